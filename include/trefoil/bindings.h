@@ -1,0 +1,16 @@
+/* What bindgen reads. */
+#pragma once
+
+#include "compiler/glsl_types.h"
+#include "pipe-loader/pipe_loader.h"
+#include "pipe/p_context.h"
+#include "pipe/p_screen.h"
+#include "pipe/p_state.h"
+#include "util/disk_cache.h"
+#include "util/ralloc.h"
+#include "util/set.h"
+#include "util/u_surface.h"
+#include "util/u_transfer.h"
+
+#include "trefoil/nir.h"
+#include "trefoil/shim.h"

@@ -1,0 +1,149 @@
+/* From SPIR-V to the NIR that a driver takes, in three steps:
+ *
+ *    trefoil_nir_translate   one kernel as NIR, with its arguments still variables
+ *    trefoil_nir_lower       optimises it, and reports which inputs and bindings it needs
+ *    trefoil_nir_finish      reads those inputs from constant buffer 0, where the caller put them
+ *
+ * Functions that take a logger give it the reason when they fail.
+ */
+#pragma once
+
+#include "compiler/clc/clc.h"
+
+struct disk_cache;
+struct pipe_screen;
+
+/* Inputs are numbered: these first, then TREFOIL_INPUTS_PER_ARG for each argument. */
+enum trefoil_hidden_input {
+   TREFOIL_INPUT_WORK_DIM,
+   TREFOIL_INPUT_GLOBAL_OFFSET,
+   TREFOIL_INPUT_GROUP_OFFSET,
+   TREFOIL_INPUT_GROUP_COUNT,
+   TREFOIL_INPUT_CONSTANT_DATA,
+   TREFOIL_INPUT_PRINTF_BUFFER,
+   TREFOIL_FIRST_ARG_INPUT,
+};
+
+enum trefoil_arg_input {
+   TREFOIL_ARG_VALUE,
+   TREFOIL_ARG_IMAGE_FORMAT,
+   TREFOIL_ARG_IMAGE_ORDER,
+   TREFOIL_INPUTS_PER_ARG,
+};
+
+struct trefoil_input {
+   /* Set by trefoil_nir_lower. `written` means that, as a pointer, it may be stored through. */
+   bool read;
+   bool written;
+
+   /* Set by the caller for trefoil_nir_finish. `extended` means widened to 32 bits. */
+   bool extended;
+   uint32_t offset;
+};
+
+enum trefoil_arg_class {
+   TREFOIL_CLASS_INTEGER,
+   TREFOIL_CLASS_FLOAT,
+   TREFOIL_CLASS_STRUCT,
+   TREFOIL_CLASS_SAMPLER,
+   TREFOIL_CLASS_IMAGE_BUFFER,
+   TREFOIL_CLASS_IMAGE_1D,
+   TREFOIL_CLASS_IMAGE_1D_ARRAY,
+   TREFOIL_CLASS_IMAGE_2D,
+   TREFOIL_CLASS_IMAGE_2D_ARRAY,
+   TREFOIL_CLASS_IMAGE_3D,
+};
+
+struct trefoil_arg_type {
+   enum trefoil_arg_class arg_class;
+   uint32_t size;
+   uint32_t align;
+};
+
+/* Told of each scalar within an argument, in order. */
+typedef void (*trefoil_component_cb)(void *data, uint32_t offset, uint32_t size);
+
+enum trefoil_binding_kind {
+   TREFOIL_BINDING_SAMPLER_VIEW,
+   TREFOIL_BINDING_IMAGE,
+   TREFOIL_BINDING_SAMPLER,
+   TREFOIL_BINDING_INLINE_SAMPLER,
+};
+
+struct trefoil_binding {
+   enum trefoil_binding_kind kind;
+   uint32_t arg;
+
+   /* For an inline sampler, with SPIR-V's addressing mode. */
+   uint32_t addressing_mode;
+   bool linear;
+   bool normalized;
+};
+
+struct trefoil_lower_options {
+   uint32_t num_args;
+
+   /* If not zero, the only work-group size that the kernel is launched with. Those launches have
+    * no offset, are not split, and have ids below 2^31.
+    */
+   uint32_t block[3];
+
+   /* Whether the driver's division is exact, as opposed to a product with a reciprocal. */
+   bool exact_fdiv;
+   uint32_t printf_buffer_size;
+};
+
+struct trefoil_printf_format {
+   const char *strings;
+   uint32_t strings_size;
+   const unsigned *arg_sizes;
+   uint32_t num_args;
+};
+
+/* Its arrays live as long as the shader. Bindings of one kind are in the order of their slots. */
+struct trefoil_lowered {
+   struct trefoil_input *inputs;
+   uint32_t num_inputs;
+   struct trefoil_binding *bindings;
+   uint32_t num_bindings;
+   struct trefoil_printf_format *printf_formats;
+   uint32_t num_printf_formats;
+   uint8_t *constant_data;
+   uint32_t constant_data_size;
+   uint32_t shared_size;
+   uint32_t scratch_size;
+};
+
+struct trefoil_finish_options {
+   const struct trefoil_input *inputs;
+   uint32_t blob_size;
+   uint32_t narrowest_load;
+   bool swap_bytes;
+
+   /* Whether the driver runs loads from uniform addresses even when no lane is active. */
+   bool guard_uniform_loads;
+};
+
+nir_shader *trefoil_nir_load_libclc(const struct pipe_screen *screen, struct disk_cache *cache);
+
+/* `libclc` may be null, which fails for a kernel that needs it. */
+nir_shader *trefoil_nir_translate(const struct pipe_screen *screen, const struct clc_binary *spirv,
+                                  const char *kernel, const nir_shader *libclc, const struct clc_logger *logger);
+
+/* For a shader straight from trefoil_nir_translate. False if there is no such argument. */
+bool trefoil_nir_describe_arg(nir_shader *nir, uint32_t index, struct trefoil_arg_type *out,
+                              trefoil_component_cb component, void *data);
+
+bool trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const struct trefoil_lower_options *options,
+                       struct trefoil_lowered *out, const struct clc_logger *logger);
+
+/* Gives the serialised shader, for the caller to free(). Null if memory ran out. */
+void *trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen, const struct trefoil_finish_options *options,
+                         size_t *size);
+
+/* Undoes that serialising. A `shared_size` above the shader's own stands for its variable part too. */
+nir_shader *trefoil_nir_deserialize(const struct pipe_screen *screen, const void *data, size_t size,
+                                    uint32_t shared_size);
+
+/* The caller frees the text with ralloc_free(). */
+char *trefoil_nir_print(nir_shader *nir);

@@ -1,0 +1,46 @@
+/* clang, the SPIR-V translator and SPIRV-Tools may throw, and nothing may unwind into Rust. */
+
+#include <exception>
+
+#include "compiler/clc/clc_helpers.h"
+#include "trefoil/shim.h"
+
+template <typename Call>
+static bool
+catching(const clc_logger *logger, Call call)
+{
+   try {
+      return call();
+   } catch (const std::exception &error) {
+      clc_error(logger, "the compiler threw an exception: %s\n", error.what());
+   } catch (...) {
+      clc_error(logger, "the compiler threw an exception\n");
+   }
+   return false;
+}
+
+bool
+trefoil_clc_compile(const clc_compile_args *args, const clc_logger *logger, clc_binary *out, set *dependencies)
+{
+   return catching(logger, [&] { return clc_compile_c_to_spirv(args, logger, out, dependencies); });
+}
+
+bool
+trefoil_clc_link(const clc_linker_args *args, const clc_logger *logger, clc_binary *out)
+{
+   return catching(logger, [&] { return clc_link_spirv(args, logger, out); });
+}
+
+bool
+trefoil_clc_parse(const clc_binary *spirv, const clc_logger *logger, clc_parsed_spirv *out)
+{
+   return catching(logger, [&] { return clc_parse_spirv(spirv, logger, out); });
+}
+
+bool
+trefoil_clc_validate(const clc_binary *spirv, const clc_logger *logger)
+{
+   /* A kernel may have as many one-byte arguments as CL_DEVICE_MAX_PARAMETER_SIZE allows. */
+   const clc_validator_options options = {4096};
+   return catching(logger, [&] { return clc_validate_spirv(spirv, logger, &options); });
+}

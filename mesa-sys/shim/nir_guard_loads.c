@@ -1,0 +1,58 @@
+/* llvmpipe runs short branches, and what follows a loop's exit, even when no lane is active, and it
+ * does not mask a load whose address is uniform. So `p ? *p : 0` faults when p is null.
+ *
+ * It does jump over a branch that has control flow inside when no lane takes it. This pass puts each
+ * such load in one. It runs after the driver's finalize_nir, since any optimising would undo it.
+ */
+
+#include "passes.h"
+
+static bool
+needs_guard(nir_instr *instr)
+{
+   if (instr->type != nir_instr_type_intrinsic || instr->block->cf_node.parent->type == nir_cf_node_function)
+      return false;
+
+   nir_intrinsic_instr *intr = nir_instr_as_intrinsic(instr);
+   return (intr->intrinsic == nir_intrinsic_load_global || intr->intrinsic == nir_intrinsic_load_global_constant) &&
+          !nir_src_is_divergent(&intr->src[0]);
+}
+
+static void
+guard(nir_builder *b, nir_intrinsic_instr *load)
+{
+   b->cursor = nir_before_instr(&load->instr);
+   nir_def *skipped = nir_undef(b, load->def.num_components, load->def.bit_size);
+
+   nir_push_if(b, nir_imm_true(b));
+   nir_pop_if(b, nir_push_if(b, nir_imm_true(b)));
+   nir_instr *copy = nir_instr_clone(b->shader, &load->instr);
+   nir_builder_instr_insert(b, copy);
+   nir_pop_if(b, NULL);
+
+   nir_def_replace(&load->def, nir_if_phi(b, nir_instr_def(copy), skipped));
+}
+
+bool
+trefoil_guard_uniform_loads(nir_shader *nir)
+{
+   nir_function_impl *impl = nir_shader_get_entrypoint(nir);
+   nir_divergence_analysis(nir);
+
+   struct util_dynarray loads;
+   util_dynarray_init(&loads, NULL);
+   nir_foreach_block(block, impl) {
+      nir_foreach_instr(instr, block) {
+         if (needs_guard(instr))
+            util_dynarray_append(&loads, nir_instr_as_intrinsic(instr));
+      }
+   }
+
+   nir_builder b = nir_builder_create(impl);
+   util_dynarray_foreach(&loads, nir_intrinsic_instr *, load)
+      guard(&b, *load);
+
+   const bool progress = loads.size != 0;
+   util_dynarray_fini(&loads);
+   return nir_progress(progress, impl, nir_metadata_none);
+}

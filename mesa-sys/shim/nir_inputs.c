@@ -1,0 +1,328 @@
+/* Everything that a kernel reads from its input blob. See passes.h for the intermediate form. */
+
+#include "nir_deref.h"
+#include "passes.h"
+
+static unsigned
+arg_input(const nir_variable *var, enum trefoil_arg_input which)
+{
+   return TREFOIL_FIRST_ARG_INPUT + var->data.location * TREFOIL_INPUTS_PER_ARG + which;
+}
+
+/* One load for each component, so that unread components cost nothing. */
+static nir_def *
+load_input(nir_builder *b, unsigned input, unsigned offset, unsigned num_components, unsigned bit_size)
+{
+   nir_def *components[NIR_MAX_VEC_COMPONENTS];
+   for (unsigned i = 0; i < num_components; i++) {
+      components[i] = nir_load_kernel_input(b, 1, bit_size, nir_imm_int(b, offset + i * bit_size / 8), .base = input,
+                                            .range = ~0u);
+   }
+   return nir_vec(b, components, num_components);
+}
+
+static nir_def *
+load_sizes(nir_builder *b, enum trefoil_hidden_input input)
+{
+   return load_input(b, input, 0, 3, nir_get_ptr_bitsize(b->shader));
+}
+
+/* The entry point that spirv_to_nir builds indexes its arguments with constants only. */
+static unsigned
+offset_in_arg(nir_deref_instr *deref)
+{
+   nir_deref_path path;
+   nir_deref_path_init(&path, deref, NULL);
+
+   unsigned size, align, offset = 0;
+   const glsl_type *type = trefoil_explicit_type(path.path[0]->type, &size, &align);
+   for (nir_deref_instr **step = &path.path[1]; *step; step++) {
+      if ((*step)->deref_type == nir_deref_type_struct) {
+         offset += glsl_get_struct_field_offset(type, (*step)->strct.index);
+         type = glsl_get_struct_field(type, (*step)->strct.index);
+      } else {
+         offset += nir_src_as_uint((*step)->arr.index) * glsl_get_explicit_stride(type);
+         type = glsl_get_array_element(type);
+      }
+   }
+
+   nir_deref_path_finish(&path);
+   return offset;
+}
+
+static bool
+split_arg_copy(nir_builder *b, nir_intrinsic_instr *intr, void *data)
+{
+   if (intr->intrinsic != nir_intrinsic_copy_deref || !nir_deref_mode_is(nir_src_as_deref(intr->src[1]), nir_var_uniform))
+      return false;
+
+   nir_lower_deref_copy_instr(b, intr);
+   nir_instr_remove(&intr->instr);
+   return true;
+}
+
+static bool
+lower_arg_load(nir_builder *b, nir_intrinsic_instr *intr, void *data)
+{
+   if (intr->intrinsic != nir_intrinsic_load_deref)
+      return false;
+   nir_deref_instr *deref = nir_src_as_deref(intr->src[0]);
+   if (!nir_deref_mode_is(deref, nir_var_uniform) || trefoil_is_opaque(deref->type))
+      return false;
+
+   b->cursor = nir_before_instr(&intr->instr);
+   const bool boolean = intr->def.bit_size == 1;
+   nir_def *value = load_input(b, arg_input(nir_deref_instr_get_variable(deref), TREFOIL_ARG_VALUE),
+                               offset_in_arg(deref), intr->def.num_components, boolean ? 32 : intr->def.bit_size);
+   nir_def_replace(&intr->def, boolean ? nir_i2b(b, value) : value);
+   return true;
+}
+
+bool
+trefoil_lower_args(nir_shader *nir)
+{
+   bool progress = nir_shader_intrinsics_pass(nir, split_arg_copy, nir_metadata_control_flow, NULL);
+   return nir_shader_intrinsics_pass(nir, lower_arg_load, nir_metadata_control_flow, NULL) || progress;
+}
+
+/* A fixed block promises ids that fit 32 bits. Otherwise they have the width of an address, which
+ * the driver's own ids do not.
+ */
+static nir_def *
+widen(nir_builder *b, nir_def *value, bool fixed_block)
+{
+   return nir_u2uN(b, value, fixed_block ? 32 : nir_get_ptr_bitsize(b->shader));
+}
+
+static nir_def *
+group_id(nir_builder *b, bool fixed_block)
+{
+   nir_def *id = widen(b, nir_load_workgroup_id(b), fixed_block);
+   return fixed_block ? id : nir_iadd(b, id, load_sizes(b, TREFOIL_INPUT_GROUP_OFFSET));
+}
+
+static nir_def *
+global_size(nir_builder *b, bool fixed_block)
+{
+   return nir_imul(b, widen(b, load_sizes(b, TREFOIL_INPUT_GROUP_COUNT), fixed_block),
+                   widen(b, nir_load_workgroup_size(b), fixed_block));
+}
+
+static nir_def *
+global_offset(nir_builder *b, bool fixed_block)
+{
+   return fixed_block ? nir_imm_zero(b, 3, 32) : load_sizes(b, TREFOIL_INPUT_GLOBAL_OFFSET);
+}
+
+static nir_def *
+id_from_zero(nir_builder *b, bool fixed_block)
+{
+   nir_def *first = nir_imul(b, group_id(b, fixed_block), widen(b, nir_load_workgroup_size(b), fixed_block));
+   return nir_iadd(b, first, widen(b, nir_load_local_invocation_id(b), fixed_block));
+}
+
+static nir_def *
+linear_id(nir_builder *b, bool fixed_block)
+{
+   nir_def *id = widen(b, id_from_zero(b, fixed_block), false);
+   nir_def *size = widen(b, global_size(b, fixed_block), false);
+   nir_def *index = nir_channel(b, id, 2);
+   for (int axis = 1; axis >= 0; axis--)
+      index = nir_iadd(b, nir_imul(b, index, nir_channel(b, size, axis)), nir_channel(b, id, axis));
+   return index;
+}
+
+static nir_def *
+build_work_item(nir_builder *b, gl_system_value value, bool fixed_block)
+{
+   switch (value) {
+   case SYSTEM_VALUE_WORK_DIM:
+      return load_input(b, TREFOIL_INPUT_WORK_DIM, 0, 1, 32);
+   case SYSTEM_VALUE_NUM_WORKGROUPS:
+      return load_sizes(b, TREFOIL_INPUT_GROUP_COUNT);
+   case SYSTEM_VALUE_WORKGROUP_ID:
+      return group_id(b, fixed_block);
+   case SYSTEM_VALUE_GLOBAL_GROUP_SIZE:
+      return global_size(b, fixed_block);
+   case SYSTEM_VALUE_BASE_GLOBAL_INVOCATION_ID:
+      return global_offset(b, fixed_block);
+   case SYSTEM_VALUE_GLOBAL_INVOCATION_ID:
+      return nir_iadd(b, id_from_zero(b, fixed_block), global_offset(b, fixed_block));
+   case SYSTEM_VALUE_GLOBAL_INVOCATION_INDEX:
+      return linear_id(b, fixed_block);
+   default:
+      return NULL;
+   }
+}
+
+static bool
+lower_work_item(nir_builder *b, nir_intrinsic_instr *intr, void *fixed_block)
+{
+   if (intr->intrinsic != nir_intrinsic_load_deref)
+      return false;
+   nir_deref_instr *deref = nir_src_as_deref(intr->src[0]);
+   nir_variable *var = nir_deref_instr_get_variable(deref);
+   if (!var || var->data.mode != nir_var_system_value)
+      return false;
+
+   b->cursor = nir_before_instr(&intr->instr);
+   nir_def *value = build_work_item(b, var->data.location, *(bool *)fixed_block);
+   if (!value)
+      return false;
+   if (deref->deref_type == nir_deref_type_array)
+      value = nir_vector_extract(b, value, deref->arr.index.ssa);
+   nir_def_replace(&intr->def, nir_u2uN(b, value, intr->def.bit_size));
+   return true;
+}
+
+bool
+trefoil_lower_work_items(nir_shader *nir, bool fixed_block)
+{
+   return nir_shader_intrinsics_pass(nir, lower_work_item, nir_metadata_control_flow, &fixed_block);
+}
+
+static bool
+lower_hidden_input(nir_builder *b, nir_intrinsic_instr *intr, void *data)
+{
+   unsigned input;
+   switch (intr->intrinsic) {
+   case nir_intrinsic_load_constant_base_ptr:
+      input = TREFOIL_INPUT_CONSTANT_DATA;
+      break;
+   case nir_intrinsic_load_printf_buffer_address:
+      input = TREFOIL_INPUT_PRINTF_BUFFER;
+      break;
+   case nir_intrinsic_image_deref_format:
+      input = arg_input(nir_intrinsic_get_var(intr, 0), TREFOIL_ARG_IMAGE_FORMAT);
+      break;
+   case nir_intrinsic_image_deref_order:
+      input = arg_input(nir_intrinsic_get_var(intr, 0), TREFOIL_ARG_IMAGE_ORDER);
+      break;
+   default:
+      return false;
+   }
+
+   b->cursor = nir_before_instr(&intr->instr);
+   nir_def_replace(&intr->def, load_input(b, input, 0, 1, intr->def.bit_size));
+   return true;
+}
+
+bool
+trefoil_lower_hidden_inputs(nir_shader *nir)
+{
+   return nir_shader_intrinsics_pass(nir, lower_hidden_input, nir_metadata_control_flow, NULL);
+}
+
+/* Whether anything computed from `pointer` reaches more than a load's address or a comparison. */
+static bool
+may_be_written(nir_def *pointer)
+{
+   struct set *derived = _mesa_pointer_set_create(NULL);
+   struct util_dynarray work;
+   util_dynarray_init(&work, derived);
+   util_dynarray_append(&work, pointer);
+
+   bool written = false;
+   while (!written && util_dynarray_contains(&work, nir_def *)) {
+      nir_def *def = util_dynarray_pop(&work, nir_def *);
+      nir_foreach_use(use, def) {
+         nir_instr *user = nir_src_parent_instr(use);
+         if (user->type == nir_instr_type_alu || user->type == nir_instr_type_phi) {
+            nir_def *result = nir_instr_def(user);
+            bool seen;
+            _mesa_set_search_or_add(derived, result, &seen);
+            if (!seen && result->bit_size > 1)
+               util_dynarray_append(&work, result);
+         } else {
+            const nir_intrinsic_op op =
+               user->type == nir_instr_type_intrinsic ? nir_instr_as_intrinsic(user)->intrinsic : nir_num_intrinsics;
+            written |= op != nir_intrinsic_load_global && op != nir_intrinsic_load_global_constant;
+         }
+      }
+   }
+
+   ralloc_free(derived);
+   return written;
+}
+
+static bool
+gather_input(nir_builder *b, nir_intrinsic_instr *intr, void *inputs)
+{
+   if (intr->intrinsic == nir_intrinsic_load_kernel_input) {
+      struct trefoil_input *input = (struct trefoil_input *)inputs + nir_intrinsic_base(intr);
+      input->read = true;
+      input->written = input->written || may_be_written(&intr->def);
+   }
+   return false;
+}
+
+void
+trefoil_gather_inputs(nir_shader *nir, struct trefoil_input *inputs)
+{
+   nir_shader_intrinsics_pass(nir, gather_input, nir_metadata_all, inputs);
+}
+
+static nir_def *
+load_aligned(nir_builder *b, unsigned offset, unsigned size)
+{
+   return nir_load_ubo(b, 1, size * 8, nir_imm_int(b, 0), nir_imm_int(b, offset), .align_mul = size,
+                       .range_base = offset, .range = size);
+}
+
+/* Reads `size` bytes at any offset, with aligned loads of at least the ABI's narrowest. */
+static nir_def *
+load_blob(nir_builder *b, unsigned offset, unsigned size, const struct trefoil_finish_options *options)
+{
+   const unsigned alignment = offset ? 1u << (ffs(offset) - 1) : size;
+   const unsigned unit = MAX2(MIN2(size, alignment), options->narrowest_load);
+   const unsigned start = ROUND_DOWN_TO(offset, unit);
+
+   nir_def *units[8];
+   unsigned count = 0;
+   for (unsigned at = start; at < offset + size; at += unit)
+      units[count++] = load_aligned(b, at, unit);
+   if (!options->swap_bytes && start == offset && unit == size)
+      return units[0];
+
+   nir_def *value = nir_imm_intN_t(b, 0, size * 8);
+   for (unsigned i = 0; i < size; i++) {
+      const unsigned at = offset - start + i;
+      const unsigned from = UTIL_ARCH_LITTLE_ENDIAN ? at % unit : unit - 1 - at % unit;
+      const unsigned to = UTIL_ARCH_LITTLE_ENDIAN != options->swap_bytes ? i : size - 1 - i;
+      nir_def *byte = nir_iand_imm(b, nir_ushr_imm(b, units[at / unit], from * 8), 0xff);
+      value = nir_ior(b, value, nir_ishl_imm(b, nir_u2uN(b, byte, size * 8), to * 8));
+   }
+   return value;
+}
+
+static bool
+lower_input_to_blob(nir_builder *b, nir_intrinsic_instr *intr, void *data)
+{
+   if (intr->intrinsic != nir_intrinsic_load_kernel_input)
+      return false;
+
+   const struct trefoil_finish_options *options = data;
+   const struct trefoil_input *input = &options->inputs[nir_intrinsic_base(intr)];
+   const unsigned size = input->extended ? 4 : intr->def.bit_size / 8;
+
+   b->cursor = nir_before_instr(&intr->instr);
+   nir_def *value = load_blob(b, input->offset + nir_src_as_uint(intr->src[0]), size, options);
+   nir_def_replace(&intr->def, nir_u2uN(b, value, intr->def.bit_size));
+   return true;
+}
+
+bool
+trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_finish_options *options)
+{
+   if (!nir_shader_intrinsics_pass(nir, lower_input_to_blob, nir_metadata_control_flow, (void *)options))
+      return false;
+
+   /* zink builds its descriptors from variables. */
+   const unsigned vec4s = DIV_ROUND_UP(options->blob_size, 16);
+   nir_variable *blob = nir_variable_create(nir, nir_var_mem_ubo, glsl_array_type(glsl_uvec4_type(), vec4s, 16), "blob");
+   blob->data.explicit_binding = true;
+   nir->num_uniforms = options->blob_size;
+   nir->info.num_ubos = 1;
+   nir->info.first_ubo_is_default_ubo = true;
+   return true;
+}

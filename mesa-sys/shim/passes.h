@@ -1,0 +1,52 @@
+/* The shim's own NIR passes.
+ *
+ * Until the blob is laid out, a read of an input is a load_kernel_input whose base is the input's
+ * number (see trefoil/nir.h) and whose constant source is the offset within that input. It takes
+ * part in CSE and DCE, so those that remain are the inputs that the kernel really reads.
+ */
+#pragma once
+
+#include "compiler/clc/clc_helpers.h"
+#include "nir.h"
+#include "nir_builder.h"
+#include "trefoil/nir.h"
+
+/* Turns reads of argument variables into reads of inputs. Images and samplers stay variables. */
+bool trefoil_lower_args(nir_shader *nir);
+
+/* Builds the work-item functions from the driver's group and local ids, and from inputs. */
+bool trefoil_lower_work_items(nir_shader *nir, bool fixed_block);
+
+/* Turns image format queries, and the addresses of constant data and printf's buffer, into inputs. */
+bool trefoil_lower_hidden_inputs(nir_shader *nir);
+
+void trefoil_gather_inputs(nir_shader *nir, struct trefoil_input *inputs);
+
+/* Turns reads of inputs into loads from constant buffer 0. */
+bool trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_finish_options *options);
+
+bool trefoil_guard_uniform_loads(nir_shader *nir);
+
+static inline nir_address_format
+trefoil_global_format(unsigned address_bits)
+{
+   return address_bits == 64 ? nir_address_format_64bit_global : nir_address_format_32bit_global;
+}
+
+static inline nir_address_format
+trefoil_offset_format(unsigned address_bits)
+{
+   return address_bits == 64 ? nir_address_format_32bit_offset_as_64bit : nir_address_format_32bit_offset;
+}
+
+static inline const glsl_type *
+trefoil_explicit_type(const glsl_type *type, unsigned *size, unsigned *align)
+{
+   return glsl_get_explicit_type_for_size_align(type, glsl_get_cl_type_size_align, size, align);
+}
+
+static inline bool
+trefoil_is_opaque(const glsl_type *type)
+{
+   return glsl_type_is_image(type) || glsl_type_is_texture(type) || glsl_type_is_sampler(type);
+}

@@ -1,0 +1,5 @@
+//! Mesa's pipe interface and compiler, and the C shim that `include/trefoil/` declares.
+
+#![allow(warnings, clippy::all, reason = "generated code")]
+
+include!(concat!(env!("OUT_DIR"), "/bindings.rs"));

@@ -1,0 +1,86 @@
+# Trefoil, as a directory of a Mesa tree: `./dev add TREE` links it in. See docs/building.md.
+
+trefoil_drivers = [
+  driver_asahi, driver_crocus, driver_etnaviv, driver_freedreno, driver_i915, driver_iris,
+  driver_kmsro, driver_lima, driver_nouveau, driver_panfrost, driver_r300, driver_r600,
+  driver_radeonsi, driver_svga, driver_swrast, driver_tegra, driver_v3d, driver_vc4,
+  driver_virgl, driver_zink, driver_d3d12,
+]
+trefoil_deps = [idep_mesaclc, idep_mesautil, idep_nir, idep_vtn, trefoil_drivers]
+
+libtrefoil_shim = static_library(
+  'trefoil_shim',
+  files(
+    'mesa-sys/shim/clc.cpp',
+    'mesa-sys/shim/inlines.c',
+    'mesa-sys/shim/nir_guard_loads.c',
+    'mesa-sys/shim/nir_inputs.c',
+    'mesa-sys/shim/nir_lower.c',
+    'mesa-sys/shim/nir_translate.c',
+    'mesa-sys/shim/target.c',
+  ),
+  include_directories : [
+    include_directories('include'),
+    inc_include, inc_src, inc_gallium, inc_gallium_aux, inc_gallium_drivers, inc_gallium_winsys,
+  ],
+  dependencies : trefoil_deps,
+  gnu_symbol_visibility : 'hidden',
+)
+
+trefoil_cargo_step = [
+  prog_python, files('scripts/cargo_step.py'),
+  '--cargo', find_program('cargo').full_path(),
+  '--build-root', meson.project_build_root(),
+  '--out', meson.current_build_dir(),
+  '--libclang', llvm_libdir,
+]
+
+# Cargo knows what its results depend on, so both of its steps always run.
+libtrefoil_icd = custom_target(
+  'trefoil_icd',
+  output : 'libtrefoil_icd.a',
+  command : [trefoil_cargo_step, 'library'],
+  depends : libtrefoil_shim,
+  build_always_stale : true,
+)
+
+trefoil_exports = ['clIcdGetPlatformIDsKHR', 'clGetPlatformInfo', 'clGetExtensionFunctionAddress']
+trefoil_link_args = [ld_args_build_id, ld_args_gc_sections, ld_args_bsymbolic]
+foreach symbol : trefoil_exports
+  trefoil_link_args += '-Wl,--undefined=' + symbol
+endforeach
+# Queue threads and the exit handler outlive a loader's dlclose.
+trefoil_link_args += '-Wl,-z,nodelete'
+trefoil_link_args += '-Wl,--version-script=' + meson.current_source_dir() / 'icd/exports.map'
+
+libtrefoil = shared_library(
+  'RusticlOpenCL',
+  link_whole : libtrefoil_shim,
+  link_with : [
+    libtrefoil_icd, libgallium, libgalliumvl_stub, libpipe_loader_static,
+    libswdri, libswkmsdri, libws_null, libwsw,
+  ],
+  dependencies : trefoil_deps,
+  link_args : trefoil_link_args,
+  link_depends : files('icd/exports.map'),
+  link_language : 'cpp',
+  version : '1.0.0',
+)
+
+trefoil_examples = custom_target(
+  'trefoil_examples',
+  output : ['blur', 'demo'],
+  command : [trefoil_cargo_step, 'examples', '@OUTPUT@'],
+  depends : libtrefoil,
+  build_always_stale : true,
+  build_by_default : true,
+)
+
+alias_target('trefoil', libtrefoil, trefoil_examples)
+
+configure_file(
+  input : 'icd/rusticl.icd.in',
+  output : 'rusticl.icd',
+  configuration : {'LIBRARY' : meson.current_build_dir() / 'libRusticlOpenCL.so.1'},
+)
+devenv.set('OCL_ICD_VENDORS', meson.current_build_dir() / '')

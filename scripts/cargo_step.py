@@ -1,0 +1,127 @@
+"""Runs cargo for meson, with the flags that meson gives Mesa's own C.
+
+It leaves three files in the output folder: `cflags` for bindgen, `link-args` for executables that
+hold the drivers, and `cargo`, a wrapper that runs any cargo command against this build.
+"""
+
+import argparse
+import filecmp
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+STATIC_LIBRARY = "libtrefoil_icd.a"
+SHARED_LIBRARY = "libRusticlOpenCL.so.1.0.0"
+
+
+def write_if_changed(path: Path, lines: list[str]) -> None:
+    text = "".join(f"{line}\n" for line in lines)
+    if not path.exists() or path.read_text() != text:
+        path.write_text(text)
+
+
+def copy_if_changed(source: Path, destination: Path) -> None:
+    if not destination.exists() or not filecmp.cmp(source, destination):
+        destination.unlink(missing_ok=True)
+        shutil.copy(source, destination)
+
+
+def compile_flags(build_root: Path) -> list[str]:
+    """The shim's include paths and defines, which decide the layout of Mesa's structs."""
+    commands = json.loads((build_root / "compile_commands.json").read_text())
+    command = next(c["command"] for c in commands if c["file"].endswith("mesa-sys/shim/inlines.c"))
+    flags = []
+    for word in shlex.split(command):
+        if word.startswith("-I"):
+            flags.append(f"-I{build_root / word[2:]}")
+        elif word.startswith(("-D", "-U", "-std=")):
+            flags.append(word)
+    return flags
+
+
+def link_arguments(build_root: Path, out: Path) -> list[str]:
+    """Everything that the library is linked from, apart from its Rust."""
+    targets = json.loads((build_root / "meson-info/intro-targets.json").read_text())
+    library = next(t for t in targets if str(out / SHARED_LIBRARY) in t["filename"])
+    words = next(s["parameters"] for s in library["target_sources"] if "linker" in s)
+    inputs = []
+    for word in words:
+        if word.startswith(("-l", "-L", "-pthread", "-fsanitize")):
+            inputs.append(word)
+        elif not word.startswith("-") and not word.endswith(STATIC_LIBRARY):
+            path = build_root / word
+            inputs.append(str(path))
+            if ".so" in path.suffixes and not word.startswith(("/usr/lib/", "/lib/")):
+                inputs.append(f"-Wl,-rpath,{path.parent}")
+    runtime = ["-lstdc++", "-lm", "-lc", "-lgcc"]
+    group = ["-Wl,--start-group", *dict.fromkeys(inputs), *runtime, "-Wl,--end-group"]
+    return [shlex.quote(word) for word in group]
+
+
+def write_wrapper(out: Path, cargo: str, libclang: str, profile: str) -> Path:
+    environment = {
+        "CARGO_TARGET_DIR": str(out / "target"),
+        "LIBCLANG_PATH": libclang,
+        "TREFOIL_MESA_BUILD": str(out),
+    }
+    options = ["--manifest-path", str(CHECKOUT / "Cargo.toml"), "--locked", "--profile", profile]
+    wrapper = out / "cargo"
+    write_if_changed(
+        wrapper,
+        [
+            "#!/bin/sh",
+            *(f"export {name}={shlex.quote(value)}" for name, value in environment.items()),
+            "command=$1 && shift",
+            f'exec {shlex.quote(cargo)} "$command" {shlex.join(options)} --features trefoil/mesa "$@"',
+        ],
+    )
+    wrapper.chmod(0o755)
+    return wrapper
+
+
+def remove_stale_executables(results: Path, library: Path) -> None:
+    """Cargo does not see Mesa's archives change, but it does relink a result that is missing."""
+    linked = library.stat().st_mtime
+    for path in [*results.glob("deps/*"), *results.glob("examples/*")]:
+        if not path.suffix and os.access(path, os.X_OK) and path.stat().st_mtime < linked:
+            path.unlink()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cargo", required=True)
+    parser.add_argument("--build-root", required=True, type=Path)
+    parser.add_argument("--out", required=True, type=Path)
+    parser.add_argument("--libclang", required=True)
+    parser.add_argument("step", choices=["library", "examples"])
+    parser.add_argument("examples", nargs="*", type=Path)
+    args = parser.parse_args()
+
+    flags = compile_flags(args.build_root)
+    profile, folder = ("release", "release") if "-DNDEBUG" in flags else ("dev", "debug")
+    results = args.out / "target" / folder
+    write_if_changed(args.out / "cflags", flags)
+    write_if_changed(args.out / "link-args", link_arguments(args.build_root, args.out))
+    cargo = write_wrapper(args.out, args.cargo, args.libclang, profile)
+
+    if args.step == "library":
+        selection = ["--package=trefoil-icd"]
+        products = [results / STATIC_LIBRARY]
+    else:
+        remove_stale_executables(results, args.out / SHARED_LIBRARY)
+        selection = [f"--example={path.name}" for path in args.examples]
+        products = [results / "examples" / path.name for path in args.examples]
+
+    if status := subprocess.call([cargo, "build", "--quiet", *selection]):
+        return status
+    for product in products:
+        copy_if_changed(product, args.out / product.name)
+    return 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,94 @@
+//! Devices, contexts and programs.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex, Weak};
+
+use super::{Event, Kernel, Queue};
+use crate::core::{self, bail, ErrorKind, Result};
+use crate::pipe::{Caps, PipeScreen};
+use crate::sync::Lock;
+use crate::Settings;
+
+/// A screen that can run OpenCL kernels.
+#[derive(Clone)]
+pub struct Device(pub(super) Arc<core::Device>);
+
+impl Device {
+    /// Fails, naming what is missing, if the driver lacks something that OpenCL needs.
+    pub fn new(screen: Arc<dyn PipeScreen>, settings: &Settings) -> Result<Self> {
+        core::Device::new(screen, settings).map(Self)
+    }
+
+    /// The driver's caps, with the settings applied.
+    pub fn caps(&self) -> &Caps {
+        &self.0.caps
+    }
+}
+
+/// Some devices, and the owner of the memory and programs that they share.
+pub struct Context {
+    pub(super) core: Arc<core::Context>,
+    programs: Mutex<Vec<Weak<core::Program>>>,
+}
+
+impl Context {
+    /// Kernels print to standard output, and the reasons for errors also go to the `log` crate.
+    pub fn new(devices: &[&Device]) -> Result<Self> {
+        let hooks = core::Hooks { report: Arc::new(|reason| log::warn!("{reason}")), print: |text| _ = std::io::stdout().write_all(text) };
+        let core = core::Context::new(devices.iter().map(|device| device.0.clone()).collect(), hooks)?;
+        Ok(Self { core, programs: Mutex::default() })
+    }
+
+    /// An in-order queue on one of its devices.
+    pub fn queue(&self, device: &Device) -> Result<Queue> {
+        core::Queue::new(&self.core, &device.0, core::QueueOptions::default()).map(Queue)
+    }
+
+    /// An event that commands can wait for, until [`Event::signal`] is called.
+    pub fn user_event(&self) -> Event {
+        Event(core::Event::user(&self.core))
+    }
+
+    /// Builds OpenCL C for all its devices, with the options of `clBuildProgram`. An error holds the log.
+    pub fn build(&self, source: &str, options: &str) -> Result<Program> {
+        self.add(core::Program::from_source(&self.core, source.as_bytes()), options)
+    }
+
+    /// Builds a SPIR-V module for all its devices.
+    pub fn build_spirv(&self, module: &[u8]) -> Result<Program> {
+        self.add(core::Program::from_il(&self.core, module)?, "")
+    }
+
+    fn add(&self, program: Arc<core::Program>, options: &str) -> Result<Program> {
+        program.build(&self.core.devices, options)?;
+        let mut programs = self.programs.locked();
+        programs.retain(|program| program.strong_count() > 0);
+        programs.push(Arc::downgrade(&program));
+        Ok(Program(program))
+    }
+
+    /// Finds a kernel in whichever of its living programs has it. It is an error if two do.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let programs: Vec<_> = self.programs.locked().iter().filter_map(Weak::upgrade).collect();
+        let is_absent = |found: &Result<_>| matches!(found, Err(error) if error.kind() == ErrorKind::InvalidKernelName);
+        let mut found = programs.iter().map(|program| program.kernel(name)).filter(|found| !is_absent(found));
+        match (found.next(), found.next()) {
+            (Some(kernel), None) => kernel.map(Kernel::new),
+            (Some(_), Some(_)) => bail!(InvalidKernelName, "more than one program has a kernel {name}"),
+            (None, _) => {
+                let names: Vec<String> = programs.iter().flat_map(|program| program.kernel_names().unwrap_or_default()).collect();
+                bail!(InvalidKernelName, "no program has a kernel {name}, only [{}]", names.join(", "))
+            }
+        }
+    }
+}
+
+/// A built program.
+pub struct Program(Arc<core::Program>);
+
+impl Program {
+    /// One of its kernels, ready to be given a range and run.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        self.0.kernel(name).map(Kernel::new)
+    }
+}

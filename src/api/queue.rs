@@ -1,0 +1,77 @@
+//! Queues, transfers and events.
+
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::{Buffer, Image};
+use crate::core::{self, ensure, Command, Location, Memory, Result, Status, Strided};
+
+/// An in-order queue. Its commands start without being flushed.
+pub struct Queue(pub(super) core::Queue);
+
+/// The end of a command, or a signal from the program.
+#[derive(Clone)]
+pub struct Event(pub(super) Arc<core::Event>);
+
+impl Event {
+    /// Waits for it, and gives the command's error if it failed.
+    pub fn wait(&self) -> Result<()> {
+        self.0.wait()
+    }
+
+    /// Completes an event from [`Context::user_event`](super::Context::user_event).
+    pub fn signal(&self) -> Result<()> {
+        self.0.set_user_status(Status::COMPLETE)
+    }
+}
+
+impl Queue {
+    pub(super) fn submit(&self, call: &'static str, command: Command, waits: &[Arc<core::Event>]) -> Event {
+        let event = self.0.new_event();
+        self.0.enqueue(call, command, waits, Some(&event));
+        Event(event)
+    }
+
+    fn whole(&self, buffer: &Arc<Memory>) -> Result<(Location, [usize; 3])> {
+        self.0.context.check_owns(buffer.context(), "the buffer")?;
+        let extent = [buffer.size, 1, 1];
+        Ok((Location::bytes(buffer, Strided::at(0), extent)?, extent))
+    }
+
+    fn fetch<T: Pod>(&self, call: &'static str, (from, extent): (Location, [usize; 3])) -> Result<Vec<T>> {
+        let host = Memory::scratch(extent.iter().product())?;
+        self.submit(call, Command::Copy { from, to: Location::Host(host.clone(), Strided::tight(extent)), extent }, &[]).wait()?;
+        Ok(host.with_bytes(0, host.size(), bytemuck::pod_collect_to_vec))
+    }
+
+    /// Waits for the commands so far, and gives a buffer's contents.
+    pub fn read<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
+        self.fetch("Queue::read", self.whole(&buffer.0)?)
+    }
+
+    /// Waits for the commands so far, and gives an image's pixels with no gaps between rows.
+    pub fn read_image<T: Pod>(&self, image: &Image) -> Result<Vec<T>> {
+        self.0.context.check_owns(image.0.context(), "the image")?;
+        self.fetch("Queue::read_image", image.0.pixels([0; 3], image.0.as_image()?.size)?)
+    }
+
+    /// Replaces a buffer's contents with a copy of `data`.
+    pub fn write<T: Pod>(&self, buffer: &Buffer<T>, data: &[T]) -> Result<Event> {
+        let (to, extent) = self.whole(&buffer.0)?;
+        ensure!(extent[0] == size_of_val(data), InvalidValue, "the buffer takes {} bytes, got {}", extent[0], size_of_val(data));
+        let from = Location::Host(Memory::stage(bytemuck::cast_slice(data))?, Strided::at(0));
+        Ok(self.submit("Queue::write", Command::Copy { from, to, extent }, &[]))
+    }
+
+    /// Sets each element of a buffer, whose size must be a power of two up to 128 bytes.
+    pub fn fill<T: Pod>(&self, buffer: &Buffer<T>, value: T) -> Result<Event> {
+        let (to, extent) = self.whole(&buffer.0)?;
+        Ok(self.submit("Queue::fill", Command::fill(|| Ok(to), 0, extent[0], bytemuck::bytes_of(&value))?, &[]))
+    }
+
+    /// Waits for the commands so far.
+    pub fn finish(&self) -> Result<()> {
+        self.0.finish()
+    }
+}

@@ -1,0 +1,207 @@
+//! A pipe context with a shadow of what is bound to it, so that only changes reach the driver.
+
+use std::collections::hash_map::{Entry, HashMap};
+
+use smallvec::SmallVec;
+
+use super::Garbage;
+use crate::core::code::Compiled;
+use crate::pipe::*;
+
+pub(super) struct Bindings {
+    pub pipe: Box<dyn PipeContext>,
+
+    /// By variant, each with its size of static shared memory.
+    compute_states: HashMap<u64, Vec<(u32, ComputeState)>>,
+    sampler_states: HashMap<Sampler, SamplerState>,
+    /// By resource.
+    sampler_views: HashMap<usize, Vec<(View, SamplerView)>>,
+
+    state: Option<(u64, u32)>,
+    samplers: Vec<Sampler>,
+    views: Vec<View>,
+    images: Vec<(View, Access)>,
+    globals: Vec<Resource>,
+    offsets: Vec<u64>,
+    /// What the driver made of `offsets`.
+    addresses: Vec<u64>,
+    globals_are_dirty: bool,
+    /// From slot 1.
+    constants: Vec<Option<Resource>>,
+    /// Empty if none is bound.
+    blob: Vec<u8>,
+}
+
+/// Makes the shadow equal to what is wanted, and says whether that changed it.
+fn update<T: Clone + PartialEq>(shadow: &mut Vec<T>, wanted: &[T]) -> bool {
+    let changed = shadow != wanted;
+    if changed {
+        shadow.clear();
+        shadow.extend_from_slice(wanted);
+    }
+    changed
+}
+
+impl Bindings {
+    pub fn new(pipe: Box<dyn PipeContext>) -> Self {
+        Self {
+            pipe,
+            compute_states: HashMap::new(),
+            sampler_states: HashMap::new(),
+            sampler_views: HashMap::new(),
+            state: None,
+            samplers: Vec::new(),
+            views: Vec::new(),
+            images: Vec::new(),
+            globals: Vec::new(),
+            offsets: Vec::new(),
+            addresses: Vec::new(),
+            globals_are_dirty: false,
+            constants: Vec::new(),
+            blob: Vec::new(),
+        }
+    }
+
+    pub fn bind_state(&mut self, compiled: &Compiled, static_shared: u32) -> PipeResult<()> {
+        if self.state == Some((compiled.id, static_shared)) {
+            return Ok(());
+        }
+        // llvmpipe keeps global bindings inside the compute state.
+        self.bind_globals(&[], &[])?;
+        let states = self.compute_states.entry(compiled.id).or_default();
+        let index = match states.iter().position(|state| state.0 == static_shared) {
+            Some(index) => index,
+            None => {
+                states.push((static_shared, self.pipe.create_compute_state(&compiled.shader, static_shared)?));
+                states.len() - 1
+            }
+        };
+        self.pipe.bind_compute_state(Some(&states[index].1));
+        self.state = Some((compiled.id, static_shared));
+        Ok(())
+    }
+
+    pub fn bind_samplers(&mut self, samplers: &[Sampler]) -> PipeResult<()> {
+        if self.samplers == samplers {
+            return Ok(());
+        }
+        for &sampler in samplers {
+            if let Entry::Vacant(entry) = self.sampler_states.entry(sampler) {
+                entry.insert(self.pipe.create_sampler_state(sampler)?);
+            }
+        }
+        let states: SmallVec<[_; 32]> = samplers.iter().map(|sampler| &self.sampler_states[sampler]).collect();
+        self.pipe.bind_sampler_states(&states);
+        update(&mut self.samplers, samplers);
+        Ok(())
+    }
+
+    pub fn bind_views(&mut self, views: &[View]) -> PipeResult<()> {
+        if self.views == views {
+            return Ok(());
+        }
+        for view in views {
+            let made = self.sampler_views.entry(view.resource.id()).or_default();
+            if !made.iter().any(|made| made.0 == *view) {
+                made.push((view.clone(), self.pipe.create_sampler_view(view)?));
+            }
+        }
+        let made = |view: &View| self.sampler_views[&view.resource.id()].iter().find(|made| made.0 == *view);
+        let objects: SmallVec<[_; 128]> = views.iter().filter_map(made).map(|made| &made.1).collect();
+        self.pipe.set_sampler_views(&objects);
+        update(&mut self.views, views);
+        Ok(())
+    }
+
+    pub fn bind_images(&mut self, images: &[(View, Access)]) {
+        if update(&mut self.images, images) {
+            self.pipe.set_shader_images(images);
+        }
+    }
+
+    /// Gives the address of each resource plus its offset.
+    pub fn bind_globals(&mut self, resources: &[Resource], offsets: &[u64]) -> PipeResult<&[u64]> {
+        let dirty = std::mem::take(&mut self.globals_are_dirty) && !resources.is_empty();
+        if update(&mut self.globals, resources) | update(&mut self.offsets, offsets) | dirty {
+            self.addresses.clone_from(&self.offsets);
+            self.pipe.set_global_binding(resources, &mut self.addresses)?;
+        }
+        Ok(&self.addresses)
+    }
+
+    /// Has the next launch bind its globals again, even if they are the same.
+    pub fn dirty_globals(&mut self) {
+        self.globals_are_dirty = true;
+    }
+
+    pub fn has_global(&self, resource: &Resource) -> bool {
+        self.globals.contains(resource)
+    }
+
+    pub fn bind_constants(&mut self, buffers: &[Option<Resource>]) -> PipeResult<()> {
+        for index in 0..buffers.len().max(self.constants.len()) {
+            let wanted = buffers.get(index).and_then(Option::as_ref);
+            if index == self.constants.len() {
+                self.constants.push(None);
+            }
+            if self.constants[index].as_ref() != wanted {
+                self.constants[index] = wanted.cloned();
+                self.pipe.set_constant_buffer(index as u32 + 1, wanted.map(ConstantBuffer::Resource))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn bind_blob(&mut self, blob: &[u8]) -> PipeResult<()> {
+        if update(&mut self.blob, blob) {
+            self.pipe.set_constant_buffer(0, (!blob.is_empty()).then_some(ConstantBuffer::User(blob)))?;
+        }
+        Ok(())
+    }
+
+    /// Unbinds whatever is bound, in the reverse of a launch's order.
+    pub fn unbind_all(&mut self) {
+        // The traits promise that unbinding does not fail.
+        _ = self.bind_blob(&[]);
+        _ = self.bind_constants(&[]);
+        _ = self.bind_globals(&[], &[]);
+        self.bind_images(&[]);
+        _ = self.bind_views(&[]);
+        _ = self.bind_samplers(&[]);
+        if self.state.take().is_some() {
+            self.pipe.bind_compute_state(None);
+        }
+    }
+
+    /// Unbinds and deletes what was made from something that is being destroyed.
+    pub fn forget(&mut self, garbage: &Garbage) {
+        match garbage {
+            Garbage::Shader(id) => {
+                if self.state.is_some_and(|state| state.0 == *id) {
+                    self.unbind_all();
+                }
+                for (_, state) in self.compute_states.remove(id).into_iter().flatten() {
+                    self.pipe.delete_compute_state(state);
+                }
+            }
+            Garbage::Resource(resource) => {
+                let views = self.views.iter().chain(self.images.iter().map(|image| &image.0)).map(|view| &view.resource);
+                if views.chain(&self.globals).chain(self.constants.iter().flatten()).any(|bound| bound == resource) {
+                    self.unbind_all();
+                }
+                for (_, view) in self.sampler_views.remove(&resource.id()).into_iter().flatten() {
+                    self.pipe.sampler_view_release(view);
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Bindings {
+    fn drop(&mut self) {
+        self.unbind_all();
+        self.compute_states.drain().flat_map(|entry| entry.1).for_each(|(_, state)| self.pipe.delete_compute_state(state));
+        self.sampler_states.drain().for_each(|(_, state)| self.pipe.delete_sampler_state(state));
+        self.sampler_views.drain().flat_map(|entry| entry.1).for_each(|(_, view)| self.pipe.sampler_view_release(view));
+    }
+}

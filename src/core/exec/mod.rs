@@ -1,0 +1,128 @@
+//! Turning commands into pipe calls.
+
+mod bindings;
+mod hazards;
+mod launch;
+mod transfer;
+
+use std::sync::Arc;
+
+use bindings::Bindings;
+use hazards::Hazards;
+
+use super::{Command, Device, Event, Result, Stage};
+use crate::pipe::*;
+
+/// Something that has been destroyed, and that a queue may still have bound or cached.
+#[derive(Clone)]
+pub(super) enum Garbage {
+    Resource(Resource),
+    /// By the id of its variant.
+    Shader(u64),
+}
+
+/// A queue's pipe context, and what the state tracker remembers about it.
+pub(super) struct Executor {
+    pub device: Arc<Device>,
+    pub device_index: usize,
+    bindings: Bindings,
+    hazards: Hazards,
+    scratch: launch::Scratch,
+    printf_buffer: Option<Resource>,
+    /// Timestamps that the next flush will collect.
+    queries: Vec<(Arc<Event>, Stage, Query)>,
+    unflushed: bool,
+}
+
+impl Executor {
+    pub fn new(device: &Arc<Device>, device_index: usize, priority: Priority) -> Result<Self> {
+        Ok(Self {
+            device: device.clone(),
+            device_index,
+            bindings: Bindings::new(device.watch(device.screen.context_create(priority))?),
+            hazards: Hazards::default(),
+            scratch: launch::Scratch::default(),
+            printf_buffer: None,
+            queries: Vec::new(),
+            unflushed: false,
+        })
+    }
+
+    fn pipe(&mut self) -> &mut dyn PipeContext {
+        &mut *self.bindings.pipe
+    }
+
+    /// Issues a command's calls, with timestamps round them if `timed` is given.
+    pub fn run(&mut self, call: &'static str, command: &Command, timed: Option<&Arc<Event>>) -> Result<()> {
+        self.device.check_alive()?;
+        self.pipe().label(call);
+        self.stamp(timed, Stage::Started)?;
+        self.issue(command)?;
+        self.stamp(timed, Stage::Ended)?;
+        if self.device.caps.synchronous { self.check_alive() } else { Ok(()) }
+    }
+
+    fn issue(&mut self, command: &Command) -> Result<()> {
+        self.unflushed |= !matches!(command, Command::Marker);
+        match command {
+            Command::Marker => Ok(()),
+            Command::Launch(launch) => self.launch(launch),
+            Command::Copy { from, to, extent } => self.copy(from, to, *extent),
+            Command::Fill { to, extent, pattern } => self.fill(to, *extent, pattern),
+            Command::Migrate(objects) => objects.iter().try_for_each(|memory| memory.acquire(self.device_index, Access::Read).map(drop)),
+            Command::Sequence(commands) => commands.iter().try_for_each(|command| self.issue(command)),
+        }
+    }
+
+    fn stamp(&mut self, event: Option<&Arc<Event>>, stage: Stage) -> Result<()> {
+        let Some(event) = event else { return Ok(()) };
+        let caps = &self.device.caps;
+        if caps.synchronous || caps.timer_resolution == 0 {
+            if self.unflushed && !caps.synchronous {
+                // With only the host's clock, the work has to be waited for.
+                self.flush()?.inspect(|fence| _ = self.device.screen.fence_finish(fence, None));
+            }
+            event.record(stage, self.device.now());
+        } else {
+            let query = self.pipe().query_timestamp()?;
+            self.queries.push((event.clone(), stage, query));
+            self.unflushed = true;
+        }
+        Ok(())
+    }
+
+    /// Submits the work so far, if there is any.
+    pub fn flush(&mut self) -> Result<Option<Fence>> {
+        if !std::mem::take(&mut self.unflushed) {
+            return Ok(None);
+        }
+        // zink counts a global buffer as used only in the batch that bound it.
+        self.bindings.dirty_globals();
+        let mut fence = self.pipe().flush();
+        for (event, stage, query) in self.queries.drain(..) {
+            match self.bindings.pipe.get_query_result(query) {
+                Ok(time) => event.record(stage, time),
+                Err(error) => fence = Err(error),
+            }
+        }
+        let fence = self.device.watch(fence)?;
+        self.check_alive().map(|()| Some(fence))
+    }
+
+    pub fn check_alive(&mut self) -> Result<()> {
+        self.device.watch(self.bindings.pipe.get_device_reset_status())
+    }
+
+    pub fn forget(&mut self, garbage: Vec<Garbage>) {
+        garbage.iter().for_each(|garbage| self.bindings.forget(garbage));
+    }
+
+    /// Orders all earlier launches before all later work.
+    fn barrier(&mut self) {
+        // One call has every flag, since zink lets a later call's flags replace an earlier one's.
+        let mut flags = Barrier::all();
+        flags.set(Barrier::CONSTANT_BUFFER, self.device.caps.abi.constant_slots);
+        self.pipe().memory_barrier(flags);
+        self.hazards.clear();
+    }
+}

@@ -1,0 +1,53 @@
+//! A command in a queue, with what it waits for and what it signals.
+
+use std::panic::{catch_unwind, AssertUnwindSafe};
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::Scheduler;
+use crate::core::exec::Executor;
+use crate::core::{bail, Command, Error, Event, Result, Status};
+
+pub(super) struct Job {
+    pub call: &'static str,
+    pub command: Command,
+    pub waits: SmallVec<[Arc<Event>; 4]>,
+    pub event: Option<Arc<Event>>,
+    /// How many of `waits` are known to be met.
+    met: usize,
+    /// Whether the first unmet one will wake the queue.
+    watching: bool,
+}
+
+impl Job {
+    pub fn new(call: &'static str, command: Command, waits: &[Arc<Event>], event: Option<&Arc<Event>>) -> Self {
+        Self { call, command, waits: waits.iter().cloned().collect(), event: event.cloned(), met: 0, watching: false }
+    }
+
+    /// Whether it can run now that it is first in its queue. If not, the queue will be woken.
+    pub fn is_ready(&mut self, scheduler: &Arc<Scheduler>) -> bool {
+        while let Some(wait) = self.waits.get(self.met) {
+            if !wait.is_done() && !wait.is_placed_in(scheduler) {
+                let scheduler = scheduler.clone();
+                if self.watching || wait.listen(Status::COMPLETE, Box::new(move |_| scheduler.hurry())).is_none() {
+                    self.watching = true;
+                    return false;
+                }
+            }
+            self.met += 1;
+            self.watching = false;
+        }
+        true
+    }
+
+    /// Hands the command to the driver, unless something that it waited for has failed.
+    pub fn run(&self, executor: &mut Executor, profiling: bool) -> Result<()> {
+        if self.waits.iter().any(|wait| wait.error().is_some()) {
+            bail!(ExecStatusErrorForEventsInWaitList, "an event in its wait list has failed");
+        }
+        let timed = self.event.as_ref().filter(|_| profiling);
+        catch_unwind(AssertUnwindSafe(|| executor.run(self.call, &self.command, timed)))
+            .unwrap_or_else(|panic| Err(Error::from_panic(panic)))
+    }
+}

@@ -1,0 +1,86 @@
+//! Out-of-order queues: a job is held back until nothing that it waits for could block the others.
+//! From there on the scheduler runs jobs in the order of their admission.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use super::job::Job;
+use super::Scheduler;
+use crate::core::{Context, Event, Status};
+use crate::sync::Lock;
+
+pub(super) struct Reorder {
+    scheduler: Arc<Scheduler>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    next_key: u64,
+    held: BTreeMap<u64, Held>,
+    /// The latest barrier's event.
+    barrier: Option<Arc<Event>>,
+}
+
+struct Held {
+    job: Job,
+    /// What it has yet to wait for. Only those in the job's own list pass their failure on.
+    after: VecDeque<Arc<Event>>,
+}
+
+impl Reorder {
+    pub fn new(scheduler: &Arc<Scheduler>) -> Arc<Self> {
+        Arc::new(Self { scheduler: scheduler.clone(), state: Mutex::default() })
+    }
+
+    /// The events of the jobs that are held back.
+    pub fn held(&self) -> Vec<Arc<Event>> {
+        self.state.locked().held.values().filter_map(|held| held.job.event.clone()).collect()
+    }
+
+    pub fn add(self: &Arc<Self>, mut job: Job, context: &Arc<Context>, after_all: bool, is_barrier: bool) {
+        let mut after: VecDeque<_> = job.waits.iter().cloned().chain(after_all.then(|| self.held()).into_iter().flatten()).collect();
+        let mut state = self.state.locked();
+        state.barrier.take_if(|barrier| self.is_met(barrier));
+        after.extend(state.barrier.clone());
+        if after.iter().all(|event| self.is_met(event)) {
+            drop(state);
+            return self.scheduler.admit(job);
+        }
+
+        let event = job.event.get_or_insert_with(|| Event::new(context, Some(&self.scheduler), Status::QUEUED));
+        if is_barrier {
+            state.barrier = Some(event.clone());
+        }
+        let key = state.next_key;
+        state.next_key += 1;
+        state.held.insert(key, Held { job, after });
+        self.scheduler.state.locked().held += 1;
+        drop(state);
+        self.release(key);
+    }
+
+    fn is_met(&self, event: &Event) -> bool {
+        event.is_done() || event.is_placed_in(&self.scheduler)
+    }
+
+    /// Admits a held job if it can be, and otherwise tries again when its next event ends.
+    fn release(self: &Arc<Self>, key: u64) {
+        let mut state = self.state.locked();
+        let held = state.held.get_mut(&key).expect("a held job has one listener at a time");
+        while let Some(event) = held.after.pop_front() {
+            let this = self.clone();
+            if !self.is_met(&event) && event.listen(Status::COMPLETE, Box::new(move |_| this.release(key))).is_none() {
+                return;
+            }
+        }
+
+        // With both locks, so that `finish` finds the job in one place or the other.
+        let job = state.held.remove(&key).expect("it was found above").job;
+        let mut scheduled = self.scheduler.state.locked();
+        scheduled.held -= 1;
+        self.scheduler.place(&mut scheduled, job);
+        drop((scheduled, state));
+        self.scheduler.hurry();
+    }
+}

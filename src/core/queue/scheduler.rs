@@ -1,0 +1,345 @@
+//! Moving a queue's jobs along, on whichever thread is there to do it.
+//!
+//! Jobs are numbered from 1 as they are admitted, and pass four steps in that order: they are
+//! *executed* on the pipe context, *submitted* by a flush, *finished* when its fence signals, and
+//! *retired* by releasing what they hold and ending their events. Each step takes the state's lock,
+//! lets go of it for the slow part, and takes it again. The pipe context has one user at a time
+//! because that user takes the executor out of the state.
+//!
+//! Nothing of the application's is dropped or called with the lock held.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+
+use super::job::Job;
+use super::worker::Mood;
+use crate::core::arguments::Arguments;
+use crate::core::event::Due;
+use crate::core::exec::{Executor, Garbage};
+use crate::core::{Command, Device, Error, ErrorKind, Hooks, Memory, Result, Stage, Status};
+use crate::pipe::Fence;
+use crate::sync::{self, Lock};
+
+/// The most commands between two flushes.
+const BATCH: u64 = 512;
+/// The most argument snapshots that are kept for reuse.
+const SPARE_ARGUMENTS: usize = 1 << 14;
+
+thread_local! {
+    static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    /// `None` while a thread is using it, and once the worker has gone.
+    pub executor: Option<Box<Executor>>,
+    pending: VecDeque<Job>,
+    in_flight: VecDeque<Job>,
+    /// For each flush, the last job in it. There is no fence if it had no work.
+    pub fences: VecDeque<(u64, Option<Fence>)>,
+    garbage: Vec<Garbage>,
+
+    pub admitted: u64,
+    executed: u64,
+    submitted: u64,
+    finished: u64,
+    retired: u64,
+    /// Jobs that an out-of-order queue has yet to admit.
+    pub held: usize,
+
+    /// Room for the jobs being retired, or `None` while a thread is retiring some.
+    retiring: Option<Vec<Job>>,
+    /// The threads that are running event callbacks.
+    notifying: usize,
+    /// The application's threads that are waiting, and doing the work themselves where they can.
+    pub helpers: usize,
+    /// Whether one has just left, and so will probably be back.
+    pub helped: bool,
+    /// The lowest job that a sleeping helper waits for.
+    awaited: Option<u64>,
+    pub worker: Mood,
+    pub closed: bool,
+    /// The driver's first failure that no event reports.
+    unreported: Option<Error>,
+}
+
+impl State {
+    pub fn is_idle(&self) -> bool {
+        self.retired == self.admitted && self.held == 0 && self.notifying == 0 && self.executor.is_some()
+    }
+
+    fn has_work(&self) -> bool {
+        self.retired < self.admitted || !self.garbage.is_empty() || self.closed
+    }
+}
+
+pub(super) type Guard<'a> = MutexGuard<'a, State>;
+
+pub(crate) struct Scheduler {
+    pub(super) device: Arc<Device>,
+    pub device_index: usize,
+    pub profiling: bool,
+    hooks: Hooks,
+    pub(super) state: Mutex<State>,
+    /// Wakes the worker.
+    pub(super) work: Condvar,
+    /// Wakes helpers.
+    progress: Condvar,
+    spare: Mutex<Vec<Arguments<Arc<Memory>>>>,
+}
+
+impl Scheduler {
+    pub(super) fn new(executor: Executor, hooks: Hooks, profiling: bool) -> Arc<Self> {
+        let (device, device_index) = (executor.device.clone(), executor.device_index);
+        let state = Mutex::new(State { executor: Some(Box::new(executor)), retiring: Some(Vec::new()), ..State::default() });
+        let (work, progress, spare) = Default::default();
+        Arc::new(Self { device, device_index, profiling, hooks, state, work, progress, spare })
+    }
+
+    pub(super) fn spare_arguments(&self) -> Arguments<Arc<Memory>> {
+        self.spare.locked().pop().unwrap_or_default()
+    }
+
+    /// Gives a job its place. If the driver only records, the caller does that at once.
+    pub(super) fn admit(self: &Arc<Self>, job: Job) {
+        let mut state = self.state.locked();
+        self.place(&mut state, job);
+        if !self.device.caps.synchronous && !self.profiling {
+            while state.executor.is_some()
+                && state.pending.front_mut().is_some_and(|job| job.command.never_waits() && job.is_ready(self))
+            {
+                state = self.execute(state);
+                if state.executed - state.submitted >= BATCH {
+                    state = self.submit(state);
+                }
+            }
+            self.wake_helpers(&mut state);
+        }
+        self.nudge(&mut state);
+    }
+
+    pub(super) fn place(&self, state: &mut State, job: Job) {
+        state.admitted += 1;
+        if let Some(event) = &job.event {
+            event.place.store(state.admitted, Ordering::Release);
+        }
+        state.pending.push_back(job);
+    }
+
+    pub(in crate::core) fn discard(&self, garbage: Garbage) {
+        let mut state = self.state.locked();
+        if state.worker != Mood::Gone {
+            state.garbage.push(garbage);
+            self.nudge(&mut state);
+        }
+    }
+
+    /// Makes sure that the work is looked at soon. It costs nothing while the worker is about.
+    fn nudge(&self, state: &mut State) {
+        if state.worker == Mood::Asleep {
+            state.worker = Mood::Busy;
+            self.work.notify_one();
+        }
+    }
+
+    /// Has the work looked at now.
+    pub(super) fn hurry(&self) {
+        let mut state = self.state.locked();
+        if state.has_work() {
+            state.helped = false;
+            self.wake_helpers(&mut state);
+            if matches!(state.worker, Mood::Asleep | Mood::Dozing) {
+                state.worker = Mood::Busy;
+                self.work.notify_one();
+            }
+        }
+    }
+
+    pub(super) fn wake_helpers(&self, state: &mut State) {
+        if state.awaited.take().is_some() {
+            self.progress.notify_all();
+        }
+    }
+
+    pub(super) fn finish(self: &Arc<Self>) -> Result<()> {
+        let state = self.state.locked();
+        let last = state.admitted;
+        self.help(state, last).unreported.take().map_or(Ok(()), Err)
+    }
+
+    pub(in crate::core) fn wait_for(self: &Arc<Self>, job: u64) {
+        drop(self.help(self.state.locked(), job));
+    }
+
+    /// Returns once a job is retired and, unless this is one of them, its callbacks have run.
+    fn help<'a>(self: &'a Arc<Self>, mut state: Guard<'a>, goal: u64) -> Guard<'a> {
+        state.helpers += 1;
+        while state.retired < goal || state.notifying > 0 && !IN_CALLBACK.get() {
+            state = self.step(state, goal).unwrap_or_else(|mut state| {
+                state.awaited = Some(state.awaited.map_or(goal, |other| other.min(goal)));
+                sync::wait(&self.progress, state)
+            });
+        }
+        state.helpers -= 1;
+        state.helped = true;
+        self.wake_helpers(&mut state);
+        if state.has_work() {
+            self.nudge(&mut state);
+        }
+        state
+    }
+
+    /// Takes one step towards retiring job `goal`, or gives `Err` if none can be taken now.
+    pub(super) fn step<'a>(self: &'a Arc<Self>, mut state: Guard<'a>, goal: u64) -> Result<Guard<'a>, Guard<'a>> {
+        if state.retired < state.finished && state.retiring.is_some() {
+            return Ok(self.retire(state));
+        }
+        if state.executor.is_some() {
+            if !state.garbage.is_empty() {
+                let garbage = std::mem::take(&mut state.garbage);
+                return Ok(self.with_executor(state, |executor| executor.forget(garbage)).0);
+            }
+            let room = state.executed < goal && state.executed - state.submitted < BATCH;
+            if room && state.pending.front_mut().is_some_and(|job| job.is_ready(self)) {
+                return Ok(self.execute(state));
+            }
+            if state.submitted < state.executed.min(goal) {
+                return Ok(self.submit(state));
+            }
+        }
+        match state.fences.front() {
+            Some(batch) if state.finished < goal => Ok(self.await_batch(batch.clone(), state)),
+            _ => Err(state),
+        }
+    }
+
+    fn with_executor<'a, T>(&'a self, mut state: Guard<'a>, work: impl FnOnce(&mut Executor) -> T) -> (Guard<'a>, T) {
+        let mut executor = state.executor.take().expect("the caller saw that the executor is free");
+        drop(state);
+        let result = work(&mut executor);
+        let mut state = self.state.locked();
+        state.executor = Some(executor);
+        (state, result)
+    }
+
+    fn execute<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
+        let job = state.pending.pop_front().expect("the caller saw a job that is ready");
+        let (mut state, unreported) = self.with_executor(state, |executor| {
+            if let Some(event) = &job.event {
+                if self.profiling {
+                    event.record(Stage::Submitted, self.device.now());
+                }
+                let mut due = Vec::new();
+                event.advance(Status::RUNNING, &mut due);
+                run_callbacks(due);
+            }
+            job.run(executor, self.profiling).err().and_then(|error| self.fail(&job, error))
+        });
+        state.unreported = state.unreported.take().or(unreported);
+        state.in_flight.push_back(job);
+        state.executed += 1;
+        if self.device.caps.synchronous {
+            (state.submitted, state.finished) = (state.executed, state.executed);
+        }
+        state
+    }
+
+    /// Fails a job's event, or hands the error back for `finish` to return.
+    fn fail(&self, job: &Job, error: Error) -> Option<Error> {
+        let is_own = error.kind() != ErrorKind::ExecStatusErrorForEventsInWaitList;
+        if is_own {
+            (self.hooks.report)(&format!("{}: {error}", job.call));
+        }
+        match &job.event {
+            Some(event) => event.fail(error),
+            None if is_own => return Some(error),
+            None => {}
+        }
+        None
+    }
+
+    fn submit<'a>(&'a self, state: Guard<'a>) -> Guard<'a> {
+        let (mut state, fence) = self.with_executor(state, Executor::flush);
+        let fence = fence.inspect_err(|error| fail_in_flight(&mut state, error)).unwrap_or(None);
+        state.submitted = state.executed;
+        let last = state.executed;
+        state.fences.push_back((last, fence));
+        state
+    }
+
+    fn await_batch<'a>(&'a self, (last, fence): (u64, Option<Fence>), mut state: Guard<'a>) -> Guard<'a> {
+        if let Some(fence) = fence {
+            drop(state);
+            self.device.screen.fence_finish(&fence, None);
+            drop(fence);
+            state = self.state.locked();
+            // A lost device signals its fences too. If the executor is busy, its next flush will tell.
+            if let Err(error) = state.executor.as_mut().map_or_else(|| self.device.check_alive(), |e| e.check_alive()) {
+                fail_in_flight(&mut state, &error);
+            }
+        }
+        // Another thread may have waited for the same fence.
+        if state.finished < last {
+            state.finished = last;
+            state.fences.pop_front();
+        }
+        state
+    }
+
+    fn retire<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
+        let mut jobs = state.retiring.take().expect("the caller saw that nobody is retiring");
+        let count = state.finished - state.retired;
+        jobs.extend(state.in_flight.drain(..count as usize));
+        drop(state);
+
+        let mut due = Vec::new();
+        for Job { command, event, .. } in jobs.drain(..) {
+            // What the command held goes first, so that it is free by the time its event ends.
+            self.recycle(command);
+            if let Some(event) = event {
+                event.settle(&mut due);
+            }
+        }
+
+        let mut state = self.state.locked();
+        state.retiring = Some(jobs);
+        state.retired += count;
+        if !due.is_empty() {
+            state.notifying += 1;
+            self.wake_helpers(&mut state);
+            drop(state);
+            run_callbacks(due);
+            state = self.state.locked();
+            state.notifying -= 1;
+        }
+        if state.awaited.is_some_and(|goal| goal <= state.retired) {
+            self.wake_helpers(&mut state);
+        }
+        state
+    }
+
+    fn recycle(&self, command: Command) {
+        if let Command::Launch(mut launch) = command {
+            launch.arguments.clear();
+            let mut spare = self.spare.locked();
+            if spare.len() < SPARE_ARGUMENTS {
+                spare.push(launch.arguments);
+            }
+        }
+    }
+}
+
+fn fail_in_flight(state: &mut State, error: &Error) {
+    state.in_flight.iter().filter_map(|job| job.event.as_ref()).for_each(|event| event.fail(error.clone()));
+    state.unreported.get_or_insert_with(|| error.clone());
+}
+
+fn run_callbacks(due: Vec<Due>) {
+    if !due.is_empty() {
+        let outer = IN_CALLBACK.replace(true);
+        due.into_iter().for_each(Due::run);
+        IN_CALLBACK.set(outer);
+    }
+}

@@ -1,0 +1,256 @@
+//! Devices, and all that can be asked about them.
+
+use super::info::version;
+use super::platform::Platform;
+use super::prelude::*;
+use crate::pipe::{ByteOrder, DeviceType, Features, Shader};
+
+pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+const SPIRV_VERSIONS: [core::Named; 7] = [
+    ("SPIR-V", [1, 0, 0]),
+    ("SPIR-V", [1, 1, 0]),
+    ("SPIR-V", [1, 2, 0]),
+    ("SPIR-V", [1, 3, 0]),
+    ("SPIR-V", [1, 4, 0]),
+    ("SPIR-V", [1, 5, 0]),
+    ("SPIR-V", [1, 6, 0]),
+];
+
+const C_VERSIONS: [core::Named; 4] =
+    [("OpenCL C", [1, 0, 0]), ("OpenCL C", [1, 1, 0]), ("OpenCL C", [1, 2, 0]), ("OpenCL C", [3, 0, 0])];
+
+pub(super) struct Device(pub Arc<core::Device>);
+
+impl Object for Device {
+    const NAME: &'static str = "cl_device_id";
+    const INVALID: ErrorKind = ErrorKind::InvalidDevice;
+
+    fn context(&self) -> Option<&Arc<core::Context>> {
+        None
+    }
+}
+
+impl Device {
+    /// Checks a list of handles, and drops repeats.
+    pub fn list(handles: &[Raw]) -> Result<Vec<Arc<core::Device>>> {
+        let mut devices: Vec<Arc<core::Device>> = Vec::new();
+        for &handle in handles {
+            let device = Ref::<Self>::new(handle)?.0.clone();
+            if !devices.iter().any(|earlier| Arc::ptr_eq(earlier, &device)) {
+                devices.push(device);
+            }
+        }
+        Ok(devices)
+    }
+
+    pub fn device_type(&self) -> cl_device_type {
+        match self.0.caps.device_type {
+            DeviceType::Accelerator => CL_DEVICE_TYPE_ACCELERATOR,
+            DeviceType::Cpu => CL_DEVICE_TYPE_CPU,
+            DeviceType::Custom => CL_DEVICE_TYPE_CUSTOM,
+            DeviceType::Gpu => CL_DEVICE_TYPE_GPU,
+        }
+    }
+
+    fn identity(&self, name: cl_device_info) -> Option<Answer> {
+        let (device, caps) = (&self.0, &self.0.caps);
+        let (major, minor) = device.cl_version();
+        let (c_major, c_minor) = (major, minor).min((1, 2));
+        Some(match name {
+            CL_DEVICE_AVAILABLE => Answer::flag(device.check_alive().is_ok()),
+            CL_DEVICE_EXTENSIONS => Answer::names(&device.extensions()),
+            CL_DEVICE_EXTENSIONS_WITH_VERSION => Answer::versioned(&device.extensions()),
+            CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => Answer::text("v0000-01-01-00"),
+            CL_DEVICE_LUID_KHR => Answer::ulong(0),
+            CL_DEVICE_LUID_VALID_KHR => Answer::flag(false),
+            CL_DEVICE_NAME => Answer::text(&caps.name),
+            CL_DEVICE_NODE_MASK_KHR => Answer::uint(0),
+            CL_DEVICE_NUMERIC_VERSION => Answer::uint(version([major, minor, 0])),
+            CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Answer::uint(version([c_major, c_minor, 0])),
+            CL_DEVICE_OPENCL_C_VERSION => Answer::text(format!("OpenCL C {c_major}.{c_minor} ")),
+            CL_DEVICE_PCI_BUS_INFO_KHR => Answer::list(&caps.pci_address?),
+            CL_DEVICE_PLATFORM => Answer::handle(Platform::get().raw()),
+            CL_DEVICE_PROFILE => Answer::text(if device.has(Features::INT64) { "FULL_PROFILE" } else { "EMBEDDED_PROFILE" }),
+            CL_DEVICE_REFERENCE_COUNT => Answer::uint(1),
+            CL_DEVICE_TYPE => Answer::ulong(self.device_type()),
+            CL_DEVICE_UUID_KHR => Answer::list(&caps.device_uuid?),
+            CL_DEVICE_VENDOR => Answer::text(&caps.vendor),
+            CL_DEVICE_VENDOR_ID => Answer::uint(caps.vendor_id),
+            CL_DEVICE_VERSION => Answer::text(format!("OpenCL {major}.{minor} {}", caps.driver)),
+            CL_DRIVER_UUID_KHR => Answer::list(&caps.driver_uuid?),
+            CL_DRIVER_VERSION => Answer::text(VERSION),
+            _ => return None,
+        })
+    }
+
+    fn execution(&self, name: cl_device_info) -> Option<Answer> {
+        let caps = &self.0.caps;
+        Some(match name {
+            CL_DEVICE_EXECUTION_CAPABILITIES => Answer::ulong(CL_EXEC_KERNEL),
+            CL_DEVICE_MAX_CLOCK_FREQUENCY => Answer::uint(caps.max_clock_frequency),
+            CL_DEVICE_MAX_COMPUTE_UNITS => Answer::uint(caps.max_compute_units.max(1)),
+            CL_DEVICE_MAX_NUM_SUB_GROUPS => Answer::uint(if self.0.has(Features::SUBGROUPS) { caps.max_subgroups } else { 0 }),
+            CL_DEVICE_MAX_PARAMETER_SIZE => Answer::size(self.0.max_parameter_size()),
+            CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(caps.max_threads_per_block as usize),
+            CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Answer::uint(3),
+            CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::sizes(caps.max_block_size),
+            CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => Answer::flag(true),
+            CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+                Answer::size(caps.max_threads_per_block.checked_div(caps.max_subgroups).unwrap_or(1).max(1) as usize)
+            }
+            CL_DEVICE_PRINTF_BUFFER_SIZE => Answer::size(Shader::PRINTF_BUFFER_SIZE as usize),
+            CL_DEVICE_PROFILING_TIMER_RESOLUTION => Answer::size(caps.timer_resolution.max(1) as usize),
+            CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Answer::ulong(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE),
+            _ => return None,
+        })
+    }
+
+    #[expect(non_upper_case_globals, reason = "Khronos spells 4x8 so")]
+    fn language(&self, name: cl_device_info) -> Option<Answer> {
+        let device = &self.0;
+        let basic = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+        let double = basic | CL_FP_FMA | CL_FP_DENORM;
+        let has = |feature| u32::from(device.has(feature));
+        let pointers = |names: &[&'static std::ffi::CStr]| Answer::handles(names.iter().map(|name| name.as_ptr().cast_mut().cast()));
+        Some(match name {
+            CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+                Answer::ulong(CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP)
+            }
+            CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Answer::ulong(CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP),
+            CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => Answer::flag(true),
+            CL_DEVICE_DOUBLE_FP_CONFIG => Answer::ulong(if device.has(Features::FP64) { double } else { 0 }),
+            CL_DEVICE_HALF_FP_CONFIG => Answer::ulong(if device.has(Features::FP16) { basic } else { 0 }),
+            CL_DEVICE_IL_VERSION => Answer::text(SPIRV_VERSIONS.map(|(name, [major, minor, _])| format!("{name}_{major}.{minor}")).join(" ")),
+            CL_DEVICE_ILS_WITH_VERSION => Answer::versioned(&SPIRV_VERSIONS),
+            CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR
+            | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => Answer::list(&[CL_FALSE; 6]),
+            CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => Answer::ulong(
+                CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
+            ),
+            CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR
+            | CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT
+            | CL_DEVICE_NATIVE_VECTOR_WIDTH_INT
+            | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT
+            | CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR
+            | CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT
+            | CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT
+            | CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT => Answer::uint(1),
+            CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE | CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => Answer::uint(has(Features::FP64)),
+            CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF | CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF => Answer::uint(has(Features::FP16)),
+            CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG | CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG => Answer::uint(has(Features::INT64)),
+            CL_DEVICE_OPENCL_C_ALL_VERSIONS => Answer::versioned(&C_VERSIONS),
+            CL_DEVICE_OPENCL_C_FEATURES => Answer::versioned(&device.c_features()),
+            CL_DEVICE_SINGLE_FP_CONFIG => Answer::ulong(basic),
+            CL_DEVICE_SPIRV_CAPABILITIES_KHR => Answer::list(&device.spirv_capabilities()),
+            CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR => pointers(&[c"OpenCL.std"]),
+            CL_DEVICE_SPIRV_EXTENSIONS_KHR => pointers(&device.spirv_extensions()),
+            _ => return None,
+        })
+    }
+
+    fn memory(&self, name: cl_device_info) -> Option<Answer> {
+        let caps = &self.0.caps;
+        let svm = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
+        let slots = caps.abi.constant_slots;
+        Some(match name {
+            CL_DEVICE_ADDRESS_BITS => Answer::uint(caps.abi.address_bits),
+            // TREFOIL_ABI=swap changes only the blob, so this is the driver's own order.
+            CL_DEVICE_ENDIAN_LITTLE => Answer::flag(self.0.screen.caps().abi.byte_order == ByteOrder::Little),
+            CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Answer::ulong(0),
+            CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Answer::uint(CL_NONE),
+            CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Answer::uint(0),
+            // OpenCL wants a quarter of it, or 1 GiB, to fit one allocation.
+            CL_DEVICE_GLOBAL_MEM_SIZE if caps.max_mem_alloc_size < 1 << 30 => Answer::ulong(caps.max_global_size.min(4 * caps.max_mem_alloc_size)),
+            CL_DEVICE_GLOBAL_MEM_SIZE => Answer::ulong(caps.max_global_size),
+            CL_DEVICE_HOST_UNIFIED_MEMORY => Answer::flag(caps.uma),
+            CL_DEVICE_LOCAL_MEM_SIZE => Answer::ulong(caps.max_local_size.into()),
+            CL_DEVICE_LOCAL_MEM_TYPE => Answer::uint(if caps.device_type == DeviceType::Cpu { CL_GLOBAL } else { CL_LOCAL }),
+            CL_DEVICE_MAX_CONSTANT_ARGS => Answer::uint(if slots { caps.max_const_buffers.saturating_sub(1) } else { 16 }),
+            CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Answer::ulong(caps.max_mem_alloc_size.min(if slots { 1 << 24 } else { 1 << 26 })),
+            CL_DEVICE_MAX_MEM_ALLOC_SIZE => Answer::ulong(caps.max_mem_alloc_size),
+            CL_DEVICE_MEM_BASE_ADDR_ALIGN => Answer::uint(core::Device::BASE_ALIGN as u32 * 8),
+            CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Answer::uint(core::Device::BASE_ALIGN as u32),
+            CL_DEVICE_SVM_CAPABILITIES | CL_DEVICE_SVM_CAPABILITIES_ARM => Answer::ulong(if caps.system_svm { svm } else { 0 }),
+            _ => return None,
+        })
+    }
+
+    fn images(&self, name: cl_device_info) -> Option<Answer> {
+        let caps = &self.0.caps;
+        let has_images = self.0.has(Features::IMAGES);
+        let count = |limit: u32| Answer::uint(if has_images { limit } else { 0 });
+        let size = |limit: u32| Answer::size(if has_images { limit as usize } else { 0 });
+        Some(match name {
+            CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => count(caps.linear_image_base_address_alignment),
+            CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => size(caps.max_texture_array_layers),
+            CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => size(caps.max_texel_buffer_elements.min((caps.max_mem_alloc_size / 16) as u32)),
+            CL_DEVICE_IMAGE_PITCH_ALIGNMENT => count(caps.linear_image_pitch_alignment),
+            CL_DEVICE_IMAGE_SUPPORT => Answer::flag(has_images),
+            CL_DEVICE_IMAGE2D_MAX_HEIGHT | CL_DEVICE_IMAGE2D_MAX_WIDTH => size(caps.max_texture_2d_size),
+            CL_DEVICE_IMAGE3D_MAX_DEPTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_WIDTH => size(caps.max_texture_3d_size),
+            CL_DEVICE_MAX_READ_IMAGE_ARGS => count(caps.max_sampler_views),
+            CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => count(if self.0.has(Features::READ_WRITE_IMAGES) { caps.max_shader_images } else { 0 }),
+            CL_DEVICE_MAX_SAMPLERS => count(caps.max_texture_samplers),
+            CL_DEVICE_MAX_WRITE_IMAGE_ARGS => count(caps.max_shader_images),
+            _ => return None,
+        })
+    }
+}
+
+/// The answers for optional features that no device has.
+fn absent(name: cl_device_info) -> Option<Answer> {
+    Some(match name {
+        CL_DEVICE_BUILT_IN_KERNELS => Answer::text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_PARTITION_TYPE => Answer::versioned(&[]),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT
+        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
+        | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
+        | CL_DEVICE_PIPE_SUPPORT
+        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
+        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => Answer::flag(false),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS
+        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
+        | CL_DEVICE_MAX_PIPE_ARGS
+        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES
+        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
+        | CL_DEVICE_PIPE_MAX_PACKET_SIZE
+        | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
+        | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT
+        | CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
+        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => Answer::uint(0),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES | CL_DEVICE_PARTITION_AFFINITY_DOMAIN | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => Answer::ulong(0),
+        CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE
+        | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
+        | CL_DEVICE_PARENT_DEVICE
+        | CL_DEVICE_PARTITION_PROPERTIES => Answer::size(0),
+        _ => return None,
+    })
+}
+
+pub(super) fn clGetDeviceInfo(device: Ref<Device>, name: cl_device_info, room: usize, value: Out<c_void>, size: Out<usize>) -> Result<()> {
+    let topics = [Device::identity, Device::execution, Device::language, Device::memory, Device::images];
+    let answer = topics.iter().find_map(|topic| topic(&device, name)).or_else(|| absent(name));
+    answer.ok_or_else(|| unknown_query(name))?.reply(room, value, size)
+}
+
+/// There are only root devices, which are not counted. It serves for releasing too.
+pub(super) fn clRetainDevice(_device: Ref<Device>) -> Result<()> {
+    Ok(())
+}
+
+/// The host's clock is defined to be the device's, which makes the two agree exactly.
+pub(super) fn clGetDeviceAndHostTimer(device: Ref<Device>, device_time: Out<cl_ulong>, host_time: Out<cl_ulong>) -> Result<()> {
+    ensure!(!device_time.is_null() && !host_time.is_null(), InvalidValue, "a timestamp's pointer is null");
+    let now = device.0.now();
+    device_time.write(now);
+    host_time.write(now);
+    Ok(())
+}
+
+pub(super) fn clGetHostTimer(device: Ref<Device>, host_time: Out<cl_ulong>) -> Result<()> {
+    ensure!(!host_time.is_null(), InvalidValue, "the timestamp's pointer is null");
+    host_time.write(device.0.now());
+    Ok(())
+}

@@ -1,0 +1,39 @@
+//! An OpenCL 3.0 state tracker over Gallium's pipe interface.
+//!
+//! OpenCL programs use it through the ICD loader. From Rust there are two ways in: the safe API at
+//! this level runs kernels on any [`pipe::PipeScreen`], and [`export_icd!`] makes an ICD of one.
+//!
+//! ```
+//! # use trefoil::{Context, Device, Local, Result};
+//! fn scale(device: &Device, source: &str) -> Result<Vec<f32>> {
+//!     let context = Context::new(&[device])?;
+//!     let queue = context.queue(device)?;
+//!     let data = context.buffer(&[1.0f32; 256])?;
+//!     let program = context.build(source, "")?;
+//!     program.kernel("scale")?.global([256]).local([64]).run(&queue, (&data, 2.0f32, Local::<f32>(64)))?;
+//!     queue.read(&data)
+//! }
+//! ```
+
+#![warn(missing_docs)]
+
+mod api;
+mod core;
+mod exit;
+mod frontend;
+pub mod pipe;
+mod settings;
+mod sync;
+
+pub use api::*;
+pub use core::{Error, ErrorKind, Result};
+#[doc(hidden)]
+pub use frontend::export;
+pub use settings::Settings;
+
+/// Opens the Mesa drivers that were linked in, as `RUSTICL_ENABLE` and `GALLIUM_DRIVER` choose them:
+/// GPUs first, and llvmpipe last.
+#[cfg(feature = "mesa")]
+pub fn mesa_screens(settings: &Settings) -> Vec<std::sync::Arc<dyn pipe::PipeScreen>> {
+    pipe::mesa::screens(settings)
+}

@@ -1,0 +1,218 @@
+//! What a driver says it can do.
+
+use serde::{Deserialize, Serialize};
+
+/// The order of the bytes within a scalar.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ByteOrder {
+    /// The least significant byte first.
+    Little,
+    /// The most significant byte first.
+    Big,
+}
+
+impl ByteOrder {
+    /// The order of the machine that Trefoil runs on.
+    pub const HOST: Self = if cfg!(target_endian = "little") { Self::Little } else { Self::Big };
+
+    pub(crate) fn other(self) -> Self {
+        match self {
+            Self::Little => Self::Big,
+            Self::Big => Self::Little,
+        }
+    }
+}
+
+/// How a device wants its input blob.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Abi {
+    /// The width of an address: 32 or 64.
+    pub address_bits: u32,
+    /// The order of the bytes within each component of the blob.
+    pub byte_order: ByteOrder,
+    /// The narrowest load from the blob in bytes, 1 or 4. Narrower scalars are extended to it.
+    pub narrowest_load: usize,
+    /// Pass a `constant` buffer as `slot << 24 | offset`, bound as a constant buffer.
+    pub constant_slots: bool,
+    /// Give each image and sampler a word in the blob that holds its binding's index.
+    pub binding_indices: bool,
+}
+
+impl Default for Abi {
+    fn default() -> Self {
+        Self {
+            address_bits: 64,
+            byte_order: ByteOrder::HOST,
+            narrowest_load: 1,
+            constant_slots: false,
+            binding_indices: false,
+        }
+    }
+}
+
+impl Abi {
+    /// The width of an address in bytes.
+    pub fn address_size(&self) -> usize {
+        self.address_bits as usize / 8
+    }
+}
+
+/// The kind of device, as OpenCL reports it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[expect(missing_docs, reason = "OpenCL's own names")]
+pub enum DeviceType {
+    #[default]
+    Gpu,
+    Accelerator,
+    Custom,
+    Cpu,
+}
+
+bitflags::bitflags! {
+    /// The optional parts of OpenCL C that a device can run.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Features: u64 {
+        /// 64-bit integers.
+        const INT64 = 1 << 0;
+        /// Arithmetic on `half`.
+        const FP16 = 1 << 1;
+        /// `double`.
+        const FP64 = 1 << 2;
+        /// Images and samplers.
+        const IMAGES = 1 << 3;
+        /// `read_write` images.
+        const READ_WRITE_IMAGES = 1 << 4;
+        /// Writes to 3D images.
+        const IMAGE_3D_WRITES = 1 << 5;
+        /// Depth images.
+        const DEPTH_IMAGES = 1 << 6;
+        /// OpenCL 3.0's core sub-group functions.
+        const SUBGROUPS = 1 << 7;
+        /// `cl_khr_subgroup_non_uniform_vote`.
+        const SUBGROUP_VOTE = 1 << 8;
+        /// `cl_khr_subgroup_ballot`.
+        const SUBGROUP_BALLOT = 1 << 9;
+        /// `cl_khr_subgroup_non_uniform_arithmetic`.
+        const SUBGROUP_ARITHMETIC = 1 << 10;
+        /// `cl_khr_subgroup_clustered_reduce`.
+        const SUBGROUP_CLUSTERED = 1 << 11;
+        /// `cl_khr_subgroup_shuffle`.
+        const SUBGROUP_SHUFFLE = 1 << 12;
+        /// `cl_khr_subgroup_shuffle_relative`.
+        const SUBGROUP_SHUFFLE_RELATIVE = 1 << 13;
+        /// `cl_khr_subgroup_rotate`.
+        const SUBGROUP_ROTATE = 1 << 14;
+        /// `cl_khr_kernel_clock`.
+        const KERNEL_CLOCK = 1 << 15;
+    }
+}
+
+/// A device's names and limits. Start from [`Caps::default`], a small device with no images.
+///
+/// Fields that are not described have the meaning of Gallium's cap of the same name.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "Gallium documents its own caps")]
+pub struct Caps {
+    /// The driver's short name, such as `llvmpipe`.
+    pub driver: String,
+    /// The device's name, as applications show it.
+    pub name: String,
+    pub vendor: String,
+    pub vendor_id: u32,
+    pub device_type: DeviceType,
+    /// Hooks and caps that OpenCL needs and the driver lacks. Any makes the device unusable.
+    pub missing: Vec<String>,
+    pub abi: Abi,
+    pub features: Features,
+
+    pub max_grid_size: [u32; 3],
+    /// The most groups in one `launch_grid`, over all axes.
+    pub max_groups: u64,
+    pub max_block_size: [u32; 3],
+    pub max_threads_per_block: u32,
+    pub max_local_size: u32,
+    pub max_clock_frequency: u32,
+    pub max_compute_units: u32,
+    pub max_subgroups: u32,
+
+    pub max_mem_alloc_size: u64,
+    pub max_global_size: u64,
+    pub max_const_buffer0_size: u32,
+    pub max_const_buffers: u32,
+    pub uma: bool,
+    pub system_svm: bool,
+    /// Whether `resource_get_address` works.
+    pub fixed_addresses: bool,
+
+    pub max_texture_samplers: u32,
+    pub max_sampler_views: u32,
+    pub max_shader_images: u32,
+    pub max_texture_2d_size: u32,
+    pub max_texture_3d_size: u32,
+    pub max_texture_array_layers: u32,
+    pub max_texel_buffer_elements: u32,
+    pub linear_image_pitch_alignment: u32,
+    pub linear_image_base_address_alignment: u32,
+
+    /// In nanoseconds. Zero if the driver has no timestamps.
+    pub timer_resolution: u32,
+    /// Whether contexts of other than medium priority can be had.
+    pub context_priorities: bool,
+    pub device_uuid: Option<[u8; 16]>,
+    pub driver_uuid: Option<[u8; 16]>,
+    /// The PCI domain, bus, device and function.
+    pub pci_address: Option<[u32; 4]>,
+
+    /// Every call has done its work by the time it returns, so barriers and fences are needless.
+    pub synchronous: bool,
+    /// `variable_shared_mem` does not work: all of it goes into `static_shared_mem`.
+    pub static_shared_only: bool,
+}
+
+impl Default for Caps {
+    fn default() -> Self {
+        Self {
+            driver: String::new(),
+            name: String::new(),
+            vendor: String::new(),
+            vendor_id: 0,
+            device_type: DeviceType::default(),
+            missing: Vec::new(),
+            abi: Abi::default(),
+            features: Features::INT64,
+            max_grid_size: [65535; 3],
+            max_groups: u64::MAX,
+            max_block_size: [256; 3],
+            max_threads_per_block: 256,
+            max_local_size: 32 << 10,
+            max_clock_frequency: 0,
+            max_compute_units: 1,
+            max_subgroups: 0,
+            max_mem_alloc_size: 128 << 20,
+            max_global_size: 512 << 20,
+            max_const_buffer0_size: 64 << 10,
+            max_const_buffers: 16,
+            uma: false,
+            system_svm: false,
+            fixed_addresses: false,
+            max_texture_samplers: 0,
+            max_sampler_views: 0,
+            max_shader_images: 0,
+            max_texture_2d_size: 0,
+            max_texture_3d_size: 0,
+            max_texture_array_layers: 0,
+            max_texel_buffer_elements: 0,
+            linear_image_pitch_alignment: 0,
+            linear_image_base_address_alignment: 0,
+            timer_resolution: 0,
+            context_priorities: false,
+            device_uuid: None,
+            driver_uuid: None,
+            pci_address: None,
+            synchronous: false,
+            static_shared_only: false,
+        }
+    }
+}

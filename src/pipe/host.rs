@@ -1,0 +1,107 @@
+//! Host memory that the application, a queue and a device may all reach.
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+/// A span of host memory, either the application's or Trefoil's own.
+///
+/// # Invariants
+///
+/// The bytes stay readable and writable for as long as a command or an object may use them. As in
+/// OpenCL itself, it is the order of commands and events that keeps accesses from racing.
+#[derive(Clone)]
+pub struct HostMemory {
+    start: NonNull<u8>,
+    len: usize,
+    _owner: Option<Arc<Allocation>>,
+}
+
+struct Allocation(NonNull<u8>, Layout);
+
+// SAFETY: plain bytes belong to no thread, and the invariant covers concurrent access.
+unsafe impl Send for HostMemory {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for HostMemory {}
+// SAFETY: an `Allocation` is only ever freed, which any thread may do.
+unsafe impl Send for Allocation {}
+// SAFETY: a shared `Allocation` allows nothing.
+unsafe impl Sync for Allocation {}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: `HostMemory::zeroed` allocated this pointer with this layout.
+        unsafe { alloc::dealloc(self.0.as_ptr(), self.1) }
+    }
+}
+
+impl HostMemory {
+    /// The alignment of `long16`, OpenCL's largest type.
+    pub(crate) const ALIGN: usize = 128;
+
+    /// Zeroed memory, whose pages cost nothing until they are touched. `align` is a power of two.
+    pub(crate) fn zeroed(len: usize, align: usize) -> Option<Self> {
+        // Aligning by hand lets the allocator use calloc. The tail is for llvmpipe, whose vector
+        // loads may run past a buffer's end.
+        let layout = Layout::from_size_align(len.checked_add(align)?.checked_add(Self::ALIGN)?, 1).ok()?;
+        // SAFETY: the layout's size is not zero.
+        let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+        // SAFETY: the offset is less than `align`, which was allocated on top of `len`.
+        let start = unsafe { base.add(base.align_offset(align)) };
+        // INVARIANT: the owner keeps the bytes alive.
+        Some(Self { start, len, _owner: Some(Arc::new(Allocation(base, layout))) })
+    }
+
+    /// # Safety
+    ///
+    /// The application has promised, by OpenCL's rules, that `len` bytes at `start` stay valid
+    /// while the command or object that is given them uses them.
+    pub(crate) unsafe fn borrowed(start: NonNull<u8>, len: usize) -> Self {
+        // INVARIANT: the caller's promise.
+        Self { start, len, _owner: None }
+    }
+
+    /// The first byte.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> usize {
+        self.len
+    }
+
+    pub(crate) fn address(&self) -> usize {
+        self.as_ptr() as usize
+    }
+
+    /// Panics if the range leaves the span.
+    pub(crate) fn slice(&self, offset: usize, len: usize) -> Self {
+        Self { start: self.at(offset, len), len, _owner: self._owner.clone() }
+    }
+
+    fn at(&self, offset: usize, len: usize) -> NonNull<u8> {
+        assert!(offset <= self.len && len <= self.len - offset, "{len} bytes at {offset} of {}", self.len);
+        // SAFETY: the offset is within the span.
+        unsafe { self.start.add(offset) }
+    }
+
+    pub(crate) fn with_bytes<R>(&self, offset: usize, len: usize, read: impl FnOnce(&[u8]) -> R) -> R {
+        // SAFETY: the range is within the span, which the invariant keeps valid and unchanging.
+        read(unsafe { std::slice::from_raw_parts(self.at(offset, len).as_ptr(), len) })
+    }
+
+    pub(crate) fn write(&self, offset: usize, bytes: &[u8]) {
+        // SAFETY: the range is within the span, which the invariant keeps valid.
+        unsafe { self.at(offset, bytes.len()).as_ptr().copy_from(bytes.as_ptr(), bytes.len()) }
+    }
+
+    /// The two spans may overlap.
+    pub(crate) fn copy_from(&self, offset: usize, source: &Self, source_offset: usize, len: usize) {
+        let (to, from) = (self.at(offset, len), source.at(source_offset, len));
+        if to != from {
+            // SAFETY: both ranges are within their spans, which the invariant keeps valid.
+            unsafe { to.copy_from(from, len) }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! [`Compiler`] over clc and NIR, with each stage's results in the disk cache.
+
+use std::sync::{Arc, OnceLock};
+
+use super::cache::DiskCache;
+use super::nir::Nir;
+use super::quirks::Quirks;
+use super::screen::RawScreen;
+use super::{clc, describe};
+use crate::pipe::*;
+
+pub(super) struct MesaCompiler {
+    screen: Arc<RawScreen>,
+    device_name: String,
+    address_bits: u32,
+    quirks: Quirks,
+    cache: OnceLock<DiskCache>,
+    libclc: OnceLock<Option<Nir>>,
+}
+
+/// Runs a compiler on a stack of its own. clang and NIR recurse as deeply as the program nests,
+/// and the application's thread may have little room.
+fn on_large_stack<T: Send>(compile: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().name("trefoil:compile".into()).stack_size(256 << 20);
+        let thread = builder.spawn_scoped(scope, compile).map_err(|error| format!("no thread to compile on: {error}\n"))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+impl MesaCompiler {
+    pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks) -> Self {
+        // The NIR depends on the driver's options, which may follow the version below the driver.
+        let device_name = format!("{} {:02x?}", caps.name, caps.driver_uuid.unwrap_or_default());
+        Self { screen, device_name, address_bits: caps.abi.address_bits, quirks, cache: OnceLock::new(), libclc: OnceLock::new() }
+    }
+
+    fn cache(&self) -> &DiskCache {
+        self.cache.get_or_init(|| DiskCache::open(&self.device_name))
+    }
+
+    /// libclc takes longer to load than most kernels take to compile, so it waits for one that
+    /// does not translate without it.
+    fn translate(&self, spirv: &Spirv, kernel: &str) -> Result<Nir, String> {
+        if self.libclc.get().is_none() {
+            if let Ok(nir) = Nir::translate(&self.screen, spirv, kernel, None) {
+                return Ok(nir);
+            }
+        }
+        let libclc = self.libclc.get_or_init(|| Nir::libclc(&self.screen, self.cache()));
+        let missing = if libclc.is_some() { "" } else { "libclc could not be loaded\n" };
+        Nir::translate(&self.screen, spirv, kernel, libclc.as_ref())
+            .map_err(|log| format!("kernel {kernel} could not be translated from SPIR-V:\n{log}{missing}"))
+    }
+}
+
+/// Whether compiling the same text again could give another result, even with no file included.
+fn is_volatile(source: &Source<'_>) -> bool {
+    let headers = source.headers.iter().map(|header| &*header.1);
+    let mut texts = [source.text].into_iter().chain(headers).chain(source.options.iter().map(|option| option.as_bytes()));
+    texts.any(|text| ["__has_include", "__DATE__", "__TIME"].iter().any(|word| String::from_utf8_lossy(text).contains(word)))
+}
+
+impl Compiler for MesaCompiler {
+    fn compile(&self, source: &Source<'_>, log: &mut String) -> Result<Spirv, String> {
+        let entry = self.cache().entry(&("compile", source.headers, source.options, source.features.bits()), source.text);
+        if let Some((words, warnings)) = entry.get::<(Vec<u32>, String)>() {
+            log.push_str(&warnings);
+            return Ok(Spirv::new(&words));
+        }
+        let compiled = on_large_stack(|| clc::compile(source, self.address_bits))?;
+        // Only the preprocessor can tell which file an include finds today, so such a source goes
+        // through clang each time. The later stages are keyed on the SPIR-V, and still hit.
+        if !compiled.read_files && !is_volatile(source) {
+            entry.put(&(compiled.spirv.words(), &compiled.warnings));
+        }
+        log.push_str(&compiled.warnings);
+        Ok(compiled.spirv)
+    }
+
+    fn validate(&self, spirv: &Spirv) -> Result<(), String> {
+        on_large_stack(|| clc::validate(spirv))
+    }
+
+    fn link(&self, objects: &[Spirv], library: bool) -> Result<Spirv, String> {
+        on_large_stack(|| clc::link(objects, library))
+    }
+
+    fn inspect(&self, spirv: &Spirv) -> Result<Module, String> {
+        self.cache().entry(&"inspect", spirv.bytes()).get_or_compute(|| {
+            let kernels = on_large_stack(|| describe::kernels(spirv, |kernel| self.translate(spirv, kernel)))?;
+            Ok(Module { kernels, ..Module::default() })
+        })
+    }
+
+    fn lower(&self, spirv: &Spirv, kernel: &Arc<Signature>, variant: &Variant) -> Result<Shader, String> {
+        self.cache().entry(&("lower", &kernel.name, variant), spirv.bytes()).get_or_compute(|| {
+            on_large_stack(|| self.translate(spirv, &kernel.name)?.compile(kernel, variant, self.quirks))
+        })
+    }
+
+    fn disassemble(&self, shader: &Shader) -> String {
+        Nir::deserialize(&self.screen, &shader.code, 0).map(Nir::print).unwrap_or_default()
+    }
+}

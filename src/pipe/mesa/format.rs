@@ -1,0 +1,60 @@
+//! OpenCL's image formats and shapes as Gallium's.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use mesa_sys as sys;
+
+use super::string;
+use crate::pipe::{Bind, ChannelType, Format, Target};
+
+/// Gallium's name for a format. Both list channels from the lowest address or bit up.
+fn name(format: Format) -> String {
+    use ChannelType::*;
+    let channels: String = match format.channel_type.packing() {
+        Some(fields) => fields.iter().map(|(letter, bits)| format!("{letter}{bits}")).collect(),
+        None => format.order.letters().chars().map(|c| format!("{c}{}", format.channel_type.size() * 8)).collect(),
+    };
+    let kind = match format.channel_type {
+        _ if format.order.is_srgb() => "SRGB",
+        Snorm8 | Snorm16 => "SNORM",
+        Sint8 | Sint16 | Sint32 => "SINT",
+        Uint8 | Uint16 | Uint32 => "UINT",
+        Half | Float => "FLOAT",
+        _ => "UNORM",
+    };
+    format!("PIPE_FORMAT_{channels}_{kind}")
+}
+
+pub(super) fn pipe_format(format: Format) -> Option<sys::pipe_format> {
+    static FORMATS: LazyLock<HashMap<Format, sys::pipe_format>> = LazyLock::new(|| {
+        // SAFETY: each value is a format, whose name is a static string or null.
+        let named = (0..sys::PIPE_FORMAT_COUNT).map(|format| (unsafe { string(sys::trefoil_format_name(format)) }, format));
+        let by_name: HashMap<String, sys::pipe_format> = named.collect();
+        // OpenCL gives the padded orders a border colour that Gallium's formats do not have.
+        let unpadded = Format::all().filter(|format| !format.order.letters().contains('X'));
+        unpadded.filter_map(|format| Some((format, *by_name.get(&name(format))?))).collect()
+    });
+    FORMATS.get(&format).copied()
+}
+
+pub(super) fn pipe_target(target: Target) -> sys::pipe_texture_target {
+    match target {
+        Target::Buffer => sys::PIPE_BUFFER,
+        Target::Texture1d => sys::PIPE_TEXTURE_1D,
+        Target::Texture1dArray => sys::PIPE_TEXTURE_1D_ARRAY,
+        Target::Texture2d => sys::PIPE_TEXTURE_2D,
+        Target::Texture2dArray => sys::PIPE_TEXTURE_2D_ARRAY,
+        Target::Texture3d => sys::PIPE_TEXTURE_3D,
+    }
+}
+
+pub(super) fn pipe_bind(bind: Bind) -> u32 {
+    let flags = [
+        (Bind::GLOBAL, sys::PIPE_BIND_GLOBAL),
+        (Bind::CONSTANT_BUFFER, sys::PIPE_BIND_CONSTANT_BUFFER),
+        (Bind::SAMPLER_VIEW, sys::PIPE_BIND_SAMPLER_VIEW),
+        (Bind::SHADER_IMAGE, sys::PIPE_BIND_SHADER_IMAGE),
+    ];
+    flags.into_iter().filter(|flag| bind.contains(flag.0)).map(|flag| flag.1).sum()
+}

@@ -1,0 +1,117 @@
+//! Finding and opening the drivers that were linked in.
+
+use std::collections::HashMap;
+use std::ffi::CString;
+use std::path::Path;
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use mesa_sys as sys;
+
+use super::screen::MesaScreen;
+use super::string;
+use crate::pipe::PipeScreen;
+use crate::Settings;
+
+/// One entry of the pipe loader's list.
+///
+/// # Invariants
+///
+/// The pointer came from `pipe_loader_probe`, and this is its only owner.
+pub(super) struct LoaderDevice(NonNull<sys::pipe_loader_device>);
+
+impl LoaderDevice {
+    /// The DRM render nodes under their native drivers, then each again under zink.
+    fn probe() -> Vec<Self> {
+        let mut devices = [ptr::null_mut(); 128];
+        // SAFETY: the loader fills at most as many entries as it is told there are.
+        unsafe { sys::pipe_loader_probe(devices.as_mut_ptr(), devices.len() as i32, true) };
+        let devices = devices.into_iter().filter_map(NonNull::new).map(Self);
+        devices.filter(|device| device.driver() != "swrast").collect()
+    }
+
+    fn driver(&self) -> String {
+        // SAFETY: by the invariant the device is alive, and it owns its name.
+        let name = unsafe { string(self.0.as_ref().driver_name) };
+        // The loader knows some drivers by their kernel module's name.
+        match name.as_str() {
+            "msm" | "kgsl" => "freedreno".into(),
+            "panthor" => "panfrost".into(),
+            _ => name,
+        }
+    }
+
+    fn open(self, inferred: bool) -> Option<MesaScreen> {
+        // SAFETY: by the invariant the device is alive.
+        let screen = NonNull::new(unsafe { sys::pipe_loader_create_screen(self.0.as_ptr(), inferred) })?;
+        // SAFETY: the screen is new, and is given the device that must outlive it.
+        Some(unsafe { MesaScreen::adopt(screen, &self.driver(), Some(self)) })
+    }
+}
+
+impl Drop for LoaderDevice {
+    fn drop(&mut self) {
+        // SAFETY: by the invariant nothing else releases it.
+        unsafe { sys::pipe_loader_release(&mut self.0.as_ptr(), 1) }
+    }
+}
+
+fn open_nodeless(driver: &str, inferred: bool) -> Option<MesaScreen> {
+    let name = CString::new(driver).ok()?;
+    // SAFETY: the name is a C string.
+    let screen = NonNull::new(unsafe { sys::trefoil_create_nodeless_screen(name.as_ptr(), inferred) })?;
+    // SAFETY: the screen is new, and depends on no loader device.
+    Some(unsafe { MesaScreen::adopt(screen, driver, None) })
+}
+
+/// Whether Vulkan might have a device that DRM does not show. Asking it loads every installed
+/// driver, which takes longer than all the rest of start-up.
+fn may_have_nodeless_gpu() -> bool {
+    let nodes = ["/dev/nvidiactl", "/dev/dxg", "/dev/kgsl-3d0", "/dev/mali0"];
+    let variables = ["VK_DRIVER_FILES", "VK_ADD_DRIVER_FILES", "VK_ICD_FILENAMES"];
+    nodes.iter().any(|node| Path::new(node).exists()) || variables.iter().any(|name| std::env::var_os(name).is_some())
+}
+
+/// Opens the drivers of this build that `RUSTICL_ENABLE` names, or every one that finds a device:
+/// GPUs first, and the software driver last. Some may be unusable, which their caps then say.
+pub fn screens(settings: &Settings) -> Vec<Arc<dyn PipeScreen>> {
+    let by_name = settings.enable.is_some();
+    let wants = |driver: &str, index: usize| {
+        settings.enable.as_ref().is_none_or(|choices| {
+            let mut named = choices.iter().filter(|choice| choice.driver == driver);
+            named.any(|choice| choice.devices.is_empty() || choice.devices.contains(&index))
+        })
+    };
+    let has = |screens: &[MesaScreen], driver: &str| screens.iter().any(|screen| screen.caps().driver == driver);
+
+    let (zink, native) = LoaderDevice::probe().into_iter().partition(|device| device.driver() == "zink");
+    let open_nodes = |devices: Vec<LoaderDevice>| {
+        let mut counts = HashMap::<String, usize>::new();
+        let wanted = devices.into_iter().filter(|device| {
+            let index = *counts.entry(device.driver()).and_modify(|index| *index += 1).or_default();
+            wants(&device.driver(), index)
+        });
+        wanted.filter_map(|device| device.open(!by_name)).collect::<Vec<_>>()
+    };
+    let mut screens = open_nodes(native);
+
+    // Unless it is named, zink stands in only where no native driver works.
+    let software = std::env::var("GALLIUM_DRIVER").ok().filter(|driver| !driver.is_empty());
+    if by_name || software.is_none() && screens.iter().all(|screen| !screen.caps().missing.is_empty()) {
+        screens.extend(open_nodes(zink));
+        if wants("zink", 0) && !has(&screens, "zink") && (by_name || may_have_nodeless_gpu()) {
+            // zink never takes lavapipe when it is only inferred, not even with this variable.
+            screens.extend(open_nodeless("zink", !by_name && std::env::var_os("LIBGL_ALWAYS_SOFTWARE").is_none()));
+        }
+    }
+
+    if by_name && wants("softpipe", 0) {
+        screens.extend(open_nodeless("softpipe", false));
+    }
+    // As elsewhere in Mesa, GALLIUM_DRIVER chooses what the software device is.
+    let software = software.as_deref().unwrap_or("llvmpipe");
+    if wants("llvmpipe", 0) && !has(&screens, software) {
+        screens.extend(open_nodeless(software, false));
+    }
+    screens.into_iter().map(|screen| Arc::new(screen) as _).collect()
+}

@@ -1,0 +1,58 @@
+//! The pipe traits over any of Mesa's C drivers. Nothing else uses `mesa-sys`.
+//!
+//! The wrappers check ranges and ownership themselves, so that safe code cannot make a driver
+//! touch memory that is not its own. What a launched kernel does is beyond such checks.
+
+mod cache;
+mod caps;
+mod clc;
+mod compiler;
+mod context;
+mod describe;
+mod format;
+mod loader;
+mod nir;
+mod quirks;
+mod resource;
+mod screen;
+mod state;
+
+use std::ffi::{c_char, CStr};
+
+pub use loader::screens;
+
+/// Calls a hook of a `pipe_screen` or `pipe_context` that is known to be there, passing the object
+/// as its first argument. The use site says why the call is sound.
+macro_rules! hook {
+    ($object:expr, $name:ident $(, $argument:expr)* $(,)?) => {{
+        let object = $object;
+        (*object).$name.expect(concat!("the driver has no ", stringify!($name)))(object $(, $argument)*)
+    }};
+}
+use hook;
+
+/// The names of those of the listed hooks that are null.
+macro_rules! missing_hooks {
+    ($object:expr, $prefix:literal, [$($name:ident),* $(,)?]) => {
+        [$(($object.$name.is_none(), concat!($prefix, "::", stringify!($name)))),*]
+            .into_iter()
+            .filter_map(|(missing, name)| missing.then_some(name))
+    };
+}
+use missing_hooks;
+
+/// # Safety
+///
+/// `text` is null or a C string.
+unsafe fn string(text: *const c_char) -> String {
+    // SAFETY: the caller's promise.
+    if text.is_null() { String::new() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned() }
+}
+
+/// # Safety
+///
+/// Unless `len` is zero, `start` points to that many values, which do not change during `'a`.
+unsafe fn slice<'a, T>(start: *const T, len: usize) -> &'a [T] {
+    // SAFETY: the caller's promise.
+    if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start, len) } }
+}

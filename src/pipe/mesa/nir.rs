@@ -1,0 +1,188 @@
+//! An owned NIR shader, and the steps of `include/trefoil/nir.h` on it.
+
+use std::ffi::{c_void, CString};
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use mesa_sys as sys;
+
+use super::cache::DiskCache;
+use super::quirks::Quirks;
+use super::screen::RawScreen;
+use super::{clc, slice, string};
+use crate::pipe::*;
+
+/// # Invariants
+///
+/// It owns the shader, which was made with the NIR options of `screen`.
+pub(super) struct Nir {
+    raw: NonNull<sys::nir_shader>,
+    screen: Arc<RawScreen>,
+}
+
+// SAFETY: a shader and its ralloc tree may move between threads as a whole.
+unsafe impl Send for Nir {}
+// SAFETY: the methods that take `&self` only read the shader.
+unsafe impl Sync for Nir {}
+
+impl Drop for Nir {
+    fn drop(&mut self) {
+        // SAFETY: by the invariant nothing else frees it.
+        unsafe { sys::ralloc_free(self.raw.as_ptr().cast()) }
+    }
+}
+
+impl Nir {
+    fn adopt(screen: &Arc<RawScreen>, raw: *mut sys::nir_shader) -> Option<Self> {
+        Some(Self { raw: NonNull::new(raw)?, screen: screen.clone() })
+    }
+
+    pub fn libclc(screen: &Arc<RawScreen>, cache: &DiskCache) -> Option<Self> {
+        // SAFETY: the cache is null or alive.
+        Self::adopt(screen, unsafe { sys::trefoil_nir_load_libclc(screen.as_ptr(), cache.as_ptr()) })
+    }
+
+    pub fn translate(screen: &Arc<RawScreen>, spirv: &Spirv, kernel: &str, libclc: Option<&Self>) -> Result<Self, String> {
+        let (name, binary) = (CString::new(kernel).unwrap_or_default(), clc::binary(spirv));
+        let libclc = libclc.map_or(ptr::null(), |libclc| libclc.raw.as_ptr().cast_const());
+        clc::logged(|logger| {
+            // SAFETY: every argument outlives the call, and libclc is only read.
+            Self::adopt(screen, unsafe { sys::trefoil_nir_translate(screen.as_ptr(), &binary, name.as_ptr(), libclc, logger) })
+        })
+    }
+
+    pub fn deserialize(screen: &Arc<RawScreen>, code: &[u8], shared_size: u32) -> Option<Self> {
+        // SAFETY: a shader's code is what `compile` serialised in this build.
+        let raw = unsafe { sys::trefoil_nir_deserialize(screen.as_ptr(), code.as_ptr().cast(), code.len(), shared_size) };
+        Self::adopt(screen, raw)
+    }
+
+    /// Gives the shader up, for a driver to own.
+    pub fn into_raw(self) -> *mut sys::nir_shader {
+        let this = std::mem::ManuallyDrop::new(self);
+        // SAFETY: `this` is never dropped, so the screen's reference is moved out only once.
+        drop(unsafe { ptr::read(&this.screen) });
+        this.raw.as_ptr()
+    }
+
+    pub fn print(self) -> String {
+        // SAFETY: the shader is ours, and the text is copied before it is freed.
+        unsafe {
+            let raw = sys::trefoil_nir_print(self.raw.as_ptr());
+            let text = string(raw);
+            sys::ralloc_free(raw.cast());
+            text
+        }
+    }
+
+    pub fn arg_type(&self, index: usize) -> Option<(sys::trefoil_arg_type, Vec<Component>)> {
+        unsafe extern "C" fn push(components: *mut c_void, offset: u32, size: u32) {
+            let component = Component { offset: offset as usize, size: size as usize };
+            // SAFETY: this is the vector borrowed below.
+            unsafe { (*components.cast::<Vec<Component>>()).push(component) }
+        }
+        let (mut layout, mut components) = (sys::trefoil_arg_type::default(), Vec::<Component>::new());
+        let data = ptr::from_mut(&mut components).cast();
+        // SAFETY: it only reads the shader, and calls back before it returns.
+        let found = unsafe { sys::trefoil_nir_describe_arg(self.raw.as_ptr(), index as u32, &mut layout, Some(push), data) };
+        found.then_some((layout, components))
+    }
+
+    /// Takes a freshly translated kernel all the way to what `create_compute_state` wants.
+    pub fn compile(self, signature: &Arc<Signature>, variant: &Variant, quirks: Quirks) -> Result<Shader, String> {
+        let (nir, screen) = (self.raw.as_ptr(), self.screen.as_ptr());
+        let options = sys::trefoil_lower_options {
+            num_args: signature.args.len() as u32,
+            block: variant.block.unwrap_or_default(),
+            exact_fdiv: quirks.software,
+            printf_buffer_size: Shader::PRINTF_BUFFER_SIZE,
+        };
+        let mut lowered = sys::trefoil_lowered::default();
+        // SAFETY: the shader is ours, and was made for this screen.
+        clc::logged(|logger| unsafe { sys::trefoil_nir_lower(nir, screen, &options, &mut lowered, logger) }.then_some(()))?;
+
+        // SAFETY: the arrays belong to the shader, and are copied before anything else touches it.
+        let (mut inputs, bindings, constant_data, printf_formats) = unsafe {
+            let formats = slice(lowered.printf_formats, lowered.num_printf_formats as usize).iter().map(|format| PrintfFormat {
+                strings: slice(format.strings.cast(), format.strings_size as usize).to_vec(),
+                arg_sizes: slice(format.arg_sizes, format.num_args as usize).iter().map(|&size| size as usize).collect(),
+            });
+            (
+                slice(lowered.inputs, lowered.num_inputs as usize).to_vec(),
+                slice(lowered.bindings, lowered.num_bindings as usize).to_vec(),
+                slice(lowered.constant_data, lowered.constant_data_size as usize).to_vec(),
+                formats.collect(),
+            )
+        };
+
+        let layout = Layout::new(signature, variant.abi, usage(signature, &inputs, &bindings));
+        for slot in &layout.slots {
+            let input = &mut inputs[input_number(slot.input)];
+            input.offset = slot.offset as u32;
+            input.extended = matches!(slot.encoding, Encoding::Extended(_));
+        }
+        let options = sys::trefoil_finish_options {
+            inputs: inputs.as_ptr(),
+            blob_size: layout.size as u32,
+            narrowest_load: variant.abi.narrowest_load as u32,
+            swap_bytes: variant.abi.byte_order != ByteOrder::HOST,
+            guard_uniform_loads: quirks.unmasked_uniform_loads,
+        };
+        let mut size = 0;
+        // SAFETY: there is an entry for every input. The result is `size` bytes from malloc.
+        let code = unsafe {
+            let data = NonNull::new(sys::trefoil_nir_finish(nir, screen, &options, &mut size)).ok_or("out of memory\n")?;
+            let code = slice(data.as_ptr().cast(), size).to_vec();
+            libc::free(data.as_ptr());
+            code
+        };
+        Ok(Shader { signature: signature.clone(), layout, shared_size: lowered.shared_size, constant_data, printf_formats, code })
+    }
+}
+
+fn input_number(input: Input) -> usize {
+    let of_arg = |index: usize, which: u32| sys::TREFOIL_FIRST_ARG_INPUT + index as u32 * sys::TREFOIL_INPUTS_PER_ARG + which;
+    let number = match input {
+        Input::WorkDim => sys::TREFOIL_INPUT_WORK_DIM,
+        Input::GlobalOffset => sys::TREFOIL_INPUT_GLOBAL_OFFSET,
+        Input::GroupOffset => sys::TREFOIL_INPUT_GROUP_OFFSET,
+        Input::GroupCount => sys::TREFOIL_INPUT_GROUP_COUNT,
+        Input::ConstantData => sys::TREFOIL_INPUT_CONSTANT_DATA,
+        Input::PrintfBuffer => sys::TREFOIL_INPUT_PRINTF_BUFFER,
+        Input::Arg(index) => of_arg(index, sys::TREFOIL_ARG_VALUE),
+        Input::ImageFormat(index) => of_arg(index, sys::TREFOIL_ARG_IMAGE_FORMAT),
+        Input::ImageOrder(index) => of_arg(index, sys::TREFOIL_ARG_IMAGE_ORDER),
+        Input::ImageSize(_) | Input::ProgramGlobals => unreachable!("the NIR never reads {input:?}"),
+    };
+    number as usize
+}
+
+fn usage(signature: &Signature, inputs: &[sys::trefoil_input], bindings: &[sys::trefoil_binding]) -> Usage {
+    use Input::*;
+    let args = 0..signature.args.len();
+    let hidden = [WorkDim, GlobalOffset, GroupOffset, GroupCount, ConstantData, PrintfBuffer];
+    let of_images = args.clone().flat_map(|index| [ImageFormat(index), ImageOrder(index)]);
+    let all = args.clone().map(Arg).chain(hidden).chain(of_images);
+    let mut usage = Usage {
+        inputs: all.filter(|&input| inputs[input_number(input)].read).collect(),
+        unwritten: args.filter(|&index| !inputs[input_number(Arg(index))].written).collect(),
+        ..Usage::default()
+    };
+    for binding in bindings {
+        let arg = binding.arg as usize;
+        match binding.kind {
+            sys::TREFOIL_BINDING_SAMPLER_VIEW => usage.sampler_views.push(arg),
+            sys::TREFOIL_BINDING_IMAGE => usage.images.push(arg),
+            sys::TREFOIL_BINDING_SAMPLER => usage.samplers.push(SamplerSource::Arg(arg)),
+            _ => usage.samplers.push(SamplerSource::Inline(inline_sampler(binding))),
+        }
+    }
+    usage
+}
+
+fn inline_sampler(binding: &sys::trefoil_binding) -> Sampler {
+    use Addressing::*;
+    let modes = [None, ClampToEdge, Clamp, Repeat, MirroredRepeat];
+    let addressing = modes.get(binding.addressing_mode as usize).copied().unwrap_or(None);
+    Sampler { normalized: binding.normalized, addressing, linear: binding.linear }
+}

@@ -1,0 +1,26 @@
+//! What Trefoil knows about particular drivers that no cap tells it.
+
+/// The default is what Gallium's documentation promises.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Quirks {
+    /// It runs on the host's own cores, within each call.
+    pub software: bool,
+    /// It counts the groups of a launch in an `int`.
+    pub signed_group_count: bool,
+    /// It runs loads from uniform addresses even when no lane is active.
+    pub unmasked_uniform_loads: bool,
+    /// It leaves `variable_shared_mem` out of its pipeline key.
+    pub static_shared_only: bool,
+}
+
+impl Quirks {
+    pub fn of(driver: &str) -> Self {
+        let none = Self::default();
+        match driver {
+            "llvmpipe" => Self { software: true, signed_group_count: true, unmasked_uniform_loads: true, ..none },
+            "softpipe" => Self { software: true, ..none },
+            "zink" => Self { static_shared_only: true, ..none },
+            _ => none,
+        }
+    }
+}

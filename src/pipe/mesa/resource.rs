@@ -1,0 +1,131 @@
+//! References to Gallium's resources and fences.
+
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use mesa_sys as sys;
+
+use super::format::{pipe_bind, pipe_format, pipe_target};
+use super::hook;
+use super::screen::RawScreen;
+use crate::pipe::{Format, HostMemory, Region, Resource, ResourceTemplate, Target};
+
+/// # Invariants
+///
+/// It owns one reference to `raw`, which `screen` made from `template`.
+pub(super) struct MesaResource {
+    raw: NonNull<sys::pipe_resource>,
+    pub template: ResourceTemplate,
+    screen: Arc<RawScreen>,
+    _user_memory: Option<HostMemory>,
+}
+
+// SAFETY: a resource's count is atomic, and a screen destroys it from any thread.
+unsafe impl Send for MesaResource {}
+// SAFETY: sharing gives out only the pointer, which Gallium lets several contexts use at once.
+unsafe impl Sync for MesaResource {}
+
+impl MesaResource {
+    /// `None` if the driver refuses.
+    pub fn create(screen: &Arc<RawScreen>, template: &ResourceTemplate, memory: Option<&HostMemory>) -> Option<Self> {
+        let [width, height, depth] = template.size;
+        let (depth, layers) = if template.target == Target::Texture3d { (depth, 1) } else { (1, depth) };
+        let mut pipe = sys::pipe_resource {
+            width0: width,
+            height0: height,
+            depth0: depth.try_into().ok()?,
+            array_size: layers.try_into().ok()?,
+            bind: pipe_bind(template.bind),
+            ..Default::default()
+        };
+        pipe.set_target(pipe_target(template.target));
+        pipe.set_format(template.format.map_or(Some(sys::PIPE_FORMAT_R8_UNORM), pipe_format)?);
+        pipe.set_usage(if template.staging { sys::PIPE_USAGE_STAGING } else { sys::PIPE_USAGE_DEFAULT });
+
+        let raw = screen.as_ptr();
+        // SAFETY: the template is valid for the call. User memory is large enough, as asserted, and
+        // is kept beside the resource.
+        let resource = unsafe {
+            if template.target == Target::Buffer && (*raw).resource_get_address.is_some() {
+                // Otherwise a write to the whole buffer may move it, under every binding's address.
+                pipe.flags |= sys::PIPE_RESOURCE_FLAG_FIXED_ADDRESS;
+            }
+            match memory {
+                None => hook!(raw, resource_create, &pipe),
+                Some(memory) => {
+                    assert!(template.target == Target::Buffer && memory.size() >= width as usize);
+                    (*raw).resource_from_user_memory?(raw, &pipe, memory.as_ptr().cast())
+                }
+            }
+        };
+        // INVARIANT: a new resource comes with one reference.
+        Some(Self { raw: NonNull::new(resource)?, template: *template, screen: screen.clone(), _user_memory: memory.cloned() })
+    }
+
+    /// Panics unless `screen` made the resource.
+    pub fn of<'a>(resource: &'a Resource, screen: &Arc<RawScreen>) -> &'a Self {
+        let resource: &Self = resource.get();
+        assert!(Arc::ptr_eq(&resource.screen, screen), "a resource of another screen");
+        resource
+    }
+
+    pub fn as_ptr(&self) -> *mut sys::pipe_resource {
+        self.raw.as_ptr()
+    }
+
+    pub fn is_buffer(&self) -> bool {
+        self.template.target == Target::Buffer
+    }
+
+    pub fn pixel_size(&self) -> usize {
+        self.template.format.map_or(1, Format::pixel_size)
+    }
+
+    /// Panics unless the region is a non-empty part of the resource.
+    pub fn pipe_box(&self, Region { origin, extent }: Region) -> sys::pipe_box {
+        let size = self.template.size;
+        let fits = |axis: usize| extent[axis] > 0 && extent[axis] <= size[axis].saturating_sub(origin[axis]);
+        assert!((0..3).all(fits), "{extent:?} at {origin:?} leaves a resource of {size:?}");
+        sys::pipe_box {
+            x: origin[0] as i32,
+            y: origin[1] as i32,
+            z: origin[2] as i16,
+            width: extent[0] as i32,
+            height: extent[1] as i32,
+            depth: extent[2] as i16,
+        }
+    }
+
+    /// The bytes from the first of a region to its last, given the strides of rows and layers.
+    pub fn span(&self, extent: [u32; 3], strides: [usize; 2]) -> usize {
+        let [width, height, depth] = extent.map(|size| size as usize);
+        (depth - 1) * strides[1] + (height - 1) * strides[0] + width * self.pixel_size()
+    }
+}
+
+impl Drop for MesaResource {
+    fn drop(&mut self) {
+        // SAFETY: this is the reference that the invariant owns, and the screen is still alive.
+        unsafe { sys::trefoil_resource_unref(self.as_ptr()) }
+    }
+}
+
+/// # Invariants
+///
+/// It owns one reference to `raw`, a fence of `screen`.
+pub(super) struct MesaFence {
+    pub raw: NonNull<sys::pipe_fence_handle>,
+    pub screen: Arc<RawScreen>,
+}
+
+// SAFETY: fences are counted atomically, through the screen.
+unsafe impl Send for MesaFence {}
+// SAFETY: any thread may wait for a fence that was not deferred.
+unsafe impl Sync for MesaFence {}
+
+impl Drop for MesaFence {
+    fn drop(&mut self) {
+        // SAFETY: this is the reference that the invariant owns.
+        unsafe { hook!(self.screen.as_ptr(), fence_reference, &mut self.raw.as_ptr(), ptr::null_mut()) }
+    }
+}

@@ -1,0 +1,118 @@
+//! [`PipeScreen`] over a `pipe_screen`.
+
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+use std::time::Duration;
+
+use mesa_sys as sys;
+
+use super::compiler::MesaCompiler;
+use super::context::MesaContext;
+use super::format::{pipe_bind, pipe_format, pipe_target};
+use super::loader::LoaderDevice;
+use super::quirks::Quirks;
+use super::resource::{MesaFence, MesaResource};
+use super::{caps, hook};
+use crate::pipe::*;
+
+/// The owner of a `pipe_screen`, which everything made from the screen keeps alive.
+///
+/// # Invariants
+///
+/// The screen is alive, and so is GLSL's type cache, which any NIR needs.
+pub(super) struct RawScreen {
+    raw: NonNull<sys::pipe_screen>,
+    _device: Option<LoaderDevice>,
+}
+
+// SAFETY: Gallium's screens are thread safe (docs/gallium/screen.rst), and the loader device is
+// touched only to release it.
+unsafe impl Send for RawScreen {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for RawScreen {}
+
+impl RawScreen {
+    pub fn as_ptr(&self) -> *mut sys::pipe_screen {
+        self.raw.as_ptr()
+    }
+}
+
+impl Drop for RawScreen {
+    fn drop(&mut self) {
+        // SAFETY: whatever was made from the screen held this owner, so it is gone.
+        unsafe {
+            hook!(self.as_ptr(), destroy);
+            sys::glsl_type_singleton_decref();
+        }
+    }
+}
+
+pub(super) struct MesaScreen {
+    raw: Arc<RawScreen>,
+    caps: Caps,
+    compiler: MesaCompiler,
+}
+
+impl MesaScreen {
+    /// # Safety
+    ///
+    /// `screen` is alive and has no other owner. If it came from a loader device, that is `device`.
+    pub unsafe fn adopt(screen: NonNull<sys::pipe_screen>, driver: &str, device: Option<LoaderDevice>) -> Self {
+        // SAFETY: it has no preconditions, and `RawScreen` drops the reference.
+        unsafe { sys::glsl_type_singleton_init_or_ref() };
+        // INVARIANT: the caller's promise, and the line above.
+        let raw = Arc::new(RawScreen { raw: screen, _device: device });
+        let quirks = Quirks::of(driver);
+        let caps = caps::read(&raw, driver, quirks);
+        Self { compiler: MesaCompiler::new(raw.clone(), &caps, quirks), raw, caps }
+    }
+}
+
+impl PipeScreen for MesaScreen {
+    fn caps(&self) -> &Caps {
+        &self.caps
+    }
+
+    fn compiler(&self) -> &dyn Compiler {
+        &self.compiler
+    }
+
+    fn context_create(&self, priority: Priority) -> PipeResult<Box<dyn PipeContext>> {
+        Ok(Box::new(MesaContext::new(&self.raw, priority)?))
+    }
+
+    fn is_format_supported(&self, format: Format, target: Target, bind: Bind) -> bool {
+        // SAFETY: the hook takes plain values.
+        pipe_format(format).is_some_and(|format| unsafe {
+            hook!(self.raw.as_ptr(), is_format_supported, format, pipe_target(target), 0, 0, pipe_bind(bind))
+        })
+    }
+
+    fn resource_create(&self, template: &ResourceTemplate) -> PipeResult<Resource> {
+        MesaResource::create(&self.raw, template, None).map(Resource::new).ok_or(PipeError::OutOfMemory("resource_create"))
+    }
+
+    fn resource_from_user_memory(&self, template: &ResourceTemplate, memory: &HostMemory) -> Option<Resource> {
+        MesaResource::create(&self.raw, template, Some(memory)).map(Resource::new)
+    }
+
+    fn resource_get_address(&self, resource: &Resource) -> Option<u64> {
+        let (screen, resource) = (self.raw.as_ptr(), MesaResource::of(resource, &self.raw));
+        assert!(resource.is_buffer());
+        // SAFETY: the buffer is this screen's, and has a fixed address wherever the hook exists.
+        let address = unsafe { (*screen).resource_get_address?(screen, resource.as_ptr()) };
+        (address != 0).then_some(address)
+    }
+
+    fn fence_finish(&self, fence: &Fence, timeout: Option<Duration>) -> bool {
+        let fence: &MesaFence = fence.get();
+        let timeout = timeout.and_then(|timeout| timeout.as_nanos().try_into().ok()).unwrap_or(u64::MAX);
+        // SAFETY: the fence is its screen's and was not deferred, so it needs no context.
+        unsafe { hook!(fence.screen.as_ptr(), fence_finish, ptr::null_mut(), fence.raw.as_ptr(), timeout) }
+    }
+
+    fn get_timestamp(&self) -> u64 {
+        // SAFETY: the hook takes only the screen.
+        unsafe { hook!(self.raw.as_ptr(), get_timestamp) }
+    }
+}

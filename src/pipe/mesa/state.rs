@@ -1,0 +1,117 @@
+//! Trefoil's descriptions of samplers, views and barriers as Gallium's structs.
+
+use mesa_sys as sys;
+
+use super::format::{pipe_format, pipe_target};
+use super::resource::MesaResource;
+use crate::pipe::{Access, Addressing, Barrier, Sampler, Target, View, Window};
+
+pub(super) fn sampler_state(sampler: Sampler) -> sys::pipe_sampler_state {
+    let wrap = match sampler.addressing {
+        Addressing::None | Addressing::ClampToEdge => sys::PIPE_TEX_WRAP_CLAMP_TO_EDGE,
+        Addressing::Clamp => sys::PIPE_TEX_WRAP_CLAMP_TO_BORDER,
+        // OpenCL leaves these undefined without normalised coordinates, and drivers assert.
+        _ if !sampler.normalized => sys::PIPE_TEX_WRAP_CLAMP_TO_EDGE,
+        Addressing::Repeat => sys::PIPE_TEX_WRAP_REPEAT,
+        Addressing::MirroredRepeat => sys::PIPE_TEX_WRAP_MIRROR_REPEAT,
+    };
+    let filter = if sampler.linear { sys::PIPE_TEX_FILTER_LINEAR } else { sys::PIPE_TEX_FILTER_NEAREST };
+    let mut state = sys::pipe_sampler_state::default();
+    state.set_wrap_s(wrap);
+    state.set_wrap_t(wrap);
+    state.set_wrap_r(wrap);
+    state.set_min_img_filter(filter);
+    state.set_mag_img_filter(filter);
+    state.set_min_mip_filter(sys::PIPE_TEX_MIPFILTER_NONE);
+    state.set_unnormalized_coords((!sampler.normalized).into());
+    state
+}
+
+/// The part of a resource that a view shows, in the three forms that Gallium's views have.
+enum Range {
+    Layers { last: u32 },
+    Buffer { offset: u32, size: u32 },
+    Texture2dFromBuffer(sys::pipe_tex2d_from_buf),
+}
+
+/// Panics unless the view lies within its resource.
+fn range(view: &View, resource: &MesaResource) -> Range {
+    let pixel = view.format.pixel_size() as u32;
+    let Some(Window { offset, size: [width, height], row_stride }) = view.window else {
+        assert!(view.target == resource.template.target && pixel as usize == resource.pixel_size());
+        return Range::Layers { last: resource.template.size[2] - 1 };
+    };
+    let end = u64::from(offset) + u64::from(height - 1) * u64::from(row_stride) + u64::from(width) * u64::from(pixel);
+    assert!(resource.is_buffer() && end <= resource.template.size[0].into());
+    if view.target == Target::Buffer {
+        return Range::Buffer { offset, size: width * pixel };
+    }
+    let narrow = |value: u32| u16::try_from(value).expect("core limits the size of an image from a buffer");
+    Range::Texture2dFromBuffer(sys::pipe_tex2d_from_buf {
+        offset: offset / pixel,
+        row_stride: narrow(row_stride / pixel),
+        width: narrow(width),
+        height: narrow(height),
+    })
+}
+
+fn format(view: &View) -> sys::pipe_format {
+    pipe_format(view.format).expect("a view in a format that the screen does not support")
+}
+
+pub(super) fn sampler_view(view: &View, resource: &MesaResource) -> sys::pipe_sampler_view {
+    let mut template = sys::pipe_sampler_view::default();
+    template.set_format(format(view));
+    template.set_target(pipe_target(view.target));
+    template.set_swizzle_r(sys::PIPE_SWIZZLE_X);
+    template.set_swizzle_g(sys::PIPE_SWIZZLE_Y);
+    template.set_swizzle_b(sys::PIPE_SWIZZLE_Z);
+    template.set_swizzle_a(sys::PIPE_SWIZZLE_W);
+    match range(view, resource) {
+        Range::Layers { .. } if view.target == Target::Texture3d => {}
+        // SAFETY: the union is zeroed, which is valid for each of its members.
+        Range::Layers { last } => unsafe { template.u.tex.set_last_layer(last) },
+        Range::Buffer { offset, size } => (template.u.buf.offset, template.u.buf.size) = (offset, size),
+        Range::Texture2dFromBuffer(window) => {
+            template.set_is_tex2d_from_buf(true);
+            template.u.tex2d_from_buf = window;
+        }
+    }
+    template
+}
+
+pub(super) fn image_view(view: &View, resource: &MesaResource, access: Access) -> sys::pipe_image_view {
+    let access = match access {
+        Access::Read => sys::PIPE_IMAGE_ACCESS_READ,
+        Access::Write => sys::PIPE_IMAGE_ACCESS_WRITE,
+        Access::ReadWrite => sys::PIPE_IMAGE_ACCESS_READ | sys::PIPE_IMAGE_ACCESS_WRITE,
+    } as u16;
+    let mut image = sys::pipe_image_view {
+        resource: resource.as_ptr(),
+        format: format(view),
+        access,
+        shader_access: access,
+        ..Default::default()
+    };
+    match range(view, resource) {
+        // SAFETY: the union is zeroed, which is valid for each of its members.
+        Range::Layers { last } => unsafe { image.u.tex.set_last_layer(last) },
+        Range::Buffer { offset, size } => (image.u.buf.offset, image.u.buf.size) = (offset, size),
+        Range::Texture2dFromBuffer(window) => {
+            image.access |= sys::PIPE_IMAGE_ACCESS_TEX2D_FROM_BUFFER as u16;
+            image.u.tex2d_from_buf = window;
+        }
+    }
+    image
+}
+
+pub(super) fn barrier_flags(barrier: Barrier) -> u32 {
+    let flags = [
+        (Barrier::SHADER_BUFFER, sys::PIPE_BARRIER_SHADER_BUFFER),
+        (Barrier::CONSTANT_BUFFER, sys::PIPE_BARRIER_CONSTANT_BUFFER),
+        (Barrier::TEXTURE, sys::PIPE_BARRIER_TEXTURE),
+        (Barrier::IMAGE, sys::PIPE_BARRIER_IMAGE),
+        (Barrier::UPDATE, sys::PIPE_BARRIER_UPDATE_BUFFER | sys::PIPE_BARRIER_UPDATE_TEXTURE),
+    ];
+    flags.into_iter().filter(|flag| barrier.contains(flag.0)).map(|flag| flag.1).sum()
+}

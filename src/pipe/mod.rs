@@ -1,0 +1,61 @@
+//! The seam between the state tracker and a driver.
+//!
+//! [`PipeScreen`], [`PipeContext`] and [`Compiler`] carry Gallium's names and, unless their
+//! documentation says otherwise, Gallium's contracts. They have no default methods, so that a layer
+//! cannot forget to forward one. Mesa's drivers implement them through a thin wrapper; a driver
+//! written in Rust implements them directly, as `examples/rust_driver.rs` does.
+
+mod caps;
+mod compiler;
+mod context;
+mod format;
+mod handle;
+mod host;
+pub mod layers;
+mod layout;
+#[cfg(feature = "mesa")]
+pub(crate) mod mesa;
+mod screen;
+mod signature;
+mod spirv;
+
+pub use caps::{Abi, ByteOrder, Caps, DeviceType, Features};
+pub use compiler::{Compiler, Module, PrintfFormat, Shader, Source, Variant};
+pub use context::{
+    Addressing, Barrier, ComputeStateInfo, ConstantBuffer, GridInfo, Mapping, PipeContext, Region, Sampler, View,
+    Window,
+};
+pub use format::{ChannelOrder, ChannelType, Format};
+pub use handle::{ComputeState, Fence, Query, Resource, SamplerState, SamplerView};
+pub use host::HostMemory;
+pub use layout::{Encoding, Global, Input, Layout, SamplerSource, Slot, Usage};
+pub use screen::{Bind, PipeScreen, Priority, ResourceTemplate, Target};
+pub use signature::{Access, Arg, ArgKind, Component, Extension, Qualifiers, Signature, ValueClass, ValueType};
+pub use spirv::Spirv;
+
+/// Why a driver could not do what it was asked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PipeError {
+    /// The named hook could not allocate.
+    OutOfMemory(&'static str),
+    /// The device was reset; nothing on it will work again.
+    DeviceLost,
+    /// Any other failure, with its reason.
+    Failed(String),
+}
+
+impl std::fmt::Display for PipeError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::OutOfMemory(hook) => write!(f, "the driver's {hook} could not allocate"),
+            Self::DeviceLost => f.write_str("the device was lost"),
+            Self::Failed(reason) => f.write_str(reason),
+        }
+    }
+}
+
+impl std::error::Error for PipeError {}
+
+/// The result of a driver's hook.
+pub type PipeResult<T> = Result<T, PipeError>;

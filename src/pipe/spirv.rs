@@ -1,0 +1,105 @@
+//! A SPIR-V module, and the few facts that are read from it directly.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+const MAGIC: u32 = 0x0723_0203;
+const HEADER_WORDS: usize = 5;
+
+const OP_TYPE_BOOL: u32 = 20;
+const OP_TYPE_INT: u32 = 21;
+const OP_TYPE_FLOAT: u32 = 22;
+const OP_SPEC_CONSTANT_TRUE: u32 = 48;
+const OP_SPEC_CONSTANT_FALSE: u32 = 49;
+const OP_SPEC_CONSTANT: u32 = 50;
+const OP_DECORATE: u32 = 71;
+const DECORATION_SPEC_ID: u32 = 1;
+
+/// A SPIR-V module in the host's byte order. Clones share their words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spirv(Arc<[u32]>);
+
+/// A specialisation constant, and where its instruction starts.
+struct SpecConstant {
+    at: usize,
+    size: usize,
+}
+
+impl Spirv {
+    /// Takes words as they are.
+    pub fn new(words: &[u32]) -> Self {
+        Self(words.into())
+    }
+
+    /// The module's words, header first.
+    pub fn words(&self) -> &[u32] {
+        &self.0
+    }
+
+    /// The same as bytes.
+    pub fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    /// Reads a module of either byte order, checking only its header.
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
+        if bytes.len() % 4 != 0 || bytes.len() < HEADER_WORDS * 4 {
+            return Err(format!("{} bytes cannot be a SPIR-V module", bytes.len()));
+        }
+        let words = bytes.chunks_exact(4).map(bytemuck::pod_read_unaligned::<u32>);
+        match bytemuck::pod_read_unaligned(&bytes[..4]) {
+            MAGIC => Ok(Self(words.collect())),
+            magic if magic == MAGIC.swap_bytes() => Ok(Self(words.map(u32::swap_bytes).collect())),
+            magic => Err(format!("a SPIR-V module starts with {MAGIC:#010x}, not {magic:#010x}")),
+        }
+    }
+
+    /// Each instruction's first word index, opcode and operands. It stops at a malformed one.
+    pub(crate) fn instructions(&self) -> impl Iterator<Item = (usize, u32, &[u32])> {
+        let mut next = HEADER_WORDS;
+        std::iter::from_fn(move || {
+            let (at, first) = (next, *self.0.get(next)?);
+            next += (first >> 16) as usize;
+            Some((at, first & 0xffff, self.0.get(at + 1..next)?))
+        })
+    }
+
+    fn spec_constants(&self) -> HashMap<u32, SpecConstant> {
+        let (mut spec_ids, mut type_sizes, mut constants) = (HashMap::new(), HashMap::new(), HashMap::new());
+        for (at, opcode, operands) in self.instructions() {
+            match (opcode, operands) {
+                (OP_DECORATE, &[target, DECORATION_SPEC_ID, spec_id]) => _ = spec_ids.insert(target, spec_id),
+                (OP_TYPE_BOOL, &[id]) => _ = type_sizes.insert(id, 1),
+                (OP_TYPE_INT | OP_TYPE_FLOAT, &[id, bits, ..]) => _ = type_sizes.insert(id, bits as usize / 8),
+                (OP_SPEC_CONSTANT_TRUE | OP_SPEC_CONSTANT_FALSE | OP_SPEC_CONSTANT, &[kind, id, ..]) => {
+                    if let (Some(&spec_id), Some(&size)) = (spec_ids.get(&id), type_sizes.get(&kind)) {
+                        constants.insert(spec_id, SpecConstant { at, size });
+                    }
+                }
+                _ => {}
+            }
+        }
+        constants
+    }
+
+    /// The size of the value that a specialisation constant takes.
+    pub(crate) fn spec_constant_size(&self, spec_id: u32) -> Option<usize> {
+        self.spec_constants().get(&spec_id).map(|constant| constant.size)
+    }
+
+    /// A copy in which these specialisation constants have new defaults.
+    pub(crate) fn specialized(&self, values: &HashMap<u32, u64>) -> Self {
+        let mut words = self.0.to_vec();
+        for (spec_id, SpecConstant { at, .. }) in self.spec_constants() {
+            let Some(&value) = values.get(&spec_id) else { continue };
+            let (count, opcode) = (words[at] >> 16, words[at] & 0xffff);
+            if opcode == OP_SPEC_CONSTANT {
+                let literal = &mut words[at + 3..at + count as usize];
+                literal.iter_mut().zip([value as u32, (value >> 32) as u32]).for_each(|(word, half)| *word = half);
+            } else {
+                words[at] = count << 16 | if value == 0 { OP_SPEC_CONSTANT_FALSE } else { OP_SPEC_CONSTANT_TRUE };
+            }
+        }
+        Self(words.into())
+    }
+}
