@@ -17,6 +17,7 @@ libtrefoil_shim = static_library(
     'mesa-sys/shim/nir_inputs.c',
     'mesa-sys/shim/nir_lower.c',
     'mesa-sys/shim/nir_translate.c',
+    'mesa-sys/shim/spirv_scan.c',
     'mesa-sys/shim/target.c',
   ),
   include_directories : [

@@ -124,6 +124,8 @@ struct trefoil_finish_options {
    bool guard_uniform_loads;
 };
 
+bool trefoil_spirv_needs_libclc(const struct clc_binary *spirv);
+
 nir_shader *trefoil_nir_load_libclc(const struct pipe_screen *screen, struct disk_cache *cache);
 
 /* `libclc` may be null, which fails for a kernel that needs it. */

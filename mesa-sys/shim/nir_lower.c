@@ -77,6 +77,7 @@ lower_system_values(nir_shader *nir, const uint32_t block[3])
 
    const nir_lower_compute_system_values_options options = {0};
    NIR_PASS(_, nir, trefoil_lower_work_items, fixed_block);
+   NIR_PASS(_, nir, nir_remove_dead_derefs);
    NIR_PASS(_, nir, nir_lower_system_values);
    NIR_PASS(_, nir, nir_lower_compute_system_values, &options);
 }

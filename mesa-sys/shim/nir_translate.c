@@ -37,7 +37,6 @@ static const struct spirv_capabilities capabilities = {
    .Int64 = true,
    .Int8 = true,
    .Kernel = true,
-   .Linkage = true,
    .LiteralSampler = true,
    .Sampled1D = true,
    .SampledBuffer = true,

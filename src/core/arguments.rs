@@ -77,6 +77,7 @@ impl Arguments<Weak<Memory>> {
     /// Copies the values for a launch, holding the memory that they name.
     pub fn snapshot(&self, signature: &Signature, into: &mut Arguments<Arc<Memory>>) -> Result<()> {
         into.bytes.extend_from_slice(&self.bytes);
+        into.values.reserve(self.values.len());
         into.indirect.extend(self.indirect.iter().filter_map(Weak::upgrade));
         for (index, value) in self.values.iter().enumerate() {
             let (kernel, arg) = (&signature.name, &signature.args[index]);

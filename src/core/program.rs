@@ -64,7 +64,12 @@ impl Program {
     /// There is a binary for each device.
     pub fn from_binaries(context: &Arc<Context>, devices: &[Arc<Device>], binaries: Vec<Binary>) -> Arc<Self> {
         let program = Self::new(context, devices, Origin::Binary);
-        program.builds.locked().iter_mut().zip(binaries).for_each(|(build, binary)| build.binary = Some(binary));
+        for ((build, device), binary) in program.builds.locked().iter_mut().zip(devices).zip(binaries) {
+            // Some applications take kernels from an executable without building it. If it does not
+            // load, building it says why.
+            build.kernels = program.load(device, &binary).unwrap_or(None);
+            build.binary = Some(binary);
+        }
         program
     }
 
@@ -100,7 +105,10 @@ impl Program {
         let parsed = options::for_compiler(options).map_err(|reason| Error::new(ErrorKind::InvalidBuildOptions, reason))?;
         ensure!(!matches!(self.origin, Origin::Link), InvalidOperation, "a linked program cannot be built again");
         self.run(devices, options, ErrorKind::BuildProgramFailure, |device, previous, log| {
-            let spirv = self.translate(device, previous, &parsed, &[], log)?;
+            let spirv = match previous {
+                Some(Binary { kind: BinaryKind::Executable, spirv }) if matches!(self.origin, Origin::Binary) => spirv,
+                _ => device.screen.compiler().link(&[self.translate(device, previous, &parsed, &[], log)?], false)?,
+            };
             Ok(Binary { kind: BinaryKind::Executable, spirv })
         })
     }
@@ -221,7 +229,7 @@ impl Program {
     /// The kernels of each device that has an executable.
     fn with_executables<T>(&self, read: impl FnOnce(&[&[Arc<Code>]]) -> Result<T>) -> Result<T> {
         let builds = self.builds.locked();
-        let built = builds.iter().filter(|build| build.status == BuildStatus::Success);
+        let built = builds.iter().filter(|build| build.status != BuildStatus::InProgress);
         let executables: Vec<_> = built.filter_map(|build| build.kernels.as_deref()).collect();
         ensure!(!executables.is_empty(), InvalidProgramExecutable, "the program has not been built");
         read(&executables)
@@ -256,6 +264,6 @@ fn difference(a: &Signature, b: &Signature) -> Option<String> {
     if a.args.len() != b.args.len() {
         return Some(format!("it has {} arguments and {}", a.args.len(), b.args.len()));
     }
-    let (index, (a, b)) = a.args.iter().zip(&b.args).enumerate().find(|(_, (a, b))| a.kind != b.kind || a.type_name != b.type_name)?;
-    Some(format!("argument {index} is {a} and {b}"))
+    let index = a.args.iter().zip(&b.args).position(|(a, b)| a.kind != b.kind || a.type_name != b.type_name)?;
+    Some(format!("argument {index} ({})", a.args[index]))
 }

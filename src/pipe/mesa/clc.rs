@@ -9,6 +9,8 @@ use super::{slice, string};
 use crate::pipe::{Features, Source, Spirv};
 
 const SOURCE_NAME: &str = "input.cl";
+const PRELUDE_NAME: &str = "trefoil-prelude.h";
+const PRELUDE: &[u8] = include_bytes!("prelude.h");
 
 /// Runs `call` with a logger that appends to `log`.
 pub(super) fn with_logger<R>(log: &mut String, call: impl FnOnce(&sys::clc_logger) -> R) -> R {
@@ -55,9 +57,11 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
     let c_string = |bytes: &[u8]| CString::new(bytes).map_err(|_| "a source, header or option holds a NUL\n".to_string());
     let named = |name: &CString, value: &CString| sys::clc_named_value { name: name.as_ptr(), value: value.as_ptr() };
     let (name, text) = (c_string(SOURCE_NAME.as_bytes())?, c_string(source.text)?);
-    let headers = source.headers.iter().map(|(name, text)| Ok((c_string(name.as_bytes())?, c_string(text)?)));
+    let headers = source.headers.iter().map(|(name, text)| (name.as_str(), &**text)).chain([(PRELUDE_NAME, PRELUDE)]);
+    let headers = headers.map(|(name, text)| Ok((c_string(name.as_bytes())?, c_string(text)?)));
     let headers = headers.collect::<Result<Vec<_>, String>>()?;
-    let options = source.options.iter().map(|option| c_string(option.as_bytes())).collect::<Result<Vec<_>, _>>()?;
+    let options = ["-include", PRELUDE_NAME].into_iter().chain(source.options.iter().map(String::as_str));
+    let options = options.map(|option| c_string(option.as_bytes())).collect::<Result<Vec<_>, _>>()?;
 
     let raw_headers: Vec<_> = headers.iter().map(|(name, text)| named(name, text)).collect();
     let raw_options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();

@@ -6,7 +6,7 @@ use super::cache::DiskCache;
 use super::nir::Nir;
 use super::quirks::Quirks;
 use super::screen::RawScreen;
-use super::{clc, describe};
+use super::{clc, describe, exports};
 use crate::pipe::*;
 
 pub(super) struct MesaCompiler {
@@ -39,18 +39,13 @@ impl MesaCompiler {
         self.cache.get_or_init(|| DiskCache::open(&self.device_name))
     }
 
-    /// libclc takes longer to load than most kernels take to compile, so it waits for one that
-    /// does not translate without it.
     fn translate(&self, spirv: &Spirv, kernel: &str) -> Result<Nir, String> {
-        if self.libclc.get().is_none() {
-            if let Ok(nir) = Nir::translate(&self.screen, spirv, kernel, None) {
-                return Ok(nir);
-            }
-        }
-        let libclc = self.libclc.get_or_init(|| Nir::libclc(&self.screen, self.cache()));
-        let missing = if libclc.is_some() { "" } else { "libclc could not be loaded\n" };
-        Nir::translate(&self.screen, spirv, kernel, libclc.as_ref())
-            .map_err(|log| format!("kernel {kernel} could not be translated from SPIR-V:\n{log}{missing}"))
+        let libclc = match Nir::needs_libclc(spirv) {
+            true => Some(self.libclc.get_or_init(|| Nir::libclc(&self.screen, self.cache())).as_ref().ok_or("libclc did not load\n")?),
+            false => None,
+        };
+        Nir::translate(&self.screen, spirv, kernel, libclc)
+            .map_err(|log| format!("kernel {kernel} could not be translated from SPIR-V:\n{log}"))
     }
 }
 
@@ -83,7 +78,13 @@ impl Compiler for MesaCompiler {
     }
 
     fn link(&self, objects: &[Spirv], library: bool) -> Result<Spirv, String> {
-        on_large_stack(|| clc::link(objects, library))
+        let lengths: Vec<usize> = objects.iter().map(|object| object.words().len()).collect();
+        let bytes = objects.iter().map(Spirv::bytes).collect::<Vec<_>>().concat();
+        let words = self.cache().entry(&("link", library, lengths), &bytes).get_or_compute(|| {
+            exports::check_consistent(objects)?;
+            on_large_stack(|| clc::link(objects, library)).map(|linked| linked.words().to_vec())
+        });
+        words.map(|words| Spirv::new(&words))
     }
 
     fn inspect(&self, spirv: &Spirv) -> Result<Module, String> {

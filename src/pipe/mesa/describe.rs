@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use mesa_sys as sys;
 
+use super::exports::literal_string;
 use super::nir::Nir;
 use super::{clc, slice, string};
 use crate::pipe::*;
@@ -34,8 +35,7 @@ fn parameters(spirv: &Spirv) -> HashMap<String, Vec<Parameter>> {
     for (_, opcode, operands) in spirv.instructions() {
         match (opcode, operands) {
             (OP_ENTRY_POINT, &[_, id, ref name @ ..]) => {
-                let bytes: Vec<u8> = name.iter().flat_map(|word| word.to_le_bytes()).take_while(|&b| b != 0).collect();
-                names.insert(String::from_utf8_lossy(&bytes).into_owned(), id);
+                names.insert(literal_string(name), id);
             }
             (OP_DECORATE, &[id, DECORATION_FUNC_PARAM_ATTR, ATTRIBUTE_SEXT]) => decorated.entry(id).or_default().signed = true,
             (OP_DECORATE, &[id, DECORATION_ALIGNMENT, align]) => decorated.entry(id).or_default().align = Some(align),

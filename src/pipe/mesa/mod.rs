@@ -9,6 +9,7 @@ mod clc;
 mod compiler;
 mod context;
 mod describe;
+mod exports;
 mod format;
 mod loader;
 mod nir;

@@ -37,6 +37,11 @@ impl Nir {
         Some(Self { raw: NonNull::new(raw)?, screen: screen.clone() })
     }
 
+    pub fn needs_libclc(spirv: &Spirv) -> bool {
+        // SAFETY: it only reads the module.
+        unsafe { sys::trefoil_spirv_needs_libclc(&clc::binary(spirv)) }
+    }
+
     pub fn libclc(screen: &Arc<RawScreen>, cache: &DiskCache) -> Option<Self> {
         // SAFETY: the cache is null or alive.
         Self::adopt(screen, unsafe { sys::trefoil_nir_load_libclc(screen.as_ptr(), cache.as_ptr()) })

@@ -1,0 +1,34 @@
+/* Included ahead of every OpenCL C source. */
+#pragma clang system_header
+
+/* SPIR-V reads a work-item function's value from a 3-vector, and leaves other dimensions undefined.
+ * OpenCL C defines them. With a constant dimension the test folds away.
+ */
+#define __TREFOIL_BOUNDED(function, beyond)                                                        \
+   static inline __SIZE_TYPE__ __attribute__((overloadable)) __trefoil_##function(unsigned axis)   \
+   {                                                                                               \
+      __SIZE_TYPE__ value = function(axis < 3 ? axis : 0);                                         \
+      return axis < 3 ? value : beyond;                                                            \
+   }
+
+__TREFOIL_BOUNDED(get_global_id, 0)
+#define get_global_id __trefoil_get_global_id
+__TREFOIL_BOUNDED(get_global_offset, 0)
+#define get_global_offset __trefoil_get_global_offset
+__TREFOIL_BOUNDED(get_global_size, 1)
+#define get_global_size __trefoil_get_global_size
+__TREFOIL_BOUNDED(get_group_id, 0)
+#define get_group_id __trefoil_get_group_id
+__TREFOIL_BOUNDED(get_local_id, 0)
+#define get_local_id __trefoil_get_local_id
+__TREFOIL_BOUNDED(get_local_size, 1)
+#define get_local_size __trefoil_get_local_size
+__TREFOIL_BOUNDED(get_num_groups, 1)
+#define get_num_groups __trefoil_get_num_groups
+
+#if __OPENCL_C_VERSION__ >= 200
+__TREFOIL_BOUNDED(get_enqueued_local_size, 1)
+#define get_enqueued_local_size __trefoil_get_enqueued_local_size
+#endif
+
+#undef __TREFOIL_BOUNDED

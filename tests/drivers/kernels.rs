@@ -1,0 +1,159 @@
+//! Each kind of binding, and the order of commands, by their results.
+
+use trefoil::pipe::{Access, Addressing, ChannelOrder, ChannelType, Format, Sampler};
+use trefoil::{Context, ErrorKind, Kernel, Local, Null, Queue};
+
+on_each_driver!(
+    launch_fill_launch_stays_ordered,
+    dependent_launches_stay_ordered,
+    guarded_null_pointers_are_not_read,
+    constant_data_and_built_ins,
+    local_sizes_can_keep_changing,
+    images_and_samplers_find_their_slots,
+    images_in_three_dimensions,
+    packed_structs_in_every_address_space,
+    what_cannot_run_fails_to_build_and_says_why,
+);
+
+fn kernel(context: &Context, source: &str) -> Kernel {
+    context.build(source, "").unwrap().kernel("k").unwrap()
+}
+
+fn launch_fill_launch_stays_ordered(context: &Context, queue: &Queue) {
+    // Slow enough on a GPU for a missing barrier to show.
+    let source = "
+        kernel void k(global uint *data, global uint *sums, uint rounds) {
+            size_t i = get_global_id(0);
+            uint x = data[i];
+            sums[i] += x;
+            while (rounds--) x = x * 1664525 + 1013904223;
+            data[i] = x | 1u << 31;
+        }";
+    let zeros = vec![0u32; 1 << 16];
+    let (data, sums) = (context.buffer(&zeros).unwrap(), context.buffer(&zeros).unwrap());
+    let mut kernel = kernel(context, source).global([zeros.len()]);
+    for value in 1..=40 {
+        kernel.enqueue(queue, (&data, &sums, 200u32)).unwrap();
+        queue.fill(&data, value).unwrap();
+    }
+    assert!(queue.read(&sums).unwrap().iter().all(|&sum| sum == (1..40).sum()));
+    assert!(queue.read(&data).unwrap().iter().all(|&value| value == 40));
+}
+
+fn dependent_launches_stay_ordered(context: &Context, queue: &Queue) {
+    const COUNT: usize = 1 << 14;
+    let source = "kernel void k(global uint *to, global uint *from) { size_t i = get_global_id(0); to[i] = from[get_global_size(0) - 1 - i] + 1; }";
+    let start: Vec<u32> = (0..COUNT as u32).collect();
+    let (mut kernel, buffers) = (kernel(context, source).global([COUNT]), [(); 2].map(|()| context.buffer(&start).unwrap()));
+    // More than one batch of them.
+    (0..1200).for_each(|round| kernel.enqueue(queue, (&buffers[1 - round % 2], &buffers[round % 2])).unwrap());
+    assert!(queue.read(&buffers[0]).unwrap().into_iter().eq((1200..).take(COUNT)));
+}
+
+fn guarded_null_pointers_are_not_read(context: &Context, queue: &Queue) {
+    let source = "
+        kernel void k(global int *out, global int *g, constant int *c, int count) {
+            out[0] = g ? *g : -1;
+            out[1] = c ? *c : -1;
+            out[2] = 0;
+            for (int i = 0; i < count; i++) out[2] += g[i];
+            if (get_global_id(0) == 7 && count > 0) out[3] = c[1 << 20];
+        }";
+    let (mut kernel, out) = (kernel(context, source).global([1]), context.buffer(&[9; 4]).unwrap());
+    kernel.run(queue, (&out, Null, Null, 0)).unwrap();
+    assert_eq!(queue.read(&out).unwrap(), [-1, -1, 0, 9]);
+    let values = context.buffer(&[5, 6]).unwrap();
+    kernel.run(queue, (&out, &values, &values, 2)).unwrap();
+    assert_eq!(queue.read(&out).unwrap(), [5, 5, 11, 9]);
+}
+
+fn constant_data_and_built_ins(context: &Context, queue: &Queue) {
+    let source = "
+        constant float table[] = {0, 1, 2.5f, -3};
+        kernel void k(global float *out) { out[get_global_id(0)] = exp(table[get_global_id(0)]); }";
+    let out = context.buffer(&[0f32; 4]).unwrap();
+    kernel(context, source).global([4]).run(queue, (&out,)).unwrap();
+    for (got, x) in queue.read(&out).unwrap().into_iter().zip([0f32, 1.0, 2.5, -3.0]) {
+        assert!((got / x.exp() - 1.0).abs() < 1e-6, "exp({x}) is {got}");
+    }
+}
+
+fn local_sizes_can_keep_changing(context: &Context, queue: &Queue) {
+    let source = "
+        __attribute__((reqd_work_group_size(4, 1, 1))) kernel void k(global int *out, local int *room, int count) {
+            local int own[4];
+            own[get_local_id(0)] = 1000;
+            for (int i = get_local_id(0); i < count; i += 4) room[i] = i;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            *out = own[3] + room[count - 1] + room[count / 2];
+        }";
+    let (mut kernel, out) = (kernel(context, source).global([4]), context.buffer(&[0]).unwrap());
+    for count in [1, 9, 4000, 17, 8000] {
+        kernel.run(queue, (&out, Local::<i32>(count as usize), count)).unwrap();
+        assert_eq!(queue.read(&out).unwrap(), [1000 + count - 1 + count / 2]);
+    }
+}
+
+fn images_and_samplers_find_their_slots(context: &Context, queue: &Queue) {
+    let source = "
+        constant sampler_t border = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST | CLK_NORMALIZED_COORDS_FALSE;
+        kernel void k(read_only image2d_t unused, write_only image2d_t to, read_only image2d_t a, sampler_t idle,
+                      sampler_t given, read_only image2d_t b, global int *facts) {
+            write_imagef(to, (int2)(0, 0), read_imagef(a, given, (float2)(1.5f, 0.5f)));
+            write_imagef(to, (int2)(1, 0), read_imagef(b, border, (int2)(1, 0)) + read_imagef(a, border, (int2)(9, 0)));
+            facts[0] = get_image_width(b);
+            facts[1] = get_image_channel_order(unused) == CLK_R;
+            facts[2] = get_image_channel_data_type(to) == CLK_FLOAT;
+        }";
+    let image = |pixels: &[f32]| {
+        context.image(Format::new(ChannelOrder::R, ChannelType::Float), [pixels.len(), 1], Access::ReadWrite, pixels).unwrap()
+    };
+    let (to, a, b, facts) = (image(&[0.0; 2]), image(&[2.0, 4.0]), image(&[10.0, 20.0, 30.0]), context.buffer(&[0; 3]).unwrap());
+    let repeating = Sampler { normalized: true, addressing: Addressing::Repeat, linear: true };
+    let idle = Sampler { linear: false, ..repeating };
+    kernel(context, source).global([1]).run(queue, (&b, &to, &a, idle, repeating, &b, &facts)).unwrap();
+    assert_eq!(queue.read_image::<f32>(&to).unwrap(), [3.0, 20.0]);
+    assert_eq!(queue.read(&facts).unwrap(), [3, 1, 1]);
+}
+
+fn images_in_three_dimensions(context: &Context, queue: &Queue) {
+    let source = "
+        #pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
+        kernel void k(write_only image3d_t to, read_only image3d_t from) {
+            int4 at = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
+            write_imageui(to, at, read_imageui(from, (int4)(get_image_dim(from).xyz - 1, 0) - at));
+        }";
+    let (format, pixels) = (Format::new(ChannelOrder::Rgba, ChannelType::Uint8), (0..60).map(|i| i * 0x0101_0203).collect::<Vec<u32>>());
+    let [to, from] = [Access::Write, Access::Read].map(|access| context.image(format, [5, 4, 3], access, &pixels).unwrap());
+    kernel(context, source).global([5, 4, 3]).run(queue, (&to, &from)).unwrap();
+    assert!(queue.read_image::<u32>(&to).unwrap().into_iter().eq(pixels.into_iter().rev()));
+}
+
+fn packed_structs_in_every_address_space(context: &Context, queue: &Queue) {
+    let source = "
+        typedef struct __attribute__((packed)) { char c; int i; } odd;
+        kernel void k(global odd *data, int index) {
+            local odd shared[3];
+            odd own[3];
+            for (int i = 0; i < 3; i++) own[i].i = data[i].i + 1;
+            for (int i = 0; i < 3; i++) shared[i].i = own[(i + index) % 3].i;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            for (int i = 0; i < 3; i++) data[i].i = shared[(i + index) % 3].i;
+        }";
+    let records = |values: [i32; 3]| values.into_iter().flat_map(|i| [&[7][..], &i.to_ne_bytes()].concat()).collect::<Vec<u8>>();
+    let data = context.buffer(&records([0x1122_3344, 0x5566_7788, -2])).unwrap();
+    kernel(context, source).global([1]).run(queue, (&data, 1)).unwrap();
+    assert_eq!(queue.read(&data).unwrap(), records([-1, 0x1122_3345, 0x5566_7789]));
+}
+
+fn what_cannot_run_fails_to_build_and_says_why(context: &Context, _: &Queue) {
+    for (source, reason) in [
+        ("kernel void k() { oops; }", "undeclared identifier 'oops'"),
+        ("int f(int); kernel void k(global int *p) { *p = f(1); }", "Unresolved external reference to \"f\""),
+        ("int f(int n) { return n ? f(n - 1) : 0; } kernel void k(global int *p) { *p = f(*p); }", "function f is recursive"),
+    ] {
+        let error = context.build(source, "").err().unwrap();
+        assert_eq!(error.kind(), ErrorKind::BuildProgramFailure);
+        assert!(error.to_string().contains(reason), "{error}");
+    }
+}

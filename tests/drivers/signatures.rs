@@ -1,0 +1,173 @@
+//! Generated signatures, whose kernels store each argument for the host to compare bit for bit.
+
+use std::fmt::Write;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, TestRunner};
+use trefoil::{Argument, Bytes, Context, Local, Queue};
+
+const SCALARS: [(&str, usize); 11] = [
+    ("char", 1),
+    ("uchar", 1),
+    ("short", 2),
+    ("ushort", 2),
+    ("half", 2),
+    ("int", 4),
+    ("uint", 4),
+    ("float", 4),
+    ("long", 8),
+    ("ulong", 8),
+    ("double", 8),
+];
+const WIDTHS: [usize; 6] = [1, 2, 3, 4, 8, 16];
+/// The room for each stored value.
+const CELL: usize = 128;
+
+#[derive(Clone, Copy, Debug)]
+struct Type((&'static str, usize), usize);
+
+impl Type {
+    fn name(self) -> String {
+        if self.1 == 1 { self.0 .0.into() } else { format!("{}{}", self.0 .0, self.1) }
+    }
+
+    fn size(self) -> usize {
+        self.0 .1 * self.1.next_power_of_two()
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Param {
+    Value(Type),
+    Unused(Type),
+    Struct { members: Vec<Type>, packed: bool },
+    Buffer(&'static str, Type),
+    Local(Type),
+}
+
+fn param() -> impl Strategy<Value = Param> {
+    let kind = || (select(&SCALARS[..]), select(&WIDTHS[..])).prop_map(|(scalar, width)| Type(scalar, width));
+    prop_oneof![
+        3 => kind().prop_map(Param::Value),
+        3 => select(&SCALARS[..]).prop_map(|scalar| Param::Value(Type(scalar, 1))),
+        1 => kind().prop_map(Param::Unused),
+        2 => (vec(kind(), 1..4), any::<bool>()).prop_map(|(members, packed)| Param::Struct { members, packed }),
+        1 => (select(&["global", "constant"][..]), kind()).prop_map(|(space, kind)| Param::Buffer(space, kind)),
+        1 => kind().prop_map(Param::Local),
+    ]
+}
+
+#[derive(Default)]
+struct Generated {
+    types: String,
+    params: String,
+    /// What runs before anything is stored.
+    setup: String,
+    stores: String,
+    /// What each cell should start with.
+    expected: Vec<Vec<u8>>,
+}
+
+impl Generated {
+    fn expect(&mut self, kind: Type, expression: &str, bytes: &[u8]) {
+        writeln!(self.stores, "*(global {} *)(out + {}) = {expression};", kind.name(), CELL * self.expected.len()).unwrap();
+        self.expected.push(bytes[..kind.0 .1 * kind.1].to_vec());
+    }
+
+    /// Adds a parameter, and gives the bytes that it is made from.
+    fn add(&mut self, param: &Param, name: &str, noise: &mut impl Iterator<Item = u8>) -> Vec<u8> {
+        let mut take = |count: usize| noise.take(count).collect::<Vec<u8>>();
+        let (declaration, bytes) = match *param {
+            Param::Unused(kind) => (kind.name(), take(kind.size())),
+            Param::Value(kind) => {
+                let bytes = take(kind.size());
+                self.expect(kind, name, &bytes);
+                (kind.name(), bytes)
+            }
+            Param::Buffer(space, kind) => {
+                let bytes = take(kind.size());
+                self.expect(kind, &format!("*{name}"), &bytes);
+                (format!("{space} {} *", kind.name()), bytes)
+            }
+            Param::Local(kind) => {
+                let (byte, Type((scalar, size), _)) = (take(1)[0] % 0x70, kind);
+                let bits = format!("({})0x{}", ["uchar", "ushort", "uint", "ulong"][size.ilog2() as usize], format!("{byte:02x}").repeat(size));
+                writeln!(self.setup, "*{name} = as_{scalar}({bits});").unwrap();
+                self.expect(kind, &format!("*{name}"), &[byte; CELL]);
+                (format!("local {} *", kind.name()), vec![0; kind.size()])
+            }
+            Param::Struct { ref members, packed } => {
+                let (mut bytes, mut fields, align) = (Vec::new(), String::new(), |kind: Type| if packed { 1 } else { kind.size() });
+                for (index, &kind) in members.iter().enumerate() {
+                    let start = bytes.len().next_multiple_of(align(kind));
+                    bytes.extend(take(start + kind.size() - bytes.len()));
+                    self.expect(kind, &format!("{name}.m{index}"), &bytes[start..]);
+                    write!(fields, "{} m{index}; ", kind.name()).unwrap();
+                }
+                bytes.extend(take(bytes.len().next_multiple_of(members.iter().copied().map(align).max().unwrap()) - bytes.len()));
+                writeln!(self.types, "struct {} {name}_t {{ {fields}}};", if packed { "__attribute__((packed))" } else { "" }).unwrap();
+                (format!("struct {name}_t"), bytes)
+            }
+        };
+        write!(self.params, ", {declaration} {name}").unwrap();
+        bytes
+    }
+}
+
+fn check(context: &Context, queue: &Queue, params: &[Param], seed: u64) {
+    let states = std::iter::successors(Some(seed), |state| Some(state.wrapping_mul(6364136223846793005).wrapping_add(1)));
+    let (mut noise, mut generated) = (states.map(|state| (state >> 56) as u8), Generated::default());
+    let bytes: Vec<_> = params.iter().enumerate().map(|(index, param)| generated.add(param, &format!("a{index}"), &mut noise)).collect();
+    let Generated { types, params: declared, setup, stores, expected } = generated;
+    let source = format!(
+        "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{types}\
+         kernel void k(global uchar *out{declared}) {{\n{setup}barrier(CLK_LOCAL_MEM_FENCE);\n{stores}}}"
+    );
+
+    let out = context.buffer(&vec![0u8; CELL * (expected.len() + 1)]).unwrap();
+    let values = params.iter().zip(&bytes).map(|(param, bytes)| match param {
+        Param::Buffer(..) => Box::new(context.buffer(bytes).unwrap()) as Box<dyn Argument>,
+        Param::Local(_) => Box::new(Local::<u8>(bytes.len())),
+        _ => Box::new(Bytes(bytes)),
+    });
+    let values: Vec<_> = values.collect();
+    let arguments: Vec<&dyn Argument> = [&out as &dyn Argument].into_iter().chain(values.iter().map(|value| &**value)).collect();
+    let program = context.build(&source, "").unwrap_or_else(|error| panic!("{error}\n{source}"));
+    program.kernel("k").unwrap().global([1]).run(queue, &arguments[..]).unwrap_or_else(|error| panic!("{error}\n{source}"));
+
+    for (index, (cell, expected)) in queue.read(&out).unwrap().chunks(CELL).zip(&expected).enumerate() {
+        assert_eq!(&cell[..expected.len()], expected, "store {index} of\n{source}");
+    }
+}
+
+fn arrive_bit_for_bit(driver: &str, abi: &str) {
+    let (context, queue) = crate::mesa::open(driver, &[("TREFOIL_ABI", abi), ("RUSTICL_FEATURES", "fp64")]);
+    for width in WIDTHS {
+        // A char before each leaves the most padding.
+        let params: Vec<_> = SCALARS.iter().flat_map(|&scalar| [Type(SCALARS[0], 1), Type(scalar, width)]).map(Param::Value).collect();
+        check(&context, &queue, &params, width as u64);
+    }
+    let config = Config { cases: 24, max_shrink_iters: 64, failure_persistence: None, ..Config::default() };
+    let mut runner = TestRunner::new_with_rng(config.clone(), proptest::test_runner::TestRng::deterministic_rng(config.rng_algorithm));
+    runner.run(&(vec(param(), 1..10), any::<u64>()), |(params, seed)| Ok(check(&context, &queue, &params, seed))).unwrap();
+}
+
+macro_rules! tests {
+    ($($name:ident: $driver:literal, $abi:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            arrive_bit_for_bit($driver, $abi);
+        }
+    )*};
+}
+
+tests! {
+    llvmpipe_native: "llvmpipe", "native";
+    llvmpipe_widen32: "llvmpipe", "widen32";
+    llvmpipe_swap: "llvmpipe", "swap";
+    llvmpipe_widen32_and_swap: "llvmpipe", "widen32,swap";
+    zink_native: "zink", "native";
+    zink_widen32_and_swap: "zink", "widen32,swap";
+}
