@@ -56,14 +56,20 @@ fn mirror(context: &Context, queue: &Queue) -> Outcome {
     let output = context.image(format, size, Access::Write, &vec![0u32; pixels.len()])?;
     let sampler = Sampler { normalized: false, addressing: Addressing::ClampToEdge, linear: false };
     context.kernel("mirror")?.global(size).run(queue, (&input, sampler, &output))?;
-    check("mirror, with images and a sampler", queue.read_image(&output)?, pixels.chunks(48).flat_map(|row| row.iter().rev().copied()))
+    check(
+        "mirror, with images and a sampler",
+        queue.read_image(&output)?,
+        pixels.chunks(48).flat_map(|row| row.iter().rev().copied()),
+    )
 }
 
 fn traced_scale(context: &Context, queue: &Queue) -> Outcome {
     let data = context.buffer(&[1.0f32; 128])?;
     let mut scale = context.kernel("scale")?.global([64]).local([32]);
     println!("\nkernel void scale(global float *data, char shift, short stride, float3 gain, int unused)");
-    for (shift, heading) in [(-1i8, "Its first launch, with the input blob:"), (5, "A second, in which only `shift` differs:")] {
+    for (shift, heading) in
+        [(-1i8, "Its first launch, with the input blob:"), (5, "A second, in which only `shift` differs:")]
+    {
         println!("\n{heading}");
         TRACING.store(true, Ordering::Relaxed);
         scale.run(queue, (&data, shift, 2i16, [0.5f32, 1.0, 1.5], 0))?.wait()?;

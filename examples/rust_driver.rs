@@ -11,7 +11,8 @@ use trefoil::{Context, Device, Settings};
 
 /// `kernel void ramp(global int *out, char start, int2 step)` sets `out[i] = start + i * step.x + step.y`.
 fn ramp_signature() -> Signature {
-    let integer = |extension, size, width| ArgKind::Value(ValueType::vector(ValueClass::Integer(extension), size, width));
+    let integer =
+        |extension, size, width| ArgKind::Value(ValueType::vector(ValueClass::Integer(extension), size, width));
     let args = vec![
         Arg::new("int*", "out", ArgKind::Global),
         Arg::new("char", "start", integer(Extension::Sign, 1, 1)),

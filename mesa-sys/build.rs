@@ -9,8 +9,9 @@ const TYPES: &str = "pipe_.*|clc_.*|trefoil_.*";
 const OPAQUE: &str = "nir_shader|nir_shader_compiler_options|pipe_(draw|video|blend|rasterizer|depth|ml)_.*";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let build = env::var("TREFOIL_MESA_BUILD")
-        .map_err(|_| "mesa-sys is built from meson, or with the `cargo` wrapper that meson leaves: see docs/building.md")?;
+    let build = env::var("TREFOIL_MESA_BUILD").map_err(|_| {
+        "mesa-sys is built from meson, or with the `cargo` wrapper that meson leaves: see docs/building.md"
+    })?;
     let cflags = PathBuf::from(build).join("cflags");
     println!("cargo:rerun-if-env-changed=TREFOIL_MESA_BUILD");
     println!("cargo:rerun-if-changed={}", cflags.display());

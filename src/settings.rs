@@ -54,7 +54,10 @@ const VARIABLES: &[(&str, Parser)] = &[
         Ok(())
     }),
     ("TREFOIL_ABI", |settings, value| {
-        set_flags(value, &mut [("native", &mut false), ("swap", &mut settings.swap), ("widen32", &mut settings.widen32)])
+        set_flags(
+            value,
+            &mut [("native", &mut false), ("swap", &mut settings.swap), ("widen32", &mut settings.widen32)],
+        )
     }),
     ("TREFOIL_DEBUG", |settings, value| set_flags(value, &mut [("strict", &mut settings.strict)])),
     ("TREFOIL_LAYERS", |settings, value| set_flags(value, &mut [("trace", &mut settings.trace)])),
@@ -149,7 +152,9 @@ fn parse_drivers(value: &str) -> Result<Vec<DriverChoice>, String> {
             continue;
         }
         let (driver, devices) = match item.split_once(':') {
-            Some((driver, device)) => (driver, vec![device.parse().map_err(|_| format!("'{device}' is not a number"))?]),
+            Some((driver, device)) => {
+                (driver, vec![device.parse().map_err(|_| format!("'{device}' is not a number"))?])
+            }
             None => (item, Vec::new()),
         };
         let driver = if matches!(driver, "lp" | "swrast") { "llvmpipe" } else { driver };

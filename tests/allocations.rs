@@ -56,7 +56,8 @@ fn a_steady_state_launch_allocates_nothing() {
     let mut burst = || {
         for round in 0..ROUNDS {
             let (sum, large) = (&sums[round as usize % 2], [round; 64]);
-            add.enqueue(&queue, (sum, Bytes(bytemuck::bytes_of(&large)), 1i8, Local::<i32>(1), &image, sampler)).unwrap();
+            add.enqueue(&queue, (sum, Bytes(bytemuck::bytes_of(&large)), 1i8, Local::<i32>(1), &image, sampler))
+                .unwrap();
             subtract.enqueue(&queue, (sum, round)).unwrap();
         }
     };
@@ -65,7 +66,9 @@ fn a_steady_state_launch_allocates_nothing() {
     // every pooled snapshot has been large enough for either kernel.
     for held in [1, 2, 1] {
         let gate = [context.user_event()];
-        (0..held).for_each(|_| program.kernel("subtract").unwrap().global([1]).after(&gate).enqueue(&queue, (&sums[0], 0)).unwrap());
+        (0..held).for_each(|_| {
+            program.kernel("subtract").unwrap().global([1]).after(&gate).enqueue(&queue, (&sums[0], 0)).unwrap()
+        });
         burst();
         gate[0].signal().unwrap();
         queue.finish().unwrap();

@@ -8,16 +8,20 @@
 
 #define MEMORY_MODES (nir_var_function_temp | nir_var_mem_shared | nir_var_mem_constant | nir_var_mem_global)
 
+/* Far more than kernels need. It only keeps two passes that undo each other from hanging a build. */
+#define MAX_ROUNDS 100
+
 static void
 optimize(nir_shader *nir)
 {
    const nir_opt_peephole_select_options peephole = {.limit = 8, .expensive_alu_ok = true};
+   unsigned rounds = 0;
    bool progress;
    do {
       progress = false;
       NIR_PASS(progress, nir, nir_opt_deref);
       NIR_PASS(progress, nir, nir_opt_memcpy);
-      NIR_PASS(progress, nir, nir_split_var_copies);
+      NIR_PASS(_, nir, nir_split_var_copies);
       NIR_PASS(progress, nir, nir_split_struct_vars, nir_var_function_temp);
       NIR_PASS(progress, nir, nir_lower_vars_to_ssa);
       NIR_PASS(progress, nir, nir_opt_copy_prop_vars);
@@ -38,7 +42,7 @@ optimize(nir_shader *nir)
       NIR_PASS(progress, nir, nir_opt_undef);
       if (nir->options->max_unroll_iterations)
          NIR_PASS(progress, nir, nir_opt_loop_unroll);
-   } while (progress);
+   } while (progress && ++rounds < MAX_ROUNDS);
 }
 
 static void

@@ -26,7 +26,11 @@ impl Target<'_> {
             if !same_class || kind.components.len() != components.len() || kind.components[0].size != size_of::<T>() {
                 let (name, width) = (std::any::type_name::<T>(), components.len());
                 let given = if width == 1 { name.into() } else { format!("[{name}; {width}]") };
-                return Err(self.kernel.arg_error(ErrorKind::InvalidArgValue, self.index, format!("cannot take {given}")));
+                return Err(self.kernel.arg_error(
+                    ErrorKind::InvalidArgValue,
+                    self.index,
+                    format!("cannot take {given}"),
+                ));
             }
         }
         let mut padded = [T::zeroed(); 16];

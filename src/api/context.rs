@@ -34,7 +34,10 @@ pub struct Context {
 impl Context {
     /// Kernels print to standard output, and the reasons for errors also go to the `log` crate.
     pub fn new(devices: &[&Device]) -> Result<Self> {
-        let hooks = core::Hooks { report: Arc::new(|reason| log::warn!("{reason}")), print: |text| _ = std::io::stdout().write_all(text) };
+        let hooks = core::Hooks {
+            report: Arc::new(|reason| log::warn!("{reason}")),
+            print: |text| _ = std::io::stdout().write_all(text),
+        };
         let core = core::Context::new(devices.iter().map(|device| device.0.clone()).collect(), hooks)?;
         Ok(Self { core, programs: Mutex::default() })
     }
@@ -76,7 +79,8 @@ impl Context {
             (Some(kernel), None) => kernel.map(Kernel::new),
             (Some(_), Some(_)) => bail!(InvalidKernelName, "more than one program has a kernel {name}"),
             (None, _) => {
-                let names: Vec<String> = programs.iter().flat_map(|program| program.kernel_names().unwrap_or_default()).collect();
+                let names: Vec<String> =
+                    programs.iter().flat_map(|program| program.kernel_names().unwrap_or_default()).collect();
                 bail!(InvalidKernelName, "no program has a kernel {name}, only [{}]", names.join(", "))
             }
         }

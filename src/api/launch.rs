@@ -68,6 +68,9 @@ impl Kernel {
         ensure!(wanted == given, InvalidKernelArgs, "kernel {name} takes {wanted} arguments, got {given}");
         arguments.set(Target { kernel: &self.core, index: 0 })?;
         self.after.iter().try_for_each(|event| queue.0.context.check_owns(&event.context, "an event to wait for"))?;
-        self.core.launch(&queue.0, &RangeRequest { global: &self.global, local: self.local.as_deref(), offset: self.offset.as_deref() })
+        self.core.launch(
+            &queue.0,
+            &RangeRequest { global: &self.global, local: self.local.as_deref(), offset: self.offset.as_deref() },
+        )
     }
 }

@@ -35,13 +35,20 @@ impl Context {
 
     /// An image of `[width, height]` or `[width, height, depth]`, to which kernels have `access`.
     /// It starts as a copy of `pixels`, which have no gaps between rows.
-    pub fn image<T: Pod, const N: usize>(&self, format: Format, size: [usize; N], access: Access, pixels: &[T]) -> Result<Image> {
+    pub fn image<T: Pod, const N: usize>(
+        &self,
+        format: Format,
+        size: [usize; N],
+        access: Access,
+        pixels: &[T],
+    ) -> Result<Image> {
         const { assert!(N == 2 || N == 3, "an image has two or three dimensions") };
         let target = if N == 2 { Target::Texture2d } else { Target::Texture3d };
         let size = std::array::from_fn(|axis| size.get(axis).copied().unwrap_or(1));
         let image = core::Image::new(&self.core, target, format, size, [0; 2])?;
         let (wanted, given) = (image.byte_size(), size_of_val(pixels));
         ensure!(wanted == given, InvalidValue, "the image takes {wanted} bytes, got {given}");
-        Memory::texture(&self.core, image, access, Contents::Copy(Memory::stage(bytemuck::cast_slice(pixels))?)).map(Image)
+        Memory::texture(&self.core, image, access, Contents::Copy(Memory::stage(bytemuck::cast_slice(pixels))?))
+            .map(Image)
     }
 }

@@ -9,7 +9,7 @@ mod launch;
 mod memory;
 mod queue;
 
-pub use arguments::{Arguments, Argument, Bytes, Local, Null, Scalar};
+pub use arguments::{Argument, Arguments, Bytes, Local, Null, Scalar};
 pub use context::{Context, Device, Program};
 pub use launch::Kernel;
 pub use memory::{Buffer, Image};

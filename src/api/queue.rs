@@ -41,7 +41,12 @@ impl Queue {
 
     fn fetch<T: Pod>(&self, call: &'static str, (from, extent): (Location, [usize; 3])) -> Result<Vec<T>> {
         let host = Memory::scratch(extent.iter().product())?;
-        self.submit(call, Command::Copy { from, to: Location::Host(host.clone(), Strided::tight(extent)), extent }, &[]).wait()?;
+        self.submit(
+            call,
+            Command::Copy { from, to: Location::Host(host.clone(), Strided::tight(extent)), extent },
+            &[],
+        )
+        .wait()?;
         Ok(host.with_bytes(0, host.size(), bytemuck::pod_collect_to_vec))
     }
 
@@ -59,7 +64,13 @@ impl Queue {
     /// Replaces a buffer's contents with a copy of `data`.
     pub fn write<T: Pod>(&self, buffer: &Buffer<T>, data: &[T]) -> Result<Event> {
         let (to, extent) = self.whole(&buffer.0)?;
-        ensure!(extent[0] == size_of_val(data), InvalidValue, "the buffer takes {} bytes, got {}", extent[0], size_of_val(data));
+        ensure!(
+            extent[0] == size_of_val(data),
+            InvalidValue,
+            "the buffer takes {} bytes, got {}",
+            extent[0],
+            size_of_val(data)
+        );
         let from = Location::Host(Memory::stage(bytemuck::cast_slice(data))?, Strided::at(0));
         Ok(self.submit("Queue::write", Command::Copy { from, to, extent }, &[]))
     }

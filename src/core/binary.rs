@@ -35,13 +35,21 @@ impl Binary {
         let word = |at: usize| u32::from_le_bytes(bytemuck::pod_read_unaligned(&bytes[at..at + 4]));
         ensure!(bytes.starts_with(MAGIC) && bytes.len() >= HEADER_SIZE, InvalidBinary, "this is not a Trefoil binary");
         let [version, kind, address_bits, words] = [8, 12, 16, 20].map(word);
-        ensure!(version == VERSION, InvalidBinary, "the binary has format version {version}, and this release reads {VERSION}");
+        ensure!(
+            version == VERSION,
+            InvalidBinary,
+            "the binary has format version {version}, and this release reads {VERSION}"
+        );
         let (size, expected) = (bytes.len(), HEADER_SIZE as u64 + u64::from(words) * 4 + 4);
         ensure!(size as u64 == expected, InvalidBinary, "the binary has {size} bytes of {expected}");
         ensure!(crc32fast::hash(&bytes[..size - 4]) == word(size - 4), InvalidBinary, "the binary's checksum is wrong");
 
         let own = device.caps.abi.address_bits;
-        ensure!(address_bits == own, InvalidBinary, "the binary has {address_bits}-bit addresses, and the device has {own}");
+        ensure!(
+            address_bits == own,
+            InvalidBinary,
+            "the binary has {address_bits}-bit addresses, and the device has {own}"
+        );
         let kinds = [BinaryKind::Object, BinaryKind::Library, BinaryKind::Executable];
         let Some(kind) = kinds.into_iter().find(|&known| known as u32 == kind) else {
             bail!(InvalidBinary, "the binary is of unknown type {kind}");

@@ -92,11 +92,16 @@ impl Code {
     pub fn subgroup_size(&self, block: [u32; 3]) -> Result<u32> {
         match self.limits()?.simd_sizes {
             sizes if sizes.is_power_of_two() => Ok(sizes),
-            _ => self.with_state(self.generic()?, |pipe, state| pipe.get_compute_state_subgroup_size(state, block).max(1)),
+            _ => self
+                .with_state(self.generic()?, |pipe, state| pipe.get_compute_state_subgroup_size(state, block).max(1)),
         }
     }
 
-    fn with_state<T>(&self, compiled: &Compiled, ask: impl FnOnce(&mut dyn PipeContext, &ComputeState) -> T) -> Result<T> {
+    fn with_state<T>(
+        &self,
+        compiled: &Compiled,
+        ask: impl FnOnce(&mut dyn PipeContext, &ComputeState) -> T,
+    ) -> Result<T> {
         self.device().with_helper(|pipe| {
             let state = pipe.create_compute_state(&compiled.shader, compiled.shader.shared_size)?;
             let answer = ask(pipe, &state);
@@ -137,7 +142,11 @@ impl Code {
             ("writable images", usage.images.len(), caps.max_shader_images),
             ("samplers", usage.samplers.len(), caps.max_texture_samplers),
         ] {
-            ensure!(used <= limit as usize, OutOfResources, "kernel {name} uses {used} {what}, and the device has {limit}");
+            ensure!(
+                used <= limit as usize,
+                OutOfResources,
+                "kernel {name} uses {used} {what}, and the device has {limit}"
+            );
         }
         let constant_data = Memory::internal(&self.context, &shader.constant_data, Access::Read)?;
         Ok(Compiled { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), shader: Arc::new(shader), constant_data })

@@ -3,7 +3,11 @@
 use crate::pipe::{ChannelType, Format};
 
 fn to_srgb(linear: f32) -> f32 {
-    if linear < 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
+    if linear < 0.003_130_8 {
+        12.92 * linear
+    } else {
+        1.055 * linear.powf(1.0 / 2.4) - 0.055
+    }
 }
 
 fn unorm(value: f32, bits: u32) -> u32 {

@@ -15,9 +15,17 @@ pub(crate) enum Command {
     Marker,
     Launch(Launch),
     /// Every read, write, copy, map and unmap. The extent is bytes, rows and layers.
-    Copy { from: Location, to: Location, extent: [usize; 3] },
+    Copy {
+        from: Location,
+        to: Location,
+        extent: [usize; 3],
+    },
     /// The pattern is repeated along each row. For an image it is one pixel.
-    Fill { to: Location, extent: [usize; 3], pattern: Vec<u8> },
+    Fill {
+        to: Location,
+        extent: [usize; 3],
+        pattern: Vec<u8>,
+    },
     /// Brings objects to the queue's device.
     Migrate(Vec<Arc<Memory>>),
     /// Several commands in order, with one event.
@@ -67,7 +75,8 @@ impl Strided {
         let layer = if layer == 0 { rows } else { layer };
         ensure!(layer >= rows, InvalidValue, "a slice pitch of {layer} is less than {} rows of {row}", extent[1]);
 
-        let position = |[x, y, z]: [usize; 3]| x.saturating_add(y.saturating_mul(row)).saturating_add(z.saturating_mul(layer));
+        let position =
+            |[x, y, z]: [usize; 3]| x.saturating_add(y.saturating_mul(row)).saturating_add(z.saturating_mul(layer));
         let offset = position(origin);
         let in_range = offset.saturating_add(position(extent)) <= isize::MAX as usize;
         ensure!(in_range, InvalidValue, "{extent:?} at {origin:?} with pitches {row} and {layer} overflows");
@@ -103,7 +112,9 @@ impl Location {
         let moved = |layout: &Strided, by: usize| Strided { offset: layout.offset + by, ..*layout };
         let (a, b) = match (self, other) {
             (Self::Host(a, at_a), Self::Host(b, at_b)) => (moved(at_a, a.address()), moved(at_b, b.address())),
-            (Self::Bytes(a, at_a), Self::Bytes(b, at_b)) if shared(a, b) => (moved(at_a, a.offset), moved(at_b, b.offset)),
+            (Self::Bytes(a, at_a), Self::Bytes(b, at_b)) if shared(a, b) => {
+                (moved(at_a, a.offset), moved(at_b, b.offset))
+            }
             (Self::Pixels(a, at_a), Self::Pixels(b, at_b)) if shared(a, b) => {
                 let pixels = [extent[0] / a.image.map_or(1, |image| image.format.pixel_size()), extent[1], extent[2]];
                 return (0..3).all(|axis| at_a[axis].abs_diff(at_b[axis]) < pixels[axis]);
@@ -145,7 +156,11 @@ impl Command {
         let len = pattern.len();
         ensure!(len.is_power_of_two() && len <= 128, InvalidValue, "a pattern is 1, 2, 4, ... or 128 bytes, not {len}");
         ensure!((offset | size) % len == 0, InvalidValue, "{size} bytes at {offset} are not whole patterns of {len}");
-        Ok(if size == 0 { Self::Marker } else { Self::Fill { to: to()?, extent: [size, 1, 1], pattern: pattern.into() } })
+        Ok(if size == 0 {
+            Self::Marker
+        } else {
+            Self::Fill { to: to()?, extent: [size, 1, 1], pattern: pattern.into() }
+        })
     }
 
     /// Whether a driver that only records can take it without waiting for earlier work.

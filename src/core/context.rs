@@ -117,7 +117,8 @@ impl Context {
 
     /// Gives a buffer's address on a device, and lets kernels be given addresses within it.
     pub fn publish_address(&self, device: usize, buffer: &Arc<Memory>) -> Result<u64> {
-        let Some(start) = self.devices[device].screen.resource_get_address(&buffer.storage.copy_on(device)?.resource) else {
+        let Some(start) = self.devices[device].screen.resource_get_address(&buffer.storage.copy_on(device)?.resource)
+        else {
             bail!(OutOfResources, "the driver gave the buffer no address");
         };
         if buffer.parent.is_none() {
@@ -139,7 +140,12 @@ impl Context {
     /// The buffer that a device address lies in, and the offset there.
     pub fn resolve_address(&self, address: u64) -> Option<(Arc<Memory>, usize)> {
         (0..self.devices.len()).find_map(|device| {
-            let below = self.addressed.locked().range((device, 0)..=(device, address)).next_back().map(|(k, v)| (k.1, v.clone()));
+            let below = self
+                .addressed
+                .locked()
+                .range((device, 0)..=(device, address))
+                .next_back()
+                .map(|(k, v)| (k.1, v.clone()));
             let (start, buffer) = below?;
             let offset = (address - start) as usize;
             buffer.upgrade().filter(|buffer| offset < buffer.size).map(|buffer| (buffer, offset))

@@ -85,13 +85,19 @@ impl Device {
             order if order.is_srgb() => !access.writes() && target != Target::Buffer,
             _ => true,
         };
-        allowed && self.has(Features::IMAGES) && self.screen.is_format_supported(format, target, Self::image_bind(access))
+        allowed
+            && self.has(Features::IMAGES)
+            && self.screen.is_format_supported(format, target, Self::image_bind(access))
     }
 
     /// The device's clock in nanoseconds, or the host's if it has none.
     pub fn now(&self) -> u64 {
         static START: std::sync::LazyLock<std::time::Instant> = std::sync::LazyLock::new(std::time::Instant::now);
-        if self.caps.timer_resolution != 0 { self.screen.get_timestamp() } else { START.elapsed().as_nanos() as u64 + 1 }
+        if self.caps.timer_resolution != 0 {
+            self.screen.get_timestamp()
+        } else {
+            START.elapsed().as_nanos() as u64
+        }
     }
 
     pub fn with_helper<T>(&self, work: impl FnOnce(&mut dyn PipeContext) -> PipeResult<T>) -> Result<T> {
@@ -123,7 +129,11 @@ impl Device {
     }
 
     pub fn check_alive(&self) -> Result<()> {
-        if self.lost.load(Ordering::Relaxed) { Err(PipeError::DeviceLost.into()) } else { Ok(()) }
+        if self.lost.load(Ordering::Relaxed) {
+            Err(PipeError::DeviceLost.into())
+        } else {
+            Ok(())
+        }
     }
 }
 

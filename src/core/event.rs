@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
 
 use super::queue::Scheduler;
-use super::{bail, ensure, Context, Error, ErrorKind, Result};
+use super::{ensure, Context, Error, ErrorKind, Result};
 use crate::sync::{self, Lock};
 
 /// OpenCL's execution status, which only ever falls: 3 to 0, or to a negative error code.
@@ -60,10 +60,22 @@ pub(crate) struct Event {
 }
 
 impl Event {
-    pub(super) fn new(context: &Arc<Context>, scheduler: Option<&Arc<Scheduler>>, status: Status) -> Arc<Self> {
+    fn new(context: &Arc<Context>, scheduler: Option<&Arc<Scheduler>>, status: Status) -> Arc<Self> {
         let (place, error, times, listeners, done) = Default::default();
         let (context, scheduler, status) = (context.clone(), scheduler.cloned(), status.0.into());
         Arc::new(Self { context, scheduler, place, status, error, times, listeners, done })
+    }
+
+    pub(super) fn queued(context: &Arc<Context>, scheduler: &Arc<Scheduler>, timed: bool) -> Arc<Self> {
+        let event = Self::new(context, Some(scheduler), Status::QUEUED);
+        if timed {
+            event.record(Stage::Queued, scheduler.device.now().max(1));
+        }
+        event
+    }
+
+    pub(super) fn is_timed(&self) -> bool {
+        self.times[Stage::Queued as usize].load(Ordering::Relaxed) != 0
     }
 
     pub fn user(context: &Arc<Context>) -> Arc<Self> {
@@ -88,7 +100,8 @@ impl Event {
 
     /// Whether its command has a place in this queue, and so comes before any that is added now.
     pub(super) fn is_placed_in(&self, scheduler: &Arc<Scheduler>) -> bool {
-        self.scheduler.as_ref().is_some_and(|own| Arc::ptr_eq(own, scheduler)) && self.place.load(Ordering::Acquire) != 0
+        self.scheduler.as_ref().is_some_and(|own| Arc::ptr_eq(own, scheduler))
+            && self.place.load(Ordering::Acquire) != 0
     }
 
     pub fn set_user_status(&self, status: Status) -> Result<()> {
@@ -107,11 +120,15 @@ impl Event {
             return false;
         }
         if status < Status::COMPLETE && self.error().is_none() {
-            self.fail(Error::new(ErrorKind::ExecStatusErrorForEventsInWaitList, format!("a user event was set to {}", status.0)));
+            self.fail(Error::new(
+                ErrorKind::ExecStatusErrorForEventsInWaitList,
+                format!("a user event was set to {}", status.0),
+            ));
         }
         self.status.store(status.0, Ordering::Release);
         if !listeners.callbacks.is_empty() {
-            let (triggered, waiting) = std::mem::take(&mut listeners.callbacks).into_iter().partition(|entry| status <= entry.0);
+            let (triggered, waiting) =
+                std::mem::take(&mut listeners.callbacks).into_iter().partition(|entry| status <= entry.0);
             listeners.callbacks = waiting;
             let mut triggered: Vec<_> = triggered;
             triggered.sort_by_key(|entry| std::cmp::Reverse(entry.0));
@@ -167,9 +184,7 @@ impl Event {
 
     /// When its command reached a stage, by the device's clock.
     pub fn time(&self, stage: Stage) -> Result<u64> {
-        if !self.scheduler.as_ref().is_some_and(|scheduler| scheduler.profiling) {
-            bail!(ProfilingInfoNotAvailable, "the event is not from a queue with profiling");
-        }
+        ensure!(self.is_timed(), ProfilingInfoNotAvailable, "the event is not from a queue with profiling");
         ensure!(self.status() == Status::COMPLETE, ProfilingInfoNotAvailable, "the command has not completed");
         // The last two come from the device's own stream, whose clock may be read a little apart.
         Ok(self.times[..=stage as usize].iter().map(|time| time.load(Ordering::Relaxed)).max().unwrap_or(0))
@@ -178,5 +193,9 @@ impl Event {
 
 /// A callback is told the status that it asked for, unless the command failed.
 fn reported(trigger: Status, status: Status) -> Status {
-    if status < Status::COMPLETE { status } else { trigger }
+    if status < Status::COMPLETE {
+        status
+    } else {
+        trigger
+    }
 }

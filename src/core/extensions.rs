@@ -100,6 +100,8 @@ impl Device {
             (ALWAYS, &[4, 5, 6, 7, 8, 22, 39]),
             // ExpectAssume, DotProductInput4x8Bit and its packed form, DotProduct, BitInstructions.
             (ALWAYS, &[5629, 6017, 6018, 6019, 6025]),
+            // UniformDecoration.
+            (ALWAYS, &[71]),
             (Features::FP16, &[9]),
             (Features::FP64, &[10]),
             (Features::INT64, &[11]),

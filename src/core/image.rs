@@ -19,18 +19,32 @@ pub(crate) struct Image {
 
 impl Image {
     /// Checks a shape against a context's devices. A stride of zero means that there are no gaps.
-    pub fn new(context: &Context, target: Target, format: Format, size: [usize; 3], strides: [usize; 2]) -> Result<Self> {
+    pub fn new(
+        context: &Context,
+        target: Target,
+        format: Format,
+        size: [usize; 3],
+        strides: [usize; 2],
+    ) -> Result<Self> {
         ensure!(format.is_valid(), InvalidImageFormatDescriptor, "OpenCL has no format {format:?}");
         let devices = || context.devices.iter().filter(|device| device.has(Features::IMAGES));
         ensure!(devices().next().is_some(), InvalidOperation, "no device of the context has images");
         ensure!(!size.contains(&0), InvalidImageSize, "an image of {size:?} pixels is empty");
         let mut image = Self { target, format, size, strides };
-        ensure!(devices().any(|device| image.fits(device)), InvalidImageSize, "{size:?} pixels are too many for {target:?}");
+        ensure!(
+            devices().any(|device| image.fits(device)),
+            InvalidImageSize,
+            "{size:?} pixels are too many for {target:?}"
+        );
 
         let layout = Strided::new([0; 3], strides, image.extent(size));
         image.strides = layout.map_err(|error| error.with_kind(super::ErrorKind::InvalidImageDescriptor))?.strides;
         let (row, pixel) = (image.strides[0], format.pixel_size());
-        ensure!(row % pixel == 0, InvalidImageDescriptor, "a row pitch of {row} is not a whole number of {pixel}-byte pixels");
+        ensure!(
+            row % pixel == 0,
+            InvalidImageDescriptor,
+            "a row pitch of {row} is not a whole number of {pixel}-byte pixels"
+        );
         Ok(image)
     }
 
@@ -64,7 +78,10 @@ impl Image {
     }
 
     pub(super) fn layout(&self, [x, y, z]: [usize; 3]) -> Strided {
-        Strided { offset: x * self.format.pixel_size() + y * self.strides[0] + z * self.strides[1], strides: self.strides }
+        Strided {
+            offset: x * self.format.pixel_size() + y * self.strides[0] + z * self.strides[1],
+            strides: self.strides,
+        }
     }
 
     pub fn check_usable(&self, device: &Device, access: Access) -> Result<()> {
@@ -80,7 +97,9 @@ impl Image {
     fn first_device(&self, context: &Context, access: Access) -> Result<usize> {
         match context.devices.iter().position(|device| self.check_usable(device, access).is_ok()) {
             Some(index) => Ok(index),
-            None => bail!(ImageFormatNotSupported, "no device has {:?} as a {:?} for {access:?}", self.format, self.target),
+            None => {
+                bail!(ImageFormatNotSupported, "no device has {:?} as a {:?} for {access:?}", self.format, self.target)
+            }
         }
     }
 }
@@ -92,7 +111,8 @@ impl Memory {
         ensure!(pixels <= limit, MemObjectAllocationFailure, "an image of {pixels} bytes is over the limit of {limit}");
 
         let (size, bind) = (image.size.map(|size| size as u32), Device::image_bind(access));
-        let template = ResourceTemplate { target: image.target, format: Some(image.format), size, bind, staging: false };
+        let template =
+            ResourceTemplate { target: image.target, format: Some(image.format), size, bind, staging: false };
         // The pitches of data that is only copied do not outlive the copy.
         let tight = Image::new(context, image.target, image.format, image.size, [0; 2])?;
         let kept = if contents.home().is_some() { image } else { tight };
@@ -112,11 +132,23 @@ impl Memory {
         if image.target == Target::Texture2d && !self.storage.is_texture() {
             ensure!(device.has_images_from_buffers(), InvalidOperation, "the device has no 2D images from buffers");
             let (row, align) = (image.strides[0] / pixel, device.caps.linear_image_pitch_alignment as usize);
-            ensure!(row % align == 0, InvalidImageFormatDescriptor, "a row pitch of {row} pixels is not a multiple of {align}");
+            ensure!(
+                row % align == 0,
+                InvalidImageFormatDescriptor,
+                "a row pitch of {row} pixels is not a multiple of {align}"
+            );
             let align = device.caps.linear_image_base_address_alignment.max(1) as usize * pixel;
-            ensure!(self.offset % align == 0, InvalidImageFormatDescriptor, "the buffer's origin is not a multiple of {align}");
+            ensure!(
+                self.offset % align == 0,
+                InvalidImageFormatDescriptor,
+                "the buffer's origin is not a multiple of {align}"
+            );
             // Gallium describes such an image in 16-bit fields.
-            ensure!(row.max(image.size[1]) <= u16::MAX.into(), InvalidImageSize, "a row pitch of {row} pixels is too large");
+            ensure!(
+                row.max(image.size[1]) <= u16::MAX.into(),
+                InvalidImageSize,
+                "a row pitch of {row} pixels is too large"
+            );
         }
         Ok(self.part(0, size, access, Some(image)))
     }
@@ -132,7 +164,12 @@ impl Memory {
     pub fn pixels(self: &Arc<Self>, origin: [usize; 3], region: [usize; 3]) -> Result<(Location, [usize; 3])> {
         let image = self.as_image()?;
         let fits = |axis: usize| region[axis] != 0 && region[axis] <= image.size[axis].saturating_sub(origin[axis]);
-        ensure!((0..3).all(fits), InvalidValue, "{region:?} pixels at {origin:?} do not fit an image of {:?}", image.size);
+        ensure!(
+            (0..3).all(fits),
+            InvalidValue,
+            "{region:?} pixels at {origin:?} do not fit an image of {:?}",
+            image.size
+        );
         let location = match self.storage.is_texture() {
             true => Location::Pixels(self.clone(), origin),
             false => Location::Bytes(self.clone(), image.layout(origin)),

@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex, Weak};
 use super::arguments::{Arguments, Stored};
 use super::command::Launch;
 use super::ndrange::NdRange;
-use super::{bail, ensure, Code, Command, Device, Error, ErrorKind, Memory, Program, Queue, RangeRequest, Result, Value};
+use super::{
+    bail, ensure, Code, Command, Device, Error, ErrorKind, Memory, Program, Queue, RangeRequest, Result, Value,
+};
 use crate::pipe::{Arg, ArgKind, Signature};
 use crate::sync::Lock;
 
@@ -40,8 +42,16 @@ impl Kernel {
         let mut end = 0;
         let size = |arg: &Arg| if let ArgKind::Value(value) = &arg.kind { value.size } else { 0 };
         let offsets = signature.args.iter().map(|arg| (end, end += size(arg)).0).collect();
-        let arguments = Arguments { values: vec![Stored::Unset; signature.args.len()], bytes: vec![0; end], indirect: Vec::new() };
-        Self { program: program.clone(), signature, codes: codes.into(), _attached: attached, offsets, arguments: arguments.into() }
+        let arguments =
+            Arguments { values: vec![Stored::Unset; signature.args.len()], bytes: vec![0; end], indirect: Vec::new() };
+        Self {
+            program: program.clone(),
+            signature,
+            codes: codes.into(),
+            _attached: attached,
+            offsets,
+            arguments: arguments.into(),
+        }
     }
 
     pub fn arg(&self, index: usize) -> Result<&Arg> {
@@ -62,7 +72,9 @@ impl Kernel {
     pub fn check_arg_size(&self, index: usize, wanted: usize, given: usize) -> Result<()> {
         match wanted == given {
             true => Ok(()),
-            false => Err(self.arg_error(ErrorKind::InvalidArgSize, index, format!("takes {wanted} bytes, got {given}"))),
+            false => {
+                Err(self.arg_error(ErrorKind::InvalidArgSize, index, format!("takes {wanted} bytes, got {given}")))
+            }
         }
     }
 
@@ -116,7 +128,9 @@ impl Kernel {
     pub fn code_on(&self, device: &Arc<Device>) -> Result<&Arc<Code>> {
         match self.codes.iter().find(|code| Arc::ptr_eq(code.device(), device)) {
             Some(code) => Ok(code),
-            None => bail!(InvalidProgramExecutable, "kernel {} is not built for {}", self.signature.name, device.caps.name),
+            None => {
+                bail!(InvalidProgramExecutable, "kernel {} is not built for {}", self.signature.name, device.caps.name)
+            }
         }
     }
 
@@ -141,19 +155,25 @@ impl Kernel {
         let range = NdRange::resolve(request, code)?;
 
         let (name, caps, shader) = (&self.signature.name, &code.device().caps, &code.generic()?.shader);
-        let (local, limit) = (arguments.lay_out_locals(&self.signature, shader.shared_size, |_, _| {}), caps.max_local_size);
+        let (local, limit) =
+            (arguments.lay_out_locals(&self.signature, shader.shared_size, |_, _| {}), caps.max_local_size);
         ensure!(local <= limit.into(), OutOfResources, "kernel {name} needs {local} bytes of local memory, of {limit}");
         for &index in &shader.layout.constants {
             match &arguments.values[index] {
                 Stored::Memory(memory, offset) if memory.offset + offset >= 1 << 24 => {
-                    let problem = format!("starts {} bytes into its buffer, beyond a constant slot", memory.offset + offset);
+                    let problem =
+                        format!("starts {} bytes into its buffer, beyond a constant slot", memory.offset + offset);
                     return Err(self.arg_error(ErrorKind::OutOfResources, index, problem));
                 }
                 Stored::Svm(_) => return Err(self.arg_error(ErrorKind::InvalidKernelArgs, index, "must be a buffer")),
                 _ => {}
             }
         }
-        Ok(if range.is_empty() { Command::Marker } else { Command::Launch(Launch { code: code.clone(), range, arguments }) })
+        Ok(if range.is_empty() {
+            Command::Marker
+        } else {
+            Command::Launch(Launch { code: code.clone(), range, arguments })
+        })
     }
 }
 

@@ -27,7 +27,9 @@ impl Memory {
     /// Both ends of the copy for a region, and its extent.
     fn ends(self: &Arc<Self>, origin: [usize; 3], region: [usize; 3]) -> Result<(Location, Location, [usize; 3])> {
         let (device, extent, layout) = match &self.image {
-            Some(image) => self.pixels(origin, region).map(|(device, extent)| (device, extent, image.layout(origin)))?,
+            Some(image) => {
+                self.pixels(origin, region).map(|(device, extent)| (device, extent, image.layout(origin)))?
+            }
             None => {
                 let layout = Strided::at(origin[0]);
                 (Location::bytes(self, layout, region)?, region, layout)
@@ -39,7 +41,12 @@ impl Memory {
 
     /// Gives the command that fetches a region, and the address where it will be. A buffer's region
     /// is bytes along the first axis.
-    pub fn map(self: &Arc<Self>, origin: [usize; 3], region: [usize; 3], access: MapAccess) -> Result<(Command, *mut u8)> {
+    pub fn map(
+        self: &Arc<Self>,
+        origin: [usize; 3],
+        region: [usize; 3],
+        access: MapAccess,
+    ) -> Result<(Command, *mut u8)> {
         let (from, to, extent) = self.ends(origin, region)?;
         let Location::Host(host, _) = &to else { unreachable!("the second end is the host's") };
         let pointer = host.as_ptr();

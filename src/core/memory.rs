@@ -54,7 +54,13 @@ impl Memory {
         Self { storage, offset: 0, size, access, image, maps, destructors, parent: None }
     }
 
-    pub(super) fn part(self: &Arc<Self>, offset: usize, size: usize, access: Access, image: Option<Image>) -> Arc<Self> {
+    pub(super) fn part(
+        self: &Arc<Self>,
+        offset: usize,
+        size: usize,
+        access: Access,
+        image: Option<Image>,
+    ) -> Arc<Self> {
         let part = Self::whole(self.storage.clone(), size, access, image);
         Arc::new(Self { offset: self.offset + offset, parent: Some(self.clone()), ..part })
     }
@@ -66,12 +72,24 @@ impl Memory {
     }
 
     /// `staging` says that the host will use it as much as the devices do.
-    pub fn buffer(context: &Arc<Context>, size: usize, access: Access, contents: Contents, staging: bool) -> Result<Arc<Self>> {
+    pub fn buffer(
+        context: &Arc<Context>,
+        size: usize,
+        access: Access,
+        contents: Contents,
+        staging: bool,
+    ) -> Result<Arc<Self>> {
         Self::check_buffer_size(context, size)?;
-        let template =
-            ResourceTemplate { target: Target::Buffer, format: None, size: [size as u32, 1, 1], bind: Bind::GLOBAL, staging };
+        let template = ResourceTemplate {
+            target: Target::Buffer,
+            format: None,
+            size: [size as u32, 1, 1],
+            bind: Bind::GLOBAL,
+            staging,
+        };
         let storage = Storage::new(context, template, size, contents.home());
-        let first = context.devices.iter().position(|device| device.caps.max_mem_alloc_size >= size as u64).unwrap_or(0);
+        let first =
+            context.devices.iter().position(|device| device.caps.max_mem_alloc_size >= size as u64).unwrap_or(0);
         match contents.bytes() {
             Some(bytes) => storage.initialize(first, bytes, [0; 2])?,
             None => _ = storage.copy_on(first)?,

@@ -36,7 +36,11 @@ impl NdRange {
         ensure!((1..=3).contains(&dims), InvalidWorkDimension, "a range has 1 to 3 dimensions, not {dims}");
         for (what, sizes) in [("local size", request.local), ("offset", request.offset)] {
             let own = sizes.map_or(dims, <[_]>::len);
-            ensure!(own == dims, InvalidWorkDimension, "the global size has {dims} dimensions, but the {what} has {own}");
+            ensure!(
+                own == dims,
+                InvalidWorkDimension,
+                "the global size has {dims} dimensions, but the {what} has {own}"
+            );
         }
 
         let (global, offset) = (padded(request.global, 1), padded(request.offset.unwrap_or(&[]), 0));
@@ -44,7 +48,11 @@ impl NdRange {
         let largest = u64::MAX >> (64 - bits);
         for (axis, (&size, &offset)) in global.iter().zip(&offset).enumerate() {
             ensure!(size <= largest, InvalidGlobalWorkSize, "dimension {axis}: {size} items do not fit {bits} bits");
-            ensure!(offset <= largest - size, InvalidGlobalOffset, "dimension {axis}: {size} items from {offset} overflow {bits} bits");
+            ensure!(
+                offset <= largest - size,
+                InvalidGlobalOffset,
+                "dimension {axis}: {size} items from {offset} overflow {bits} bits"
+            );
         }
 
         let (name, limits) = (&code.signature.name, code.limits()?);
@@ -101,10 +109,18 @@ impl NdRange {
 
 fn check_block(block: [u64; 3], global: [u64; 3], limits: ComputeStateInfo, caps: &Caps) -> Result<[u32; 3]> {
     for (axis, (size, limit)) in block.into_iter().zip(caps.max_block_size).enumerate() {
-        ensure!(size <= limit.into(), InvalidWorkItemSize, "dimension {axis}: a local size of {size} is over the limit of {limit}");
+        ensure!(
+            size <= limit.into(),
+            InvalidWorkItemSize,
+            "dimension {axis}: a local size of {size} is over the limit of {limit}"
+        );
     }
     let (items, limit) = (block.into_iter().fold(1, u64::saturating_mul), limits.max_threads);
-    ensure!(items <= limit.into(), InvalidWorkGroupSize, "a group of {items} items is over the kernel's limit of {limit}");
+    ensure!(
+        items <= limit.into(),
+        InvalidWorkGroupSize,
+        "a group of {items} items is over the kernel's limit of {limit}"
+    );
     for (axis, (size, global)) in block.into_iter().zip(global).enumerate() {
         let divides = size != 0 && global % size == 0;
         ensure!(divides, InvalidWorkGroupSize, "dimension {axis}: a local size of {size} does not divide {global}");

@@ -1,7 +1,8 @@
 //! Build, compile and link options.
 
 /// Taken by the compiler and the linker, and passed to clang.
-const MATH: &[&str] = &["-cl-fast-relaxed-math", "-cl-finite-math-only", "-cl-no-signed-zeros", "-cl-unsafe-math-optimizations"];
+const MATH: &[&str] =
+    &["-cl-fast-relaxed-math", "-cl-finite-math-only", "-cl-no-signed-zeros", "-cl-unsafe-math-optimizations"];
 
 /// Taken by the compiler and the linker. They only permit something, so ignoring them is correct.
 const PERMISSIONS: &[&str] = &["-cl-denorms-are-zero", "-cl-no-subgroup-ifp", "-cl-no-signed-zeroes"];
@@ -56,7 +57,9 @@ pub(super) fn for_linker(options: &str) -> Result<bool, String> {
     let known = [&["-create-library", "-enable-link-options"], MATH, PERMISSIONS].concat();
     match words.iter().find(|word| !known.contains(&word.as_str())) {
         Some(unknown) => Err(format!("unknown option {unknown}")),
-        None if has("-enable-link-options") && !has("-create-library") => Err("-enable-link-options needs -create-library".into()),
+        None if has("-enable-link-options") && !has("-create-library") => {
+            Err("-enable-link-options needs -create-library".into())
+        }
         None => Ok(has("-create-library")),
     }
 }

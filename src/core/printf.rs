@@ -9,7 +9,9 @@ pub(super) const FIRST_RECORD: u32 = 4;
 pub(super) fn drain(buffer: &mut [u8], formats: &[PrintfFormat]) -> Vec<u8> {
     let end = (unsigned(&buffer[..4]) as usize).clamp(FIRST_RECORD as usize, buffer.len());
     let (mut text, mut at) = (Vec::new(), FIRST_RECORD as usize);
-    while let Some(format) = buffer[..end].get(at..at + 4).and_then(|id| formats.get((unsigned(id) as usize).checked_sub(1)?)) {
+    while let Some(format) =
+        buffer[..end].get(at..at + 4).and_then(|id| formats.get((unsigned(id) as usize).checked_sub(1)?))
+    {
         let mut offset = at + 4;
         let mut args = format.arg_sizes.iter().map_while(|&size| {
             let start = offset.next_multiple_of(4);
@@ -75,7 +77,8 @@ impl<'a> Spec<'a> {
             taken
         };
         const DIGITS: &[u8] = b"0123456789";
-        let number = |digits: &[u8]| digits.iter().fold(0, |n, digit| (n * 10 + usize::from(digit - b'0')).min(Self::MAX_FIELD));
+        let number =
+            |digits: &[u8]| digits.iter().fold(0, |n, digit| (n * 10 + usize::from(digit - b'0')).min(Self::MAX_FIELD));
         let flags = take(b"-+ #0");
         let width = number(take(DIGITS));
         let precision = (!take(b".").is_empty()).then(|| number(take(DIGITS)));
@@ -198,7 +201,9 @@ impl<'a> Spec<'a> {
         let (biased, fraction) = ((value.to_bits() >> 52) as i32, value.to_bits() & ((1 << 52) - 1));
         let exponent = if value == 0.0 { 0 } else { biased.max(1) - 1023 };
         let mut mantissa = u64::from(biased != 0) << 52 | fraction;
-        if let Some(dropped) = self.precision.filter(|&precision| precision < NIBBLES).map(|precision| 4 * (NIBBLES - precision)) {
+        if let Some(dropped) =
+            self.precision.filter(|&precision| precision < NIBBLES).map(|precision| 4 * (NIBBLES - precision))
+        {
             mantissa = (mantissa + (1 << (dropped - 1)) - 1 + (mantissa >> dropped & 1)) >> dropped << dropped;
         }
         let digits = format!("{:013x}", mantissa & ((1 << 52) - 1));
@@ -221,14 +226,20 @@ mod tests {
     #[test]
     fn integers_are_as_in_c() {
         let n = (-42i32).to_ne_bytes();
-        assert_eq!(printed("%d|%6d|%-6d|%06d|%.4d|%hhu|%#X|%%", &[&n[..]; 7]), "-42|   -42|-42   |-00042|-0042|214|0XFFFFFFD6|%");
+        assert_eq!(
+            printed("%d|%6d|%-6d|%06d|%.4d|%hhu|%#X|%%", &[&n[..]; 7]),
+            "-42|   -42|-42   |-00042|-0042|214|0XFFFFFFD6|%"
+        );
         assert_eq!(printed("%v3hd", &[bytemuck::bytes_of(&[1i16, -2, 3, 9])]), "1,-2,3");
     }
 
     #[test]
     fn floats_are_as_in_c() {
         let x = 1234.5f32.to_ne_bytes();
-        assert_eq!(printed("%f|%+.0f|%.2E|%g|%.2g|%a|%.1a", &[&x[..]; 7]), "1234.500000|+1234|1.23E+03|1234.5|1.2e+03|0x1.34ap+10|0x1.3p+10");
+        assert_eq!(
+            printed("%f|%+.0f|%.2E|%g|%.2g|%a|%.1a", &[&x[..]; 7]),
+            "1234.500000|+1234|1.23E+03|1234.5|1.2e+03|0x1.34ap+10|0x1.3p+10"
+        );
         assert_eq!(printed("%05f|%g", &[&f32::INFINITY.to_ne_bytes(), &0.0001f64.to_ne_bytes()]), "  inf|0.0001");
     }
 

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use super::{bail, ensure, options, Binary, BinaryKind, Code, Context, Device, Error, ErrorKind, Kernel, Memory, Result};
+use super::{
+    bail, ensure, options, Binary, BinaryKind, Code, Context, Device, Error, ErrorKind, Kernel, Memory, Result,
+};
 use crate::pipe::{Access, Signature, Source, Spirv};
 use crate::sync::Lock;
 
@@ -86,7 +88,9 @@ impl Program {
     }
 
     pub fn specialize(&self, id: u32, value: &[u8]) -> Result<()> {
-        let Origin::Il(spirv, values) = &self.origin else { bail!(InvalidProgram, "the program was not made from SPIR-V") };
+        let Origin::Il(spirv, values) = &self.origin else {
+            bail!(InvalidProgram, "the program was not made from SPIR-V")
+        };
         let Some(size) = spirv.spec_constant_size(id) else { bail!(InvalidSpecId, "no constant has the id {id}") };
         ensure!(size == value.len(), InvalidValue, "constant {id} takes {size} bytes, got {}", value.len());
         let value = match size {
@@ -102,7 +106,8 @@ impl Program {
 
     /// Compiles and links for some of its devices.
     pub fn build(&self, devices: &[Arc<Device>], options: &str) -> Result<()> {
-        let parsed = options::for_compiler(options).map_err(|reason| Error::new(ErrorKind::InvalidBuildOptions, reason))?;
+        let parsed =
+            options::for_compiler(options).map_err(|reason| Error::new(ErrorKind::InvalidBuildOptions, reason))?;
         ensure!(!matches!(self.origin, Origin::Link), InvalidOperation, "a linked program cannot be built again");
         self.run(devices, options, ErrorKind::BuildProgramFailure, |device, previous, log| {
             let spirv = match previous {
@@ -114,8 +119,13 @@ impl Program {
     }
 
     pub fn compile(&self, devices: &[Arc<Device>], options: &str, headers: &[(String, Arc<[u8]>)]) -> Result<()> {
-        let parsed = options::for_compiler(options).map_err(|reason| Error::new(ErrorKind::InvalidCompilerOptions, reason))?;
-        ensure!(matches!(self.origin, Origin::Source(_) | Origin::Il(..)), InvalidOperation, "the program has no source");
+        let parsed =
+            options::for_compiler(options).map_err(|reason| Error::new(ErrorKind::InvalidCompilerOptions, reason))?;
+        ensure!(
+            matches!(self.origin, Origin::Source(_) | Origin::Il(..)),
+            InvalidOperation,
+            "the program has no source"
+        );
         self.run(devices, options, ErrorKind::CompileProgramFailure, |device, previous, log| {
             Ok(Binary { kind: BinaryKind::Object, spirv: self.translate(device, previous, &parsed, headers, log)? })
         })
@@ -128,7 +138,8 @@ impl Program {
         options: &str,
         inputs: &[Arc<Self>],
     ) -> Result<(Arc<Self>, Result<()>)> {
-        let library = options::for_linker(options).map_err(|reason| Error::new(ErrorKind::InvalidLinkerOptions, reason))?;
+        let library =
+            options::for_linker(options).map_err(|reason| Error::new(ErrorKind::InvalidLinkerOptions, reason))?;
         let objects_on = |device: &Arc<Device>| -> Vec<Spirv> {
             let binaries = inputs.iter().filter_map(|input| input.build_on(device).ok()?.binary);
             binaries.filter(|binary| binary.kind != BinaryKind::Executable).map(|binary| binary.spirv).collect()
@@ -137,7 +148,11 @@ impl Program {
         for device in devices {
             let (found, name) = (objects_on(device).len(), &device.caps.name);
             let all = inputs.len();
-            ensure!(found == 0 || found == all, InvalidOperation, "only {found} of {all} programs are compiled for {name}");
+            ensure!(
+                found == 0 || found == all,
+                InvalidOperation,
+                "only {found} of {all} programs are compiled for {name}"
+            );
             linkable.extend((found != 0).then(|| device.clone()));
         }
         ensure!(!linkable.is_empty(), InvalidOperation, "the programs are neither compiled objects nor libraries");
@@ -166,7 +181,8 @@ impl Program {
                     eprintln!("// options: {}\n{}", options.join(" "), String::from_utf8_lossy(text));
                 }
                 let options: Vec<String> = device.predefined_macros().chain(options.iter().cloned()).collect();
-                return compiler.compile(&Source { text, headers, options: &options, features: device.caps.features }, log);
+                return compiler
+                    .compile(&Source { text, headers, options: &options, features: device.caps.features }, log);
             }
             Origin::Il(spirv, values) => {
                 if !device.settings.allow_invalid_spirv {
@@ -200,7 +216,9 @@ impl Program {
         for (device, slot) in devices.iter().zip(slots) {
             let previous = self.builds.locked()[slot].binary.clone();
             let mut build = Build { status: BuildStatus::Success, options: options.into(), ..Build::default() };
-            match produce(device, previous.clone(), &mut build.log).and_then(|binary| Ok((self.load(device, &binary)?, binary))) {
+            match produce(device, previous.clone(), &mut build.log)
+                .and_then(|binary| Ok((self.load(device, &binary)?, binary)))
+            {
                 Ok((kernels, binary)) => (build.kernels, build.binary) = (kernels, Some(binary)),
                 Err(log) => {
                     build.log += &log;
@@ -221,7 +239,8 @@ impl Program {
         }
         let module = device.screen.compiler().inspect(&binary.spirv)?;
         let index = self.context.index_of(device).map_err(|error| error.to_string())?;
-        let globals = Memory::internal(&self.context, &module.globals, Access::ReadWrite).map_err(|error| error.to_string())?;
+        let globals =
+            Memory::internal(&self.context, &module.globals, Access::ReadWrite).map_err(|error| error.to_string())?;
         let code = |signature| Code::new(&self.context, index, &binary.spirv, signature, globals.clone());
         Ok(Some(module.kernels.into_iter().map(code).collect()))
     }

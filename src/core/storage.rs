@@ -83,7 +83,8 @@ impl Storage {
             Some(resource) => DeviceCopy { resource, host: host.cloned(), bound: false.into() },
             None => {
                 let resource = device.screen.resource_create(&template);
-                let resource = resource.map_err(|error| Error::from(error).with_kind(ErrorKind::MemObjectAllocationFailure))?;
+                let resource =
+                    resource.map_err(|error| Error::from(error).with_kind(ErrorKind::MemObjectAllocationFailure))?;
                 DeviceCopy { resource, host: None, bound: false.into() }
             }
         };
@@ -113,7 +114,8 @@ impl Storage {
             let mask = current.range(..=edge).next_back().map_or(0, |(_, &mask)| mask);
             current.insert(edge, mask);
         }
-        let edges: Vec<(usize, u64)> = current.range(range.start..=range.end).map(|(&edge, &mask)| (edge, mask)).collect();
+        let edges: Vec<(usize, u64)> =
+            current.range(range.start..=range.end).map(|(&edge, &mask)| (edge, mask)).collect();
         for pair in edges.windows(2) {
             let ((start, mask), end) = (pair[0], pair[1].0);
             if mask != 0 && mask & 1 << index == 0 {
@@ -133,7 +135,8 @@ impl Storage {
         }
         // Through a vector, so that two helpers are never locked at once.
         let mut data = Mapping { bytes: Vec::new(), strides: [0; 2] };
-        let mut keep = |mapped: Mapping<&[u8]>| data = Mapping { bytes: mapped.bytes.to_vec(), strides: mapped.strides };
+        let mut keep =
+            |mapped: Mapping<&[u8]>| data = Mapping { bytes: mapped.bytes.to_vec(), strides: mapped.strides };
         let region = self.region(range.start, range.len());
         self.context.devices[from].with_helper(|pipe| pipe.map_read(&source.resource, region, &mut keep))?;
         self.write(to, range.start, Mapping { bytes: &data.bytes, strides: data.strides })

@@ -19,7 +19,11 @@ pub(super) fn clCreateSubDevices(
     bail!(InvalidValue, "the device cannot be partitioned")
 }
 
-pub(super) fn clSetDefaultDeviceCommandQueue(_context: Ref<Context>, _device: Ref<Device>, _queue: Option<Ref<Queue>>) -> Result<()> {
+pub(super) fn clSetDefaultDeviceCommandQueue(
+    _context: Ref<Context>,
+    _device: Ref<Device>,
+    _queue: Option<Ref<Queue>>,
+) -> Result<()> {
     bail!(InvalidOperation, "the device has no queues of its own")
 }
 
@@ -33,7 +37,13 @@ pub(super) fn clCreatePipe(
     bail!(InvalidOperation, "no device has pipes")
 }
 
-pub(super) fn clGetPipeInfo(_pipe: Ref<Mem>, _name: cl_pipe_info, _room: usize, _value: Out<c_void>, _size: Out<usize>) -> Result<()> {
+pub(super) fn clGetPipeInfo(
+    _pipe: Ref<Mem>,
+    _name: cl_pipe_info,
+    _room: usize,
+    _value: Out<c_void>,
+    _size: Out<usize>,
+) -> Result<()> {
     bail!(InvalidMemObject, "the object is not a pipe")
 }
 
@@ -47,6 +57,10 @@ pub(super) fn clCreateProgramWithBuiltInKernels(
     bail!(InvalidValue, "no device has the built-in kernels '{}'", names.text())
 }
 
-pub(super) fn clSetProgramReleaseCallback(_program: Ref<Program>, _callback: Callback<Notify>, _data: UserData) -> Result<()> {
+pub(super) fn clSetProgramReleaseCallback(
+    _program: Ref<Program>,
+    _callback: Callback<Notify>,
+    _data: UserData,
+) -> Result<()> {
     bail!(InvalidOperation, "no device has destructors for program-scope variables")
 }

@@ -85,7 +85,10 @@ fn report(path: &'static str, error: &Error, context: impl FnOnce() -> Option<Ar
 }
 
 /// Runs `body` with the entry point `F`.
-fn enter<F: Copy, R>(body: impl FnOnce(F) -> Result<R>, context: impl FnOnce() -> Option<Arc<Context>>) -> Result<R, cl_int> {
+fn enter<F: Copy, R>(
+    body: impl FnOnce(F) -> Result<R>,
+    context: impl FnOnce() -> Option<Arc<Context>>,
+) -> Result<R, cl_int> {
     const { assert!(size_of::<F>() == 0, "an entry point is a plain function") };
     // SAFETY: `F` has no bytes, and the dispatch table was built from a value of it.
     let entry: F = unsafe { std::mem::zeroed() };

@@ -25,7 +25,12 @@ fn rectangle(origin: In<usize>, pitches: [usize; 2], extent: [usize; 3]) -> Resu
     Ok(layout)
 }
 
-pub(super) fn clCreateBuffer(context: Ref<Context>, flags: cl_mem_flags, size: usize, host: Out<c_void>) -> Result<Raw> {
+pub(super) fn clCreateBuffer(
+    context: Ref<Context>,
+    flags: cl_mem_flags,
+    size: usize,
+    host: Out<c_void>,
+) -> Result<Raw> {
     clCreateBufferWithProperties(context, In::NULL, flags, size, host)
 }
 
@@ -36,29 +41,52 @@ pub(super) fn clCreateBufferWithProperties(
     size: usize,
     host: Out<c_void>,
 ) -> Result<Raw> {
-    let (properties, flags, host, devices) = (properties.properties(), Flags::new(flags)?, host.input(), &context.core.devices);
+    let (properties, flags, host, devices) =
+        (properties.properties(), Flags::new(flags)?, host.input(), &context.core.devices);
     let mut addressed = false;
     for (key, value) in pairs(&properties, ErrorKind::InvalidProperty)? {
         ensure!(key == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, InvalidProperty, "{key:#x} is not a property of a buffer");
-        ensure!(devices.iter().any(|device| device.caps.fixed_addresses), InvalidOperation, "no device has fixed addresses");
+        ensure!(
+            devices.iter().any(|device| device.caps.fixed_addresses),
+            InvalidOperation,
+            "no device has fixed addresses"
+        );
         addressed = value != 0;
     }
     Memory::check_buffer_size(&context.core, size)?;
     if let Some(svm) = context.core.svm_from(host.address()).filter(|_| flags.has(CL_MEM_USE_HOST_PTR)) {
-        ensure!(size <= svm.size(), InvalidBufferSize, "{size} bytes do not fit the {} of the SVM allocation", svm.size());
+        ensure!(
+            size <= svm.size(),
+            InvalidBufferSize,
+            "{size} bytes do not fit the {} of the SVM allocation",
+            svm.size()
+        );
     }
 
     let staging = flags.has(CL_MEM_ALLOC_HOST_PTR);
     let buffer = Memory::buffer(&context.core, size, flags.access(), flags.contents(host, size)?, staging)?;
-    let address = |index: usize| if devices[index].caps.fixed_addresses { context.core.publish_address(index, &buffer) } else { Ok(0) };
+    let address = |index: usize| {
+        if devices[index].caps.fixed_addresses {
+            context.core.publish_address(index, &buffer)
+        } else {
+            Ok(0)
+        }
+    };
     let device_addresses = (0..devices.len()).filter(|_| addressed).map(address).collect::<Result<_>>()?;
     Ok(Handle::create(Mem { device_addresses, ..Mem::new(context, buffer, flags, host, properties) }))
 }
 
-pub(super) fn clCreateSubBuffer(buffer: Ref<Mem>, flags: cl_mem_flags, kind: cl_buffer_create_type, region: In<c_void>) -> Result<Raw> {
+pub(super) fn clCreateSubBuffer(
+    buffer: Ref<Mem>,
+    flags: cl_mem_flags,
+    kind: cl_buffer_create_type,
+    region: In<c_void>,
+) -> Result<Raw> {
     let flags = Flags::new(flags)?.within(buffer.flags)?;
     ensure!(kind == CL_BUFFER_CREATE_TYPE_REGION, InvalidValue, "{kind:#x} is not a way to create a sub-buffer");
-    let Some(cl_buffer_region { origin, size }) = region.cast().read() else { bail!(InvalidValue, "the region is null") };
+    let Some(cl_buffer_region { origin, size }) = region.cast().read() else {
+        bail!(InvalidValue, "the region is null")
+    };
     Ok(Handle::create(Mem::within(buffer, buffer.core.sub_buffer(origin, size, flags.access())?, flags, origin)))
 }
 

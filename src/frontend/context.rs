@@ -92,10 +92,18 @@ pub(super) fn clCreateContextFromType(
     callback: Callback<ErrorCallback>,
     data: UserData,
 ) -> Result<Raw> {
-    create(properties, callback, data, || Ok(Platform::get().devices_of_type(device_type)?.iter().map(|device| device.0.clone()).collect()))
+    create(properties, callback, data, || {
+        Ok(Platform::get().devices_of_type(device_type)?.iter().map(|device| device.0.clone()).collect())
+    })
 }
 
-pub(super) fn clGetContextInfo(context: Ref<Context>, name: cl_context_info, room: usize, value: Out<c_void>, size: Out<usize>) -> Result<()> {
+pub(super) fn clGetContextInfo(
+    context: Ref<Context>,
+    name: cl_context_info,
+    room: usize,
+    value: Out<c_void>,
+    size: Out<usize>,
+) -> Result<()> {
     let devices = &context.core.devices;
     let answer = match name {
         CL_CONTEXT_DEVICES => Answer::handles(devices.iter().map(|device| Platform::get().handle_of(device))),
@@ -107,7 +115,11 @@ pub(super) fn clGetContextInfo(context: Ref<Context>, name: cl_context_info, roo
     answer.reply(room, value, size)
 }
 
-pub(super) fn clSetContextDestructorCallback(context: Ref<Context>, callback: Callback<Notify>, data: UserData) -> Result<()> {
+pub(super) fn clSetContextDestructorCallback(
+    context: Ref<Context>,
+    callback: Callback<Notify>,
+    data: UserData,
+) -> Result<()> {
     callback.required()?;
     context.core.destructors.push(callback.bind(context.raw(), data));
     Ok(())

@@ -71,7 +71,9 @@ impl Device {
             CL_DEVICE_OPENCL_C_VERSION => Answer::text(format!("OpenCL C {c_major}.{c_minor} ")),
             CL_DEVICE_PCI_BUS_INFO_KHR => Answer::list(&caps.pci_address?),
             CL_DEVICE_PLATFORM => Answer::handle(Platform::get().raw()),
-            CL_DEVICE_PROFILE => Answer::text(if device.has(Features::INT64) { "FULL_PROFILE" } else { "EMBEDDED_PROFILE" }),
+            CL_DEVICE_PROFILE => {
+                Answer::text(if device.has(Features::INT64) { "FULL_PROFILE" } else { "EMBEDDED_PROFILE" })
+            }
             CL_DEVICE_REFERENCE_COUNT => Answer::uint(1),
             CL_DEVICE_TYPE => Answer::ulong(self.device_type()),
             CL_DEVICE_UUID_KHR => Answer::list(&caps.device_uuid?),
@@ -90,7 +92,9 @@ impl Device {
             CL_DEVICE_EXECUTION_CAPABILITIES => Answer::ulong(CL_EXEC_KERNEL),
             CL_DEVICE_MAX_CLOCK_FREQUENCY => Answer::uint(caps.max_clock_frequency),
             CL_DEVICE_MAX_COMPUTE_UNITS => Answer::uint(caps.max_compute_units.max(1)),
-            CL_DEVICE_MAX_NUM_SUB_GROUPS => Answer::uint(if self.0.has(Features::SUBGROUPS) { caps.max_subgroups } else { 0 }),
+            CL_DEVICE_MAX_NUM_SUB_GROUPS => {
+                Answer::uint(if self.0.has(Features::SUBGROUPS) { caps.max_subgroups } else { 0 })
+            }
             CL_DEVICE_MAX_PARAMETER_SIZE => Answer::size(self.0.max_parameter_size()),
             CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(caps.max_threads_per_block as usize),
             CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Answer::uint(3),
@@ -101,7 +105,9 @@ impl Device {
             }
             CL_DEVICE_PRINTF_BUFFER_SIZE => Answer::size(Shader::PRINTF_BUFFER_SIZE as usize),
             CL_DEVICE_PROFILING_TIMER_RESOLUTION => Answer::size(caps.timer_resolution.max(1) as usize),
-            CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Answer::ulong(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE),
+            CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => {
+                Answer::ulong(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE)
+            }
             _ => return None,
         })
     }
@@ -112,16 +118,22 @@ impl Device {
         let basic = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
         let double = basic | CL_FP_FMA | CL_FP_DENORM;
         let has = |feature| u32::from(device.has(feature));
-        let pointers = |names: &[&'static std::ffi::CStr]| Answer::handles(names.iter().map(|name| name.as_ptr().cast_mut().cast()));
+        let pointers = |names: &[&'static std::ffi::CStr]| {
+            Answer::handles(names.iter().map(|name| name.as_ptr().cast_mut().cast()))
+        };
         Some(match name {
-            CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
-                Answer::ulong(CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP)
+            CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => Answer::ulong(
+                CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP,
+            ),
+            CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => {
+                Answer::ulong(CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP)
             }
-            CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Answer::ulong(CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP),
             CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => Answer::flag(true),
             CL_DEVICE_DOUBLE_FP_CONFIG => Answer::ulong(if device.has(Features::FP64) { double } else { 0 }),
             CL_DEVICE_HALF_FP_CONFIG => Answer::ulong(if device.has(Features::FP16) { basic } else { 0 }),
-            CL_DEVICE_IL_VERSION => Answer::text(SPIRV_VERSIONS.map(|(name, [major, minor, _])| format!("{name}_{major}.{minor}")).join(" ")),
+            CL_DEVICE_IL_VERSION => Answer::text(
+                SPIRV_VERSIONS.map(|(name, [major, minor, _])| format!("{name}_{major}.{minor}")).join(" "),
+            ),
             CL_DEVICE_ILS_WITH_VERSION => Answer::versioned(&SPIRV_VERSIONS),
             CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR
             | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => Answer::list(&[CL_FALSE; 6]),
@@ -136,9 +148,15 @@ impl Device {
             | CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT
             | CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT
             | CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT => Answer::uint(1),
-            CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE | CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => Answer::uint(has(Features::FP64)),
-            CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF | CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF => Answer::uint(has(Features::FP16)),
-            CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG | CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG => Answer::uint(has(Features::INT64)),
+            CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE | CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => {
+                Answer::uint(has(Features::FP64))
+            }
+            CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF | CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF => {
+                Answer::uint(has(Features::FP16))
+            }
+            CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG | CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG => {
+                Answer::uint(has(Features::INT64))
+            }
             CL_DEVICE_OPENCL_C_ALL_VERSIONS => Answer::versioned(&C_VERSIONS),
             CL_DEVICE_OPENCL_C_FEATURES => Answer::versioned(&device.c_features()),
             CL_DEVICE_SINGLE_FP_CONFIG => Answer::ulong(basic),
@@ -161,17 +179,27 @@ impl Device {
             CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Answer::uint(CL_NONE),
             CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Answer::uint(0),
             // OpenCL wants a quarter of it, or 1 GiB, to fit one allocation.
-            CL_DEVICE_GLOBAL_MEM_SIZE if caps.max_mem_alloc_size < 1 << 30 => Answer::ulong(caps.max_global_size.min(4 * caps.max_mem_alloc_size)),
+            CL_DEVICE_GLOBAL_MEM_SIZE if caps.max_mem_alloc_size < 1 << 30 => {
+                Answer::ulong(caps.max_global_size.min(4 * caps.max_mem_alloc_size))
+            }
             CL_DEVICE_GLOBAL_MEM_SIZE => Answer::ulong(caps.max_global_size),
             CL_DEVICE_HOST_UNIFIED_MEMORY => Answer::flag(caps.uma),
             CL_DEVICE_LOCAL_MEM_SIZE => Answer::ulong(caps.max_local_size.into()),
-            CL_DEVICE_LOCAL_MEM_TYPE => Answer::uint(if caps.device_type == DeviceType::Cpu { CL_GLOBAL } else { CL_LOCAL }),
-            CL_DEVICE_MAX_CONSTANT_ARGS => Answer::uint(if slots { caps.max_const_buffers.saturating_sub(1) } else { 16 }),
-            CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Answer::ulong(caps.max_mem_alloc_size.min(if slots { 1 << 24 } else { 1 << 26 })),
+            CL_DEVICE_LOCAL_MEM_TYPE => {
+                Answer::uint(if caps.device_type == DeviceType::Cpu { CL_GLOBAL } else { CL_LOCAL })
+            }
+            CL_DEVICE_MAX_CONSTANT_ARGS => {
+                Answer::uint(if slots { caps.max_const_buffers.saturating_sub(1) } else { 16 })
+            }
+            CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => {
+                Answer::ulong(caps.max_mem_alloc_size.min(if slots { 1 << 24 } else { 1 << 26 }))
+            }
             CL_DEVICE_MAX_MEM_ALLOC_SIZE => Answer::ulong(caps.max_mem_alloc_size),
             CL_DEVICE_MEM_BASE_ADDR_ALIGN => Answer::uint(core::Device::BASE_ALIGN as u32 * 8),
             CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Answer::uint(core::Device::BASE_ALIGN as u32),
-            CL_DEVICE_SVM_CAPABILITIES | CL_DEVICE_SVM_CAPABILITIES_ARM => Answer::ulong(if caps.system_svm { svm } else { 0 }),
+            CL_DEVICE_SVM_CAPABILITIES | CL_DEVICE_SVM_CAPABILITIES_ARM => {
+                Answer::ulong(if caps.system_svm { svm } else { 0 })
+            }
             _ => return None,
         })
     }
@@ -184,13 +212,19 @@ impl Device {
         Some(match name {
             CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => count(caps.linear_image_base_address_alignment),
             CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => size(caps.max_texture_array_layers),
-            CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => size(caps.max_texel_buffer_elements.min((caps.max_mem_alloc_size / 16) as u32)),
+            CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => {
+                size(caps.max_texel_buffer_elements.min((caps.max_mem_alloc_size / 16) as u32))
+            }
             CL_DEVICE_IMAGE_PITCH_ALIGNMENT => count(caps.linear_image_pitch_alignment),
             CL_DEVICE_IMAGE_SUPPORT => Answer::flag(has_images),
             CL_DEVICE_IMAGE2D_MAX_HEIGHT | CL_DEVICE_IMAGE2D_MAX_WIDTH => size(caps.max_texture_2d_size),
-            CL_DEVICE_IMAGE3D_MAX_DEPTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_WIDTH => size(caps.max_texture_3d_size),
+            CL_DEVICE_IMAGE3D_MAX_DEPTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_WIDTH => {
+                size(caps.max_texture_3d_size)
+            }
             CL_DEVICE_MAX_READ_IMAGE_ARGS => count(caps.max_sampler_views),
-            CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => count(if self.0.has(Features::READ_WRITE_IMAGES) { caps.max_shader_images } else { 0 }),
+            CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
+                count(if self.0.has(Features::READ_WRITE_IMAGES) { caps.max_shader_images } else { 0 })
+            }
             CL_DEVICE_MAX_SAMPLERS => count(caps.max_texture_samplers),
             CL_DEVICE_MAX_WRITE_IMAGE_ARGS => count(caps.max_shader_images),
             _ => return None,
@@ -220,7 +254,9 @@ fn absent(name: cl_device_info) -> Option<Answer> {
         | CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
         | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => Answer::uint(0),
-        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES | CL_DEVICE_PARTITION_AFFINITY_DOMAIN | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => Answer::ulong(0),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
+        | CL_DEVICE_PARTITION_AFFINITY_DOMAIN
+        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => Answer::ulong(0),
         CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE
         | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
         | CL_DEVICE_PARENT_DEVICE
@@ -229,7 +265,13 @@ fn absent(name: cl_device_info) -> Option<Answer> {
     })
 }
 
-pub(super) fn clGetDeviceInfo(device: Ref<Device>, name: cl_device_info, room: usize, value: Out<c_void>, size: Out<usize>) -> Result<()> {
+pub(super) fn clGetDeviceInfo(
+    device: Ref<Device>,
+    name: cl_device_info,
+    room: usize,
+    value: Out<c_void>,
+    size: Out<usize>,
+) -> Result<()> {
     let topics = [Device::identity, Device::execution, Device::language, Device::memory, Device::images];
     let answer = topics.iter().find_map(|topic| topic(&device, name)).or_else(|| absent(name));
     answer.ok_or_else(|| unknown_query(name))?.reply(room, value, size)
@@ -241,7 +283,11 @@ pub(super) fn clRetainDevice(_device: Ref<Device>) -> Result<()> {
 }
 
 /// The host's clock is defined to be the device's, which makes the two agree exactly.
-pub(super) fn clGetDeviceAndHostTimer(device: Ref<Device>, device_time: Out<cl_ulong>, host_time: Out<cl_ulong>) -> Result<()> {
+pub(super) fn clGetDeviceAndHostTimer(
+    device: Ref<Device>,
+    device_time: Out<cl_ulong>,
+    host_time: Out<cl_ulong>,
+) -> Result<()> {
     ensure!(!device_time.is_null() && !host_time.is_null(), InvalidValue, "a timestamp's pointer is null");
     let now = device.0.now();
     device_time.write(now);

@@ -5,7 +5,9 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use super::border::{absent, creating, returning};
 use super::platform::Platform;
 use super::prelude::*;
-use super::{absent, buffer, context, device, event, image, kernel, launch, memory, platform, program, queue, sampler, svm};
+use super::{
+    absent, buffer, context, device, event, image, kernel, launch, memory, platform, program, queue, sampler, svm,
+};
 
 #[repr(transparent)]
 pub(super) struct Dispatch(pub cl_icd_dispatch);

@@ -48,7 +48,8 @@ impl Enqueue {
     /// A command that the frontend itself does, once all before it have ended.
     pub fn submit_action(mut self, kind: cl_command_type, action: impl FnOnce() + Send + 'static) -> Result<()> {
         // The application's event waits for a second marker, and so for the action too.
-        let (queue, turn, done) = (&self.queue.core, self.queue.core.new_event(), core::Event::user(&self.queue.core.context));
+        let (queue, turn, done) =
+            (&self.queue.core, self.queue.core.new_event(), core::Event::user(&self.queue.core.context));
         queue.enqueue(current_call(), Command::Marker, &self.waits, Some(&turn));
         self.waits = SmallVec::from_iter([done.clone()]);
         turn.on(core::Status::COMPLETE, move |status| {
@@ -61,10 +62,16 @@ impl Enqueue {
     }
 
     pub fn marker(self, kind: cl_command_type) -> Result<()> {
-        self.finish(kind, |queue, waits, event| queue.enqueue_marker(current_call(), kind == CL_COMMAND_BARRIER, waits, event))
+        self.finish(kind, |queue, waits, event| {
+            queue.enqueue_marker(current_call(), kind == CL_COMMAND_BARRIER, waits, event)
+        })
     }
 
-    fn finish(self, kind: cl_command_type, add: impl FnOnce(&core::Queue, &[Arc<core::Event>], Option<&Arc<core::Event>>)) -> Result<()> {
+    fn finish(
+        self,
+        kind: cl_command_type,
+        add: impl FnOnce(&core::Queue, &[Arc<core::Event>], Option<&Arc<core::Event>>),
+    ) -> Result<()> {
         let queue = &self.queue;
         let event = (self.blocking || !self.event.is_null()).then(|| queue.core.new_event());
         add(&queue.core, &self.waits, event.as_ref());
@@ -73,7 +80,12 @@ impl Enqueue {
             event.wait()?;
         }
         if !self.event.is_null() {
-            self.event.write(Handle::create(Event { core: event, context: queue.context.clone(), queue: Some(queue.hold()), kind }));
+            self.event.write(Handle::create(Event {
+                core: event,
+                context: queue.context.clone(),
+                queue: Some(queue.hold()),
+                kind,
+            }));
         }
         Ok(())
     }

@@ -26,7 +26,12 @@ impl Object for Event {
 counted!(Event, clRetainEvent, clReleaseEvent);
 
 pub(super) fn clCreateUserEvent(context: Ref<Context>) -> Result<Raw> {
-    Ok(Handle::create(Event { core: core::Event::user(&context.core), context: context.hold(), queue: None, kind: CL_COMMAND_USER }))
+    Ok(Handle::create(Event {
+        core: core::Event::user(&context.core),
+        context: context.hold(),
+        queue: None,
+        kind: CL_COMMAND_USER,
+    }))
 }
 
 pub(super) fn clSetUserEventStatus(event: Ref<Event>, status: cl_int) -> Result<()> {
@@ -49,17 +54,29 @@ pub(super) fn clSetEventCallback(
     data: UserData,
 ) -> Result<()> {
     let callback = callback.required()?;
-    ensure!(matches!(trigger, CL_SUBMITTED | CL_RUNNING | CL_COMPLETE), InvalidValue, "status {trigger} has no callbacks");
+    ensure!(
+        matches!(trigger, CL_SUBMITTED | CL_RUNNING | CL_COMPLETE),
+        InvalidValue,
+        "status {trigger} has no callbacks"
+    );
     let held = event.hold();
     // SAFETY: the application gave the callback for this data and this event, which is held.
     event.hold().core.on(Status(trigger), move |status| unsafe { callback(held.raw(), status.0, data.get()) });
     Ok(())
 }
 
-pub(super) fn clGetEventInfo(event: Ref<Event>, name: cl_event_info, room: usize, value: Out<c_void>, size: Out<usize>) -> Result<()> {
+pub(super) fn clGetEventInfo(
+    event: Ref<Event>,
+    name: cl_event_info,
+    room: usize,
+    value: Out<c_void>,
+    size: Out<usize>,
+) -> Result<()> {
     let answer = match name {
         CL_EVENT_COMMAND_EXECUTION_STATUS => Answer::int(event.core.status().0),
-        CL_EVENT_COMMAND_QUEUE => Answer::handle(event.queue.as_ref().map_or(std::ptr::null_mut(), |queue| queue.raw())),
+        CL_EVENT_COMMAND_QUEUE => {
+            Answer::handle(event.queue.as_ref().map_or(std::ptr::null_mut(), |queue| queue.raw()))
+        }
         CL_EVENT_COMMAND_TYPE => Answer::uint(event.kind),
         CL_EVENT_CONTEXT => Answer::handle(event.context.raw()),
         CL_EVENT_REFERENCE_COUNT => Answer::uint(event.references()),
@@ -85,11 +102,21 @@ pub(super) fn clGetEventProfilingInfo(
     Answer::ulong(event.core.time(stage)?).reply(room, value, size)
 }
 
-pub(super) fn clEnqueueMarkerWithWaitList(queue: Ref<Queue>, count: cl_uint, waits: In<cl_event>, event: Out<cl_event>) -> Result<()> {
+pub(super) fn clEnqueueMarkerWithWaitList(
+    queue: Ref<Queue>,
+    count: cl_uint,
+    waits: In<cl_event>,
+    event: Out<cl_event>,
+) -> Result<()> {
     Enqueue::new(queue, count, waits, event)?.marker(CL_COMMAND_MARKER)
 }
 
-pub(super) fn clEnqueueBarrierWithWaitList(queue: Ref<Queue>, count: cl_uint, waits: In<cl_event>, event: Out<cl_event>) -> Result<()> {
+pub(super) fn clEnqueueBarrierWithWaitList(
+    queue: Ref<Queue>,
+    count: cl_uint,
+    waits: In<cl_event>,
+    event: Out<cl_event>,
+) -> Result<()> {
     Enqueue::new(queue, count, waits, event)?.marker(CL_COMMAND_BARRIER)
 }
 

@@ -115,9 +115,13 @@ impl<T: Object> Ref<T> {
         let header = handle.cast::<Header>().as_ptr();
         // SAFETY: any ICD's handle starts with a dispatch pointer, and ours go on with a tag.
         let is_ours = header.is_aligned()
-            && unsafe { ptr::eq(header.cast::<*const Dispatch>().read(), &DISPATCH) && (*header).tag == T::INVALID as i32 };
+            && unsafe {
+                ptr::eq(header.cast::<*const Dispatch>().read(), &DISPATCH) && (*header).tag == T::INVALID as i32
+            };
         // INVARIANT: the application keeps what it passes alive.
-        is_ours.then_some(Self(handle.cast())).ok_or_else(|| Error::new(T::INVALID, format!("{raw:?} is not a {}", T::NAME)))
+        is_ours
+            .then_some(Self(handle.cast()))
+            .ok_or_else(|| Error::new(T::INVALID, format!("{raw:?} is not a {}", T::NAME)))
     }
 
     pub fn hold(self) -> Held<T> {

@@ -57,11 +57,22 @@ struct Shape {
     parent: Option<Ref<Mem>>,
 }
 
-fn create(context: Ref<Context>, flags: cl_mem_flags, format: Format, shape: Shape, host: In<c_void>, properties: Vec<u64>) -> Result<Raw> {
+fn create(
+    context: Ref<Context>,
+    flags: cl_mem_flags,
+    format: Format,
+    shape: Shape,
+    host: In<c_void>,
+    properties: Vec<u64>,
+) -> Result<Raw> {
     let Shape { target, size, pitches: [row, slice], parent } = shape;
     let flags = Flags::new(flags)?;
     let image = Image::new(&context.core, target, format, size, [row, if has_layers(target) { slice } else { 0 }])?;
-    ensure!(image.strides[1] % image.strides[0] == 0, InvalidImageDescriptor, "the slice pitch is not a multiple of the row pitch");
+    ensure!(
+        image.strides[1] % image.strides[0] == 0,
+        InvalidImageDescriptor,
+        "the slice pitch is not a multiple of the row pitch"
+    );
     let Some(parent) = parent else {
         ensure!(target != Target::Buffer, InvalidImageDescriptor, "a buffer image needs a buffer");
         let contents = flags.contents(host, image.span())?;
@@ -76,8 +87,17 @@ fn create(context: Ref<Context>, flags: cl_mem_flags, format: Format, shape: Sha
     ensure!(host.is_null(), InvalidHostPtr, "an image within another object has no host pointer");
     let image = match parent.core.image {
         None if matches!(target, Target::Buffer | Target::Texture2d) => image,
-        Some(own) if target == Target::Texture2d && (own.target, own.size) == (target, size) && (row == 0 || row == own.strides[0]) => {
-            ensure!(are_compatible(own.format, format), InvalidImageFormatDescriptor, "{:?} cannot be seen as {format:?}", own.format);
+        Some(own)
+            if target == Target::Texture2d
+                && (own.target, own.size) == (target, size)
+                && (row == 0 || row == own.strides[0]) =>
+        {
+            ensure!(
+                are_compatible(own.format, format),
+                InvalidImageFormatDescriptor,
+                "{:?} cannot be seen as {format:?}",
+                own.format
+            );
             Image { format, ..own }
         }
         _ => bail!(InvalidImageDescriptor, "a {target:?} of {size:?} cannot be made from that object"),
@@ -106,7 +126,11 @@ pub(super) fn clCreateImageWithProperties(
     let Some(desc) = description.read() else { bail!(InvalidImageDescriptor, "the description is null") };
     let invalid = |error: core::Error| error.with_kind(ErrorKind::InvalidImageDescriptor);
     let target = target(desc.image_type).map_err(invalid)?;
-    ensure!(desc.num_mip_levels == 0 && desc.num_samples == 0, InvalidImageDescriptor, "images have no levels or samples");
+    ensure!(
+        desc.num_mip_levels == 0 && desc.num_samples == 0,
+        InvalidImageDescriptor,
+        "images have no levels or samples"
+    );
 
     let height = if has_rows(target) { desc.image_height } else { 1 };
     let depth = match target {
@@ -115,7 +139,12 @@ pub(super) fn clCreateImageWithProperties(
         _ => 1,
     };
     let parent = (!desc.buffer.is_null()).then(|| Ref::new(desc.buffer)).transpose().map_err(invalid)?;
-    let shape = Shape { target, size: [desc.image_width, height, depth], pitches: [desc.image_row_pitch, desc.image_slice_pitch], parent };
+    let shape = Shape {
+        target,
+        size: [desc.image_width, height, depth],
+        pitches: [desc.image_row_pitch, desc.image_slice_pitch],
+        parent,
+    };
     ensure!(!shape.size.contains(&0), InvalidImageDescriptor, "an image of {:?} pixels is empty", shape.size);
     create(context, flags, format, shape, host.input(), properties)
 }
@@ -131,10 +160,18 @@ pub(super) fn clCreateImage(
 }
 
 /// OpenCL 1.1 has no description to blame, so it blames the size.
-fn create_1_1(context: Ref<Context>, flags: cl_mem_flags, format: In<cl_image_format>, shape: Shape, host: Out<c_void>) -> Result<Raw> {
-    create(context, flags, decode_format(format)?, shape, host.input(), Vec::new()).map_err(|error| match error.kind() {
-        ErrorKind::InvalidImageDescriptor => error.with_kind(ErrorKind::InvalidImageSize),
-        _ => error,
+fn create_1_1(
+    context: Ref<Context>,
+    flags: cl_mem_flags,
+    format: In<cl_image_format>,
+    shape: Shape,
+    host: Out<c_void>,
+) -> Result<Raw> {
+    create(context, flags, decode_format(format)?, shape, host.input(), Vec::new()).map_err(|error| {
+        match error.kind() {
+            ErrorKind::InvalidImageDescriptor => error.with_kind(ErrorKind::InvalidImageSize),
+            _ => error,
+        }
     })
 }
 
@@ -177,13 +214,25 @@ pub(super) fn clGetSupportedImageFormats(
     let in_one_kernel = flags & CL_MEM_KERNEL_READ_AND_WRITE != 0;
     let access = Flags::new(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?.access();
     let (target, access) = (target(object_type)?, if in_one_kernel { Access::ReadWrite } else { access });
-    let devices = context.core.devices.iter().filter(|device| !in_one_kernel || device.has(Features::READ_WRITE_IMAGES));
-    let supported: Vec<_> = Format::all().filter(|&format| devices.clone().any(|device| device.supports_format(format, target, access))).collect();
-    let encode = |format: Format| cl_image_format { image_channel_order: format.order as u32, image_channel_data_type: format.channel_type as u32 };
+    let devices =
+        context.core.devices.iter().filter(|device| !in_one_kernel || device.has(Features::READ_WRITE_IMAGES));
+    let supported: Vec<_> = Format::all()
+        .filter(|&format| devices.clone().any(|device| device.supports_format(format, target, access)))
+        .collect();
+    let encode = |format: Format| cl_image_format {
+        image_channel_order: format.order as u32,
+        image_channel_data_type: format.channel_type as u32,
+    };
     formats.write_list(room, &count, supported.into_iter().map(encode))
 }
 
-pub(super) fn clGetImageInfo(mem: Ref<Mem>, name: cl_image_info, room: usize, value: Out<c_void>, size: Out<usize>) -> Result<()> {
+pub(super) fn clGetImageInfo(
+    mem: Ref<Mem>,
+    name: cl_image_info,
+    room: usize,
+    value: Out<c_void>,
+    size: Out<usize>,
+) -> Result<()> {
     let &Image { target, format, size: [width, height, depth], strides: [row, slice] } = mem.core.as_image()?;
     let size_if = |applies: bool, size: usize| Answer::size(if applies { size } else { 0 });
     let answer = match name {
@@ -209,7 +258,12 @@ fn axes(mem: &Mem, values: In<usize>, what: &str) -> Result<[usize; 3]> {
 }
 
 /// A box of an image, and its extent in bytes.
-fn in_image(enqueue: &Enqueue, image: &Ref<Mem>, origin: In<usize>, region: In<usize>) -> Result<(Location, [usize; 3])> {
+fn in_image(
+    enqueue: &Enqueue,
+    image: &Ref<Mem>,
+    origin: In<usize>,
+    region: In<usize>,
+) -> Result<(Location, [usize; 3])> {
     enqueue.memory(image)?.pixels(axes(image, origin, "origin")?, axes(image, region, "region")?)
 }
 
@@ -328,7 +382,11 @@ pub(super) fn clEnqueueFillImage(
     let (to, extent) = in_image(&enqueue, &image, origin, region)?;
     let format = image.core.as_image()?.format;
     // A depth image's colour is a single float.
-    let color = if format.order == ChannelOrder::Depth { color.cast().read().map(|depth| [depth; 4]) } else { color.cast().read() };
+    let color = if format.order == ChannelOrder::Depth {
+        color.cast().read().map(|depth| [depth; 4])
+    } else {
+        color.cast().read()
+    };
     let Some(color) = color else { bail!(InvalidValue, "the colour is null") };
     image.check_mutable()?;
     enqueue.submit(CL_COMMAND_FILL_IMAGE, Command::Fill { to, extent, pattern: core::pack_color(format, color) })
@@ -349,6 +407,7 @@ pub(super) fn clEnqueueMapImage(
 ) -> Result<Raw> {
     let enqueue = Enqueue::new(queue, count, waits, event)?.blocking(blocking);
     let &Image { target, strides, .. } = enqueue.memory(&image)?.as_image()?;
+    image.check_map(flags)?;
     ensure!(!row.is_null(), InvalidValue, "the row pitch's pointer is null");
     ensure!(!slice.is_null() || !has_layers(target), InvalidValue, "the slice pitch's pointer is null");
     row.write(strides[0]);

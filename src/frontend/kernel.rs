@@ -44,12 +44,17 @@ impl Kernel {
     }
 
     fn object_arg<T: Object>(&self, index: usize, raw: Raw) -> Result<Ref<T>> {
-        Ref::new(raw).map_err(|error| self.core.arg_error(error.kind(), index, format!("takes a {}, but {error}", T::NAME)))
+        Ref::new(raw)
+            .map_err(|error| self.core.arg_error(error.kind(), index, format!("takes a {}, but {error}", T::NAME)))
     }
 
     fn buffer_at(&self, address: u64) -> Result<(Arc<Memory>, usize)> {
         let context = &self.core.program.context;
-        ensure!(context.devices.iter().any(|device| device.caps.fixed_addresses), InvalidOperation, "no device has fixed addresses");
+        ensure!(
+            context.devices.iter().any(|device| device.caps.fixed_addresses),
+            InvalidOperation,
+            "no device has fixed addresses"
+        );
         match context.resolve_address(address) {
             Some(found) => Ok(found),
             None => bail!(InvalidValue, "{address:#x} is in no buffer that was created to have a device address"),
@@ -62,7 +67,12 @@ pub(super) fn clCreateKernel(program: Ref<Program>, name: In<c_char>) -> Result<
     Ok(Handle::create(Kernel { core: program.core.kernel(&name.text())?, program: program.hold() }))
 }
 
-pub(super) fn clCreateKernelsInProgram(program: Ref<Program>, room: cl_uint, kernels: Out<cl_kernel>, count: Out<cl_uint>) -> Result<()> {
+pub(super) fn clCreateKernelsInProgram(
+    program: Ref<Program>,
+    room: cl_uint,
+    kernels: Out<cl_kernel>,
+    count: Out<cl_uint>,
+) -> Result<()> {
     // A kernel that differs between devices is left out.
     let made: Vec<_> = program.core.kernel_names()?.iter().filter_map(|name| program.core.kernel(name).ok()).collect();
     count.write(made.len() as u32);
@@ -82,14 +92,24 @@ pub(super) fn clCloneKernel(kernel: Ref<Kernel>) -> Result<Raw> {
 pub(super) fn clSetKernelArg(kernel: Ref<Kernel>, index: cl_uint, size: usize, value: In<c_void>) -> Result<()> {
     let (core, index) = (&kernel.core, index as usize);
     let reject = |kind, problem: &str| Err(core.arg_error(kind, index, problem));
-    match &core.arg(index)?.kind {
+    let arg = core.arg(index)?;
+    match &arg.kind {
         ArgKind::Local { .. } if value.is_null() => core.set_arg(index, Value::Local(size)),
         ArgKind::Local { .. } => reject(ErrorKind::InvalidArgValue, "takes a size and a null value"),
-        ArgKind::Global | ArgKind::Constant => match kernel.handle_arg(index, size, value)? {
-            raw if raw.is_null() => core.set_arg(index, Value::Null),
-            raw => core.set_arg(index, Value::Memory(&kernel.object_arg::<Mem>(index, raw)?.core, 0)),
-        },
-        _ if value.is_null() => reject(ErrorKind::InvalidArgValue, "was given a null pointer for its value"),
+        ArgKind::Global | ArgKind::Constant => {
+            let raw = kernel.handle_arg(index, size, value)?;
+            if raw.is_null() {
+                return core.set_arg(index, Value::Null);
+            }
+            let buffer = kernel.object_arg::<Mem>(index, raw)?;
+            if arg.kind == ArgKind::Global && !arg.qualifiers.is_const && buffer.check_mutable().is_err() {
+                return reject(ErrorKind::InvalidArgValue, "is not const, and was given an immutable buffer");
+            }
+            core.set_arg(index, Value::Memory(&buffer.core, 0))
+        }
+        ArgKind::Value(_) | ArgKind::Image { .. } if value.is_null() => {
+            reject(ErrorKind::InvalidArgValue, "was given a null pointer for its value")
+        }
         ArgKind::Value(kind) => {
             core.check_arg_size(index, kind.size, size)?;
             core.set_arg(index, Value::Bytes(value.cast().slice(size).unwrap_or_default()))
@@ -99,7 +119,9 @@ pub(super) fn clSetKernelArg(kernel: Ref<Kernel>, index: cl_uint, size: usize, v
             core.set_arg(index, Value::Memory(&image.core, 0))
         }
         ArgKind::Sampler => match kernel.object_arg::<Sampler>(index, kernel.handle_arg(index, size, value)?)? {
-            sampler if Arc::ptr_eq(&sampler.context.core, &core.program.context) => core.set_arg(index, Value::Sampler(sampler.state)),
+            sampler if Arc::ptr_eq(&sampler.context.core, &core.program.context) => {
+                core.set_arg(index, Value::Sampler(sampler.state))
+            }
             _ => reject(ErrorKind::InvalidSampler, "was given a sampler of another context"),
         },
     }
@@ -119,9 +141,18 @@ pub(super) fn clSetKernelArgDevicePointerEXT(kernel: Ref<Kernel>, index: cl_uint
     kernel.core.set_arg(index as usize, Value::Memory(&buffer, offset))
 }
 
-pub(super) fn clSetKernelExecInfo(kernel: Ref<Kernel>, name: cl_kernel_exec_info, size: usize, value: In<c_void>) -> Result<()> {
+pub(super) fn clSetKernelExecInfo(
+    kernel: Ref<Kernel>,
+    name: cl_kernel_exec_info,
+    size: usize,
+    value: In<c_void>,
+) -> Result<()> {
     let check_list = |element: usize| {
-        ensure!(size % element == 0 && value.is_null() == (size == 0), InvalidValue, "{size} bytes are not a list of addresses");
+        ensure!(
+            size % element == 0 && value.is_null() == (size == 0),
+            InvalidValue,
+            "{size} bytes are not a list of addresses"
+        );
         Ok(size / element)
     };
     let devices = &kernel.core.program.context.devices;
@@ -137,7 +168,8 @@ pub(super) fn clSetKernelExecInfo(kernel: Ref<Kernel>, name: cl_kernel_exec_info
         }
         CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
             let addresses = value.cast::<u64>().slice(check_list(size_of::<u64>())?).unwrap_or_default();
-            let buffers = addresses.iter().filter(|&&address| address != 0).map(|&address| Ok(kernel.buffer_at(address)?.0));
+            let buffers =
+                addresses.iter().filter(|&&address| address != 0).map(|&address| Ok(kernel.buffer_at(address)?.0));
             kernel.core.set_indirect(&buffers.collect::<Result<Vec<_>>>()?);
         }
         _ => bail!(InvalidValue, "{name:#x} is not something that a kernel can be told"),
@@ -145,7 +177,13 @@ pub(super) fn clSetKernelExecInfo(kernel: Ref<Kernel>, name: cl_kernel_exec_info
     Ok(())
 }
 
-pub(super) fn clGetKernelInfo(kernel: Ref<Kernel>, name: cl_kernel_info, room: usize, value: Out<c_void>, size: Out<usize>) -> Result<()> {
+pub(super) fn clGetKernelInfo(
+    kernel: Ref<Kernel>,
+    name: cl_kernel_info,
+    room: usize,
+    value: Out<c_void>,
+    size: Out<usize>,
+) -> Result<()> {
     let signature = &kernel.core.signature;
     let answer = match name {
         CL_KERNEL_ATTRIBUTES => match kernel.core.program.origin {
@@ -206,7 +244,10 @@ pub(super) fn clGetKernelArgInfo(
 /// The most items that one of its groups can have.
 fn max_items(code: &Code) -> Result<usize> {
     let limit = code.limits()?.max_threads as usize;
-    Ok(code.signature.required_block.map_or(limit, |block| limit.min(block.iter().map(|&size| size as usize).product())))
+    Ok(code
+        .signature
+        .required_block
+        .map_or(limit, |block| limit.min(block.iter().map(|&size| size as usize).product())))
 }
 
 pub(super) fn clGetKernelWorkGroupInfo(
@@ -249,7 +290,10 @@ pub(super) fn clGetKernelSubGroupInfo(
     // A group's number of items, and the size of its sub-groups.
     let split = |local: &[usize]| {
         let block = std::array::from_fn(|axis| local.get(axis).map_or(1, |&size| size as u32));
-        Ok::<_, core::Error>((local.iter().fold(1, |items: usize, &size| items.saturating_mul(size)), code.subgroup_size(block)? as usize))
+        Ok::<_, core::Error>((
+            local.iter().fold(1, |items: usize, &size| items.saturating_mul(size)),
+            code.subgroup_size(block)? as usize,
+        ))
     };
     let count = |local: &[usize]| split(local).map(|(items, width)| items.div_ceil(width));
 
@@ -262,7 +306,9 @@ pub(super) fn clGetKernelSubGroupInfo(
                 Some(block) => vec![block.map(|size| size as usize)],
                 None => widths.map(|width| [wanted.saturating_mul(width), 1, 1]).collect(),
             };
-            for candidate in candidates.into_iter().filter(|candidate| (1..=limits.max_threads as usize).contains(&candidate[0])) {
+            for candidate in
+                candidates.into_iter().filter(|candidate| (1..=limits.max_threads as usize).contains(&candidate[0]))
+            {
                 if count(&candidate)? == wanted {
                     local = candidate;
                 }

@@ -10,7 +10,11 @@ fn request<'a>(work_dim: cl_uint, offset: In<usize>, global: In<usize>, local: I
     ensure!((1..=3).contains(&work_dim), InvalidWorkDimension, "a range has 1 to 3 dimensions, not {work_dim}");
     let dims = work_dim as usize;
     // Since OpenCL 2.1 a null global size is an empty range.
-    Ok(RangeRequest { global: global.slice(dims).unwrap_or(&[0; 3][..dims]), local: local.slice(dims), offset: offset.slice(dims) })
+    Ok(RangeRequest {
+        global: global.slice(dims).unwrap_or(&[0; 3][..dims]),
+        local: local.slice(dims),
+        offset: offset.slice(dims),
+    })
 }
 
 pub(super) fn clEnqueueNDRangeKernel(
@@ -25,7 +29,8 @@ pub(super) fn clEnqueueNDRangeKernel(
     event: Out<cl_event>,
 ) -> Result<()> {
     let enqueue = Enqueue::new(queue, count, waits, event)?;
-    enqueue.submit(CL_COMMAND_NDRANGE_KERNEL, kernel.core.launch(&queue.core, &request(work_dim, offset, global, local)?)?)
+    enqueue
+        .submit(CL_COMMAND_NDRANGE_KERNEL, kernel.core.launch(&queue.core, &request(work_dim, offset, global, local)?)?)
 }
 
 pub(super) fn clEnqueueTask(

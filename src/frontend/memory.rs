@@ -51,7 +51,11 @@ impl Flags {
     /// What a new object of `size` bytes starts with.
     pub fn contents(self, host: In<c_void>, size: usize) -> Result<Contents> {
         let wanted = self.has(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
-        ensure!(wanted || !self.has(CL_MEM_IMMUTABLE_EXT), InvalidValue, "an immutable object needs contents from the host");
+        ensure!(
+            wanted || !self.has(CL_MEM_IMMUTABLE_EXT),
+            InvalidValue,
+            "an immutable object needs contents from the host"
+        );
         ensure!(wanted != host.is_null(), InvalidHostPtr, "the host pointer and the flags {:#x} disagree", self.0);
         Ok(match () {
             () if self.has(CL_MEM_USE_HOST_PTR) => Contents::Use(host.memory(size)?),
@@ -64,7 +68,9 @@ impl Flags {
     pub fn within(self, parent: Self) -> Result<Self> {
         ensure!(!self.has(HOST_POINTER), InvalidValue, "an object within another has no host pointer of its own");
         let inherit = |group| if self.has(group) { self.0 & group } else { parent.0 & group };
-        let own = Self::new(inherit(KERNEL_ACCESS) | inherit(HOST_ACCESS) | inherit(HOST_POINTER) | inherit(CL_MEM_IMMUTABLE_EXT))?;
+        let own = Self::new(
+            inherit(KERNEL_ACCESS) | inherit(HOST_ACCESS) | inherit(HOST_POINTER) | inherit(CL_MEM_IMMUTABLE_EXT),
+        )?;
         let host_allowed = !parent.has(HOST_ACCESS) || own.has(parent.0 & HOST_ACCESS | CL_MEM_HOST_NO_ACCESS);
         let allowed = host_allowed && parent.access().allows(own.access());
         ensure!(allowed, InvalidValue, "the flags {:#x} allow more than the parent's {:#x}", self.0, parent.0);
@@ -96,9 +102,23 @@ impl Object for Mem {
 counted!(Mem, clRetainMemObject, clReleaseMemObject);
 
 impl Mem {
-    pub fn new(context: Ref<Context>, core: Arc<core::Memory>, flags: Flags, host: In<c_void>, properties: Vec<u64>) -> Self {
+    pub fn new(
+        context: Ref<Context>,
+        core: Arc<core::Memory>,
+        flags: Flags,
+        host: In<c_void>,
+        properties: Vec<u64>,
+    ) -> Self {
         let host_address = if flags.has(CL_MEM_USE_HOST_PTR) { host.address() } else { 0 };
-        Self { core, context: context.hold(), flags, host_address, parent: None, properties, device_addresses: Vec::new() }
+        Self {
+            core,
+            context: context.hold(),
+            flags,
+            host_address,
+            parent: None,
+            properties,
+            device_addresses: Vec::new(),
+        }
     }
 
     /// An object that starts `offset` bytes into `parent`.
@@ -120,24 +140,44 @@ impl Mem {
     }
 
     pub fn check_host_read(&self) -> Result<()> {
-        ensure!(!self.flags.has(CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS), InvalidOperation, "its flags forbid the host to read it");
+        ensure!(
+            !self.flags.has(CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS),
+            InvalidOperation,
+            "its flags forbid the host to read it"
+        );
         Ok(())
     }
 
     pub fn check_host_write(&self) -> Result<()> {
-        ensure!(!self.flags.has(CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS), InvalidOperation, "its flags forbid the host to write it");
+        ensure!(
+            !self.flags.has(CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS),
+            InvalidOperation,
+            "its flags forbid the host to write it"
+        );
         self.check_mutable()
     }
 
-    /// Maps a region, and gives its address.
-    pub fn map(&self, enqueue: Enqueue, kind: cl_command_type, flags: cl_map_flags, origin: [usize; 3], region: [usize; 3]) -> Result<Raw> {
+    pub fn check_map(&self, flags: cl_map_flags) -> Result<MapAccess> {
         let access = map_access(flags)?;
-        if flags & CL_MAP_READ != 0 || flags == 0 {
+        if flags & CL_MAP_READ != 0 {
             self.check_host_read()?;
         }
         if flags & !CL_MAP_READ != 0 {
             self.check_host_write()?;
         }
+        Ok(access)
+    }
+
+    /// Maps a region, and gives its address.
+    pub fn map(
+        &self,
+        enqueue: Enqueue,
+        kind: cl_command_type,
+        flags: cl_map_flags,
+        origin: [usize; 3],
+        region: [usize; 3],
+    ) -> Result<Raw> {
+        let access = self.check_map(flags)?;
         let (command, pointer) = self.core.map(origin, region, access)?;
         enqueue.submit(kind, command).inspect_err(|_| _ = self.core.unmap(pointer as usize))?;
         Ok(pointer.cast())
@@ -159,9 +199,17 @@ pub(super) fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()>
     Ok(())
 }
 
-pub(super) fn clGetMemObjectInfo(mem: Ref<Mem>, name: cl_mem_info, room: usize, value: Out<c_void>, size: Out<usize>) -> Result<()> {
+pub(super) fn clGetMemObjectInfo(
+    mem: Ref<Mem>,
+    name: cl_mem_info,
+    room: usize,
+    value: Out<c_void>,
+    size: Out<usize>,
+) -> Result<()> {
     let answer = match name {
-        CL_MEM_ASSOCIATED_MEMOBJECT => Answer::handle(mem.parent.as_ref().map_or(std::ptr::null_mut(), |parent| parent.raw())),
+        CL_MEM_ASSOCIATED_MEMOBJECT => {
+            Answer::handle(mem.parent.as_ref().map_or(std::ptr::null_mut(), |parent| parent.raw()))
+        }
         CL_MEM_CONTEXT => Answer::handle(mem.context.raw()),
         CL_MEM_DEVICE_ADDRESS_EXT if mem.device_addresses.is_empty() => {
             bail!(InvalidOperation, "the buffer was not created with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT")
@@ -175,13 +223,19 @@ pub(super) fn clGetMemObjectInfo(mem: Ref<Mem>, name: cl_mem_info, room: usize, 
         CL_MEM_REFERENCE_COUNT => Answer::uint(mem.references()),
         CL_MEM_SIZE => Answer::size(mem.core.size),
         CL_MEM_TYPE => Answer::uint(mem.core.image.map_or(CL_MEM_OBJECT_BUFFER, |image| object_type(image.target))),
-        CL_MEM_USES_SVM_POINTER | CL_MEM_USES_SVM_POINTER_ARM => Answer::flag(mem.context.core.svm_from(mem.host_address).is_some()),
+        CL_MEM_USES_SVM_POINTER | CL_MEM_USES_SVM_POINTER_ARM => {
+            Answer::flag(mem.context.core.svm_from(mem.host_address).is_some())
+        }
         _ => return Err(unknown_query(name)),
     };
     answer.reply(room, value, size)
 }
 
-pub(super) fn clSetMemObjectDestructorCallback(mem: Ref<Mem>, callback: Callback<Notify>, data: UserData) -> Result<()> {
+pub(super) fn clSetMemObjectDestructorCallback(
+    mem: Ref<Mem>,
+    callback: Callback<Notify>,
+    data: UserData,
+) -> Result<()> {
     callback.required()?;
     mem.core.destructors.push(callback.bind(mem.raw(), data));
     Ok(())
@@ -210,7 +264,8 @@ pub(super) fn clEnqueueMigrateMemObjects(
     event: Out<cl_event>,
 ) -> Result<()> {
     let enqueue = Enqueue::new(queue, count, waits, event)?;
-    let objects = objects.list(object_count, "memory objects")?.iter().map(|&mem| enqueue.memory(&Ref::new(mem)?).cloned());
+    let objects =
+        objects.list(object_count, "memory objects")?.iter().map(|&mem| enqueue.memory(&Ref::new(mem)?).cloned());
     let objects = objects.collect::<Result<_>>()?;
     check_migration_flags(flags)?;
     // The host keeps no copy but through maps, and undefined contents need no moving.

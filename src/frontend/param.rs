@@ -141,7 +141,10 @@ impl<T: Copy + Default + PartialEq> In<T> {
 }
 
 /// The pairs of a list of properties, or an error of the given kind if a key comes twice.
-pub(super) fn pairs<T: Copy + PartialEq + std::fmt::LowerHex>(properties: &[T], kind: core::ErrorKind) -> Result<Vec<(T, T)>> {
+pub(super) fn pairs<T: Copy + PartialEq + std::fmt::LowerHex>(
+    properties: &[T],
+    kind: core::ErrorKind,
+) -> Result<Vec<(T, T)>> {
     let pairs: Vec<(T, T)> = properties.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
     match pairs.iter().enumerate().find(|(index, pair)| pairs[..*index].iter().any(|earlier| earlier.0 == pair.0)) {
         Some((_, (key, _))) => Err(core::Error::new(kind, format!("property {key:#x} is given twice"))),

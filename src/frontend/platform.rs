@@ -48,7 +48,9 @@ impl Platform {
             if screens.is_empty() {
                 log::log!(level, "Trefoil: no driver of this build that is enabled found a device");
             }
-            let open = |screen| core::Device::new(screen, settings).inspect_err(|error| log::log!(level, "Trefoil: {error}")).ok();
+            let open = |screen| {
+                core::Device::new(screen, settings).inspect_err(|error| log::log!(level, "Trefoil: {error}")).ok()
+            };
             screens.into_iter().filter_map(open).map(|device| Handle::hold(Device(device))).collect()
         })
     }
@@ -59,7 +61,11 @@ impl Platform {
     }
 
     pub fn devices_of_type(&self, wanted: cl_device_type) -> Result<Vec<&Held<Device>>> {
-        let known = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+        let known = CL_DEVICE_TYPE_DEFAULT
+            | CL_DEVICE_TYPE_CPU
+            | CL_DEVICE_TYPE_GPU
+            | CL_DEVICE_TYPE_ACCELERATOR
+            | CL_DEVICE_TYPE_CUSTOM;
         let is_valid = wanted == CL_DEVICE_TYPE_ALL || wanted != 0 && wanted & !known == 0;
         ensure!(is_valid, InvalidDeviceType, "{wanted:#x} is not a set of device types");
         let matches = |(index, device): &(usize, &Held<Device>)| {

@@ -40,12 +40,20 @@ fn chosen(count: cl_uint, list: In<cl_device_id>, all: &[Arc<core::Device>]) -> 
 /// Builds happen within their call. The callback follows any that began, however it went.
 fn notify(program: Raw, callback: Callback<Notify>, data: UserData, result: &Result<()>) {
     use ErrorKind::*;
-    if matches!(result.as_ref().map_err(core::Error::kind), Ok(()) | Err(BuildProgramFailure | CompileProgramFailure | LinkProgramFailure)) {
+    if matches!(
+        result.as_ref().map_err(core::Error::kind),
+        Ok(()) | Err(BuildProgramFailure | CompileProgramFailure | LinkProgramFailure)
+    ) {
         callback.bind(program, data)();
     }
 }
 
-pub(super) fn clCreateProgramWithSource(context: Ref<Context>, count: cl_uint, strings: Out<*const c_char>, lengths: In<usize>) -> Result<Raw> {
+pub(super) fn clCreateProgramWithSource(
+    context: Ref<Context>,
+    count: cl_uint,
+    strings: Out<*const c_char>,
+    lengths: In<usize>,
+) -> Result<Raw> {
     let (lengths, mut text) = (lengths.slice(count as usize), Vec::new());
     for (index, string) in strings.input().pointers(count, "strings")?.enumerate() {
         let bytes = match lengths.map_or(0, |lengths| lengths[index]) {
@@ -85,10 +93,18 @@ pub(super) fn clCreateProgramWithBinary(
     };
     // Every binary gets its status, even after a bad one.
     let binaries: Vec<Result<Binary>> = binaries.pointers(count, "binaries")?.enumerate().map(decode).collect();
-    Ok(create(context, core::Program::from_binaries(&context.core, &devices, binaries.into_iter().collect::<Result<_>>()?)))
+    Ok(create(
+        context,
+        core::Program::from_binaries(&context.core, &devices, binaries.into_iter().collect::<Result<_>>()?),
+    ))
 }
 
-pub(super) fn clSetProgramSpecializationConstant(program: Ref<Program>, id: cl_uint, size: usize, value: In<c_void>) -> Result<()> {
+pub(super) fn clSetProgramSpecializationConstant(
+    program: Ref<Program>,
+    id: cl_uint,
+    size: usize,
+    value: In<c_void>,
+) -> Result<()> {
     program.core.specialize(id, value.cast().slice(size.min(16)).unwrap_or_default())
 }
 
@@ -147,16 +163,26 @@ pub(super) fn clLinkProgram(
     callback.optional(data)?;
     let devices = chosen(count, devices, &context.core.devices)?;
     devices.iter().try_for_each(|device| context.core.index_of(device).map(drop))?;
-    let inputs = inputs.list(input_count, "programs")?.iter().map(|&input| Ok(Ref::<Program>::new(input)?.core.clone()));
-    let (linked, result) = core::Program::link(&context.core, &devices, &options.text(), &inputs.collect::<Result<Vec<_>>>()?)?;
+    let inputs =
+        inputs.list(input_count, "programs")?.iter().map(|&input| Ok(Ref::<Program>::new(input)?.core.clone()));
+    let (linked, result) =
+        core::Program::link(&context.core, &devices, &options.text(), &inputs.collect::<Result<Vec<_>>>()?)?;
     let program = create(context, linked);
     notify(program, callback, data, &result);
     Ok(Created(program, result))
 }
 
-pub(super) fn clGetProgramInfo(program: Ref<Program>, name: cl_program_info, room: usize, value: Out<c_void>, size: Out<usize>) -> Result<()> {
+pub(super) fn clGetProgramInfo(
+    program: Ref<Program>,
+    name: cl_program_info,
+    room: usize,
+    value: Out<c_void>,
+    size: Out<usize>,
+) -> Result<()> {
     let core = &program.core;
-    let binary = |device: &Arc<core::Device>| Ok(core.build_on(device)?.binary.map(|binary| binary.encode(device)).unwrap_or_default());
+    let binary = |device: &Arc<core::Device>| {
+        Ok(core.build_on(device)?.binary.map(|binary| binary.encode(device)).unwrap_or_default())
+    };
     let binaries = || core.devices.iter().map(binary).collect::<Result<Vec<Vec<u8>>>>();
     let answer = match (name, &core.origin) {
         (CL_PROGRAM_BINARIES, _) => return write_binaries(&binaries()?, room, value, size),
@@ -182,7 +208,9 @@ fn write_binaries(binaries: &[Vec<u8>], room: usize, value: Out<c_void>, size: O
     let len = binaries.len() * size_of::<Raw>();
     if !value.is_null() {
         ensure!(room >= len, InvalidValue, "the pointers take {len} bytes, and there is room for {room}");
-        for (target, binary) in value.input().cast::<*const u8>().pointers(binaries.len() as u32, "binaries")?.zip(binaries) {
+        for (target, binary) in
+            value.input().cast::<*const u8>().pointers(binaries.len() as u32, "binaries")?.zip(binaries)
+        {
             _ = target.memory(binary.len()).map(|target| target.write(0, binary));
         }
     }
@@ -200,7 +228,9 @@ pub(super) fn clGetProgramBuildInfo(
 ) -> Result<()> {
     let build = program.core.build_on(&device.0)?;
     let answer = match name {
-        CL_PROGRAM_BINARY_TYPE => Answer::uint(build.binary.map_or(CL_PROGRAM_BINARY_TYPE_NONE, |binary| binary.kind as u32)),
+        CL_PROGRAM_BINARY_TYPE => {
+            Answer::uint(build.binary.map_or(CL_PROGRAM_BINARY_TYPE_NONE, |binary| binary.kind as u32))
+        }
         CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
             let built = build.kernels.filter(|_| build.status == BuildStatus::Success);
             Answer::size(built.and_then(|kernels| Some(kernels.first()?.globals.as_ref()?.size)).unwrap_or(0))

@@ -14,7 +14,6 @@ const ON_DEVICE: cl_command_queue_properties = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_
 pub(super) struct Queue {
     pub core: core::Queue,
     pub context: Held<Context>,
-    flags: cl_command_queue_properties,
     properties: Vec<cl_queue_properties>,
 }
 
@@ -28,6 +27,13 @@ impl Object for Queue {
 }
 
 counted!(Queue, clRetainCommandQueue, clReleaseCommandQueue);
+
+impl Queue {
+    fn flags(&self) -> cl_command_queue_properties {
+        let order = if self.core.is_out_of_order() { CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE } else { 0 };
+        order | if self.core.is_profiling() { CL_QUEUE_PROFILING_ENABLE } else { 0 }
+    }
+}
 
 fn create(
     context: Ref<Context>,
@@ -44,10 +50,18 @@ fn create(
         profiling: flags & CL_QUEUE_PROFILING_ENABLE != 0,
         priority,
     };
-    Ok(Handle::create(Queue { core: core::Queue::new(&context.core, &device.0, options)?, context: context.hold(), flags, properties }))
+    Ok(Handle::create(Queue {
+        core: core::Queue::new(&context.core, &device.0, options)?,
+        context: context.hold(),
+        properties,
+    }))
 }
 
-pub(super) fn clCreateCommandQueue(context: Ref<Context>, device: Ref<Device>, flags: cl_command_queue_properties) -> Result<Raw> {
+pub(super) fn clCreateCommandQueue(
+    context: Ref<Context>,
+    device: Ref<Device>,
+    flags: cl_command_queue_properties,
+) -> Result<Raw> {
     ensure!(flags & ON_DEVICE == 0, InvalidValue, "this call makes no queues on the device");
     create(context, device, flags, Priority::Medium, Vec::new())
 }
@@ -61,7 +75,9 @@ pub(super) fn clCreateCommandQueueWithProperties(
     for (key, value) in pairs(&properties, ErrorKind::InvalidValue)? {
         match u32::try_from(key) {
             Ok(CL_QUEUE_PROPERTIES) => flags = value,
-            Ok(CL_QUEUE_SIZE) => bail!(InvalidQueueProperties, "the device has no queues of its own, which a size is for"),
+            Ok(CL_QUEUE_SIZE) => {
+                bail!(InvalidQueueProperties, "the device has no queues of its own, which a size is for")
+            }
             _ if key == CL_QUEUE_PRIORITY_KHR && device.0.caps.context_priorities => {
                 priority = match u32::try_from(value) {
                     Ok(CL_QUEUE_PRIORITY_HIGH_KHR) => Priority::High,
@@ -87,7 +103,7 @@ pub(super) fn clGetCommandQueueInfo(
         CL_QUEUE_CONTEXT => Answer::handle(queue.context.raw()),
         CL_QUEUE_DEVICE => Answer::handle(Platform::get().handle_of(queue.core.device())),
         CL_QUEUE_DEVICE_DEFAULT => Answer::handle(std::ptr::null_mut()),
-        CL_QUEUE_PROPERTIES => Answer::ulong(queue.flags),
+        CL_QUEUE_PROPERTIES => Answer::ulong(queue.flags()),
         CL_QUEUE_PROPERTIES_ARRAY => Answer::list(&queue.properties),
         CL_QUEUE_REFERENCE_COUNT => Answer::uint(queue.references()),
         CL_QUEUE_SIZE => bail!(InvalidCommandQueue, "only a queue on the device has a size"),
@@ -96,7 +112,6 @@ pub(super) fn clGetCommandQueueInfo(
     answer.reply(room, value, size)
 }
 
-/// OpenCL 1.1 withdrew it, and lets an implementation refuse any change.
 pub(super) fn clSetCommandQueueProperty(
     queue: Ref<Queue>,
     flags: cl_command_queue_properties,
@@ -104,10 +119,9 @@ pub(super) fn clSetCommandQueueProperty(
     previous: Out<cl_command_queue_properties>,
 ) -> Result<()> {
     ensure!(flags & !ON_HOST == 0, InvalidValue, "{flags:#x} has bits that are not queue properties");
-    previous.write(queue.flags);
-    let wanted = if enable == CL_FALSE { queue.flags & !flags } else { queue.flags | flags };
-    ensure!(wanted == queue.flags, InvalidQueueProperties, "a queue's properties cannot change");
-    Ok(())
+    previous.write(queue.flags());
+    let wanted = if enable == CL_FALSE { queue.flags() & !flags } else { queue.flags() | flags };
+    queue.core.set_modes(wanted & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0, wanted & CL_QUEUE_PROFILING_ENABLE != 0)
 }
 
 pub(super) fn clFlush(queue: Ref<Queue>) -> Result<()> {

@@ -31,7 +31,11 @@ impl Object for Sampler {
 
 counted!(Sampler, clRetainSampler, clReleaseSampler);
 
-fn create(context: Ref<Context>, [normalized, addressing, filter]: [u64; 3], properties: Vec<cl_sampler_properties>) -> Result<Raw> {
+fn create(
+    context: Ref<Context>,
+    [normalized, addressing, filter]: [u64; 3],
+    properties: Vec<cl_sampler_properties>,
+) -> Result<Raw> {
     let has_images = context.core.devices.iter().any(|device| device.has(Features::IMAGES));
     ensure!(has_images, InvalidOperation, "no device of the context has images");
     let Some(&(_, addressing)) = ADDRESSING.iter().find(|mode| u64::from(mode.0) == addressing) else {
@@ -53,9 +57,14 @@ pub(super) fn clCreateSampler(
     create(context, [normalized, addressing, filter].map(u64::from), Vec::new())
 }
 
-pub(super) fn clCreateSamplerWithProperties(context: Ref<Context>, properties: In<cl_sampler_properties>) -> Result<Raw> {
-    const KEYS: [cl_sampler_info; 3] = [CL_SAMPLER_NORMALIZED_COORDS, CL_SAMPLER_ADDRESSING_MODE, CL_SAMPLER_FILTER_MODE];
-    let (properties, mut values) = (properties.properties(), [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST].map(u64::from));
+pub(super) fn clCreateSamplerWithProperties(
+    context: Ref<Context>,
+    properties: In<cl_sampler_properties>,
+) -> Result<Raw> {
+    const KEYS: [cl_sampler_info; 3] =
+        [CL_SAMPLER_NORMALIZED_COORDS, CL_SAMPLER_ADDRESSING_MODE, CL_SAMPLER_FILTER_MODE];
+    let (properties, mut values) =
+        (properties.properties(), [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST].map(u64::from));
     for (key, value) in pairs(&properties, ErrorKind::InvalidValue)? {
         match KEYS.iter().position(|&known| u64::from(known) == key) {
             Some(index) => values[index] = value,
@@ -65,7 +74,13 @@ pub(super) fn clCreateSamplerWithProperties(context: Ref<Context>, properties: I
     create(context, values, properties)
 }
 
-pub(super) fn clGetSamplerInfo(sampler: Ref<Sampler>, name: cl_sampler_info, room: usize, value: Out<c_void>, size: Out<usize>) -> Result<()> {
+pub(super) fn clGetSamplerInfo(
+    sampler: Ref<Sampler>,
+    name: cl_sampler_info,
+    room: usize,
+    value: Out<c_void>,
+    size: Out<usize>,
+) -> Result<()> {
     let state = sampler.state;
     let answer = match name {
         CL_SAMPLER_ADDRESSING_MODE => Answer::uint(ADDRESSING[state.addressing as usize].0),

@@ -13,7 +13,11 @@ use crate::core::{Command, Location, Strided};
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
 
 pub(super) fn check_svm(devices: &[Arc<core::Device>]) -> Result<()> {
-    ensure!(devices.iter().any(|device| device.caps.system_svm), InvalidOperation, "the device has no shared virtual memory");
+    ensure!(
+        devices.iter().any(|device| device.caps.system_svm),
+        InvalidOperation,
+        "the device has no shared virtual memory"
+    );
     Ok(())
 }
 
@@ -25,7 +29,12 @@ fn enqueue_svm(queue: Ref<Queue>, count: cl_uint, waits: In<cl_event>, event: Ou
 /// A range, which may not leave its allocation if it is in one.
 fn range(queue: &Queue, pointer: In<c_void>, size: usize) -> Result<Location> {
     if let Some(rest) = queue.core.context.svm_from(pointer.address()) {
-        ensure!(size <= rest.size(), InvalidValue, "{size} bytes do not fit the {} left of the allocation", rest.size());
+        ensure!(
+            size <= rest.size(),
+            InvalidValue,
+            "{size} bytes do not fit the {} left of the allocation",
+            rest.size()
+        );
     }
     on_host(pointer, Strided::new([0; 3], [0; 2], [size.max(1), 1, 1])?, [size, 1, 1])
 }
@@ -76,7 +85,8 @@ pub(super) fn clEnqueueSVMMemcpy(
 ) -> Result<()> {
     let enqueue = enqueue_svm(queue, count, waits, event)?.blocking(blocking);
     let (from, to) = (range(&queue, source, size)?, range(&queue, target.input(), size)?);
-    enqueue.submit(CL_COMMAND_SVM_MEMCPY, if size == 0 { Command::Marker } else { Command::copy(from, to, [size, 1, 1])? })
+    enqueue
+        .submit(CL_COMMAND_SVM_MEMCPY, if size == 0 { Command::Marker } else { Command::copy(from, to, [size, 1, 1])? })
 }
 
 pub(super) fn clEnqueueSVMMemFill(

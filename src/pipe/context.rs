@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Access, ComputeState, Fence, Format, PipeResult, Query, Resource, SamplerState, SamplerView, Shader, Target};
+use super::{
+    Access, ComputeState, Fence, Format, PipeResult, Query, Resource, SamplerState, SamplerView, Shader, Target,
+};
 
 /// What a sampler does with coordinates outside the image, in the order of SPIR-V's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -199,12 +201,8 @@ pub trait PipeContext: Send {
     fn texture_subdata(&mut self, texture: &Resource, region: Region, data: Mapping<&[u8]>) -> PipeResult<()>;
 
     /// Gallium's `buffer_map` or `texture_map`, with the unmap. It waits for earlier work.
-    fn map_read(
-        &mut self,
-        resource: &Resource,
-        region: Region,
-        read: &mut dyn FnMut(Mapping<&[u8]>),
-    ) -> PipeResult<()>;
+    fn map_read(&mut self, resource: &Resource, region: Region, read: &mut dyn FnMut(Mapping<&[u8]>))
+        -> PipeResult<()>;
 
     /// The same for writing. Bytes that are not written keep their values.
     fn map_write(
@@ -221,8 +219,13 @@ pub trait PipeContext: Send {
     fn clear_texture(&mut self, texture: &Resource, region: Region, pixel: &[u8]) -> PipeResult<()>;
 
     /// Copies between two buffers, or two textures of one format.
-    fn resource_copy_region(&mut self, to: &Resource, origin: [u32; 3], from: &Resource, region: Region)
-        -> PipeResult<()>;
+    fn resource_copy_region(
+        &mut self,
+        to: &Resource,
+        origin: [u32; 3],
+        from: &Resource,
+        region: Region,
+    ) -> PipeResult<()>;
 
     /// Creates and ends a `PIPE_QUERY_TIMESTAMP`.
     fn query_timestamp(&mut self) -> PipeResult<Query>;

@@ -44,7 +44,8 @@ fn dependent_launches_stay_ordered(context: &Context, queue: &Queue) {
     const COUNT: usize = 1 << 14;
     let source = "kernel void k(global uint *to, global uint *from) { size_t i = get_global_id(0); to[i] = from[get_global_size(0) - 1 - i] + 1; }";
     let start: Vec<u32> = (0..COUNT as u32).collect();
-    let (mut kernel, buffers) = (kernel(context, source).global([COUNT]), [(); 2].map(|()| context.buffer(&start).unwrap()));
+    let (mut kernel, buffers) =
+        (kernel(context, source).global([COUNT]), [(); 2].map(|()| context.buffer(&start).unwrap()));
     // More than one batch of them.
     (0..1200).for_each(|round| kernel.enqueue(queue, (&buffers[1 - round % 2], &buffers[round % 2])).unwrap());
     assert!(queue.read(&buffers[0]).unwrap().into_iter().eq((1200..).take(COUNT)));
@@ -106,9 +107,12 @@ fn images_and_samplers_find_their_slots(context: &Context, queue: &Queue) {
             facts[2] = get_image_channel_data_type(to) == CLK_FLOAT;
         }";
     let image = |pixels: &[f32]| {
-        context.image(Format::new(ChannelOrder::R, ChannelType::Float), [pixels.len(), 1], Access::ReadWrite, pixels).unwrap()
+        context
+            .image(Format::new(ChannelOrder::R, ChannelType::Float), [pixels.len(), 1], Access::ReadWrite, pixels)
+            .unwrap()
     };
-    let (to, a, b, facts) = (image(&[0.0; 2]), image(&[2.0, 4.0]), image(&[10.0, 20.0, 30.0]), context.buffer(&[0; 3]).unwrap());
+    let (to, a, b, facts) =
+        (image(&[0.0; 2]), image(&[2.0, 4.0]), image(&[10.0, 20.0, 30.0]), context.buffer(&[0; 3]).unwrap());
     let repeating = Sampler { normalized: true, addressing: Addressing::Repeat, linear: true };
     let idle = Sampler { linear: false, ..repeating };
     kernel(context, source).global([1]).run(queue, (&b, &to, &a, idle, repeating, &b, &facts)).unwrap();
@@ -123,8 +127,10 @@ fn images_in_three_dimensions(context: &Context, queue: &Queue) {
             int4 at = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
             write_imageui(to, at, read_imageui(from, (int4)(get_image_dim(from).xyz - 1, 0) - at));
         }";
-    let (format, pixels) = (Format::new(ChannelOrder::Rgba, ChannelType::Uint8), (0..60).map(|i| i * 0x0101_0203).collect::<Vec<u32>>());
-    let [to, from] = [Access::Write, Access::Read].map(|access| context.image(format, [5, 4, 3], access, &pixels).unwrap());
+    let (format, pixels) =
+        (Format::new(ChannelOrder::Rgba, ChannelType::Uint8), (0..60).map(|i| i * 0x0101_0203).collect::<Vec<u32>>());
+    let [to, from] =
+        [Access::Write, Access::Read].map(|access| context.image(format, [5, 4, 3], access, &pixels).unwrap());
     kernel(context, source).global([5, 4, 3]).run(queue, (&to, &from)).unwrap();
     assert!(queue.read_image::<u32>(&to).unwrap().into_iter().eq(pixels.into_iter().rev()));
 }
@@ -140,7 +146,8 @@ fn packed_structs_in_every_address_space(context: &Context, queue: &Queue) {
             barrier(CLK_LOCAL_MEM_FENCE);
             for (int i = 0; i < 3; i++) data[i].i = shared[(i + index) % 3].i;
         }";
-    let records = |values: [i32; 3]| values.into_iter().flat_map(|i| [&[7][..], &i.to_ne_bytes()].concat()).collect::<Vec<u8>>();
+    let records =
+        |values: [i32; 3]| values.into_iter().flat_map(|i| [&[7][..], &i.to_ne_bytes()].concat()).collect::<Vec<u8>>();
     let data = context.buffer(&records([0x1122_3344, 0x5566_7788, -2])).unwrap();
     kernel(context, source).global([1]).run(queue, (&data, 1)).unwrap();
     assert_eq!(queue.read(&data).unwrap(), records([-1, 0x1122_3345, 0x5566_7789]));
@@ -150,7 +157,10 @@ fn what_cannot_run_fails_to_build_and_says_why(context: &Context, _: &Queue) {
     for (source, reason) in [
         ("kernel void k() { oops; }", "undeclared identifier 'oops'"),
         ("int f(int); kernel void k(global int *p) { *p = f(1); }", "Unresolved external reference to \"f\""),
-        ("int f(int n) { return n ? f(n - 1) : 0; } kernel void k(global int *p) { *p = f(*p); }", "function f is recursive"),
+        (
+            "int f(int n) { return n ? f(n - 1) : 0; } kernel void k(global int *p) { *p = f(*p); }",
+            "function f is recursive",
+        ),
     ] {
         let error = context.build(source, "").err().unwrap();
         assert_eq!(error.kind(), ErrorKind::BuildProgramFailure);

@@ -16,7 +16,8 @@ const NARROW: &str = "
     }";
 
 fn launch_narrow(abi: &str) -> Bench {
-    let bench = Bench::new(Recorder::new(Compiling::Like(mesa::screen("llvmpipe")), |_| {}), &[("TREFOIL_ABI", abi)], NARROW);
+    let bench =
+        Bench::new(Recorder::new(Compiling::Like(mesa::screen("llvmpipe")), |_| {}), &[("TREFOIL_ABI", abi)], NARROW);
     let odd = Bytes(&[0x11, 0xee, 0x22, 0x33, 0x44, 0xee]);
     bench.kernel().run(&bench.queue, (Null, -1i8, 255u8, -2i16, 0xfedcu16, 0i64, [1i8, 2, 3], odd)).unwrap();
     bench

@@ -2,7 +2,12 @@
 
 use trefoil::{Context, Queue};
 
-on_each_driver!(ids_beyond_32_bits, more_groups_than_one_grid_holds, every_variant_agrees, a_required_size_is_the_default);
+on_each_driver!(
+    ids_beyond_32_bits,
+    more_groups_than_one_grid_holds,
+    every_variant_agrees,
+    a_required_size_is_the_default
+);
 
 fn ids_beyond_32_bits(context: &Context, queue: &Queue) {
     let source = "
@@ -10,7 +15,15 @@ fn ids_beyond_32_bits(context: &Context, queue: &Queue) {
             out[get_global_linear_id()] = (ulong4)(get_global_id(0), get_global_id(1), get_global_offset(1), get_work_dim());
         }";
     let (out, [x, y]) = (context.buffer(&[[0u64; 4]; 8]).unwrap(), [(1 << 32) - 2, 5 << 40]);
-    context.build(source, "-cl-std=CL3.0").unwrap().kernel("k").unwrap().global([4, 2]).offset([x, y]).run(queue, (&out,)).unwrap();
+    context
+        .build(source, "-cl-std=CL3.0")
+        .unwrap()
+        .kernel("k")
+        .unwrap()
+        .global([4, 2])
+        .offset([x, y])
+        .run(queue, (&out,))
+        .unwrap();
     let expected: Vec<_> = (0..8).map(|i| [x + i % 4, y + i / 4, y, 2].map(|n| n as u64)).collect();
     assert_eq!(queue.read(&out).unwrap(), expected);
 }
@@ -23,7 +36,8 @@ fn more_groups_than_one_grid_holds(context: &Context, queue: &Queue) {
         }";
     let program = context.build(source, "").unwrap();
     for axis in 0..3 {
-        let (out, global) = (context.buffer(&vec![0u32; GROUPS]).unwrap(), std::array::from_fn(|i| if i == axis { GROUPS } else { 1 }));
+        let (out, global) =
+            (context.buffer(&vec![0u32; GROUPS]).unwrap(), std::array::from_fn(|i| if i == axis { GROUPS } else { 1 }));
         program.kernel("k").unwrap().global::<3>(global).local([1; 3]).run(queue, (&out, axis as i32)).unwrap();
         assert!(queue.read(&out).unwrap().into_iter().eq((2 * GROUPS as u32..).take(GROUPS)), "axis {axis}");
     }
@@ -49,7 +63,8 @@ fn a_required_size_is_the_default(context: &Context, queue: &Queue) {
         __attribute__((reqd_work_group_size(2, 3, 4))) kernel void k(global int *out) {
             for (int i = 0; i < 3; i++) out[i] = get_local_size(i);
         }";
-    let (mut kernel, out) = (context.build(source, "").unwrap().kernel("k").unwrap().global([4, 6, 8]), context.buffer(&[0; 3]).unwrap());
+    let (mut kernel, out) =
+        (context.build(source, "").unwrap().kernel("k").unwrap().global([4, 6, 8]), context.buffer(&[0; 3]).unwrap());
     kernel.run(queue, (&out,)).unwrap();
     assert_eq!(queue.read(&out).unwrap(), [2, 3, 4]);
     let error = kernel.local([1, 1, 1]).run(queue, (&out,)).err().unwrap();

@@ -30,7 +30,11 @@ struct Type((&'static str, usize), usize);
 
 impl Type {
     fn name(self) -> String {
-        if self.1 == 1 { self.0 .0.into() } else { format!("{}{}", self.0 .0, self.1) }
+        if self.1 == 1 {
+            self.0 .0.into()
+        } else {
+            format!("{}{}", self.0 .0, self.1)
+        }
     }
 
     fn size(self) -> usize {
@@ -72,7 +76,8 @@ struct Generated {
 
 impl Generated {
     fn expect(&mut self, kind: Type, expression: &str, bytes: &[u8]) {
-        writeln!(self.stores, "*(global {} *)(out + {}) = {expression};", kind.name(), CELL * self.expected.len()).unwrap();
+        writeln!(self.stores, "*(global {} *)(out + {}) = {expression};", kind.name(), CELL * self.expected.len())
+            .unwrap();
         self.expected.push(bytes[..kind.0 .1 * kind.1].to_vec());
     }
 
@@ -93,21 +98,33 @@ impl Generated {
             }
             Param::Local(kind) => {
                 let (byte, Type((scalar, size), _)) = (take(1)[0] % 0x70, kind);
-                let bits = format!("({})0x{}", ["uchar", "ushort", "uint", "ulong"][size.ilog2() as usize], format!("{byte:02x}").repeat(size));
+                let bits = format!(
+                    "({})0x{}",
+                    ["uchar", "ushort", "uint", "ulong"][size.ilog2() as usize],
+                    format!("{byte:02x}").repeat(size)
+                );
                 writeln!(self.setup, "*{name} = as_{scalar}({bits});").unwrap();
                 self.expect(kind, &format!("*{name}"), &[byte; CELL]);
                 (format!("local {} *", kind.name()), vec![0; kind.size()])
             }
             Param::Struct { ref members, packed } => {
-                let (mut bytes, mut fields, align) = (Vec::new(), String::new(), |kind: Type| if packed { 1 } else { kind.size() });
+                let (mut bytes, mut fields, align) =
+                    (Vec::new(), String::new(), |kind: Type| if packed { 1 } else { kind.size() });
                 for (index, &kind) in members.iter().enumerate() {
                     let start = bytes.len().next_multiple_of(align(kind));
                     bytes.extend(take(start + kind.size() - bytes.len()));
                     self.expect(kind, &format!("{name}.m{index}"), &bytes[start..]);
                     write!(fields, "{} m{index}; ", kind.name()).unwrap();
                 }
-                bytes.extend(take(bytes.len().next_multiple_of(members.iter().copied().map(align).max().unwrap()) - bytes.len()));
-                writeln!(self.types, "struct {} {name}_t {{ {fields}}};", if packed { "__attribute__((packed))" } else { "" }).unwrap();
+                bytes.extend(take(
+                    bytes.len().next_multiple_of(members.iter().copied().map(align).max().unwrap()) - bytes.len(),
+                ));
+                writeln!(
+                    self.types,
+                    "struct {} {name}_t {{ {fields}}};",
+                    if packed { "__attribute__((packed))" } else { "" }
+                )
+                .unwrap();
                 (format!("struct {name}_t"), bytes)
             }
         };
@@ -117,9 +134,14 @@ impl Generated {
 }
 
 fn check(context: &Context, queue: &Queue, params: &[Param], seed: u64) {
-    let states = std::iter::successors(Some(seed), |state| Some(state.wrapping_mul(6364136223846793005).wrapping_add(1)));
+    let states =
+        std::iter::successors(Some(seed), |state| Some(state.wrapping_mul(6364136223846793005).wrapping_add(1)));
     let (mut noise, mut generated) = (states.map(|state| (state >> 56) as u8), Generated::default());
-    let bytes: Vec<_> = params.iter().enumerate().map(|(index, param)| generated.add(param, &format!("a{index}"), &mut noise)).collect();
+    let bytes: Vec<_> = params
+        .iter()
+        .enumerate()
+        .map(|(index, param)| generated.add(param, &format!("a{index}"), &mut noise))
+        .collect();
     let Generated { types, params: declared, setup, stores, expected } = generated;
     let source = format!(
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{types}\
@@ -133,9 +155,15 @@ fn check(context: &Context, queue: &Queue, params: &[Param], seed: u64) {
         _ => Box::new(Bytes(bytes)),
     });
     let values: Vec<_> = values.collect();
-    let arguments: Vec<&dyn Argument> = [&out as &dyn Argument].into_iter().chain(values.iter().map(|value| &**value)).collect();
+    let arguments: Vec<&dyn Argument> =
+        [&out as &dyn Argument].into_iter().chain(values.iter().map(|value| &**value)).collect();
     let program = context.build(&source, "").unwrap_or_else(|error| panic!("{error}\n{source}"));
-    program.kernel("k").unwrap().global([1]).run(queue, &arguments[..]).unwrap_or_else(|error| panic!("{error}\n{source}"));
+    program
+        .kernel("k")
+        .unwrap()
+        .global([1])
+        .run(queue, &arguments[..])
+        .unwrap_or_else(|error| panic!("{error}\n{source}"));
 
     for (index, (cell, expected)) in queue.read(&out).unwrap().chunks(CELL).zip(&expected).enumerate() {
         assert_eq!(&cell[..expected.len()], expected, "store {index} of\n{source}");
@@ -146,12 +174,18 @@ fn arrive_bit_for_bit(driver: &str, abi: &str) {
     let (context, queue) = crate::mesa::open(driver, &[("TREFOIL_ABI", abi), ("RUSTICL_FEATURES", "fp64")]);
     for width in WIDTHS {
         // A char before each leaves the most padding.
-        let params: Vec<_> = SCALARS.iter().flat_map(|&scalar| [Type(SCALARS[0], 1), Type(scalar, width)]).map(Param::Value).collect();
+        let params: Vec<_> =
+            SCALARS.iter().flat_map(|&scalar| [Type(SCALARS[0], 1), Type(scalar, width)]).map(Param::Value).collect();
         check(&context, &queue, &params, width as u64);
     }
     let config = Config { cases: 24, max_shrink_iters: 64, failure_persistence: None, ..Config::default() };
-    let mut runner = TestRunner::new_with_rng(config.clone(), proptest::test_runner::TestRng::deterministic_rng(config.rng_algorithm));
-    runner.run(&(vec(param(), 1..10), any::<u64>()), |(params, seed)| Ok(check(&context, &queue, &params, seed))).unwrap();
+    let mut runner = TestRunner::new_with_rng(
+        config.clone(),
+        proptest::test_runner::TestRng::deterministic_rng(config.rng_algorithm),
+    );
+    runner
+        .run(&(vec(param(), 1..10), any::<u64>()), |(params, seed)| Ok(check(&context, &queue, &params, seed)))
+        .unwrap();
 }
 
 macro_rules! tests {

@@ -11,13 +11,26 @@ use crate::{image2d, integer, NEAREST, RGBA8};
 
 #[derive(Clone, Debug)]
 enum Given {
-    Scalar { size: usize, signed: bool, bits: u64 },
-    Vector { size: usize, lanes: Vec<u64> },
+    Scalar {
+        size: usize,
+        signed: bool,
+        bits: u64,
+    },
+    Vector {
+        size: usize,
+        lanes: Vec<u64>,
+    },
     /// Each member's size and bits.
     Struct(Vec<(usize, u64)>),
     /// The origin of a sub-buffer, or a null buffer.
-    Buffer { constant: bool, origin: Option<usize> },
-    Local { align: usize, elements: usize },
+    Buffer {
+        constant: bool,
+        origin: Option<usize>,
+    },
+    Local {
+        align: usize,
+        elements: usize,
+    },
 }
 
 fn given() -> impl Strategy<Value = Given> {
@@ -168,19 +181,25 @@ fn the_slot_form_binds_constant_buffers_from_slot_1() {
     bench.kernel().run(&bench.queue, (&buffer, &buffer, Null, &near)).unwrap();
     assert_eq!(words(&bench.last_blob()), [1 << 24, Recorder::base_address(32, 0) as u32, 0, 3 << 24 | 0xff_ff80]);
     let calls = bench.driver.log().calls.clone();
-    let constants: Vec<_> = calls.iter().filter(|call| call.starts_with("set_constant_buffer") && call.ends_with('1')).collect();
+    let constants: Vec<_> =
+        calls.iter().filter(|call| call.starts_with("set_constant_buffer") && call.ends_with('1')).collect();
     assert_eq!(constants, ["set_constant_buffer[1] 1", "set_constant_buffer[3] 1", "set_constant_buffer[0] 1"]);
 
     let error = bench.kernel().run(&bench.queue, (&buffer, &buffer, &far, &near)).err().unwrap();
     assert_eq!(error.kind(), ErrorKind::OutOfResources);
-    assert_eq!(error.to_string(), "argument 2 (constant T a2) of kernel k starts 16777216 bytes into its buffer, beyond a constant slot");
+    assert_eq!(
+        error.to_string(),
+        "argument 2 (constant T a2) of kernel k starts 16777216 bytes into its buffer, beyond a constant slot"
+    );
 }
 
 #[test]
 fn images_and_samplers_have_indices_only_if_the_abi_wants_them() {
     let args = [image2d(Access::Read), image2d(Access::Write), ArgKind::Sampler, image2d(Access::Read), integer(4, 1)];
     let hidden = vec![Input::ImageSize(3), Input::ImageFormat(3), Input::ImageOrder(3)];
-    for (binding_indices, expected) in [(true, &[0, 0, 0, 1, 7, 3, 2, 1, 2, 5, 0, 0][..]), (false, &[7, 3, 2, 1, 2, 5, 0, 0])] {
+    for (binding_indices, expected) in
+        [(true, &[0, 0, 0, 1, 7, 3, 2, 1, 2, 5, 0, 0][..]), (false, &[7, 3, 2, 1, 2, 5, 0, 0])]
+    {
         let compiler = Scripted { hidden: hidden.clone(), ..Scripted::new(&args) };
         let bench = Bench::scripted(compiler, |caps| caps.abi.binding_indices = binding_indices);
         let image = bench.context.image(RGBA8, [3, 2], Access::ReadWrite, &[0u32; 6]).unwrap();
@@ -202,6 +221,7 @@ fn each_piece_of_a_split_grid_knows_its_place_in_the_whole() {
     let compiler = Scripted { hidden: vec![Input::GroupOffset, Input::GroupCount], ..Scripted::new(&[]) };
     let bench = Bench::scripted(compiler, |caps| (caps.abi.address_bits, caps.max_grid_size) = (32, [4, 4, 4]));
     bench.kernel().global([12]).local([2]).run(&bench.queue, ()).unwrap().wait().unwrap();
-    let pieces: Vec<_> = bench.driver.log().launches.iter().map(|(blob, info)| (words(blob)[..6].to_vec(), info.grid)).collect();
+    let pieces: Vec<_> =
+        bench.driver.log().launches.iter().map(|(blob, info)| (words(blob)[..6].to_vec(), info.grid)).collect();
     assert_eq!(pieces, [(vec![0, 0, 0, 6, 1, 1], [4, 1, 1]), (vec![4, 0, 0, 6, 1, 1], [2, 1, 1])]);
 }

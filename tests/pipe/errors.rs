@@ -18,7 +18,8 @@ fn a_wrong_argument_is_named() {
     let args = [ArgKind::Global, integer(4, 3), image2d(Access::Write), ArgKind::Local { align: None }];
     let bench = Bench::scripted(Scripted::new(&args), |_| {});
     let (mut k, queue) = (bench.kernel(), &bench.queue);
-    let [read, write] = [Access::Read, Access::Write].map(|access| bench.context.image(RGBA8, [1, 1], access, &[0u32]).unwrap());
+    let [read, write] =
+        [Access::Read, Access::Write].map(|access| bench.context.image(RGBA8, [1, 1], access, &[0u32]).unwrap());
     let local = Local::<u8>(1);
 
     assert_error(k.run(queue, (Null,)), InvalidKernelArgs, "kernel k takes 4 arguments, got 1");
@@ -30,7 +31,11 @@ fn a_wrong_argument_is_named() {
     assert_error(k.run(queue, (Null, trefoil::Bytes(&[0; 12]), &write, local)), InvalidArgSize, reason);
     let reason = "argument 2 (write_only T a2) of kernel k got an image that kernels may only Read";
     assert_error(k.run(queue, (Null, [0; 3], &read, local)), InvalidArgValue, reason);
-    assert_error(k.run(queue, (Null, [0; 3], &write, 4)), InvalidArgValue, "argument 3 (local T a3) of kernel k cannot take a value");
+    assert_error(
+        k.run(queue, (Null, [0; 3], &write, 4)),
+        InvalidArgValue,
+        "argument 3 (local T a3) of kernel k cannot take a value",
+    );
     let reason = "kernel k needs 4294967296 bytes of local memory, of 32768";
     assert_error(k.run(queue, (Null, [0; 3], &write, Local::<u32>(1 << 30))), OutOfResources, reason);
     k.run(queue, (Null, [0; 3], &write, local)).unwrap().wait().unwrap();
@@ -43,12 +48,32 @@ fn a_wrong_dimension_is_named() {
     let run = |mut kernel: trefoil::Kernel| kernel.run(&bench.queue, ());
     let k = || bench.program.kernel("k").unwrap();
     assert_error(run(k()), InvalidWorkDimension, "a range has 1 to 3 dimensions, not 0");
-    assert_error(run(k().global([8, 8]).local([8])), InvalidWorkDimension, "the global size has 2 dimensions, but the local size has 1");
-    assert_error(run(k().global([8, 9]).local([8, 2])), InvalidWorkGroupSize, "dimension 1: a local size of 2 does not divide 9");
-    assert_error(run(k().global([1, 512]).local([1, 512])), InvalidWorkItemSize, "dimension 1: a local size of 512 is over the limit of 256");
-    assert_error(run(k().global([32, 32]).local([32, 32])), InvalidWorkGroupSize, "a group of 1024 items is over the kernel's limit of 256");
+    assert_error(
+        run(k().global([8, 8]).local([8])),
+        InvalidWorkDimension,
+        "the global size has 2 dimensions, but the local size has 1",
+    );
+    assert_error(
+        run(k().global([8, 9]).local([8, 2])),
+        InvalidWorkGroupSize,
+        "dimension 1: a local size of 2 does not divide 9",
+    );
+    assert_error(
+        run(k().global([1, 512]).local([1, 512])),
+        InvalidWorkItemSize,
+        "dimension 1: a local size of 512 is over the limit of 256",
+    );
+    assert_error(
+        run(k().global([32, 32]).local([32, 32])),
+        InvalidWorkGroupSize,
+        "a group of 1024 items is over the kernel's limit of 256",
+    );
     assert_error(run(k().global([1 << 32])), InvalidGlobalWorkSize, "dimension 0: 4294967296 items do not fit 32 bits");
-    assert_error(run(k().global([2]).offset([(1 << 32) - 2])), InvalidGlobalOffset, "dimension 0: 2 items from 4294967294 overflow 32 bits");
+    assert_error(
+        run(k().global([2]).offset([(1 << 32) - 2])),
+        InvalidGlobalOffset,
+        "dimension 0: 2 items from 4294967294 overflow 32 bits",
+    );
 }
 
 #[test]
@@ -63,15 +88,26 @@ fn a_kernel_is_found_by_name_across_programs() {
 #[test]
 fn a_kernel_must_be_the_same_on_all_devices() {
     let devices = [4, 8].map(|size| {
-        let driver = Recorder::new(Compiling::Scripted(Scripted::new(&[integer(size, 1)])), |caps| caps.name = format!("gpu{size}"));
+        let driver = Recorder::new(Compiling::Scripted(Scripted::new(&[integer(size, 1)])), |caps| {
+            caps.name = format!("gpu{size}")
+        });
         Device::new(driver, &Settings::default()).unwrap()
     });
     let program = Context::new(&[&devices[0], &devices[1]]).unwrap().build("", "").unwrap();
-    assert_error(program.kernel("k"), ErrorKind::InvalidKernelDefinition, "kernel k differs between gpu4 and gpu8: argument 0 (T a0)");
+    assert_error(
+        program.kernel("k"),
+        ErrorKind::InvalidKernelDefinition,
+        "kernel k differs between gpu4 and gpu8: argument 0 (T a0)",
+    );
 }
 
 #[test]
 fn an_incomplete_driver_is_told_what_it_lacks() {
-    let driver = Recorder::new(Compiling::Scripted(Scripted::default()), |caps| caps.missing.push("launch_grid".into()));
-    assert_error(Device::new(driver, &Settings::default()), ErrorKind::DeviceNotAvailable, "recorder lacks launch_grid");
+    let driver =
+        Recorder::new(Compiling::Scripted(Scripted::default()), |caps| caps.missing.push("launch_grid".into()));
+    assert_error(
+        Device::new(driver, &Settings::default()),
+        ErrorKind::DeviceNotAvailable,
+        "recorder lacks launch_grid",
+    );
 }

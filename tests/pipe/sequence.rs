@@ -78,7 +78,10 @@ fn strict_binds_launches_unbinds_and_waits_each_time() {
 fn a_repeated_launch_sends_only_what_changed() {
     let same = ["memory_barrier", "launch_grid"];
     let new_value = ["memory_barrier", "set_constant_buffer[0] 1", "launch_grid"];
-    assert_eq!(calls_of_launches(&Everything::new(&[]), &[1, 1, 2]), [&BIND_AND_LAUNCH[..], &same, &new_value].concat());
+    assert_eq!(
+        calls_of_launches(&Everything::new(&[]), &[1, 1, 2]),
+        [&BIND_AND_LAUNCH[..], &same, &new_value].concat()
+    );
 }
 
 #[test]
@@ -105,7 +108,9 @@ fn barriers_come_only_between_launches_that_conflict() {
     let (mut kernel, [a, b, c, d]) = (bench.kernel(), [(); 4].map(|()| bench.context.buffer(&[0u32]).unwrap()));
     let mut calls = calls(&bench, &kernel.clone(), (&a, &a), || {
         // Two readers of `a`; a reader of what the second wrote; a writer of what that one read.
-        [(&b, &a), (&c, &a), (&d, &c), (&c, &a)].into_iter().for_each(|pair| kernel.enqueue(&bench.queue, pair).unwrap());
+        [(&b, &a), (&c, &a), (&d, &c), (&c, &a)]
+            .into_iter()
+            .for_each(|pair| kernel.enqueue(&bench.queue, pair).unwrap());
     });
     calls.retain(|call| call == "launch_grid" || call == "memory_barrier");
     assert_eq!(calls, ["launch_grid", "launch_grid", "memory_barrier", "launch_grid", "memory_barrier", "launch_grid"]);
@@ -160,7 +165,8 @@ fn a_lost_device_fails_its_events_from_then_on() {
 
 #[test]
 fn a_driver_without_variable_shared_memory_gets_few_compute_states() {
-    let bench = Bench::scripted(Scripted::new(&[ArgKind::Local { align: Some(1) }]), |caps| caps.static_shared_only = true);
+    let bench =
+        Bench::scripted(Scripted::new(&[ArgKind::Local { align: Some(1) }]), |caps| caps.static_shared_only = true);
     let mut kernel = bench.kernel();
     (257..=1024).for_each(|size| kernel.enqueue(&bench.queue, (Local::<u8>(size),)).unwrap());
     bench.queue.finish().unwrap();

@@ -44,13 +44,21 @@ impl Shared {
         let mut log = self.log.lock().unwrap();
         let fails = log.fail_after == Some(0);
         log.fail_after = log.fail_after.and_then(|left| left.checked_sub(1));
-        if fails { Err(PipeError::OutOfMemory(call)) } else { Ok(()) }
+        if fails {
+            Err(PipeError::OutOfMemory(call))
+        } else {
+            Ok(())
+        }
     }
 
     fn bind(&self, hook: &str, count: usize) {
         self.record(&format!("{hook} {count}"));
         let bound = &mut self.log.lock().unwrap().bound;
-        if count == 0 { bound.remove(hook) } else { bound.insert(hook.into()) };
+        if count == 0 {
+            bound.remove(hook)
+        } else {
+            bound.insert(hook.into())
+        };
     }
 
     /// A token that only the matching delete gives back.
@@ -259,8 +267,15 @@ impl PipeContext for Pipe {
 
     fn set_global_binding(&mut self, resources: &[Resource], handles: &mut [u64]) -> PipeResult<()> {
         self.shared.bind("set_global_binding", resources.len());
-        handles.iter_mut().enumerate().for_each(|(index, handle)| *handle += Recorder::base_address(self.address_bits, index));
-        if resources.is_empty() { Ok(()) } else { self.shared.chance("set_global_binding") }
+        handles
+            .iter_mut()
+            .enumerate()
+            .for_each(|(index, handle)| *handle += Recorder::base_address(self.address_bits, index));
+        if resources.is_empty() {
+            Ok(())
+        } else {
+            self.shared.chance("set_global_binding")
+        }
     }
 
     fn set_constant_buffer(&mut self, index: u32, buffer: Option<ConstantBuffer<'_>>) -> PipeResult<()> {
@@ -268,7 +283,11 @@ impl PipeContext for Pipe {
         if index == 0 {
             self.blob = if let Some(ConstantBuffer::User(blob)) = buffer { blob.to_vec() } else { Vec::new() };
         }
-        if buffer.is_none() { Ok(()) } else { self.shared.chance("set_constant_buffer") }
+        if buffer.is_none() {
+            Ok(())
+        } else {
+            self.shared.chance("set_constant_buffer")
+        }
     }
 
     fn launch_grid(&mut self, info: &GridInfo) -> PipeResult<()> {
@@ -322,7 +341,11 @@ impl PipeContext for Pipe {
     }
 
     fn get_device_reset_status(&mut self) -> PipeResult<()> {
-        if self.shared.log.lock().unwrap().lost { Err(PipeError::DeviceLost) } else { Ok(()) }
+        if self.shared.log.lock().unwrap().lost {
+            Err(PipeError::DeviceLost)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -336,7 +359,8 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(driver: Arc<Recorder>, variables: &[(&str, &str)], source: &str) -> Self {
-        let settings = variables.iter().fold(Settings::default(), |settings, (name, value)| settings.with(name, value).unwrap());
+        let settings =
+            variables.iter().fold(Settings::default(), |settings, (name, value)| settings.with(name, value).unwrap());
         let device = Device::new(driver.clone(), &settings).unwrap();
         let context = Context::new(&[&device]).unwrap();
         let (queue, program) = (context.queue(&device).unwrap(), context.build(source, "").unwrap());

@@ -185,7 +185,8 @@ impl Bindings {
                 }
             }
             Garbage::Resource(resource) => {
-                let views = self.views.iter().chain(self.images.iter().map(|image| &image.0)).map(|view| &view.resource);
+                let views =
+                    self.views.iter().chain(self.images.iter().map(|image| &image.0)).map(|view| &view.resource);
                 if views.chain(&self.globals).chain(self.constants.iter().flatten()).any(|bound| bound == resource) {
                     self.unbind_all();
                 }
@@ -200,7 +201,10 @@ impl Bindings {
 impl Drop for Bindings {
     fn drop(&mut self) {
         self.unbind_all();
-        self.compute_states.drain().flat_map(|entry| entry.1).for_each(|(_, state)| self.pipe.delete_compute_state(state));
+        self.compute_states
+            .drain()
+            .flat_map(|entry| entry.1)
+            .for_each(|(_, state)| self.pipe.delete_compute_state(state));
         self.sampler_states.drain().for_each(|(_, state)| self.pipe.delete_sampler_state(state));
         self.sampler_views.drain().flat_map(|entry| entry.1).for_each(|(_, view)| self.pipe.sampler_view_release(view));
     }

@@ -189,7 +189,8 @@ impl Executor {
             Some(buffer) => buffer.clone(),
             None => {
                 let size = [Shader::PRINTF_BUFFER_SIZE, 1, 1];
-                let template = ResourceTemplate { target: Target::Buffer, format: None, size, bind: Bind::GLOBAL, staging: true };
+                let template =
+                    ResourceTemplate { target: Target::Buffer, format: None, size, bind: Bind::GLOBAL, staging: true };
                 let buffer = self.device.screen.resource_create(&template)?;
                 self.pipe().clear_buffer(&buffer, 0, Shader::PRINTF_BUFFER_SIZE, &[0; 4])?;
                 self.printf_buffer.insert(buffer).clone()
@@ -211,7 +212,13 @@ impl Executor {
 }
 
 /// `shared` is the launch's whole shared memory.
-fn dispatch(bindings: &mut Bindings, scratch: &mut Scratch, launch: &Launch, compiled: &Compiled, shared: u32) -> PipeResult<()> {
+fn dispatch(
+    bindings: &mut Bindings,
+    scratch: &mut Scratch,
+    launch: &Launch,
+    compiled: &Compiled,
+    shared: u32,
+) -> PipeResult<()> {
     let Launch { code, range, arguments } = launch;
     let (caps, own) = (&code.device().caps, compiled.shader.shared_size);
     // Rounding up bounds the number of compute states, however many sizes an application tries.
@@ -233,7 +240,12 @@ fn dispatch(bindings: &mut Bindings, scratch: &mut Scratch, launch: &Launch, com
         blob::pack(&compiled.shader.layout, &values, &mut scratch.blob);
         bindings.bind_blob(&scratch.blob)?;
         let variable_shared_mem = shared.saturating_sub(static_shared);
-        bindings.pipe.launch_grid(&GridInfo { work_dim: range.work_dim, block: range.block, grid: piece.grid, variable_shared_mem })?;
+        bindings.pipe.launch_grid(&GridInfo {
+            work_dim: range.work_dim,
+            block: range.block,
+            grid: piece.grid,
+            variable_shared_mem,
+        })?;
     }
     Ok(())
 }

@@ -59,7 +59,11 @@ impl Executor {
         self.stamp(timed, Stage::Started)?;
         self.issue(command)?;
         self.stamp(timed, Stage::Ended)?;
-        if self.device.caps.synchronous { self.check_alive() } else { Ok(()) }
+        if self.device.caps.synchronous {
+            self.check_alive()
+        } else {
+            Ok(())
+        }
     }
 
     fn issue(&mut self, command: &Command) -> Result<()> {
@@ -69,7 +73,9 @@ impl Executor {
             Command::Launch(launch) => self.launch(launch),
             Command::Copy { from, to, extent } => self.copy(from, to, *extent),
             Command::Fill { to, extent, pattern } => self.fill(to, *extent, pattern),
-            Command::Migrate(objects) => objects.iter().try_for_each(|memory| memory.acquire(self.device_index, Access::Read).map(drop)),
+            Command::Migrate(objects) => {
+                objects.iter().try_for_each(|memory| memory.acquire(self.device_index, Access::Read).map(drop))
+            }
             Command::Sequence(commands) => commands.iter().try_for_each(|command| self.issue(command)),
         }
     }
@@ -78,9 +84,9 @@ impl Executor {
         let Some(event) = event else { return Ok(()) };
         let caps = &self.device.caps;
         if caps.synchronous || caps.timer_resolution == 0 {
-            if self.unflushed && !caps.synchronous {
+            if !caps.synchronous {
                 // With only the host's clock, the work has to be waited for.
-                self.flush()?.inspect(|fence| _ = self.device.screen.fence_finish(fence, None));
+                self.finish()?;
             }
             event.record(stage, self.device.now());
         } else {
@@ -89,6 +95,10 @@ impl Executor {
             self.unflushed = true;
         }
         Ok(())
+    }
+
+    pub fn has_queries(&self) -> bool {
+        !self.queries.is_empty()
     }
 
     /// Submits the work so far, if there is any.
@@ -109,7 +119,19 @@ impl Executor {
         self.check_alive().map(|()| Some(fence))
     }
 
-    pub fn check_alive(&mut self) -> Result<()> {
+    /// Waits for a fence, which a lost device signals too.
+    pub fn wait(&mut self, fence: Fence) -> Result<()> {
+        self.device.screen.fence_finish(&fence, None);
+        self.check_alive()
+    }
+
+    /// Submits the work so far, and waits for it.
+    fn finish(&mut self) -> Result<()> {
+        self.unflushed = true;
+        self.flush()?.map_or(Ok(()), |fence| self.wait(fence))
+    }
+
+    fn check_alive(&mut self) -> Result<()> {
         self.device.watch(self.bindings.pipe.get_device_reset_status())
     }
 

@@ -51,7 +51,11 @@ impl Executor {
             Location::Host(memory, layout) => Place::Host(memory, *layout),
             Location::Bytes(memory, layout) => {
                 let layout = Strided { offset: memory.offset + layout.offset, ..*layout };
-                let copy = memory.storage.acquire(self.device_index, layout.offset..layout.offset + layout.span(extent), access)?;
+                let copy = memory.storage.acquire(
+                    self.device_index,
+                    layout.offset..layout.offset + layout.span(extent),
+                    access,
+                )?;
                 self.before_transfer(&copy.resource, false, access);
                 copy.host.as_ref().map_or(Place::Buffer(&copy.resource, layout), |host| Place::Host(host, layout))
             }
@@ -66,11 +70,11 @@ impl Executor {
 
     /// Host memory is not the driver's to order, so on its own it needs earlier launches to be over.
     fn settle_host_memory(&mut self) -> Result<()> {
-        if !self.device.caps.synchronous {
-            self.unflushed = true;
-            self.flush()?.inspect(|fence| _ = self.device.screen.fence_finish(fence, None));
+        if self.device.caps.synchronous {
+            Ok(())
+        } else {
+            self.finish()
         }
-        Ok(())
     }
 
     pub(super) fn copy(&mut self, from: &Location, to: &Location, extent: [usize; 3]) -> Result<()> {
@@ -83,9 +87,16 @@ impl Executor {
             }
             (Place::Host(source, from), to) => self.upload(source, from, to, extent),
             (from, Place::Host(target, to)) => self.download(from, target, to, extent),
-            (Place::Buffer(source, from), Place::Buffer(target, to)) => runs(from, to, extent).try_for_each(|(from, to, len)| {
-                self.pipe().resource_copy_region(target, [to as u32, 0, 0], source, Region::bytes(from as u32, len as u32))
-            }),
+            (Place::Buffer(source, from), Place::Buffer(target, to)) => {
+                runs(from, to, extent).try_for_each(|(from, to, len)| {
+                    self.pipe().resource_copy_region(
+                        target,
+                        [to as u32, 0, 0],
+                        source,
+                        Region::bytes(from as u32, len as u32),
+                    )
+                })
+            }
             (Place::Texture(source, from), Place::Texture(target, to)) => {
                 self.pipe().resource_copy_region(target, to.origin, source, from)
             }
@@ -99,7 +110,9 @@ impl Executor {
 
     fn upload(&mut self, source: &HostMemory, from: Strided, to: Place<'_>, extent: [usize; 3]) -> PipeResult<()> {
         source.with_bytes(from.offset, from.span(extent), |bytes| match to {
-            Place::Texture(texture, region) => self.pipe().texture_subdata(texture, region, Mapping { bytes, strides: from.strides }),
+            Place::Texture(texture, region) => {
+                self.pipe().texture_subdata(texture, region, Mapping { bytes, strides: from.strides })
+            }
             Place::Buffer(buffer, to) if from.is_contiguous(extent) && to.is_contiguous(extent) => {
                 self.pipe().buffer_subdata(buffer, to.offset as u32, bytes)
             }
@@ -131,16 +144,21 @@ impl Executor {
                 self.settle_host_memory()?;
                 let chunk = pattern.repeat(extent[0].min(16 << 10).div_ceil(pattern.len()));
                 for (start, _, len) in runs(to, to, extent) {
-                    (0..len).step_by(chunk.len()).for_each(|at| target.write(start + at, &chunk[..chunk.len().min(len - at)]));
+                    (0..len)
+                        .step_by(chunk.len())
+                        .for_each(|at| target.write(start + at, &chunk[..chunk.len().min(len - at)]));
                 }
                 Ok(())
             }
             Place::Buffer(buffer, to) if pattern.len() <= MAX_CLEAR_PATTERN && pattern.len().is_power_of_two() => {
-                runs(to, to, extent).try_for_each(|(at, _, len)| self.pipe().clear_buffer(buffer, at as u32, len as u32, pattern))
+                runs(to, to, extent)
+                    .try_for_each(|(at, _, len)| self.pipe().clear_buffer(buffer, at as u32, len as u32, pattern))
             }
             Place::Buffer(buffer, to) => self.pipe().map_write(buffer, covering(to, extent), &mut |mapped| {
                 for row in from_start(to.strides).rows(extent) {
-                    mapped.bytes[row..][..extent[0]].chunks_exact_mut(pattern.len()).for_each(|to| to.copy_from_slice(pattern));
+                    mapped.bytes[row..][..extent[0]]
+                        .chunks_exact_mut(pattern.len())
+                        .for_each(|to| to.copy_from_slice(pattern));
                 }
             }),
             Place::Texture(texture, region) => self.pipe().clear_texture(texture, region, pattern),

@@ -41,13 +41,21 @@ impl Job {
         true
     }
 
+    fn timed(&self) -> Option<&Arc<Event>> {
+        self.event.as_ref().filter(|event| event.is_timed())
+    }
+
+    /// Whether a driver that only records can take it without waiting for earlier work.
+    pub fn never_waits(&self) -> bool {
+        self.command.never_waits() && self.timed().is_none()
+    }
+
     /// Hands the command to the driver, unless something that it waited for has failed.
-    pub fn run(&self, executor: &mut Executor, profiling: bool) -> Result<()> {
+    pub fn run(&self, executor: &mut Executor) -> Result<()> {
         if self.waits.iter().any(|wait| wait.error().is_some()) {
             bail!(ExecStatusErrorForEventsInWaitList, "an event in its wait list has failed");
         }
-        let timed = self.event.as_ref().filter(|_| profiling);
-        catch_unwind(AssertUnwindSafe(|| executor.run(self.call, &self.command, timed)))
+        catch_unwind(AssertUnwindSafe(|| executor.run(self.call, &self.command, self.timed())))
             .unwrap_or_else(|panic| Err(Error::from_panic(panic)))
     }
 }

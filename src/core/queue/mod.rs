@@ -5,6 +5,7 @@ mod reorder;
 mod scheduler;
 mod worker;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Arc;
 
 use job::Job;
@@ -15,7 +16,7 @@ use worker::Worker;
 
 use super::arguments::Arguments;
 use super::exec::Executor;
-use super::{Command, Context, Device, Event, Memory, Result, Stage, Status};
+use super::{Command, Context, Device, Event, Memory, Result};
 use crate::pipe::Priority;
 
 #[derive(Clone, Copy, Default)]
@@ -28,7 +29,9 @@ pub(crate) struct QueueOptions {
 /// Dropping it does not wait: its commands still run.
 pub(crate) struct Queue {
     scheduler: Arc<Scheduler>,
-    reorder: Option<Arc<Reorder>>,
+    reorder: Arc<Reorder>,
+    out_of_order: AtomicBool,
+    profiling: AtomicBool,
     _worker: Worker,
     pub context: Arc<Context>,
 }
@@ -36,10 +39,34 @@ pub(crate) struct Queue {
 impl Queue {
     pub fn new(context: &Arc<Context>, device: &Arc<Device>, options: QueueOptions) -> Result<Self> {
         let executor = Executor::new(device, context.index_of(device)?, options.priority)?;
-        let scheduler = Scheduler::new(executor, context.hooks.clone(), options.profiling);
+        let scheduler = Scheduler::new(executor, context.hooks.clone());
         context.add_queue(&scheduler);
-        let reorder = options.out_of_order.then(|| Reorder::new(&scheduler));
-        Ok(Self { _worker: Worker::spawn(&scheduler)?, scheduler, reorder, context: context.clone() })
+        Ok(Self {
+            reorder: Reorder::new(&scheduler),
+            out_of_order: options.out_of_order.into(),
+            profiling: options.profiling.into(),
+            _worker: Worker::spawn(&scheduler)?,
+            scheduler,
+            context: context.clone(),
+        })
+    }
+
+    pub fn is_out_of_order(&self) -> bool {
+        self.out_of_order.load(Ordering::Relaxed)
+    }
+
+    pub fn is_profiling(&self) -> bool {
+        self.profiling.load(Ordering::Relaxed)
+    }
+
+    /// A change of order waits for the commands so far.
+    pub fn set_modes(&self, out_of_order: bool, profiling: bool) -> Result<()> {
+        if out_of_order != self.is_out_of_order() {
+            self.finish()?;
+        }
+        self.out_of_order.store(out_of_order, Ordering::Relaxed);
+        self.profiling.store(profiling, Ordering::Relaxed);
+        Ok(())
     }
 
     pub fn device(&self) -> &Arc<Device> {
@@ -53,36 +80,28 @@ impl Queue {
 
     /// An event for a command that is about to be enqueued.
     pub fn new_event(&self) -> Arc<Event> {
-        let event = Event::new(&self.context, Some(&self.scheduler), Status::QUEUED);
-        if self.scheduler.profiling {
-            event.record(Stage::Queued, self.device().now());
-        }
-        event
+        Event::queued(&self.context, &self.scheduler, self.is_profiling())
     }
 
     /// Adds a command that runs after `waits`. `call` names the OpenCL call that asked for it.
     pub fn enqueue(&self, call: &'static str, command: Command, waits: &[Arc<Event>], event: Option<&Arc<Event>>) {
-        let job = self.job(call, command, waits, event);
-        match &self.reorder {
-            Some(reorder) => reorder.add(job, &self.context, false, false),
-            None => self.scheduler.admit(job),
-        }
+        self.add(Job::new(call, command, waits, event), false, false);
     }
 
     /// Adds a marker, which with no `waits` follows all earlier commands. A barrier also holds back
     /// all later ones.
     pub fn enqueue_marker(&self, call: &'static str, barrier: bool, waits: &[Arc<Event>], event: Option<&Arc<Event>>) {
-        let job = self.job(call, Command::Marker, waits, event);
-        match &self.reorder {
-            Some(reorder) => reorder.add(job, &self.context, waits.is_empty(), barrier),
-            None => self.scheduler.admit(job),
-        }
+        self.add(Job::new(call, Command::Marker, waits, event), waits.is_empty(), barrier);
     }
 
-    fn job(&self, call: &'static str, command: Command, waits: &[Arc<Event>], event: Option<&Arc<Event>>) -> Job {
-        let elsewhere = waits.iter().filter(|wait| !wait.is_done()).filter_map(|wait| wait.scheduler.as_ref());
-        elsewhere.filter(|other| !Arc::ptr_eq(other, &self.scheduler)).for_each(|other| other.hurry());
-        Job::new(call, command, waits, event)
+    fn add(&self, job: Job, after_all: bool, is_barrier: bool) {
+        let queues = job.waits.iter().filter(|wait| !wait.is_done()).filter_map(|wait| wait.scheduler.as_ref());
+        queues.filter(|other| !Arc::ptr_eq(other, &self.scheduler)).for_each(|other| other.hurry());
+        if self.is_out_of_order() {
+            self.reorder.add(job, &self.context, after_all, is_barrier);
+        } else {
+            self.scheduler.admit(job);
+        }
     }
 
     /// Starts the work now, rather than within a millisecond.
@@ -92,8 +111,8 @@ impl Queue {
 
     /// Waits for every command so far. Fails if the driver failed one that had no event to say so.
     pub fn finish(&self) -> Result<()> {
-        if let Some(reorder) = &self.reorder {
-            reorder.held().iter().for_each(|event| _ = event.wait());
+        if self.is_out_of_order() {
+            self.reorder.held().iter().for_each(|event| _ = event.wait());
         }
         self.scheduler.finish()
     }

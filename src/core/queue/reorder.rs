@@ -39,7 +39,8 @@ impl Reorder {
     }
 
     pub fn add(self: &Arc<Self>, mut job: Job, context: &Arc<Context>, after_all: bool, is_barrier: bool) {
-        let mut after: VecDeque<_> = job.waits.iter().cloned().chain(after_all.then(|| self.held()).into_iter().flatten()).collect();
+        let mut after: VecDeque<_> =
+            job.waits.iter().cloned().chain(after_all.then(|| self.held()).into_iter().flatten()).collect();
         let mut state = self.state.locked();
         state.barrier.take_if(|barrier| self.is_met(barrier));
         after.extend(state.barrier.clone());
@@ -48,7 +49,7 @@ impl Reorder {
             return self.scheduler.admit(job);
         }
 
-        let event = job.event.get_or_insert_with(|| Event::new(context, Some(&self.scheduler), Status::QUEUED));
+        let event = job.event.get_or_insert_with(|| Event::queued(context, &self.scheduler, false));
         if is_barrier {
             state.barrier = Some(event.clone());
         }

@@ -78,9 +78,8 @@ impl State {
 pub(super) type Guard<'a> = MutexGuard<'a, State>;
 
 pub(crate) struct Scheduler {
-    pub(super) device: Arc<Device>,
+    pub device: Arc<Device>,
     pub device_index: usize,
-    pub profiling: bool,
     hooks: Hooks,
     pub(super) state: Mutex<State>,
     /// Wakes the worker.
@@ -91,11 +90,12 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
-    pub(super) fn new(executor: Executor, hooks: Hooks, profiling: bool) -> Arc<Self> {
+    pub(super) fn new(executor: Executor, hooks: Hooks) -> Arc<Self> {
         let (device, device_index) = (executor.device.clone(), executor.device_index);
-        let state = Mutex::new(State { executor: Some(Box::new(executor)), retiring: Some(Vec::new()), ..State::default() });
+        let state =
+            Mutex::new(State { executor: Some(Box::new(executor)), retiring: Some(Vec::new()), ..State::default() });
         let (work, progress, spare) = Default::default();
-        Arc::new(Self { device, device_index, profiling, hooks, state, work, progress, spare })
+        Arc::new(Self { device, device_index, hooks, state, work, progress, spare })
     }
 
     pub(super) fn spare_arguments(&self) -> Arguments<Arc<Memory>> {
@@ -106,12 +106,15 @@ impl Scheduler {
     pub(super) fn admit(self: &Arc<Self>, job: Job) {
         let mut state = self.state.locked();
         self.place(&mut state, job);
-        if !self.device.caps.synchronous && !self.profiling {
+        if !self.device.caps.synchronous {
             while state.executor.is_some()
-                && state.pending.front_mut().is_some_and(|job| job.command.never_waits() && job.is_ready(self))
+                && state.pending.front_mut().is_some_and(|job| job.never_waits() && job.is_ready(self))
             {
                 state = self.execute(state);
-                if state.executed - state.submitted >= BATCH {
+                // Collecting timestamps waits, which is for the worker to do.
+                if state.executed - state.submitted >= BATCH
+                    && state.executor.as_ref().is_some_and(|e| !e.has_queries())
+                {
                     state = self.submit(state);
                 }
             }
@@ -208,11 +211,11 @@ impl Scheduler {
             if state.submitted < state.executed.min(goal) {
                 return Ok(self.submit(state));
             }
+            if state.finished < state.submitted.min(goal) {
+                return Ok(self.await_batch(state));
+            }
         }
-        match state.fences.front() {
-            Some(batch) if state.finished < goal => Ok(self.await_batch(batch.clone(), state)),
-            _ => Err(state),
-        }
+        Err(state)
     }
 
     fn with_executor<'a, T>(&'a self, mut state: Guard<'a>, work: impl FnOnce(&mut Executor) -> T) -> (Guard<'a>, T) {
@@ -228,14 +231,14 @@ impl Scheduler {
         let job = state.pending.pop_front().expect("the caller saw a job that is ready");
         let (mut state, unreported) = self.with_executor(state, |executor| {
             if let Some(event) = &job.event {
-                if self.profiling {
+                if event.is_timed() {
                     event.record(Stage::Submitted, self.device.now());
                 }
                 let mut due = Vec::new();
                 event.advance(Status::RUNNING, &mut due);
                 run_callbacks(due);
             }
-            job.run(executor, self.profiling).err().and_then(|error| self.fail(&job, error))
+            job.run(executor).err().and_then(|error| self.fail(&job, error))
         });
         state.unreported = state.unreported.take().or(unreported);
         state.in_flight.push_back(job);
@@ -269,22 +272,16 @@ impl Scheduler {
         state
     }
 
-    fn await_batch<'a>(&'a self, (last, fence): (u64, Option<Fence>), mut state: Guard<'a>) -> Guard<'a> {
-        if let Some(fence) = fence {
-            drop(state);
-            self.device.screen.fence_finish(&fence, None);
-            drop(fence);
-            state = self.state.locked();
-            // A lost device signals its fences too. If the executor is busy, its next flush will tell.
-            if let Err(error) = state.executor.as_mut().map_or_else(|| self.device.check_alive(), |e| e.check_alive()) {
-                fail_in_flight(&mut state, &error);
-            }
+    /// It holds the executor although a fence needs no context: on zink, waiting for a fence or
+    /// dropping one races with the context's next flush.
+    fn await_batch<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
+        let (last, fence) = state.fences.pop_front().expect("the caller saw a job that is submitted");
+        let (mut state, result) =
+            self.with_executor(state, |executor| fence.map_or(Ok(()), |fence| executor.wait(fence)));
+        if let Err(error) = result {
+            fail_in_flight(&mut state, &error);
         }
-        // Another thread may have waited for the same fence.
-        if state.finished < last {
-            state.finished = last;
-            state.fences.pop_front();
-        }
+        state.finished = last;
         state
     }
 

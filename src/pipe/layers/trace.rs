@@ -200,14 +200,20 @@ impl PipeContext for Context {
         };
         self.log.call(format_args!("set_constant_buffer({index}, {contents})"));
         if let (0, Some(ConstantBuffer::User(blob)), Some(shader)) = (index, buffer, &self.shader) {
-            shader.layout.annotate(&shader.signature, blob).lines().for_each(|row| self.log.call(format_args!(" {row}")));
+            shader
+                .layout
+                .annotate(&shader.signature, blob)
+                .lines()
+                .for_each(|row| self.log.call(format_args!(" {row}")));
         }
         self.inner.set_constant_buffer(index, buffer)
     }
 
     fn launch_grid(&mut self, info: &GridInfo) -> PipeResult<()> {
         let GridInfo { block, grid, variable_shared_mem, .. } = info;
-        self.log.call(format_args!("launch_grid(block {block:?}, grid {grid:?}, variable_shared_mem {variable_shared_mem})"));
+        self.log.call(format_args!(
+            "launch_grid(block {block:?}, grid {grid:?}, variable_shared_mem {variable_shared_mem})"
+        ));
         self.inner.launch_grid(info)
     }
 

@@ -42,7 +42,9 @@ impl DiskCache {
             let mut inputs = postcard::to_allocvec(description).expect("keys are plain data");
             inputs.extend_from_slice(bytes);
             // SAFETY: it reads the inputs and writes one key.
-            unsafe { sys::disk_cache_compute_key(cache.as_ptr(), inputs.as_ptr().cast(), inputs.len(), key.as_mut_ptr()) };
+            unsafe {
+                sys::disk_cache_compute_key(cache.as_ptr(), inputs.as_ptr().cast(), inputs.len(), key.as_mut_ptr())
+            };
         }
         Entry { cache: self, key }
     }
@@ -81,11 +83,16 @@ impl Entry<'_> {
         let Some(cache) = self.cache.0 else { return };
         let data = postcard::to_allocvec(value).expect("results are plain data");
         // SAFETY: it copies the data before it returns.
-        unsafe { sys::disk_cache_put(cache.as_ptr(), self.key.as_ptr(), data.as_ptr().cast(), data.len(), ptr::null_mut()) };
+        unsafe {
+            sys::disk_cache_put(cache.as_ptr(), self.key.as_ptr(), data.as_ptr().cast(), data.len(), ptr::null_mut())
+        };
         self.cache.wait_for_writes();
     }
 
-    pub fn get_or_compute<T: Serialize + DeserializeOwned, E>(&self, compute: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    pub fn get_or_compute<T: Serialize + DeserializeOwned, E>(
+        &self,
+        compute: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
         self.get().map_or_else(|| compute().inspect(|value| self.put(value)), Ok)
     }
 }

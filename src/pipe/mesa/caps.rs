@@ -23,6 +23,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         hook.map(|hook| unsafe { hook(raw.as_ptr(), uuid.as_mut_ptr().cast()) }).map(|()| uuid)
     };
     let pci = [caps.pci_group, caps.pci_bus, caps.pci_device, caps.pci_function];
+    let has_linear_images = !quirks.linear_images_need_modifiers || screen.query_dmabuf_modifiers.is_some();
     let has_timer = caps.query_timestamp && screen.get_timestamp.is_some();
 
     Caps {
@@ -62,8 +63,12 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         max_texture_3d_size: caps.max_texture_3d_levels.checked_sub(1).map_or(0, |level| 1 << level.min(14)),
         max_texture_array_layers: caps.max_texture_array_layers.min(i16::MAX as u32),
         max_texel_buffer_elements: caps.max_texel_buffer_elements,
-        linear_image_pitch_alignment: caps.linear_image_pitch_alignment,
-        linear_image_base_address_alignment: caps.linear_image_base_address_alignment,
+        linear_image_pitch_alignment: if has_linear_images { caps.linear_image_pitch_alignment } else { 0 },
+        linear_image_base_address_alignment: if has_linear_images {
+            caps.linear_image_base_address_alignment
+        } else {
+            0
+        },
         timer_resolution: if has_timer { caps.timer_resolution.max(1) } else { 0 },
         context_priorities: caps.context_priority_mask != 0,
         device_uuid: uuid(screen.get_device_uuid),

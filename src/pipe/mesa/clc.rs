@@ -54,7 +54,8 @@ pub(super) struct Compiled {
 }
 
 pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled, String> {
-    let c_string = |bytes: &[u8]| CString::new(bytes).map_err(|_| "a source, header or option holds a NUL\n".to_string());
+    let c_string =
+        |bytes: &[u8]| CString::new(bytes).map_err(|_| "a source, header or option holds a NUL\n".to_string());
     let named = |name: &CString, value: &CString| sys::clc_named_value { name: name.as_ptr(), value: value.as_ptr() };
     let (name, text) = (c_string(SOURCE_NAME.as_bytes())?, c_string(source.text)?);
     let headers = source.headers.iter().map(|(name, text)| (name.as_str(), &**text)).chain([(PRELUDE_NAME, PRELUDE)]);
@@ -92,7 +93,9 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
     unsafe {
         let dependencies = sys::_mesa_pointer_set_create(ptr::null_mut());
         let result = produce(|logger, out| sys::trefoil_clc_compile(&args, logger, out, dependencies));
-        let next = |&entry: &*mut sys::set_entry| Some(sys::_mesa_set_next_entry(dependencies, entry)).filter(|e| !e.is_null());
+        let next = |&entry: &*mut sys::set_entry| {
+            Some(sys::_mesa_set_next_entry(dependencies, entry)).filter(|e| !e.is_null())
+        };
         let mut paths = std::iter::successors(next(&ptr::null_mut()), next).map(|entry| string((*entry).key.cast()));
         let read_files = paths.any(|path| !is_built_in(&path));
         sys::_mesa_set_destroy(dependencies, None);
@@ -134,8 +137,11 @@ fn optional_features(features: Features) -> sys::clc_optional_features {
 pub(super) fn link(objects: &[Spirv], library: bool) -> Result<Spirv, String> {
     let binaries: Vec<_> = objects.iter().map(binary).collect();
     let pointers: Vec<_> = binaries.iter().map(ptr::from_ref).collect();
-    let args =
-        sys::clc_linker_args { in_objs: pointers.as_ptr(), num_in_objs: pointers.len() as u32, create_library: library.into() };
+    let args = sys::clc_linker_args {
+        in_objs: pointers.as_ptr(),
+        num_in_objs: pointers.len() as u32,
+        create_library: library.into(),
+    };
     // SAFETY: the objects outlive the call.
     produce(|logger, out| unsafe { sys::trefoil_clc_link(&args, logger, out) }).map(|(spirv, _)| spirv)
 }

@@ -23,7 +23,8 @@ pub(super) struct MesaCompiler {
 fn on_large_stack<T: Send>(compile: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
     std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().name("trefoil:compile".into()).stack_size(256 << 20);
-        let thread = builder.spawn_scoped(scope, compile).map_err(|error| format!("no thread to compile on: {error}\n"))?;
+        let thread =
+            builder.spawn_scoped(scope, compile).map_err(|error| format!("no thread to compile on: {error}\n"))?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
@@ -32,7 +33,14 @@ impl MesaCompiler {
     pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks) -> Self {
         // The NIR depends on the driver's options, which may follow the version below the driver.
         let device_name = format!("{} {:02x?}", caps.name, caps.driver_uuid.unwrap_or_default());
-        Self { screen, device_name, address_bits: caps.abi.address_bits, quirks, cache: OnceLock::new(), libclc: OnceLock::new() }
+        Self {
+            screen,
+            device_name,
+            address_bits: caps.abi.address_bits,
+            quirks,
+            cache: OnceLock::new(),
+            libclc: OnceLock::new(),
+        }
     }
 
     fn cache(&self) -> &DiskCache {
@@ -41,7 +49,12 @@ impl MesaCompiler {
 
     fn translate(&self, spirv: &Spirv, kernel: &str) -> Result<Nir, String> {
         let libclc = match Nir::needs_libclc(spirv) {
-            true => Some(self.libclc.get_or_init(|| Nir::libclc(&self.screen, self.cache())).as_ref().ok_or("libclc did not load\n")?),
+            true => Some(
+                self.libclc
+                    .get_or_init(|| Nir::libclc(&self.screen, self.cache()))
+                    .as_ref()
+                    .ok_or("libclc did not load\n")?,
+            ),
             false => None,
         };
         Nir::translate(&self.screen, spirv, kernel, libclc)
@@ -52,13 +65,17 @@ impl MesaCompiler {
 /// Whether compiling the same text again could give another result, even with no file included.
 fn is_volatile(source: &Source<'_>) -> bool {
     let headers = source.headers.iter().map(|header| &*header.1);
-    let mut texts = [source.text].into_iter().chain(headers).chain(source.options.iter().map(|option| option.as_bytes()));
-    texts.any(|text| ["__has_include", "__DATE__", "__TIME"].iter().any(|word| String::from_utf8_lossy(text).contains(word)))
+    let mut texts =
+        [source.text].into_iter().chain(headers).chain(source.options.iter().map(|option| option.as_bytes()));
+    texts.any(|text| {
+        ["__has_include", "__DATE__", "__TIME"].iter().any(|word| String::from_utf8_lossy(text).contains(word))
+    })
 }
 
 impl Compiler for MesaCompiler {
     fn compile(&self, source: &Source<'_>, log: &mut String) -> Result<Spirv, String> {
-        let entry = self.cache().entry(&("compile", source.headers, source.options, source.features.bits()), source.text);
+        let entry =
+            self.cache().entry(&("compile", source.headers, source.options, source.features.bits()), source.text);
         if let Some((words, warnings)) = entry.get::<(Vec<u32>, String)>() {
             log.push_str(&warnings);
             return Ok(Spirv::new(&words));

@@ -127,8 +127,12 @@ impl MesaContext {
         // SAFETY: the box lies within the resource, and a transfer is valid until it is unmapped.
         unsafe {
             let (name, bytes) = match resource.is_buffer() {
-                true => ("buffer_map", hook!(self.pipe(), buffer_map, resource.as_ptr(), 0, usage, &area, &mut transfer)),
-                false => ("texture_map", hook!(self.pipe(), texture_map, resource.as_ptr(), 0, usage, &area, &mut transfer)),
+                true => {
+                    ("buffer_map", hook!(self.pipe(), buffer_map, resource.as_ptr(), 0, usage, &area, &mut transfer))
+                }
+                false => {
+                    ("texture_map", hook!(self.pipe(), texture_map, resource.as_ptr(), 0, usage, &area, &mut transfer))
+                }
             };
             if bytes.is_null() {
                 return Err(PipeError::OutOfMemory(name));
@@ -278,7 +282,9 @@ impl PipeContext for MesaContext {
             None => unsafe { hook!(self.pipe(), set_constant_buffer, COMPUTE, index, ptr::null()) },
             Some(ConstantBuffer::User(bytes)) => {
                 // SAFETY: the bytes are copied before it returns.
-                if !unsafe { sys::trefoil_set_user_constants(self.pipe(), index, bytes.as_ptr().cast(), bytes.len() as u32) } {
+                if !unsafe {
+                    sys::trefoil_set_user_constants(self.pipe(), index, bytes.as_ptr().cast(), bytes.len() as u32)
+                } {
                     return Err(PipeError::OutOfMemory("const_uploader"));
                 }
             }
@@ -307,7 +313,9 @@ impl PipeContext for MesaContext {
         let buffer = self.buffer(buffer);
         let size = buffer.pipe_box(Region::bytes(offset, data.len() as u32)).width as u32;
         // SAFETY: the range lies within the buffer, and the bytes are copied before it returns.
-        unsafe { hook!(self.pipe(), buffer_subdata, buffer.as_ptr(), sys::PIPE_MAP_WRITE, offset, size, data.as_ptr().cast()) };
+        unsafe {
+            hook!(self.pipe(), buffer_subdata, buffer.as_ptr(), sys::PIPE_MAP_WRITE, offset, size, data.as_ptr().cast())
+        };
         Ok(())
     }
 
@@ -316,7 +324,19 @@ impl PipeContext for MesaContext {
         let (area, bytes, [row, layer]) = (texture.pipe_box(region), data.bytes.as_ptr().cast(), data.strides);
         assert!(!texture.is_buffer() && data.bytes.len() >= texture.span(region.extent, data.strides));
         // SAFETY: the box lies within both the texture and the data, which is copied before it returns.
-        unsafe { hook!(self.pipe(), texture_subdata, texture.as_ptr(), 0, sys::PIPE_MAP_WRITE, &area, bytes, row as u32, layer) };
+        unsafe {
+            hook!(
+                self.pipe(),
+                texture_subdata,
+                texture.as_ptr(),
+                0,
+                sys::PIPE_MAP_WRITE,
+                &area,
+                bytes,
+                row as u32,
+                layer
+            )
+        };
         Ok(())
     }
 
@@ -380,13 +400,16 @@ impl PipeContext for MesaContext {
         assert_eq!(to.template.format, from.template.format);
         to.pipe_box(Region { origin, ..region });
         // SAFETY: the box lies within both resources, which have one format.
-        unsafe { hook!(self.pipe(), resource_copy_region, to.as_ptr(), 0, x, y, z, from.as_ptr(), 0, &from.pipe_box(region)) };
+        unsafe {
+            hook!(self.pipe(), resource_copy_region, to.as_ptr(), 0, x, y, z, from.as_ptr(), 0, &from.pipe_box(region))
+        };
         Ok(())
     }
 
     fn query_timestamp(&mut self) -> PipeResult<Query> {
         // SAFETY: the hook takes plain values.
-        let query = self.object(unsafe { hook!(self.pipe(), create_query, sys::PIPE_QUERY_TIMESTAMP, 0) }, "create_query")?;
+        let query =
+            self.object(unsafe { hook!(self.pipe(), create_query, sys::PIPE_QUERY_TIMESTAMP, 0) }, "create_query")?;
         // SAFETY: the query is this context's, and a timestamp is ended without being begun. If
         // that fails, so does reading it.
         unsafe { hook!(self.pipe(), end_query, self.raw_of(&query).cast()) };

@@ -37,7 +37,9 @@ fn parameters(spirv: &Spirv) -> HashMap<String, Vec<Parameter>> {
             (OP_ENTRY_POINT, &[_, id, ref name @ ..]) => {
                 names.insert(literal_string(name), id);
             }
-            (OP_DECORATE, &[id, DECORATION_FUNC_PARAM_ATTR, ATTRIBUTE_SEXT]) => decorated.entry(id).or_default().signed = true,
+            (OP_DECORATE, &[id, DECORATION_FUNC_PARAM_ATTR, ATTRIBUTE_SEXT]) => {
+                decorated.entry(id).or_default().signed = true
+            }
             (OP_DECORATE, &[id, DECORATION_ALIGNMENT, align]) => decorated.entry(id).or_default().align = Some(align),
             (OP_GROUP_DECORATE, &[group, ref ids @ ..]) => {
                 let group = decorated.get(&group).copied().unwrap_or_default();
@@ -68,7 +70,10 @@ impl Drop for Parsed {
     }
 }
 
-pub(super) fn kernels(spirv: &Spirv, translate: impl Fn(&str) -> Result<Nir, String>) -> Result<Vec<Arc<Signature>>, String> {
+pub(super) fn kernels(
+    spirv: &Spirv,
+    translate: impl Fn(&str) -> Result<Nir, String>,
+) -> Result<Vec<Arc<Signature>>, String> {
     let parsed = clc::logged(|logger| {
         let mut parsed = sys::clc_parsed_spirv::default();
         // SAFETY: the module outlives the call.
@@ -82,7 +87,8 @@ pub(super) fn kernels(spirv: &Spirv, translate: impl Fn(&str) -> Result<Nir, Str
         let nir = translate(&name)?;
         let args = args.iter().enumerate().map(|(index, arg)| {
             let parameter = parameters.get(&name).and_then(|list| list.get(index)).copied().unwrap_or_default();
-            let (layout, components) = nir.arg_type(index).ok_or(format!("kernel {name} has lost argument {index}\n"))?;
+            let (layout, components) =
+                nir.arg_type(index).ok_or(format!("kernel {name} has lost argument {index}\n"))?;
             let qualifier = |bit: u32| arg.type_qualifier & bit != 0;
             Ok(Arg {
                 // SAFETY: `parsed` owns the name.
@@ -105,7 +111,12 @@ pub(super) fn kernels(spirv: &Spirv, translate: impl Fn(&str) -> Result<Nir, Str
     unsafe { slice(parsed.0.kernels, parsed.0.num_kernels as usize) }.iter().map(describe).collect()
 }
 
-fn kind(arg: &sys::clc_kernel_arg, parameter: Parameter, layout: sys::trefoil_arg_type, components: Vec<Component>) -> ArgKind {
+fn kind(
+    arg: &sys::clc_kernel_arg,
+    parameter: Parameter,
+    layout: sys::trefoil_arg_type,
+    components: Vec<Component>,
+) -> ArgKind {
     let image = |target| {
         let access = match arg.access_qualifier {
             sys::CLC_KERNEL_ARG_ACCESS_READ => Access::Read,
@@ -127,7 +138,9 @@ fn kind(arg: &sys::clc_kernel_arg, parameter: Parameter, layout: sys::trefoil_ar
         (sys::TREFOIL_CLASS_IMAGE_3D, _) => image(Target::Texture3d),
         (_, sys::CLC_KERNEL_ARG_ADDRESS_GLOBAL) => ArgKind::Global,
         (_, sys::CLC_KERNEL_ARG_ADDRESS_CONSTANT) => ArgKind::Constant,
-        (_, sys::CLC_KERNEL_ARG_ADDRESS_LOCAL) => ArgKind::Local { align: parameter.align.filter(|a| a.is_power_of_two()) },
+        (_, sys::CLC_KERNEL_ARG_ADDRESS_LOCAL) => {
+            ArgKind::Local { align: parameter.align.filter(|a| a.is_power_of_two()) }
+        }
         (sys::TREFOIL_CLASS_FLOAT, _) => value(ValueClass::Float),
         (sys::TREFOIL_CLASS_STRUCT, _) => value(ValueClass::Struct),
         _ => value(ValueClass::Integer(if parameter.signed { Extension::Sign } else { Extension::Zero })),
@@ -137,7 +150,8 @@ fn kind(arg: &sys::clc_kernel_arg, parameter: Parameter, layout: sys::trefoil_ar
 fn attributes(kernel: &sys::clc_kernel_info) -> String {
     const HINT_TYPES: [&str; 7] = ["uchar", "ushort", "uint", "ulong", "half", "float", "double"];
     let sizes = [("reqd_work_group_size", kernel.local_size), ("work_group_size_hint", kernel.local_size_hint)];
-    let sizes = sizes.into_iter().filter(|(_, size)| size[0] != 0).map(|(name, [x, y, z])| format!("{name}({x},{y},{z})"));
+    let sizes =
+        sizes.into_iter().filter(|(_, size)| size[0] != 0).map(|(name, [x, y, z])| format!("{name}({x},{y},{z})"));
     let hint = HINT_TYPES.get(kernel.vec_hint_type as usize).and_then(|name| match kernel.vec_hint_size {
         0 if kernel.vec_hint_type == 0 => None,
         0 | 1 => Some(format!("vec_type_hint({name})")),

@@ -29,7 +29,8 @@ fn name(format: Format) -> String {
 pub(super) fn pipe_format(format: Format) -> Option<sys::pipe_format> {
     static FORMATS: LazyLock<HashMap<Format, sys::pipe_format>> = LazyLock::new(|| {
         // SAFETY: each value is a format, whose name is a static string or null.
-        let named = (0..sys::PIPE_FORMAT_COUNT).map(|format| (unsafe { string(sys::trefoil_format_name(format)) }, format));
+        let named =
+            (0..sys::PIPE_FORMAT_COUNT).map(|format| (unsafe { string(sys::trefoil_format_name(format)) }, format));
         let by_name: HashMap<String, sys::pipe_format> = named.collect();
         // OpenCL gives the padded orders a border colour that Gallium's formats do not have.
         let unpadded = Format::all().filter(|format| !format.order.letters().contains('X'));

@@ -47,18 +47,26 @@ impl Nir {
         Self::adopt(screen, unsafe { sys::trefoil_nir_load_libclc(screen.as_ptr(), cache.as_ptr()) })
     }
 
-    pub fn translate(screen: &Arc<RawScreen>, spirv: &Spirv, kernel: &str, libclc: Option<&Self>) -> Result<Self, String> {
+    pub fn translate(
+        screen: &Arc<RawScreen>,
+        spirv: &Spirv,
+        kernel: &str,
+        libclc: Option<&Self>,
+    ) -> Result<Self, String> {
         let (name, binary) = (CString::new(kernel).unwrap_or_default(), clc::binary(spirv));
         let libclc = libclc.map_or(ptr::null(), |libclc| libclc.raw.as_ptr().cast_const());
         clc::logged(|logger| {
             // SAFETY: every argument outlives the call, and libclc is only read.
-            Self::adopt(screen, unsafe { sys::trefoil_nir_translate(screen.as_ptr(), &binary, name.as_ptr(), libclc, logger) })
+            Self::adopt(screen, unsafe {
+                sys::trefoil_nir_translate(screen.as_ptr(), &binary, name.as_ptr(), libclc, logger)
+            })
         })
     }
 
     pub fn deserialize(screen: &Arc<RawScreen>, code: &[u8], shared_size: u32) -> Option<Self> {
         // SAFETY: a shader's code is what `compile` serialised in this build.
-        let raw = unsafe { sys::trefoil_nir_deserialize(screen.as_ptr(), code.as_ptr().cast(), code.len(), shared_size) };
+        let raw =
+            unsafe { sys::trefoil_nir_deserialize(screen.as_ptr(), code.as_ptr().cast(), code.len(), shared_size) };
         Self::adopt(screen, raw)
     }
 
@@ -89,7 +97,8 @@ impl Nir {
         let (mut layout, mut components) = (sys::trefoil_arg_type::default(), Vec::<Component>::new());
         let data = ptr::from_mut(&mut components).cast();
         // SAFETY: it only reads the shader, and calls back before it returns.
-        let found = unsafe { sys::trefoil_nir_describe_arg(self.raw.as_ptr(), index as u32, &mut layout, Some(push), data) };
+        let found =
+            unsafe { sys::trefoil_nir_describe_arg(self.raw.as_ptr(), index as u32, &mut layout, Some(push), data) };
         found.then_some((layout, components))
     }
 
@@ -104,14 +113,20 @@ impl Nir {
         };
         let mut lowered = sys::trefoil_lowered::default();
         // SAFETY: the shader is ours, and was made for this screen.
-        clc::logged(|logger| unsafe { sys::trefoil_nir_lower(nir, screen, &options, &mut lowered, logger) }.then_some(()))?;
+        clc::logged(|logger| {
+            unsafe { sys::trefoil_nir_lower(nir, screen, &options, &mut lowered, logger) }.then_some(())
+        })?;
 
         // SAFETY: the arrays belong to the shader, and are copied before anything else touches it.
         let (mut inputs, bindings, constant_data, printf_formats) = unsafe {
-            let formats = slice(lowered.printf_formats, lowered.num_printf_formats as usize).iter().map(|format| PrintfFormat {
-                strings: slice(format.strings.cast(), format.strings_size as usize).to_vec(),
-                arg_sizes: slice(format.arg_sizes, format.num_args as usize).iter().map(|&size| size as usize).collect(),
-            });
+            let formats =
+                slice(lowered.printf_formats, lowered.num_printf_formats as usize).iter().map(|format| PrintfFormat {
+                    strings: slice(format.strings.cast(), format.strings_size as usize).to_vec(),
+                    arg_sizes: slice(format.arg_sizes, format.num_args as usize)
+                        .iter()
+                        .map(|&size| size as usize)
+                        .collect(),
+                });
             (
                 slice(lowered.inputs, lowered.num_inputs as usize).to_vec(),
                 slice(lowered.bindings, lowered.num_bindings as usize).to_vec(),
@@ -136,17 +151,26 @@ impl Nir {
         let mut size = 0;
         // SAFETY: there is an entry for every input. The result is `size` bytes from malloc.
         let code = unsafe {
-            let data = NonNull::new(sys::trefoil_nir_finish(nir, screen, &options, &mut size)).ok_or("out of memory\n")?;
+            let data =
+                NonNull::new(sys::trefoil_nir_finish(nir, screen, &options, &mut size)).ok_or("out of memory\n")?;
             let code = slice(data.as_ptr().cast(), size).to_vec();
             libc::free(data.as_ptr());
             code
         };
-        Ok(Shader { signature: signature.clone(), layout, shared_size: lowered.shared_size, constant_data, printf_formats, code })
+        Ok(Shader {
+            signature: signature.clone(),
+            layout,
+            shared_size: lowered.shared_size,
+            constant_data,
+            printf_formats,
+            code,
+        })
     }
 }
 
 fn input_number(input: Input) -> usize {
-    let of_arg = |index: usize, which: u32| sys::TREFOIL_FIRST_ARG_INPUT + index as u32 * sys::TREFOIL_INPUTS_PER_ARG + which;
+    let of_arg =
+        |index: usize, which: u32| sys::TREFOIL_FIRST_ARG_INPUT + index as u32 * sys::TREFOIL_INPUTS_PER_ARG + which;
     let number = match input {
         Input::WorkDim => sys::TREFOIL_INPUT_WORK_DIM,
         Input::GlobalOffset => sys::TREFOIL_INPUT_GLOBAL_OFFSET,

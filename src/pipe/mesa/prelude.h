@@ -5,7 +5,7 @@
  * OpenCL C defines them. With a constant dimension the test folds away.
  */
 #define __TREFOIL_BOUNDED(function, beyond)                                                        \
-   static inline __SIZE_TYPE__ __attribute__((overloadable)) __trefoil_##function(unsigned axis)   \
+   __attribute__((overloadable, internal_linkage)) __SIZE_TYPE__ __trefoil_##function(unsigned axis) \
    {                                                                                               \
       __SIZE_TYPE__ value = function(axis < 3 ? axis : 0);                                         \
       return axis < 3 ? value : beyond;                                                            \

@@ -11,6 +11,8 @@ pub(super) struct Quirks {
     pub unmasked_uniform_loads: bool,
     /// It leaves `variable_shared_mem` out of its pipeline key.
     pub static_shared_only: bool,
+    /// It claims images from buffers, but aborts on one unless it has format modifiers.
+    pub linear_images_need_modifiers: bool,
 }
 
 impl Quirks {
@@ -19,7 +21,7 @@ impl Quirks {
         match driver {
             "llvmpipe" => Self { software: true, signed_group_count: true, unmasked_uniform_loads: true, ..none },
             "softpipe" => Self { software: true, ..none },
-            "zink" => Self { static_shared_only: true, ..none },
+            "zink" => Self { static_shared_only: true, linear_images_need_modifiers: true, ..none },
             _ => none,
         }
     }

@@ -59,7 +59,12 @@ impl MesaResource {
             }
         };
         // INVARIANT: a new resource comes with one reference.
-        Some(Self { raw: NonNull::new(resource)?, template: *template, screen: screen.clone(), _user_memory: memory.cloned() })
+        Some(Self {
+            raw: NonNull::new(resource)?,
+            template: *template,
+            screen: screen.clone(),
+            _user_memory: memory.cloned(),
+        })
     }
 
     /// Panics unless `screen` made the resource.

@@ -89,7 +89,9 @@ impl PipeScreen for MesaScreen {
     }
 
     fn resource_create(&self, template: &ResourceTemplate) -> PipeResult<Resource> {
-        MesaResource::create(&self.raw, template, None).map(Resource::new).ok_or(PipeError::OutOfMemory("resource_create"))
+        MesaResource::create(&self.raw, template, None)
+            .map(Resource::new)
+            .ok_or(PipeError::OutOfMemory("resource_create"))
     }
 
     fn resource_from_user_memory(&self, template: &ResourceTemplate, memory: &HostMemory) -> Option<Resource> {

@@ -1,0 +1,140 @@
+/* A test program lists its cases when run with no argument, and runs the one that it is given. */
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include <CL/cl.h>
+#include <CL/cl_ext.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FAIL(format, ...) (fprintf(stderr, "line %d: " format "\n", __LINE__, __VA_ARGS__), exit(1))
+#define CHECK(condition) ((condition) ? (void)0 : FAIL("%s is false", #condition))
+#define EQ(actual, expected)                                                                      \
+   do {                                                                                           \
+      const long long actual_ = (actual), expected_ = (expected);                                 \
+      if (actual_ != expected_)                                                                   \
+         FAIL("%s is %lld, not %lld (%s)", #actual, actual_, expected_, reason);                  \
+   } while (0)
+#define OK(call) EQ(call, CL_SUCCESS)
+#define HAS(text, part) (strstr(text, part) ? (void)0 : FAIL("\"%s\" lacks \"%s\"", text, part))
+
+/* For calls that end with errcode_ret, which these add. */
+#define CREATE(function, ...) ({ cl_int code_; __auto_type made_ = function(__VA_ARGS__, &code_); OK(code_); made_; })
+#define REFUSED(code, function, ...) ({ cl_int code_; CHECK(!function(__VA_ARGS__, &code_)); EQ(code_, code); })
+
+#define INFO(type, function, ...) ({ type value_; OK(function(__VA_ARGS__, sizeof(value_), &value_, NULL)); value_; })
+#define ARG(kernel, index, value) ({ __auto_type value_ = (value); OK(clSetKernelArg(kernel, index, sizeof(value_), &value_)); })
+#define SIZES(...) ((const size_t[]){__VA_ARGS__})
+#define NO_EVENTS 0, NULL, NULL
+
+static cl_platform_id platform;
+static cl_device_id devices[2];
+static cl_context context;
+static cl_command_queue queue;
+/* What the context's callback was last told. */
+static char reason[1024];
+
+static struct {
+   const char *name;
+   void (*run)(void);
+} cases[32];
+static unsigned num_cases;
+
+#define CASE(name)                                                                                \
+   static void name(void);                                                                        \
+   __attribute__((constructor)) static void add_##name(void)                                      \
+   {                                                                                              \
+      cases[num_cases++] = (typeof(cases[0])){#name, name};                                       \
+   }                                                                                              \
+   static void name(void)
+
+static inline cl_program
+build(const char *source, const char *options)
+{
+   cl_program program = CREATE(clCreateProgramWithSource, context, 1, &source, NULL);
+   OK(clBuildProgram(program, 0, NULL, options, NULL, NULL));
+   return program;
+}
+
+/* The program's kernel `k`, which then keeps the program alive. */
+static inline cl_kernel
+kernel_of(cl_program program)
+{
+   cl_kernel kernel = CREATE(clCreateKernel, program, "k");
+   OK(clReleaseProgram(program));
+   return kernel;
+}
+
+static inline cl_kernel
+kernel(const char *source)
+{
+   return kernel_of(build(source, ""));
+}
+
+static inline cl_mem
+zeroed(size_t size)
+{
+   void *zeros = calloc(size, 1);
+   cl_mem buffer = CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, size, zeros);
+   free(zeros);
+   return buffer;
+}
+
+static inline void
+launch(cl_kernel kernel, size_t items)
+{
+   OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, NO_EVENTS));
+}
+
+static inline int
+read_int(cl_mem buffer, size_t index)
+{
+   int value;
+   OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, index * sizeof(value), sizeof(value), &value, NO_EVENTS));
+   return value;
+}
+
+/* Runs one item of a kernel whose first argument is `global int *`, and gives what it stores there. */
+static inline int
+result_of(cl_kernel kernel)
+{
+   cl_mem out = zeroed(sizeof(int));
+   ARG(kernel, 0, out);
+   launch(kernel, 1);
+   return read_int(out, 0);
+}
+
+static inline cl_int
+status(cl_event event)
+{
+   return INFO(cl_int, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
+}
+
+static void CL_CALLBACK
+remember(const char *message, const void *, size_t, void *)
+{
+   snprintf(reason, sizeof(reason), "%s", message);
+}
+
+int
+main(int argc, char **argv)
+{
+   for (unsigned i = 0; i < num_cases; i++) {
+      if (argc < 2) {
+         puts(cases[i].name);
+      } else if (!strcmp(argv[1], cases[i].name)) {
+         cl_uint count;
+         OK(clGetPlatformIDs(1, &platform, NULL));
+         OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices, &count));
+         context = CREATE(clCreateContext, NULL, count, devices, remember, NULL);
+         queue = CREATE(clCreateCommandQueue, context, devices[0], 0);
+         cases[i].run();
+         return 0;
+      }
+   }
+   return argc > 1;
+}

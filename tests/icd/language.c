@@ -1,0 +1,82 @@
+/* Parts of OpenCL C that the state tracker has a hand in, and one use of each extension. */
+#include "harness.h"
+
+#define EXPECT(expression, expected) \
+   EQ(result_of(kernel_of(build("kernel void k(global int *o) { int zero = *o; *o = " expression "; }", "-cl-std=CL3.0"))), expected)
+
+static int
+has_extension(const char *name)
+{
+   char names[4096];
+   OK(clGetDeviceInfo(devices[0], CL_DEVICE_EXTENSIONS, sizeof(names), names, NULL));
+   return !!strstr(names, name);
+}
+
+CASE(printf_formats_vectors_and_strings)
+{
+   cl_kernel k = kernel("kernel void k() { printf(\"%v3hd %s %5.2f %#x\\n\", (short3)(1, -2, 3), \"text\", 1.5f, 255); }");
+   FILE *capture = tmpfile();
+   char text[128] = "";
+   CHECK(capture && dup2(fileno(capture), STDOUT_FILENO) >= 0);
+   launch(k, 2);
+   launch(k, 1);
+   OK(clFinish(queue));
+   CHECK(pread(fileno(capture), text, sizeof(text) - 1, 0) > 0);
+   CHECK(!strcmp(text, "1,-2,3 text  1.50 0xff\n1,-2,3 text  1.50 0xff\n1,-2,3 text  1.50 0xff\n"));
+
+   /* What does not fit the buffer is dropped, whole records at a time. */
+   const off_t before = lseek(STDOUT_FILENO, 0, SEEK_END);
+   launch(k, 1 << 16);
+   OK(clFinish(queue));
+   const off_t printed = lseek(STDOUT_FILENO, 0, SEEK_END) - before;
+   CHECK(printed > 0 && printed < 23 << 16 && printed % 23 == 0);
+}
+
+CASE(dimensions_beyond_the_third_have_defined_values)
+{
+   EXPECT("get_global_id(3) + get_global_offset(zero - 1) + get_global_size(7) + 10 * get_num_groups(zero + 3)", 11);
+}
+
+CASE(integer_extensions)
+{
+   EXPECT("dot((uchar4)(1, 2, 3, 4 + zero), (uchar4)(10))", 100);
+   EXPECT("bitfield_extract_unsigned(0xabcd + zero, 4, 8)", 0xbc);
+   EXPECT("__builtin_expect(zero + 3, 3)", 3);
+}
+
+CASE(half_arithmetic)
+{
+   if (has_extension("cl_khr_fp16"))
+      EQ(result_of(kernel("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+                          "kernel void k(global int *o) { *o = as_ushort((half)*o + 1.5h * 2.0h); }")), 0x4200);
+}
+
+CASE(sub_groups)
+{
+   /* Each expression is checked by every item, with `n` items to a sub-group. */
+   static const char *const rows[][2] = {
+      {"cl_khr_subgroup_extended_types", "sub_group_reduce_add((short)1) == n && sub_group_broadcast(id, 1) == 1"},
+      {"cl_khr_subgroup_non_uniform_vote", "sub_group_elect() == (id == 0) && !sub_group_non_uniform_all_equal(id)"},
+      {"cl_khr_subgroup_ballot", "sub_group_ballot(id < 2).x == 3"},
+      {"cl_khr_subgroup_non_uniform_arithmetic", "sub_group_non_uniform_scan_exclusive_add(2) == 2 * id"},
+      {"cl_khr_subgroup_clustered_reduce", "sub_group_clustered_reduce_max(id, 2) == (id | 1)"},
+      {"cl_khr_subgroup_shuffle", "sub_group_shuffle_xor(id, 1) == (id ^ 1)"},
+      {"cl_khr_subgroup_shuffle_relative", "(sub_group_shuffle_up(id, 1) == id - 1) | (id == 0)"},
+      {"cl_khr_subgroup_rotate", "sub_group_rotate(id, 1) == (id + 1) % n"},
+   };
+   const size_t items = 128;
+   for (size_t i = 0; i < sizeof(rows) / sizeof(*rows); i++) {
+      if (!has_extension(rows[i][0]))
+         continue;
+      char source[512];
+      snprintf(source, sizeof(source), "kernel void k(global int *o) { uint id = get_sub_group_local_id(), n = get_sub_group_size();"
+               "if (%s) atomic_inc(o); o[1] = get_num_sub_groups(); }", rows[i][1]);
+      cl_kernel k = kernel_of(build(source, "-cl-std=CL3.0"));
+      cl_mem out = zeroed(8);
+      ARG(k, 0, out);
+      OK(clEnqueueNDRangeKernel(queue, k, 1, NULL, &items, &items, NO_EVENTS));
+      if (read_int(out, 0) != (int)items)
+         FAIL("%s", rows[i][0]);
+      EQ(read_int(out, 1), INFO(size_t, clGetKernelSubGroupInfo, k, NULL, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, sizeof(items), &items));
+   }
+}
