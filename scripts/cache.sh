@@ -103,6 +103,11 @@ need_lavapipe() {
   export TREFOIL_LAVAPIPE=${manifests[0]}
 }
 
+need_piglit() {
+  if have_apt; then apt_install piglit; fi
+  have piglit || die "install piglit with its OpenCL tests, then run this again"
+}
+
 need_bindgen_cli() {
   once bindgen "Building bindgen, which Mesa's own frontend needs" \
     cargo install --locked --root "$CACHE/bindgen" --version 0.72.1 bindgen-cli

@@ -42,7 +42,9 @@ def main() -> int:
             surprises += 1
             print(f"{name}: {test['result']}, expected {expected.get(name, 'pass')}")
             print("".join(f"    {line[:200]}\n" for line in test["err"].splitlines()[-6:]), end="")
-    print("piglit:", ", ".join(f"{count} {status}" for status, count in counts.most_common()), f"({surprises} unexpected)")
+    print(
+        "piglit:", ", ".join(f"{count} {status}" for status, count in counts.most_common()), f"({surprises} unexpected)"
+    )
     # A platform that does not load makes every test skip.
     return int(surprises > 0 or counts["pass"] == 0)
 

@@ -26,7 +26,7 @@ pub(crate) fn pack_color(format: Format, color: [u32; 4]) -> Vec<u8> {
         _ => value.to_ne_bytes().to_vec(),
     };
 
-    if let Some(fields) = format.channel_type.packing() {
+    if let Some(fields) = format.packing() {
         let field = |letter, bits| if letter == 'X' { 0 } else { unorm(f32::from_bits(channel(letter)), bits) };
         return encode(fields.iter().rev().fold(0, |pixel, &(letter, bits)| pixel << bits | field(letter, bits)));
     }

@@ -16,7 +16,7 @@ fn offered(table: &[(bool, &'static str, [u32; 3])]) -> Vec<Named> {
 
 impl Device {
     fn has_2_101010(&self) -> bool {
-        let format = Format::new(ChannelOrder::Rgba, ChannelType::Unorm2101010);
+        let format = Format::new(ChannelOrder::Abgr, ChannelType::Unorm2101010);
         self.supports_format(format, Target::Texture2d, Access::Read)
     }
 

@@ -20,6 +20,9 @@ const FOR_CLANG: &[&str] = &[
 /// Taken by the compiler and ignored: NIR does the optimising, whatever clang is told.
 const IGNORED: &[&str] = &["-cl-opt-disable", "-cl-strict-aliasing", "-g", "-O0", "-O1", "-O2", "-O3"];
 
+/// Options that are passed to clang with whatever follows these.
+const PREFIXES: &[&str] = &["-D", "-U", "-I", "-W"];
+
 const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
 
 fn words(options: &str) -> Result<Vec<String>, String> {
@@ -39,9 +42,10 @@ pub(super) fn for_compiler(options: &str) -> Result<Vec<String>, String> {
                 return Err(format!("{option} is not one of {}", STANDARDS.join(", ")));
             }
             kept.push(word);
-        } else if ["-D", "-U", "-I", "-W"].iter().any(|prefix| option.starts_with(prefix)) {
-            kept.push(word);
-        } else if MATH.contains(&option) || FOR_CLANG.contains(&option) {
+        } else if PREFIXES.iter().any(|prefix| option.starts_with(prefix))
+            || MATH.contains(&option)
+            || FOR_CLANG.contains(&option)
+        {
             kept.push(word);
         } else if !PERMISSIONS.contains(&option) && !IGNORED.contains(&option) {
             return Err(format!("unknown option {option}"));

@@ -43,8 +43,9 @@ pub(super) fn clWaitForEvents(count: cl_uint, events: In<cl_event>) -> Result<()
     let events = events.list(count, "events")?.iter().map(|&event| Ok(Ref::<Event>::new(event)?.core.clone()));
     let events = events.collect::<Result<smallvec::SmallVec<[_; 4]>>>()?;
     events.iter().try_for_each(|event| events[0].context.check_owns(&event.context, "one of the events"))?;
-    let failure = events.iter().filter_map(|event| event.wait().err()).last();
-    failure.map_or(Ok(()), |error| Err(error.with_kind(ErrorKind::ExecStatusErrorForEventsInWaitList)))
+    // All are waited for, whichever fails.
+    let result = events.iter().map(|event| event.wait()).fold(Ok(()), Result::and);
+    result.map_err(|error| error.with_kind(ErrorKind::ExecStatusErrorForEventsInWaitList))
 }
 
 pub(super) fn clSetEventCallback(

@@ -95,14 +95,13 @@ impl ChannelOrder {
 }
 
 impl ChannelType {
-    /// For a packed type, each channel's letter and width, from the least significant bit up.
-    pub(crate) fn packing(self) -> Option<&'static [(char, u32)]> {
+    /// For a packed type, the width of each field, from the most significant down.
+    fn field_bits(self) -> Option<&'static [u32]> {
         match self {
-            Self::Unorm565 => Some(&[('B', 5), ('G', 6), ('R', 5)]),
-            Self::Unorm555 => Some(&[('B', 5), ('G', 5), ('R', 5), ('X', 1)]),
-            Self::Unorm101010 => Some(&[('B', 10), ('G', 10), ('R', 10), ('X', 2)]),
-            Self::Unorm1010102 => Some(&[('A', 2), ('B', 10), ('G', 10), ('R', 10)]),
-            Self::Unorm2101010 => Some(&[('B', 10), ('G', 10), ('R', 10), ('A', 2)]),
+            Self::Unorm565 => Some(&[5, 6, 5]),
+            Self::Unorm555 => Some(&[1, 5, 5, 5]),
+            Self::Unorm101010 | Self::Unorm2101010 => Some(&[2, 10, 10, 10]),
+            Self::Unorm1010102 => Some(&[10, 10, 10, 2]),
             _ => None,
         }
     }
@@ -135,8 +134,15 @@ impl Format {
 
     /// The bytes of one pixel.
     pub fn pixel_size(self) -> usize {
-        let channels = if self.channel_type.packing().is_some() { 1 } else { self.order.letters().len() };
+        let channels = if self.channel_type.field_bits().is_some() { 1 } else { self.order.letters().len() };
         channels * self.channel_type.size()
+    }
+
+    /// For a packed format, each field's letter and width, from the least significant up. OpenCL
+    /// lists the channels the other way round, and what is left over at the top is padding.
+    pub(crate) fn packing(self) -> Option<Vec<(char, u32)>> {
+        let letters = self.order.letters().trim_end_matches('X').chars().rev().chain(['X']);
+        Some(letters.zip(self.channel_type.field_bits()?.iter().rev().copied()).collect())
     }
 
     /// Whether OpenCL allows this order with this type.
@@ -144,7 +150,8 @@ impl Format {
         use {ChannelOrder::*, ChannelType::*};
         match (self.order, self.channel_type) {
             (order, Unorm565 | Unorm555 | Unorm101010) => matches!(order, Rgb | Rgbx),
-            (order, Unorm1010102 | Unorm2101010) => order == Rgba,
+            (order, Unorm1010102) => order == Rgba,
+            (order, Unorm2101010) => matches!(order, Rgba | Bgra | Argb | Abgr),
             (Rgb | Rgbx, _) => false,
             (Intensity | Luminance, kind) => matches!(kind, Unorm8 | Unorm16 | Snorm8 | Snorm16 | Half | Float),
             (Depth, kind) => matches!(kind, Unorm16 | Float),

@@ -184,7 +184,10 @@ fn arrive_bit_for_bit(driver: &str, abi: &str) {
         proptest::test_runner::TestRng::deterministic_rng(config.rng_algorithm),
     );
     runner
-        .run(&(vec(param(), 1..10), any::<u64>()), |(params, seed)| Ok(check(&context, &queue, &params, seed)))
+        .run(&(vec(param(), 1..10), any::<u64>()), |(params, seed)| {
+            check(&context, &queue, &params, seed);
+            Ok(())
+        })
         .unwrap();
 }
 

@@ -110,7 +110,7 @@ CASE(read_write_depth_srgb_and_packed_images)
                                        "*o = read_imagei(i, (int2)0).x; }", 21},
       {{CL_DEPTH, CL_FLOAT}, 0, 0x3f000000, "read_only image2d_depth_t i) { *o = 100 * read_imagef(i, (int2)0); }", 50},
       {{CL_sRGBA, CL_UNORM_INT8}, CL_MEM_READ_ONLY, 0xbcbcbcbc, "read_only image2d_t i) { *o = 100 * read_imagef(i, (int2)0).x; }", 50},
-      {{CL_RGBA, 0x10E5}, CL_MEM_READ_ONLY, 0x3ff00000, "read_only image2d_t i) { *o = 100 * read_imagef(i, (int2)0).x; }", 100},
+      {{CL_ABGR, 0x10E5}, CL_MEM_READ_ONLY, 0x000003ff, "read_only image2d_t i) { *o = 100 * read_imagef(i, (int2)0).x; }", 100},
    };
    for (size_t i = 0; i < sizeof(rows) / sizeof(*rows); i++) {
       char source[512];

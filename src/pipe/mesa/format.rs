@@ -11,7 +11,7 @@ use crate::pipe::{Bind, ChannelType, Format, Target};
 /// Gallium's name for a format. Both list channels from the lowest address or bit up.
 fn name(format: Format) -> String {
     use ChannelType::*;
-    let channels: String = match format.channel_type.packing() {
+    let channels: String = match format.packing() {
         Some(fields) => fields.iter().map(|(letter, bits)| format!("{letter}{bits}")).collect(),
         None => format.order.letters().chars().map(|c| format!("{c}{}", format.channel_type.size() * 8)).collect(),
     };

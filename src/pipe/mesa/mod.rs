@@ -46,22 +46,20 @@ use missing_hooks;
 ///
 /// `text` is null or a C string.
 unsafe fn string(text: *const c_char) -> String {
-    // SAFETY: the caller's promise.
     if text.is_null() {
-        String::new()
-    } else {
-        unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned()
+        return String::new();
     }
+    // SAFETY: the caller's promise.
+    unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned()
 }
 
 /// # Safety
 ///
 /// Unless `len` is zero, `start` points to that many values, which do not change during `'a`.
 unsafe fn slice<'a, T>(start: *const T, len: usize) -> &'a [T] {
-    // SAFETY: the caller's promise.
     if len == 0 {
-        &[]
-    } else {
-        unsafe { std::slice::from_raw_parts(start, len) }
+        return &[];
     }
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts(start, len) }
 }

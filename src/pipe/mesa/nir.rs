@@ -112,8 +112,8 @@ impl Nir {
             printf_buffer_size: Shader::PRINTF_BUFFER_SIZE,
         };
         let mut lowered = sys::trefoil_lowered::default();
-        // SAFETY: the shader is ours, and was made for this screen.
         clc::logged(|logger| {
+            // SAFETY: the shader is ours, and was made for this screen.
             unsafe { sys::trefoil_nir_lower(nir, screen, &options, &mut lowered, logger) }.then_some(())
         })?;
 

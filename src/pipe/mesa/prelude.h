@@ -32,3 +32,6 @@ __TREFOIL_BOUNDED(get_enqueued_local_size, 1)
 #endif
 
 #undef __TREFOIL_BOUNDED
+
+/* Older versions of clang lack it. */
+#define CLK_UNORM_INT_101010_2 0x10E0
