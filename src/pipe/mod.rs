@@ -18,6 +18,7 @@ pub(crate) mod mesa;
 mod screen;
 mod signature;
 mod spirv;
+mod spirv_numbers;
 
 pub use caps::{Abi, ByteOrder, Caps, DeviceType, Features};
 pub use compiler::{Compiler, Module, PrintfFormat, Shader, Source, Variant};

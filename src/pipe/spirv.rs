@@ -3,17 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::spirv_numbers::*;
+
 const MAGIC: u32 = 0x0723_0203;
 const HEADER_WORDS: usize = 5;
-
-const OP_TYPE_BOOL: u32 = 20;
-const OP_TYPE_INT: u32 = 21;
-const OP_TYPE_FLOAT: u32 = 22;
-const OP_SPEC_CONSTANT_TRUE: u32 = 48;
-const OP_SPEC_CONSTANT_FALSE: u32 = 49;
-const OP_SPEC_CONSTANT: u32 = 50;
-const OP_DECORATE: u32 = 71;
-const DECORATION_SPEC_ID: u32 = 1;
 
 /// A SPIR-V module in the host's byte order. Clones share their words.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -40,6 +40,7 @@ CASE(dimensions_beyond_the_third_have_defined_values)
 CASE(integer_extensions)
 {
    EXPECT("dot((uchar4)(1, 2, 3, 4 + zero), (uchar4)(10))", 100);
+   EXPECT("dot_acc_sat_4x8packed_su_int(0xff02 + zero, 0x0304, 100)", 105);
    EXPECT("bitfield_extract_unsigned(0xabcd + zero, 4, 8)", 0xbc);
    EXPECT("__builtin_expect(zero + 3, 3)", 3);
 }

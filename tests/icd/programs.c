@@ -137,6 +137,25 @@ CASE(spirv_takes_specialisation_constants)
    HAS(reason, "Missing OpFunctionEnd");
 }
 
+CASE(older_spirv_has_its_built_ins_in_uniform_constant)
+{
+   /* `kernel void k(global int *o) { *o = get_work_dim(); }` */
+   const cl_uint words[] = {
+      0x07230203, 0x00010000, 0, 11, 0,
+      0x00020011, 4, 0x00020011, 6, 0x0003000e, 2, 2, 0x0004000f, 6, 6, 'k',
+      0x00040047, 5, 11, 30,                 /* OpDecorate %5 BuiltIn WorkDim */
+      0x00020013, 1, 0x00040015, 2, 32, 0, 0x00040020, 3, 5, 2, 0x00040021, 4, 1, 3,
+      0x00040020, 9, 0, 2,                   /* %9 = constant uint * */
+      0x0004003b, 9, 5, 0,                   /* %5 = OpVariable UniformConstant */
+      0x00050036, 1, 6, 0, 4, 0x00030037, 3, 7, 0x000200f8, 8,
+      0x0004003d, 2, 10, 5, 0x0003003e, 7, 10, /* %10 = OpLoad %5, OpStore %7 %10 */
+      0x000100fd, 0x00010038,
+   };
+   cl_program program = CREATE(clCreateProgramWithIL, context, words, sizeof(words));
+   OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+   EQ(result_of(kernel_of(program)), 1);
+}
+
 /* Every later release must load this. */
 CASE(a_binary_of_format_version_1_runs)
 {

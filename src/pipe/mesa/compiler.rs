@@ -6,7 +6,7 @@ use super::cache::DiskCache;
 use super::nir::Nir;
 use super::quirks::Quirks;
 use super::screen::RawScreen;
-use super::{clc, describe, exports};
+use super::{clc, describe, exports, legacy};
 use crate::pipe::*;
 
 pub(super) struct MesaCompiler {
@@ -99,7 +99,8 @@ impl Compiler for MesaCompiler {
         let bytes = objects.iter().map(Spirv::bytes).collect::<Vec<_>>().concat();
         let words = self.cache().entry(&("link", library, lengths), &bytes).get_or_compute(|| {
             exports::check_consistent(objects)?;
-            on_large_stack(|| clc::link(objects, library)).map(|linked| linked.words().to_vec())
+            let objects: Vec<_> = objects.iter().map(legacy::modernize).collect();
+            on_large_stack(|| clc::link(&objects, library)).map(|linked| linked.words().to_vec())
         });
         words.map(|words| Spirv::new(&words))
     }

@@ -9,16 +9,8 @@ use mesa_sys as sys;
 use super::exports::literal_string;
 use super::nir::Nir;
 use super::{clc, slice, string};
+use crate::pipe::spirv_numbers::*;
 use crate::pipe::*;
-
-const OP_ENTRY_POINT: u32 = 15;
-const OP_FUNCTION: u32 = 54;
-const OP_FUNCTION_PARAMETER: u32 = 55;
-const OP_DECORATE: u32 = 71;
-const OP_GROUP_DECORATE: u32 = 74;
-const DECORATION_FUNC_PARAM_ATTR: u32 = 38;
-const DECORATION_ALIGNMENT: u32 = 44;
-const ATTRIBUTE_SEXT: u32 = 1;
 
 #[derive(Clone, Copy, Default)]
 struct Parameter {

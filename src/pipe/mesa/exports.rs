@@ -7,19 +7,8 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
+use crate::pipe::spirv_numbers::*;
 use crate::pipe::Spirv;
-
-const OP_CONSTANT: u32 = 43;
-const OP_FUNCTION: u32 = 54;
-const OP_FUNCTION_END: u32 = 56;
-const OP_FUNCTION_CALL: u32 = 57;
-const OP_STORE: u32 = 62;
-const OP_DECORATE: u32 = 71;
-const OP_S_NEGATE: u32 = 126;
-const OP_BIT_COUNT: u32 = 205;
-const OP_RETURN_VALUE: u32 = 254;
-const DECORATION_LINKAGE_ATTRIBUTES: u32 = 41;
-const LINKAGE_EXPORT: u32 = 0;
 
 pub(super) fn literal_string(words: &[u32]) -> String {
     let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect();

@@ -11,6 +11,7 @@ mod context;
 mod describe;
 mod exports;
 mod format;
+mod legacy;
 mod loader;
 mod nir;
 mod quirks;

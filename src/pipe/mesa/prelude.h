@@ -35,3 +35,13 @@ __TREFOIL_BOUNDED(get_enqueued_local_size, 1)
 
 /* Older versions of clang lack it. */
 #define CLK_UNORM_INT_101010_2 0x10E0
+
+/* Older versions of the SPIR-V translator know only the unpacked forms. */
+#define dot_4x8packed_uu_uint(a, b) dot(as_uchar4((uint)(a)), as_uchar4((uint)(b)))
+#define dot_4x8packed_ss_int(a, b) dot(as_char4((uint)(a)), as_char4((uint)(b)))
+#define dot_4x8packed_us_int(a, b) dot(as_uchar4((uint)(a)), as_char4((uint)(b)))
+#define dot_4x8packed_su_int(a, b) dot(as_char4((uint)(a)), as_uchar4((uint)(b)))
+#define dot_acc_sat_4x8packed_uu_uint(a, b, sum) dot_acc_sat(as_uchar4((uint)(a)), as_uchar4((uint)(b)), (uint)(sum))
+#define dot_acc_sat_4x8packed_ss_int(a, b, sum) dot_acc_sat(as_char4((uint)(a)), as_char4((uint)(b)), (int)(sum))
+#define dot_acc_sat_4x8packed_us_int(a, b, sum) dot_acc_sat(as_uchar4((uint)(a)), as_char4((uint)(b)), (int)(sum))
+#define dot_acc_sat_4x8packed_su_int(a, b, sum) dot_acc_sat(as_char4((uint)(a)), as_uchar4((uint)(b)), (int)(sum))

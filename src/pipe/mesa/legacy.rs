@@ -1,0 +1,34 @@
+//! Older producers of SPIR-V declare built-in variables in `UniformConstant`, where `spirv_to_nir`
+//! takes them only in `Input`.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::pipe::spirv_numbers::*;
+use crate::pipe::Spirv;
+
+const ID_BOUND: usize = 3;
+
+/// The same module with its built-ins in `Input`. Each gets a pointer type of its own, since real
+/// constants may share the one that it has.
+pub(super) fn modernize(spirv: &Spirv) -> Spirv {
+    let (mut built_ins, mut pointees) = (HashSet::new(), HashMap::new());
+    let (mut words, mut copied) = (Vec::<u32>::new(), 0);
+    for (at, opcode, operands) in spirv.instructions() {
+        match (opcode, operands) {
+            (OP_DECORATE, &[id, DECORATION_BUILT_IN, _]) => _ = built_ins.insert(id),
+            (OP_TYPE_POINTER, &[id, STORAGE_UNIFORM_CONSTANT, pointee]) => _ = pointees.insert(id, pointee),
+            (OP_VARIABLE, &[pointer, id, STORAGE_UNIFORM_CONSTANT]) if built_ins.contains(&id) => {
+                let Some(&pointee) = pointees.get(&pointer) else { continue };
+                words.extend(&spirv.words()[copied..at]);
+                copied = at + 1 + operands.len();
+                let pointer = words[ID_BOUND];
+                words[ID_BOUND] = pointer.saturating_add(1);
+                words.extend([4 << 16 | OP_TYPE_POINTER, pointer, STORAGE_INPUT, pointee]);
+                words.extend([4 << 16 | OP_VARIABLE, pointer, id, STORAGE_INPUT]);
+            }
+            _ => {}
+        }
+    }
+    words.extend(&spirv.words()[copied..]);
+    Spirv::new(&words)
+}
