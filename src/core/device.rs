@@ -53,6 +53,21 @@ impl Device {
         self.settings.cl_version.unwrap_or((3, 0))
     }
 
+    /// Whether it falls short of the full profile's minimums.
+    pub fn is_embedded(&self) -> bool {
+        let caps = &self.caps;
+        let limits = [
+            (caps.max_texture_samplers, 16),
+            (caps.max_sampler_views, 128),
+            (caps.max_shader_images, 64),
+            (caps.max_texture_2d_size, 16384),
+            (caps.max_texture_3d_size, 2048),
+            (caps.max_texture_array_layers, 2048),
+            (caps.max_texel_buffer_elements, 65536),
+        ];
+        !self.has(Features::INT64) || self.has(Features::IMAGES) && limits.iter().any(|(own, least)| own < least)
+    }
+
     /// The bytes of arguments that a kernel can count on, with room left for widening and hidden ones.
     pub fn max_parameter_size(&self) -> usize {
         (self.caps.max_const_buffer0_size as usize / 2 / self.caps.abi.narrowest_load).min(4096)

@@ -59,6 +59,7 @@ impl Device {
             (self.has(Features::SUBGROUP_SHUFFLE), "cl_khr_subgroup_shuffle", V1),
             (self.has(Features::SUBGROUP_SHUFFLE_RELATIVE), "cl_khr_subgroup_shuffle_relative", V1),
             (true, "cl_khr_suggested_local_work_size", V1),
+            (self.is_embedded() && self.has(Features::INT64), "cles_khr_int64", V1),
         ])
     }
 
@@ -127,7 +128,7 @@ impl Device {
     pub(super) fn predefined_macros(&self) -> impl Iterator<Item = String> {
         let (major, minor) = self.cl_version();
         let images = self.has(Features::IMAGES).then_some(("__IMAGE_SUPPORT__", V1));
-        let embedded = (!self.has(Features::INT64)).then_some(("__EMBEDDED_PROFILE__", V1));
+        let embedded = self.is_embedded().then_some(("__EMBEDDED_PROFILE__", V1));
         let flags = self.extensions().into_iter().chain(images).chain(embedded).map(|(name, _)| format!("-D{name}=1"));
         flags.chain([format!("-D__OPENCL_VERSION__={major}{minor}0")])
     }

@@ -71,9 +71,7 @@ impl Device {
             CL_DEVICE_OPENCL_C_VERSION => Answer::text(format!("OpenCL C {c_major}.{c_minor} ")),
             CL_DEVICE_PCI_BUS_INFO_KHR => Answer::list(&caps.pci_address?),
             CL_DEVICE_PLATFORM => Answer::handle(Platform::get().raw()),
-            CL_DEVICE_PROFILE => {
-                Answer::text(if device.has(Features::INT64) { "FULL_PROFILE" } else { "EMBEDDED_PROFILE" })
-            }
+            CL_DEVICE_PROFILE => Answer::text(if device.is_embedded() { "EMBEDDED_PROFILE" } else { "FULL_PROFILE" }),
             CL_DEVICE_REFERENCE_COUNT => Answer::uint(1),
             CL_DEVICE_TYPE => Answer::ulong(self.device_type()),
             CL_DEVICE_UUID_KHR => Answer::list(&caps.device_uuid?),

@@ -6,7 +6,6 @@ use super::device::{Device, VERSION};
 use super::export::Discover;
 use super::info::version;
 use super::prelude::*;
-use crate::pipe::Features;
 use crate::Settings;
 
 static PLATFORM: OnceLock<Held<Platform>> = OnceLock::new();
@@ -104,10 +103,7 @@ pub(super) fn clGetPlatformInfo(
         CL_PLATFORM_ICD_SUFFIX_KHR => Answer::text("MESA"),
         CL_PLATFORM_NAME => Answer::text("Trefoil"),
         CL_PLATFORM_NUMERIC_VERSION => Answer::uint(version([3, 0, 0])),
-        CL_PLATFORM_PROFILE => match platform.devices().iter().all(|device| device.0.has(Features::INT64)) {
-            true => Answer::text("FULL_PROFILE"),
-            false => Answer::text("EMBEDDED_PROFILE"),
-        },
+        CL_PLATFORM_PROFILE => Answer::text("FULL_PROFILE"),
         CL_PLATFORM_VENDOR => Answer::text("Trefoil"),
         CL_PLATFORM_VERSION => Answer::text(format!("OpenCL 3.0 Trefoil {VERSION}")),
         _ => return Err(unknown_query(name)),

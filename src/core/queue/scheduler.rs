@@ -235,7 +235,8 @@ impl Scheduler {
                     event.record(Stage::Submitted, self.device.now());
                 }
                 let mut due = Vec::new();
-                event.advance(Status::RUNNING, &mut due);
+                // A driver that only records does not say when the command starts.
+                event.advance(if self.device.caps.synchronous { Status::RUNNING } else { Status::SUBMITTED }, &mut due);
                 run_callbacks(due);
             }
             job.run(executor).err().and_then(|error| self.fail(&job, error))

@@ -36,12 +36,15 @@ __TREFOIL_BOUNDED(get_enqueued_local_size, 1)
 /* Older versions of clang lack it. */
 #define CLK_UNORM_INT_101010_2 0x10E0
 
-/* Older versions of the SPIR-V translator know only the unpacked forms. */
-#define dot_4x8packed_uu_uint(a, b) dot(as_uchar4((uint)(a)), as_uchar4((uint)(b)))
-#define dot_4x8packed_ss_int(a, b) dot(as_char4((uint)(a)), as_char4((uint)(b)))
-#define dot_4x8packed_us_int(a, b) dot(as_uchar4((uint)(a)), as_char4((uint)(b)))
-#define dot_4x8packed_su_int(a, b) dot(as_char4((uint)(a)), as_uchar4((uint)(b)))
-#define dot_acc_sat_4x8packed_uu_uint(a, b, sum) dot_acc_sat(as_uchar4((uint)(a)), as_uchar4((uint)(b)), (uint)(sum))
-#define dot_acc_sat_4x8packed_ss_int(a, b, sum) dot_acc_sat(as_char4((uint)(a)), as_char4((uint)(b)), (int)(sum))
-#define dot_acc_sat_4x8packed_us_int(a, b, sum) dot_acc_sat(as_uchar4((uint)(a)), as_char4((uint)(b)), (int)(sum))
-#define dot_acc_sat_4x8packed_su_int(a, b, sum) dot_acc_sat(as_char4((uint)(a)), as_uchar4((uint)(b)), (int)(sum))
+/* Older versions of the SPIR-V translator know only the unpacked forms, and abort on
+ * as_uchar4() of a constant.
+ */
+#define __TREFOIL_BYTES(type, word) convert_##type((uint4)((uint)(word)) >> (uint4)(0, 8, 16, 24))
+#define dot_4x8packed_uu_uint(a, b) dot(__TREFOIL_BYTES(uchar4, a), __TREFOIL_BYTES(uchar4, b))
+#define dot_4x8packed_ss_int(a, b) dot(__TREFOIL_BYTES(char4, a), __TREFOIL_BYTES(char4, b))
+#define dot_4x8packed_us_int(a, b) dot(__TREFOIL_BYTES(uchar4, a), __TREFOIL_BYTES(char4, b))
+#define dot_4x8packed_su_int(a, b) dot(__TREFOIL_BYTES(char4, a), __TREFOIL_BYTES(uchar4, b))
+#define dot_acc_sat_4x8packed_uu_uint(a, b, sum) dot_acc_sat(__TREFOIL_BYTES(uchar4, a), __TREFOIL_BYTES(uchar4, b), (uint)(sum))
+#define dot_acc_sat_4x8packed_ss_int(a, b, sum) dot_acc_sat(__TREFOIL_BYTES(char4, a), __TREFOIL_BYTES(char4, b), (int)(sum))
+#define dot_acc_sat_4x8packed_us_int(a, b, sum) dot_acc_sat(__TREFOIL_BYTES(uchar4, a), __TREFOIL_BYTES(char4, b), (int)(sum))
+#define dot_acc_sat_4x8packed_su_int(a, b, sum) dot_acc_sat(__TREFOIL_BYTES(char4, a), __TREFOIL_BYTES(uchar4, b), (int)(sum))
