@@ -98,7 +98,8 @@ fn main() -> Outcome {
     if caps.features.contains(Features::IMAGES) {
         mirror(&context, &queue)?;
     }
-    traced_scale(&context, &queue)
+    // A queue of its own, so that no earlier kernel's bindings show in the calls.
+    traced_scale(&context, &context.queue(&device)?)
 }
 
 #[test]

@@ -40,7 +40,6 @@ static const struct spirv_capabilities capabilities = {
    .LiteralSampler = true,
    .Sampled1D = true,
    .SampledBuffer = true,
-   .ShaderClockKHR = true,
    .SubgroupDispatch = true,
    .UniformDecoration = true,
    .Vector16 = true,

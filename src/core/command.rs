@@ -14,7 +14,8 @@ pub(crate) enum Command {
     /// Nothing but its place in the queue.
     Marker,
     Launch(Launch),
-    /// Every read, write, copy, map and unmap. The extent is bytes, rows and layers.
+    /// Every read, write, copy, map and unmap. The extent is bytes, rows and layers; only the
+    /// first may be zero.
     Copy {
         from: Location,
         to: Location,
@@ -102,7 +103,6 @@ impl Location {
     /// A box that has been checked to lie within a buffer.
     pub fn bytes(buffer: &Arc<Memory>, layout: Strided, extent: [usize; 3]) -> Result<Self> {
         ensure!(buffer.image.is_none(), InvalidMemObject, "an image was given in place of a buffer");
-        ensure!(!extent.contains(&0), InvalidValue, "the range is empty");
         buffer.check_range(layout.offset, layout.span(extent))?;
         Ok(Self::Bytes(buffer.clone(), layout))
     }

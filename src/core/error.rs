@@ -77,10 +77,12 @@ impl Error {
         Self { kind, reason: reason.into() }
     }
 
-    /// The error for a panic that was caught, which is a bug in Trefoil or in a Rust driver.
-    pub(crate) fn from_panic(panic: Box<dyn std::any::Any + Send>) -> Self {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Self::new(ErrorKind::OutOfResources, format!("internal error: {}", message.unwrap_or("a panic")))
+    /// Runs `work`, and makes an error of a panic, which is a bug in Trefoil or in a Rust driver.
+    pub(crate) fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(Self::new(ErrorKind::OutOfResources, format!("internal error: {}", message.unwrap_or("a panic"))))
+        })
     }
 
     /// The same reason, where the call's specification wants another code for it.

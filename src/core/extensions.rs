@@ -43,7 +43,6 @@ impl Device {
             (true, "cl_khr_il_program", V1),
             (self.has_images_from_buffers(), "cl_khr_image2d_from_buffer", V1),
             (true, "cl_khr_integer_dot_product", [2, 0, 0]),
-            (self.has(Features::KERNEL_CLOCK), "cl_khr_kernel_clock", V1),
             (true, "cl_khr_local_int32_base_atomics", V1),
             (true, "cl_khr_local_int32_extended_atomics", V1),
             (caps.pci_address.is_some(), "cl_khr_pci_bus_info", V1),
@@ -74,8 +73,6 @@ impl Device {
             (self.has(Features::INT64), "__opencl_c_int64", V3),
             (true, "__opencl_c_integer_dot_product_input_4x8bit", [2, 0, 0]),
             (true, "__opencl_c_integer_dot_product_input_4x8bit_packed", [2, 0, 0]),
-            (self.has(Features::KERNEL_CLOCK), "__opencl_c_kernel_clock_scope_device", V1),
-            (self.has(Features::KERNEL_CLOCK), "__opencl_c_kernel_clock_scope_sub_group", V1),
             (self.has(Features::READ_WRITE_IMAGES), "__opencl_c_read_write_images", V3),
             (self.has(Features::SUBGROUPS), "__opencl_c_subgroups", V3),
         ])
@@ -87,7 +84,6 @@ impl Device {
             (true, c"SPV_KHR_expect_assume"),
             (true, c"SPV_KHR_integer_dot_product"),
             (true, c"SPV_KHR_no_integer_wrap_decoration"),
-            (self.has(Features::KERNEL_CLOCK), c"SPV_KHR_shader_clock"),
             (self.has(Features::SUBGROUP_ROTATE), c"SPV_KHR_subgroup_rotate"),
         ];
         table.into_iter().filter_map(|(offered, name)| offered.then_some(name)).collect()
@@ -118,7 +114,6 @@ impl Device {
             (Features::SUBGROUP_SHUFFLE, &[65]),
             (Features::SUBGROUP_SHUFFLE_RELATIVE, &[66]),
             (Features::SUBGROUP_CLUSTERED, &[67]),
-            (Features::KERNEL_CLOCK, &[5055]),
             (Features::SUBGROUP_ROTATE, &[6026]),
         ];
         table.iter().filter(|row| self.has(row.0)).flat_map(|row| row.1).copied().collect()

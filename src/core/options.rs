@@ -21,7 +21,7 @@ const FOR_CLANG: &[&str] = &[
 const IGNORED: &[&str] = &["-cl-opt-disable", "-cl-strict-aliasing", "-g", "-O0", "-O1", "-O2", "-O3"];
 
 /// Options that are passed to clang with whatever follows these.
-const PREFIXES: &[&str] = &["-D", "-U", "-I", "-W"];
+const PREFIXES: &[&str] = &["-D", "-U", "-I", "-W", "-f"];
 
 const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
 

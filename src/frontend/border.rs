@@ -94,8 +94,7 @@ fn enter<F: Copy, R>(
     let entry: F = unsafe { std::mem::zeroed() };
     let path = std::any::type_name::<F>();
     CALL.set(path);
-    let result = catch_unwind(AssertUnwindSafe(|| body(entry))).unwrap_or_else(|panic| Err(Error::from_panic(panic)));
-    result.map_err(|error| report(path, &error, context))
+    Error::catching(|| body(entry)).map_err(|error| report(path, &error, context))
 }
 
 /// An entry point whose C function returns its [`Reply`].

@@ -254,5 +254,6 @@ pub(super) fn clEnqueueMapBuffer(
 ) -> Result<Raw> {
     let enqueue = Enqueue::new(queue, count, waits, event)?.blocking(blocking);
     in_buffer(&enqueue, &buffer, Strided::at(offset), [size, 1, 1])?;
+    ensure!(size != 0, InvalidValue, "the range is empty");
     buffer.map(enqueue, CL_COMMAND_MAP_BUFFER, flags, [offset, 0, 0], [size, 1, 1])
 }

@@ -85,8 +85,7 @@ pub(super) fn clEnqueueSVMMemcpy(
 ) -> Result<()> {
     let enqueue = enqueue_svm(queue, count, waits, event)?.blocking(blocking);
     let (from, to) = (range(&queue, source, size)?, range(&queue, target.input(), size)?);
-    enqueue
-        .submit(CL_COMMAND_SVM_MEMCPY, if size == 0 { Command::Marker } else { Command::copy(from, to, [size, 1, 1])? })
+    enqueue.submit(CL_COMMAND_SVM_MEMCPY, Command::copy(from, to, [size, 1, 1])?)
 }
 
 pub(super) fn clEnqueueSVMMemFill(

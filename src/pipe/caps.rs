@@ -103,8 +103,6 @@ bitflags::bitflags! {
         const SUBGROUP_SHUFFLE_RELATIVE = 1 << 13;
         /// `cl_khr_subgroup_rotate`.
         const SUBGROUP_ROTATE = 1 << 14;
-        /// `cl_khr_kernel_clock`.
-        const KERNEL_CLOCK = 1 << 15;
     }
 }
 

@@ -45,6 +45,19 @@ CASE(integer_extensions)
    EXPECT("__builtin_expect(zero + 3, 3)", 3);
 }
 
+CASE(the_suggested_local_size_is_the_one_that_runs)
+{
+   clGetKernelSuggestedLocalWorkSizeKHR_fn suggest = clGetExtensionFunctionAddressForPlatform(platform, "clGetKernelSuggestedLocalWorkSizeKHR");
+   cl_kernel k = kernel("kernel void k(global int *o) { *o = get_local_size(0); }");
+   cl_mem out = zeroed(4);
+   size_t local;
+   ARG(k, 0, out);
+   OK(suggest(queue, k, 1, NULL, SIZES(96 * 1001), &local));
+   launch(k, 96 * 1001);
+   CHECK(local > 1);
+   EQ(read_int(out, 0), local);
+}
+
 CASE(half_arithmetic)
 {
    if (has_extension("cl_khr_fp16"))

@@ -51,6 +51,19 @@ CASE(rectangles_and_long_patterns)
    EQ(clEnqueueCopyBufferRect(queue, grid, grid, SIZES(4, 0, 0), SIZES(0, 1, 0), SIZES(8, 2, 1), 64, 0, 64, 0, NO_EVENTS), CL_MEM_COPY_OVERLAP);
 }
 
+CASE(an_array_s_layers_copy_to_an_image_s_rows)
+{
+   const cl_image_format format = {CL_R, CL_SIGNED_INT32};
+   int pixels[6] = {1, 2, 3, 4, 5, 6}, copied[6];
+   cl_image_desc desc = {.image_type = CL_MEM_OBJECT_IMAGE1D_ARRAY, .image_width = 2, .image_height = 3, .image_array_size = 3};
+   cl_mem array = CREATE(clCreateImage, context, CL_MEM_COPY_HOST_PTR, &format, &desc, pixels);
+   desc.image_type = CL_MEM_OBJECT_IMAGE2D;
+   cl_mem image = CREATE(clCreateImage, context, 0, &format, &desc, NULL);
+   OK(clEnqueueCopyImage(queue, array, image, SIZES(0, 0, 0), SIZES(0, 0, 0), SIZES(2, 3, 1), NO_EVENTS));
+   OK(clEnqueueReadImage(queue, image, CL_TRUE, SIZES(0, 0, 0), SIZES(2, 3, 1), 0, 0, copied, NO_EVENTS));
+   CHECK(!memcmp(pixels, copied, sizeof(pixels)));
+}
+
 CASE(sizes_that_overflow_are_refused)
 {
    cl_mem buffer = zeroed(64);
@@ -61,6 +74,17 @@ CASE(sizes_that_overflow_are_refused)
       CL_INVALID_VALUE);
    REFUSED(CL_INVALID_BUFFER_SIZE, clCreateBuffer, context, 0, SIZE_MAX, NULL);
    EQ(read_int(buffer, 0), 0);
+}
+
+CASE(empty_transfers_do_nothing)
+{
+   cl_mem buffer = zeroed(4);
+   int value = 7;
+   OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, 0, &value, NO_EVENTS));
+   OK(clEnqueueCopyBuffer(queue, buffer, buffer, 0, 4, 0, NO_EVENTS));
+   OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 0, &value, NO_EVENTS));
+   EQ(value, 7);
+   REFUSED(CL_INVALID_VALUE, clEnqueueMapBuffer, queue, buffer, CL_TRUE, CL_MAP_READ, 0, 0, NO_EVENTS);
 }
 
 CASE(flags_limit_the_host)

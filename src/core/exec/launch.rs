@@ -127,61 +127,55 @@ impl Scratch {
     }
 }
 
-/// Unbinds everything when it goes, unless it is told that the bindings may stay.
+/// Ends a launch however it went, unbinding everything unless the bindings may stay.
 struct Unbinder<'a> {
-    bindings: &'a mut Bindings,
+    executor: &'a mut Executor,
     keep: bool,
 }
 
 impl Drop for Unbinder<'_> {
     fn drop(&mut self) {
+        self.executor.scratch.clear();
         if !self.keep {
-            self.bindings.unbind_all();
+            self.executor.bindings.unbind_all();
+        }
+        if self.executor.device.settings.strict {
+            self.executor.barrier();
         }
     }
 }
 
 impl Executor {
     pub(super) fn launch(&mut self, launch: &Launch) -> Result<()> {
+        let mut unbinder = Unbinder { executor: self, keep: false };
         let compiled = launch.code.variant_for(&launch.range)?;
         let prints = compiled.shader.layout.slot(Input::PrintfBuffer).is_some();
-        let printf_buffer = if prints { Some(self.reset_printf_buffer()?) } else { None };
+        let printf_buffer = prints.then(|| unbinder.executor.reset_printf_buffer()).transpose()?;
+        unbinder.executor.bind_and_run(launch, compiled, printf_buffer.as_ref())?;
+        unbinder.keep = !launch.code.device().settings.strict;
+        drop(unbinder);
 
-        let result = self.bind_and_run(launch, compiled, printf_buffer.as_ref());
-        self.scratch.clear();
-        result?;
-
-        if let Some(buffer) = printf_buffer {
-            self.print(&buffer, &compiled.shader.printf_formats, launch.code.context.hooks.print)?;
+        match printf_buffer {
+            Some(buffer) => self.print(&buffer, &compiled.shader.printf_formats, launch.code.context.hooks.print),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     fn bind_and_run(&mut self, launch: &Launch, compiled: &Compiled, printf_buffer: Option<&Resource>) -> Result<()> {
         let (device, shader, scratch) = (launch.code.device(), &compiled.shader, &mut self.scratch);
-        scratch.clear();
         scratch.resolved.args.resize(launch.arguments.values.len(), 0);
         scratch.gather_images(launch, &shader.layout.usage)?;
         scratch.gather_buffers(launch, compiled, printf_buffer)?;
         let place = |index, offset| scratch.resolved.args[index] = offset;
         let shared = launch.arguments.lay_out_locals(&shader.signature, shader.shared_size, place) as u32;
 
-        let strict = device.settings.strict;
-        if !strict && !device.caps.synchronous {
+        if !device.settings.strict && !device.caps.synchronous {
             if self.hazards.conflict(&self.scratch.uses, self.scratch.untracked) {
                 self.barrier();
             }
             self.hazards.add(&self.scratch.uses, self.scratch.untracked);
         }
-
-        let mut unbinder = Unbinder { bindings: &mut self.bindings, keep: false };
-        let result = dispatch(unbinder.bindings, &mut self.scratch, launch, compiled, shared);
-        unbinder.keep = result.is_ok() && !strict;
-        drop(unbinder);
-        if strict {
-            self.barrier();
-        }
-        device.watch(result)
+        device.watch(dispatch(&mut self.bindings, &mut self.scratch, launch, compiled, shared))
     }
 
     fn reset_printf_buffer(&mut self) -> Result<Resource> {

@@ -69,7 +69,7 @@ impl Executor {
     fn issue(&mut self, command: &Command) -> Result<()> {
         self.unflushed |= !matches!(command, Command::Marker);
         match command {
-            Command::Marker => Ok(()),
+            Command::Marker | Command::Copy { extent: [0, ..], .. } => Ok(()),
             Command::Launch(launch) => self.launch(launch),
             Command::Copy { from, to, extent } => self.copy(from, to, *extent),
             Command::Fill { to, extent, pattern } => self.fill(to, *extent, pattern),
@@ -135,8 +135,9 @@ impl Executor {
         self.device.watch(self.bindings.pipe.get_device_reset_status())
     }
 
-    pub fn forget(&mut self, garbage: Vec<Garbage>) {
+    pub fn forget(&mut self, garbage: Vec<Garbage>) -> Result<()> {
         garbage.iter().for_each(|garbage| self.bindings.forget(garbage));
+        Ok(())
     }
 
     /// Orders all earlier launches before all later work.

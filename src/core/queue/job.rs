@@ -1,6 +1,5 @@
 //! A command in a queue, with what it waits for and what it signals.
 
-use std::panic::{catch_unwind, AssertUnwindSafe};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -55,7 +54,6 @@ impl Job {
         if self.waits.iter().any(|wait| wait.error().is_some()) {
             bail!(ExecStatusErrorForEventsInWaitList, "an event in its wait list has failed");
         }
-        catch_unwind(AssertUnwindSafe(|| executor.run(self.call, &self.command, self.timed())))
-            .unwrap_or_else(|panic| Err(Error::from_panic(panic)))
+        Error::catching(|| executor.run(self.call, &self.command, self.timed()))
     }
 }

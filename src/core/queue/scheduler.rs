@@ -202,7 +202,7 @@ impl Scheduler {
         if state.executor.is_some() {
             if !state.garbage.is_empty() {
                 let garbage = std::mem::take(&mut state.garbage);
-                return Ok(self.with_executor(state, |executor| executor.forget(garbage)).0);
+                return Ok(self.with_executor(state, |executor| Error::catching(|| executor.forget(garbage))).0);
             }
             let room = state.executed < goal && state.executed - state.submitted < BATCH;
             if room && state.pending.front_mut().is_some_and(|job| job.is_ready(self)) {
@@ -265,7 +265,7 @@ impl Scheduler {
     }
 
     fn submit<'a>(&'a self, state: Guard<'a>) -> Guard<'a> {
-        let (mut state, fence) = self.with_executor(state, Executor::flush);
+        let (mut state, fence) = self.with_executor(state, |executor| Error::catching(|| executor.flush()));
         let fence = fence.inspect_err(|error| fail_in_flight(&mut state, error)).unwrap_or(None);
         state.submitted = state.executed;
         let last = state.executed;
@@ -277,8 +277,8 @@ impl Scheduler {
     /// dropping one races with the context's next flush.
     fn await_batch<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
         let (last, fence) = state.fences.pop_front().expect("the caller saw a job that is submitted");
-        let (mut state, result) =
-            self.with_executor(state, |executor| fence.map_or(Ok(()), |fence| executor.wait(fence)));
+        let (mut state, result) = self
+            .with_executor(state, |executor| Error::catching(|| fence.map_or(Ok(()), |fence| executor.wait(fence))));
         if let Err(error) = result {
             fail_in_flight(&mut state, &error);
         }

@@ -72,7 +72,6 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
         c"SPV_KHR_float_controls".as_ptr(),
         c"SPV_KHR_integer_dot_product".as_ptr(),
         c"SPV_KHR_no_integer_wrap_decoration".as_ptr(),
-        c"SPV_KHR_shader_clock".as_ptr(),
         c"SPV_KHR_subgroup_rotate".as_ptr(),
         ptr::null(),
     ];
@@ -120,7 +119,6 @@ fn optional_features(features: Features) -> sys::clc_optional_features {
         images_unorm_int_2_101010: features.contains(Features::IMAGES),
         images_write_3d: features.contains(Features::IMAGE_3D_WRITES),
         integer_dot_product: true,
-        kernel_clock: features.contains(Features::KERNEL_CLOCK),
         subgroups: features.contains(Features::SUBGROUPS),
         subgroups_ballot: features.contains(Features::SUBGROUP_BALLOT),
         subgroups_clustered: features.contains(Features::SUBGROUP_CLUSTERED),
