@@ -69,7 +69,7 @@ need_spirv_tools() {
   elif have micromamba; then
     step "Installing SPIRV-Tools" micromamba create -y -p "$CACHE/spirv-tools" -c conda-forge --no-deps spirv-tools=2025.1
   elif have_apt; then
-    step "Building SPIRV-Tools (about 12 CPU minutes)" build_spirv_tools
+    step "Building SPIRV-Tools (about 20 CPU minutes)" build_spirv_tools
   fi
   spirv_tools_is_recent || die "install SPIRV-Tools 2024.1 or later with its headers, then run this again"
 }
