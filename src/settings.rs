@@ -1,9 +1,12 @@
 //! Every environment variable that Trefoil reads. `docs/environment.md` describes them.
 
-use std::sync::OnceLock;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Mutex, OnceLock};
 
 use crate::core::{ensure, Error, ErrorKind, Result};
 use crate::pipe::DeviceType;
+use crate::sync::Lock;
 
 type Parser = fn(&mut Settings, &str) -> Result<(), String>;
 
@@ -15,20 +18,20 @@ const VARIABLES: &[(&str, Parser)] = &[
         Ok(())
     }),
     ("RUSTICL_DEBUG", |settings, value| {
-        // Stock's other channels are accepted, and have nothing to report here.
-        let mut ignored = [false; 4];
-        let [memory, no_reuse_context, perf, perfspam] = &mut ignored;
         set_flags(
             value,
             &mut [
                 ("allow_invalid_spirv", &mut settings.allow_invalid_spirv),
                 ("clc", &mut settings.dump_source),
-                ("memory", memory),
+                ("memory", &mut settings.log_memory),
                 ("nir", &mut settings.dump_code),
-                ("no_reuse_context", no_reuse_context),
+                // Contexts are never recycled.
+                ("no_reuse_context", &mut false),
                 ("no_variants", &mut settings.no_variants),
-                ("perf", perf),
-                ("perfspam", perfspam),
+                ("perf", &mut settings.perf),
+                ("perfspam", &mut settings.perf_spam),
+                ("program", &mut settings.dump_logs),
+                ("sync", &mut settings.sync),
             ],
         )
     }),
@@ -60,6 +63,18 @@ const VARIABLES: &[(&str, Parser)] = &[
         )
     }),
     ("TREFOIL_DEBUG", |settings, value| set_flags(value, &mut [("strict", &mut settings.strict)])),
+    ("TREFOIL_DUMP", |settings, value| {
+        settings.dump.stages = items(value).map(str::parse).collect::<Result<_, _>>()?;
+        Ok(())
+    }),
+    ("TREFOIL_DUMP_DIR", |settings, value| {
+        settings.dump.folder = Some(value.into());
+        Ok(())
+    }),
+    ("TREFOIL_DUMP_KERNEL", |settings, value| {
+        settings.dump.kernels = items(value).map(String::from).collect();
+        Ok(())
+    }),
     ("TREFOIL_LAYERS", |settings, value| set_flags(value, &mut [("trace", &mut settings.trace)])),
     ("TREFOIL_LOG", |settings, value| {
         settings.log = Some(value.into());
@@ -75,21 +90,70 @@ pub(crate) struct DriverChoice {
     pub devices: Vec<usize>,
 }
 
+/// A point on a kernel's way to the driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum DumpStage {
+    /// The linked module.
+    Spirv,
+    /// Straight from `spirv_to_nir`.
+    Translated,
+    /// Inlined and optimised, with its inputs yet to be placed.
+    Lowered,
+    /// What `create_compute_state` is given.
+    Final,
+}
+
+impl DumpStage {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Spirv => "spirv",
+            Self::Translated => "translated",
+            Self::Lowered => "lowered",
+            Self::Final => "final",
+        }
+    }
+}
+
+impl std::str::FromStr for DumpStage {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let all = [Self::Spirv, Self::Translated, Self::Lowered, Self::Final];
+        let found = all.into_iter().find(|stage| stage.name() == name);
+        found.ok_or_else(|| format!("'{name}' is not one of {}", all.map(Self::name).join(", ")))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct DumpSettings {
+    pub stages: Vec<DumpStage>,
+    /// All of them if empty.
+    pub kernels: Vec<String>,
+    /// Standard error if there is none.
+    pub folder: Option<PathBuf>,
+}
+
 /// The values of Trefoil's variables. The default is what an empty environment gives.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub(crate) allow_invalid_spirv: bool,
     pub(crate) cl_version: Option<(u32, u32)>,
     pub(crate) device_type: Option<DeviceType>,
+    pub(crate) dump: DumpSettings,
     pub(crate) dump_code: bool,
+    pub(crate) dump_logs: bool,
     pub(crate) dump_source: bool,
     pub(crate) enable: Option<Vec<DriverChoice>>,
     pub(crate) fp64: bool,
     pub(crate) log: Option<String>,
+    pub(crate) log_memory: bool,
     pub(crate) max_work_groups: Option<u32>,
     pub(crate) no_variants: bool,
+    pub(crate) perf: bool,
+    pub(crate) perf_spam: bool,
     pub(crate) strict: bool,
     pub(crate) swap: bool,
+    pub(crate) sync: bool,
     pub(crate) trace: bool,
     pub(crate) widen32: bool,
 }
@@ -113,6 +177,14 @@ impl Settings {
     /// These settings, with one more variable set as the environment would set it.
     pub fn with(mut self, name: &str, value: &str) -> Result<Self> {
         self.set(name, value).map(|()| self)
+    }
+
+    /// Says that a slow path was taken: once for `RUSTICL_DEBUG=perf`, and each time for `perfspam`.
+    pub(crate) fn slow_path(&self, what: &'static str) {
+        static SAID: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+        if self.perf_spam || self.perf && SAID.locked().insert(what) {
+            eprintln!("trefoil: slow path: {what}");
+        }
     }
 
     fn set(&mut self, name: &str, value: &str) -> Result<()> {

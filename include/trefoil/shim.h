@@ -40,6 +40,9 @@ bool trefoil_clc_link(const struct clc_linker_args *args, const struct clc_logge
 bool trefoil_clc_parse(const struct clc_binary *spirv, const struct clc_logger *logger, struct clc_parsed_spirv *out);
 bool trefoil_clc_validate(const struct clc_binary *spirv, const struct clc_logger *logger);
 
+/* The module as text, for the caller to free(). Null if that fails. */
+char *trefoil_clc_disassemble(const struct clc_binary *spirv);
+
 #ifdef __cplusplus
 }
 #endif

@@ -4,6 +4,7 @@
 
 #include "compiler/clc/clc_helpers.h"
 #include "trefoil/shim.h"
+#include "util/memstream.h"
 
 template <typename Call>
 static bool
@@ -43,4 +44,19 @@ trefoil_clc_validate(const clc_binary *spirv, const clc_logger *logger)
    /* A kernel may have as many one-byte arguments as CL_DEVICE_MAX_PARAMETER_SIZE allows. */
    const clc_validator_options options = {4096};
    return catching(logger, [&] { return clc_validate_spirv(spirv, logger, &options); });
+}
+
+char *
+trefoil_clc_disassemble(const clc_binary *spirv)
+{
+   char *text = nullptr;
+   size_t size;
+   u_memstream stream;
+   if (!u_memstream_open(&stream, &text, &size))
+      return nullptr;
+
+   const clc_logger silent = {};
+   catching(&silent, [&] { return clc_dump_spirv(spirv, u_memstream_get(&stream)), true; });
+   u_memstream_close(&stream);
+   return text;
 }

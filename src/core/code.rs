@@ -28,7 +28,7 @@ pub(crate) struct Code {
     pub signature: Arc<Signature>,
     /// The program's global variables.
     pub globals: Option<Arc<Memory>>,
-    spirv: Spirv,
+    pub spirv: Spirv,
     generic: OnceLock<Compiled>,
     limits: OnceLock<ComputeStateInfo>,
     specialized: [OnceLock<([u32; 3], Compiled)>; MAX_SPECIALIZED],

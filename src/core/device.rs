@@ -21,12 +21,10 @@ impl Device {
     /// The alignment of every buffer and sub-buffer, in bytes.
     pub const BASE_ALIGN: usize = HostMemory::ALIGN;
 
-    pub fn new(mut screen: Arc<dyn PipeScreen>, settings: &Settings) -> Result<Arc<Self>> {
+    pub fn new(screen: Arc<dyn PipeScreen>, settings: &Settings) -> Result<Arc<Self>> {
+        let screen = layers::stack(screen, settings);
         let mut caps = screen.caps().clone();
         ensure!(caps.missing.is_empty(), DeviceNotAvailable, "{} lacks {}", caps.driver, caps.missing.join(", "));
-        if settings.trace {
-            screen = layers::trace(screen, |line| eprintln!("{line}"));
-        }
 
         if settings.swap {
             caps.abi.byte_order = caps.abi.byte_order.other();

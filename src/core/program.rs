@@ -227,6 +227,9 @@ impl Program {
                     result = Err(Error::new(failure, format!("on {}:\n{}", device.caps.name, build.log.trim_end())));
                 }
             }
+            if device.settings.dump_logs && !build.log.is_empty() {
+                eprintln!("{}", build.log.trim_end());
+            }
             let _replaced = std::mem::replace(&mut self.builds.locked()[slot], build);
         }
         result

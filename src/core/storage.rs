@@ -88,6 +88,7 @@ impl Storage {
                 DeviceCopy { resource, host: None, bound: false.into() }
             }
         };
+        self.log(index, format_args!("allocated {:?} {:?}", template.target, template.size));
         Ok(self.copies[index].get_or_init(|| copy))
     }
 
@@ -133,6 +134,8 @@ impl Storage {
         if source.host.is_some() && self.copy_on(to)?.host.is_some() {
             return Ok(());
         }
+        self.log(to, format_args!("fetched bytes {range:?} from {}", self.context.devices[from].caps.driver));
+        self.context.devices[to].settings.slow_path("memory moves between devices through the host");
         // Through a vector, so that two helpers are never locked at once.
         let mut data = Mapping { bytes: Vec::new(), strides: [0; 2] };
         let mut keep =
@@ -140,6 +143,14 @@ impl Storage {
         let region = self.region(range.start, range.len());
         self.context.devices[from].with_helper(|pipe| pipe.map_read(&source.resource, region, &mut keep))?;
         self.write(to, range.start, Mapping { bytes: &data.bytes, strides: data.strides })
+    }
+
+    /// For `RUSTICL_DEBUG=memory`.
+    fn log(&self, index: usize, what: std::fmt::Arguments<'_>) {
+        let device = &self.context.devices[index];
+        if device.settings.log_memory {
+            eprintln!("trefoil: memory {self:p} on {}: {what}", device.caps.driver);
+        }
     }
 
     /// A range of a buffer, or the whole of a texture.
@@ -165,8 +176,10 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        for (index, copy) in self.copies.iter_mut().enumerate() {
-            if let Some(copy) = copy.take().filter(|copy| copy.bound.load(Ordering::Relaxed)) {
+        for index in 0..self.copies.len() {
+            let Some(copy) = self.copies[index].take() else { continue };
+            self.log(index, format_args!("freed"));
+            if copy.bound.load(Ordering::Relaxed) {
                 self.context.discard(index, Garbage::Resource(copy.resource));
             }
         }

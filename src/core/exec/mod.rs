@@ -61,6 +61,8 @@ impl Executor {
         self.stamp(timed, Stage::Ended)?;
         if self.device.caps.synchronous {
             self.check_alive()
+        } else if self.device.settings.sync {
+            self.finish()
         } else {
             Ok(())
         }

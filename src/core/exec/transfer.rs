@@ -101,6 +101,7 @@ impl Executor {
                 self.pipe().resource_copy_region(target, to.origin, source, from)
             }
             (from, to) => {
+                self.device.settings.slow_path("a copy between a buffer and an image goes through the host");
                 let (between, layout) = (Memory::scratch(extent.iter().product())?, Strided::tight(extent));
                 self.download(from, &between, layout, extent).and_then(|()| self.upload(&between, layout, to, extent))
             }
@@ -154,13 +155,16 @@ impl Executor {
                 runs(to, to, extent)
                     .try_for_each(|(at, _, len)| self.pipe().clear_buffer(buffer, at as u32, len as u32, pattern))
             }
-            Place::Buffer(buffer, to) => self.pipe().map_write(buffer, covering(to, extent), &mut |mapped| {
-                for row in from_start(to.strides).rows(extent) {
-                    mapped.bytes[row..][..extent[0]]
-                        .chunks_exact_mut(pattern.len())
-                        .for_each(|to| to.copy_from_slice(pattern));
-                }
-            }),
+            Place::Buffer(buffer, to) => {
+                self.device.settings.slow_path("a fill with a pattern that clear_buffer cannot take maps the buffer");
+                self.pipe().map_write(buffer, covering(to, extent), &mut |mapped| {
+                    for row in from_start(to.strides).rows(extent) {
+                        mapped.bytes[row..][..extent[0]]
+                            .chunks_exact_mut(pattern.len())
+                            .for_each(|to| to.copy_from_slice(pattern));
+                    }
+                })
+            }
             Place::Texture(texture, region) => self.pipe().clear_texture(texture, region, pattern),
         };
         self.device.watch(result)

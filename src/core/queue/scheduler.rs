@@ -106,7 +106,7 @@ impl Scheduler {
     pub(super) fn admit(self: &Arc<Self>, job: Job) {
         let mut state = self.state.locked();
         self.place(&mut state, job);
-        if !self.device.caps.synchronous {
+        if !self.device.caps.synchronous && !self.device.settings.sync {
             while state.executor.is_some()
                 && state.pending.front_mut().is_some_and(|job| job.never_waits() && job.is_ready(self))
             {

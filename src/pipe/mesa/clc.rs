@@ -148,3 +148,13 @@ pub(super) fn validate(spirv: &Spirv) -> Result<(), String> {
     // SAFETY: the module outlives the call.
     logged(|logger| unsafe { sys::trefoil_clc_validate(&binary(spirv), logger) }.then_some(()))
 }
+
+pub(super) fn disassemble(spirv: &Spirv) -> String {
+    // SAFETY: the module outlives the call, and the text is copied before it is freed.
+    unsafe {
+        let raw = sys::trefoil_clc_disassemble(&binary(spirv));
+        let text = string(raw);
+        libc::free(raw.cast());
+        text
+    }
+}

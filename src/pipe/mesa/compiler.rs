@@ -3,17 +3,20 @@
 use std::sync::{Arc, OnceLock};
 
 use super::cache::DiskCache;
+use super::dump::Dump;
 use super::nir::Nir;
 use super::quirks::Quirks;
 use super::screen::RawScreen;
 use super::{clc, describe, exports, legacy};
 use crate::pipe::*;
+use crate::settings::{DumpSettings, DumpStage, Settings};
 
 pub(super) struct MesaCompiler {
     screen: Arc<RawScreen>,
     device_name: String,
     address_bits: u32,
     quirks: Quirks,
+    dump: DumpSettings,
     cache: OnceLock<DiskCache>,
     libclc: OnceLock<Option<Nir>>,
 }
@@ -30,7 +33,7 @@ fn on_large_stack<T: Send>(compile: impl FnOnce() -> Result<T, String> + Send) -
 }
 
 impl MesaCompiler {
-    pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks) -> Self {
+    pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks, settings: &Settings) -> Self {
         // The NIR depends on the driver's options, which may follow the version below the driver.
         let device_name = format!("{} {:02x?}", caps.name, caps.driver_uuid.unwrap_or_default());
         Self {
@@ -38,6 +41,7 @@ impl MesaCompiler {
             device_name,
             address_bits: caps.abi.address_bits,
             quirks,
+            dump: settings.dump.clone(),
             cache: OnceLock::new(),
             libclc: OnceLock::new(),
         }
@@ -113,12 +117,21 @@ impl Compiler for MesaCompiler {
     }
 
     fn lower(&self, spirv: &Spirv, kernel: &Arc<Signature>, variant: &Variant) -> Result<Shader, String> {
-        self.cache().entry(&("lower", &kernel.name, variant), spirv.bytes()).get_or_compute(|| {
-            on_large_stack(|| self.translate(spirv, &kernel.name)?.compile(kernel, variant, self.quirks))
-        })
+        let dump = Dump::of(&self.dump, &kernel.name, variant);
+        let compile = || {
+            on_large_stack(|| {
+                dump.iter().for_each(|dump| dump.stage(DumpStage::Spirv, || clc::disassemble(spirv)));
+                self.translate(spirv, &kernel.name)?.compile(kernel, variant, self.quirks, dump.as_ref())
+            })
+        };
+        match dump {
+            // The cache holds only the last stage.
+            Some(_) => compile(),
+            None => self.cache().entry(&("lower", &kernel.name, variant), spirv.bytes()).get_or_compute(compile),
+        }
     }
 
     fn disassemble(&self, shader: &Shader) -> String {
-        Nir::deserialize(&self.screen, &shader.code, 0).map(Nir::print).unwrap_or_default()
+        Nir::deserialize(&self.screen, &shader.code, 0).map(|mut nir| nir.print()).unwrap_or_default()
     }
 }

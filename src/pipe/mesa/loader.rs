@@ -41,11 +41,11 @@ impl LoaderDevice {
         }
     }
 
-    fn open(self, inferred: bool) -> Option<MesaScreen> {
+    fn open(self, inferred: bool, settings: &Settings) -> Option<MesaScreen> {
         // SAFETY: by the invariant the device is alive.
         let screen = NonNull::new(unsafe { sys::pipe_loader_create_screen(self.0.as_ptr(), inferred) })?;
         // SAFETY: the screen is new, and is given the device that must outlive it.
-        Some(unsafe { MesaScreen::adopt(screen, &self.driver(), Some(self)) })
+        Some(unsafe { MesaScreen::adopt(screen, &self.driver(), Some(self), settings) })
     }
 }
 
@@ -56,12 +56,12 @@ impl Drop for LoaderDevice {
     }
 }
 
-fn open_nodeless(driver: &str, inferred: bool) -> Option<MesaScreen> {
+fn open_nodeless(driver: &str, inferred: bool, settings: &Settings) -> Option<MesaScreen> {
     let name = CString::new(driver).ok()?;
     // SAFETY: the name is a C string.
     let screen = NonNull::new(unsafe { sys::trefoil_create_nodeless_screen(name.as_ptr(), inferred) })?;
     // SAFETY: the screen is new, and depends on no loader device.
-    Some(unsafe { MesaScreen::adopt(screen, driver, None) })
+    Some(unsafe { MesaScreen::adopt(screen, driver, None, settings) })
 }
 
 /// Whether Vulkan might have a device that DRM does not show. Asking it loads every installed
@@ -91,7 +91,7 @@ pub fn screens(settings: &Settings) -> Vec<Arc<dyn PipeScreen>> {
             let index = *counts.entry(device.driver()).and_modify(|index| *index += 1).or_default();
             wants(&device.driver(), index)
         });
-        wanted.filter_map(|device| device.open(!by_name)).collect::<Vec<_>>()
+        wanted.filter_map(|device| device.open(!by_name, settings)).collect::<Vec<_>>()
     };
     let mut screens = open_nodes(native);
 
@@ -101,17 +101,21 @@ pub fn screens(settings: &Settings) -> Vec<Arc<dyn PipeScreen>> {
         screens.extend(open_nodes(zink));
         if wants("zink", 0) && !has(&screens, "zink") && (by_name || may_have_nodeless_gpu()) {
             // zink never takes lavapipe when it is only inferred, not even with this variable.
-            screens.extend(open_nodeless("zink", !by_name && std::env::var_os("LIBGL_ALWAYS_SOFTWARE").is_none()));
+            screens.extend(open_nodeless(
+                "zink",
+                !by_name && std::env::var_os("LIBGL_ALWAYS_SOFTWARE").is_none(),
+                settings,
+            ));
         }
     }
 
     if by_name && wants("softpipe", 0) {
-        screens.extend(open_nodeless("softpipe", false));
+        screens.extend(open_nodeless("softpipe", false, settings));
     }
     // As elsewhere in Mesa, GALLIUM_DRIVER chooses what the software device is.
     let software = software.as_deref().unwrap_or("llvmpipe");
     if wants("llvmpipe", 0) && !has(&screens, software) {
-        screens.extend(open_nodeless(software, false));
+        screens.extend(open_nodeless(software, false, settings));
     }
     screens.into_iter().map(|screen| Arc::new(screen) as _).collect()
 }

@@ -9,6 +9,7 @@ mod clc;
 mod compiler;
 mod context;
 mod describe;
+mod dump;
 mod exports;
 mod format;
 mod legacy;

@@ -7,10 +7,12 @@ use std::sync::Arc;
 use mesa_sys as sys;
 
 use super::cache::DiskCache;
+use super::dump::Dump;
 use super::quirks::Quirks;
 use super::screen::RawScreen;
 use super::{clc, slice, string};
 use crate::pipe::*;
+use crate::settings::DumpStage;
 
 /// # Invariants
 ///
@@ -78,7 +80,7 @@ impl Nir {
         this.raw.as_ptr()
     }
 
-    pub fn print(self) -> String {
+    pub fn print(&mut self) -> String {
         // SAFETY: the shader is ours, and the text is copied before it is freed.
         unsafe {
             let raw = sys::trefoil_nir_print(self.raw.as_ptr());
@@ -103,8 +105,16 @@ impl Nir {
     }
 
     /// Takes a freshly translated kernel all the way to what `create_compute_state` wants.
-    pub fn compile(self, signature: &Arc<Signature>, variant: &Variant, quirks: Quirks) -> Result<Shader, String> {
+    pub fn compile(
+        mut self,
+        signature: &Arc<Signature>,
+        variant: &Variant,
+        quirks: Quirks,
+        dump: Option<&Dump<'_>>,
+    ) -> Result<Shader, String> {
         let (nir, screen) = (self.raw.as_ptr(), self.screen.as_ptr());
+        let mut reached = |stage| dump.iter().for_each(|dump| dump.stage(stage, || self.print()));
+        reached(DumpStage::Translated);
         let options = sys::trefoil_lower_options {
             num_args: signature.args.len() as u32,
             block: variant.block.unwrap_or_default(),
@@ -135,6 +145,8 @@ impl Nir {
             )
         };
 
+        reached(DumpStage::Lowered);
+
         let layout = Layout::new(signature, variant.abi, usage(signature, &inputs, &bindings));
         for slot in &layout.slots {
             let input = &mut inputs[input_number(slot.input)];
@@ -157,6 +169,7 @@ impl Nir {
             libc::free(data.as_ptr());
             code
         };
+        reached(DumpStage::Final);
         Ok(Shader {
             signature: signature.clone(),
             layout,

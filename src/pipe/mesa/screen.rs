@@ -14,6 +14,7 @@ use super::quirks::Quirks;
 use super::resource::{MesaFence, MesaResource};
 use super::{caps, hook};
 use crate::pipe::*;
+use crate::Settings;
 
 /// The owner of a `pipe_screen`, which everything made from the screen keeps alive.
 ///
@@ -57,14 +58,19 @@ impl MesaScreen {
     /// # Safety
     ///
     /// `screen` is alive and has no other owner. If it came from a loader device, that is `device`.
-    pub unsafe fn adopt(screen: NonNull<sys::pipe_screen>, driver: &str, device: Option<LoaderDevice>) -> Self {
+    pub unsafe fn adopt(
+        screen: NonNull<sys::pipe_screen>,
+        driver: &str,
+        device: Option<LoaderDevice>,
+        settings: &Settings,
+    ) -> Self {
         // SAFETY: it has no preconditions, and `RawScreen` drops the reference.
         unsafe { sys::glsl_type_singleton_init_or_ref() };
         // INVARIANT: the caller's promise, and the line above.
         let raw = Arc::new(RawScreen { raw: screen, _device: device });
         let quirks = Quirks::of(driver);
         let caps = caps::read(&raw, driver, quirks);
-        Self { compiler: MesaCompiler::new(raw.clone(), &caps, quirks), raw, caps }
+        Self { compiler: MesaCompiler::new(raw.clone(), &caps, quirks, settings), raw, caps }
     }
 }
 

@@ -1,0 +1,38 @@
+//! `TREFOIL_DUMP`: a kernel as text at each stage of compiling it.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use crate::pipe::Variant;
+use crate::settings::{DumpSettings, DumpStage};
+
+/// The dumps of one variant of one kernel.
+pub(super) struct Dump<'a> {
+    settings: &'a DumpSettings,
+    /// What its files are called, which no other compile of this process shares.
+    stem: String,
+}
+
+impl<'a> Dump<'a> {
+    /// `None` if nothing is wanted of this kernel.
+    pub fn of(settings: &'a DumpSettings, kernel: &str, variant: &Variant) -> Option<Self> {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let named = settings.kernels.is_empty() || settings.kernels.iter().any(|name| name == kernel);
+        (named && !settings.stages.is_empty()).then(|| {
+            let kernel = kernel.replace(|c: char| !c.is_alphanumeric(), "_");
+            let block = variant.block.map(|[x, y, z]| format!("-{x}x{y}x{z}")).unwrap_or_default();
+            Self { settings, stem: format!("{:03}-{kernel}{block}", COUNT.fetch_add(1, Ordering::Relaxed)) }
+        })
+    }
+
+    pub fn stage(&self, stage: DumpStage, text: impl FnOnce() -> String) {
+        if !self.settings.stages.contains(&stage) {
+            return;
+        }
+        let name = format!("{}.{}", self.stem, stage.name());
+        let Some(folder) = &self.settings.folder else { return eprintln!("; {name}\n{}", text()) };
+        let path = folder.join(name);
+        if let Err(error) = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text())) {
+            eprintln!("trefoil: {}: {error}", path.display());
+        }
+    }
+}
