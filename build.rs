@@ -1,4 +1,4 @@
-//! Links this package's examples and tests with the same Mesa archives as the library.
+//! Links this package's command, examples and tests with the same Mesa archives as the library.
 
 fn main() {
     println!("cargo:rerun-if-env-changed=TREFOIL_MESA_BUILD");

@@ -68,16 +68,16 @@ libtrefoil = shared_library(
   version : '1.0.0',
 )
 
-trefoil_examples = custom_target(
-  'trefoil_examples',
-  output : ['blur', 'demo'],
-  command : [trefoil_cargo_step, 'examples', '@OUTPUT@'],
+trefoil_programs = custom_target(
+  'trefoil_programs',
+  output : ['trefoil', 'blur', 'demo'],
+  command : [trefoil_cargo_step, 'programs', '@OUTPUT@'],
   depends : libtrefoil,
   build_always_stale : true,
   build_by_default : true,
 )
 
-alias_target('trefoil', libtrefoil, trefoil_examples)
+alias_target('trefoil', libtrefoil, trefoil_programs)
 
 configure_file(
   input : 'icd/rusticl.icd.in',
@@ -85,3 +85,4 @@ configure_file(
   configuration : {'LIBRARY' : meson.current_build_dir() / 'libRusticlOpenCL.so.1'},
 )
 devenv.set('OCL_ICD_VENDORS', meson.current_build_dir() / '')
+devenv.prepend('PATH', meson.current_build_dir())

@@ -97,8 +97,8 @@ def main() -> int:
     parser.add_argument("--build-root", required=True, type=Path)
     parser.add_argument("--out", required=True, type=Path)
     parser.add_argument("--libclang", required=True)
-    parser.add_argument("step", choices=["library", "examples"])
-    parser.add_argument("examples", nargs="*", type=Path)
+    parser.add_argument("step", choices=["library", "programs"])
+    parser.add_argument("programs", nargs="*", type=Path, help="the command, and then examples")
     args = parser.parse_args()
 
     flags = compile_flags(args.build_root)
@@ -113,8 +113,9 @@ def main() -> int:
         products = [results / STATIC_LIBRARY]
     else:
         remove_stale_executables(results, args.out / SHARED_LIBRARY)
-        selection = [f"--example={path.name}" for path in args.examples]
-        products = [results / "examples" / path.name for path in args.examples]
+        command, *examples = (path.name for path in args.programs)
+        selection = [f"--bin={command}", *(f"--example={name}" for name in examples)]
+        products = [results / command, *(results / "examples" / name for name in examples)]
 
     if status := subprocess.call([cargo, "build", "--quiet", *selection]):
         return status

@@ -18,12 +18,15 @@
 #![warn(missing_docs)]
 
 mod api;
+mod call;
 mod core;
 mod exit;
 mod frontend;
 pub mod pipe;
 mod settings;
 mod sync;
+#[cfg(feature = "tool")]
+pub mod tool;
 
 pub use api::*;
 pub use core::{Error, ErrorKind, Result};

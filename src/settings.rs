@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 
 use crate::core::{ensure, Error, ErrorKind, Result};
+use crate::pipe::layers::Fault;
 use crate::pipe::DeviceType;
 use crate::sync::Lock;
 
@@ -62,7 +63,9 @@ const VARIABLES: &[(&str, Parser)] = &[
             &mut [("native", &mut false), ("swap", &mut settings.swap), ("widen32", &mut settings.widen32)],
         )
     }),
-    ("TREFOIL_DEBUG", |settings, value| set_flags(value, &mut [("strict", &mut settings.strict)])),
+    ("TREFOIL_DEBUG", |settings, value| {
+        set_flags(value, &mut [("no_quirks", &mut settings.no_quirks), ("strict", &mut settings.strict)])
+    }),
     ("TREFOIL_DUMP", |settings, value| {
         settings.dump.stages = items(value).map(str::parse).collect::<Result<_, _>>()?;
         Ok(())
@@ -75,9 +78,20 @@ const VARIABLES: &[(&str, Parser)] = &[
         settings.dump.kernels = items(value).map(String::from).collect();
         Ok(())
     }),
-    ("TREFOIL_LAYERS", |settings, value| set_flags(value, &mut [("trace", &mut settings.trace)])),
+    ("TREFOIL_FAULT", |settings, value| {
+        settings.faults = items(value).map(str::parse).collect::<Result<_, _>>()?;
+        Ok(())
+    }),
+    ("TREFOIL_LAYERS", |settings, value| {
+        let Settings { fault, trace, validate, .. } = settings;
+        set_flags(value, &mut [("fault", fault), ("trace", trace), ("validate", validate)])
+    }),
     ("TREFOIL_LOG", |settings, value| {
         settings.log = Some(value.into());
+        Ok(())
+    }),
+    ("TREFOIL_TRACE", |settings, value| {
+        settings.trace_file = Some(value.into());
         Ok(())
     }),
 ];
@@ -129,8 +143,9 @@ pub(crate) struct DumpSettings {
     pub stages: Vec<DumpStage>,
     /// All of them if empty.
     pub kernels: Vec<String>,
-    /// Standard error if there is none.
     pub folder: Option<PathBuf>,
+    /// With no folder, whether they go to standard output rather than standard error.
+    pub to_stdout: bool,
 }
 
 /// The values of Trefoil's variables. The default is what an empty environment gives.
@@ -144,10 +159,13 @@ pub struct Settings {
     pub(crate) dump_logs: bool,
     pub(crate) dump_source: bool,
     pub(crate) enable: Option<Vec<DriverChoice>>,
+    pub(crate) fault: bool,
+    pub(crate) faults: Vec<Fault>,
     pub(crate) fp64: bool,
     pub(crate) log: Option<String>,
     pub(crate) log_memory: bool,
     pub(crate) max_work_groups: Option<u32>,
+    pub(crate) no_quirks: bool,
     pub(crate) no_variants: bool,
     pub(crate) perf: bool,
     pub(crate) perf_spam: bool,
@@ -155,6 +173,8 @@ pub struct Settings {
     pub(crate) swap: bool,
     pub(crate) sync: bool,
     pub(crate) trace: bool,
+    pub(crate) trace_file: Option<PathBuf>,
+    pub(crate) validate: bool,
     pub(crate) widen32: bool,
 }
 

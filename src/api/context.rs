@@ -11,7 +11,7 @@ use crate::Settings;
 
 /// A screen that can run OpenCL kernels.
 #[derive(Clone)]
-pub struct Device(pub(super) Arc<core::Device>);
+pub struct Device(pub(crate) Arc<core::Device>);
 
 impl Device {
     /// Fails, naming what is missing, if the driver lacks something that OpenCL needs.
@@ -27,7 +27,7 @@ impl Device {
 
 /// Some devices, and the owner of the memory and programs that they share.
 pub struct Context {
-    pub(super) core: Arc<core::Context>,
+    pub(crate) core: Arc<core::Context>,
     programs: Mutex<Vec<Weak<core::Program>>>,
 }
 
@@ -88,7 +88,7 @@ impl Context {
 }
 
 /// A built program.
-pub struct Program(Arc<core::Program>);
+pub struct Program(pub(crate) Arc<core::Program>);
 
 impl Program {
     /// One of its kernels, ready to be given a range and run.

@@ -14,7 +14,7 @@ type Sizes = SmallVec<[usize; 3]>;
 /// A kernel, with the range and the wait list that it will be run with.
 #[derive(Clone)]
 pub struct Kernel {
-    core: core::Kernel,
+    pub(crate) core: core::Kernel,
     global: Sizes,
     local: Option<Sizes>,
     offset: Option<Sizes>,

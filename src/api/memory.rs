@@ -12,7 +12,7 @@ use crate::pipe::{Access, Format, Target};
 
 /// A buffer of `T`. Clones are the same buffer.
 #[derive(Clone)]
-pub struct Buffer<T>(pub(super) Arc<Memory>, PhantomData<T>);
+pub struct Buffer<T>(pub(crate) Arc<Memory>, PhantomData<T>);
 
 impl<T: Pod> Buffer<T> {
     /// A sub-buffer of some of its elements, the first of which must lie at a multiple of 128 bytes.
@@ -24,7 +24,7 @@ impl<T: Pod> Buffer<T> {
 
 /// A 2D or 3D image. Clones are the same image.
 #[derive(Clone)]
-pub struct Image(pub(super) Arc<Memory>);
+pub struct Image(pub(crate) Arc<Memory>);
 
 impl Context {
     /// A buffer that starts as a copy of `data`.
@@ -48,7 +48,6 @@ impl Context {
         let image = core::Image::new(&self.core, target, format, size, [0; 2])?;
         let (wanted, given) = (image.byte_size(), size_of_val(pixels));
         ensure!(wanted == given, InvalidValue, "the image takes {wanted} bytes, got {given}");
-        Memory::texture(&self.core, image, access, Contents::Copy(Memory::stage(bytemuck::cast_slice(pixels))?))
-            .map(Image)
+        Memory::image_of(&self.core, image, access, bytemuck::cast_slice(pixels)).map(Image)
     }
 }

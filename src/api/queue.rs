@@ -8,11 +8,11 @@ use super::{Buffer, Image};
 use crate::core::{self, ensure, Command, Location, Memory, Result, Status, Strided};
 
 /// An in-order queue. Its commands start without being flushed.
-pub struct Queue(pub(super) core::Queue);
+pub struct Queue(pub(crate) core::Queue);
 
 /// The end of a command, or a signal from the program.
 #[derive(Clone)]
-pub struct Event(pub(super) Arc<core::Event>);
+pub struct Event(pub(crate) Arc<core::Event>);
 
 impl Event {
     /// Waits for it, and gives the command's error if it failed.
@@ -27,7 +27,7 @@ impl Event {
 }
 
 impl Queue {
-    pub(super) fn submit(&self, call: &'static str, command: Command, waits: &[Arc<core::Event>]) -> Event {
+    pub(crate) fn submit(&self, call: &'static str, command: Command, waits: &[Arc<core::Event>]) -> Event {
         let event = self.0.new_event();
         self.0.enqueue(call, command, waits, Some(&event));
         Event(event)
@@ -35,30 +35,27 @@ impl Queue {
 
     fn whole(&self, buffer: &Arc<Memory>) -> Result<(Location, [usize; 3])> {
         self.0.context.check_owns(buffer.context(), "the buffer")?;
-        let extent = [buffer.size, 1, 1];
-        Ok((Location::bytes(buffer, Strided::at(0), extent)?, extent))
+        buffer.everything()
     }
 
-    fn fetch<T: Pod>(&self, call: &'static str, (from, extent): (Location, [usize; 3])) -> Result<Vec<T>> {
+    /// Waits for the commands so far, and gives what a buffer or image holds, with no gaps between rows.
+    pub(crate) fn contents<T: Pod>(&self, memory: &Arc<Memory>) -> Result<Vec<T>> {
+        self.0.context.check_owns(memory.context(), if memory.image.is_some() { "the image" } else { "the buffer" })?;
+        let (from, extent) = memory.everything()?;
         let host = Memory::scratch(extent.iter().product())?;
-        self.submit(
-            call,
-            Command::Copy { from, to: Location::Host(host.clone(), Strided::tight(extent)), extent },
-            &[],
-        )
-        .wait()?;
+        let to = Location::Host(host.clone(), Strided::tight(extent));
+        self.submit("Queue::read", Command::Copy { from, to, extent }, &[]).wait()?;
         Ok(host.with_bytes(0, host.size(), bytemuck::pod_collect_to_vec))
     }
 
     /// Waits for the commands so far, and gives a buffer's contents.
     pub fn read<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
-        self.fetch("Queue::read", self.whole(&buffer.0)?)
+        self.contents(&buffer.0)
     }
 
     /// Waits for the commands so far, and gives an image's pixels with no gaps between rows.
     pub fn read_image<T: Pod>(&self, image: &Image) -> Result<Vec<T>> {
-        self.0.context.check_owns(image.0.context(), "the image")?;
-        self.fetch("Queue::read_image", image.0.pixels([0; 3], image.0.as_image()?.size)?)
+        self.contents(&image.0)
     }
 
     /// Replaces a buffer's contents with a copy of `data`.

@@ -124,6 +124,15 @@ impl Memory {
         Ok(Arc::new(Self::whole(storage, kept.byte_size(), access, Some(kept))))
     }
 
+    /// An image of any shape that starts as a copy of `pixels`, which are laid out as `image` says.
+    pub fn image_of(context: &Arc<Context>, image: Image, access: Access, pixels: &[u8]) -> Result<Arc<Self>> {
+        let contents = Contents::Copy(Self::stage(pixels)?);
+        match image.target {
+            Target::Buffer => Self::buffer(context, pixels.len(), access, contents, false)?.image_over(image, access),
+            _ => Self::texture(context, image, access, contents),
+        }
+    }
+
     /// An image whose pixels are this object's: a buffer's bytes, or another image's in another order.
     pub fn image_over(self: &Arc<Self>, image: Image, access: Access) -> Result<Arc<Self>> {
         let device = &self.context().devices[image.first_device(self.context(), access)?];
@@ -175,6 +184,14 @@ impl Memory {
             false => Location::Bytes(self.clone(), image.layout(origin)),
         };
         Ok((location, image.extent(region)))
+    }
+
+    /// Where the whole of a buffer or image starts, and its extent.
+    pub fn everything(self: &Arc<Self>) -> Result<(Location, [usize; 3])> {
+        match &self.image {
+            Some(image) => self.pixels([0; 3], image.size),
+            None => Ok((Location::Bytes(self.clone(), Strided::at(0)), [self.size, 1, 1])),
+        }
     }
 
     pub(super) fn view(&self, image: &Image, copy: &DeviceCopy) -> View {

@@ -3,7 +3,6 @@
 //! This is the one place where a panic is stopped, and where an error gives its reason to the log
 //! and the context's callback and becomes a code.
 
-use std::cell::Cell;
 use std::panic::{catch_unwind, AssertUnwindSafe};
 use std::ptr;
 use std::sync::Arc;
@@ -12,21 +11,9 @@ use opencl_sys::{cl_int, CL_INVALID_OPERATION, CL_SUCCESS};
 
 use super::handle::Raw;
 use super::param::Param;
+use crate::call;
+pub(super) use crate::call::current_call;
 use crate::core::{Context, Error, Result};
-
-thread_local! {
-    /// The path of the entry point that this thread entered last.
-    static CALL: Cell<&'static str> = const { Cell::new("") };
-}
-
-fn last_segment(path: &'static str) -> &'static str {
-    path.rsplit(':').next().unwrap_or(path)
-}
-
-/// The name of the OpenCL call in progress.
-pub(super) fn current_call() -> &'static str {
-    last_segment(CALL.get())
-}
 
 /// What an entry point gives back when C has a result but no `errcode_ret`.
 pub(super) trait Reply {
@@ -75,7 +62,7 @@ impl From<Raw> for Created {
 #[cold]
 fn report(path: &'static str, error: &Error, context: impl FnOnce() -> Option<Arc<Context>>) -> cl_int {
     _ = catch_unwind(AssertUnwindSafe(|| {
-        let message = format!("{}: {error}", last_segment(path));
+        let message = format!("{}: {error}", call::name_of(path));
         match context() {
             Some(context) => (context.hooks.report)(&message),
             None => log::warn!("{message}"),
@@ -93,7 +80,7 @@ fn enter<F: Copy, R>(
     // SAFETY: `F` has no bytes, and the dispatch table was built from a value of it.
     let entry: F = unsafe { std::mem::zeroed() };
     let path = std::any::type_name::<F>();
-    CALL.set(path);
+    call::enter(path);
     Error::catching(|| body(entry)).map_err(|error| report(path, &error, context))
 }
 

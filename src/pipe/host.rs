@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub struct HostMemory {
     start: NonNull<u8>,
     len: usize,
-    _owner: Option<Arc<Allocation>>,
+    owner: Option<Arc<Allocation>>,
 }
 
 struct Allocation(NonNull<u8>, Layout);
@@ -49,7 +49,7 @@ impl HostMemory {
         // SAFETY: the offset is less than `align`, which was allocated on top of `len`.
         let start = unsafe { base.add(base.align_offset(align)) };
         // INVARIANT: the owner keeps the bytes alive.
-        Some(Self { start, len, _owner: Some(Arc::new(Allocation(base, layout))) })
+        Some(Self { start, len, owner: Some(Arc::new(Allocation(base, layout))) })
     }
 
     /// # Safety
@@ -58,7 +58,7 @@ impl HostMemory {
     /// while the command or object that is given them uses them.
     pub(crate) unsafe fn borrowed(start: NonNull<u8>, len: usize) -> Self {
         // INVARIANT: the caller's promise.
-        Self { start, len, _owner: None }
+        Self { start, len, owner: None }
     }
 
     /// The first byte.
@@ -71,13 +71,18 @@ impl HostMemory {
         self.len
     }
 
+    /// Whether Trefoil allocated it, so that the application cannot know it as a buffer's storage.
+    pub(crate) fn is_own(&self) -> bool {
+        self.owner.is_some()
+    }
+
     pub(crate) fn address(&self) -> usize {
         self.as_ptr() as usize
     }
 
     /// Panics if the range leaves the span.
     pub(crate) fn slice(&self, offset: usize, len: usize) -> Self {
-        Self { start: self.at(offset, len), len, _owner: self._owner.clone() }
+        Self { start: self.at(offset, len), len, owner: self.owner.clone() }
     }
 
     fn at(&self, offset: usize, len: usize) -> NonNull<u8> {

@@ -219,7 +219,7 @@ fn shape(signature: &Signature, abi: &Abi, input: Input) -> Option<(usize, usize
     }
 }
 
-fn describe(signature: &Signature, input: Input) -> String {
+pub(crate) fn describe(signature: &Signature, input: Input) -> String {
     let name = |index: usize| &signature.args[index].name;
     match input {
         Input::Arg(index) => signature.args[index].to_string(),

@@ -7,6 +7,7 @@
 
 mod caps;
 mod compiler;
+mod consistency;
 mod context;
 mod format;
 mod handle;
@@ -19,6 +20,8 @@ mod screen;
 mod signature;
 mod spirv;
 mod spirv_numbers;
+#[cfg(feature = "tool")]
+mod survey;
 
 pub use caps::{Abi, ByteOrder, Caps, DeviceType, Features};
 pub use compiler::{Compiler, Module, PrintfFormat, Shader, Source, Variant};
@@ -29,10 +32,13 @@ pub use context::{
 pub use format::{ChannelOrder, ChannelType, Format};
 pub use handle::{ComputeState, Fence, Query, Resource, SamplerState, SamplerView};
 pub use host::HostMemory;
+pub(crate) use layout::describe as describe_input;
 pub use layout::{Encoding, Global, Input, Layout, SamplerSource, Slot, Usage};
 pub use screen::{Bind, PipeScreen, Priority, ResourceTemplate, Target};
 pub use signature::{Access, Arg, ArgKind, Component, Extension, Qualifiers, Signature, ValueClass, ValueType};
 pub use spirv::Spirv;
+#[cfg(feature = "tool")]
+pub(crate) use survey::Survey;
 
 /// Why a driver could not do what it was asked.
 #[derive(Clone, Debug, PartialEq, Eq)]

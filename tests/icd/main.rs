@@ -52,6 +52,11 @@ fn events() {
 }
 
 #[test]
+fn extensions() {
+    run_cases("extensions", EACH);
+}
+
+#[test]
 fn language() {
     run_cases("language", EACH);
 }

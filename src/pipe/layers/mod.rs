@@ -1,18 +1,34 @@
-//! Wrappers that have a driver's traits and sit on top of one.
+//! Wrappers that have a driver's traits and sit on top of one. `docs/layers.md` describes them.
 
+#[macro_use]
+mod forward;
+
+mod fault;
 mod trace;
+mod validate;
 
 use std::sync::Arc;
 
+pub(crate) use fault::Fault;
 pub use trace::trace;
 
 use super::PipeScreen;
 use crate::Settings;
 
-/// Puts the layers that `TREFOIL_LAYERS` names on a screen.
+/// Puts the layers that `TREFOIL_LAYERS` names on a screen. Faults look like the driver's to the
+/// others, and a trace shows the state tracker's calls without those that validating adds.
 pub(crate) fn stack(mut screen: Arc<dyn PipeScreen>, settings: &Settings) -> Arc<dyn PipeScreen> {
+    if settings.fault {
+        screen = fault::inject(screen, &settings.faults);
+    }
+    if settings.validate {
+        screen = validate::validate(screen, |message| eprintln!("trefoil: {message}"));
+    }
     if settings.trace {
-        screen = trace(screen, |line| eprintln!("{line}"));
+        screen = trace::trace_to(screen, settings.trace_file.as_deref());
     }
     screen
 }
+
+/// A driver's object, with what a layer knows about it.
+struct Made<T, About>(T, About);

@@ -35,7 +35,7 @@ fn on_large_stack<T: Send>(compile: impl FnOnce() -> Result<T, String> + Send) -
 impl MesaCompiler {
     pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks, settings: &Settings) -> Self {
         // The NIR depends on the driver's options, which may follow the version below the driver.
-        let device_name = format!("{} {:02x?}", caps.name, caps.driver_uuid.unwrap_or_default());
+        let device_name = format!("{} {:02x?} {}", caps.name, caps.driver_uuid.unwrap_or_default(), settings.no_quirks);
         Self {
             screen,
             device_name,

@@ -47,6 +47,16 @@ pub(super) struct MesaContext {
 // SAFETY: Gallium wants one user of a context at a time, but ties it to no thread.
 unsafe impl Send for MesaContext {}
 
+/// The hooks that OpenCL cannot do without, and that a context lacks.
+#[rustfmt::skip]
+pub(super) fn missing(pipe: &sys::pipe_context) -> Vec<&'static str> {
+    missing_hooks!(pipe, "pipe_context", [
+        create_compute_state, bind_compute_state, delete_compute_state, get_compute_state_info,
+        set_global_binding, set_constant_buffer, resource_release, launch_grid, memory_barrier, flush,
+        buffer_map, buffer_unmap, buffer_subdata, resource_copy_region,
+    ]).collect()
+}
+
 impl MesaContext {
     pub fn new(screen: &Arc<RawScreen>, priority: Priority) -> PipeResult<Self> {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
@@ -72,13 +82,7 @@ impl MesaContext {
             image_views: Vec::new(),
         };
         // SAFETY: the context is new, so the driver is not changing it.
-        let hooks = unsafe { context.raw.as_ref() };
-        #[rustfmt::skip]
-        let missing: Vec<&str> = missing_hooks!(hooks, "pipe_context", [
-            create_compute_state, bind_compute_state, delete_compute_state, get_compute_state_info,
-            set_global_binding, set_constant_buffer, resource_release, launch_grid, memory_barrier, flush,
-            buffer_map, buffer_unmap, buffer_subdata, resource_copy_region,
-        ]).collect();
+        let missing = missing(unsafe { context.raw.as_ref() });
         if !missing.is_empty() {
             return Err(PipeError::Failed(format!("the driver lacks {}", missing.join(", "))));
         }

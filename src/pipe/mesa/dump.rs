@@ -1,5 +1,6 @@
 //! `TREFOIL_DUMP`: a kernel as text at each stage of compiling it.
 
+use std::io::{stderr, stdout, Write};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::pipe::Variant;
@@ -29,7 +30,12 @@ impl<'a> Dump<'a> {
             return;
         }
         let name = format!("{}.{}", self.stem, stage.name());
-        let Some(folder) = &self.settings.folder else { return eprintln!("; {name}\n{}", text()) };
+        let Some(folder) = &self.settings.folder else {
+            let mut stream: Box<dyn Write> =
+                if self.settings.to_stdout { Box::new(stdout()) } else { Box::new(stderr()) };
+            _ = writeln!(stream, "; {name}\n{}", text());
+            return;
+        };
         let path = folder.join(name);
         if let Err(error) = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text())) {
             eprintln!("trefoil: {}: {error}", path.display());

@@ -72,9 +72,22 @@ fn may_have_nodeless_gpu() -> bool {
     nodes.iter().any(|node| Path::new(node).exists()) || variables.iter().any(|name| std::env::var_os(name).is_some())
 }
 
+/// The driver of each device that may be there, whether or not its screen can be created.
+#[cfg(feature = "tool")]
+pub fn candidates() -> Vec<String> {
+    let mut names: Vec<String> = LoaderDevice::probe().iter().map(LoaderDevice::driver).collect();
+    let nodeless = ["zink", "llvmpipe", "softpipe"].map(String::from);
+    names.extend(nodeless.into_iter().filter(|name| !names.contains(name)).collect::<Vec<_>>());
+    names
+}
+
 /// Opens the drivers of this build that `RUSTICL_ENABLE` names, or every one that finds a device:
 /// GPUs first, and the software driver last. Some may be unusable, which their caps then say.
 pub fn screens(settings: &Settings) -> Vec<Arc<dyn PipeScreen>> {
+    open(settings).into_iter().map(|screen| Arc::new(screen) as _).collect()
+}
+
+pub(super) fn open(settings: &Settings) -> Vec<MesaScreen> {
     let by_name = settings.enable.is_some();
     let wants = |driver: &str, index: usize| {
         settings.enable.as_ref().is_none_or(|choices| {
@@ -117,5 +130,5 @@ pub fn screens(settings: &Settings) -> Vec<Arc<dyn PipeScreen>> {
     if wants("llvmpipe", 0) && !has(&screens, software) {
         screens.extend(open_nodeless(software, false, settings));
     }
-    screens.into_iter().map(|screen| Arc::new(screen) as _).collect()
+    screens
 }

@@ -19,10 +19,14 @@ mod quirks;
 mod resource;
 mod screen;
 mod state;
+#[cfg(feature = "tool")]
+mod survey;
 
 use std::ffi::{c_char, CStr};
 
 pub use loader::screens;
+#[cfg(feature = "tool")]
+pub use {loader::candidates, survey::survey};
 
 /// Calls a hook of a `pipe_screen` or `pipe_context` that is known to be there, passing the object
 /// as its first argument. The use site says why the call is sound.

@@ -16,6 +16,21 @@ pub(super) struct Quirks {
 }
 
 impl Quirks {
+    /// The faults among them, for people.
+    #[cfg(feature = "tool")]
+    pub fn descriptions(self) -> Vec<String> {
+        let faults = [
+            (self.signed_group_count, "it counts a launch's groups in an int, so large grids are split"),
+            (self.unmasked_uniform_loads, "it runs uniform loads with no lane active, so they are guarded"),
+            (self.static_shared_only, "it ignores variable_shared_mem, so all shared memory is made static"),
+            (
+                self.linear_images_need_modifiers,
+                "its images from buffers need modifiers, and are offered only with them",
+            ),
+        ];
+        faults.into_iter().filter(|fault| fault.0).map(|fault| fault.1.into()).collect()
+    }
+
     pub fn of(driver: &str) -> Self {
         let none = Self::default();
         match driver {

@@ -68,9 +68,17 @@ impl MesaScreen {
         unsafe { sys::glsl_type_singleton_init_or_ref() };
         // INVARIANT: the caller's promise, and the line above.
         let raw = Arc::new(RawScreen { raw: screen, _device: device });
-        let quirks = Quirks::of(driver);
+        let mut quirks = Quirks::of(driver);
+        if settings.no_quirks {
+            quirks = Quirks { software: quirks.software, ..Quirks::default() };
+        }
         let caps = caps::read(&raw, driver, quirks);
         Self { compiler: MesaCompiler::new(raw.clone(), &caps, quirks, settings), raw, caps }
+    }
+
+    #[cfg(feature = "tool")]
+    pub fn as_ptr(&self) -> *mut sys::pipe_screen {
+        self.raw.as_ptr()
     }
 }
 

@@ -1,0 +1,74 @@
+//! Known failures, in the form of the `*-fails.txt` files of Mesa's CI.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::{Finding, Status};
+use crate::tool::{about, Result};
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Baseline(BTreeMap<String, Status>);
+
+impl Baseline {
+    pub fn read(path: &Path) -> Result<Self> {
+        let bytes = std::fs::read(path).map_err(about(path))?;
+        Ok(Self::parse(&String::from_utf8_lossy(&bytes)).map_err(about(path))?)
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let lines =
+            text.trim_start_matches('\u{feff}').lines().map(|line| line.split('#').next().unwrap_or(line).trim());
+        let entry = |(number, line): (usize, &str)| {
+            // deqp-runner's own results have a time after the status.
+            let mut fields = line.split(',').map(str::trim);
+            let (name, status) = (fields.next().unwrap_or(line), fields.next().unwrap_or_default());
+            let known = [Status::Fail, Status::Crash, Status::Timeout];
+            match known.into_iter().find(|known| format!("{known:?}").eq_ignore_ascii_case(status)) {
+                Some(status) => Ok((name.into(), status)),
+                None => Err(format!("line {number}: '{line}' is not NAME,Fail or NAME,Crash or NAME,Timeout")),
+            }
+        };
+        (1..).zip(lines).filter(|(_, line)| !line.is_empty()).map(entry).collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    pub fn record(&mut self, finding: &Finding<'_>) {
+        if finding.status.is_failure() {
+            self.0.insert(finding.check.name.clone(), finding.status);
+        }
+    }
+
+    /// A check that fails in another way than it is known to has still failed.
+    pub fn judge(&self, finding: &Finding<'_>) -> Status {
+        match (self.0.get(&finding.check.name), finding.status) {
+            (Some(&known), status) if known == status => Status::ExpectedFail,
+            (Some(_), Status::Pass) => Status::UnexpectedPass,
+            (_, status) => status,
+        }
+    }
+}
+
+impl std::fmt::Display for Baseline {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.iter().try_for_each(|(name, status)| writeln!(f, "{name},{status:?}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_as_people_save_it_reads_like_a_clean_one() {
+        let saved = "\u{feff}# Déjà vu\r\n\r\n grid.id-x , fail # sometimes\r\nshared.static,Crash,0.25\r\n";
+        assert_eq!(Baseline::parse(saved).unwrap().to_string(), "grid.id-x,Fail\nshared.static,Crash\n");
+    }
+
+    #[test]
+    fn a_bad_line_is_named() {
+        assert!(Baseline::parse("\ngrid.id-x;Fail").unwrap_err().starts_with("line 2: 'grid.id-x;Fail' is not"));
+    }
+}

@@ -1,0 +1,160 @@
+//! `trefoil check`: choosing checks from the ladder, and judging them against a baseline.
+
+mod baseline;
+mod report;
+mod runner;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anstream::println;
+use baseline::Baseline;
+use glob::Pattern;
+use indicatif::{ProgressBar, ProgressStyle};
+pub(super) use runner::{serve, Runner};
+
+use super::drivers::Choice;
+use super::ladder::{self, Check};
+use super::worker::Patience;
+use super::{about, Result, Verdict};
+
+/// Climb a ladder of small checks, and name the lowest rung that is broken
+#[derive(clap::Args)]
+pub(super) struct Options {
+    #[command(flatten)]
+    choice: Choice,
+    /// Run only these rungs or checks: shared, grid.id-x, 'image.*float*'
+    #[arg(value_name = "PATTERN")]
+    patterns: Vec<Pattern>,
+    /// Leave these out
+    #[arg(short = 'x', long, value_name = "PATTERN")]
+    exclude: Vec<Pattern>,
+    /// Run the Ith of N equal shares, counting from 1
+    #[arg(long, value_name = "I/N", default_value = "1/1", hide_default_value = true, value_parser = shard)]
+    shard: (usize, usize),
+    /// List the checks instead of running them
+    #[arg(long)]
+    list: bool,
+    /// Stop at the end of the first broken rung
+    #[arg(long)]
+    fail_fast: bool,
+    #[command(flatten)]
+    patience: Patience,
+    /// Known failures, one `NAME,Fail`, `NAME,Crash` or `NAME,Timeout` to a line, as in Mesa's CI
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Write this run's failures in that form
+    #[arg(long, value_name = "FILE")]
+    save_baseline: Option<PathBuf>,
+    /// Write the results as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+    numbers.filter(|(index, count)| (1..=*count).contains(index)).ok_or("expected I/N, with I from 1 to N")
+}
+
+/// The names are those of deqp-runner, which Mesa's CI uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub(super) enum Status {
+    Pass,
+    Fail,
+    Crash,
+    Timeout,
+    Skip,
+    ExpectedFail,
+    UnexpectedPass,
+}
+
+impl Status {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Fail | Self::Crash | Self::Timeout)
+    }
+
+    fn is_surprise(self) -> bool {
+        self.is_failure() || self == Self::UnexpectedPass
+    }
+}
+
+/// How one check went.
+pub(super) struct Finding<'a> {
+    pub check: &'a Check,
+    pub status: Status,
+    /// Why it failed or was skipped.
+    pub message: String,
+    /// The expected and actual values.
+    pub values: Option<[String; 2]>,
+    /// The source that it built last.
+    pub kernel: Option<String>,
+    /// What the driver printed.
+    pub output: String,
+    pub time: Duration,
+}
+
+impl Options {
+    fn select<'a>(&self, all: &'a [Check]) -> Result<Vec<&'a Check>> {
+        let matches =
+            |pattern: &Pattern, check: &Check| pattern.matches(&check.name) || pattern.matches(check.rung.name);
+        if let Some(pattern) = self.patterns.iter().find(|pattern| !all.iter().any(|check| matches(pattern, check))) {
+            let rungs: Vec<&str> = ladder::RUNGS.iter().map(|rung| rung.name).collect();
+            fail!("no check matches '{pattern}'; --list shows them all, and the rungs are {}", rungs.join(", "));
+        }
+        let is_wanted = |check: &&Check| {
+            let any = |patterns: &[Pattern]| patterns.iter().any(|pattern| matches(pattern, check));
+            (self.patterns.is_empty() || any(&self.patterns)) && !any(&self.exclude)
+        };
+        Ok(all.iter().filter(is_wanted).skip(self.shard.0 - 1).step_by(self.shard.1).collect())
+    }
+
+    pub fn run(self) -> Result<Verdict> {
+        let all = ladder::checks();
+        let checks = self.select(&all)?;
+        if self.list {
+            checks.iter().for_each(|check| println!("{}", check.name));
+            return Ok(Verdict::Good);
+        }
+        let baseline = self.baseline.as_deref().map_or(Ok(Baseline::default()), Baseline::read)?;
+        for name in baseline.names().filter(|name| !all.iter().any(|check| check.name == *name)) {
+            eprintln!("trefoil: the baseline lists {name}, which is no check");
+        }
+        // A path that cannot be written is better known now than after the run.
+        for path in [&self.save_baseline, &self.json, &self.junit].into_iter().flatten() {
+            std::fs::File::options().create(true).append(true).open(path).map_err(about(path))?;
+        }
+
+        let mut runner = Runner::new(self.choice.driver.as_deref(), self.patience)?;
+        let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {elapsed} {wide_msg}")?;
+        let progress = ProgressBar::new(checks.len() as u64).with_style(style);
+        let (mut findings, mut failures) = (Vec::<Finding<'_>>::new(), Baseline::default());
+        for check in checks {
+            let is_above =
+                |finding: &Finding<'_>| finding.status.is_failure() && finding.check.rung.name != check.rung.name;
+            if self.fail_fast && findings.iter().any(is_above) {
+                break;
+            }
+            progress.set_message(check.name.clone());
+            let mut finding = runner.run(check)?;
+            failures.record(&finding);
+            finding.status = baseline.judge(&finding);
+            findings.push(finding);
+            progress.inc(1);
+        }
+        progress.finish_and_clear();
+
+        let report =
+            report::Report { driver: self.choice.driver.as_deref(), device: &runner.device, findings: &findings };
+        let save = |path: &Option<PathBuf>, contents: &dyn Fn() -> Result<String>| -> Result<()> {
+            path.as_ref().map_or(Ok(()), |path| Ok(std::fs::write(path, contents()?).map_err(about(path))?))
+        };
+        println!("{}", report.text());
+        save(&self.save_baseline, &|| Ok(failures.to_string()))?;
+        save(&self.json, &|| report.json())?;
+        save(&self.junit, &|| report.junit())?;
+        Ok(Verdict::of(!findings.iter().any(|finding| finding.status.is_surprise())))
+    }
+}

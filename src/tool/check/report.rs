@@ -1,0 +1,137 @@
+//! A run's findings as text, JSON and JUnit XML.
+
+use std::collections::BTreeMap;
+
+use quick_xml::events::{BytesDecl, BytesText, Event};
+use serde_json::json;
+
+use super::{Finding, Status};
+use crate::tool::ladder::{Rung, RUNGS};
+use crate::tool::{command_line, indented, Result};
+
+/// The text shows this many of the lowest failures in full. The rest often follow from them.
+const DETAILED: usize = 5;
+
+pub(super) struct Report<'a> {
+    pub driver: Option<&'a str>,
+    pub device: &'a str,
+    pub findings: &'a [Finding<'a>],
+}
+
+impl Finding<'_> {
+    pub(in crate::tool) fn repeat(&self, driver: Option<&str>) -> String {
+        let driver = driver.into_iter().flat_map(|driver| ["--driver", driver]);
+        command_line(["check"].into_iter().chain(driver).chain([self.check.name.as_str()]))
+    }
+
+    /// All that is known of a failure, a field to a paragraph.
+    pub(in crate::tool) fn details(&self, driver: Option<&str>) -> String {
+        let [expected, actual] = self.values.clone().unwrap_or_default();
+        let fields = [
+            ("problem", self.message.as_str()),
+            ("expected", &expected),
+            ("actual", &actual),
+            ("suspect", self.check.suspect),
+            ("kernel", self.kernel.as_deref().unwrap_or_default()),
+            ("output", &self.output),
+            ("repeat", &self.repeat(driver)),
+        ];
+        let fields = fields.iter().filter(|field| !field.1.is_empty());
+        fields.map(|(label, text)| format!("{label:10}{}", &indented(text, 10)[10..])).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Report<'_> {
+    fn failures(&self) -> impl Iterator<Item = &Finding<'_>> {
+        self.findings.iter().filter(|finding| finding.status.is_failure())
+    }
+
+    fn lowest_broken(&self) -> Option<&'static Rung> {
+        self.failures().next().map(|finding| finding.check.rung)
+    }
+
+    fn counts(&self) -> BTreeMap<Status, usize> {
+        let mut counts = BTreeMap::new();
+        self.findings.iter().for_each(|finding| *counts.entry(finding.status).or_default() += 1);
+        counts
+    }
+
+    pub fn text(&self) -> String {
+        let describe = |finding: &Finding<'_>| {
+            format!("{:?}: {}\n{}", finding.status, finding.check.name, indented(&finding.details(self.driver), 2))
+        };
+        let mut paragraphs: Vec<String> = self.failures().take(DETAILED).map(describe).collect();
+
+        let mut summary = Vec::from_iter(self.lowest_broken().map(|rung| {
+            let height = RUNGS.iter().position(|own| own.name == rung.name).unwrap_or(0) + 1;
+            format!("Lowest broken rung: {} ({height} of {}), which checks {}", rung.name, RUNGS.len(), rung.subject)
+        }));
+        let surprises = self.findings.iter().filter(|finding| finding.status.is_surprise());
+        summary.extend(surprises.map(|finding| format!("  {},{:?}", finding.check.name, finding.status)));
+        let counts: Vec<String> = self.counts().iter().map(|(status, count)| format!("{count} {status:?}")).collect();
+        let seconds: f64 = self.findings.iter().map(|finding| finding.time.as_secs_f64()).sum();
+        summary.push(format!(
+            "{}: {} checks in {seconds:.1} s: {}",
+            self.device,
+            self.findings.len(),
+            counts.join(", ")
+        ));
+        paragraphs.push(summary.join("\n"));
+        paragraphs.join("\n\n")
+    }
+
+    pub fn json(&self) -> Result<String> {
+        let check = |finding: &Finding<'_>| {
+            let Finding { check, status, message, values, kernel, output, time } = finding;
+            let [expected, actual] = [0, 1].map(|which| values.as_ref().map(|values| &values[which]));
+            json!({
+                "name": check.name, "rung": check.rung.name, "status": status, "seconds": time.as_secs_f64(),
+                "message": message, "expected": expected, "actual": actual, "suspect": check.suspect,
+                "kernel": kernel, "output": output, "repeat": finding.repeat(self.driver),
+            })
+        };
+        let report = json!({
+            "device": self.device,
+            "lowest_broken_rung": self.lowest_broken().map(|rung| rung.name),
+            "counts": self.counts(),
+            "checks": self.findings.iter().map(check).collect::<Vec<_>>(),
+        });
+        Ok(serde_json::to_string_pretty(&report)? + "\n")
+    }
+
+    pub fn junit(&self) -> Result<String> {
+        let is_skipped = |status| matches!(status, Status::Skip | Status::ExpectedFail);
+        let count = |test: &dyn Fn(Status) -> bool| self.findings.iter().filter(|finding| test(finding.status)).count();
+        // XML has no way to hold most control characters.
+        let plain = |text: &str| text.replace(|c: char| c.is_control() && c != '\n', " ");
+        let [tests, failures, skipped] =
+            [count(&|_| true), count(&Status::is_surprise), count(&is_skipped)].map(|n| n.to_string());
+
+        let mut xml = quick_xml::Writer::new_with_indent(Vec::new(), b' ', 2);
+        xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
+        let suite = [("name", &*plain(self.device)), ("tests", &tests), ("failures", &failures), ("skipped", &skipped)];
+        xml.create_element("testsuite").with_attributes(suite).write_inner_content(|xml| {
+            for finding @ &Finding { check, status, .. } in self.findings {
+                let (time, message) =
+                    (format!("{:.3}", finding.time.as_secs_f64()), plain(&format!("{status:?}: {}", finding.message)));
+                let case = xml.create_element("testcase");
+                let case =
+                    case.with_attributes([("classname", check.rung.name), ("name", &check.name), ("time", &time)]);
+                if status == Status::Pass {
+                    case.write_empty()?;
+                    continue;
+                }
+                case.write_inner_content(|xml| {
+                    let element = xml.create_element(if is_skipped(status) { "skipped" } else { "failure" });
+                    let details = plain(&finding.details(self.driver));
+                    element
+                        .with_attribute(("message", &*message))
+                        .write_text_content(BytesText::new(&details))
+                        .map(drop)
+                })?;
+            }
+            Ok(())
+        })?;
+        Ok(String::from_utf8(xml.into_inner())? + "\n")
+    }
+}

@@ -1,0 +1,225 @@
+//! The scalar and vector types of OpenCL C, for reading, showing and comparing a buffer's bytes.
+
+use bytemuck::pod_read_unaligned as read;
+use half::f16;
+
+use crate::pipe::{ChannelType, Format};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Class {
+    Signed,
+    Unsigned,
+    Float,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Scalar {
+    pub name: &'static str,
+    pub class: Class,
+    pub size: usize,
+}
+
+const fn scalar(name: &'static str, class: Class, size: usize) -> Scalar {
+    Scalar { name, class, size }
+}
+
+const SCALARS: [Scalar; 11] = [
+    scalar("char", Class::Signed, 1),
+    scalar("short", Class::Signed, 2),
+    scalar("int", Class::Signed, 4),
+    scalar("long", Class::Signed, 8),
+    scalar("uchar", Class::Unsigned, 1),
+    scalar("ushort", Class::Unsigned, 2),
+    scalar("uint", Class::Unsigned, 4),
+    scalar("ulong", Class::Unsigned, 8),
+    scalar("half", Class::Float, 2),
+    scalar("float", Class::Float, 4),
+    scalar("double", Class::Float, 8),
+];
+
+impl Scalar {
+    pub fn of(class: Class, size: usize) -> Option<Self> {
+        SCALARS.into_iter().find(|scalar| (scalar.class, scalar.size) == (class, size))
+    }
+
+    fn unsigned(self, bytes: &[u8]) -> u64 {
+        match self.size {
+            1 => bytes[0].into(),
+            2 => read::<u16>(bytes).into(),
+            4 => read::<u32>(bytes).into(),
+            _ => read(bytes),
+        }
+    }
+
+    fn signed(self, bytes: &[u8]) -> i64 {
+        let spare = 64 - self.size * 8;
+        (self.unsigned(bytes) << spare) as i64 >> spare
+    }
+
+    pub fn to_f64(self, bytes: &[u8]) -> f64 {
+        match (self.class, self.size) {
+            (Class::Signed, _) => self.signed(bytes) as f64,
+            (Class::Unsigned, _) => self.unsigned(bytes) as f64,
+            (Class::Float, 2) => read::<f16>(bytes).into(),
+            (Class::Float, 4) => read::<f32>(bytes).into(),
+            (Class::Float, _) => read(bytes),
+        }
+    }
+
+    /// With as many digits as tell it from its neighbours.
+    pub fn show(self, bytes: &[u8]) -> String {
+        match (self.class, self.size) {
+            (Class::Signed, _) => self.signed(bytes).to_string(),
+            (Class::Unsigned, _) => self.unsigned(bytes).to_string(),
+            (Class::Float, 8) => format!("{:?}", self.to_f64(bytes)),
+            (Class::Float, _) => format!("{:?}", self.to_f64(bytes) as f32),
+        }
+    }
+
+    pub fn parse(self, text: &str) -> Result<Vec<u8>, String> {
+        let (text, bits) = (text.trim(), self.size * 8);
+        let refusal = || format!("'{text}' is not a value of type {}", self.name);
+        if self.class == Class::Float {
+            let value: f64 = text.parse().map_err(|_| refusal())?;
+            return Ok(match self.size {
+                2 => f16::from_f64(value).to_ne_bytes().into(),
+                4 => (value as f32).to_ne_bytes().into(),
+                _ => value.to_ne_bytes().into(),
+            });
+        }
+        // Hexadecimal gives the bits, whatever the sign.
+        let (value, range) = match (text.strip_prefix("0x"), self.class) {
+            (Some(digits), _) => (i128::from_str_radix(digits, 16), 0..1 << bits),
+            (None, Class::Signed) => (text.parse(), -1 << (bits - 1)..1 << (bits - 1)),
+            (None, _) => (text.parse(), 0..1 << bits),
+        };
+        let value = value.ok().filter(|value| range.contains(value)).ok_or_else(refusal)?;
+        let mut bytes = value.to_le_bytes()[..self.size].to_vec();
+        if cfg!(target_endian = "big") {
+            bytes.reverse();
+        }
+        Ok(bytes)
+    }
+
+    /// How many representable values apart two are. Any two NaNs are equal, and far from all else.
+    pub fn distance(self, a: &[u8], b: &[u8]) -> u64 {
+        let rank = |bytes| match self.class {
+            Class::Unsigned => i128::from(self.unsigned(bytes)),
+            Class::Signed => self.signed(bytes).into(),
+            Class::Float => {
+                let magnitude = i128::from(self.unsigned(bytes) & u64::MAX >> (65 - self.size * 8));
+                if self.signed(bytes) < 0 {
+                    -magnitude
+                } else {
+                    magnitude
+                }
+            }
+        };
+        match [a, b].map(|bytes| self.to_f64(bytes).is_nan()) {
+            [true, true] => 0,
+            [false, false] => rank(a).abs_diff(rank(b)) as u64,
+            _ => u64::MAX,
+        }
+    }
+}
+
+/// A scalar, a vector, or a pixel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Element {
+    pub scalar: Scalar,
+    pub width: usize,
+}
+
+impl Element {
+    pub const BYTE: Self = Self { scalar: SCALARS[4], width: 1 };
+
+    /// The type that an argument is or points to, unless it is a struct or a typedef.
+    pub fn named(type_name: &str) -> Option<Self> {
+        let name = type_name.trim_end_matches(['*', ' ']).replace("unsigned ", "u");
+        let base = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let width = match &name[base.len()..] {
+            "" => 1,
+            digits => digits.parse().ok().filter(|width| [2, 3, 4, 8, 16].contains(width))?,
+        };
+        Some(Self { scalar: SCALARS.into_iter().find(|scalar| scalar.name == base)?, width })
+    }
+
+    /// A pixel as it is stored. A packed one is a single integer.
+    pub fn pixel(format: Format) -> Self {
+        use ChannelType::*;
+        let class = match format.channel_type {
+            Snorm8 | Snorm16 | Sint8 | Sint16 | Sint32 => Class::Signed,
+            Half | Float => Class::Float,
+            _ => Class::Unsigned,
+        };
+        let scalar = Scalar::of(class, format.channel_type.size()).expect("every channel is a scalar");
+        Self { scalar, width: format.pixel_size() / scalar.size }
+    }
+
+    /// The bytes from one to the next in an array.
+    pub fn stride(self) -> usize {
+        self.scalar.size * self.width.next_power_of_two()
+    }
+
+    pub fn components(self, bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+        bytes.chunks_exact(self.scalar.size).take(self.width)
+    }
+
+    pub fn show(self, bytes: &[u8]) -> String {
+        let components: Vec<String> = self.components(bytes).map(|component| self.scalar.show(component)).collect();
+        match self.width {
+            1 => components.concat(),
+            _ => format!("({})", components.join(", ")),
+        }
+    }
+}
+
+impl std::fmt::Display for Element {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.width {
+            1 => f.write_str(self.scalar.name),
+            width => write!(f, "{}{width}", self.scalar.name),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn named(name: &str) -> Scalar {
+        Element::named(name).unwrap().scalar
+    }
+
+    #[test]
+    fn type_names_are_as_clang_spells_them() {
+        assert_eq!(Element::named("unsigned short*").unwrap().to_string(), "ushort");
+        assert_eq!(Element::named("float3*").unwrap().stride(), 16);
+        assert_eq!([Element::named("float5"), Element::named("particle*")], [None; 2]);
+    }
+
+    #[test]
+    fn floats_are_apart_by_the_values_between() {
+        let apart = |a: f32, b: f32| named("float").distance(&a.to_ne_bytes(), &b.to_ne_bytes());
+        assert_eq!(apart(1.0, 1.0 + f32::EPSILON), 1);
+        assert_eq!(apart(-f32::from_bits(2), f32::from_bits(3)), 5);
+        assert_eq!([apart(0.0, -0.0), apart(f32::NAN, -f32::NAN), apart(f32::NAN, f32::INFINITY)], [0, 0, u64::MAX]);
+    }
+
+    #[test]
+    fn integers_must_fit() {
+        assert_eq!(named("char").parse("0xff"), named("char").parse("-1"));
+        assert_eq!(named("char").parse("128").unwrap_err(), "'128' is not a value of type char");
+        assert!(named("ulong").parse("-1").is_err());
+    }
+
+    proptest! {
+        #[test]
+        fn what_is_shown_parses_back(scalar in prop::sample::select(&SCALARS[..]), bytes: [u8; 8]) {
+            let bytes = &bytes[..scalar.size];
+            prop_assert_eq!(scalar.distance(&scalar.parse(&scalar.show(bytes)).unwrap(), bytes), 0);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The checks of `trefoil check`, in rungs.
+//!
+//! A check uses only what the rungs below it have tried, so that the first failure points at its
+//! cause. Names are stored in baselines, so a released one is never changed or reused.
+
+mod arithmetic;
+mod bench;
+mod foundation;
+mod grid;
+mod image;
+mod inputs;
+mod limits;
+mod memory;
+mod sequence;
+mod subgroup;
+
+pub(super) use bench::{Bench, Outcome, Problem};
+
+pub(super) struct Rung {
+    pub name: &'static str,
+    /// What it checks, to end a sentence with.
+    pub subject: &'static str,
+    /// Whether bindings stay from one launch to the next. Otherwise it runs as `TREFOIL_DEBUG=strict`.
+    pub keeps_bindings: bool,
+    build: fn(&mut Builder),
+}
+
+const fn rung(name: &'static str, build: fn(&mut Builder), subject: &'static str) -> Rung {
+    Rung { name, subject, keeps_bindings: false, build }
+}
+
+pub(super) static RUNGS: [Rung; 23] = [
+    rung("context", foundation::context, "creating contexts"),
+    rung("buffer", foundation::buffer, "mapping, clearing and copying buffers"),
+    rung("fence", foundation::fence, "flushes and fences"),
+    rung("launch", foundation::launch, "compiling and launching a kernel that does nothing"),
+    rung("global", inputs::global, "global handles, and loads and stores through them"),
+    rung("constant", inputs::constant, "loads from constant buffer 0"),
+    rung("grid", grid::grid, "ids and the shapes of blocks and grids"),
+    rung("alu", arithmetic::alu, "integer and floating-point arithmetic"),
+    rung("flow", arithmetic::flow, "branches and loops"),
+    rung("shared", memory::shared, "shared memory"),
+    rung("barrier", memory::barrier, "barriers within a group"),
+    rung("scratch", memory::scratch, "private arrays"),
+    rung("atomic", memory::atomic, "atomics"),
+    rung("convert", arithmetic::convert, "conversions and their rounding"),
+    rung("library", arithmetic::library, "libclc's functions"),
+    rung("texture", image::texture, "mapping, clearing and copying textures"),
+    rung("image", image::image, "reading and writing images in kernels"),
+    rung("sampler", image::sampler, "addressing modes and filters"),
+    rung("subgroup", subgroup::subgroup, "sub-groups"),
+    rung("order", sequence::order, "memory_barrier, and the order of launches and transfers"),
+    rung("query", sequence::query, "timestamps"),
+    Rung { keeps_bindings: true, ..rung("rebind", sequence::rebind, "binding again without unbinding") },
+    rung("limit", limits::limit, "the limits that the caps claim"),
+];
+
+pub(super) struct Check {
+    /// Its rung's name, a dot, and its own.
+    pub name: String,
+    pub rung: &'static Rung,
+    /// The hook or NIR intrinsic most likely at fault if it fails.
+    pub suspect: &'static str,
+    body: Box<dyn Fn(&Bench<'_>) -> Outcome>,
+}
+
+impl Check {
+    pub fn run(&self, bench: &Bench<'_>) -> Outcome {
+        // The Mesa wrapper panics on a hook that is null, and names it.
+        crate::Error::catching(|| Ok((self.body)(bench)))?
+    }
+}
+
+struct Builder {
+    rung: &'static Rung,
+    checks: Vec<Check>,
+}
+
+impl Builder {
+    fn add(
+        &mut self,
+        name: impl std::fmt::Display,
+        suspect: &'static str,
+        body: impl Fn(&Bench<'_>) -> Outcome + 'static,
+    ) {
+        let name = format!("{}.{name}", self.rung.name);
+        self.checks.push(Check { name, rung: self.rung, suspect, body: Box::new(body) });
+    }
+}
+
+/// Every check, lowest first.
+pub(super) fn checks() -> Vec<Check> {
+    let build = |rung: &'static Rung| {
+        let mut builder = Builder { rung, checks: Vec::new() };
+        (rung.build)(&mut builder);
+        builder.checks
+    };
+    RUNGS.iter().flat_map(build).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_unique_and_fit_a_baseline() {
+        let mut names = std::collections::HashSet::new();
+        for Check { name, .. } in checks() {
+            assert!(name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)), "{name}");
+            assert!(names.insert(name.clone()), "{name}");
+        }
+    }
+
+    #[test]
+    fn the_guide_has_every_rung() {
+        for rung in &RUNGS {
+            assert!(
+                include_str!("../../../docs/bring-up.md").contains(&format!("| `{}` |", rung.name)),
+                "{}",
+                rung.name
+            );
+        }
+    }
+}

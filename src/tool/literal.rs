@@ -1,0 +1,154 @@
+//! Sizes and kernel arguments, as they are written on the command line.
+
+use super::element::{Class, Element, Scalar};
+use super::{about, Result};
+use crate::pipe::{Addressing, Format, Sampler, ValueClass, ValueType};
+
+/// One to three numbers: `64` or `8x8`.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Sizes(pub Vec<usize>);
+
+impl Sizes {
+    pub fn padded(&self) -> [usize; 3] {
+        std::array::from_fn(|axis| self.0.get(axis).copied().unwrap_or(1))
+    }
+}
+
+impl std::str::FromStr for Sizes {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let sizes =
+            text.split('x').map(str::parse).collect::<Result<Vec<_>, _>>().ok().filter(|sizes| sizes.len() <= 3);
+        sizes.map(Self).ok_or_else(|| format!("'{text}' is not N, NxN or NxNxN"))
+    }
+}
+
+/// Takes a leading `TYPE:` off, or else finds the element in an argument's type.
+pub(super) fn element<'a>(type_name: &str, text: &'a str) -> Result<(Element, &'a str)> {
+    let explicit = text.split_once(':').and_then(|(name, rest)| Some((Element::named(name)?, rest)));
+    match explicit.or_else(|| Some((Element::named(type_name)?, text))) {
+        Some(found) => Ok(found),
+        None => fail!("its elements are of no built-in type, so name one, as in int:{text}"),
+    }
+}
+
+/// Scalars, placed as an array of `element` has them.
+fn pack<S: AsRef<str>>(element: Element, scalars: impl Iterator<Item = S>) -> Result<Vec<u8>> {
+    let (mut bytes, mut count) = (Vec::new(), 0);
+    for scalar in scalars {
+        bytes.extend(element.scalar.parse(scalar.as_ref())?);
+        count += 1;
+        if count % element.width == 0 {
+            bytes.resize(count / element.width * element.stride(), 0);
+        }
+    }
+    if count % element.width != 0 {
+        fail!("{count} values are not a whole number of {element}");
+    }
+    Ok(bytes)
+}
+
+/// `1,2,3`, `zeros:COUNT`, `range:COUNT` or `@FILE`, in at most `limit` bytes.
+pub(super) fn array(element: Element, text: &str, limit: usize) -> Result<Vec<u8>> {
+    if let Some(path) = text.strip_prefix('@') {
+        return Ok(std::fs::read(path).map_err(about(path.as_ref()))?);
+    }
+    let Some((kind, count)) = text.split_once(':') else { return pack(element, text.split(',')) };
+    let most = limit / element.stride();
+    let Some(count) = count.parse().ok().filter(|count| (1..=most).contains(count)) else {
+        fail!("'{count}' is not a count from 1 to {most}");
+    };
+    match kind {
+        "zeros" => Ok(vec![0; count * element.stride()]),
+        "range" => {
+            // An integer that would not fit starts again from zero.
+            let spare = 64 - element.scalar.size * 8 + usize::from(element.scalar.class == Class::Signed);
+            let mask = if element.scalar.class == Class::Float { u64::MAX } else { u64::MAX >> spare };
+            pack(element, (0..(count * element.width) as u64).map(|value| (value & mask).to_string()))
+        }
+        _ => fail!("'{kind}' is not zeros, range or a type"),
+    }
+}
+
+/// A scalar, a vector, or a struct's scalars in order. One number fills a whole vector.
+pub(super) fn value(type_name: &str, kind: &ValueType, text: &str) -> Result<Vec<u8>> {
+    let mut given: Vec<&str> = text.split(',').collect();
+    if given.len() == 1 && kind.class != ValueClass::Struct {
+        given.resize(kind.components.len(), text);
+    }
+    if given.len() != kind.components.len() {
+        fail!("it takes {} values, got {}", kind.components.len(), given.len());
+    }
+    let mut bytes = vec![0; kind.size];
+    for (component, text) in kind.components.iter().zip(given) {
+        // The types of a struct's members are known only by their sizes.
+        let class = match (Element::named(type_name), kind.class) {
+            (Some(element), _) => element.scalar.class,
+            (None, ValueClass::Float) => Class::Float,
+            (None, ValueClass::Struct) if text.contains('.') => Class::Float,
+            _ if text.starts_with('-') => Class::Signed,
+            _ => Class::Unsigned,
+        };
+        let scalar = Scalar::of(class, component.size).ok_or(format!("'{text}' does not fit one byte"))?;
+        bytes[component.offset..][..component.size].copy_from_slice(&scalar.parse(text)?);
+    }
+    Ok(bytes)
+}
+
+/// Any of `nearest` or `linear`, an addressing mode, and `normalized`.
+pub(super) fn sampler(text: &str) -> Result<Sampler> {
+    let mut sampler = Sampler { normalized: false, addressing: Addressing::ClampToEdge, linear: false };
+    for word in text.split(',') {
+        match word {
+            "nearest" | "linear" => sampler.linear = word == "linear",
+            "normalized" => sampler.normalized = true,
+            "none" => sampler.addressing = Addressing::None,
+            "edge" => sampler.addressing = Addressing::ClampToEdge,
+            "clamp" => sampler.addressing = Addressing::Clamp,
+            "repeat" => sampler.addressing = Addressing::Repeat,
+            "mirror" => sampler.addressing = Addressing::MirroredRepeat,
+            _ => fail!("'{word}' is not one of nearest, linear, normalized, none, edge, clamp, repeat, mirror"),
+        }
+    }
+    Ok(sampler)
+}
+
+pub(super) fn format_name(format: Format) -> String {
+    format!("{:?}-{:?}", format.order, format.channel_type).to_lowercase()
+}
+
+/// `FORMAT:SIZE`, and then the pixels as an array unless they are zero.
+pub(super) fn image(text: &str) -> Result<(Format, Sizes, Option<&str>)> {
+    let mut parts = text.splitn(3, ':');
+    let (Some(name), Some(size)) = (parts.next(), parts.next()) else {
+        fail!("'{text}' is not FORMAT:SIZE[:PIXELS], as in rgba-unorm8:4x4");
+    };
+    match Format::all().find(|&format| format_name(format) == name) {
+        Some(format) => Ok((format, size.parse()?, parts.next())),
+        None => fail!("'{name}' is not a format such as rgba-unorm8, r-float or rg-sint16"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn three_vectors_are_padded() {
+        let short3 = Element::named("short3").unwrap();
+        assert_eq!(array(short3, "range:2", 64).unwrap(), bytemuck::bytes_of(&[0i16, 1, 2, 0, 3, 4, 5, 0]));
+        assert_eq!(array(short3, "1,2", 64).unwrap_err().to_string(), "2 values are not a whole number of short3");
+        assert_eq!(array(short3, "zeros:9", 64).unwrap_err().to_string(), "'9' is not a count from 1 to 8");
+    }
+
+    proptest! {
+        #[test]
+        fn an_array_is_whole_elements_or_an_error(text in "((zeros|range|int|[-0-9x.e]{0,22})[:,]?){0,5}") {
+            let parsed = element("float3*", &text).and_then(|(kind, rest)| Ok((kind, array(kind, rest, 4096)?)));
+            prop_assert!(parsed.map_or(true, |(kind, bytes)| !bytes.is_empty() && bytes.len() % kind.stride() == 0));
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The `trefoil` command. `docs/command.md` is its manual.
+
+#![forbid(unsafe_code)]
+
+/// Returns an error with a formatted message.
+macro_rules! fail {
+    ($($message:tt)+) => {
+        return Err(format!($($message)+).into())
+    };
+}
+
+mod check;
+mod doctor;
+mod drivers;
+mod element;
+mod inspect;
+mod ladder;
+mod literal;
+mod run;
+mod source;
+mod worker;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+use drivers::Drivers;
+use serde::{Deserialize, Serialize};
+use worker::Channel;
+
+use crate::pipe::PipeScreen;
+use crate::Settings;
+
+/// An error means that the command could not do what it was asked.
+type Result<T, E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
+
+/// What a command that ran to its end has to say of the driver.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Good,
+    Faulty,
+}
+
+impl Verdict {
+    fn of(is_good: bool) -> Self {
+        if is_good {
+            Self::Good
+        } else {
+            Self::Faulty
+        }
+    }
+}
+
+/// Finds out what is wrong with a Gallium driver's compute support
+#[derive(Parser)]
+#[command(name = "trefoil", version)]
+#[command(after_help = "Exit status: 0 if all is well, 1 if the driver is at fault, 2 if the command could not run.")]
+enum Command {
+    Doctor(doctor::Options),
+    Check(check::Options),
+    Run(run::Options),
+    #[command(flatten)]
+    Inspect(inspect::Command),
+    #[command(hide = true)]
+    Worker,
+}
+
+/// Work that a driver may crash or hang, and that is therefore done in a process of its own.
+#[derive(Serialize, Deserialize)]
+enum Job {
+    Examine { driver: String },
+    Check { driver: Option<String> },
+}
+
+fn work(drivers: Drivers) -> Result<Verdict> {
+    let mut parent = Channel::to_parent()?;
+    match parent.receive()? {
+        Job::Examine { driver } => doctor::serve(drivers, &driver, &mut parent),
+        Job::Check { driver } => check::serve(drivers, driver.as_deref(), parent),
+    }
+    .map(|()| Verdict::Good)
+}
+
+/// Runs the command on the process's arguments, over the screens that `discover` opens.
+///
+/// It starts its own executable again to isolate the driver, so `main` should do nothing else.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     trefoil::tool::main(|_settings| Vec::new())
+/// }
+/// ```
+pub fn main(discover: fn(&Settings) -> Vec<Arc<dyn PipeScreen>>) -> ExitCode {
+    let drivers = Drivers(discover);
+    let verdict = match Command::parse_from(std::env::args_os().map(shield_number)) {
+        Command::Doctor(options) => options.run(drivers),
+        Command::Check(options) => options.run(),
+        Command::Run(options) => options.run(drivers),
+        Command::Inspect(command) => command.run(drivers),
+        Command::Worker => work(drivers),
+    };
+    match verdict {
+        Ok(Verdict::Good) => ExitCode::SUCCESS,
+        Ok(Verdict::Faulty) => ExitCode::from(1),
+        Err(error) => {
+            eprintln!("trefoil: {error}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Puts a space before an argument such as `-1,2`, which would otherwise be taken for a flag.
+fn shield_number(argument: std::ffi::OsString) -> std::ffi::OsString {
+    match argument.as_encoded_bytes() {
+        [b'-', b'0'..=b'9', ..] => format!(" {}", argument.to_string_lossy()).into(),
+        _ => argument,
+    }
+}
+
+/// This command as the user would type it, with these arguments.
+fn command_line<'a>(arguments: impl IntoIterator<Item = &'a str>) -> String {
+    let own = std::env::args().next().unwrap_or_else(|| "trefoil".into());
+    let words: Vec<&str> = arguments.into_iter().collect();
+    shlex::try_join([own.as_str()].into_iter().chain(words)).unwrap_or(own.clone())
+}
+
+/// Names the file that an error is about.
+fn about<E: std::fmt::Display>(path: &std::path::Path) -> impl Fn(E) -> String + '_ {
+    move |error| format!("{}: {error}", path.display())
+}
+
+/// Text with each line moved in by `depth` spaces.
+fn indented(text: &str, depth: usize) -> String {
+    text.lines().map(|line| format!("{:depth$}{line}", "")).collect::<Vec<_>>().join("\n")
+}

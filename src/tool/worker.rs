@@ -1,0 +1,124 @@
+//! Running a job in a child process, which a driver is free to crash or hang.
+//!
+//! The two talk through a socket that is the child's standard input, so that nothing a driver prints
+//! gets in the way.
+
+use std::fs::File;
+use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::FileExt;
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::Serialize;
+
+use super::{Job, Result};
+
+/// How much of a child's output is shown, at most.
+const OUTPUT_BYTES: u64 = 2048;
+
+#[derive(Clone, Copy, clap::Args)]
+pub(super) struct Patience {
+    /// How long one step may take before it counts as a hang
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    pub timeout: u32,
+}
+
+/// Messages, each as its length and its postcard encoding.
+pub(super) struct Channel(BufReader<UnixStream>);
+
+impl Channel {
+    pub fn to_parent() -> io::Result<Self> {
+        Ok(Self(BufReader::new(io::stdin().as_fd().try_clone_to_owned()?.into())))
+    }
+
+    pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        let mut frame = postcard::to_extend(message, vec![0; 8]).map_err(io::Error::other)?;
+        let len = frame.len() as u64 - 8;
+        frame[..8].copy_from_slice(&len.to_le_bytes());
+        self.0.get_mut().write_all(&frame)
+    }
+
+    pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+        let (mut len, mut bytes) = ([0; 8], Vec::new());
+        self.0.read_exact(&mut len)?;
+        self.0.by_ref().take(u64::from_le_bytes(len)).read_to_end(&mut bytes)?;
+        postcard::from_bytes(&bytes).map_err(io::Error::other)
+    }
+}
+
+/// How a child was lost.
+pub(super) enum Loss {
+    /// With its signal or exit status.
+    Crash(String),
+    Hang(u32),
+}
+
+impl std::fmt::Display for Loss {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Crash(status) => write!(f, "crashed with {status}"),
+            Self::Hang(seconds) => write!(f, "hung for {seconds} s"),
+        }
+    }
+}
+
+/// Dropping it kills the child.
+pub(super) struct Worker {
+    child: Child,
+    channel: Channel,
+    patience: Patience,
+    /// All that the child has printed, and how much of that has been taken.
+    output: (File, u64),
+}
+
+impl Worker {
+    pub fn start(job: &Job, patience: Patience) -> Result<Self> {
+        let ((ours, theirs), output) = (UnixStream::pair()?, tempfile::tempfile()?);
+        ours.set_read_timeout(Some(Duration::from_secs(patience.timeout.into())))?;
+        let child = Command::new(std::env::current_exe()?)
+            .arg("worker")
+            .stdin(OwnedFd::from(theirs))
+            .stdout(output.try_clone()?)
+            .stderr(output.try_clone()?)
+            .spawn()?;
+        let mut worker = Self { child, channel: Channel(BufReader::new(ours)), patience, output: (output, 0) };
+        worker.send(job);
+        Ok(worker)
+    }
+
+    /// If the child is gone, the next `receive` says so.
+    pub fn send(&mut self, message: &impl Serialize) {
+        _ = self.channel.send(message);
+    }
+
+    pub fn receive<T: DeserializeOwned>(&mut self) -> Result<T, Loss> {
+        self.channel.receive().map_err(|error| {
+            _ = self.child.kill();
+            let status = self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
+            match error.kind() {
+                ErrorKind::WouldBlock | ErrorKind::TimedOut => Loss::Hang(self.patience.timeout),
+                _ => Loss::Crash(status.replace("signal: ", "signal ").replace(" (core dumped)", "")),
+            }
+        })
+    }
+
+    /// The end of what the child has printed since this was last asked.
+    pub fn take_output(&mut self) -> String {
+        let (file, taken) = &mut self.output;
+        let end = file.metadata().map_or(*taken, |metadata| metadata.len());
+        let start = std::mem::replace(taken, end).max(end.saturating_sub(OUTPUT_BYTES));
+        let mut bytes = vec![0; (end - start) as usize];
+        _ = file.read_exact_at(&mut bytes, start);
+        String::from_utf8_lossy(&bytes).trim_end().into()
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}

@@ -1,0 +1,116 @@
+//! `trefoil check`, on real drivers and on planted bugs.
+
+use serde_json::Value;
+
+use crate::{run, Shell};
+
+const BASELINES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tool");
+
+#[test]
+fn llvmpipe_has_only_its_known_faults() {
+    run(&format!("trefoil check --driver llvmpipe --baseline '{BASELINES}/llvmpipe-fails.txt'"))
+        .expect(0, &["ExpectedFail"]);
+}
+
+#[test]
+fn zink_has_only_its_known_faults_and_trefoil_keeps_the_contract() {
+    // Newer lavapipes can alias shared memory.
+    let options = format!("--baseline '{BASELINES}/llvmpipe-fails.txt' --exclude shared.mixed-widths");
+    run(&format!("TREFOIL_LAYERS=validate trefoil check --driver zink {options}")).expect(0, &[]);
+}
+
+#[test]
+fn the_faults_that_trefoil_works_round_are_real() {
+    run("TREFOIL_DEBUG=no_quirks trefoil check --driver llvmpipe flow.guarded-load").expect(1, &["SIGSEGV"]);
+    run("TREFOIL_DEBUG=no_quirks trefoil check --driver zink shared.variable-grows").expect(1, &[]);
+}
+
+macro_rules! planted {
+    ($($bug:ident => $rung:literal,)*) => {
+        mod planted {$(
+            #[test]
+            fn $bug() {
+                // The known fault is left out, and so is what takes long and is not at issue.
+                let options = "--fail-fast -x sampler.precision-565 -x library -x limit.max_mem_alloc_size";
+                let timeout = if stringify!($bug).ends_with("hangs") { 10 } else { 120 };
+                let bug = stringify!($bug).replace('_', "-");
+                crate::run(&format!("PLANTED_BUG={bug} trefoil check --driver planted {options} --timeout {timeout}"))
+                    .expect(1, &[concat!("Lowest broken rung: ", $rung, " ")]);
+            }
+        )*}
+    };
+}
+
+planted! {
+    subdata_offset_dropped => "buffer",
+    clear_rounds_up => "buffer",
+    copy_whole_words => "buffer",
+    fence_hangs => "fence",
+    launch_asserts => "launch",
+    handle_high_half_dropped => "global",
+    handle_offset_dropped => "global",
+    constants_stale => "constant",
+    constants_cut_short => "constant",
+    grid_axes_swapped => "grid",
+    block_depth_ignored => "grid",
+    variable_shared_ignored => "shared",
+    one_layer_uploaded => "texture",
+    bgra_is_rgba => "image",
+    mirror_is_repeat => "sampler",
+    filter_ignored => "sampler",
+    subgroup_size_misreported => "subgroup",
+    memory_barrier_ignored => "order",
+    clock_in_microseconds => "query",
+    globals_not_rebound => "rebind",
+    views_not_rebound => "rebind",
+    local_size_overstated => "limit",
+}
+
+#[test]
+fn a_failure_says_all_that_is_known_in_each_format() {
+    let shell = Shell::new();
+    let line =
+        "PLANTED_BUG=block-depth-ignored trefoil check -d planted 'grid.block-?' --json j --junit x --save-baseline b";
+    let parts =
+        ["expected  [[0, 0, 1], ", "actual    [[3452816845, ", "suspect   pipe_grid_info::block", "kernel void k("];
+    shell.run(line).expect(1, &parts).expect(1, &["check --driver planted grid.block-z\n", "2 Pass, 1 Fail"]);
+
+    let json: Value = serde_json::from_str(&shell.read("j")).unwrap();
+    assert_eq!((&json["lowest_broken_rung"], &json["checks"][2]["status"]), (&"grid".into(), &"Fail".into()));
+    shell
+        .run("python3 -c \"import xml.etree.ElementTree as x; print(x.parse('x').find('*/failure').text)\"")
+        .expect(0, &["i < count"]);
+    assert_eq!(shell.read("b"), "grid.block-z,Fail\n");
+
+    shell
+        .run("PLANTED_BUG=block-depth-ignored trefoil check -d planted 'grid.block-?' --baseline b")
+        .expect(0, &["1 ExpectedFail"]);
+    shell.run("trefoil check 'grid.block-?' --baseline b").expect(1, &["grid.block-z,UnexpectedPass"]);
+}
+
+#[test]
+fn a_crash_fails_one_check_and_shows_what_the_driver_said() {
+    run("PLANTED_BUG=deep-grid-asserts trefoil check -d planted grid.groups-z grid.offset")
+        .expect(1, &["SIGABRT", "Assertion", "1 Pass, 1 Crash"]);
+}
+
+#[test]
+fn shards_share_the_ladder_out() {
+    let names = |options: &str| {
+        run(&format!("trefoil check --list {options}")).out.lines().map(String::from).collect::<Vec<_>>()
+    };
+    let (mut whole, mut shards) =
+        (names(""), (1..=3).flat_map(|i| names(&format!("--shard {i}/3"))).collect::<Vec<_>>());
+    whole.sort();
+    shards.sort();
+    assert!(whole.len() >= 150 && whole == shards);
+}
+
+#[test]
+fn mistakes_are_explained() {
+    run("trefoil check --shard 4/3").expect(2, &["I from 1 to N"]);
+    run("trefoil check shaired").expect(2, &["no check matches 'shaired'", "shared"]);
+    run("trefoil check --baseline absent.txt").expect(2, &["absent.txt: No such file"]);
+    run("trefoil check --json no/such.json").expect(2, &["no/such.json: No such file"]);
+    run("trefoil check --driver softpipe").expect(2, &["softpipe lacks pipe_compute_caps::address_bits"]);
+}

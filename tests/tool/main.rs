@@ -1,0 +1,64 @@
+//! The `trefoil` command and the layers, as a user runs them.
+
+#![cfg(all(feature = "mesa", feature = "tool"))]
+
+mod check;
+mod commands;
+mod layers;
+
+use std::process::Command;
+
+use tempfile::TempDir;
+
+struct Output {
+    status: i32,
+    out: String,
+    err: String,
+}
+
+impl Output {
+    /// Checks the exit status, and that each part is somewhere in what was printed.
+    #[track_caller]
+    fn expect(self, status: i32, parts: &[&str]) -> Self {
+        let text = format!("{}{}", self.out, self.err);
+        assert_eq!(self.status, status, "{text}");
+        parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
+        self
+    }
+}
+
+/// A folder to run commands in.
+struct Shell(TempDir);
+
+impl Shell {
+    fn new() -> Self {
+        Self(tempfile::Builder::new().prefix("déjà vu").tempdir().unwrap())
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
+        std::fs::write(self.0.path().join(name), contents).unwrap();
+        self
+    }
+
+    fn bytes(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    fn read(&self, name: &str) -> String {
+        String::from_utf8(self.bytes(name)).unwrap()
+    }
+
+    /// Runs a line of shell, in which `trefoil` has the planted driver too and OpenCL is Trefoil on llvmpipe.
+    fn run(&self, line: &str) -> Output {
+        let mut command = Command::new("sh");
+        command.arg("-c").arg(line.replace("trefoil ", concat!("'", env!("CARGO_BIN_EXE_planted"), "' ")));
+        command.env("OCL_ICD_VENDORS", concat!(env!("TREFOIL_MESA_BUILD"), "/")).env("RUSTICL_ENABLE", "llvmpipe");
+        let output = command.current_dir(self.0.path()).output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Output { status: output.status.code().unwrap_or(-1), out, err }
+    }
+}
+
+fn run(line: &str) -> Output {
+    Shell::new().run(line)
+}

@@ -1,0 +1,191 @@
+//! The bugs that live in a context.
+
+use trefoil::pipe::*;
+
+use crate::bug;
+
+pub struct Context {
+    inner: Box<dyn PipeContext>,
+    has_blob: bool,
+    globals: Vec<Resource>,
+    addresses: Vec<u64>,
+    views: usize,
+    /// The first word of the last launch's first buffer, as it was before that launch.
+    cached: Option<(Resource, Vec<u8>)>,
+}
+
+impl Context {
+    pub fn new(inner: Box<dyn PipeContext>) -> Self {
+        Self { inner, has_blob: false, globals: Vec::new(), addresses: Vec::new(), views: 0, cached: None }
+    }
+
+    /// A launch sees a stale cache line, which only a flush gets rid of.
+    fn read_through_stale_cache(&mut self) -> PipeResult<()> {
+        if let Some((buffer, old)) = self.cached.take().filter(|cached| self.globals.contains(&cached.0)) {
+            self.inner.buffer_subdata(&buffer, 0, &old)?;
+        }
+        let Some(first) = self.globals.first() else { return Ok(()) };
+        self.inner
+            .map_read(first, Region::bytes(0, 1), &mut |old| self.cached = Some((first.clone(), old.bytes.into())))
+    }
+}
+
+impl PipeContext for Context {
+    forward!(label, create_compute_state, bind_compute_state, delete_compute_state, get_compute_state_subgroup_size);
+    forward!(bind_sampler_states, delete_sampler_state, sampler_view_release, memory_barrier);
+    forward!(query_timestamp, get_query_result, get_device_reset_status);
+
+    fn get_compute_state_info(&mut self, state: &ComputeState) -> ComputeStateInfo {
+        let mut info = self.inner.get_compute_state_info(state);
+        if bug("subgroup-size-misreported") {
+            info.simd_sizes *= 2;
+        }
+        info
+    }
+
+    fn create_sampler_state(&mut self, mut sampler: Sampler) -> PipeResult<SamplerState> {
+        if bug("mirror-is-repeat") && sampler.addressing == Addressing::MirroredRepeat {
+            sampler.addressing = Addressing::Repeat;
+        }
+        sampler.linear &= !bug("filter-ignored");
+        self.inner.create_sampler_state(sampler)
+    }
+
+    fn create_sampler_view(&mut self, view: &View) -> PipeResult<SamplerView> {
+        let mut view = view.clone();
+        if bug("bgra-is-rgba") && view.format.order == ChannelOrder::Bgra {
+            view.format.order = ChannelOrder::Rgba;
+        }
+        self.inner.create_sampler_view(&view)
+    }
+
+    fn set_sampler_views(&mut self, views: &[&SamplerView]) {
+        if std::mem::replace(&mut self.views, views.len()) != views.len() || !bug("views-not-rebound") {
+            self.inner.set_sampler_views(views);
+        }
+    }
+
+    fn set_shader_images(&mut self, images: &[(View, Access)]) {
+        self.inner.set_shader_images(&images[..images.len().min(if bug("images-overstated") { 32 } else { 64 })]);
+    }
+
+    fn set_global_binding(&mut self, resources: &[Resource], handles: &mut [u64]) -> PipeResult<()> {
+        if bug("globals-not-rebound") && resources.len() == self.globals.len() {
+            handles.copy_from_slice(&self.addresses);
+            return Ok(());
+        }
+        if bug("handle-offset-dropped") {
+            handles.fill(0);
+        }
+        self.inner.set_global_binding(resources, handles)?;
+        let first = handles.first().copied().unwrap_or(0);
+        for handle in &mut *handles {
+            *handle = match *handle {
+                address if bug("handle-high-half-dropped") => address & 0xffff_ffff,
+                address if bug("buffers-misaligned") => address + 4,
+                _ if bug("globals-share-a-slot") => first,
+                address => address,
+            };
+        }
+        (self.globals, self.addresses) = (resources.into(), handles.into());
+        Ok(())
+    }
+
+    fn set_constant_buffer(&mut self, index: u32, buffer: Option<ConstantBuffer<'_>>) -> PipeResult<()> {
+        match buffer {
+            _ if bug("constants-stale") && std::mem::replace(&mut self.has_blob, true) => Ok(()),
+            Some(ConstantBuffer::User(blob)) if bug("constants-cut-short") => {
+                self.inner.set_constant_buffer(index, Some(ConstantBuffer::User(&blob[..blob.len().min(256)])))
+            }
+            _ => self.inner.set_constant_buffer(index, buffer),
+        }
+    }
+
+    fn launch_grid(&mut self, info: &GridInfo) -> PipeResult<()> {
+        let mut info = *info;
+        if bug("launch-asserts") || bug("deep-grid-asserts") && info.grid[2] > 1 {
+            eprintln!("launch_grid: Assertion `implemented' failed.");
+            std::process::abort();
+        }
+        while bug("deep-grid-hangs") && info.grid[2] > 1 {
+            std::thread::park();
+        }
+        if bug("grid-axes-swapped") {
+            info.grid.swap(0, 1);
+        }
+        if bug("block-depth-ignored") {
+            info.block[2] = 1;
+        }
+        if bug("variable-shared-ignored") {
+            info.variable_shared_mem = 0;
+        }
+        if bug("local-size-overstated") {
+            info.variable_shared_mem = info.variable_shared_mem.min(32 << 10);
+        }
+        if bug("memory-barrier-ignored") {
+            self.read_through_stale_cache()?;
+        }
+        self.inner.launch_grid(&info)
+    }
+
+    fn buffer_subdata(&mut self, buffer: &Resource, offset: u32, data: &[u8]) -> PipeResult<()> {
+        self.inner.buffer_subdata(buffer, if bug("subdata-offset-dropped") { 0 } else { offset }, data)
+    }
+
+    fn texture_subdata(&mut self, texture: &Resource, mut region: Region, data: Mapping<&[u8]>) -> PipeResult<()> {
+        if bug("one-layer-uploaded") {
+            region.extent[2] = 1;
+        }
+        self.inner.texture_subdata(texture, region, data)
+    }
+
+    fn map_read(
+        &mut self,
+        resource: &Resource,
+        region: Region,
+        read: &mut dyn FnMut(Mapping<&[u8]>),
+    ) -> PipeResult<()> {
+        self.inner.map_read(resource, region, &mut |mut mapped| {
+            if bug("layer-stride-unset") {
+                mapped.strides[1] = 0;
+            }
+            read(mapped)
+        })
+    }
+
+    fn map_write(
+        &mut self,
+        resource: &Resource,
+        region: Region,
+        write: &mut dyn FnMut(Mapping<&mut [u8]>),
+    ) -> PipeResult<()> {
+        self.inner.map_write(resource, region, write)
+    }
+
+    fn clear_buffer(&mut self, buffer: &Resource, offset: u32, size: u32, pattern: &[u8]) -> PipeResult<()> {
+        let size = if bug("clear-rounds-up") { size.next_multiple_of(256) } else { size };
+        self.inner.clear_buffer(buffer, offset, size, pattern)
+    }
+
+    fn clear_texture(&mut self, texture: &Resource, region: Region, pixel: &[u8]) -> PipeResult<()> {
+        self.inner.clear_texture(texture, region, pixel)
+    }
+
+    fn resource_copy_region(
+        &mut self,
+        to: &Resource,
+        origin: [u32; 3],
+        from: &Resource,
+        mut region: Region,
+    ) -> PipeResult<()> {
+        if bug("copy-whole-words") {
+            region.extent[0] = (region.extent[0] & !3).max(1);
+        }
+        self.inner.resource_copy_region(to, origin, from, region)
+    }
+
+    fn flush(&mut self) -> PipeResult<Fence> {
+        self.cached = None;
+        self.inner.flush()
+    }
+}
