@@ -13,7 +13,9 @@ libtrefoil_shim = static_library(
   files(
     'mesa-sys/shim/clc.cpp',
     'mesa-sys/shim/inlines.c',
+    'mesa-sys/shim/nir_fma64.c',
     'mesa-sys/shim/nir_guard_loads.c',
+    'mesa-sys/shim/nir_hide_zeros.c',
     'mesa-sys/shim/nir_inputs.c',
     'mesa-sys/shim/nir_lower.c',
     'mesa-sys/shim/nir_translate.c',

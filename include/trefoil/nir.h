@@ -122,7 +122,15 @@ struct trefoil_finish_options {
 
    /* Whether the driver runs loads from uniform addresses even when no lane is active. */
    bool guard_uniform_loads;
+
+   /* Whether the driver miscompiles a constant that is both a double and an index of its own. */
+   bool hide_double_zeros;
 };
+
+/* Whether the driver's ffma of doubles rounds once. With `runs_on_host`, it is made to if the host's
+ * does. Call it before anything is compiled for the screen.
+ */
+bool trefoil_keep_fma64(struct pipe_screen *screen, bool runs_on_host);
 
 bool trefoil_spirv_needs_libclc(const struct clc_binary *spirv);
 

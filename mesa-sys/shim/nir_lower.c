@@ -231,6 +231,8 @@ trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const struc
 
    NIR_PASS(_, nir, nir_split_var_copies);
    NIR_PASS(_, nir, trefoil_lower_args);
+   if (nir->options->lower_ffma64)
+      NIR_PASS(_, nir, trefoil_emulate_fma64);
    inline_functions(nir);
    lower_system_values(nir, options->block);
 
@@ -269,6 +271,8 @@ trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen, const struct tre
    NIR_PASS(_, nir, nir_lower_alu);
    NIR_PASS(_, nir, nir_lower_int64);
    optimize(nir);
+   if (options->hide_double_zeros)
+      NIR_PASS(_, nir, trefoil_hide_double_zeros);
 
    nir_shader_gather_info(nir, nir_shader_get_entrypoint(nir));
    if (screen->finalize_nir)

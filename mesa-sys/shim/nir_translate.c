@@ -60,7 +60,7 @@ spirv_options(const struct pipe_screen *screen)
    return (struct spirv_to_nir_options){
       .environment = NIR_SPIRV_OPENCL,
       .capabilities = &capabilities,
-      .float_controls_execution_mode = FLOAT_CONTROLS_DENORM_PRESERVE_FP16,
+      .float_controls_execution_mode = FLOAT_CONTROLS_DENORM_PRESERVE_FP16 | FLOAT_CONTROLS_DENORM_PRESERVE_FP64,
       .printf = true,
       .global_addr_format = trefoil_global_format(bits),
       .constant_addr_format = trefoil_global_format(bits),
@@ -74,8 +74,14 @@ nir_shader *
 trefoil_nir_load_libclc(const struct pipe_screen *screen, struct disk_cache *cache)
 {
    const struct spirv_to_nir_options options = spirv_options(screen);
-   return nir_load_libclc_shader(screen->compute_caps.address_bits, cache, &options,
-                                 screen->nir_options[MESA_SHADER_COMPUTE], true);
+
+   /* Its ffma of doubles has to last until trefoil_emulate_fma64. */
+   nir_shader_compiler_options fused = *screen->nir_options[MESA_SHADER_COMPUTE];
+   fused.lower_ffma64 = false;
+   nir_shader *libclc = nir_load_libclc_shader(screen->compute_caps.address_bits, cache, &options, &fused, true);
+   if (libclc)
+      libclc->options = screen->nir_options[MESA_SHADER_COMPUTE];
+   return libclc;
 }
 
 enum visit { UNVISITED, ON_STACK, VISITED };

@@ -25,7 +25,12 @@ void trefoil_gather_inputs(nir_shader *nir, struct trefoil_input *inputs);
 /* Turns reads of inputs into loads from constant buffer 0. */
 bool trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_finish_options *options);
 
+/* Builds each ffma of doubles from products and sums, closely enough for libclc. */
+bool trefoil_emulate_fma64(nir_shader *nir);
+
 bool trefoil_guard_uniform_loads(nir_shader *nir);
+
+bool trefoil_hide_double_zeros(nir_shader *nir);
 
 static inline nir_address_format
 trefoil_global_format(unsigned address_bits)

@@ -32,9 +32,6 @@ impl Device {
         if settings.widen32 {
             caps.abi.narrowest_load = 4;
         }
-        if !settings.fp64 {
-            caps.features -= Features::FP64;
-        }
         caps.device_type = settings.device_type.unwrap_or(caps.device_type);
         caps.max_grid_size = caps.max_grid_size.map(|size| size.min(settings.max_work_groups.unwrap_or(size)));
         caps.max_mem_alloc_size = caps.max_mem_alloc_size.min(u32::MAX.into());

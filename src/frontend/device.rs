@@ -114,7 +114,7 @@ impl Device {
     fn language(&self, name: cl_device_info) -> Option<Answer> {
         let device = &self.0;
         let basic = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
-        let double = basic | CL_FP_FMA | CL_FP_DENORM;
+        let double = basic | CL_FP_FMA | CL_FP_DENORM | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
         let has = |feature| u32::from(device.has(feature));
         let pointers = |names: &[&'static std::ffi::CStr]| {
             Answer::handles(names.iter().map(|name| name.as_ptr().cast_mut().cast()))

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::spirv_numbers::*;
 
 const MAGIC: u32 = 0x0723_0203;
-const HEADER_WORDS: usize = 5;
 
 /// A SPIR-V module in the host's byte order. Clones share their words.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,6 +54,13 @@ impl Spirv {
             next += (first >> 16) as usize;
             Some((at, first & 0xffff, self.0.get(at + 1..next)?))
         })
+    }
+
+    /// The words of a literal string.
+    #[cfg(feature = "mesa")]
+    pub(crate) fn string(text: &str) -> Vec<u32> {
+        let bytes = [text.as_bytes(), &[0; 4]].concat();
+        bytes.chunks_exact(4).map(|word| u32::from_le_bytes(bytemuck::pod_read_unaligned(word))).collect()
     }
 
     fn spec_constants(&self) -> HashMap<u32, SpecConstant> {

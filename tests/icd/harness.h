@@ -52,6 +52,14 @@ static unsigned num_cases;
    }                                                                                              \
    static void name(void)
 
+static inline int
+has_extension(const char *name)
+{
+   char names[4096];
+   OK(clGetDeviceInfo(devices[0], CL_DEVICE_EXTENSIONS, sizeof(names), names, NULL));
+   return !!strstr(names, name);
+}
+
 static inline cl_program
 build(const char *source, const char *options)
 {

@@ -4,14 +4,6 @@
 #define EXPECT(expression, expected) \
    EQ(result_of(kernel_of(build("kernel void k(global int *o) { int zero = *o; *o = " expression "; }", "-cl-std=CL3.0"))), expected)
 
-static int
-has_extension(const char *name)
-{
-   char names[4096];
-   OK(clGetDeviceInfo(devices[0], CL_DEVICE_EXTENSIONS, sizeof(names), names, NULL));
-   return !!strstr(names, name);
-}
-
 CASE(printf_formats_vectors_and_strings)
 {
    cl_kernel k = kernel("kernel void k() { printf(\"%v3hd %s %5.2f %#x\\n\", (short3)(1, -2, 3), \"text\", 1.5f, 255); }");

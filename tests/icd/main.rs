@@ -10,7 +10,7 @@ const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
 fn compile(name: &str) -> PathBuf {
     let (source, program) =
         (format!("{}/tests/icd/{name}.c", env!("CARGO_MANIFEST_DIR")), Path::new(SCRATCH).join(name));
-    let flags = ["-std=gnu11", "-Wall", "-Wextra", "-Werror", "-pthread", &source, "-lOpenCL", "-o"];
+    let flags = ["-std=gnu11", "-Wall", "-Wextra", "-Werror", "-pthread", &source, "-lOpenCL", "-lm", "-o"];
     assert!(Command::new("cc").args(flags).arg(&program).status().unwrap().success(), "{source} does not compile");
     program
 }
@@ -54,6 +54,11 @@ fn events() {
 #[test]
 fn language() {
     run_cases("language", EACH);
+}
+
+#[test]
+fn math() {
+    run_cases("math", EACH);
 }
 
 #[test]

@@ -2,12 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
+use mesa_sys as sys;
+
 use super::cache::DiskCache;
 use super::dump::Dump;
 use super::nir::Nir;
 use super::quirks::Quirks;
 use super::screen::RawScreen;
-use super::{clc, describe, exports, legacy};
+use super::{clc, describe, exports, legacy, rewrite};
 use crate::pipe::*;
 use crate::settings::{DumpSettings, DumpStage, Settings};
 
@@ -16,6 +18,7 @@ pub(super) struct MesaCompiler {
     device_name: String,
     address_bits: u32,
     quirks: Quirks,
+    target: rewrite::Target,
     dump: DumpSettings,
     cache: OnceLock<DiskCache>,
     libclc: OnceLock<Option<Nir>>,
@@ -34,13 +37,16 @@ fn on_large_stack<T: Send>(compile: impl FnOnce() -> Result<T, String> + Send) -
 
 impl MesaCompiler {
     pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks, settings: &Settings) -> Self {
+        // SAFETY: nothing else uses the screen yet.
+        let fuses_doubles = unsafe { sys::trefoil_keep_fma64(screen.as_ptr(), quirks.splits_host_fma) };
         // The NIR depends on the driver's options, which may follow the version below the driver.
-        let device_name = format!("{} {:02x?}", caps.name, caps.driver_uuid.unwrap_or_default());
+        let device_name = format!("{} {:02x?} {fuses_doubles}", caps.name, caps.driver_uuid.unwrap_or_default());
         Self {
             screen,
             device_name,
             address_bits: caps.abi.address_bits,
             quirks,
+            target: rewrite::Target { fuses_doubles },
             dump: settings.dump.clone(),
             cache: OnceLock::new(),
             libclc: OnceLock::new(),
@@ -51,6 +57,15 @@ impl MesaCompiler {
         self.cache.get_or_init(|| DiskCache::open(&self.device_name))
     }
 
+    fn rewrite(&self, spirv: &Spirv) -> Result<Spirv, String> {
+        rewrite::for_translation(spirv, self.target, |module, text| {
+            let features = Features::INT64 | Features::FP16 | Features::FP64;
+            let source = Source { text: text.as_bytes(), headers: &[], options: &[], features };
+            clc::link(&[module, self.compile(&source, &mut String::new())?], false)
+        })
+    }
+
+    /// `spirv` has been rewritten.
     fn translate(&self, spirv: &Spirv, kernel: &str) -> Result<Nir, String> {
         let libclc = match Nir::needs_libclc(spirv) {
             true => Some(
@@ -111,7 +126,10 @@ impl Compiler for MesaCompiler {
 
     fn inspect(&self, spirv: &Spirv) -> Result<Module, String> {
         self.cache().entry(&"inspect", spirv.bytes()).get_or_compute(|| {
-            let kernels = on_large_stack(|| describe::kernels(spirv, |kernel| self.translate(spirv, kernel)))?;
+            let kernels = on_large_stack(|| {
+                let rewritten = self.rewrite(spirv)?;
+                describe::kernels(spirv, |kernel| self.translate(&rewritten, kernel))
+            })?;
             Ok(Module { kernels, ..Module::default() })
         })
     }
@@ -121,7 +139,12 @@ impl Compiler for MesaCompiler {
         let compile = || {
             on_large_stack(|| {
                 dump.iter().for_each(|dump| dump.stage(DumpStage::Spirv, || clc::disassemble(spirv)));
-                self.translate(spirv, &kernel.name)?.compile(kernel, variant, self.quirks, dump.as_ref())
+                self.translate(&self.rewrite(spirv)?, &kernel.name)?.compile(
+                    kernel,
+                    variant,
+                    self.quirks,
+                    dump.as_ref(),
+                )
             })
         };
         match dump {

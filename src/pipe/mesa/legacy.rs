@@ -6,8 +6,6 @@ use std::collections::{HashMap, HashSet};
 use crate::pipe::spirv_numbers::*;
 use crate::pipe::Spirv;
 
-const ID_BOUND: usize = 3;
-
 /// The same module with its built-ins in `Input`. Each gets a pointer type of its own, since real
 /// constants may share the one that it has.
 pub(super) fn modernize(spirv: &Spirv) -> Spirv {

@@ -17,6 +17,7 @@ mod loader;
 mod nir;
 mod quirks;
 mod resource;
+mod rewrite;
 mod screen;
 mod state;
 

@@ -159,6 +159,7 @@ impl Nir {
             narrowest_load: variant.abi.narrowest_load as u32,
             swap_bytes: variant.abi.byte_order != ByteOrder::HOST,
             guard_uniform_loads: quirks.unmasked_uniform_loads,
+            hide_double_zeros: quirks.mistypes_double_zeros,
         };
         let mut size = 0;
         // SAFETY: there is an entry for every input. The result is `size` bytes from malloc.

@@ -9,8 +9,12 @@ pub(super) struct Quirks {
     pub signed_group_count: bool,
     /// It runs loads from uniform addresses even when no lane is active.
     pub unmasked_uniform_loads: bool,
+    /// It asks for `ffma` to be split, though it would run the host's fused instruction.
+    pub splits_host_fma: bool,
     /// It leaves `variable_shared_mem` out of its pipeline key.
     pub static_shared_only: bool,
+    /// It makes invalid SPIR-V of a constant that is both a double and an index.
+    pub mistypes_double_zeros: bool,
     /// It claims images from buffers, but aborts on one unless it has format modifiers.
     pub linear_images_need_modifiers: bool,
 }
@@ -19,9 +23,20 @@ impl Quirks {
     pub fn of(driver: &str) -> Self {
         let none = Self::default();
         match driver {
-            "llvmpipe" => Self { software: true, signed_group_count: true, unmasked_uniform_loads: true, ..none },
+            "llvmpipe" => Self {
+                software: true,
+                signed_group_count: true,
+                unmasked_uniform_loads: true,
+                splits_host_fma: true,
+                ..none
+            },
             "softpipe" => Self { software: true, ..none },
-            "zink" => Self { static_shared_only: true, linear_images_need_modifiers: true, ..none },
+            "zink" => Self {
+                static_shared_only: true,
+                mistypes_double_zeros: true,
+                linear_images_need_modifiers: true,
+                ..none
+            },
             _ => none,
         }
     }

@@ -1,0 +1,83 @@
+/* libclc's functions of doubles count on an fma that rounds once, and drivers that set lower_ffma64
+ * round twice.
+ */
+
+#include "passes.h"
+#include "pipe/p_screen.h"
+#include "util/detect_arch.h"
+#include "util/u_call_once.h"
+#include "util/u_cpu_detect.h"
+
+/* Only llvmpipe runs on the host, and all its screens have the same options. */
+static nir_shader_compiler_options host_options;
+
+static void
+init_host_options(const void *own)
+{
+   host_options = *(const nir_shader_compiler_options *)own;
+   host_options.lower_ffma64 = false;
+}
+
+bool
+trefoil_keep_fma64(struct pipe_screen *screen, bool runs_on_host)
+{
+   const nir_shader_compiler_options **options = &screen->nir_options[MESA_SHADER_COMPUTE];
+   if (*options && runs_on_host && (DETECT_ARCH_AARCH64 || util_get_cpu_caps()->has_fma)) {
+      static util_once_flag once = UTIL_ONCE_FLAG_INIT;
+      util_call_once_data(&once, init_host_options, *options);
+      *options = &host_options;
+   }
+   return *options && !(*options)->lower_ffma64;
+}
+
+/* Rounds to 26 bits, which leaves a rest of 26 bits too. Unlike Veltkamp's product, it stays finite. */
+static nir_def *
+upper_half(nir_builder *b, nir_def *x)
+{
+   return nir_iand_imm(b, nir_iadd_imm(b, x, 1 << 26), ~BITFIELD64_MASK(27));
+}
+
+/* Dekker's exact product, and Knuth's exact sum. Only adding their errors rounds, so unless the
+ * product underflows, the result is a hair over half an ulp out at most, and exact if it can be.
+ */
+static nir_def *
+build_fma(nir_builder *b, nir_def *x, nir_def *y, nir_def *z)
+{
+   nir_def *x_high = upper_half(b, x), *x_low = nir_fsub(b, x, x_high);
+   nir_def *y_high = upper_half(b, y), *y_low = nir_fsub(b, y, y_high);
+   nir_def *product = nir_fmul(b, x, y);
+   nir_def *error = nir_fsub(b, nir_fmul(b, x_high, y_high), product);
+   error = nir_fadd(b, error, nir_fmul(b, x_high, y_low));
+   error = nir_fadd(b, error, nir_fmul(b, x_low, y_high));
+   error = nir_fadd(b, error, nir_fmul(b, x_low, y_low));
+
+   nir_def *sum = nir_fadd(b, product, z);
+   nir_def *from_z = nir_fsub(b, sum, product);
+   nir_def *lost = nir_fsub(b, product, nir_fsub(b, sum, from_z));
+   error = nir_fadd(b, error, nir_fadd(b, lost, nir_fsub(b, z, from_z)));
+
+   /* An infinity makes the error NaN, and adding a zero could change a zero's sign. */
+   nir_def *matters = nir_flt(b, nir_imm_double(b, 0), nir_fabs(b, error));
+   return nir_bcsel(b, matters, nir_fadd(b, sum, error), sum);
+}
+
+static bool
+emulate(nir_builder *b, nir_alu_instr *alu, void *data)
+{
+   if (alu->op != nir_op_ffma || alu->def.bit_size != 64)
+      return false;
+
+   b->cursor = nir_before_instr(&alu->instr);
+   b->fp_math_ctrl = nir_fp_no_fast_math;
+   nir_def *sources[3];
+   for (unsigned i = 0; i < 3; i++)
+      sources[i] = nir_ssa_for_alu_src(b, alu, i);
+   nir_def_replace(&alu->def, build_fma(b, sources[0], sources[1], sources[2]));
+   return true;
+}
+
+bool
+trefoil_emulate_fma64(nir_shader *nir)
+{
+   return nir_shader_alu_pass(nir, emulate, nir_metadata_control_flow, NULL);
+}

@@ -1,0 +1,117 @@
+/* The math functions that Trefoil supplies or mends, against the host's. */
+#include <float.h>
+#include <math.h>
+
+#include "harness.h"
+
+#define COUNT 4096
+
+static cl_ulong
+random_bits(void)
+{
+   static cl_ulong state = 1;
+   state ^= state << 13, state ^= state >> 7, state ^= state << 17;
+   return state;
+}
+
+/* Between -1 and 1. */
+static double
+random_double(void)
+{
+   return (cl_long)random_bits() * 0x1p-63;
+}
+
+/* Replaces each `a` by an expression of the doubles `a`, `b` and `c`. */
+static void
+evaluate(const char *expression, double (*values)[3])
+{
+   char source[256];
+   snprintf(source, sizeof(source), "kernel void k(global double *v) { v += 3 * get_global_id(0);"
+            "double a = v[0], b = v[1], c = v[2]; v[0] = %s; }", expression);
+   cl_kernel k = kernel(source);
+   cl_mem buffer = CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, COUNT * sizeof(*values), values);
+   ARG(k, 0, buffer);
+   launch(k, COUNT);
+   OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, COUNT * sizeof(*values), values, NO_EVENTS));
+}
+
+/* For arguments within `range` of zero, and results with `digits` bits. */
+static void
+check_accuracy(const char *expression, long double (*reference)(long double), double range, int digits, int ulps)
+{
+   static double values[COUNT][3], arguments[COUNT];
+   for (int i = 0; i < COUNT; i++) {
+      const double argument = random_double() * range / (i % 2 ? 1 : 16);
+      values[i][0] = arguments[i] = digits == FLT_MANT_DIG ? (float)argument : argument;
+   }
+   evaluate(expression, values);
+   for (int i = 0; i < COUNT; i++) {
+      const long double expected = reference(arguments[i]);
+      const int close = isnan(expected) ? isnan(values[i][0])
+                                        : fabsl(values[i][0] - expected) <= ldexpl(ulps, ilogbl(expected) + 1 - digits);
+      if (!close)
+         FAIL("%s is %a for %a, not %La", expression, values[i][0], arguments[i], expected);
+   }
+}
+
+CASE(fma_of_doubles_rounds_once)
+{
+   static double values[COUNT][3] = {
+      {DBL_MAX, 2, -DBL_MAX}, {DBL_MAX, 2, -INFINITY}, {0x1p-1074, 0.5, 0x1p-1074}, {-0.0, 1, -0.0}, {3, 5, -15},
+      {0x1p-600, -0x1p-600, 0}, {DBL_MAX, 1, 0x1p970}, {1 + 0x1p-52, 1.5, -0x1p-900},
+   };
+   static double expected[COUNT];
+   if (!has_extension("cl_khr_fp64"))
+      return;
+   for (int i = 0; i < COUNT; i++) {
+      double *v = values[i];
+      if (i >= 8) {
+         /* Sums that cancel, terms that overlap in part, and results that are denormal. */
+         v[0] = ldexp(random_double(), i % 3 ? 100 : -520), v[1] = ldexp(random_double(), i % 3 ? -40 : -510);
+         v[2] = i % 2 ? -v[0] * v[1] : ldexp(v[0] * random_double() * v[1], (int)(random_bits() % 240) - 120);
+      }
+      expected[i] = fma(v[0], v[1], v[2]);
+   }
+   evaluate("fma((double2)(c, a), b, c).y", values);
+   for (int i = 0; i < COUNT; i++) {
+      if (memcmp(&values[i][0], &expected[i], sizeof(double)))
+         FAIL("row %d is %a, not %a", i, values[i][0], expected[i]);
+   }
+}
+
+CASE(functions_of_doubles_are_within_their_bounds)
+{
+   if (!has_extension("cl_khr_fp64"))
+      return;
+   check_accuracy("sin(a)", sinl, 1e9, DBL_MANT_DIG, 4);
+   check_accuracy("exp(a)", expl, 700, DBL_MANT_DIG, 3);
+   check_accuracy("log(a)", logl, 16, DBL_MANT_DIG, 3);
+   check_accuracy("tgamma(a)", tgammal, 160, DBL_MANT_DIG, 16);
+   check_accuracy("tgamma((float)a)", tgammal, 30, FLT_MANT_DIG, 16);
+}
+
+CASE(half_functions_with_integers_and_pointers)
+{
+   static const char *const rows[] = {
+      "ldexp(x, 3) == 20 && ldexp((half3)x, (int3)(1, -1, 99)).y == 1.25h",
+      "ilogb(x) == 1 && ilogb(x - x) == FP_ILOGB0",
+      "remquo(3 * x, 2.0h, &n) == -0.5h && (n & 7) == 4",
+      "frexp(x, o + 1) == 0.625h && o[1] == 2",
+      "modf(-x, &h) == -0.5h && h == -2",
+      "fract((half2)(x, x * -0x1p-14h), &pair).y == 0x1.ffcp-1h && pair.x == 2 && pair.y == -1",
+      "fabs(sincos(x, &h) - 0.5985h) < 0.002h && fabs(h + 0.8011h) < 0.002h",
+      "fabs(lgamma_r(-x, &n) + 0.05624h) < 0.001h && n == -1",
+      "tgamma(x + x) == 24 && tgamma(as_half((ushort)(0x8000 + *o))) == -INFINITY",
+   };
+   for (size_t i = 0; has_extension("cl_khr_fp16") && i < sizeof(rows) / sizeof(*rows); i++) {
+      char source[512];
+      snprintf(source, sizeof(source), "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+               "kernel void k(global int *o) { half x = 2.5h + *o, h; half2 pair; int n; *o = %s; }", rows[i]);
+      cl_kernel k = kernel(source);
+      cl_mem out = zeroed(8);
+      ARG(k, 0, out);
+      launch(k, 1);
+      if (!read_int(out, 0))
+         FAIL("%s", rows[i]);
+   }
+}
