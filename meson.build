@@ -6,19 +6,23 @@ trefoil_drivers = [
   driver_radeonsi, driver_svga, driver_swrast, driver_tegra, driver_v3d, driver_vc4,
   driver_virgl, driver_zink, driver_d3d12,
 ]
-trefoil_deps = [idep_mesaclc, idep_mesautil, idep_nir, idep_vtn, trefoil_drivers]
+trefoil_deps = [dep_clang, dep_llvm, idep_mesaclc, idep_mesautil, idep_nir, idep_vtn, trefoil_drivers]
 
 libtrefoil_shim = static_library(
   'trefoil_shim',
   files(
+    'mesa-sys/shim/clang_features.cpp',
     'mesa-sys/shim/clc.cpp',
     'mesa-sys/shim/inlines.c',
+    'mesa-sys/shim/nir_coherence.c',
     'mesa-sys/shim/nir_fma64.c',
+    'mesa-sys/shim/nir_generic.c',
     'mesa-sys/shim/nir_guard_loads.c',
     'mesa-sys/shim/nir_hide_zeros.c',
     'mesa-sys/shim/nir_inputs.c',
     'mesa-sys/shim/nir_lower.c',
     'mesa-sys/shim/nir_translate.c',
+    'mesa-sys/shim/nir_work_items.c',
     'mesa-sys/shim/spirv_scan.c',
     'mesa-sys/shim/target.c',
   ),

@@ -13,13 +13,23 @@
 struct disk_cache;
 struct pipe_screen;
 
+/* Names that the caller gives to variables, for what spirv_to_nir would lose. The first goes on with
+ * an offset into the program's globals. The others are for built-ins that it takes for their like.
+ */
+#define TREFOIL_NAME_GLOBAL_AT    "trefoil: global at "
+#define TREFOIL_NAME_ENQUEUED     "trefoil: enqueued"
+#define TREFOIL_NAME_OWN_SUBGROUP "trefoil: own sub-group"
+
 /* Inputs are numbered: these first, then TREFOIL_INPUTS_PER_ARG for each argument. */
 enum trefoil_hidden_input {
    TREFOIL_INPUT_WORK_DIM,
    TREFOIL_INPUT_GLOBAL_OFFSET,
    TREFOIL_INPUT_GROUP_OFFSET,
    TREFOIL_INPUT_GROUP_COUNT,
+   TREFOIL_INPUT_GLOBAL_SIZE,
+   TREFOIL_INPUT_ENQUEUED_BLOCK,
    TREFOIL_INPUT_CONSTANT_DATA,
+   TREFOIL_INPUT_PROGRAM_GLOBALS,
    TREFOIL_INPUT_PRINTF_BUFFER,
    TREFOIL_FIRST_ARG_INPUT,
 };
@@ -82,11 +92,19 @@ struct trefoil_binding {
 
 struct trefoil_lower_options {
    uint32_t num_args;
+   /* For each argument, whether it is a local pointer. */
+   const bool *is_local;
+
+   /* As it was given to trefoil_nir_translate. */
+   bool generic_pointers;
 
    /* If not zero, the only work-group size that the kernel is launched with. Those launches have
     * no offset, are not split, and have ids below 2^31.
     */
    uint32_t block[3];
+
+   /* Whether the driver's work-group size may be less than the enqueued one. */
+   bool non_uniform;
 
    /* Whether the driver's division is exact, as opposed to a product with a reciprocal. */
    bool exact_fdiv;
@@ -136,9 +154,12 @@ bool trefoil_spirv_needs_libclc(const struct clc_binary *spirv);
 
 nir_shader *trefoil_nir_load_libclc(const struct pipe_screen *screen, struct disk_cache *cache);
 
-/* `libclc` may be null, which fails for a kernel that needs it. */
+/* `generic_pointers` says whether the module has that capability. `libclc` may be null, which fails
+ * for a kernel that needs it.
+ */
 nir_shader *trefoil_nir_translate(const struct pipe_screen *screen, const struct clc_binary *spirv,
-                                  const char *kernel, const nir_shader *libclc, const struct clc_logger *logger);
+                                  const char *kernel, bool generic_pointers, const nir_shader *libclc,
+                                  const struct clc_logger *logger);
 
 /* For a shader straight from trefoil_nir_translate. False if there is no such argument. */
 bool trefoil_nir_describe_arg(nir_shader *nir, uint32_t index, struct trefoil_arg_type *out,

@@ -33,6 +33,9 @@ struct disk_cache *trefoil_disk_cache_create(const char *device);
  */
 struct pipe_screen *trefoil_create_nodeless_screen(const char *driver, bool inferred);
 
+/* Makes `-add-plugin trefoil` known to clang. trefoil_clc_compile calls it. */
+void trefoil_register_clang_plugin(void);
+
 /* clc's functions of the same names, with C++ exceptions turned into logged failures. */
 bool trefoil_clc_compile(const struct clc_compile_args *args, const struct clc_logger *logger,
                          struct clc_binary *out, struct set *dependencies);

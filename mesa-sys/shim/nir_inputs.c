@@ -1,5 +1,7 @@
 /* Everything that a kernel reads from its input blob. See passes.h for the intermediate form. */
 
+#include <inttypes.h>
+
 #include "nir_deref.h"
 #include "passes.h"
 
@@ -10,8 +12,8 @@ arg_input(const nir_variable *var, enum trefoil_arg_input which)
 }
 
 /* One load for each component, so that unread components cost nothing. */
-static nir_def *
-load_input(nir_builder *b, unsigned input, unsigned offset, unsigned num_components, unsigned bit_size)
+nir_def *
+trefoil_load_input(nir_builder *b, unsigned input, unsigned offset, unsigned num_components, unsigned bit_size)
 {
    nir_def *components[NIR_MAX_VEC_COMPONENTS];
    for (unsigned i = 0; i < num_components; i++) {
@@ -19,12 +21,6 @@ load_input(nir_builder *b, unsigned input, unsigned offset, unsigned num_compone
                                             .range = ~0u);
    }
    return nir_vec(b, components, num_components);
-}
-
-static nir_def *
-load_sizes(nir_builder *b, enum trefoil_hidden_input input)
-{
-   return load_input(b, input, 0, 3, nir_get_ptr_bitsize(b->shader));
 }
 
 /* The entry point that spirv_to_nir builds indexes its arguments with constants only. */
@@ -72,113 +68,42 @@ lower_arg_load(nir_builder *b, nir_intrinsic_instr *intr, void *data)
 
    b->cursor = nir_before_instr(&intr->instr);
    const bool boolean = intr->def.bit_size == 1;
-   nir_def *value = load_input(b, arg_input(nir_deref_instr_get_variable(deref), TREFOIL_ARG_VALUE),
-                               offset_in_arg(deref), intr->def.num_components, boolean ? 32 : intr->def.bit_size);
+   const nir_variable *var = nir_deref_instr_get_variable(deref);
+   nir_def *value = trefoil_load_input(b, arg_input(var, TREFOIL_ARG_VALUE), offset_in_arg(deref),
+                                       intr->def.num_components, boolean ? 32 : intr->def.bit_size);
+   const struct trefoil_lower_options *options = data;
+   if (trefoil_tags_pointers(b->shader, options) && options->is_local[var->data.location])
+      value = trefoil_tag_pointer(b, value, nir_var_mem_shared);
    nir_def_replace(&intr->def, boolean ? nir_i2b(b, value) : value);
    return true;
 }
 
 bool
-trefoil_lower_args(nir_shader *nir)
+trefoil_lower_args(nir_shader *nir, const struct trefoil_lower_options *options)
 {
    bool progress = nir_shader_intrinsics_pass(nir, split_arg_copy, nir_metadata_control_flow, NULL);
-   return nir_shader_intrinsics_pass(nir, lower_arg_load, nir_metadata_control_flow, NULL) || progress;
-}
-
-/* A fixed block promises ids that fit 32 bits. Otherwise they have the width of an address, which
- * the driver's own ids do not.
- */
-static nir_def *
-widen(nir_builder *b, nir_def *value, bool fixed_block)
-{
-   return nir_u2uN(b, value, fixed_block ? 32 : nir_get_ptr_bitsize(b->shader));
-}
-
-static nir_def *
-group_id(nir_builder *b, bool fixed_block)
-{
-   nir_def *id = widen(b, nir_load_workgroup_id(b), fixed_block);
-   return fixed_block ? id : nir_iadd(b, id, load_sizes(b, TREFOIL_INPUT_GROUP_OFFSET));
-}
-
-static nir_def *
-global_size(nir_builder *b, bool fixed_block)
-{
-   return nir_imul(b, widen(b, load_sizes(b, TREFOIL_INPUT_GROUP_COUNT), fixed_block),
-                   widen(b, nir_load_workgroup_size(b), fixed_block));
-}
-
-static nir_def *
-global_offset(nir_builder *b, bool fixed_block)
-{
-   return fixed_block ? nir_imm_zero(b, 3, 32) : load_sizes(b, TREFOIL_INPUT_GLOBAL_OFFSET);
-}
-
-static nir_def *
-id_from_zero(nir_builder *b, bool fixed_block)
-{
-   nir_def *first = nir_imul(b, group_id(b, fixed_block), widen(b, nir_load_workgroup_size(b), fixed_block));
-   return nir_iadd(b, first, widen(b, nir_load_local_invocation_id(b), fixed_block));
-}
-
-static nir_def *
-linear_id(nir_builder *b, bool fixed_block)
-{
-   nir_def *id = widen(b, id_from_zero(b, fixed_block), false);
-   nir_def *size = widen(b, global_size(b, fixed_block), false);
-   nir_def *index = nir_channel(b, id, 2);
-   for (int axis = 1; axis >= 0; axis--)
-      index = nir_iadd(b, nir_imul(b, index, nir_channel(b, size, axis)), nir_channel(b, id, axis));
-   return index;
-}
-
-static nir_def *
-build_work_item(nir_builder *b, gl_system_value value, bool fixed_block)
-{
-   switch (value) {
-   case SYSTEM_VALUE_WORK_DIM:
-      return load_input(b, TREFOIL_INPUT_WORK_DIM, 0, 1, 32);
-   case SYSTEM_VALUE_NUM_WORKGROUPS:
-      return load_sizes(b, TREFOIL_INPUT_GROUP_COUNT);
-   case SYSTEM_VALUE_WORKGROUP_ID:
-      return group_id(b, fixed_block);
-   case SYSTEM_VALUE_GLOBAL_GROUP_SIZE:
-      return global_size(b, fixed_block);
-   case SYSTEM_VALUE_BASE_GLOBAL_INVOCATION_ID:
-      return global_offset(b, fixed_block);
-   case SYSTEM_VALUE_GLOBAL_INVOCATION_ID:
-      return nir_iadd(b, id_from_zero(b, fixed_block), global_offset(b, fixed_block));
-   case SYSTEM_VALUE_GLOBAL_INVOCATION_INDEX:
-      return linear_id(b, fixed_block);
-   default:
-      return NULL;
-   }
+   return nir_shader_intrinsics_pass(nir, lower_arg_load, nir_metadata_control_flow, (void *)options) || progress;
 }
 
 static bool
-lower_work_item(nir_builder *b, nir_intrinsic_instr *intr, void *fixed_block)
+lower_program_global(nir_builder *b, nir_instr *instr, void *data)
 {
-   if (intr->intrinsic != nir_intrinsic_load_deref)
-      return false;
-   nir_deref_instr *deref = nir_src_as_deref(intr->src[0]);
-   nir_variable *var = nir_deref_instr_get_variable(deref);
-   if (!var || var->data.mode != nir_var_system_value)
+   nir_deref_instr *deref = instr->type == nir_instr_type_deref ? nir_instr_as_deref(instr) : NULL;
+   uint64_t offset;
+   if (!deref || deref->deref_type != nir_deref_type_var || !deref->var->name ||
+       sscanf(deref->var->name, TREFOIL_NAME_GLOBAL_AT "%" SCNu64, &offset) != 1)
       return false;
 
-   b->cursor = nir_before_instr(&intr->instr);
-   nir_def *value = build_work_item(b, var->data.location, *(bool *)fixed_block);
-   if (!value)
-      return false;
-   if (deref->deref_type == nir_deref_type_array)
-      value = nir_vector_extract(b, value, deref->arr.index.ssa);
-   nir_def_replace(&intr->def, nir_u2uN(b, value, intr->def.bit_size));
+   b->cursor = nir_before_instr(instr);
+   nir_def *base = trefoil_load_input(b, TREFOIL_INPUT_PROGRAM_GLOBALS, 0, 1, deref->def.bit_size);
+   nir_def_replace(&deref->def, &nir_build_deref_cast(b, nir_iadd_imm(b, base, offset), deref->modes, deref->type, 0)->def);
    return true;
 }
 
 bool
-trefoil_lower_work_items(nir_shader *nir, bool fixed_block)
+trefoil_lower_program_globals(nir_shader *nir)
 {
-   return nir_shader_intrinsics_pass(nir, lower_work_item, nir_metadata_control_flow, &fixed_block);
+   return nir_shader_instructions_pass(nir, lower_program_global, nir_metadata_control_flow, NULL);
 }
 
 static bool
@@ -203,7 +128,7 @@ lower_hidden_input(nir_builder *b, nir_intrinsic_instr *intr, void *data)
    }
 
    b->cursor = nir_before_instr(&intr->instr);
-   nir_def_replace(&intr->def, load_input(b, input, 0, 1, intr->def.bit_size));
+   nir_def_replace(&intr->def, trefoil_load_input(b, input, 0, 1, intr->def.bit_size));
    return true;
 }
 

@@ -6,7 +6,7 @@
 #include "util/blob.h"
 #include "util/u_printf.h"
 
-#define MEMORY_MODES (nir_var_function_temp | nir_var_mem_shared | nir_var_mem_constant | nir_var_mem_global)
+#define MEMORY_MODES (nir_var_mem_generic | nir_var_mem_constant)
 
 /* Far more than kernels need. It only keeps two passes that undo each other from hanging a build. */
 #define MAX_ROUNDS 100
@@ -70,17 +70,17 @@ inline_functions(nir_shader *nir)
 }
 
 static void
-lower_system_values(nir_shader *nir, const uint32_t block[3])
+lower_system_values(nir_shader *nir, const struct trefoil_lower_options *launches)
 {
-   const bool fixed_block = block[0] != 0;
-   if (fixed_block) {
-      nir->info.workgroup_size_variable = false;
+   /* A size that the kernel requires is only that of its full groups. */
+   if (launches->block[0] || launches->non_uniform) {
+      nir->info.workgroup_size_variable = launches->non_uniform;
       for (unsigned i = 0; i < 3; i++)
-         nir->info.workgroup_size[i] = block[i];
+         nir->info.workgroup_size[i] = launches->block[i];
    }
 
    const nir_lower_compute_system_values_options options = {0};
-   NIR_PASS(_, nir, trefoil_lower_work_items, fixed_block);
+   NIR_PASS(_, nir, trefoil_lower_work_items, launches);
    NIR_PASS(_, nir, nir_remove_dead_derefs);
    NIR_PASS(_, nir, nir_lower_system_values);
    NIR_PASS(_, nir, nir_lower_compute_system_values, &options);
@@ -103,7 +103,7 @@ find_unresolved(nir_builder *b, nir_instr *instr, void *data)
       nir_deref_instr *deref = nir_instr_as_deref(instr);
       if (trefoil_is_opaque(deref->type) && deref->deref_type != nir_deref_type_var)
          *problem = "an image or sampler is chosen at run time, which OpenCL does not allow";
-      else if (util_bitcount(deref->modes) > 1)
+      else if (util_bitcount(deref->modes) > 1 && nir_get_ptr_bitsize(b->shader) != 64)
          *problem = "a generic pointer's address space is known only at run time, which this device does not offer";
    }
    return false;
@@ -180,7 +180,7 @@ aligned_access(nir_intrinsic_op op, uint8_t bytes, uint8_t bit_size, uint32_t al
 }
 
 static void
-lower_memory(nir_shader *nir, unsigned address_bits, struct trefoil_lowered *out)
+lower_memory(nir_shader *nir, unsigned address_bits, bool tags_pointers, struct trefoil_lowered *out)
 {
    NIR_PASS(_, nir, nir_lower_memcpy);
    NIR_PASS(_, nir, nir_lower_var_copies);
@@ -192,6 +192,8 @@ lower_memory(nir_shader *nir, unsigned address_bits, struct trefoil_lowered *out
    if (nir->constant_data_size)
       nir_gather_explicit_io_initializers(nir, out->constant_data, nir->constant_data_size, nir_var_mem_constant);
 
+   if (tags_pointers)
+      NIR_PASS(_, nir, trefoil_lower_generic_pointers);
    NIR_PASS(_, nir, nir_lower_explicit_io, nir_var_mem_global | nir_var_mem_constant,
             trefoil_global_format(address_bits));
    NIR_PASS(_, nir, nir_lower_explicit_io, nir_var_mem_shared | nir_var_function_temp,
@@ -204,6 +206,7 @@ lower_memory(nir_shader *nir, unsigned address_bits, struct trefoil_lowered *out
       .modes = nir_var_mem_shared | nir_var_function_temp,
    };
    NIR_PASS(_, nir, nir_lower_mem_access_bit_sizes, &alignment);
+   NIR_PASS(_, nir, trefoil_make_fenced_memory_coherent);
    NIR_PASS(_, nir, trefoil_lower_hidden_inputs);
 }
 
@@ -230,11 +233,14 @@ trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const struc
    *out = (struct trefoil_lowered){0};
 
    NIR_PASS(_, nir, nir_split_var_copies);
-   NIR_PASS(_, nir, trefoil_lower_args);
+   NIR_PASS(_, nir, trefoil_lower_args, options);
+   NIR_PASS(_, nir, trefoil_lower_program_globals);
+   if (options->generic_pointers)
+      NIR_PASS(_, nir, trefoil_guard_generic_casts);
    if (nir->options->lower_ffma64)
       NIR_PASS(_, nir, trefoil_emulate_fma64);
    inline_functions(nir);
-   lower_system_values(nir, options->block);
+   lower_system_values(nir, options);
 
    const nir_lower_printf_options printf_options = {.max_buffer_size = options->printf_buffer_size};
    NIR_PASS(_, nir, nir_lower_printf, &printf_options);
@@ -249,7 +255,7 @@ trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const struc
       return false;
 
    lower_images(nir, &screen->caps, options->num_args, out);
-   lower_memory(nir, screen->compute_caps.address_bits, out);
+   lower_memory(nir, screen->compute_caps.address_bits, trefoil_tags_pointers(nir, options), out);
    NIR_PASS(_, nir, nir_lower_convert_alu_types, nir->options->lower_convert_alu_types);
    optimize(nir);
 

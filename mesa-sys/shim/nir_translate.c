@@ -35,6 +35,7 @@ static const struct spirv_capabilities capabilities = {
    .ImageReadWrite = true,
    .Int16 = true,
    .Int64 = true,
+   .Int64Atomics = true,
    .Int8 = true,
    .Kernel = true,
    .LiteralSampler = true,
@@ -109,22 +110,14 @@ check_calls(nir_function *function, const struct clc_logger *logger)
    return true;
 }
 
-static bool
-check_variables(nir_shader *nir, const struct clc_logger *logger)
-{
-   nir_foreach_variable_with_modes(var, nir, nir_var_mem_global) {
-      clc_error(logger, "%s is a program-scope global variable, which this device does not offer\n",
-                var->name ? var->name : "(unnamed)");
-      return false;
-   }
-   return true;
-}
-
 nir_shader *
 trefoil_nir_translate(const struct pipe_screen *screen, const struct clc_binary *spirv, const char *kernel,
-                      const nir_shader *libclc, const struct clc_logger *logger)
+                      bool generic_pointers, const nir_shader *libclc, const struct clc_logger *logger)
 {
    struct spirv_to_nir_options options = spirv_options(screen);
+   /* Only for its null, which is zero. */
+   if (generic_pointers && screen->compute_caps.address_bits == 64)
+      options.shared_addr_format = options.temp_addr_format = nir_address_format_62bit_generic;
    options.clc_shader = libclc;
    options.debug.func = log_error;
    options.debug.private_data = (void *)logger;
@@ -140,7 +133,7 @@ trefoil_nir_translate(const struct pipe_screen *screen, const struct clc_binary 
 
    nir_foreach_function(function, nir)
       function->pass_flags = UNVISITED;
-   if (!check_calls(nir_shader_get_entrypoint(nir)->function, logger) || !check_variables(nir, logger)) {
+   if (!check_calls(nir_shader_get_entrypoint(nir)->function, logger)) {
       ralloc_free(nir);
       return NULL;
    }

@@ -11,11 +11,17 @@
 #include "nir_builder.h"
 #include "trefoil/nir.h"
 
+nir_def *trefoil_load_input(nir_builder *b, unsigned input, unsigned offset, unsigned num_components,
+                            unsigned bit_size);
+
 /* Turns reads of argument variables into reads of inputs. Images and samplers stay variables. */
-bool trefoil_lower_args(nir_shader *nir);
+bool trefoil_lower_args(nir_shader *nir, const struct trefoil_lower_options *options);
+
+/* Addresses each variable that is named TREFOIL_NAME_GLOBAL_AT from an input. */
+bool trefoil_lower_program_globals(nir_shader *nir);
 
 /* Builds the work-item functions from the driver's group and local ids, and from inputs. */
-bool trefoil_lower_work_items(nir_shader *nir, bool fixed_block);
+bool trefoil_lower_work_items(nir_shader *nir, const struct trefoil_lower_options *options);
 
 /* Turns image format queries, and the addresses of constant data and printf's buffer, into inputs. */
 bool trefoil_lower_hidden_inputs(nir_shader *nir);
@@ -25,12 +31,31 @@ void trefoil_gather_inputs(nir_shader *nir, struct trefoil_input *inputs);
 /* Turns reads of inputs into loads from constant buffer 0. */
 bool trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_finish_options *options);
 
+/* Makes a cast from a generic pointer to the wrong address space null. nir_opt_deref assumes that there
+ * is none, even in a branch that is never taken.
+ */
+bool trefoil_guard_generic_casts(nir_shader *nir);
+
+/* Leaves no generic deref. It comes after memory is laid out, and just before explicit I/O. */
+bool trefoil_lower_generic_pointers(nir_shader *nir);
+
+/* A local or private pointer, as it is in a kernel for which trefoil_tags_pointers holds. */
+nir_def *trefoil_tag_pointer(nir_builder *b, nir_def *offset, nir_variable_mode mode);
+
+bool trefoil_make_fenced_memory_coherent(nir_shader *nir);
+
 /* Builds each ffma of doubles from products and sums, closely enough for libclc. */
 bool trefoil_emulate_fma64(nir_shader *nir);
 
 bool trefoil_guard_uniform_loads(nir_shader *nir);
 
 bool trefoil_hide_double_zeros(nir_shader *nir);
+
+static inline bool
+trefoil_tags_pointers(nir_shader *nir, const struct trefoil_lower_options *options)
+{
+   return options->generic_pointers && nir_get_ptr_bitsize(nir) == 64;
+}
 
 static inline nir_address_format
 trefoil_global_format(unsigned address_bits)

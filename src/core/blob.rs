@@ -61,6 +61,8 @@ impl Values<'_> {
             Input::GlobalOffset => self.range.offset,
             Input::GroupOffset => self.first_group,
             Input::GroupCount => self.range.groups,
+            Input::GlobalSize => self.range.global(),
+            Input::EnqueuedBlock => self.range.block.map(u64::from),
             Input::ImageSize(index) => self.image(index).size.map(|size| size as u64),
             Input::ImageFormat(index) => one(self.image(index).format.channel_type as u64 - ChannelType::Snorm8 as u64),
             Input::ImageOrder(index) => one(self.image(index).format.order as u64 - ChannelOrder::R as u64),

@@ -29,7 +29,10 @@ pub(crate) struct Code {
     /// The program's global variables.
     pub globals: Option<Arc<Memory>>,
     pub spirv: Spirv,
+    /// Whether the device and the program both allow a range's last groups to be smaller.
+    pub allows_non_uniform: bool,
     generic: OnceLock<Compiled>,
+    non_uniform: OnceLock<Compiled>,
     limits: OnceLock<ComputeStateInfo>,
     specialized: [OnceLock<([u32; 3], Compiled)>; MAX_SPECIALIZED],
     /// Held while compiling, so that two threads do not compile the same variant.
@@ -45,17 +48,31 @@ impl Code {
         globals: Option<Arc<Memory>>,
     ) -> Arc<Self> {
         let (context, spirv) = (context.clone(), spirv.clone());
-        let (generic, limits, specialized, compiling) = Default::default();
-        Arc::new(Self { context, device_index, signature, globals, spirv, generic, limits, specialized, compiling })
+        let allows_non_uniform =
+            context.devices[device_index].has(Features::NON_UNIFORM_GROUPS) && spirv.allows_non_uniform_groups();
+        let (generic, non_uniform, limits, specialized, compiling) = Default::default();
+        Arc::new(Self {
+            context,
+            device_index,
+            signature,
+            globals,
+            spirv,
+            allows_non_uniform,
+            generic,
+            non_uniform,
+            limits,
+            specialized,
+            compiling,
+        })
     }
 
     pub fn device(&self) -> &Arc<Device> {
         &self.context.devices[self.device_index]
     }
 
-    /// The variant that serves any launch.
+    /// The variant that serves any launch of full groups.
     pub fn generic(&self) -> Result<&Compiled> {
-        self.fill(&self.generic, || self.compile(None))
+        self.fill(&self.generic, || self.compile(None, false))
     }
 
     /// Only for a kernel that has been launched, and so has its generic variant.
@@ -65,11 +82,15 @@ impl Code {
 
     /// The best variant for a launch.
     pub(super) fn variant_for(&self, range: &NdRange) -> Result<&Compiled> {
+        if !range.is_uniform() {
+            return self.fill(&self.non_uniform, || self.compile(None, true));
+        }
         let device = self.device();
         let worthwhile = range.items() >= SPECIALIZE_FROM_ITEMS && !device.settings.no_variants;
         if worthwhile && range.is_plain(&device.caps) {
             for cell in &self.specialized {
-                let (block, compiled) = self.fill(cell, || Ok((range.block, self.compile(Some(range.block))?)))?;
+                let (block, compiled) =
+                    self.fill(cell, || Ok((range.block, self.compile(Some(range.block), false)?)))?;
                 if *block == range.block {
                     return Ok(compiled);
                 }
@@ -122,11 +143,12 @@ impl Code {
         }
     }
 
-    fn compile(&self, block: Option<[u32; 3]>) -> Result<Compiled> {
+    fn compile(&self, block: Option<[u32; 3]>, non_uniform: bool) -> Result<Compiled> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (device, name) = (self.device(), &self.signature.name);
         let (caps, compiler) = (&device.caps, device.screen.compiler());
-        let shader = match compiler.lower(&self.spirv, &self.signature, &Variant { abi: caps.abi, block }) {
+        let shader = match compiler.lower(&self.spirv, &self.signature, &Variant { abi: caps.abi, block, non_uniform })
+        {
             Ok(shader) => shader,
             Err(log) => bail!(OutOfResources, "kernel {name} did not compile: {}", log.trim_end()),
         };
@@ -156,7 +178,7 @@ impl Code {
 impl Drop for Code {
     fn drop(&mut self) {
         let specialized = self.specialized.iter().filter_map(OnceLock::get).map(|(_, compiled)| compiled);
-        for compiled in self.generic.get().into_iter().chain(specialized) {
+        for compiled in self.generic.get().into_iter().chain(self.non_uniform.get()).chain(specialized) {
             self.context.discard(self.device_index, Garbage::Shader(compiled.id));
         }
     }

@@ -42,6 +42,8 @@ impl Device {
             (true, "cl_khr_icd", V1),
             (true, "cl_khr_il_program", V1),
             (self.has_images_from_buffers(), "cl_khr_image2d_from_buffer", V1),
+            (self.has(Features::INT64_ATOMICS), "cl_khr_int64_base_atomics", V1),
+            (self.has(Features::INT64_ATOMICS), "cl_khr_int64_extended_atomics", V1),
             (true, "cl_khr_integer_dot_product", [2, 0, 0]),
             (true, "cl_khr_local_int32_base_atomics", V1),
             (true, "cl_khr_local_int32_extended_atomics", V1),
@@ -67,14 +69,20 @@ impl Device {
         const V3: [u32; 3] = [3, 0, 0];
         offered(&[
             (self.has(Features::IMAGE_3D_WRITES), "__opencl_c_3d_image_writes", V3),
+            (self.has(Features::ORDERED_ATOMICS), "__opencl_c_atomic_order_acq_rel", V3),
+            (self.has(Features::ORDERED_ATOMICS), "__opencl_c_atomic_order_seq_cst", V3),
+            (self.has(Features::ORDERED_ATOMICS), "__opencl_c_atomic_scope_device", V3),
             (self.has_2_101010(), "__opencl_c_ext_image_unorm_int_2_101010", V1),
             (self.has(Features::FP64), "__opencl_c_fp64", V3),
+            (self.has(Features::GENERIC_ADDRESS_SPACE), "__opencl_c_generic_address_space", V3),
             (self.has(Features::IMAGES), "__opencl_c_images", V3),
             (self.has(Features::INT64), "__opencl_c_int64", V3),
             (true, "__opencl_c_integer_dot_product_input_4x8bit", [2, 0, 0]),
             (true, "__opencl_c_integer_dot_product_input_4x8bit_packed", [2, 0, 0]),
+            (self.has(Features::PROGRAM_GLOBALS), "__opencl_c_program_scope_global_variables", V3),
             (self.has(Features::READ_WRITE_IMAGES), "__opencl_c_read_write_images", V3),
             (self.has(Features::SUBGROUPS), "__opencl_c_subgroups", V3),
+            (self.has(Features::GROUP_COLLECTIVES), "__opencl_c_work_group_collective_functions", V3),
         ])
     }
 
@@ -102,11 +110,13 @@ impl Device {
             (Features::FP16, &[9]),
             (Features::FP64, &[10]),
             (Features::INT64, &[11]),
+            (Features::INT64_ATOMICS, &[12]),
+            (Features::GENERIC_ADDRESS_SPACE, &[38]),
             // ImageBasic, LiteralSampler, Sampled1D, Image1D, SampledBuffer, ImageBuffer.
             (Features::IMAGES, &[13, 20, 43, 44, 46, 47]),
             (Features::READ_WRITE_IMAGES, &[14]),
-            // Groups, SubgroupDispatch.
-            (Features::SUBGROUPS, &[18, 58]),
+            // SubgroupDispatch.
+            (Features::SUBGROUPS, &[58]),
             // GroupNonUniform, GroupNonUniformVote.
             (Features::SUBGROUP_VOTE, &[61, 62]),
             (Features::SUBGROUP_ARITHMETIC, &[63]),
@@ -116,7 +126,8 @@ impl Device {
             (Features::SUBGROUP_CLUSTERED, &[67]),
             (Features::SUBGROUP_ROTATE, &[6026]),
         ];
-        table.iter().filter(|row| self.has(row.0)).flat_map(|row| row.1).copied().collect()
+        let groups = self.caps.features.intersects(Features::SUBGROUPS | Features::GROUP_COLLECTIVES).then_some(18);
+        table.iter().filter(|row| self.has(row.0)).flat_map(|row| row.1).copied().chain(groups).collect()
     }
 
     /// The macros that OpenCL C has on this device, as compiler options.

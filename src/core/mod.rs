@@ -17,6 +17,7 @@ mod error;
 mod event;
 mod exec;
 mod extensions;
+mod globals;
 mod image;
 mod kernel;
 mod map;

@@ -7,13 +7,15 @@ const MATH: &[&str] =
 /// Taken by the compiler and the linker. They only permit something, so ignoring them is correct.
 const PERMISSIONS: &[&str] = &["-cl-denorms-are-zero", "-cl-no-subgroup-ifp", "-cl-no-signed-zeroes"];
 
+pub(super) const UNIFORM_GROUPS: &str = "-cl-uniform-work-group-size";
+
 /// Taken by the compiler, and passed to clang.
 const FOR_CLANG: &[&str] = &[
     "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-kernel-arg-info",
     "-cl-mad-enable",
     "-cl-single-precision-constant",
-    "-cl-uniform-work-group-size",
+    UNIFORM_GROUPS,
     "-w",
 ];
 

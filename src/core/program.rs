@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::{
-    bail, ensure, options, Binary, BinaryKind, Code, Context, Device, Error, ErrorKind, Kernel, Memory, Result,
+    bail, ensure, globals, options, Binary, BinaryKind, Code, Context, Device, Error, ErrorKind, Kernel, Result,
 };
-use crate::pipe::{Access, Signature, Source, Spirv};
+use crate::pipe::{Signature, Source, Spirv};
 use crate::sync::Lock;
 
 pub(crate) enum Origin {
@@ -181,8 +181,7 @@ impl Program {
                     eprintln!("// options: {}\n{}", options.join(" "), String::from_utf8_lossy(text));
                 }
                 let options: Vec<String> = device.predefined_macros().chain(options.iter().cloned()).collect();
-                return compiler
-                    .compile(&Source { text, headers, options: &options, features: device.caps.features }, log);
+                compiler.compile(&Source { text, headers, options: &options, features: device.caps.features }, log)?
             }
             Origin::Il(spirv, values) => {
                 if !device.settings.allow_invalid_spirv {
@@ -192,7 +191,8 @@ impl Program {
             }
             Origin::Binary | Origin::Link => previous.ok_or("the program has no binary for this device\n")?.spirv,
         };
-        Ok(spirv)
+        let uniform = options.iter().any(|option| option == options::UNIFORM_GROUPS);
+        Ok(if uniform { spirv.with_uniform_groups() } else { spirv })
     }
 
     /// Makes a binary for each device with `produce`, and records how it went.
@@ -240,10 +240,9 @@ impl Program {
         if binary.kind != BinaryKind::Executable {
             return Ok(None);
         }
-        let module = device.screen.compiler().inspect(&binary.spirv)?;
+        let mut module = device.screen.compiler().inspect(&binary.spirv)?;
         let index = self.context.index_of(device).map_err(|error| error.to_string())?;
-        let globals =
-            Memory::internal(&self.context, &module.globals, Access::ReadWrite).map_err(|error| error.to_string())?;
+        let globals = globals::allocate(&self.context, index, &mut module).map_err(|error| format!("{error}\n"))?;
         let code = |signature| Code::new(&self.context, index, &binary.spirv, signature, globals.clone());
         Ok(Some(module.kernels.into_iter().map(code).collect()))
     }

@@ -115,19 +115,19 @@ impl Device {
         let device = &self.0;
         let basic = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
         let double = basic | CL_FP_FMA | CL_FP_DENORM | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
+        let ordered = CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_ORDER_SEQ_CST | CL_DEVICE_ATOMIC_SCOPE_DEVICE;
+        let ordered = if device.has(Features::ORDERED_ATOMICS) { ordered } else { 0 };
+        let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | ordered;
         let has = |feature| u32::from(device.has(feature));
         let pointers = |names: &[&'static std::ffi::CStr]| {
             Answer::handles(names.iter().map(|name| name.as_ptr().cast_mut().cast()))
         };
         Some(match name {
-            CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => Answer::ulong(
-                CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP,
-            ),
-            CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => {
-                Answer::ulong(CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP)
-            }
+            CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => Answer::ulong(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
+            CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Answer::ulong(atomics),
             CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => Answer::flag(true),
             CL_DEVICE_DOUBLE_FP_CONFIG => Answer::ulong(if device.has(Features::FP64) { double } else { 0 }),
+            CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => Answer::uint(has(Features::GENERIC_ADDRESS_SPACE)),
             CL_DEVICE_HALF_FP_CONFIG => Answer::ulong(if device.has(Features::FP16) { basic } else { 0 }),
             CL_DEVICE_IL_VERSION => Answer::text(
                 SPIRV_VERSIONS.map(|(name, [major, minor, _])| format!("{name}_{major}.{minor}")).join(" "),
@@ -155,12 +155,14 @@ impl Device {
             CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG | CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG => {
                 Answer::uint(has(Features::INT64))
             }
+            CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => Answer::uint(has(Features::NON_UNIFORM_GROUPS)),
             CL_DEVICE_OPENCL_C_ALL_VERSIONS => Answer::versioned(&C_VERSIONS),
             CL_DEVICE_OPENCL_C_FEATURES => Answer::versioned(&device.c_features()),
             CL_DEVICE_SINGLE_FP_CONFIG => Answer::ulong(basic),
             CL_DEVICE_SPIRV_CAPABILITIES_KHR => Answer::list(&device.spirv_capabilities()),
             CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR => pointers(&[c"OpenCL.std"]),
             CL_DEVICE_SPIRV_EXTENSIONS_KHR => pointers(&device.spirv_extensions()),
+            CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => Answer::uint(has(Features::GROUP_COLLECTIVES)),
             _ => return None,
         })
     }
@@ -181,6 +183,11 @@ impl Device {
                 Answer::ulong(caps.max_global_size.min(4 * caps.max_mem_alloc_size))
             }
             CL_DEVICE_GLOBAL_MEM_SIZE => Answer::ulong(caps.max_global_size),
+            // Only a buffer's size limits them, but their first contents are held whole while building.
+            CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE => {
+                let size = caps.max_mem_alloc_size.min(1 << 26) as usize;
+                Answer::size(if self.0.has(Features::PROGRAM_GLOBALS) { size } else { 0 })
+            }
             CL_DEVICE_HOST_UNIFIED_MEMORY => Answer::flag(caps.uma),
             CL_DEVICE_LOCAL_MEM_SIZE => Answer::ulong(caps.max_local_size.into()),
             CL_DEVICE_LOCAL_MEM_TYPE => {
@@ -236,11 +243,8 @@ fn absent(name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_BUILT_IN_KERNELS => Answer::text(""),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_PARTITION_TYPE => Answer::versioned(&[]),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT
-        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
-        | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
         | CL_DEVICE_PIPE_SUPPORT
-        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
-        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => Answer::flag(false),
+        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Answer::flag(false),
         CL_DEVICE_MAX_ON_DEVICE_EVENTS
         | CL_DEVICE_MAX_ON_DEVICE_QUEUES
         | CL_DEVICE_MAX_PIPE_ARGS
@@ -255,10 +259,7 @@ fn absent(name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
         | CL_DEVICE_PARTITION_AFFINITY_DOMAIN
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => Answer::ulong(0),
-        CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE
-        | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
-        | CL_DEVICE_PARENT_DEVICE
-        | CL_DEVICE_PARTITION_PROPERTIES => Answer::size(0),
+        CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES => Answer::size(0),
         _ => return None,
     })
 }

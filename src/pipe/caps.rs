@@ -103,6 +103,18 @@ bitflags::bitflags! {
         const SUBGROUP_SHUFFLE_RELATIVE = 1 << 13;
         /// `cl_khr_subgroup_rotate`.
         const SUBGROUP_ROTATE = 1 << 14;
+        /// Atomics on 64-bit integers, in global and local memory.
+        const INT64_ATOMICS = 1 << 15;
+        /// OpenCL C 3.0's atomics and fences in every order, up to the scope of the device.
+        const ORDERED_ATOMICS = 1 << 16;
+        /// Program-scope variables in global memory.
+        const PROGRAM_GLOBALS = 1 << 17;
+        /// The generic address space.
+        const GENERIC_ADDRESS_SPACE = 1 << 18;
+        /// Global sizes that are not multiples of the local size.
+        const NON_UNIFORM_GROUPS = 1 << 19;
+        /// Work-group collective functions.
+        const GROUP_COLLECTIVES = 1 << 20;
     }
 }
 

@@ -28,6 +28,8 @@ pub struct Module {
     pub kernels: Vec<Arc<Signature>>,
     /// The first contents of its global variables, which all its kernels share.
     pub globals: Vec<u8>,
+    /// Where `globals` holds an offset into itself, as wide as an address, which is to become one.
+    pub global_pointers: Vec<usize>,
 }
 
 /// One way of compiling a kernel.
@@ -38,6 +40,9 @@ pub struct Variant {
     pub abi: Abi,
     /// If set, every launch has this block, no global offset, ids below 2^31, and is not split.
     pub block: Option<[u32; 3]>,
+    /// It is for ranges whose last groups are smaller, and gets those in launches of their own, with
+    /// their size as the block. It is set only with [`Features::NON_UNIFORM_GROUPS`].
+    pub non_uniform: bool,
 }
 
 /// One `printf` call.

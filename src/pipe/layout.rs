@@ -35,6 +35,10 @@ pub enum Input {
     ProgramGlobals,
     /// The address of the printf buffer.
     PrintfBuffer,
+    /// Three addresses wide: the items of the whole range.
+    GlobalSize,
+    /// Three words: the size of a full group.
+    EnqueuedBlock,
 }
 
 /// How a slot's value becomes bytes.
@@ -200,8 +204,8 @@ fn shape(signature: &Signature, abi: &Abi, input: Input) -> Option<(usize, usize
     let narrowest = abi.narrowest_load;
     match input {
         Input::WorkDim | Input::ImageFormat(_) | Input::ImageOrder(_) => unsigned(1, 4),
-        Input::ImageSize(_) => unsigned(3, 4),
-        Input::GlobalOffset | Input::GroupOffset | Input::GroupCount => unsigned(3, address),
+        Input::ImageSize(_) | Input::EnqueuedBlock => unsigned(3, 4),
+        Input::GlobalOffset | Input::GroupOffset | Input::GroupCount | Input::GlobalSize => unsigned(3, address),
         Input::ConstantData | Input::ProgramGlobals | Input::PrintfBuffer => unsigned(1, address),
         Input::Arg(index) => match &signature.args[index].kind {
             ArgKind::Global | ArgKind::Constant | ArgKind::Local { .. } => unsigned(1, address),
@@ -227,6 +231,8 @@ fn describe(signature: &Signature, input: Input) -> String {
         Input::GlobalOffset => "hidden: global offset".into(),
         Input::GroupOffset => "hidden: group offset".into(),
         Input::GroupCount => "hidden: group count".into(),
+        Input::GlobalSize => "hidden: global size".into(),
+        Input::EnqueuedBlock => "hidden: enqueued local size".into(),
         Input::ImageSize(index) => format!("hidden: size of {}", name(index)),
         Input::ImageFormat(index) => format!("hidden: channel type of {}", name(index)),
         Input::ImageOrder(index) => format!("hidden: channel order of {}", name(index)),

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use super::spirv_numbers::*;
 
 const MAGIC: u32 = 0x0723_0203;
+/// The source extension by which a module remembers the build option of this name.
+const UNIFORM_GROUPS: &str = "cl-uniform-work-group-size";
 
 /// A SPIR-V module in the host's byte order. Clones share their words.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,10 +59,38 @@ impl Spirv {
     }
 
     /// The words of a literal string.
-    #[cfg(feature = "mesa")]
     pub(crate) fn string(text: &str) -> Vec<u32> {
         let bytes = [text.as_bytes(), &[0; 4]].concat();
         bytes.chunks_exact(4).map(|word| u32::from_le_bytes(bytemuck::pod_read_unaligned(word))).collect()
+    }
+
+    /// The instructions that come before any type.
+    fn preamble(&self) -> impl Iterator<Item = (usize, u32, &[u32])> {
+        self.instructions().take_while(|(_, opcode, _)| !(OP_TYPE_VOID..=OP_TYPE_FORWARD_POINTER).contains(opcode))
+    }
+
+    /// Whether a global size need not be a multiple of the local size. A linked module has the
+    /// sources and source extensions of all its parts, and any one of them can forbid it.
+    pub(crate) fn allows_non_uniform_groups(&self) -> bool {
+        let mark = Self::string(UNIFORM_GROUPS);
+        !self.preamble().any(|(_, opcode, operands)| match (opcode, operands) {
+            (OP_SOURCE, &[LANGUAGE_OPENCL_C, version, ..]) => version < 200_000,
+            _ => opcode == OP_SOURCE_EXTENSION && operands == mark,
+        })
+    }
+
+    /// A copy that does not allow non-uniform groups.
+    pub(crate) fn with_uniform_groups(&self) -> Self {
+        let is_earlier = |opcode| matches!(opcode, OP_EXTENSION..=OP_CAPABILITY | OP_EXECUTION_MODE_ID);
+        let at = self.instructions().find(|(_, opcode, _)| !is_earlier(*opcode)).map_or(self.0.len(), |(at, ..)| at);
+        let mark = Self::string(UNIFORM_GROUPS);
+        let first = (mark.len() as u32 + 1) << 16 | OP_SOURCE_EXTENSION;
+        Self([&self.0[..at], &[first], &mark, &self.0[at..]].concat().into())
+    }
+
+    #[cfg(feature = "mesa")]
+    pub(crate) fn has_capability(&self, capability: u32) -> bool {
+        self.preamble().any(|(_, opcode, operands)| opcode == OP_CAPABILITY && operands == [capability])
     }
 
     fn spec_constants(&self) -> HashMap<u32, SpecConstant> {

@@ -29,6 +29,7 @@
 #define INFO(type, function, ...) ({ type value_; OK(function(__VA_ARGS__, sizeof(value_), &value_, NULL)); value_; })
 #define ARG(kernel, index, value) ({ __auto_type value_ = (value); OK(clSetKernelArg(kernel, index, sizeof(value_), &value_)); })
 #define SIZES(...) ((const size_t[]){__VA_ARGS__})
+#define SOURCE(...) #__VA_ARGS__
 #define NO_EVENTS 0, NULL, NULL
 
 static cl_platform_id platform;
@@ -60,6 +61,20 @@ has_extension(const char *name)
    return !!strstr(names, name);
 }
 
+/* For the macros of OpenCL C 3.0. */
+static inline int
+has_feature(const char *name)
+{
+   cl_name_version features[64];
+   size_t size;
+   OK(clGetDeviceInfo(devices[0], CL_DEVICE_OPENCL_C_FEATURES, sizeof(features), features, &size));
+   for (size_t i = 0; i < size / sizeof(*features); i++) {
+      if (!strcmp(features[i].name, name))
+         return 1;
+   }
+   return 0;
+}
+
 static inline cl_program
 build(const char *source, const char *options)
 {
@@ -81,6 +96,12 @@ static inline cl_kernel
 kernel(const char *source)
 {
    return kernel_of(build(source, ""));
+}
+
+static inline cl_kernel
+kernel_3_0(const char *source)
+{
+   return kernel_of(build(source, "-cl-std=CL3.0"));
 }
 
 static inline cl_mem
@@ -113,6 +134,16 @@ result_of(cl_kernel kernel)
    cl_mem out = zeroed(sizeof(int));
    ARG(kernel, 0, out);
    launch(kernel, 1);
+   return read_int(out, 0);
+}
+
+/* The same for many items, and for a buffer that has room for two words for each. */
+static inline int
+result_of_groups(cl_kernel kernel, size_t items, size_t local)
+{
+   cl_mem out = zeroed(2 * (items + 1) * sizeof(int));
+   ARG(kernel, 0, out);
+   OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &local, NO_EVENTS));
    return read_int(out, 0);
 }
 

@@ -47,8 +47,28 @@ fn arguments() {
 }
 
 #[test]
+fn atomics() {
+    run_cases("atomics", EACH);
+}
+
+#[test]
 fn events() {
     run_cases("events", EACH);
+}
+
+#[test]
+fn generic() {
+    run_cases("generic", EACH);
+}
+
+#[test]
+fn globals() {
+    run_cases("globals", EACH);
+}
+
+#[test]
+fn groups() {
+    run_cases("groups", EACH);
 }
 
 #[test]

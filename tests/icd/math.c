@@ -90,6 +90,16 @@ CASE(functions_of_doubles_are_within_their_bounds)
    check_accuracy("tgamma((float)a)", tgammal, 30, FLT_MANT_DIG, 16);
 }
 
+CASE(zeros_and_nans_pass_through)
+{
+   static double values[COUNT][3] = {{-0.0, NAN}, {1, 3}};
+   if (!has_extension("cl_khr_fp64"))
+      return;
+   evaluate("isnan(ldexp(b, 1)) ? atanpi(a) : ldexp(b, 1) + atanpi(a)", values);
+   CHECK(values[0][0] == 0 && signbit(values[0][0]));
+   CHECK(fabs(values[1][0] - 6.25) < 1e-14);
+}
+
 CASE(half_functions_with_integers_and_pointers)
 {
    static const char *const rows[] = {

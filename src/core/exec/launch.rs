@@ -108,7 +108,9 @@ impl Scratch {
             }
             self.global_inputs.push(input);
         }
-        for buffer in &launch.arguments.indirect {
+        // A kernel that names no program-scope variable may still be handed a pointer to one.
+        let unnamed = launch.code.globals.iter().filter(|_| layout.slot(Input::ProgramGlobals).is_none());
+        for buffer in launch.arguments.indirect.iter().chain(unnamed) {
             self.add_buffer(buffer, device, 0, true)?;
         }
 
@@ -236,7 +238,7 @@ fn dispatch(
         let variable_shared_mem = shared.saturating_sub(static_shared);
         bindings.pipe.launch_grid(&GridInfo {
             work_dim: range.work_dim,
-            block: range.block,
+            block: piece.block,
             grid: piece.grid,
             variable_shared_mem,
         })?;

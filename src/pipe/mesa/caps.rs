@@ -39,7 +39,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
             byte_order: if caps.endianness == sys::PIPE_ENDIAN_BIG { ByteOrder::Big } else { ByteOrder::Little },
             ..Abi::default()
         },
-        features: features(raw, screen),
+        features: features(raw, screen, quirks),
         max_grid_size: compute.max_grid_size,
         max_groups: if quirks.signed_group_count { i32::MAX as u64 } else { u64::MAX },
         max_block_size: compute.max_block_size,
@@ -101,13 +101,19 @@ fn missing(screen: &sys::pipe_screen) -> Vec<String> {
 }
 
 /// What the caps allow. Which images work depends on formats too, and core finds that out.
-fn features(raw: &RawScreen, screen: &sys::pipe_screen) -> Features {
+fn features(raw: &RawScreen, screen: &sys::pipe_screen, quirks: Quirks) -> Features {
     let (caps, compute, shader) = (&screen.caps, &screen.compute_caps, &screen.shader_caps[COMPUTE]);
     let images = shader.max_texture_samplers > 0 && shader.max_sampler_views > 0 && shader.max_shader_images > 0;
     let subgroups = compute.subgroup_sizes != 0 && compute.max_subgroups != 0;
     let subgroup = |bits: u32| subgroups && caps.shader_subgroup_supported_features & bits == bits;
     let supported = [
         (Features::INT64, caps.int64),
+        (Features::INT64_ATOMICS, caps.int64 && (caps.shader_atomic_int64 || quirks.int64_atomics)),
+        (Features::ORDERED_ATOMICS | Features::NON_UNIFORM_GROUPS | Features::GROUP_COLLECTIVES, true),
+        // They may hold their own addresses from one launch to the next.
+        (Features::PROGRAM_GLOBALS, screen.resource_get_address.is_some()),
+        // A pointer's upper half says which address space it is in.
+        (Features::GENERIC_ADDRESS_SPACE, compute.address_bits == 64),
         (Features::FP16, shader.fp16),
         // SAFETY: it only reads the screen.
         (Features::FP64, unsafe { sys::trefoil_has_native_fp64(raw.as_ptr()) }),

@@ -12,6 +12,16 @@ const SOURCE_NAME: &str = "input.cl";
 const PRELUDE_NAME: &str = "trefoil-prelude.h";
 const PRELUDE: &[u8] = include_bytes!("prelude.h");
 
+/// The parts of the language that clc has no flag for, which the shim's plugin gives to clang.
+const BEYOND_CLC: [(Features, &str); 6] = [
+    (Features::INT64_ATOMICS, "cl_khr_int64_base_atomics"),
+    (Features::INT64_ATOMICS, "cl_khr_int64_extended_atomics"),
+    (Features::ORDERED_ATOMICS, "__opencl_c_atomic_order_acq_rel"),
+    (Features::ORDERED_ATOMICS, "__opencl_c_atomic_scope_device"),
+    (Features::PROGRAM_GLOBALS, "__opencl_c_program_scope_global_variables"),
+    (Features::GROUP_COLLECTIVES, "__opencl_c_work_group_collective_functions"),
+];
+
 /// Runs `call` with a logger that appends to `log`.
 pub(super) fn with_logger<R>(log: &mut String, call: impl FnOnce(&sys::clc_logger) -> R) -> R {
     unsafe extern "C" fn append(log: *mut c_void, message: *const c_char) {
@@ -58,10 +68,15 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
         |bytes: &[u8]| CString::new(bytes).map_err(|_| "a source, header or option holds a NUL\n".to_string());
     let named = |name: &CString, value: &CString| sys::clc_named_value { name: name.as_ptr(), value: value.as_ptr() };
     let (name, text) = (c_string(SOURCE_NAME.as_bytes())?, c_string(source.text)?);
-    let headers = source.headers.iter().map(|(name, text)| (name.as_str(), &**text)).chain([(PRELUDE_NAME, PRELUDE)]);
+    let beyond_clc = BEYOND_CLC.into_iter().filter(|row| source.features.contains(row.0)).map(|row| row.1);
+    let macros: String = beyond_clc.clone().map(|name| ["#define ", name, " 1\n"].concat()).collect();
+    let prelude = [PRELUDE, b"#if __OPENCL_C_VERSION__ >= 300\n", macros.as_bytes(), b"#endif\n"].concat();
+    let headers = source.headers.iter().map(|(name, text)| (name.as_str(), &**text)).chain([(PRELUDE_NAME, &*prelude)]);
     let headers = headers.map(|(name, text)| Ok((c_string(name.as_bytes())?, c_string(text)?)));
     let headers = headers.collect::<Result<Vec<_>, String>>()?;
-    let options = ["-include", PRELUDE_NAME].into_iter().chain(source.options.iter().map(String::as_str));
+    let options = ["-include", PRELUDE_NAME, "-add-plugin", "trefoil"].into_iter();
+    let options = options.chain(beyond_clc.flat_map(|name| ["-plugin-arg-trefoil", name]));
+    let options = options.chain(source.options.iter().map(String::as_str));
     let options = options.map(|option| c_string(option.as_bytes())).collect::<Result<Vec<_>, _>>()?;
 
     let raw_headers: Vec<_> = headers.iter().map(|(name, text)| named(name, text)).collect();
@@ -109,9 +124,12 @@ fn is_built_in(path: &str) -> bool {
 
 fn optional_features(features: Features) -> sys::clc_optional_features {
     sys::clc_optional_features {
+        atomic_order_seq_cst: features.contains(Features::ORDERED_ATOMICS),
+        atomic_scope_device: features.contains(Features::ORDERED_ATOMICS),
         extended_bit_ops: true,
         fp16: features.contains(Features::FP16),
         fp64: features.contains(Features::FP64),
+        generic_address_space: features.contains(Features::GENERIC_ADDRESS_SPACE),
         int64: features.contains(Features::INT64),
         images: features.contains(Features::IMAGES),
         images_depth: features.contains(Features::DEPTH_IMAGES),

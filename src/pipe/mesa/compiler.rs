@@ -16,7 +16,6 @@ use crate::settings::{DumpSettings, DumpStage, Settings};
 pub(super) struct MesaCompiler {
     screen: Arc<RawScreen>,
     device_name: String,
-    address_bits: u32,
     quirks: Quirks,
     target: rewrite::Target,
     dump: DumpSettings,
@@ -44,9 +43,12 @@ impl MesaCompiler {
         Self {
             screen,
             device_name,
-            address_bits: caps.abi.address_bits,
             quirks,
-            target: rewrite::Target { fuses_doubles },
+            target: rewrite::Target {
+                address_bits: caps.abi.address_bits,
+                max_threads_per_block: caps.max_threads_per_block,
+                fuses_doubles,
+            },
             dump: settings.dump.clone(),
             cache: OnceLock::new(),
             libclc: OnceLock::new(),
@@ -57,7 +59,7 @@ impl MesaCompiler {
         self.cache.get_or_init(|| DiskCache::open(&self.device_name))
     }
 
-    fn rewrite(&self, spirv: &Spirv) -> Result<Spirv, String> {
+    fn rewrite(&self, spirv: &Spirv) -> Result<(Spirv, Module), String> {
         rewrite::for_translation(spirv, self.target, |module, text| {
             let features = Features::INT64 | Features::FP16 | Features::FP64;
             let source = Source { text: text.as_bytes(), headers: &[], options: &[], features };
@@ -99,7 +101,7 @@ impl Compiler for MesaCompiler {
             log.push_str(&warnings);
             return Ok(Spirv::new(&words));
         }
-        let compiled = on_large_stack(|| clc::compile(source, self.address_bits))?;
+        let compiled = on_large_stack(|| clc::compile(source, self.target.address_bits))?;
         // Only the preprocessor can tell which file an include finds today, so such a source goes
         // through clang each time. The later stages are keyed on the SPIR-V, and still hit.
         if !compiled.read_files && !is_volatile(source) {
@@ -126,11 +128,10 @@ impl Compiler for MesaCompiler {
 
     fn inspect(&self, spirv: &Spirv) -> Result<Module, String> {
         self.cache().entry(&"inspect", spirv.bytes()).get_or_compute(|| {
-            let kernels = on_large_stack(|| {
-                let rewritten = self.rewrite(spirv)?;
-                describe::kernels(spirv, |kernel| self.translate(&rewritten, kernel))
-            })?;
-            Ok(Module { kernels, ..Module::default() })
+            on_large_stack(|| {
+                let (rewritten, module) = self.rewrite(spirv)?;
+                Ok(Module { kernels: describe::kernels(spirv, |kernel| self.translate(&rewritten, kernel))?, ..module })
+            })
         })
     }
 
@@ -139,7 +140,7 @@ impl Compiler for MesaCompiler {
         let compile = || {
             on_large_stack(|| {
                 dump.iter().for_each(|dump| dump.stage(DumpStage::Spirv, || clc::disassemble(spirv)));
-                self.translate(&self.rewrite(spirv)?, &kernel.name)?.compile(
+                self.translate(&self.rewrite(spirv)?.0, &kernel.name)?.compile(
                     kernel,
                     variant,
                     self.quirks,

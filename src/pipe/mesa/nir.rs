@@ -20,6 +20,8 @@ use crate::settings::DumpStage;
 pub(super) struct Nir {
     raw: NonNull<sys::nir_shader>,
     screen: Arc<RawScreen>,
+    /// Whether it was translated from a module with generic pointers.
+    generic_pointers: bool,
 }
 
 // SAFETY: a shader and its ralloc tree may move between threads as a whole.
@@ -36,7 +38,7 @@ impl Drop for Nir {
 
 impl Nir {
     fn adopt(screen: &Arc<RawScreen>, raw: *mut sys::nir_shader) -> Option<Self> {
-        Some(Self { raw: NonNull::new(raw)?, screen: screen.clone() })
+        Some(Self { raw: NonNull::new(raw)?, screen: screen.clone(), generic_pointers: false })
     }
 
     pub fn needs_libclc(spirv: &Spirv) -> bool {
@@ -57,12 +59,15 @@ impl Nir {
     ) -> Result<Self, String> {
         let (name, binary) = (CString::new(kernel).unwrap_or_default(), clc::binary(spirv));
         let libclc = libclc.map_or(ptr::null(), |libclc| libclc.raw.as_ptr().cast_const());
-        clc::logged(|logger| {
+        let generic_pointers = spirv.has_capability(spirv_numbers::CAPABILITY_GENERIC_POINTER);
+        let mut nir = clc::logged(|logger| {
             // SAFETY: every argument outlives the call, and libclc is only read.
             Self::adopt(screen, unsafe {
-                sys::trefoil_nir_translate(screen.as_ptr(), &binary, name.as_ptr(), libclc, logger)
+                sys::trefoil_nir_translate(screen.as_ptr(), &binary, name.as_ptr(), generic_pointers, libclc, logger)
             })
-        })
+        })?;
+        nir.generic_pointers = generic_pointers;
+        Ok(nir)
     }
 
     pub fn deserialize(screen: &Arc<RawScreen>, code: &[u8], shared_size: u32) -> Option<Self> {
@@ -112,18 +117,22 @@ impl Nir {
         quirks: Quirks,
         dump: Option<&Dump<'_>>,
     ) -> Result<Shader, String> {
-        let (nir, screen) = (self.raw.as_ptr(), self.screen.as_ptr());
+        let (nir, screen, generic_pointers) = (self.raw.as_ptr(), self.screen.as_ptr(), self.generic_pointers);
+        let is_local: Vec<bool> = signature.args.iter().map(|arg| matches!(arg.kind, ArgKind::Local { .. })).collect();
         let mut reached = |stage| dump.iter().for_each(|dump| dump.stage(stage, || self.print()));
         reached(DumpStage::Translated);
         let options = sys::trefoil_lower_options {
             num_args: signature.args.len() as u32,
+            is_local: is_local.as_ptr(),
+            generic_pointers,
             block: variant.block.unwrap_or_default(),
+            non_uniform: variant.non_uniform,
             exact_fdiv: quirks.software,
             printf_buffer_size: Shader::PRINTF_BUFFER_SIZE,
         };
         let mut lowered = sys::trefoil_lowered::default();
         clc::logged(|logger| {
-            // SAFETY: the shader is ours, and was made for this screen.
+            // SAFETY: the shader is ours, and was made for this screen. `is_local` has every argument.
             unsafe { sys::trefoil_nir_lower(nir, screen, &options, &mut lowered, logger) }.then_some(())
         })?;
 
@@ -190,12 +199,15 @@ fn input_number(input: Input) -> usize {
         Input::GlobalOffset => sys::TREFOIL_INPUT_GLOBAL_OFFSET,
         Input::GroupOffset => sys::TREFOIL_INPUT_GROUP_OFFSET,
         Input::GroupCount => sys::TREFOIL_INPUT_GROUP_COUNT,
+        Input::GlobalSize => sys::TREFOIL_INPUT_GLOBAL_SIZE,
+        Input::EnqueuedBlock => sys::TREFOIL_INPUT_ENQUEUED_BLOCK,
+        Input::ProgramGlobals => sys::TREFOIL_INPUT_PROGRAM_GLOBALS,
         Input::ConstantData => sys::TREFOIL_INPUT_CONSTANT_DATA,
         Input::PrintfBuffer => sys::TREFOIL_INPUT_PRINTF_BUFFER,
         Input::Arg(index) => of_arg(index, sys::TREFOIL_ARG_VALUE),
         Input::ImageFormat(index) => of_arg(index, sys::TREFOIL_ARG_IMAGE_FORMAT),
         Input::ImageOrder(index) => of_arg(index, sys::TREFOIL_ARG_IMAGE_ORDER),
-        Input::ImageSize(_) | Input::ProgramGlobals => unreachable!("the NIR never reads {input:?}"),
+        Input::ImageSize(_) => unreachable!("the NIR never reads {input:?}"),
     };
     number as usize
 }
@@ -203,7 +215,17 @@ fn input_number(input: Input) -> usize {
 fn usage(signature: &Signature, inputs: &[sys::trefoil_input], bindings: &[sys::trefoil_binding]) -> Usage {
     use Input::*;
     let args = 0..signature.args.len();
-    let hidden = [WorkDim, GlobalOffset, GroupOffset, GroupCount, ConstantData, PrintfBuffer];
+    let hidden = [
+        WorkDim,
+        GlobalOffset,
+        GroupOffset,
+        GroupCount,
+        GlobalSize,
+        EnqueuedBlock,
+        ConstantData,
+        ProgramGlobals,
+        PrintfBuffer,
+    ];
     let of_images = args.clone().flat_map(|index| [ImageFormat(index), ImageOrder(index)]);
     let all = args.clone().map(Arg).chain(hidden).chain(of_images);
     let mut usage = Usage {

@@ -11,6 +11,8 @@ pub(super) struct Quirks {
     pub unmasked_uniform_loads: bool,
     /// It asks for `ffma` to be split, though it would run the host's fused instruction.
     pub splits_host_fma: bool,
+    /// It has 64-bit atomics, and no cap that says so.
+    pub int64_atomics: bool,
     /// It leaves `variable_shared_mem` out of its pipeline key.
     pub static_shared_only: bool,
     /// It makes invalid SPIR-V of a constant that is both a double and an index.
@@ -28,6 +30,7 @@ impl Quirks {
                 signed_group_count: true,
                 unmasked_uniform_loads: true,
                 splits_host_fma: true,
+                int64_atomics: true,
                 ..none
             },
             "softpipe" => Self { software: true, ..none },

@@ -7,6 +7,10 @@ use crate::pipe::Spirv;
 
 /// SPIR-V's own limit on ids.
 const MAX_ID: u32 = (1 << 22) - 1;
+/// Which word of the header has the version.
+const VERSION: usize = 1;
+/// After SPIR-V 1.3, an entry point lists every variable that it uses.
+const LAST_WITHOUT_LISTS: u32 = 0x1_0300;
 
 pub(super) struct Editor<'a> {
     pub spirv: &'a Spirv,
@@ -23,8 +27,10 @@ pub(super) struct Editor<'a> {
     /// The code for the next replacement.
     pending: Vec<u32>,
     replaced: BTreeMap<usize, Vec<u32>>,
-    /// The name of each function that is imported from the library, by its definition there.
+    /// The name and id of each function that is imported from the library, by its definition there.
     pub wanted: BTreeMap<String, (String, u32)>,
+    /// Whether a kernel may use variables that its entry point does not list.
+    pub has_unlisted_variables: bool,
 }
 
 fn push(words: &mut Vec<u32>, opcode: u32, parts: &[&[u32]]) {
@@ -50,6 +56,7 @@ impl<'a> Editor<'a> {
             pending: Vec::new(),
             replaced: BTreeMap::new(),
             wanted: BTreeMap::new(),
+            has_unlisted_variables: false,
         };
         for (at, opcode, operands) in spirv.instructions() {
             let section = match opcode {
@@ -143,6 +150,10 @@ impl<'a> Editor<'a> {
         }
     }
 
+    pub fn null(&mut self, kind: u32) -> u32 {
+        self.find_or_add(OP_CONSTANT_NULL, &[kind], &[])
+    }
+
     /// A constant of 32-bit components that all have these bits.
     pub fn splat(&mut self, scalar: u32, count: u32, bits: u32) -> u32 {
         let (kind, one) = (self.vector(scalar, count), self.find_or_add(OP_CONSTANT, &[scalar], &[bits]));
@@ -150,6 +161,18 @@ impl<'a> Editor<'a> {
             1 => one,
             _ => self.find_or_add(OP_CONSTANT_COMPOSITE, &[kind], &vec![one; count as usize]),
         }
+    }
+
+    /// A new variable of the module, which linking lists in the entry points that use it.
+    pub fn variable(&mut self, kind: u32, storage: u32) -> u32 {
+        let (pointer, id) = (self.declare_type(OP_TYPE_POINTER, &[storage, kind]), self.new_id());
+        push(&mut self.added[2], OP_VARIABLE, &[&[pointer, id, storage]]);
+        id
+    }
+
+    /// `spirv_to_nir` keeps the last name that an id is given.
+    pub fn rename(&mut self, id: u32, name: &str) {
+        push(&mut self.added[0], OP_NAME, &[&[id], &Spirv::string(name)]);
     }
 
     /// Adds an instruction to the next replacement, and gives its result.
@@ -225,6 +248,9 @@ impl<'a> Editor<'a> {
         let old = self.spirv.words();
         let mut words = old[..HEADER_WORDS].to_vec();
         words[ID_BOUND] = self.bound;
+        if self.has_unlisted_variables {
+            words[VERSION] = words[VERSION].min(LAST_WITHOUT_LISTS);
+        }
         if !self.imports.is_empty() {
             push(&mut words, OP_CAPABILITY, &[&[CAPABILITY_LINKAGE]]);
         }

@@ -114,3 +114,46 @@ static double fma_double(double a, double b, double c)
    const ulong rounded = (bits + 1 + (bits >> 2 & 1)) >> 2;
    return as_double(sign | (field >= 0x7ff ? 0x7fful << 52 : ((ulong)max(field - 1, 0) << 52) + rounded));
 }
+
+static uint linear_id(uint x, uint y, uint z)
+{
+   return (z * (uint)get_local_size(1) + y) * (uint)get_local_size(0) + x;
+}
+
+#define OWN_ID linear_id(get_local_id(0), get_local_id(1), get_local_id(2))
+
+#define BROADCAST(name, T)                                                       \
+   T name(local uint *memory, T value, uint x, uint y, uint z)                   \
+   {                                                                             \
+      local T *slot = (local T *)memory;                                         \
+      if (OWN_ID == linear_id(x, y, z))                                          \
+         *slot = value;                                                          \
+      barrier(CLK_LOCAL_MEM_FENCE);                                              \
+      value = *slot;                                                             \
+      barrier(CLK_LOCAL_MEM_FENCE);                                              \
+      return value;                                                              \
+   }
+
+/* The first few items each scan a run of slots, and then every item joins the runs that it needs. It
+ * takes three barriers whatever the size, and assumes nothing about sub-groups. An odd run keeps
+ * those items in different banks.
+ */
+#define RUN 33
+#define ADD(a, b) ((a) + (b))
+#define COMBINE(name, T, operator, identity, operation)                          \
+   T name(local uint *memory, T value)                                           \
+   {                                                                             \
+      local T *slots = (local T *)memory;                                        \
+      const uint id = OWN_ID, items = linear_id(0, 0, get_local_size(2));        \
+      slots[id] = value;                                                         \
+      barrier(CLK_LOCAL_MEM_FENCE);                                              \
+      for (uint i = id * RUN + 1; i < min(items, id * RUN + RUN); i++)           \
+         slots[i] = operator(slots[i - 1], slots[i]);                            \
+      barrier(CLK_LOCAL_MEM_FENCE);                                              \
+      const uint count = operation == 0 ? items : operation == 1 ? id + 1 : id;  \
+      value = count ? slots[count - 1] : (T)(identity);                          \
+      for (uint end = RUN; end < count; end += RUN)                              \
+         value = operator(slots[end - 1], value);                                \
+      barrier(CLK_LOCAL_MEM_FENCE);                                              \
+      return value;                                                              \
+   }

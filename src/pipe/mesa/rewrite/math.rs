@@ -5,6 +5,7 @@ use crate::pipe::mesa::exports::literal_string;
 use crate::pipe::spirv_numbers::*;
 
 // From the OpenCL.std instruction set.
+const ATANPI: u32 = 9;
 const FMA: u32 = 26;
 const FRACT: u32 = 30;
 const FREXP: u32 = 31;
@@ -53,11 +54,23 @@ impl Call<'_> {
             }
             (TGAMMA, 32) => Some(from_library(editor, "UNARY", "float, tgamma_float", shape, self.arguments)),
             (TGAMMA, 64) => Some(from_library(editor, "UNARY", "double, tgamma_double", shape, self.arguments)),
+            // libclc 15 loses the sign of a zero in one, and makes an infinity of a NaN in the other.
+            (ATANPI, 64) => Some(self.passing_on(editor, shape.1, OP_F_ORD_EQUAL)),
+            (LDEXP, 64) => Some(self.passing_on(editor, shape.1, OP_IS_NAN)),
             (FMA, 64) if !fuses_doubles => {
                 Some(from_library(editor, "TERNARY", "double, fma_double", shape, self.arguments))
             }
             _ => None,
         }
+    }
+
+    /// The call, but its first argument itself where that is a NaN, or else where it equals zero.
+    fn passing_on(&self, editor: &mut Editor<'_>, count: u32, test: u32) -> u32 {
+        let (flag, first) = (editor.declare_type(OP_TYPE_BOOL, &[]), self.arguments[0]);
+        let (flags, operands) = (editor.vector(flag, count), [first, editor.null(self.kind)]);
+        let special = editor.emit(test, flags, &operands[..if test == OP_IS_NAN { 1 } else { 2 }]);
+        let result = editor.emit(OP_EXT_INST, self.kind, &[&[self.set, self.function], self.arguments].concat());
+        editor.emit(OP_SELECT, self.kind, &[special, first, result])
     }
 
     /// Where libclc lacks a `half` form, `spirv_to_nir` stands in for it as if every operand and the

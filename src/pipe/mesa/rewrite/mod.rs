@@ -2,34 +2,56 @@
 //!
 //! The result is only for `spirv_to_nir`, and need not be valid SPIR-V. Binaries hold the original.
 
+mod atomics;
+mod collectives;
+mod constants;
 mod editor;
+mod globals;
 mod math;
+mod work_items;
 
 use editor::Editor;
 
-use crate::pipe::Spirv;
+use crate::pipe::{Module, Spirv};
 
 const LIBRARY: &str = include_str!("library.cl");
 
 /// What the rewriting has to know about a device.
 #[derive(Clone, Copy)]
 pub(super) struct Target {
+    pub address_bits: u32,
+    pub max_threads_per_block: u32,
     /// Whether its `ffma` of doubles rounds once.
     pub fuses_doubles: bool,
 }
 
+/// One of the names by which the shim's passes know a variable.
+fn marker(name: &[u8]) -> &str {
+    std::str::from_utf8(name).expect("the names are ASCII").trim_end_matches('\0')
+}
+
+/// Gives the new module, and a description of it that lacks only the kernels.
+///
 /// `link` compiles OpenCL C and links it to a module. It is called only if the module needs a
 /// function of `library.cl`.
 pub(super) fn for_translation(
     spirv: &Spirv,
     target: Target,
     link: impl FnOnce(Spirv, &str) -> Result<Spirv, String>,
-) -> Result<Spirv, String> {
+) -> Result<(Spirv, Module), String> {
     let mut editor = Editor::new(spirv);
+    atomics::strengthen(&mut editor);
+    collectives::lower(&mut editor, target.max_threads_per_block);
     math::mend(&mut editor, target.fuses_doubles);
-    if editor.wanted.is_empty() {
-        return Ok(editor.finish());
+    let mut spirv = editor.finish();
+    if !editor.wanted.is_empty() {
+        let definitions = editor.wanted.iter().map(|(definition, (name, _))| definition.replace('@', name) + "\n");
+        spirv = link(spirv, &[LIBRARY.into()].into_iter().chain(definitions).collect::<String>())?;
     }
-    let definitions = editor.wanted.iter().map(|(definition, (name, _))| definition.replace('@', name) + "\n");
-    link(editor.finish(), &[LIBRARY.into()].into_iter().chain(definitions).collect::<String>())
+
+    // The linker would not take what these leave.
+    let mut editor = Editor::new(&spirv);
+    work_items::mark(&mut editor);
+    let module = globals::lay_out(&mut editor, u64::from(target.address_bits) / 8)?;
+    Ok((editor.finish(), module))
 }
