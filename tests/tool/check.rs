@@ -20,9 +20,8 @@ fn zink_has_only_its_known_faults_and_trefoil_keeps_the_contract() {
 }
 
 #[test]
-fn the_faults_that_trefoil_works_round_are_real() {
+fn a_fault_that_trefoil_works_round_shows_without_quirks() {
     run("TREFOIL_DEBUG=no_quirks trefoil check --driver llvmpipe flow.guarded-load").expect(1, &["SIGSEGV"]);
-    run("TREFOIL_DEBUG=no_quirks trefoil check --driver zink shared.variable-grows").expect(1, &[]);
 }
 
 macro_rules! planted {

@@ -98,6 +98,8 @@ fn stock_s_debug_channels_report() {
     let shell = Shell::new();
     shell.write("k.cl", "kernel void k(global int *p) { *p = ONE; }");
     let line = "RUSTICL_DEBUG=clc,memory,nir,program,sync trefoil run k.cl k 0 --driver zink";
-    shell.run(&format!("{line} --options -DONE=1")).expect(0, &["*p = ONE", "allocated Buffer [4, 1, 1]", "freed", "store_global"]);
+    shell
+        .run(&format!("{line} --options -DONE=1"))
+        .expect(0, &["*p = ONE", "allocated Buffer [4, 1, 1]", "freed", "store_global"]);
     assert_eq!(shell.run(line).err.matches("undeclared identifier").count(), 2);
 }
