@@ -31,6 +31,8 @@ pub(crate) enum Command {
     Migrate(Vec<Arc<Memory>>),
     /// Several commands in order, with one event.
     Sequence(Vec<Command>),
+    /// The same for a command buffer, which shares them with each enqueue of it.
+    Recorded(Arc<Vec<Arc<Command>>>),
 }
 
 pub(crate) struct Launch {
@@ -163,11 +165,20 @@ impl Command {
         })
     }
 
+    /// Compiles now whatever running it would.
+    pub fn prepare(&self) -> Result<()> {
+        match self {
+            Self::Launch(launch) => launch.code.variant_for(&launch.range).map(drop),
+            _ => Ok(()),
+        }
+    }
+
     /// Whether a driver that only records can take it without waiting for earlier work.
     pub(super) fn never_waits(&self) -> bool {
         match self {
             Self::Marker => true,
             Self::Launch(launch) => !launch.code.prints() && launch.code.context.devices.len() == 1,
+            Self::Recorded(commands) => commands.iter().all(|command| command.never_waits()),
             _ => false,
         }
     }

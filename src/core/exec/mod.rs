@@ -79,6 +79,7 @@ impl Executor {
                 objects.iter().try_for_each(|memory| memory.acquire(self.device_index, Access::Read).map(drop))
             }
             Command::Sequence(commands) => commands.iter().try_for_each(|command| self.issue(command)),
+            Command::Recorded(commands) => commands.iter().try_for_each(|command| self.issue(command)),
         }
     }
 
