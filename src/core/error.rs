@@ -59,6 +59,9 @@ pub enum ErrorKind {
     InvalidCompilerOptions = -66,
     InvalidLinkerOptions = -67,
     InvalidSpecId = -71,
+    InvalidCommandBuffer = -1138,
+    InvalidSyncPointWaitList = -1139,
+    InvalidMutableCommand = -1141,
 }
 
 /// An error, which displays as its reason.

@@ -29,6 +29,8 @@ impl Device {
             (true, "cl_ext_immutable_memory_objects", V1),
             (self.has(Features::IMAGE_3D_WRITES), "cl_khr_3d_image_writes", V1),
             (true, "cl_khr_byte_addressable_store", V1),
+            (true, "cl_khr_command_buffer", [0, 9, 8]),
+            (true, "cl_khr_command_buffer_mutable_dispatch", [0, 9, 5]),
             (true, "cl_khr_create_command_queue", V1),
             (self.has(Features::DEPTH_IMAGES), "cl_khr_depth_images", V1),
             (caps.device_uuid.is_some() && caps.driver_uuid.is_some(), "cl_khr_device_uuid", V1),

@@ -125,6 +125,20 @@ impl Kernel {
         self.arguments.locked().indirect = buffers.iter().map(Arc::downgrade).collect();
     }
 
+    pub fn lacks_arguments(&self) -> bool {
+        self.arguments.locked().values.iter().any(|value| matches!(value, Stored::Unset))
+    }
+
+    /// The memory objects that its arguments name, as far as they are still alive.
+    pub fn memory(&self) -> Vec<Arc<Memory>> {
+        let arguments = self.arguments.locked();
+        let direct = arguments.values.iter().filter_map(|value| match value {
+            Stored::Memory(memory, _) => Some(memory),
+            _ => None,
+        });
+        direct.chain(&arguments.indirect).filter_map(Weak::upgrade).collect()
+    }
+
     pub fn code_on(&self, device: &Arc<Device>) -> Result<&Arc<Code>> {
         match self.codes.iter().find(|code| Arc::ptr_eq(code.device(), device)) {
             Some(code) => Ok(code),

@@ -27,6 +27,7 @@ mod options;
 mod printf;
 mod program;
 mod queue;
+mod recording;
 mod storage;
 
 pub(crate) use arguments::Value;
@@ -47,3 +48,4 @@ pub(crate) use memory::{Contents, Memory};
 pub(crate) use ndrange::RangeRequest;
 pub(crate) use program::{BuildStatus, Origin, Program};
 pub(crate) use queue::{halt_workers, Queue, QueueOptions};
+pub(crate) use recording::Recording;

@@ -203,4 +203,4 @@ macro_rules! thunks {
     };
 }
 
-thunks!(a P1 b P2 c P3 d P4 e P5 f P6 g P7 h P8 i P9 j P10 k P11 l P12 m P13 n P14);
+thunks!(a P1 b P2 c P3 d P4 e P5 f P6 g P7 h P8 i P9 j P10 k P11 l P12 m P13 n P14 o P15 p P16);

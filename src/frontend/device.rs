@@ -3,6 +3,7 @@
 use super::info::version;
 use super::platform::Platform;
 use super::prelude::*;
+use super::{mutable, queue};
 use crate::pipe::{ByteOrder, DeviceType, Features, Shader};
 
 pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -87,6 +88,11 @@ impl Device {
     fn execution(&self, name: cl_device_info) -> Option<Answer> {
         let caps = &self.0.caps;
         Some(match name {
+            CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => Answer::ulong(
+                CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
+            ),
+            CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => Answer::ulong(0),
+            CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => Answer::ulong(queue::ON_HOST),
             CL_DEVICE_EXECUTION_CAPABILITIES => Answer::ulong(CL_EXEC_KERNEL),
             CL_DEVICE_MAX_CLOCK_FREQUENCY => Answer::uint(caps.max_clock_frequency),
             CL_DEVICE_MAX_COMPUTE_UNITS => Answer::uint(caps.max_compute_units.max(1)),
@@ -97,15 +103,14 @@ impl Device {
             CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(caps.max_threads_per_block as usize),
             CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Answer::uint(3),
             CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::sizes(caps.max_block_size),
+            CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => Answer::ulong(mutable::UPDATABLE),
             CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => Answer::flag(true),
             CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
                 Answer::size(caps.max_threads_per_block.checked_div(caps.max_subgroups).unwrap_or(1).max(1) as usize)
             }
             CL_DEVICE_PRINTF_BUFFER_SIZE => Answer::size(Shader::PRINTF_BUFFER_SIZE as usize),
             CL_DEVICE_PROFILING_TIMER_RESOLUTION => Answer::size(caps.timer_resolution.max(1) as usize),
-            CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => {
-                Answer::ulong(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE)
-            }
+            CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Answer::ulong(queue::ON_HOST),
             _ => return None,
         })
     }

@@ -8,6 +8,7 @@ use super::memory::Mem;
 use super::prelude::*;
 use super::queue::Queue;
 use crate::core::Command;
+use crate::sync::Lock;
 
 pub(super) struct Enqueue {
     queue: Ref<Queue>,
@@ -42,6 +43,10 @@ impl Enqueue {
     }
 
     pub fn submit(self, kind: cl_command_type, command: Command) -> Result<()> {
+        if let Some(intercepted) = &self.queue.intercepted {
+            *intercepted.locked() = Some(command);
+            return Ok(());
+        }
         self.finish(kind, |queue, waits, event| queue.enqueue(current_call(), command, waits, event))
     }
 

@@ -10,6 +10,7 @@ use super::svm::check_svm;
 use crate::core::{Code, Memory, Origin, Value};
 use crate::pipe::{Access, ArgKind, Features};
 
+#[derive(Clone)]
 pub(super) struct Kernel {
     pub core: core::Kernel,
     program: Held<Program>,
@@ -86,7 +87,7 @@ pub(super) fn clCreateKernelsInProgram(
 }
 
 pub(super) fn clCloneKernel(kernel: Ref<Kernel>) -> Result<Raw> {
-    Ok(Handle::create(Kernel { core: kernel.core.clone(), program: kernel.program.clone() }))
+    Ok(Handle::create(Kernel::clone(&kernel)))
 }
 
 pub(super) fn clSetKernelArg(kernel: Ref<Kernel>, index: cl_uint, size: usize, value: In<c_void>) -> Result<()> {

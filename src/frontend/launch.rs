@@ -6,7 +6,12 @@ use super::prelude::*;
 use super::queue::Queue;
 use crate::core::RangeRequest;
 
-fn request<'a>(work_dim: cl_uint, offset: In<usize>, global: In<usize>, local: In<usize>) -> Result<RangeRequest<'a>> {
+pub(super) fn request<'a>(
+    work_dim: cl_uint,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+) -> Result<RangeRequest<'a>> {
     ensure!((1..=3).contains(&work_dim), InvalidWorkDimension, "a range has 1 to 3 dimensions, not {work_dim}");
     let dims = work_dim as usize;
     // Since OpenCL 2.1 a null global size is an empty range.

@@ -10,6 +10,7 @@
 mod absent;
 mod border;
 mod buffer;
+mod command_buffer;
 mod context;
 mod device;
 mod dispatch;
@@ -22,10 +23,12 @@ mod info;
 mod kernel;
 mod launch;
 mod memory;
+mod mutable;
 mod param;
 mod platform;
 mod program;
 mod queue;
+mod record;
 mod sampler;
 mod svm;
 

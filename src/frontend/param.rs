@@ -2,10 +2,10 @@
 //!
 //! # Invariants
 //!
-//! A pointer type here is made only from an argument of the OpenCL call in progress. It is null, or
-//! valid for what the specification says that call does with it. Entry points give its methods the
-//! lengths that the specification gives, and use the results only during the call, or, through
-//! [`HostMemory`], for as long as the specification says.
+//! A pointer type here is made only from an argument of the OpenCL call in progress, or from a
+//! struct that one points to. It is null, or valid for what the specification says that call does with
+//! it. Entry points give its methods the lengths that the specification gives, and use the results
+//! only during the call, or, through [`HostMemory`], for as long as the specification says.
 
 use std::ffi::{c_char, c_void, CStr};
 use std::ptr::NonNull;
@@ -58,6 +58,7 @@ params! {
 }
 
 /// A pointer that the call reads through.
+#[repr(transparent)]
 pub(super) struct In<T>(*const T);
 
 /// A pointer that the call writes through. C's signatures use it for some that are only read.
@@ -137,6 +138,26 @@ impl<T: Copy + Default + PartialEq> In<T> {
         // SAFETY: by the invariant, there is a key at each even index up to the zero.
         let pairs = (0..).take_while(|pair| unsafe { self.0.add(2 * pair).read() } != T::default()).count();
         self.slice(2 * pairs + 1).unwrap_or_default().to_vec()
+    }
+}
+
+impl In<u64> {
+    /// A list of properties that are bit fields, each `known` by its key and its valid bits. Gives their
+    /// values, and the list with its zero. It reads no further than a mistake, which may be all there is.
+    pub fn bit_fields<const N: usize>(&self, known: [(u64, u64); N]) -> Result<([Option<u64>; N], Vec<u64>)> {
+        let (mut values, mut list) = ([None; N], Vec::new());
+        let word = |index: usize| self.slice(index + 1).map(|words| words[index]);
+        while let Some(key) = word(list.len()).filter(|&key| key != 0) {
+            let Some(index) = known.iter().position(|known| known.0 == key) else {
+                bail!(InvalidValue, "{key:#x} is not a property that the call takes");
+            };
+            let value = word(list.len() + 1).unwrap_or(0);
+            ensure!(value & !known[index].1 == 0, InvalidValue, "{value:#x} is not a value of property {key:#x}");
+            ensure!(values[index].replace(value).is_none(), InvalidValue, "property {key:#x} is given twice");
+            list.extend([key, value]);
+        }
+        list.extend(word(list.len()));
+        Ok((values, list))
     }
 }
 

@@ -1,20 +1,27 @@
 //! Command queues.
 
+use std::sync::Mutex;
+
 use super::context::Context;
 use super::device::Device;
 use super::handle::counted;
 use super::param::pairs;
 use super::platform::Platform;
 use super::prelude::*;
+use crate::core::Command;
 use crate::pipe::Priority;
+use crate::sync::Lock;
 
-const ON_HOST: cl_command_queue_properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+pub(super) const ON_HOST: cl_command_queue_properties =
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 const ON_DEVICE: cl_command_queue_properties = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
 
 pub(super) struct Queue {
-    pub core: core::Queue,
+    pub core: Arc<core::Queue>,
     pub context: Held<Context>,
     properties: Vec<cl_queue_properties>,
+    /// In a stand-in for a queue, where a command goes in place of being run.
+    pub intercepted: Option<Mutex<Option<Command>>>,
 }
 
 impl Object for Queue {
@@ -29,6 +36,14 @@ impl Object for Queue {
 counted!(Queue, clRetainCommandQueue, clReleaseCommandQueue);
 
 impl Queue {
+    /// Gives the command that `enqueue` would have added to this queue.
+    pub fn intercept(&self, enqueue: impl FnOnce(Ref<Self>) -> Result<()>) -> Result<Option<Command>> {
+        let (core, context, intercepted) = (self.core.clone(), self.context.clone(), Some(Mutex::default()));
+        let stand_in = Handle::hold(Self { core, context, properties: Vec::new(), intercepted });
+        enqueue(Ref::new(stand_in.raw())?)?;
+        Ok(stand_in.intercepted.as_ref().and_then(|command| command.locked().take()))
+    }
+
     fn flags(&self) -> cl_command_queue_properties {
         let order = if self.core.is_out_of_order() { CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE } else { 0 };
         order | if self.core.is_profiling() { CL_QUEUE_PROFILING_ENABLE } else { 0 }
@@ -51,9 +66,10 @@ fn create(
         priority,
     };
     Ok(Handle::create(Queue {
-        core: core::Queue::new(&context.core, &device.0, options)?,
+        core: Arc::new(core::Queue::new(&context.core, &device.0, options)?),
         context: context.hold(),
         properties,
+        intercepted: None,
     }))
 }
 

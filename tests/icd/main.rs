@@ -52,6 +52,11 @@ fn atomics() {
 }
 
 #[test]
+fn command_buffers() {
+    run_cases("command_buffers", EACH);
+}
+
+#[test]
 fn events() {
     run_cases("events", EACH);
 }

@@ -1,0 +1,71 @@
+//! The commands of a command buffer.
+//!
+//! They run in the order of their recording, which meets any dependency between them. An enqueue
+//! shares them, and keeps those of its own time if some are replaced later.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{bail, ensure, Command, Result};
+
+#[derive(Default)]
+pub(crate) struct Recording {
+    commands: Arc<Vec<Arc<Command>>>,
+    /// The launches that still lack an argument.
+    incomplete: BTreeSet<usize>,
+    finalized: bool,
+}
+
+impl Recording {
+    pub fn len(&self) -> usize {
+        self.commands.len()
+    }
+
+    pub fn is_finalized(&self) -> bool {
+        self.finalized
+    }
+
+    pub fn is_executable(&self) -> bool {
+        self.finalized && self.incomplete.is_empty()
+    }
+
+    pub fn check_open(&self) -> Result<()> {
+        ensure!(!self.finalized, InvalidOperation, "the command buffer has been finalized");
+        Ok(())
+    }
+
+    pub fn check_finalized(&self) -> Result<()> {
+        ensure!(self.finalized, InvalidOperation, "the command buffer has not been finalized");
+        Ok(())
+    }
+
+    /// Adds a command, or with `None` a place for a launch that lacks an argument. Gives its index.
+    pub fn add(&mut self, command: Option<Command>) -> Result<usize> {
+        self.check_open()?;
+        let index = self.len();
+        self.incomplete.extend(command.is_none().then_some(index));
+        Arc::make_mut(&mut self.commands).push(Arc::new(command.unwrap_or(Command::Marker)));
+        Ok(index)
+    }
+
+    pub fn finalize(&mut self) -> Result<()> {
+        self.check_open()?;
+        self.finalized = true;
+        Ok(())
+    }
+
+    /// Gives the command that was there.
+    pub fn replace(&mut self, index: usize, command: Command) -> Arc<Command> {
+        self.incomplete.remove(&index);
+        std::mem::replace(&mut Arc::make_mut(&mut self.commands)[index], Arc::new(command))
+    }
+
+    /// One command that runs them all.
+    pub fn command(&self) -> Result<Command> {
+        self.check_finalized()?;
+        if let Some(index) = self.incomplete.first() {
+            bail!(InvalidOperation, "command {index} of the command buffer has an argument that is not set");
+        }
+        Ok(Command::Recorded(self.commands.clone()))
+    }
+}

@@ -1,0 +1,157 @@
+/* cl_khr_command_buffer 0.9.8 and its mutable dispatch, which the system's headers may predate. */
+#include "harness.h"
+
+enum {
+   FLAGS = 0x1293, MUTABLE = 2, UPDATABLE_FIELDS = 0x12B1, GLOBAL_SIZE = 2, STATE = 0x1297, GLOBAL_WORK_SIZE = 0x12A6,
+   EXECUTABLE = 1, FINALIZED = 2, INVALID_COMMAND_BUFFER = -1138, INVALID_SYNC_POINTS = -1139, INVALID_COMMAND = -1141,
+};
+
+struct arg {
+   cl_uint index;
+   size_t size;
+   const void *value;
+};
+
+struct config {
+   void *command;
+   cl_uint num_args, num_svm_args, num_exec_infos, work_dim;
+   const struct arg *args, *svm_args, *exec_infos;
+   const size_t *offset, *global, *local;
+};
+
+#define EXTENSION(name, result, ...) ((result(*)(__VA_ARGS__))clGetExtensionFunctionAddressForPlatform(platform, name))
+#define RECORDS(name, ...) \
+   EXTENSION(name, cl_int, void *, void *, const cl_ulong *, __VA_ARGS__, cl_uint, const cl_uint *, cl_uint *, void **)
+#define create EXTENSION("clCreateCommandBufferKHR", void *, cl_uint, cl_command_queue *, const cl_ulong *, cl_int *)
+#define finalize EXTENSION("clFinalizeCommandBufferKHR", cl_int, void *)
+#define release EXTENSION("clReleaseCommandBufferKHR", cl_int, void *)
+#define enqueue EXTENSION("clEnqueueCommandBufferKHR", cl_int, cl_uint, cl_command_queue *, void *, cl_uint, cl_event *, cl_event *)
+#define buffer_info EXTENSION("clGetCommandBufferInfoKHR", cl_int, void *, cl_uint, size_t, void *, size_t *)
+#define command_info EXTENSION("clGetMutableCommandInfoKHR", cl_int, void *, cl_uint, size_t, void *, size_t *)
+#define update_all EXTENSION("clUpdateMutableCommandsKHR", cl_int, void *, cl_uint, const cl_uint *, const struct config **)
+#define record_launch RECORDS("clCommandNDRangeKernelKHR", cl_kernel, cl_uint, const size_t *, const size_t *, const size_t *)
+#define record_fill RECORDS("clCommandFillBufferKHR", cl_mem, const void *, size_t, size_t, size_t)
+#define record_copy RECORDS("clCommandCopyBufferKHR", cl_mem, cl_mem, size_t, size_t, size_t)
+#define NO_POINTS 0, NULL, NULL
+
+static const char adds[] = "kernel void k(global int *o, int n) { atomic_add(o, n); }";
+
+static void *
+new_buffer(cl_ulong flags)
+{
+   return CREATE(create, 1, &queue, ((const cl_ulong[]){FLAGS, flags, 0}));
+}
+
+static cl_int
+update(void *buffer, struct config config)
+{
+   return update_all(buffer, 1, (const cl_uint[]){0}, (const struct config *[]){&config});
+}
+
+CASE(commands_run_in_order_each_time_with_the_values_they_were_recorded_with)
+{
+   cl_kernel k = kernel(adds);
+   cl_mem sum = zeroed(4), copy = zeroed(4), total = zeroed(4);
+   void *buffer = new_buffer(0);
+   int pattern = 100;
+   cl_uint filled, added;
+   OK(record_fill(buffer, NULL, NULL, sum, &pattern, 4, 0, 4, 0, NULL, &filled, NULL));
+   ARG(k, 0, sum);
+   ARG(k, 1, 2);
+   OK(record_launch(buffer, NULL, NULL, k, 1, NULL, SIZES(8), NULL, 1, &filled, &added, NULL));
+   OK(record_copy(buffer, NULL, NULL, sum, copy, 0, 0, 4, 1, &added, NULL, NULL));
+   ARG(k, 0, total);
+   OK(record_launch(buffer, NULL, NULL, k, 1, NULL, SIZES(1), NULL, NO_POINTS, NULL));
+   OK(finalize(buffer));
+
+   pattern = 0;
+   ARG(k, 1, 999);
+   OK(clReleaseKernel(k));
+   OK(clReleaseMemObject(sum));
+   cl_command_queue other = CREATE(clCreateCommandQueue, context, devices[0], 0);
+   cl_event first;
+   OK(enqueue(1, &other, buffer, 0, NULL, &first));
+   OK(enqueue(0, NULL, buffer, 1, &first, NULL));
+   OK(enqueue(0, NULL, buffer, NO_EVENTS));
+   OK(release(buffer));
+   EQ(read_int(copy, 0), 116);
+   EQ(read_int(total, 0), 6);
+}
+
+CASE(mistakes_are_refused_when_they_are_recorded)
+{
+   cl_kernel k = kernel(adds);
+   cl_mem memory = zeroed(8);
+   void *buffer = new_buffer(0), *command;
+   EQ(record_copy(buffer, NULL, NULL, memory, memory, 0, 6, 4, NO_POINTS, NULL), CL_INVALID_VALUE);
+   HAS(reason, "clCommandCopyBufferKHR: 4 bytes at offset 6 do not fit");
+   EQ(record_copy(buffer, NULL, NULL, memory, memory, 0, 4, 4, 1, (cl_uint[]){1}, NULL, NULL), INVALID_SYNC_POINTS);
+   EQ(record_launch(buffer, NULL, NULL, k, 1, NULL, SIZES(1), NULL, NO_POINTS, NULL), CL_INVALID_KERNEL_ARGS);
+   EQ(finalize(memory), INVALID_COMMAND_BUFFER);
+   EQ(enqueue(0, NULL, buffer, NO_EVENTS), CL_INVALID_OPERATION);
+
+   ARG(k, 0, memory);
+   ARG(k, 1, 1);
+   OK(record_launch(buffer, NULL, NULL, k, 1, NULL, SIZES(1), NULL, NO_POINTS, &command));
+   OK(finalize(buffer));
+   EQ(record_copy(buffer, NULL, NULL, memory, memory, 0, 4, 4, NO_POINTS, NULL), CL_INVALID_OPERATION);
+   EQ(update(buffer, (struct config){command, .global = SIZES(2)}), CL_INVALID_OPERATION);
+   OK(enqueue(0, NULL, buffer, NO_EVENTS));
+   EQ(read_int(memory, 0), 1);
+}
+
+CASE(an_update_leaves_earlier_enqueues_as_they_were)
+{
+   cl_kernel k = kernel(adds);
+   cl_mem sum = zeroed(4);
+   void *buffer = new_buffer(MUTABLE | 1), *command;
+   ARG(k, 0, sum);
+   ARG(k, 1, 1);
+   OK(record_launch(buffer, NULL, NULL, k, 1, NULL, SIZES(3), NULL, NO_POINTS, &command));
+   OK(finalize(buffer));
+
+   cl_event gate = CREATE(clCreateUserEvent, context);
+   OK(enqueue(0, NULL, buffer, 1, &gate, NULL));
+   OK(update(buffer, (struct config){command, 1, .args = &(struct arg){1, 4, &(int){100}}, .global = SIZES(5)}));
+   OK(enqueue(0, NULL, buffer, NO_EVENTS));
+   OK(clSetUserEventStatus(gate, CL_COMPLETE));
+   EQ(read_int(sum, 0), 503);
+   EQ(INFO(size_t, command_info, command, GLOBAL_WORK_SIZE), 5);
+}
+
+CASE(updates_take_effect_together_or_not_at_all)
+{
+   cl_kernel k = kernel(adds);
+   cl_mem sum = zeroed(4);
+   void *buffer = new_buffer(MUTABLE), *another = new_buffer(MUTABLE), *command, *foreign;
+   ARG(k, 0, sum);
+   ARG(k, 1, 1);
+   OK(record_launch(buffer, NULL, (cl_ulong[]){UPDATABLE_FIELDS, GLOBAL_SIZE, 0}, k, 1, NULL, SIZES(4), SIZES(2), NO_POINTS, &command));
+   OK(record_launch(another, NULL, NULL, k, 1, NULL, SIZES(1), NULL, NO_POINTS, &foreign));
+   OK(finalize(buffer));
+
+   const struct config *configs[] = {&(struct config){command, .global = SIZES(8)}, &(struct config){command, .global = SIZES(7)}};
+   EQ(update_all(buffer, 2, (cl_uint[]){0, 0}, configs), CL_INVALID_WORK_GROUP_SIZE);
+   EQ(update(buffer, (struct config){command, .local = SIZES(4)}), CL_INVALID_OPERATION);
+   EQ(update(buffer, (struct config){foreign, .global = SIZES(2)}), INVALID_COMMAND);
+   OK(enqueue(0, NULL, buffer, NO_EVENTS));
+   EQ(read_int(sum, 0), 4);
+}
+
+CASE(an_argument_may_be_set_after_finalizing)
+{
+   cl_kernel k = kernel("kernel void k(global int *o, global int *from) { *o = *from; }");
+   cl_mem from = CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, 4, &(int){42}), to = zeroed(4);
+   void *buffer = new_buffer(MUTABLE), *command;
+   ARG(k, 1, from);
+   OK(record_launch(buffer, NULL, NULL, k, 1, NULL, SIZES(1), NULL, NO_POINTS, &command));
+   OK(finalize(buffer));
+   OK(clReleaseMemObject(from));
+   EQ(INFO(cl_uint, buffer_info, buffer, STATE), FINALIZED);
+   EQ(enqueue(0, NULL, buffer, NO_EVENTS), CL_INVALID_OPERATION);
+
+   OK(update(buffer, (struct config){command, 1, .args = &(struct arg){0, sizeof(to), &to}}));
+   EQ(INFO(cl_uint, buffer_info, buffer, STATE), EXECUTABLE);
+   OK(enqueue(0, NULL, buffer, NO_EVENTS));
+   EQ(read_int(to, 0), 42);
+}
