@@ -4,7 +4,10 @@
 /// context, and with it has registered its own.
 pub(crate) fn halt_workers_at_exit() {
     extern "C" fn halt() {
-        _ = std::panic::catch_unwind(crate::core::halt_workers);
+        _ = std::panic::catch_unwind(|| {
+            crate::core::halt_workers();
+            crate::core::end_capture();
+        });
     }
     static ONCE: std::sync::Once = std::sync::Once::new();
     // SAFETY: the handler does not unwind, and the library is linked never to be unloaded.

@@ -19,6 +19,7 @@
 
 mod api;
 mod call;
+mod capture;
 mod core;
 mod exit;
 mod frontend;

@@ -50,8 +50,9 @@ const VARIABLES: &[(&str, Parser)] = &[
         settings.enable = Some(parse_drivers(value)?);
         Ok(())
     }),
-    ("RUSTICL_FEATURES", |settings, value| {
-        set_flags(value, &mut [("fp16", &mut false), ("fp64", &mut settings.fp64), ("intel", &mut false)])
+    ("RUSTICL_FEATURES", |_, value| {
+        // Each is either on wherever it works, or not offered.
+        set_flags(value, &mut [("fp16", &mut false), ("fp64", &mut false), ("intel", &mut false)])
     }),
     ("RUSTICL_MAX_WORK_GROUPS", |settings, value| {
         settings.max_work_groups = Some(value.parse().ok().filter(|&n| n > 0).ok_or("expected a positive number")?);
@@ -62,6 +63,18 @@ const VARIABLES: &[(&str, Parser)] = &[
             value,
             &mut [("native", &mut false), ("swap", &mut settings.swap), ("widen32", &mut settings.widen32)],
         )
+    }),
+    ("TREFOIL_CAPTURE", |settings, value| {
+        settings.capture.file = Some(value.into());
+        Ok(())
+    }),
+    ("TREFOIL_CAPTURE_KERNEL", |settings, value| {
+        settings.capture.kernels = items(value).map(String::from).collect();
+        Ok(())
+    }),
+    ("TREFOIL_CAPTURE_LAUNCHES", |settings, value| {
+        settings.capture.launches = value.parse()?;
+        Ok(())
     }),
     ("TREFOIL_DEBUG", |settings, value| {
         set_flags(value, &mut [("no_quirks", &mut settings.no_quirks), ("strict", &mut settings.strict)])
@@ -148,10 +161,48 @@ pub(crate) struct DumpSettings {
     pub to_stdout: bool,
 }
 
+/// Launches by their numbers, which count from 1: `7`, `100-200` or `100-`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Launches(pub u64, pub u64);
+
+impl Launches {
+    pub fn contains(self, number: u64) -> bool {
+        (self.0..=self.1).contains(&number)
+    }
+}
+
+impl Default for Launches {
+    fn default() -> Self {
+        Self(1, u64::MAX)
+    }
+}
+
+impl std::str::FromStr for Launches {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        let range = first.parse().ok().zip(if last.is_empty() { Some(u64::MAX) } else { last.parse().ok() });
+        let range = range.filter(|(first, last)| (1..=*last).contains(first));
+        range.map(|(first, last)| Self(first, last)).ok_or("expected N, N-M or N-, counting from 1".into())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct CaptureSettings {
+    pub file: Option<PathBuf>,
+    /// All of them if empty.
+    pub kernels: Vec<String>,
+    pub launches: Launches,
+}
+
 /// The values of Trefoil's variables. The default is what an empty environment gives.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub(crate) allow_invalid_spirv: bool,
+    /// Each launch runs in pieces, last first. No variable sets it: it is for finding races.
+    pub(crate) backwards: bool,
+    pub(crate) capture: CaptureSettings,
     pub(crate) cl_version: Option<(u32, u32)>,
     pub(crate) device_type: Option<DeviceType>,
     pub(crate) dump: DumpSettings,
@@ -161,7 +212,6 @@ pub struct Settings {
     pub(crate) enable: Option<Vec<DriverChoice>>,
     pub(crate) fault: bool,
     pub(crate) faults: Vec<Fault>,
-    pub(crate) fp64: bool,
     pub(crate) log: Option<String>,
     pub(crate) log_memory: bool,
     pub(crate) max_work_groups: Option<u32>,

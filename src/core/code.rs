@@ -29,6 +29,8 @@ pub(crate) struct Code {
     /// The program's global variables.
     pub globals: Option<Arc<Memory>>,
     pub spirv: Spirv,
+    /// The text and the options that the program was built from, if it was.
+    pub source: OnceLock<(Arc<[u8]>, String)>,
     /// Whether the device and the program both allow a range's last groups to be smaller.
     pub allows_non_uniform: bool,
     generic: OnceLock<Compiled>,
@@ -50,13 +52,14 @@ impl Code {
         let (context, spirv) = (context.clone(), spirv.clone());
         let allows_non_uniform =
             context.devices[device_index].has(Features::NON_UNIFORM_GROUPS) && spirv.allows_non_uniform_groups();
-        let (generic, non_uniform, limits, specialized, compiling) = Default::default();
+        let (source, generic, non_uniform, limits, specialized, compiling) = Default::default();
         Arc::new(Self {
             context,
             device_index,
             signature,
             globals,
             spirv,
+            source,
             allows_non_uniform,
             generic,
             non_uniform,

@@ -42,6 +42,7 @@ pub(crate) struct Launch {
 }
 
 /// The first corner of a box of data.
+#[derive(Clone)]
 pub(crate) enum Location {
     Host(HostMemory, Strided),
     /// In a buffer, or in an image that was made from one.
@@ -92,7 +93,7 @@ impl Strided {
     }
 
     pub fn is_contiguous(&self, extent: [usize; 3]) -> bool {
-        self.span(extent) == extent.iter().product::<usize>()
+        self.span(extent) == extent.iter().product()
     }
 
     /// Where each row starts, in ascending order.

@@ -1,6 +1,7 @@
 //! A set of devices, and what the objects that they share need to find each other.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::exec::Garbage;
@@ -35,6 +36,9 @@ impl Drop for Destructors {
     }
 }
 
+/// A buffer with its size, which can be told without keeping the buffer alive.
+type Addressed = (usize, Weak<Memory>);
+
 pub(crate) struct Context {
     pub devices: Vec<Arc<Device>>,
     pub hooks: Hooks,
@@ -42,7 +46,7 @@ pub(crate) struct Context {
     /// Shared virtual memory, by its address.
     svm: Mutex<BTreeMap<usize, HostMemory>>,
     /// The buffers whose device addresses the application may use, by device and address.
-    addressed: Mutex<BTreeMap<(usize, u64), Weak<Memory>>>,
+    addressed: Mutex<BTreeMap<(usize, u64), Addressed>>,
     pub destructors: Destructors,
 }
 
@@ -107,12 +111,28 @@ impl Context {
         self.svm.locked().remove(&address);
     }
 
-    /// The rest of the SVM allocation that an address lies in.
-    pub fn svm_from(&self, address: usize) -> Option<HostMemory> {
+    /// The SVM allocation that an address lies in.
+    pub fn svm_at(&self, address: usize) -> Option<HostMemory> {
         let svm = self.svm.locked();
-        let (start, memory) = svm.range(..=address).next_back()?;
-        let offset = address - start;
-        (offset < memory.size()).then(|| memory.slice(offset, memory.size() - offset))
+        svm.range(..=address)
+            .next_back()
+            .filter(|(start, memory)| address - *start < memory.size())
+            .map(|found| found.1.clone())
+    }
+
+    /// The rest of that allocation.
+    pub fn svm_from(&self, address: usize) -> Option<HostMemory> {
+        let memory = self.svm_at(address)?;
+        let offset = address - memory.address();
+        Some(memory.slice(offset, memory.size() - offset))
+    }
+
+    /// Every address of SVM or of a buffer that the application has been told.
+    pub fn published_addresses(&self) -> Vec<Range<u64>> {
+        let mut ranges: Vec<_> =
+            self.addressed.locked().iter().map(|(&(_, start), &(size, _))| start..start + size as u64).collect();
+        ranges.extend(self.svm.locked().iter().map(|(&start, memory)| start as u64..(start + memory.size()) as u64));
+        ranges
     }
 
     /// Gives a buffer's address on a device, and lets kernels be given addresses within it.
@@ -122,7 +142,7 @@ impl Context {
             bail!(OutOfResources, "the driver gave the buffer no address");
         };
         if buffer.parent.is_none() {
-            self.addressed.locked().insert((device, start), Arc::downgrade(buffer));
+            self.addressed.locked().insert((device, start), (buffer.size, Arc::downgrade(buffer)));
             let context = buffer.storage.context.clone();
             buffer.destructors.push(move || context.withdraw_address(device, start));
         }
@@ -132,7 +152,7 @@ impl Context {
     fn withdraw_address(&self, device: usize, start: u64) {
         let mut addressed = self.addressed.locked();
         // A new buffer may have been given the address already.
-        if addressed.get(&(device, start)).is_some_and(|buffer| buffer.strong_count() == 0) {
+        if addressed.get(&(device, start)).is_some_and(|(_, buffer)| buffer.strong_count() == 0) {
             addressed.remove(&(device, start));
         }
     }
@@ -145,7 +165,7 @@ impl Context {
                 .locked()
                 .range((device, 0)..=(device, address))
                 .next_back()
-                .map(|(k, v)| (k.1, v.clone()));
+                .map(|(k, v)| (k.1, v.1.clone()));
             let (start, buffer) = below?;
             let offset = (address - start) as usize;
             buffer.upgrade().filter(|buffer| offset < buffer.size).map(|buffer| (buffer, offset))

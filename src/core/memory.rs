@@ -133,6 +133,24 @@ impl Memory {
         &self.storage.context
     }
 
+    /// The whole buffer or texture that it is a part of.
+    pub fn root(self: &Arc<Self>) -> &Arc<Self> {
+        self.parent.as_ref().map_or(self, Self::root)
+    }
+
+    /// Whether it was made over an SVM allocation, which the host may change with no command.
+    pub fn lies_in_svm(&self) -> bool {
+        self.storage.home().is_some_and(|home| self.context().svm_at(home.address()).is_some())
+    }
+
+    /// Where kernels on a device see a buffer, if the driver tells.
+    pub fn addresses_on(&self, index: usize) -> Option<std::ops::Range<u64>> {
+        let device = Some(&self.context().devices[index]).filter(|device| device.caps.fixed_addresses)?;
+        let start =
+            device.screen.resource_get_address(&self.storage.copy_on(index).ok()?.resource)? + self.offset as u64;
+        Some(start..start + self.size as u64)
+    }
+
     pub fn check_range(&self, offset: usize, size: usize) -> Result<()> {
         let fits = offset <= self.size && size <= self.size - offset;
         ensure!(fits, InvalidValue, "{size} bytes at offset {offset} do not fit a buffer of {}", self.size);

@@ -40,6 +40,7 @@ pub(crate) use device::Device;
 pub(crate) use error::{bail, ensure};
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use event::{Event, Stage, Status};
+pub(crate) use exec::end_capture;
 pub(crate) use extensions::Named;
 pub(crate) use image::Image;
 pub(crate) use kernel::Kernel;

@@ -111,6 +111,12 @@ impl NdRange {
         small && self.offset == [0; 3] && largest_grid(self.groups, caps) == self.groups
     }
 
+    /// The same groups in as unlike an order as a few dozen launches allow.
+    pub(super) fn pieces_backwards(&self, caps: &Caps) -> impl Iterator<Item = Piece> {
+        let max_groups = self.groups.into_iter().fold(1, u64::saturating_mul).div_ceil(64).min(caps.max_groups);
+        self.pieces(&Caps { max_groups, ..caps.clone() }).collect::<Vec<_>>().into_iter().rev()
+    }
+
     /// A driver runs groups of one size at a time, so smaller last groups make up to eight boxes.
     pub(super) fn pieces<'a>(&'a self, caps: &'a Caps) -> impl Iterator<Item = Piece> + 'a {
         let corners = if self.is_uniform() { 0..1 } else { 0..8 };

@@ -227,6 +227,9 @@ impl Program {
                     result = Err(Error::new(failure, format!("on {}:\n{}", device.caps.name, build.log.trim_end())));
                 }
             }
+            if let (Origin::Source(text), Some(kernels)) = (&self.origin, &build.kernels) {
+                kernels.iter().for_each(|code| _ = code.source.set((text.clone(), options.into())));
+            }
             if device.settings.dump_logs && !build.log.is_empty() {
                 eprintln!("{}", build.log.trim_end());
             }

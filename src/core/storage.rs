@@ -56,6 +56,11 @@ impl Storage {
         self.template.target != Target::Buffer
     }
 
+    /// The application's memory, if the storage was made over some.
+    pub fn home(&self) -> Option<&HostMemory> {
+        self.host.get().filter(|host| !host.is_own())
+    }
+
     pub fn host(&self) -> Result<&HostMemory> {
         if let Some(host) = self.host.get() {
             return Ok(host);

@@ -42,8 +42,8 @@ fn create(
         bail!(InvalidValue, "{addressing:#x} is not an addressing mode");
     };
     ensure!(normalized <= 1, InvalidValue, "{normalized} is not a cl_bool");
-    let linear = filter == u64::from(CL_FILTER_LINEAR);
-    ensure!(linear || filter == u64::from(CL_FILTER_NEAREST), InvalidValue, "{filter:#x} is not a filter mode");
+    let linear = filter == CL_FILTER_LINEAR.into();
+    ensure!(linear || filter == CL_FILTER_NEAREST.into(), InvalidValue, "{filter:#x} is not a filter mode");
     let state = pipe::Sampler { normalized: normalized == 1, addressing, linear };
     Ok(Handle::create(Sampler { state, context: context.hold(), properties }))
 }

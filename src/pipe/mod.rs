@@ -19,7 +19,7 @@ pub(crate) mod mesa;
 mod screen;
 mod signature;
 mod spirv;
-mod spirv_numbers;
+pub(crate) mod spirv_numbers;
 #[cfg(feature = "tool")]
 mod survey;
 
@@ -36,6 +36,8 @@ pub(crate) use layout::describe as describe_input;
 pub use layout::{Encoding, Global, Input, Layout, SamplerSource, Slot, Usage};
 pub use screen::{Bind, PipeScreen, Priority, ResourceTemplate, Target};
 pub use signature::{Access, Arg, ArgKind, Component, Extension, Qualifiers, Signature, ValueClass, ValueType};
+#[cfg(any(feature = "mesa", feature = "tool"))]
+pub(crate) use spirv::literal_string;
 pub use spirv::Spirv;
 #[cfg(feature = "tool")]
 pub(crate) use survey::Survey;

@@ -19,6 +19,12 @@ struct SpecConstant {
     size: usize,
 }
 
+#[cfg(any(feature = "mesa", feature = "tool"))]
+pub(crate) fn literal_string(words: &[u32]) -> String {
+    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
 impl Spirv {
     /// Takes words as they are.
     pub fn new(words: &[u32]) -> Self {

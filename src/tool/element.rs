@@ -2,44 +2,48 @@
 
 use bytemuck::pod_read_unaligned as read;
 use half::f16;
+use serde::{Deserialize, Serialize};
 
 use crate::pipe::{ChannelType, Format};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Class {
     Signed,
     Unsigned,
     Float,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Scalar {
-    pub name: &'static str,
     pub class: Class,
     pub size: usize,
 }
 
-const fn scalar(name: &'static str, class: Class, size: usize) -> Scalar {
-    Scalar { name, class, size }
+const fn scalar(class: Class, size: usize) -> Scalar {
+    Scalar { class, size }
 }
 
-const SCALARS: [Scalar; 11] = [
-    scalar("char", Class::Signed, 1),
-    scalar("short", Class::Signed, 2),
-    scalar("int", Class::Signed, 4),
-    scalar("long", Class::Signed, 8),
-    scalar("uchar", Class::Unsigned, 1),
-    scalar("ushort", Class::Unsigned, 2),
-    scalar("uint", Class::Unsigned, 4),
-    scalar("ulong", Class::Unsigned, 8),
-    scalar("half", Class::Float, 2),
-    scalar("float", Class::Float, 4),
-    scalar("double", Class::Float, 8),
+const SCALARS: [(&str, Scalar); 11] = [
+    ("char", scalar(Class::Signed, 1)),
+    ("short", scalar(Class::Signed, 2)),
+    ("int", scalar(Class::Signed, 4)),
+    ("long", scalar(Class::Signed, 8)),
+    ("uchar", scalar(Class::Unsigned, 1)),
+    ("ushort", scalar(Class::Unsigned, 2)),
+    ("uint", scalar(Class::Unsigned, 4)),
+    ("ulong", scalar(Class::Unsigned, 8)),
+    ("half", scalar(Class::Float, 2)),
+    ("float", scalar(Class::Float, 4)),
+    ("double", scalar(Class::Float, 8)),
 ];
 
 impl Scalar {
     pub fn of(class: Class, size: usize) -> Option<Self> {
-        SCALARS.into_iter().find(|scalar| (scalar.class, scalar.size) == (class, size))
+        SCALARS.into_iter().map(|row| row.1).find(|&known| known == scalar(class, size))
+    }
+
+    fn name(self) -> &'static str {
+        SCALARS.iter().find(|row| row.1 == self).map_or("?", |row| row.0)
     }
 
     fn unsigned(self, bytes: &[u8]) -> u64 {
@@ -78,7 +82,7 @@ impl Scalar {
 
     pub fn parse(self, text: &str) -> Result<Vec<u8>, String> {
         let (text, bits) = (text.trim(), self.size * 8);
-        let refusal = || format!("'{text}' is not a value of type {}", self.name);
+        let refusal = || format!("'{text}' is not a value of type {}", self.name());
         if self.class == Class::Float {
             let value: f64 = text.parse().map_err(|_| refusal())?;
             return Ok(match self.size {
@@ -131,7 +135,7 @@ pub(super) struct Element {
 }
 
 impl Element {
-    pub const BYTE: Self = Self { scalar: SCALARS[4], width: 1 };
+    pub const BYTE: Self = Self { scalar: scalar(Class::Unsigned, 1), width: 1 };
 
     /// The type that an argument is or points to, unless it is a struct or a typedef.
     pub fn named(type_name: &str) -> Option<Self> {
@@ -141,7 +145,7 @@ impl Element {
             "" => 1,
             digits => digits.parse().ok().filter(|width| [2, 3, 4, 8, 16].contains(width))?,
         };
-        Some(Self { scalar: SCALARS.into_iter().find(|scalar| scalar.name == base)?, width })
+        Some(Self { scalar: SCALARS.into_iter().find(|row| row.0 == base)?.1, width })
     }
 
     /// A pixel as it is stored. A packed one is a single integer.
@@ -177,8 +181,8 @@ impl Element {
 impl std::fmt::Display for Element {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.width {
-            1 => f.write_str(self.scalar.name),
-            width => write!(f, "{}{width}", self.scalar.name),
+            1 => f.write_str(self.scalar.name()),
+            width => write!(f, "{}{width}", self.scalar.name()),
         }
     }
 }
@@ -217,7 +221,7 @@ mod tests {
 
     proptest! {
         #[test]
-        fn what_is_shown_parses_back(scalar in prop::sample::select(&SCALARS[..]), bytes: [u8; 8]) {
+        fn what_is_shown_parses_back((_, scalar) in prop::sample::select(&SCALARS[..]), bytes: [u8; 8]) {
             let bytes = &bytes[..scalar.size];
             prop_assert_eq!(scalar.distance(&scalar.parse(&scalar.show(bytes)).unwrap(), bytes), 0);
         }

@@ -58,7 +58,11 @@ impl Selection {
         }
         let compile = |kernel: crate::Kernel| {
             let code = kernel.core.code_on(&device.0)?;
-            Ok(device.0.screen.compiler().lower(&code.spirv, &code.signature, &Variant { abi: caps.abi, block })?)
+            Ok(device.0.screen.compiler().lower(
+                &code.spirv,
+                &code.signature,
+                &Variant { abi: caps.abi, block, non_uniform: false },
+            )?)
         };
         self.source.kernels(&context, self.kernel.as_deref())?.into_iter().map(compile).collect()
     }

@@ -9,6 +9,7 @@ macro_rules! fail {
     };
 }
 
+mod captures;
 mod check;
 mod doctor;
 mod drivers;
@@ -61,6 +62,8 @@ enum Command {
     Run(run::Options),
     #[command(flatten)]
     Inspect(inspect::Command),
+    #[command(flatten)]
+    Captures(captures::Command),
     #[command(hide = true)]
     Worker,
 }
@@ -70,6 +73,7 @@ enum Command {
 enum Job {
     Examine { driver: String },
     Check { driver: Option<String> },
+    Play(captures::Job),
 }
 
 fn work(drivers: Drivers) -> Result<Verdict> {
@@ -77,6 +81,7 @@ fn work(drivers: Drivers) -> Result<Verdict> {
     match parent.receive()? {
         Job::Examine { driver } => doctor::serve(drivers, &driver, &mut parent),
         Job::Check { driver } => check::serve(drivers, driver.as_deref(), parent),
+        Job::Play(job) => job.serve(drivers, parent),
     }
     .map(|()| Verdict::Good)
 }
@@ -97,6 +102,7 @@ pub fn main(discover: fn(&Settings) -> Vec<Arc<dyn PipeScreen>>) -> ExitCode {
         Command::Check(options) => options.run(),
         Command::Run(options) => options.run(drivers),
         Command::Inspect(command) => command.run(drivers),
+        Command::Captures(command) => command.run(),
         Command::Worker => work(drivers),
     };
     match verdict {

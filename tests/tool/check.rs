@@ -2,20 +2,18 @@
 
 use serde_json::Value;
 
-use crate::{run, Shell};
-
-const BASELINES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tool");
+use crate::{run, Shell, TESTS};
 
 #[test]
 fn llvmpipe_has_only_its_known_faults() {
-    run(&format!("trefoil check --driver llvmpipe --baseline '{BASELINES}/llvmpipe-fails.txt'"))
+    run(&format!("trefoil check --driver llvmpipe --baseline '{TESTS}/tool/llvmpipe-fails.txt'"))
         .expect(0, &["ExpectedFail"]);
 }
 
 #[test]
 fn zink_has_only_its_known_faults_and_trefoil_keeps_the_contract() {
     // Newer lavapipes can alias shared memory.
-    let options = format!("--baseline '{BASELINES}/llvmpipe-fails.txt' --exclude shared.mixed-widths");
+    let options = format!("--baseline '{TESTS}/tool/llvmpipe-fails.txt' --exclude shared.mixed-widths");
     run(&format!("TREFOIL_LAYERS=validate trefoil check --driver zink {options}")).expect(0, &[]);
 }
 

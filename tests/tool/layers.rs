@@ -48,8 +48,8 @@ fn validate_names_what_a_driver_gets_wrong() {
 #[test]
 fn a_trace_has_each_call_under_its_cause() {
     let shell = Shell::new();
-    let program = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/icd/arguments.c");
-    shell.run(&format!("cc '{program}' -lOpenCL && TREFOIL_LAYERS=trace TREFOIL_TRACE=t ./a.out held_launches_see_their_own_values")).expect(0, &[]);
+    let line = "TREFOIL_LAYERS=trace TREFOIL_TRACE=t ./app held_launches_see_their_own_values";
+    shell.compile("icd/arguments.c").run(line).expect(0, &[]);
     let (trace, mut heading) = (shell.read("t"), "");
     let mut causes = trace.lines().filter_map(|line| match line.strip_prefix("  ") {
         Some(call) => Some((call.split('(').next().unwrap(), heading)),

@@ -2,6 +2,7 @@
 
 #![cfg(all(feature = "mesa", feature = "tool"))]
 
+mod captures;
 mod check;
 mod commands;
 mod layers;
@@ -9,6 +10,8 @@ mod layers;
 use std::process::Command;
 
 use tempfile::TempDir;
+
+const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests");
 
 struct Output {
     status: i32,
@@ -46,6 +49,12 @@ impl Shell {
 
     fn read(&self, name: &str) -> String {
         String::from_utf8(self.bytes(name)).unwrap()
+    }
+
+    /// Compiles a C program of the tests' into `app`.
+    fn compile(&self, path: &str) -> &Self {
+        self.run(&format!("cc -pthread '{TESTS}/{path}' -lOpenCL -lm -o app")).expect(0, &[]);
+        self
     }
 
     /// Runs a line of shell, in which `trefoil` has the planted driver too and OpenCL is Trefoil on llvmpipe.

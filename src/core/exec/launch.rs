@@ -7,6 +7,7 @@ use crate::core::arguments::Stored;
 use crate::core::blob::{self, Resolved, Values};
 use crate::core::code::Compiled;
 use crate::core::command::Launch;
+use crate::core::ndrange::Piece;
 use crate::core::{printf, Memory, Result};
 use crate::pipe::*;
 
@@ -231,7 +232,7 @@ fn dispatch(
     }
     bindings.bind_constants(&scratch.constants)?;
 
-    for piece in range.pieces(caps) {
+    let run = |piece: Piece| {
         let values = Values { arguments, resolved: &scratch.resolved, range, first_group: piece.first_group };
         blob::pack(&compiled.shader.layout, &values, &mut scratch.blob);
         bindings.bind_blob(&scratch.blob)?;
@@ -241,7 +242,10 @@ fn dispatch(
             block: piece.block,
             grid: piece.grid,
             variable_shared_mem,
-        })?;
+        })
+    };
+    match code.device().settings.backwards {
+        false => range.pieces(caps).try_for_each(run),
+        true => range.pieces_backwards(caps).try_for_each(run),
     }
-    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Turning commands into pipe calls.
 
 mod bindings;
+mod capture;
 mod hazards;
 mod launch;
 mod transfer;
@@ -8,6 +9,7 @@ mod transfer;
 use std::sync::Arc;
 
 use bindings::Bindings;
+pub(crate) use capture::end_capture;
 use hazards::Hazards;
 
 use super::{Command, Device, Event, Result, Stage};
@@ -32,6 +34,7 @@ pub(super) struct Executor {
     /// Timestamps that the next flush will collect.
     queries: Vec<(Arc<Event>, Stage, Query)>,
     unflushed: bool,
+    capture: Option<capture::Shared>,
 }
 
 impl Executor {
@@ -45,6 +48,7 @@ impl Executor {
             printf_buffer: None,
             queries: Vec::new(),
             unflushed: false,
+            capture: capture::join(device),
         })
     }
 
@@ -70,16 +74,19 @@ impl Executor {
 
     fn issue(&mut self, command: &Command) -> Result<()> {
         self.unflushed |= !matches!(command, Command::Marker);
-        match command {
-            Command::Marker | Command::Copy { extent: [0, ..], .. } => Ok(()),
-            Command::Launch(launch) => self.launch(launch),
-            Command::Copy { from, to, extent } => self.copy(from, to, *extent),
-            Command::Fill { to, extent, pattern } => self.fill(to, *extent, pattern),
-            Command::Migrate(objects) => {
+        match (command, self.capture) {
+            (Command::Marker | Command::Copy { extent: [0, ..], .. }, _) => Ok(()),
+            (Command::Migrate(objects), _) => {
                 objects.iter().try_for_each(|memory| memory.acquire(self.device_index, Access::Read).map(drop))
             }
-            Command::Sequence(commands) => commands.iter().try_for_each(|command| self.issue(command)),
-            Command::Recorded(commands) => commands.iter().try_for_each(|command| self.issue(command)),
+            (Command::Sequence(commands), _) => commands.iter().try_for_each(|command| self.issue(command)),
+            (Command::Recorded(commands), _) => commands.iter().try_for_each(|command| self.issue(command)),
+            (Command::Launch(launch), None) => self.launch(launch),
+            (Command::Launch(launch), Some(capture)) => self.captured_launch(capture, launch),
+            (Command::Copy { from, to, extent }, None) => self.copy(from, to, *extent),
+            (Command::Copy { from, to, extent }, Some(capture)) => self.captured_copy(capture, from, to, *extent),
+            (Command::Fill { to, extent, pattern }, None) => self.fill(to, *extent, pattern),
+            (Command::Fill { to, extent, pattern }, Some(capture)) => self.captured_fill(capture, to, *extent, pattern),
         }
     }
 

@@ -69,7 +69,7 @@ impl Executor {
     }
 
     /// Host memory is not the driver's to order, so on its own it needs earlier launches to be over.
-    fn settle_host_memory(&mut self) -> Result<()> {
+    pub(super) fn settle_host_memory(&mut self) -> Result<()> {
         if self.device.caps.synchronous {
             Ok(())
         } else {

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use mesa_sys as sys;
 
-use super::exports::literal_string;
 use super::nir::Nir;
 use super::{clc, slice, string};
 use crate::pipe::spirv_numbers::*;

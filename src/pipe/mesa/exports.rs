@@ -8,12 +8,7 @@
 use std::collections::hash_map::{Entry, HashMap};
 
 use crate::pipe::spirv_numbers::*;
-use crate::pipe::Spirv;
-
-pub(super) fn literal_string(words: &[u32]) -> String {
-    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect();
-    String::from_utf8_lossy(&bytes).into_owned()
-}
+use crate::pipe::{literal_string, Spirv};
 
 /// The name and the outline of each function that a module exports.
 fn outlines(spirv: &Spirv) -> Vec<(String, Vec<u32>)> {

@@ -70,7 +70,7 @@ impl MesaScreen {
         let raw = Arc::new(RawScreen { raw: screen, _device: device });
         let mut quirks = Quirks::of(driver);
         if settings.no_quirks {
-            quirks = Quirks { software: quirks.software, ..Quirks::default() };
+            quirks = Quirks { software: quirks.software, int64_atomics: quirks.int64_atomics, ..Quirks::default() };
         }
         let caps = caps::read(&raw, driver, quirks);
         Self { compiler: MesaCompiler::new(raw.clone(), &caps, quirks, settings), raw, caps }

@@ -60,7 +60,7 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
 }
 
 /// The names are those of deqp-runner, which Mesa's CI uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Status {
     Pass,
     Fail,
@@ -153,7 +153,7 @@ impl Options {
         };
         println!("{}", report.text());
         save(&self.save_baseline, &|| Ok(failures.to_string()))?;
-        save(&self.json, &|| report.json())?;
+        save(&self.json, &|| Ok(report.json()))?;
         save(&self.junit, &|| report.junit())?;
         Ok(Verdict::of(!findings.iter().any(|finding| finding.status.is_surprise())))
     }

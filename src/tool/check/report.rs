@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use json_writer::{JSONObjectWriter, PrettyJSONWriter};
 use quick_xml::events::{BytesDecl, BytesText, Event};
-use serde_json::json;
 
 use super::{Finding, Status};
 use crate::tool::ladder::{Rung, RUNGS};
@@ -80,23 +80,34 @@ impl Report<'_> {
         paragraphs.join("\n\n")
     }
 
-    pub fn json(&self) -> Result<String> {
-        let check = |finding: &Finding<'_>| {
-            let Finding { check, status, message, values, kernel, output, time } = finding;
-            let [expected, actual] = [0, 1].map(|which| values.as_ref().map(|values| &values[which]));
-            json!({
-                "name": check.name, "rung": check.rung.name, "status": status, "seconds": time.as_secs_f64(),
-                "message": message, "expected": expected, "actual": actual, "suspect": check.suspect,
-                "kernel": kernel, "output": output, "repeat": finding.repeat(self.driver),
-            })
-        };
-        let report = json!({
-            "device": self.device,
-            "lowest_broken_rung": self.lowest_broken().map(|rung| rung.name),
-            "counts": self.counts(),
-            "checks": self.findings.iter().map(check).collect::<Vec<_>>(),
-        });
-        Ok(serde_json::to_string_pretty(&report)? + "\n")
+    pub fn json(&self) -> String {
+        let mut text = String::new();
+        let mut writer = PrettyJSONWriter::new(&mut text);
+        let mut report = JSONObjectWriter::new(&mut writer);
+        report.value("device", self.device);
+        report.value("lowest_broken_rung", self.lowest_broken().map(|rung| rung.name));
+        let mut counts = report.object("counts");
+        self.counts().into_iter().for_each(|(status, count)| counts.value(&format!("{status:?}"), count as u32));
+        counts.end();
+
+        let mut checks = report.array("checks");
+        for finding @ Finding { check, status, message, values, kernel, output, time } in self.findings {
+            let mut object = checks.object();
+            object.value("name", &check.name);
+            object.value("rung", check.rung.name);
+            object.value("status", &format!("{status:?}"));
+            object.value("seconds", time.as_secs_f64());
+            object.value("message", message);
+            object.value("expected", values.as_ref().map(|values| &values[0]));
+            object.value("actual", values.as_ref().map(|values| &values[1]));
+            object.value("suspect", check.suspect);
+            object.value("kernel", kernel.as_ref());
+            object.value("output", output);
+            object.value("repeat", &finding.repeat(self.driver));
+        }
+        checks.end();
+        report.end();
+        text + "\n"
     }
 
     pub fn junit(&self) -> Result<String> {

@@ -178,6 +178,12 @@ pub(super) fn library(rung: &mut Builder) {
     near(rung, ["log", LIBCLC, "log(x)"], 4, |x, _| x.ln());
     near(rung, ["sin", LIBCLC, "sin(x)"], 5, |x, _| x.sin());
     near(rung, ["pow", LIBCLC, "pow(x, y)"], 17, f64::powf);
+    rung.add("exp-double", LIBCLC, |b| {
+        let inputs = [[0.5f64], [-20.25], [300.0]];
+        compare(&b.evaluate("exp(x)", &inputs)?, inputs.map(|[x]| x.exp()), |a: &f64, b| {
+            a.to_bits().abs_diff(b.to_bits()) <= 4
+        })
+    });
     let barely = 1.0 + f32::EPSILON;
     exact(
         rung,

@@ -2,6 +2,7 @@
 
 use super::bench::{equal, Number, Shape};
 use super::Builder;
+use crate::pipe::Features;
 use crate::Local;
 
 const GROUPS: Shape = Shape::line(128, 32);
@@ -116,6 +117,7 @@ fn reduce<T: Number + crate::Scalar>(
         [("global", "global_atomic", format!("{function}(out, in[l]);")), ("shared", "shared_atomic", local)]
     {
         rung.add(format!("{space}-{name}"), suspect, move |b| {
+            b.needs(if size_of::<T>() == 8 { Features::INT64_ATOMICS } else { Features::empty() })?;
             let kernel = b.kernel(
                 &format!("global {kind} *out, global const {kind} *in"),
                 &format!("uint l = get_local_id(0);\n{body}"),
@@ -136,6 +138,20 @@ pub(super) fn atomic(rung: &mut Builder) {
     reduce(rung, "and", "atomic_and", -1, |n| !(1 << (n & 15)), |a, b| a & b);
     reduce(rung, "or", "atomic_or", 0, |n| 1 << (n & 15), |a, b| a | b);
     reduce(rung, "xor", "atomic_xor", 0, |n| n * 77 + 5, |a, b| a ^ b);
+    reduce(rung, "add-64", "atom_add", 5i64, |n| i64::from(n * n) << 28, |a, b| a + b);
+    reduce(rung, "imin-64", "atom_min", 5i64, |n| i64::from(n) << 33, i64::min);
+    rung.add("ordered", "nir_intrinsic_barrier with memory_scope DEVICE, and coherent loads and stores", |b| {
+        // Whichever item is the last to count itself must see what all the others stored.
+        b.needs(Features::ORDERED_ATOMICS)?;
+        let body = "values[get_global_id(0)] = 2;\n\
+            if (atomic_fetch_add_explicit(done, 1, memory_order_acq_rel, memory_scope_device) == 4095)\n\
+            for (uint n = *out = 0; n < 4096; n++) *out += values[n];";
+        let kernel = b.kernel("global uint *out, global uint *values, global atomic_uint *done", body)?;
+        equal(
+            &b.results(&kernel, Shape::line(4096, 32), 1, &[&b.buffer(&[0u32; 4096])?, &b.buffer(&[0u32])?])?,
+            [8192u32],
+        )
+    });
     rung.add("returns-old-value", "global_atomic", |b| {
         let (kernel, counter) = (
             b.kernel("global uint *out, global uint *next", "out[get_global_id(0)] = atomic_inc(next);")?,

@@ -9,6 +9,7 @@ mod foundation;
 mod grid;
 mod image;
 mod inputs;
+mod language;
 mod limits;
 mod memory;
 mod sequence;
@@ -29,7 +30,7 @@ const fn rung(name: &'static str, build: fn(&mut Builder), subject: &'static str
     Rung { name, subject, keeps_bindings: false, build }
 }
 
-pub(super) static RUNGS: [Rung; 23] = [
+pub(super) static RUNGS: [Rung; 24] = [
     rung("context", foundation::context, "creating contexts"),
     rung("buffer", foundation::buffer, "mapping, clearing and copying buffers"),
     rung("fence", foundation::fence, "flushes and fences"),
@@ -49,6 +50,7 @@ pub(super) static RUNGS: [Rung; 23] = [
     rung("image", image::image, "reading and writing images in kernels"),
     rung("sampler", image::sampler, "addressing modes and filters"),
     rung("subgroup", subgroup::subgroup, "sub-groups"),
+    rung("language", language::language, "the optional parts of OpenCL C that Trefoil builds from the rungs below"),
     rung("order", sequence::order, "memory_barrier, and the order of launches and transfers"),
     rung("query", sequence::query, "timestamps"),
     Rung { keeps_bindings: true, ..rung("rebind", sequence::rebind, "binding again without unbinding") },

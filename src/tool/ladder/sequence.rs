@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::bench::{equal, need, require, Bench, Outcome, Shape};
 use super::image::{ramp, sample, NEAREST, WORD};
 use super::Builder;
-use crate::core::{self, QueueOptions, Stage};
+use crate::core::{self, QueueOptions, RangeRequest, Recording, Stage, Value};
 use crate::pipe::{Access, Addressing, Sampler, Target};
 use crate::{Kernel, Queue};
 
@@ -130,6 +130,19 @@ pub(super) fn rebind(rung: &mut Builder) {
             b.launch(&kernel, Shape::ONE, &[&out, &i, &image, &Sampler { addressing, ..NEAREST }])?;
         }
         equal(&b.read(&out)?, [4.0, 0.0, 4.0])
+    });
+    rung.add("command-buffer", "set_global_binding, memory_barrier", |b| {
+        let (kernel, queue, mut recording) = (mirror(b)?.core, b.queue()?, Recording::default());
+        let buffers = [b.buffer(&[0u32; COUNT])?, b.buffer(&[0u32; COUNT])?];
+        for order in [[1, 0], [0, 1]] {
+            (0..2).try_for_each(|index| kernel.set_arg(index, Value::Memory(&buffers[order[index]].0, 0)))?;
+            recording.add(Some(
+                kernel.launch(&queue.0, &RangeRequest { global: &MANY.0, local: Some(&MANY.1), offset: None })?,
+            ))?;
+        }
+        recording.finalize()?;
+        (0..3).try_for_each(|_| recording.command().map(|command| drop(queue.submit("check", command, &[]))))?;
+        equal(&b.read(&buffers[0])?, [6; COUNT])
     });
     rung.add("after-release", "sampler_view_release, delete_compute_state, resource_destroy", |b| {
         (0..3).try_for_each(|_| equal(&sample(b, &ramp(b)?, NEAREST, &[2.5])?, [3.0]))

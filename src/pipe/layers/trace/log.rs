@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::fmt::Arguments;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::Mutex;
 use std::time::Instant;
 
@@ -16,17 +16,15 @@ use crate::sync::Lock;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Cause {
     pub name: &'static str,
-    pub thread: u64,
+    pub thread: u32,
     id: u64,
 }
 
-fn unique() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(1, Ordering::Relaxed)
-}
+static THREADS: AtomicU32 = AtomicU32::new(1);
+static CAUSES: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
-    static THREAD: u64 = unique();
+    static THREAD: u32 = THREADS.fetch_add(1, Ordering::Relaxed);
     /// This thread's cause, and the OpenCL call during which it began.
     static CAUSE: Cell<Option<(Cause, u64)>> = const { Cell::new(None) };
 }
@@ -34,7 +32,7 @@ thread_local! {
 impl Cause {
     /// Makes this the cause of the thread's pipe calls, until another begins or the application calls again.
     pub fn begin(name: &'static str) -> Self {
-        let cause = Self { name, thread: THREAD.with(|&thread| thread), id: unique() };
+        let cause = Self { name, thread: THREAD.with(|&thread| thread), id: CAUSES.fetch_add(1, Ordering::Relaxed) };
         CAUSE.set(Some((cause, call::serial())));
         cause
     }

@@ -1,10 +1,8 @@
 //! Timing a context's kernels for the timeline.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-
-use serde_json::json;
 
 use super::timeline::Timeline;
 use crate::pipe::*;
@@ -12,7 +10,7 @@ use crate::pipe::*;
 pub(super) struct Stopwatch {
     timeline: &'static Timeline,
     screen: Arc<dyn PipeScreen>,
-    track: u64,
+    track: u32,
     /// Launches whose timestamps the device has yet to write.
     pending: Vec<(Arc<Shader>, GridInfo, [Query; 2])>,
 }
@@ -20,7 +18,7 @@ pub(super) struct Stopwatch {
 impl Stopwatch {
     pub fn new(timeline: &'static Timeline, screen: &Arc<dyn PipeScreen>) -> Self {
         // Above any thread's number, since Perfetto takes a number to mean one track.
-        static NEXT_TRACK: AtomicU64 = AtomicU64::new(1 << 30);
+        static NEXT_TRACK: AtomicU32 = AtomicU32::new(1 << 30);
         let track = NEXT_TRACK.fetch_add(1, Ordering::Relaxed);
         timeline.add_track(track, &screen.caps().name);
         Self { timeline, screen: screen.clone(), track, pending: Vec::new() }
@@ -53,7 +51,7 @@ impl Stopwatch {
     }
 
     fn report(&self, shader: &Shader, info: &GridInfo, time: std::ops::Range<Instant>) {
-        let details = json!({"block": format!("{:?}", info.block), "grid": format!("{:?}", info.grid)});
-        self.timeline.kernel(self.track, &shader.signature.name, time, details);
+        let [block, grid] = [info.block, info.grid].map(|sizes| format!("{sizes:?}"));
+        self.timeline.kernel(self.track, &shader.signature.name, time, &[("block", &block), ("grid", &grid)]);
     }
 }

@@ -10,14 +10,14 @@ use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use serde_json::{json, Value};
+use json_writer::JSONObjectWriter;
 
 use super::log::Cause;
 use crate::sync::Lock;
 
 /// The numbers of the two groups of tracks.
-const HOST: u64 = 1;
-const DEVICE: u64 = 2;
+const HOST: u32 = 1;
+const DEVICE: u32 = 2;
 
 pub(super) struct Timeline {
     file: File,
@@ -30,31 +30,41 @@ struct State {
     /// Where the ending starts.
     end: u64,
     /// By thread, the latest cause and the time that its pipe calls have covered so far.
-    open: BTreeMap<u64, (Cause, Range<Instant>)>,
+    open: BTreeMap<u32, (Cause, Range<Instant>)>,
 }
 
-fn naming(what: &str, group: u64, track: u64, name: &str) -> Value {
-    json!({"ph": "M", "name": what, "pid": group, "tid": track, "args": {"name": name}})
+/// An event and the comma before it. One with no times names a track or a group of them.
+fn event(name: &str, [group, track]: [u32; 2], times: Option<[f64; 2]>, details: &[(&str, &str)]) -> String {
+    let mut text = String::from(",\n");
+    let mut object = JSONObjectWriter::new(&mut text);
+    object.value("ph", if times.is_some() { "X" } else { "M" });
+    object.value("name", name);
+    object.value("pid", group);
+    object.value("tid", track);
+    ["ts", "dur"].into_iter().zip(times.into_iter().flatten()).for_each(|(key, time)| object.value(key, time));
+    let mut args = object.object("args");
+    details.iter().for_each(|&(key, value)| args.value(key, value));
+    args.end();
+    object.end();
+    text
 }
 
 impl Timeline {
     pub fn new(file: File) -> Self {
         let timeline = Self { file, origin: Instant::now(), state: Mutex::default() };
-        let [host, device] =
-            [(HOST, "Pipe calls"), (DEVICE, "Kernels")].map(|(id, name)| naming("process_name", id, 0, name));
-        timeline.write(&mut timeline.state.locked(), format!("[{host},\n{device}"));
+        let groups = [(HOST, "Pipe calls"), (DEVICE, "Kernels")]
+            .map(|(id, name)| event("process_name", [id, 0], None, &[("name", name)]));
+        timeline.write(&mut timeline.state.locked(), groups.concat().replacen(',', "[", 1));
         timeline
     }
 
-    fn slice(&self, name: &str, [group, track]: [u64; 2], time: &Range<Instant>, details: Value) -> Value {
-        let [start, length] =
-            [time.start - self.origin, time.end - time.start].map(|span| span.as_nanos() as f64 / 1e3);
-        json!({"ph": "X", "name": name, "pid": group, "tid": track, "ts": start, "dur": length, "args": details})
+    fn slice(&self, name: &str, track: [u32; 2], time: &Range<Instant>, details: &[(&str, &str)]) -> String {
+        let microseconds = [time.start - self.origin, time.end - time.start].map(|span| span.as_nanos() as f64 / 1e3);
+        event(name, track, Some(microseconds), details)
     }
 
     fn cause(&self, (cause, time): &(Cause, Range<Instant>)) -> String {
-        let name = if cause.name.is_empty() { "Trefoil" } else { cause.name };
-        format!(",\n{}", self.slice(name, [HOST, cause.thread], time, json!({})))
+        self.slice(if cause.name.is_empty() { "Trefoil" } else { cause.name }, [HOST, cause.thread], time, &[])
     }
 
     fn write(&self, state: &mut State, mut text: String) {
@@ -69,7 +79,7 @@ impl Timeline {
     /// `text` is the call as the text form has it.
     pub fn call(&self, cause: Cause, text: &str, time: Range<Instant>) {
         let hook = text.split('(').next().unwrap_or(text);
-        let mut events = format!(",\n{}", self.slice(hook, [HOST, cause.thread], &time, json!({"call": text})));
+        let mut events = self.slice(hook, [HOST, cause.thread], &time, &[("call", text)]);
         let mut state = self.state.locked();
         // A cause starts a little early, since slices that start together do not nest.
         let start = match state.open.remove(&cause.thread) {
@@ -84,11 +94,11 @@ impl Timeline {
     }
 
     /// Adds a track for one context's kernels.
-    pub fn add_track(&self, track: u64, name: &str) {
-        self.write(&mut self.state.locked(), format!(",\n{}", naming("thread_name", DEVICE, track, name)));
+    pub fn add_track(&self, track: u32, name: &str) {
+        self.write(&mut self.state.locked(), event("thread_name", [DEVICE, track], None, &[("name", name)]));
     }
 
-    pub fn kernel(&self, track: u64, name: &str, time: Range<Instant>, details: Value) {
-        self.write(&mut self.state.locked(), format!(",\n{}", self.slice(name, [DEVICE, track], &time, details)));
+    pub fn kernel(&self, track: u32, name: &str, time: Range<Instant>, details: &[(&str, &str)]) {
+        self.write(&mut self.state.locked(), self.slice(name, [DEVICE, track], &time, details));
     }
 }

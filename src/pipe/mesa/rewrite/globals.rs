@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::constants::{computes_addresses, Constants, Scalar};
 use super::editor::Editor;
-use crate::pipe::mesa::exports::literal_string;
+use crate::pipe::literal_string;
 use crate::pipe::spirv_numbers::*;
 use crate::pipe::Module;
 

@@ -1,7 +1,7 @@
 //! The math functions that libclc or `spirv_to_nir` gets wrong.
 
 use super::editor::Editor;
-use crate::pipe::mesa::exports::literal_string;
+use crate::pipe::literal_string;
 use crate::pipe::spirv_numbers::*;
 
 // From the OpenCL.std instruction set.

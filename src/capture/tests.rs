@@ -1,0 +1,105 @@
+//! What is written is read back, and a changed file gives an error or a part of the same.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use proptest::prelude::*;
+
+use super::*;
+
+/// Each becomes a `Write` of that many bytes. Few kinds of contents make for repeats.
+fn chunks() -> impl Strategy<Value = Vec<Vec<u8>>> {
+    let chunk = (0..3u8, prop_oneof![0..200usize, Just(5000)])
+        .prop_map(|(kind, len)| (0..len).map(|n| (n % 7) as u8 * kind).collect());
+    prop::collection::vec(chunk, 0..40)
+}
+
+fn write(chunks: &[Vec<u8>], journal: usize, ends: bool) -> File {
+    let file = tempfile::tempfile().unwrap();
+    let mut writer = Writer::new(file.try_clone().unwrap(), journal).unwrap();
+    for chunk in chunks {
+        let data = writer.data(chunk).unwrap();
+        writer.record(&Record::Write { to: Place::start_of(1, 0), extent: [chunk.len() as u64, 1, 1], data }).unwrap();
+    }
+    if ends {
+        writer.record(&Record::End).unwrap();
+    }
+    file
+}
+
+fn read(file: File) -> io::Result<(Vec<Vec<u8>>, Ending)> {
+    let (mut reader, mut chunks) = (Reader::new(file)?, Vec::new());
+    while let Some(record) = reader.next()? {
+        if let Record::Write { data, .. } = record {
+            chunks.push(reader.data(&data)?);
+        }
+    }
+    Ok((chunks, reader.ending()))
+}
+
+#[test]
+fn repeats_are_stored_once_and_compressed() {
+    let file = write(&vec![vec![7; CHUNK]; 100], 0, true);
+    assert!(file.metadata().unwrap().len() < 8000);
+}
+
+#[test]
+fn a_crash_between_a_block_and_emptying_the_journal_repeats_nothing() {
+    let chunks = [vec![1; 10], vec![2; 100]];
+    let (before, after) = (write(&chunks[..1], 64, false), write(&chunks, 64, false));
+    let mut head = [0; HEADER_SIZE + 64];
+    before.read_exact_at(&mut head, 0).and_then(|()| after.write_all_at(&head, 0)).unwrap();
+    assert_eq!(read(after).unwrap(), (chunks.into(), Ending::Interrupted));
+}
+
+proptest! {
+    #[test]
+    fn every_record_is_there_at_every_moment(chunks in chunks(), journal in 0..600usize, ends: bool) {
+        let ending = if ends { Ending::Complete } else { Ending::Interrupted };
+        prop_assert_eq!(read(write(&chunks, journal, ends)).unwrap(), (chunks, ending));
+    }
+
+    #[test]
+    fn a_file_cut_anywhere_gives_its_first_records(chunks in chunks(), journal in 0..600usize, cut: prop::sample::Index) {
+        let file = write(&chunks, journal, true);
+        let len = cut.index(file.metadata().unwrap().len() as usize);
+        file.set_len(len as u64).unwrap();
+        match read(file) {
+            Ok((read, ending)) => prop_assert!(chunks.starts_with(&read) && ending == Ending::Truncated),
+            Err(_) => prop_assert!(len < HEADER_SIZE + journal),
+        }
+    }
+
+    #[test]
+    fn a_flipped_bit_never_gives_other_records(chunks in chunks(), journal in 0..600usize, bit: prop::sample::Index) {
+        let (file, mut byte) = (write(&chunks, journal, true), [0]);
+        let bit = bit.index(file.metadata().unwrap().len() as usize * 8) as u64;
+        file.read_exact_at(&mut byte, bit / 8).and_then(|()| file.write_all_at(&[byte[0] ^ 1 << (bit % 8)], bit / 8)).unwrap();
+        match read(file) {
+            Ok((read, Ending::Complete)) => prop_assert_eq!(read, chunks),
+            Ok((read, ending)) => prop_assert!(chunks.starts_with(&read) && ending == Ending::Truncated),
+            Err(error) => prop_assert_eq!(error.kind(), io::ErrorKind::InvalidData),
+        }
+    }
+
+    #[test]
+    fn any_bytes_with_a_right_checksum_are_read_or_refused(payload in prop::collection::vec(prop_oneof![0..12u8, any::<u8>()], 0..200)) {
+        let file = write(&[], 0, false);
+        file.write_all_at(&block::encode(block::Kind::Records, &payload), HEADER_SIZE as u64).unwrap();
+        prop_assert!(read(file).map_or_else(|error| error.kind() == io::ErrorKind::InvalidData, |read| read.0.len() <= payload.len()));
+    }
+
+    #[test]
+    fn pieces_tile_their_box(width in prop_oneof![1..50usize, 200_000..600_000usize], height in 1..9usize, depth in 1..3usize) {
+        let mut next = 0;
+        let whole = Place::Bytes { buffer: 1, offset: 0, strides: [width as u64, (width * height) as u64] };
+        for (place, [x, y, z], extent) in whole.pieces([width, height, depth], 1) {
+            let Place::Bytes { offset, .. } = place else { unreachable!() };
+            prop_assert_eq!([offset as usize, (z * height + y) * width + x], [next; 2]);
+            prop_assert!(extent[0] * extent[1] <= CHUNK);
+            next += extent[0] * extent[1];
+        }
+        prop_assert_eq!(next, width * height * depth);
+    }
+}

@@ -1,0 +1,114 @@
+//! The commands that make and use captures.
+
+mod case;
+mod contents;
+mod diff;
+mod export_c;
+mod export_piglit;
+mod info;
+mod pictures;
+mod player;
+mod progress;
+mod record;
+mod reduce;
+mod replay;
+mod types;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use progress::Reporter;
+use serde::{Deserialize, Serialize};
+
+use super::drivers::Drivers;
+use super::worker::Channel;
+use super::{about, Result, Verdict};
+use crate::capture::{Ending, Reader};
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    Capture(record::Options),
+    Info(info::Options),
+    Replay(replay::Options),
+    Diff(diff::Options),
+    Reduce(reduce::Options),
+}
+
+impl Command {
+    pub fn run(self) -> Result<Verdict> {
+        match self {
+            Self::Capture(options) => options.run(),
+            Self::Info(options) => options.run(),
+            Self::Replay(options) => options.run(),
+            Self::Diff(options) => options.run(),
+            Self::Reduce(options) => options.run(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, clap::Args, Serialize, Deserialize)]
+pub(super) struct Tolerance {
+    /// How many units in the last place floats may differ by. Integers must be equal
+    #[arg(long, value_name = "N", default_value_t = 16)]
+    ulp: u64,
+}
+
+/// What a worker does with a capture.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Job {
+    file: PathBuf,
+    task: Task,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Task {
+    Replay {
+        driver: Option<String>,
+        tolerance: Tolerance,
+    },
+    Diff(diff::Comparison),
+    /// Cuts one launch out, with the results that a driver gives it.
+    Extract {
+        reference: String,
+        launch: u64,
+    },
+}
+
+impl Job {
+    pub fn serve(self, drivers: Drivers, parent: Channel) -> Result<()> {
+        let mut reporter = Reporter(parent);
+        let mut work = || {
+            let mut reader = Reader::new(File::open(&self.file)?)?;
+            match &self.task {
+                Task::Replay { driver, tolerance } => {
+                    replay::serve(drivers, driver.as_deref(), *tolerance, &mut reader, &mut reporter)
+                }
+                Task::Diff(comparison) => comparison.serve(drivers, &mut reader, &mut reporter),
+                Task::Extract { reference, launch } => {
+                    case::serve(drivers, reference, *launch, &mut reader, &mut reporter)
+                }
+            }
+            .map(|()| reader.ending())
+        };
+        let result: Result<Ending> = work();
+        reporter.finish(result)
+    }
+}
+
+fn open(path: &Path) -> Result<Reader> {
+    Ok(File::open(path).and_then(Reader::new).map_err(about(path))?)
+}
+
+/// What the user should know about how a capture stops.
+fn remark(ending: Ending) -> Option<&'static str> {
+    match ending {
+        Ending::Complete => None,
+        Ending::Interrupted => Some("The application did not exit: it crashed, was killed, or is still running."),
+        Ending::Truncated => Some("The file has lost its end."),
+    }
+}
+
+/// `64x8`, with as many axes as the launch has.
+fn sizes(sizes: [u64; 3], dimensions: u8) -> String {
+    sizes.iter().take(dimensions.into()).map(u64::to_string).collect::<Vec<_>>().join("x")
+}

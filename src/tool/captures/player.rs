@@ -1,0 +1,335 @@
+//! Acting out a capture's records on one device.
+//!
+//! Records are checked as an application's calls are, so a capture that makes no sense gives an error.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::types::Type;
+use crate::capture::{self, Arg, Id, Numbered, Object, Place, Reader, Record, Shape};
+use crate::core::{
+    self, Binary, BinaryKind, Command, Contents, Location, Memory, QueueOptions, RangeRequest, Stage, Strided, Value,
+};
+use crate::pipe::{Access, Addressing, ArgKind, Sampler, Spirv, Target};
+use crate::tool::Result;
+use crate::{Context, Device, Queue};
+
+pub(super) struct Program {
+    pub spirv: Spirv,
+    pub source: Vec<u8>,
+    pub options: String,
+    /// It is built for the first launch that needs it.
+    built: Option<Arc<core::Program>>,
+}
+
+/// A kernel, and what each of its pointers points to.
+pub(super) struct Kernel {
+    pub core: core::Kernel,
+    pointees: Vec<Option<Rc<Type>>>,
+}
+
+/// The memory that a launch reaches through one argument, or as its program's variables.
+pub(super) struct Operand {
+    pub object: Id,
+    pub arg: Option<usize>,
+    pub location: Location,
+    pub extent: [usize; 3],
+    pub kind: Rc<Type>,
+    /// An image's size and format.
+    pub image: Option<core::Image>,
+    pub is_written: bool,
+}
+
+/// A launch that is ready to run, any number of times.
+pub(super) struct Prepared {
+    kernel: Rc<Kernel>,
+    range: [Vec<usize>; 3],
+    pub operands: Vec<Operand>,
+}
+
+pub(super) struct Player {
+    queue: Queue,
+    device: Device,
+    pub programs: HashMap<Id, Program>,
+    /// Each with its program and its name.
+    kernels: HashMap<Id, (Id, String, Option<Rc<Kernel>>)>,
+    /// Each is allocated when it is first used.
+    pub objects: HashMap<Id, (Object, Option<Arc<Memory>>)>,
+}
+
+fn narrow<const N: usize>(values: [u64; N]) -> [usize; N] {
+    values.map(|value| value.try_into().unwrap_or(usize::MAX))
+}
+
+fn undefined(id: Id) -> String {
+    format!("the capture uses {id} without defining it")
+}
+
+impl Player {
+    pub fn new(device: Device) -> Result<Self> {
+        let options = QueueOptions { profiling: true, ..QueueOptions::default() };
+        let queue = Queue(core::Queue::new(&Context::new(&[&device])?.core, &device.0, options)?);
+        Ok(Self { queue, device, programs: HashMap::new(), kernels: HashMap::new(), objects: HashMap::new() })
+    }
+
+    /// Takes note of a record that defines or releases something. The driver has no part in that.
+    pub fn define(&mut self, record: &Record, reader: &Reader) -> Result<()> {
+        match record {
+            Record::Device { name, address_bits, .. } if *address_bits != self.device.caps().abi.address_bits => {
+                fail!(
+                    "it was made on {name}, and SPIR-V for {address_bits}-bit addresses does not run on {}",
+                    self.device.caps().name
+                )
+            }
+            Record::Program { id, spirv, source, options } => {
+                let (spirv, source) = (Spirv::from_bytes(&reader.chunked(spirv)?)?, reader.chunked(source)?);
+                self.programs.insert(*id, Program { spirv, source, options: options.clone(), built: None });
+            }
+            Record::Kernel { id, program, name } => _ = self.kernels.insert(*id, (*program, name.clone(), None)),
+            Record::Object { id, kind } => _ = self.objects.insert(*id, (*kind, None)),
+            Record::Release(id) => {
+                self.objects.remove(id);
+                if self.programs.remove(id).is_some() {
+                    self.kernels.retain(|_, kernel| kernel.0 != *id);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A kernel's program and name.
+    pub fn kernel_name(&self, id: Id) -> Result<(Id, &str)> {
+        Ok(self.kernels.get(&id).map(|kernel| (kernel.0, kernel.1.as_str())).ok_or_else(|| undefined(id))?)
+    }
+
+    fn program(&mut self, id: Id) -> Result<Arc<core::Program>> {
+        let (program, context) = (self.programs.get_mut(&id).ok_or_else(|| undefined(id))?, &self.queue.0.context);
+        if let Some(built) = &program.built {
+            return Ok(built.clone());
+        }
+        let binary = Binary { kind: BinaryKind::Executable, spirv: program.spirv.clone() };
+        let built = core::Program::from_binaries(context, &context.devices, vec![binary]);
+        built.build(&context.devices, "")?;
+        Ok(program.built.insert(built).clone())
+    }
+
+    fn kernel(&mut self, id: Id) -> Result<Rc<Kernel>> {
+        let (program, name, made) = self.kernels.get(&id).ok_or_else(|| undefined(id))?;
+        if let Some(made) = made {
+            return Ok(made.clone());
+        }
+        let (program, name) = (*program, name.clone());
+        let core = self.program(program)?.kernel(&name)?;
+        let pointee = |(index, arg): (usize, &crate::pipe::Arg)| {
+            matches!(arg.kind, ArgKind::Global | ArgKind::Constant)
+                .then(|| Type::pointee(&self.programs[&program].spirv, &core.signature, index).into())
+        };
+        let kernel = Rc::new(Kernel { pointees: core.signature.args.iter().enumerate().map(pointee).collect(), core });
+        self.kernels.insert(id, (program, name, Some(kernel.clone())));
+        Ok(kernel)
+    }
+
+    fn image(&self, shape: &Shape, row_stride: u64) -> Result<core::Image> {
+        let strides = narrow([row_stride, 0]);
+        Ok(core::Image::new(
+            &self.queue.0.context,
+            Target::numbered(shape.target)?,
+            shape.format()?,
+            narrow(shape.size),
+            strides,
+        )?)
+    }
+
+    pub fn memory(&mut self, id: Id) -> Result<Arc<Memory>> {
+        let context = self.queue.0.context.clone();
+        let memory = match self.objects.get(&id).ok_or_else(|| undefined(id))? {
+            (_, Some(memory)) => return Ok(memory.clone()),
+            &(Object::Buffer { size }, _) => {
+                Memory::buffer(&context, narrow([size])[0], Access::ReadWrite, Contents::Undefined, false)?
+            }
+            (Object::Texture { shape, .. }, _) if shape.target == Target::Buffer.number() => {
+                fail!("a texture has a buffer's shape")
+            }
+            (Object::Texture { shape, access }, _) => {
+                Memory::texture(&context, self.image(shape, 0)?, Access::numbered(*access)?, Contents::Undefined)?
+            }
+            &(Object::Globals { program, size }, _) => {
+                let kernels = self.program(program)?.build_on(&self.device.0)?.kernels.unwrap_or_default();
+                let globals =
+                    kernels.first().and_then(|code| code.globals.clone()).filter(|globals| globals.size as u64 == size);
+                globals.ok_or("the program's variables are not as the capture has them")?
+            }
+        };
+        self.objects.entry(id).and_modify(|object| object.1 = Some(memory.clone()));
+        Ok(memory)
+    }
+
+    pub fn locate(&mut self, place: Place, extent: [u64; 3]) -> Result<(Location, [usize; 3])> {
+        let extent = narrow(extent);
+        let location = match place {
+            Place::Bytes { buffer, offset, strides } => Location::bytes(
+                &self.memory(buffer)?,
+                Strided::new(narrow([offset, 0, 0]), narrow(strides), extent)?,
+                extent,
+            )?,
+            Place::Pixels { texture, origin } => {
+                let texture = self.memory(texture)?;
+                let pixels = [extent[0] / texture.as_image()?.format.pixel_size(), extent[1], extent[2]];
+                Some(texture.pixels(narrow(origin), pixels)?)
+                    .filter(|found| found.1 == extent)
+                    .ok_or("a row ends within a pixel")?
+                    .0
+            }
+        };
+        Ok((location, extent))
+    }
+
+    fn run(&self, command: Command) -> core::Result<crate::Event> {
+        let event = self.queue.submit("replay", command, &[]);
+        event.wait().map(|()| event)
+    }
+
+    pub fn read(&self, from: &Location, extent: [usize; 3]) -> core::Result<Vec<u8>> {
+        let host = Memory::scratch(extent.iter().product())?;
+        self.run(Command::Copy {
+            from: from.clone(),
+            to: Location::Host(host.clone(), Strided::tight(extent)),
+            extent,
+        })?;
+        Ok(host.with_bytes(0, host.size(), <[u8]>::to_vec))
+    }
+
+    pub fn write(&self, to: &Location, extent: [usize; 3], bytes: &[u8]) -> Result<()> {
+        if bytes.len() != extent.iter().product::<usize>() {
+            fail!("{} bytes of data are not a box of {extent:?}", bytes.len());
+        }
+        let from = Location::Host(Memory::stage(bytes)?, Strided::tight(extent));
+        Ok(self.run(Command::Copy { from, to: to.clone(), extent }).map(drop)?)
+    }
+
+    /// Does a `Write`, `Copy` or `Fill`.
+    pub fn transfer(&mut self, record: &Record, reader: &Reader) -> Result<()> {
+        let command = match *record {
+            Record::Write { to, extent, ref data } => {
+                let (to, extent) = self.locate(to, extent)?;
+                return self.write(&to, extent, &reader.data(data)?);
+            }
+            Record::Copy { from, to, extent } => {
+                let ((from, _), (to, extent)) = (self.locate(from, extent)?, self.locate(to, extent)?);
+                Command::copy(from, to, extent)?
+            }
+            Record::Fill { to, extent, ref pattern } => {
+                let (to, extent) = self.locate(to, extent)?;
+                let is_whole = match &to {
+                    Location::Pixels(texture, _) => pattern.len() == texture.as_image()?.format.pixel_size(),
+                    _ => extent[0].checked_rem(pattern.len()) == Some(0),
+                };
+                if !is_whole {
+                    fail!("a pattern of {} bytes does not fill rows of {}", pattern.len(), extent[0]);
+                }
+                Command::Fill { to, extent, pattern: pattern.clone() }
+            }
+            _ => return Ok(()),
+        };
+        Ok(self.run(command).map(drop)?)
+    }
+
+    /// Sets an argument, and gives the memory that it reaches.
+    fn set(&mut self, kernel: &Kernel, index: usize, arg: &Arg) -> Result<Option<Operand>> {
+        let (declared, set) = (kernel.core.arg(index)?, |value: Value<'_>| kernel.core.set_arg(index, value));
+        let is_written = match declared.kind {
+            ArgKind::Image { access, .. } => access.writes(),
+            ref kind => *kind == ArgKind::Global && !declared.qualifiers.is_const,
+        };
+        match *arg {
+            Arg::Value(ref bytes) => set(Value::Bytes(bytes))?,
+            Arg::Null => set(Value::Null)?,
+            Arg::Local(size) => set(Value::Local(narrow([size])[0]))?,
+            Arg::Sampler { normalized, addressing, linear } => {
+                set(Value::Sampler(Sampler { normalized, addressing: Addressing::numbered(addressing)?, linear }))?;
+            }
+            Arg::Buffer { buffer, offset, range: [start, end] } => {
+                if !(start..end).contains(&offset) {
+                    fail!("argument {index} points outside its buffer");
+                }
+                let (location, extent) = self.locate(Place::start_of(buffer, start), [end - start, 1, 1])?;
+                set(Value::Memory(&self.memory(buffer)?, offset as usize))?;
+                let kind = kernel.pointees[index].clone().ok_or("a buffer is given to an image")?;
+                return Ok(Some(Operand {
+                    object: buffer,
+                    arg: Some(index),
+                    location,
+                    extent,
+                    kind,
+                    image: None,
+                    is_written,
+                }));
+            }
+            Arg::Image { object, ref shape, offset, row_stride } => {
+                let (mut memory, image) = (self.memory(object)?, self.image(shape, row_stride)?);
+                match memory.image {
+                    None if matches!(image.target, Target::Buffer | Target::Texture2d) => {
+                        memory = memory.sub_buffer(narrow([offset])[0], image.byte_size(), Access::ReadWrite)?;
+                    }
+                    Some(own) if (own.target, own.size, own.strides) == (image.target, image.size, image.strides) => {}
+                    _ => fail!("argument {index} is an image of another shape than its object"),
+                }
+                let access = if let ArgKind::Image { access, .. } = declared.kind { access } else { Access::Read };
+                let memory = memory.image_over(image, access)?;
+                set(Value::Memory(&memory, 0))?;
+                let ((location, extent), kind) = (memory.everything()?, Type::pixel(image.format).into());
+                return Ok(Some(Operand {
+                    object,
+                    arg: Some(index),
+                    location,
+                    extent,
+                    kind,
+                    image: Some(image),
+                    is_written,
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn prepare(&mut self, launch: &capture::Launch) -> Result<Prepared> {
+        let (kernel, mut operands) = (self.kernel(launch.kernel)?, Vec::new());
+        if launch.args.len() != kernel.pointees.len() {
+            fail!("the kernel takes {} arguments, and the capture has {}", kernel.pointees.len(), launch.args.len());
+        }
+        for (index, arg) in launch.args.iter().enumerate() {
+            operands.extend(self.set(&kernel, index, arg)?);
+        }
+        if let Some(object) = launch.globals {
+            let ((location, extent), kind) =
+                (self.memory(object)?.everything()?, Rc::new(crate::tool::element::Element::BYTE.into()));
+            operands.push(Operand { object, arg: None, location, extent, kind, image: None, is_written: true });
+        }
+        let range = [launch.global, launch.local, launch.offset]
+            .map(|sizes| narrow(sizes).into_iter().take(launch.dimensions.into()).collect());
+        Ok(Prepared { kernel, range, operands })
+    }
+
+    /// Gives the kernel's time in nanoseconds.
+    pub fn launch(&self, Prepared { kernel, range: [global, local, offset], .. }: &Prepared) -> core::Result<u64> {
+        let command =
+            kernel.core.launch(&self.queue.0, &RangeRequest { global, local: Some(local), offset: Some(offset) })?;
+        command.prepare()?;
+        let event = self.run(command)?.0;
+        Ok(event.time(Stage::Ended)? - event.time(Stage::Started)?)
+    }
+
+    /// Whether bytes hold the address of one of a program's variables, which another device has elsewhere.
+    pub fn points_into(&mut self, globals: Id, bytes: &[u8]) -> Result<bool> {
+        let addresses = self.memory(globals)?.addresses_on(0).unwrap_or_default();
+        Ok(bytes.chunks_exact(8).any(|word| addresses.contains(&bytemuck::pod_read_unaligned(word))))
+    }
+}
+
+impl Prepared {
+    pub fn signature(&self) -> &crate::pipe::Signature {
+        &self.kernel.core.signature
+    }
+}

@@ -1,0 +1,96 @@
+//! What a worker says as it goes through a capture, so that a crash or a hang has a known place.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::case::Case;
+use super::{Job, Task};
+use crate::capture::Ending;
+use crate::tool::worker::{Channel, Loss, Patience, Worker};
+use crate::tool::{self, about, indented, Result};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Step {
+    /// The number and kernel of the latest launch.
+    pub launch: Option<(u64, String)>,
+    /// Whether that launch is over, and this is a transfer or a build after it.
+    pub is_past: bool,
+    pub is_on_reference: bool,
+}
+
+impl std::fmt::Display for Step {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.launch {
+            None => f.write_str("before the first launch"),
+            Some((number, kernel)) => {
+                write!(f, "{}launch {number} ({kernel})", if self.is_past { "after " } else { "" })
+            }
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Message {
+    /// What it is about to do.
+    Step(Step),
+    /// The driver got the last step wrong.
+    Fault(String),
+    /// Something about the last step that is not the driver's fault.
+    Remark(String),
+    /// The last launch ran, in this many nanoseconds.
+    Ran(u64),
+    /// A result was compared, and was right.
+    Checked,
+    /// The capture leaves out a launch of this kernel, for this reason.
+    Omitted(String, String),
+    Case(Box<Case>),
+    Finished(Result<Ending, String>),
+}
+
+/// The worker's end.
+pub(super) struct Reporter(pub Channel);
+
+impl Reporter {
+    pub fn send(&mut self, message: Message) -> Result<()> {
+        Ok(self.0.send(&message)?)
+    }
+
+    pub fn finish(mut self, result: Result<Ending>) -> Result<()> {
+        self.send(Message::Finished(result.map_err(|error| error.to_string())))
+    }
+}
+
+/// Has a worker do a task, and passes on its messages with the step that each is about. A crash or
+/// a hang of the driver under test becomes a last `Fault`. Gives how the capture ends, if `listen`
+/// went on returning true and the worker got that far.
+pub(super) fn follow(
+    file: &Path,
+    task: Task,
+    patience: Patience,
+    mut listen: impl FnMut(&Step, Message) -> bool,
+) -> Result<Option<Ending>> {
+    super::open(file)?;
+    let mut worker = Worker::start(&tool::Job::Play(Job { file: file.into(), task }), patience)?;
+    let mut step = Step::default();
+    loop {
+        match worker.receive() {
+            Ok(Message::Step(next)) => step = next,
+            Ok(Message::Finished(result)) => return Ok(Some(result.map_err(about(file))?)),
+            Ok(message) => {
+                if !listen(&step, message) {
+                    return Ok(None);
+                }
+            }
+            Err(loss) => {
+                let advice = if matches!(loss, Loss::Hang(_)) { "; if it is only slow, raise --timeout" } else { "" };
+                let details = format!("{loss}{advice}\n{}", indented(&worker.take_output(), 2));
+                if step.is_on_reference {
+                    fail!("{step}: the reference {}", details.trim_end());
+                }
+                listen(&step, Message::Fault(format!("the driver {}", details.trim_end())));
+                return Ok(None);
+            }
+        }
+    }
+}
