@@ -232,6 +232,7 @@ trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const struc
 {
    *out = (struct trefoil_lowered){0};
 
+   NIR_PASS(_, nir, trefoil_copy_cast_built_ins);
    NIR_PASS(_, nir, nir_split_var_copies);
    NIR_PASS(_, nir, trefoil_lower_args, options);
    NIR_PASS(_, nir, trefoil_lower_program_globals);

@@ -122,6 +122,31 @@ build_work_item(nir_builder *b, const nir_variable *var, launches l)
 }
 
 static bool
+copy_built_in(nir_builder *b, nir_instr *instr, void *data)
+{
+   nir_deref_instr *deref = instr->type == nir_instr_type_deref ? nir_instr_as_deref(instr) : NULL;
+   if (!deref || deref->deref_type != nir_deref_type_var || deref->modes != nir_var_system_value ||
+       !nir_deref_instr_has_complex_use(deref, 0))
+      return false;
+
+   b->cursor = nir_before_instr(instr);
+   nir_variable *copy = nir_local_variable_create(b->impl, deref->type, NULL);
+   nir_store_var(b, copy, nir_load_var(b, deref->var), ~0);
+   nir_def_replace(&deref->def, &nir_build_deref_var(b, copy)->def);
+   return true;
+}
+
+bool
+trefoil_copy_cast_built_ins(nir_shader *nir)
+{
+   if (!nir_shader_instructions_pass(nir, copy_built_in, nir_metadata_control_flow, NULL))
+      return false;
+   nir_opt_copy_prop(nir);
+   nir_fixup_deref_modes(nir);
+   return true;
+}
+
+static bool
 lower_work_item(nir_builder *b, nir_intrinsic_instr *intr, void *options)
 {
    if (intr->intrinsic != nir_intrinsic_load_deref)

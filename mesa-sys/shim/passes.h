@@ -20,6 +20,9 @@ bool trefoil_lower_args(nir_shader *nir, const struct trefoil_lower_options *opt
 /* Addresses each variable that is named TREFOIL_NAME_GLOBAL_AT from an input. */
 bool trefoil_lower_program_globals(nir_shader *nir);
 
+/* Gives a built-in variable whose address is cast a private copy, since it has no address itself. */
+bool trefoil_copy_cast_built_ins(nir_shader *nir);
+
 /* Builds the work-item functions from the driver's group and local ids, and from inputs. */
 bool trefoil_lower_work_items(nir_shader *nir, const struct trefoil_lower_options *options);
 

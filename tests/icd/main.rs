@@ -97,6 +97,11 @@ fn programs() {
 }
 
 #[test]
+fn spirv() {
+    run_cases("spirv", EACH);
+}
+
+#[test]
 fn two_devices() {
     run_cases("two_devices", &["zink,llvmpipe"]);
 }

@@ -17,9 +17,9 @@ pub(super) struct Scalar {
 
 /// A type as OpenCL C lays it out. Sizes that overflow saturate.
 #[derive(Default)]
-pub(super) struct Shape {
-    pub size: u64,
-    pub align: u64,
+struct Shape {
+    size: u64,
+    align: u64,
     /// A struct's offsets.
     members: Vec<u64>,
 }
@@ -35,9 +35,21 @@ fn align_up(offset: u64, align: u64) -> u64 {
     offset.checked_next_multiple_of(align).unwrap_or(u64::MAX)
 }
 
-/// Whether an `OpSpecConstantOp` with this operation may work out an address. It has only ids for operands.
-pub(super) fn computes_addresses(operation: u32) -> bool {
-    matches!(operation, OP_ACCESS_CHAIN..=OP_PTR_ACCESS_CHAIN | OP_IN_BOUNDS_PTR_ACCESS_CHAIN | OP_U_CONVERT..=OP_I_MUL)
+/// Answers each `OpSizeOf`, which `spirv_to_nir` lacks.
+pub(super) fn fold_sizes(editor: &mut Editor<'_>, address_size: u64) {
+    let queries: Vec<_> = editor.spirv.instructions().filter(|instruction| instruction.1 == OP_SIZE_OF).collect();
+    if queries.is_empty() {
+        return;
+    }
+    let constants = Constants::new(editor, address_size);
+    let answers = queries.into_iter().filter_map(|(at, _, operands)| {
+        let &[kind, _, pointer] = operands else { return None };
+        Some((at, kind, u32::try_from(constants.shape(constants.pointee(pointer)?)?.size).ok()?))
+    });
+    for (at, kind, size) in answers.collect::<Vec<_>>() {
+        let value = editor.splat(kind, 1, size);
+        editor.replace_with(at, value);
+    }
 }
 
 impl<'a, 'b> Constants<'a, 'b> {
@@ -91,7 +103,7 @@ impl<'a, 'b> Constants<'a, 'b> {
         }
     }
 
-    pub fn shape(&self, kind: u32) -> Option<&Shape> {
+    fn shape(&self, kind: u32) -> Option<&Shape> {
         self.shapes.get(&kind)
     }
 
@@ -128,7 +140,7 @@ impl<'a, 'b> Constants<'a, 'b> {
         Some(((scalar.number << unused) as i64 >> unused) as u64)
     }
 
-    pub fn scalar(&self, id: u32, depth: u32) -> Option<Scalar> {
+    fn scalar(&self, id: u32, depth: u32) -> Option<Scalar> {
         let number = |number| Scalar { variable: None, number };
         let (kind, operation, first, rest) = match self.editor.definition(id).filter(|_| depth < MAX_DEPTH)? {
             (OP_VARIABLE, _) => return Some(Scalar { variable: Some(id), number: 0 }),

@@ -5,12 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use crate::pipe::spirv_numbers::*;
 use crate::pipe::Spirv;
 
-/// SPIR-V's own limit on ids.
-const MAX_ID: u32 = (1 << 22) - 1;
 /// Which word of the header has the version.
 const VERSION: usize = 1;
-/// After SPIR-V 1.3, an entry point lists every variable that it uses.
-const LAST_WITHOUT_LISTS: u32 = 0x1_0300;
+/// SPIR-V's own limit on ids.
+const MAX_ID: u32 = (1 << 22) - 1;
 
 pub(super) struct Editor<'a> {
     pub spirv: &'a Spirv,
@@ -29,8 +27,6 @@ pub(super) struct Editor<'a> {
     replaced: BTreeMap<usize, Vec<u32>>,
     /// The name and id of each function that is imported from the library, by its definition there.
     pub wanted: BTreeMap<String, (String, u32)>,
-    /// Whether a kernel may use variables that its entry point does not list.
-    pub has_unlisted_variables: bool,
 }
 
 fn push(words: &mut Vec<u32>, opcode: u32, parts: &[&[u32]]) {
@@ -56,7 +52,6 @@ impl<'a> Editor<'a> {
             pending: Vec::new(),
             replaced: BTreeMap::new(),
             wanted: BTreeMap::new(),
-            has_unlisted_variables: false,
         };
         for (at, opcode, operands) in spirv.instructions() {
             let section = match opcode {
@@ -248,9 +243,9 @@ impl<'a> Editor<'a> {
         let old = self.spirv.words();
         let mut words = old[..HEADER_WORDS].to_vec();
         words[ID_BOUND] = self.bound;
-        if self.has_unlisted_variables {
-            words[VERSION] = words[VERSION].min(LAST_WITHOUT_LISTS);
-        }
+        // Later versions have `spirv_to_nir` skip the variables that an entry point does not list, and the
+        // linker lists none that only a constant refers to.
+        words[VERSION] = words[VERSION].min(0x1_0300);
         if !self.imports.is_empty() {
             push(&mut words, OP_CAPABILITY, &[&[CAPABILITY_LINKAGE]]);
         }

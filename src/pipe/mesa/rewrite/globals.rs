@@ -2,11 +2,12 @@
 //!
 //! `spirv_to_nir` takes no initialiser for a `global` variable and no address in a constant, so
 //! initialisers are worked out here. A `constant` variable joins the buffer if it holds an address or
-//! a constant holds its own. Each variable there is left to NIR with its offset for a name.
+//! an initialiser holds its own. Each variable there is left to NIR with its offset for a name.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::constants::{computes_addresses, Constants, Scalar};
+use super::addresses::{is_variable, recipe};
+use super::constants::{Constants, Scalar};
 use super::editor::Editor;
 use crate::pipe::mesa::exports::literal_string;
 use crate::pipe::spirv_numbers::*;
@@ -15,39 +16,29 @@ use crate::pipe::Module;
 /// No driver has a larger buffer.
 const MAX_SIZE: u64 = i32::MAX as u64;
 
-fn is_placeable(editor: &Editor<'_>, id: u32) -> bool {
-    matches!(editor.definition(id), Some((OP_VARIABLE, [_, _, STORAGE_CROSS_WORKGROUP | STORAGE_UNIFORM_CONSTANT, ..])))
+/// The variables for the buffer.
+fn find(editor: &Editor<'_>, addressing: &HashSet<u32>) -> BTreeSet<u32> {
+    let (mut variables, mut parts, mut seen) = (BTreeSet::new(), Vec::new(), HashSet::new());
+    for (_, opcode, operands) in editor.spirv.instructions().take_while(|instruction| instruction.1 != OP_FUNCTION) {
+        let (OP_VARIABLE, &[_, id, storage, ref initializer @ ..]) = (opcode, operands) else { continue };
+        let address = initializer.first().copied().filter(|&value| has_address(editor, addressing, value));
+        variables.extend((storage == STORAGE_CROSS_WORKGROUP || address.is_some()).then_some(id));
+        parts.extend(address);
+    }
+    while let Some(id) = parts.pop() {
+        if is_variable(editor, id) {
+            variables.insert(id);
+        } else if addressing.contains(&id) && seen.insert(id) {
+            parts.extend(recipe(editor, id).into_iter().flat_map(|(_, parts)| parts));
+        }
+    }
+    let storage = |&id: &u32| editor.definition(id).and_then(|(_, operands)| operands.get(2).copied());
+    variables.retain(|id| matches!(storage(id), Some(STORAGE_CROSS_WORKGROUP | STORAGE_UNIFORM_CONSTANT)));
+    variables
 }
 
-/// The variables for the buffer, and the constants that have an address in them.
-fn find(editor: &Editor<'_>) -> (BTreeSet<u32>, HashSet<u32>) {
-    let (mut variables, mut addressing, mut initialized) = (BTreeSet::new(), HashSet::new(), Vec::new());
-    for (_, opcode, operands) in editor.spirv.instructions() {
-        let (id, parts) = match (opcode, operands) {
-            (OP_CONSTANT_COMPOSITE | OP_SPEC_CONSTANT_COMPOSITE, &[_, id, ref parts @ ..]) => (id, parts),
-            (OP_SPEC_CONSTANT_OP, &[_, id, operation, ref parts @ ..]) if computes_addresses(operation) => (id, parts),
-            (OP_VARIABLE, &[_, id, storage, ref initializer @ ..]) if is_placeable(editor, id) => {
-                variables.extend((storage == STORAGE_CROSS_WORKGROUP).then_some(id));
-                initialized.extend(initializer.first().map(|&initializer| (id, initializer)));
-                continue;
-            }
-            (OP_FUNCTION, _) => break,
-            _ => continue,
-        };
-        for &part in parts {
-            let is_variable = is_placeable(editor, part);
-            variables.extend(is_variable.then_some(part));
-            addressing.extend((is_variable || addressing.contains(&part)).then_some(id));
-        }
-    }
-    for (id, initializer) in initialized {
-        if is_placeable(editor, initializer) {
-            variables.extend([id, initializer]);
-        } else if addressing.contains(&initializer) {
-            variables.insert(id);
-        }
-    }
-    (variables, addressing)
+fn has_address(editor: &Editor<'_>, addressing: &HashSet<u32>, value: u32) -> bool {
+    addressing.contains(&value) || is_variable(editor, value)
 }
 
 fn name_of(editor: &Editor<'_>, id: u32) -> String {
@@ -56,9 +47,10 @@ fn name_of(editor: &Editor<'_>, id: u32) -> String {
     name.map_or(format!("%{id}"), |(_, _, operands)| literal_string(&operands[1..]))
 }
 
-/// Gives a module that has only the buffer's first contents.
-pub(super) fn lay_out(editor: &mut Editor<'_>, address_size: u64) -> Result<Module, String> {
-    let (variables, addressing) = find(editor);
+/// Gives a module that has only the buffer's first contents. `addressing` has the constants that
+/// have an address in them.
+pub(super) fn lay_out(editor: &mut Editor<'_>, addressing: &HashSet<u32>, address_size: u64) -> Result<Module, String> {
+    let variables = find(editor, addressing);
     if variables.is_empty() {
         return Ok(Module::default());
     }
@@ -97,45 +89,32 @@ pub(super) fn lay_out(editor: &mut Editor<'_>, address_size: u64) -> Result<Modu
         constants.walk(initializer, (offsets[&id], 0), &mut write).ok_or_else(|| unsupported("initialiser", id))?;
     }
 
-    // A constant address becomes one more variable, which shares the memory that it points to.
-    let is_pointer =
-        |id| matches!(editor.type_of(id).and_then(|kind| editor.definition(kind)), Some((OP_TYPE_POINTER, _)));
-    let addresses = variables.iter().chain(&addressing).filter(|&&id| is_pointer(id)).filter_map(|&id| {
-        let scalar = constants.scalar(id, 0)?;
-        Some((id, (editor.definition(scalar.variable?)?.1[2], offset_of(scalar)?)))
-    });
-    let addresses: HashMap<u32, (u32, u64)> = addresses.collect();
-    declare(editor, &addresses, &addressing);
+    declare(editor, &offsets, addressing);
     Ok(module)
 }
 
-/// `addresses` has the storage class and the offset for each id that is to be a variable.
-fn declare(editor: &mut Editor<'_>, addresses: &HashMap<u32, (u32, u64)>, addressing: &HashSet<u32>) {
+fn declare(editor: &mut Editor<'_>, offsets: &HashMap<u32, u64>, addressing: &HashSet<u32>) {
     let spirv = editor.spirv;
-    // `spirv_to_nir` takes eight bytes for each element of a null array.
     let only_initializes = |null: u32| {
         spirv.instructions().all(|(_, opcode, operands)| match (opcode, operands) {
             (OP_VARIABLE, [_, _, STORAGE_CROSS_WORKGROUP, _]) | (OP_CONSTANT | OP_CONSTANT_NULL, _) => true,
             _ => !operands.contains(&null),
         })
     };
+    let is_array = |editor: &Editor<'_>, kind| matches!(editor.definition(kind), Some((OP_TYPE_ARRAY, _)));
     for (at, opcode, operands) in spirv.instructions().take_while(|instruction| instruction.1 != OP_FUNCTION) {
-        let (OP_CONSTANT_COMPOSITE..=OP_VARIABLE, &[kind, id, ref rest @ ..]) = (opcode, operands) else { continue };
-        if let Some(&(storage, offset)) = addresses.get(&id) {
-            // printf reads its strings from their initialisers.
-            let keeps = matches!((opcode, rest), (OP_VARIABLE, [STORAGE_UNIFORM_CONSTANT, initializer])
-                if !addressing.contains(initializer) && !addresses.contains_key(initializer));
-            let bare = [kind, id, storage];
-            editor.emit_raw(OP_VARIABLE, if keeps { operands } else { &bare });
-            editor.rename(id, &format!("{}{offset}", super::marker(mesa_sys::TREFOIL_NAME_GLOBAL_AT)));
-        } else {
-            let is_null_array =
-                opcode == OP_CONSTANT_NULL && matches!(editor.definition(kind), Some((OP_TYPE_ARRAY, _)));
-            if !(addressing.contains(&id) || is_null_array && only_initializes(id)) {
-                continue;
+        match (opcode, operands) {
+            (OP_VARIABLE, &[_, id, storage, ref initializer @ ..]) if offsets.contains_key(&id) => {
+                // printf reads its strings from their initialisers.
+                let keeps = storage == STORAGE_UNIFORM_CONSTANT
+                    && !initializer.iter().any(|&value| has_address(editor, addressing, value));
+                editor.emit_raw(opcode, if keeps { operands } else { &operands[..3] });
+                editor.replace(at);
+                editor.rename(id, &format!("{}{}", super::marker(mesa_sys::TREFOIL_NAME_GLOBAL_AT), offsets[&id]));
             }
+            // `spirv_to_nir` would take eight bytes for each element.
+            (OP_CONSTANT_NULL, &[kind, id]) if is_array(editor, kind) && only_initializes(id) => editor.replace(at),
+            _ => {}
         }
-        editor.replace(at);
     }
-    editor.has_unlisted_variables = true;
 }

@@ -2,6 +2,7 @@
 //!
 //! The result is only for `spirv_to_nir`, and need not be valid SPIR-V. Binaries hold the original.
 
+mod addresses;
 mod atomics;
 mod collectives;
 mod constants;
@@ -39,9 +40,10 @@ pub(super) fn for_translation(
     target: Target,
     link: impl FnOnce(Spirv, &str) -> Result<Spirv, String>,
 ) -> Result<(Spirv, Module), String> {
-    let mut editor = Editor::new(spirv);
+    let (mut editor, address_size) = (Editor::new(spirv), u64::from(target.address_bits) / 8);
     atomics::strengthen(&mut editor);
     collectives::lower(&mut editor, target.max_threads_per_block);
+    constants::fold_sizes(&mut editor, address_size);
     math::mend(&mut editor, target.fuses_doubles);
     let mut spirv = editor.finish();
     if !editor.wanted.is_empty() {
@@ -51,7 +53,8 @@ pub(super) fn for_translation(
 
     // The linker would not take what these leave.
     let mut editor = Editor::new(&spirv);
-    work_items::mark(&mut editor);
-    let module = globals::lay_out(&mut editor, u64::from(target.address_bits) / 8)?;
+    work_items::mend(&mut editor);
+    let addressing = addresses::remove(&mut editor);
+    let module = globals::lay_out(&mut editor, &addressing, address_size)?;
     Ok((editor.finish(), module))
 }
