@@ -15,6 +15,7 @@ libtrefoil_shim = static_library(
     'mesa-sys/shim/clc.cpp',
     'mesa-sys/shim/inlines.c',
     'mesa-sys/shim/nir_coherence.c',
+    'mesa-sys/shim/nir_conversions.c',
     'mesa-sys/shim/nir_fma64.c',
     'mesa-sys/shim/nir_generic.c',
     'mesa-sys/shim/nir_guard_loads.c',

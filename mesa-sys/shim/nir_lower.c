@@ -257,6 +257,7 @@ trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const struc
 
    lower_images(nir, &screen->caps, options->num_args, out);
    lower_memory(nir, screen->compute_caps.address_bits, trefoil_tags_pointers(nir, options), out);
+   NIR_PASS(_, nir, trefoil_mend_narrowing_to_zero);
    NIR_PASS(_, nir, nir_lower_convert_alu_types, nir->options->lower_convert_alu_types);
    optimize(nir);
 

@@ -47,6 +47,8 @@ nir_def *trefoil_tag_pointer(nir_builder *b, nir_def *offset, nir_variable_mode 
 
 bool trefoil_make_fenced_memory_coherent(nir_shader *nir);
 
+bool trefoil_mend_narrowing_to_zero(nir_shader *nir);
+
 /* Builds each ffma of doubles from products and sums, closely enough for libclc. */
 bool trefoil_emulate_fma64(nir_shader *nir);
 

@@ -100,6 +100,24 @@ CASE(zeros_and_nans_pass_through)
    CHECK(fabs(values[1][0] - 6.25) < 1e-14);
 }
 
+CASE(a_huge_exponent_does_not_wrap_round)
+{
+   static double values[COUNT][3] = {{0x1p-1070, CL_INT_MIN}, {4, CL_INT_MAX}};
+   if (!has_extension("cl_khr_fp64"))
+      return;
+   evaluate("ldexp((double2)a, (int)b).y", values);
+   CHECK(values[0][0] == 0 && values[1][0] == INFINITY);
+}
+
+CASE(doubles_narrow_towards_zero)
+{
+   static double values[COUNT][3] = {{1 - 0x1p-53}, {-1 + 0x1p-53}, {2 - 0x1p-52}};
+   if (!has_extension("cl_khr_fp64"))
+      return;
+   evaluate("convert_float_rtz(a)", values);
+   CHECK(values[0][0] == 1 - 0x1p-24 && values[1][0] == -1 + 0x1p-24 && values[2][0] == 2 - 0x1p-23);
+}
+
 CASE(half_functions_with_integers_and_pointers)
 {
    static const char *const rows[] = {

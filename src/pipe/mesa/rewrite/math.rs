@@ -16,6 +16,7 @@ const MODF: u32 = 45;
 const REMQUO: u32 = 52;
 const SINCOS: u32 = 58;
 const TGAMMA: u32 = 65;
+const S_CLAMP: u32 = 149;
 
 /// The largest `half` below 1.
 const BELOW_ONE: f32 = 1.0 - 1.0 / 2048.0;
@@ -54,9 +55,8 @@ impl Call<'_> {
             }
             (TGAMMA, 32) => Some(from_library(editor, "UNARY", "float, tgamma_float", shape, self.arguments)),
             (TGAMMA, 64) => Some(from_library(editor, "UNARY", "double, tgamma_double", shape, self.arguments)),
-            // libclc 15 loses the sign of a zero in one, and makes an infinity of a NaN in the other.
-            (ATANPI, 64) => Some(self.passing_on(editor, shape.1, OP_F_ORD_EQUAL)),
-            (LDEXP, 64) => Some(self.passing_on(editor, shape.1, OP_IS_NAN)),
+            (ATANPI, 64) => Some(self.atanpi(editor, shape.1)),
+            (LDEXP, 64) => self.ldexp(editor, shape.1),
             (FMA, 64) if !fuses_doubles => {
                 Some(from_library(editor, "TERNARY", "double, fma_double", shape, self.arguments))
             }
@@ -64,13 +64,26 @@ impl Call<'_> {
         }
     }
 
-    /// The call, but its first argument itself where that is a NaN, or else where it equals zero.
-    fn passing_on(&self, editor: &mut Editor<'_>, count: u32, test: u32) -> u32 {
-        let (flag, first) = (editor.declare_type(OP_TYPE_BOOL, &[]), self.arguments[0]);
-        let (flags, operands) = (editor.vector(flag, count), [first, editor.null(self.kind)]);
-        let special = editor.emit(test, flags, &operands[..if test == OP_IS_NAN { 1 } else { 2 }]);
-        let result = editor.emit(OP_EXT_INST, self.kind, &[&[self.set, self.function], self.arguments].concat());
-        editor.emit(OP_SELECT, self.kind, &[special, first, result])
+    fn with(&self, editor: &mut Editor<'_>, arguments: &[u32]) -> u32 {
+        editor.emit(OP_EXT_INST, self.kind, &[&[self.set, self.function], arguments].concat())
+    }
+
+    /// libclc 15 loses the sign of a zero.
+    fn atanpi(&self, editor: &mut Editor<'_>, count: u32) -> u32 {
+        let (x, zero, flags) = (self.arguments[0], editor.null(self.kind), flags(editor, count));
+        let (is_zero, result) = (editor.emit(OP_F_ORD_EQUAL, flags, &[x, zero]), self.with(editor, &[x]));
+        editor.emit(OP_SELECT, self.kind, &[is_zero, x, result])
+    }
+
+    /// libclc 15 makes an infinity of a NaN, and overflows when it adds a huge exponent.
+    fn ldexp(&self, editor: &mut Editor<'_>, count: u32) -> Option<u32> {
+        let &[x, exponent] = self.arguments else { return None };
+        let (integers, flags) = (editor.type_of(exponent)?, flags(editor, count));
+        let (integer, count) = editor.components(integers)?;
+        let [low, high] = [-4096, 4096].map(|limit: i32| editor.splat(integer, count, limit as u32));
+        let exponent = editor.emit(OP_EXT_INST, integers, &[self.set, S_CLAMP, exponent, low, high]);
+        let (is_nan, result) = (editor.emit(OP_IS_NAN, flags, &[x]), self.with(editor, &[x, exponent]));
+        Some(editor.emit(OP_SELECT, self.kind, &[is_nan, x, result]))
     }
 
     /// Where libclc lacks a `half` form, `spirv_to_nir` stands in for it as if every operand and the
@@ -95,7 +108,7 @@ impl Call<'_> {
         let kind = if self.kind == halves { floats } else { self.kind };
         let mut result = match self.function {
             TGAMMA => from_library(editor, "UNARY", "float, tgamma_float", (float, count), &widened),
-            function => editor.emit(OP_EXT_INST, kind, &[&[self.set, function], &widened[..]].concat()),
+            _ => Self { kind, ..*self }.with(editor, &widened),
         };
 
         if let Some((pointer, variable)) = second_result {
@@ -104,14 +117,17 @@ impl Call<'_> {
             editor.emit_raw(OP_STORE, &[pointer, narrow]);
         }
         if self.function == FRACT {
-            let (flag, limit) =
-                (editor.declare_type(OP_TYPE_BOOL, &[]), editor.splat(float, count, BELOW_ONE.to_bits()));
-            let flags = editor.vector(flag, count);
+            let (flags, limit) = (flags(editor, count), editor.splat(float, count, BELOW_ONE.to_bits()));
             let over = editor.emit(OP_F_ORD_GREATER_THAN, flags, &[result, limit]);
             result = editor.emit(OP_SELECT, floats, &[over, limit, result]);
         }
         Some(if kind == floats { editor.emit(OP_F_CONVERT, halves, &[result]) } else { result })
     }
+}
+
+fn flags(editor: &mut Editor<'_>, count: u32) -> u32 {
+    let flag = editor.declare_type(OP_TYPE_BOOL, &[]);
+    editor.vector(flag, count)
 }
 
 fn from_library(editor: &mut Editor<'_>, definition: &str, function: &str, shape: (u32, u32), values: &[u32]) -> u32 {
