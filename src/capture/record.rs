@@ -12,6 +12,7 @@ use crate::pipe::{self, Access, Addressing, Target};
 pub(crate) type Id = u64;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "recording a launch should not allocate")]
 pub(crate) enum Record {
     /// A device that later commands ran on.
     Device {

@@ -55,6 +55,26 @@ fn a_capture_of_format_version_1_replays() {
     }
 }
 
+/// Checksums catch damage, so this mends them after each change.
+#[test]
+fn records_that_make_no_sense_are_refused_without_a_panic() {
+    let (shell, original) = (Shell::new(), std::fs::read(format!("{TESTS}/tool/version-1.cap")).unwrap());
+    let used = u32::from_le_bytes(original[24..28].try_into().unwrap()) as usize;
+    let rounds = std::env::var("PROPTEST_CASES").map_or(60, |count| count.parse().unwrap());
+    for round in 0..rounds {
+        let mut bytes = original.clone();
+        bytes[32 + round * 7919 % used] ^= [1, 2, 0x40, 0x7f, 0x80][round % 5];
+        let checksum = crc32fast::hash(&[&bytes[16..24], &bytes[32..32 + used]].concat());
+        bytes[28..32].copy_from_slice(&checksum.to_le_bytes());
+        let output = shell.write("c", bytes).run("trefoil info c; trefoil replay c --timeout 20");
+        let text = output.out + &output.err;
+        assert!(
+            (0..=2).contains(&output.status) && !text.contains("panicked") && !text.contains("internal error"),
+            "{round}: {text}"
+        );
+    }
+}
+
 #[test]
 fn the_tests_of_the_api_survive_capture_and_replay() {
     for name in ["atomics", "command_buffers", "generic", "globals", "groups", "memory", "two_devices"] {

@@ -29,6 +29,7 @@ impl Quirks {
             (self.signed_group_count, "it counts a launch's groups in an int, so large grids are split"),
             (self.unmasked_uniform_loads, "it runs uniform loads with no lane active, so they are guarded"),
             (self.static_shared_only, "it ignores variable_shared_mem, so all shared memory is made static"),
+            (self.mistypes_double_zeros, "it mistypes a zero that is both a double and an index, so those are hidden"),
             (
                 self.linear_images_need_modifiers,
                 "its images from buffers need modifiers, and are offered only with them",

@@ -7,7 +7,7 @@ use mesa_sys as sys;
 use super::quirks::Quirks;
 use super::screen::MesaScreen;
 use super::{context, hook, loader, missing_hooks};
-use crate::pipe::{Bind, ChannelOrder, ChannelType, Format, PipeScreen, Survey, Target};
+use crate::pipe::{Bind, ChannelOrder, ChannelType, Features, Format, PipeScreen, Survey, Target};
 use crate::Settings;
 
 /// The names of the caps that do not hold.
@@ -87,8 +87,10 @@ fn examine(own: &MesaScreen, screen: &sys::pipe_screen, pipe: Option<&sys::pipe_
         !(1..65536).contains(&caps.max_texel_buffer_elements) => "max_texel_buffer_elements of 65536",
     ]);
     feature!("cl_khr_fp16", [shader.fp16 => "pipe_shader_caps::fp16"]);
-    let has_fp64 = own.caps().features.contains(crate::pipe::Features::FP64);
-    feature!("cl_khr_fp64", [has_fp64 => "pipe_caps::doubles without nir_lower_fp64_full_software"]);
+    let offers = |feature| own.caps().features.contains(feature);
+    feature!("cl_khr_fp64", [offers(Features::FP64) => "pipe_caps::doubles without nir_lower_fp64_full_software"]);
+    feature!("64-bit atomics", [offers(Features::INT64_ATOMICS) => "pipe_caps::shader_atomic_int64"]);
+    feature!("the generic address space", [offers(Features::GENERIC_ADDRESS_SPACE) => "address_bits of 64"]);
 
     let several_sizes = compute.subgroup_sizes.count_ones() > 1;
     feature!(
@@ -116,7 +118,7 @@ fn examine(own: &MesaScreen, screen: &sys::pipe_screen, pipe: Option<&sys::pipe_
         [caps.system_svm => "pipe_caps::system_svm"],
         missing_hooks!(screen, "pipe_screen", [resource_from_user_memory])
     );
-    feature!("cl_ext_buffer_device_address", [screen.resource_get_address.is_some() => "pipe_screen::resource_get_address"]);
+    feature!("program-scope variables and cl_ext_buffer_device_address", [screen.resource_get_address.is_some() => "pipe_screen::resource_get_address"]);
     feature!(
         "profiling by the device's clock",
         [caps.query_timestamp => "pipe_caps::query_timestamp"],

@@ -4,19 +4,26 @@ use super::types::Type;
 use super::Tolerance;
 use crate::tool::element::Class;
 
+/// Where some bytes lie in their object.
+#[derive(Clone, Copy)]
+pub(super) enum Position {
+    /// This far into an array.
+    Offset(usize),
+    /// They are a box of pixels with this first corner, width and height.
+    Pixels([usize; 3], [usize; 2]),
+}
+
 /// Says where `actual` first differs and how much does, unless nothing does.
-///
-/// The bytes start `start` bytes into an array of `kind`, which for an image has this width and height.
 pub(super) fn difference(
     kind: &Type,
-    start: usize,
-    plane: Option<[usize; 2]>,
+    position: Position,
     [expected, actual]: [&[u8]; 2],
     tolerance: Tolerance,
 ) -> Option<String> {
     if expected == actual {
         return None;
     }
+    let start = if let Position::Offset(offset) = position { offset } else { 0 };
     let elements = start / kind.stride..(start + expected.len()).div_ceil(kind.stride);
     let count = elements.len();
     let mut wrong = elements.filter_map(|element| {
@@ -28,11 +35,11 @@ pub(super) fn difference(
     });
     let (element, field, scalar, a, b) = wrong.next()?;
 
-    let place = match plane {
-        Some([width, height]) => {
-            format!("pixel ({}, {}, {})", element % width, element / width % height, element / width / height)
+    let place = match position {
+        Position::Offset(_) => format!("element {element}"),
+        Position::Pixels([x, y, z], [width, height]) => {
+            format!("pixel {:?}", (x + element % width, y + element / width % height, z + element / width / height))
         }
-        None => format!("element {element}"),
     };
     let component = if kind.fields.len() > 1 { format!(", component {field}") } else { String::new() };
     let apart = match scalar.distance(a, b) {
@@ -55,8 +62,7 @@ mod tests {
     fn compare(name: &str, start: usize, expected: &[f32], actual: &[f32], ulp: u64) -> Option<String> {
         difference(
             &Element::named(name).unwrap().into(),
-            start,
-            None,
+            Position::Offset(start),
             [expected, actual].map(bytemuck::cast_slice),
             Tolerance { ulp },
         )

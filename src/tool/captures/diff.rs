@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anstream::println;
 use serde::{Deserialize, Serialize};
 
-use super::contents::difference;
+use super::contents::{difference, Position};
 use super::player::{Operand, Player, Prepared};
 use super::progress::{follow, Message, Reporter, Step};
 use super::{info, pictures, sizes, Task, Tolerance};
@@ -82,6 +82,9 @@ fn run_from(player: &mut Player, record: &Launch, inputs: &State) -> Result<Box<
     save(player, &launch, is_output)
 }
 
+/// An operand, its expected and actual bytes, and how they differ.
+type Difference<'a> = (&'a Operand, [&'a [u8]; 2], String);
+
 struct Players {
     subject: Player,
     reference: Player,
@@ -90,22 +93,19 @@ struct Players {
 }
 
 impl Comparison {
-    /// Each operand that differs, with its two versions and how they do.
-    fn differences<'a>(
-        &self,
-        launch: &'a Prepared,
-        expected: &'a State,
-        actual: &'a State,
-    ) -> Vec<(&'a Operand, [&'a [u8]; 2], String)> {
-        let compare = |(operand, (expected, actual)): (&'a Operand, (&'a Option<Vec<u8>>, &'a Option<Vec<u8>>))| {
-            let (index, versions) = (operand.arg?, [expected.as_deref()?, actual.as_deref()?]);
-            let plane = operand.image.map(|image| [image.size[0], image.size[1]]);
-            let found = difference(&operand.kind, 0, plane, versions, self.sides.tolerance)?;
+    fn differences<'a>(&self, launch: &'a Prepared, expected: &'a State, actual: &'a State) -> Vec<Difference<'a>> {
+        let compare = |n: usize| {
+            let operand = &launch.operands[n];
+            let (index, versions) = (operand.arg?, [expected[n].as_deref()?, actual[n].as_deref()?]);
+            let pixels = operand.image.map(|image| Position::Pixels([0; 3], [image.size[0], image.size[1]]));
+            let found =
+                difference(&operand.kind, pixels.unwrap_or(Position::Offset(0)), versions, self.sides.tolerance)?;
             Some((operand, versions, format!("  argument {index} ({}), {found}", launch.signature().args[index])))
         };
-        launch.operands.iter().zip(expected.iter().zip(actual)).filter_map(compare).collect()
+        (0..launch.operands.len()).filter_map(compare).collect()
     }
 
+    /// `on` is told before each turn whether it is the reference's.
     fn compare(
         &self,
         players: &mut Players,

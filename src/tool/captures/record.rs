@@ -26,18 +26,11 @@ pub(in crate::tool) struct Options {
 }
 
 impl Options {
-    /// An application that fails or crashes has still been captured.
-    pub fn run(self) -> Result<Verdict> {
-        // An earlier capture is replaced only once there is a new one.
-        let folder = std::path::absolute(&self.output)?.parent().ok_or("the output is not a file")?.to_owned();
-        let scratch = tempfile::Builder::new().prefix("capture-").tempdir_in(&folder).map_err(about(&self.output))?;
-        let (Launches(first, last), recording) = (self.launches.unwrap_or_default(), scratch.path().join("capture"));
-
-        let mut command = Command::new(&self.command[0]);
-        command.args(&self.command[1..]).env("TREFOIL_CAPTURE", &recording);
-        command
-            .env("TREFOIL_CAPTURE_LAUNCHES", format!("{first}-{last}"))
-            .env("TREFOIL_CAPTURE_KERNEL", self.kernel.join(","));
+    fn launch_application(&self) -> Result<()> {
+        let (Launches(first, last), mut command) = (self.launches.unwrap_or_default(), Command::new(&self.command[0]));
+        command.args(&self.command[1..]).env("TREFOIL_CAPTURE", std::path::absolute(&self.output)?);
+        command.env("TREFOIL_CAPTURE_LAUNCHES", format!("{first}-{last}"));
+        command.env("TREFOIL_CAPTURE_KERNEL", self.kernel.join(","));
         let beside = std::env::current_exe()?.with_file_name("");
         if beside.join("rusticl.icd").exists() {
             command.env("OCL_ICD_VENDORS", beside);
@@ -46,17 +39,27 @@ impl Options {
         if !status.success() {
             eprintln!("trefoil: the application ended with {status}");
         }
-        if !recording.exists() {
+        if !self.output.exists() {
             fail!("nothing was captured: the application made no command queue on Trefoil");
         }
+        Ok(())
+    }
 
-        // Further processes of the application have their ids after the name.
-        for entry in std::fs::read_dir(scratch.path())? {
-            let (from, mut to) = (entry?.path(), self.output.clone().into_os_string());
-            from.extension().into_iter().for_each(|process| to.extend([".".as_ref(), process]));
-            std::fs::rename(&from, &to).map_err(about(to.as_ref()))?;
-            eprintln!("trefoil: {}: {}", to.to_string_lossy(), Summary::of(to.as_ref())?.headline());
+    /// An application that fails, crashes or is interrupted has still been captured.
+    pub fn run(self) -> Result<Verdict> {
+        // An earlier file is only set aside until there is a new one.
+        let folder = std::path::absolute(&self.output)?.with_file_name("");
+        let aside =
+            tempfile::Builder::new().prefix("earlier-capture-").tempfile_in(folder).map_err(about(&self.output))?;
+        let aside = match self.output.exists() {
+            true => std::fs::rename(&self.output, &aside).map(|()| Some(aside)).map_err(about(&self.output))?,
+            false => aside.close().map(|()| None)?,
+        };
+        if let Err(error) = self.launch_application() {
+            aside.map(|aside| aside.persist(&self.output)).transpose()?;
+            return Err(error);
         }
+        eprintln!("trefoil: {}: {}", self.output.display(), Summary::of(&self.output)?.headline());
         Ok(Verdict::Good)
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anstream::println;
 
-use super::contents::difference;
+use super::contents::{difference, Position};
 use super::player::Player;
 use super::progress::{follow, Message, Reporter, Step};
 use super::types::Type;
@@ -58,16 +58,18 @@ fn check(
         player.write(&location, extent, expected)?;
     }
     let origin = origins.get(&object(at));
-    let (kind, start, plane) = match &location {
-        Location::Pixels(texture, _) => {
-            (Type::pixel(texture.as_image()?.format).into(), 0, Some(texture.as_image()?.format.pixel_size()))
+    let (kind, position) = match &location {
+        Location::Pixels(texture, corner) => {
+            let kind = Type::pixel(texture.as_image()?.format);
+            let position = Position::Pixels(*corner, [extent[0] / kind.stride, extent[1]]);
+            (kind.into(), position)
         }
-        Location::Bytes(_, layout) | Location::Host(_, layout) => {
-            (origin.map_or_else(|| Rc::new(Element::BYTE.into()), |origin| origin.0.clone()), layout.offset, None)
-        }
+        Location::Bytes(_, layout) | Location::Host(_, layout) => (
+            origin.map_or_else(|| Rc::new(Element::BYTE.into()), |origin| origin.0.clone()),
+            Position::Offset(layout.offset),
+        ),
     };
-    let plane = plane.map(|pixel_size| [extent[0] / pixel_size, extent[1]]);
-    Ok(match difference(&kind, start, plane, [expected, &actual], tolerance) {
+    Ok(match difference(&kind, position, [expected, &actual], tolerance) {
         None => Message::Checked,
         Some(found) => Message::Fault(format!(
             "a read of {} differs\n  {found}",

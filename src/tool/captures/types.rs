@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::pipe::spirv_numbers::*;
-use crate::pipe::{ChannelType, Format, Signature, Spirv};
+use crate::pipe::{literal_string, ChannelType, Format, Signature, Spirv};
 use crate::tool::element::{Class, Element, Scalar};
 
 /// A struct with more scalars than this is compared as bytes.
@@ -89,50 +89,58 @@ fn structure<'a>(members: impl Iterator<Item = Option<&'a Aligned>>, is_packed: 
     (1..=MAX_FIELDS).contains(&whole.fields.len()).then_some((whole, align))
 }
 
-/// What a kernel's parameter points to, laid out as OpenCL C has it.
-fn parameter(spirv: &Spirv, kernel: &str, index: usize) -> Option<Type> {
-    let (mut types, mut pointees, mut constants, mut packed) =
-        (HashMap::<u32, Aligned>::new(), HashMap::new(), HashMap::new(), Vec::new());
-    let (mut entry, mut parameters) = (None, None);
-    for (_, opcode, operands) in spirv.instructions() {
+/// A module's types, laid out as OpenCL C has them.
+#[derive(Default)]
+struct Types {
+    by_id: HashMap<u32, Aligned>,
+    pointees: HashMap<u32, u32>,
+    constants: HashMap<u32, usize>,
+    packed: Vec<u32>,
+}
+
+impl Types {
+    /// The type that an instruction declares, if it is one that holds only numbers.
+    fn declared(&self, opcode: u32, operands: &[u32]) -> Option<Aligned> {
         let scalar = |class, bits: u32| {
             Scalar::of(class, bits as usize / 8).map(|scalar| (Element { scalar, width: 1 }.into(), scalar.size))
         };
-        let (id, made) = match (opcode, operands) {
-            (OP_TYPE_INT, &[id, bits, _]) => (id, scalar(Class::Unsigned, bits)),
-            (OP_TYPE_FLOAT, &[id, bits, ..]) => (id, scalar(Class::Float, bits)),
-            (OP_TYPE_VECTOR, &[id, element, width @ 2..=16]) => {
-                let vector = types
-                    .get(&element)
-                    .and_then(|element| repeat(element, width as usize, (width as usize).next_power_of_two()));
-                (id, vector.map(|(vector, _)| (vector.stride, vector)).map(|(align, vector)| (vector, align)))
+        match (opcode, operands) {
+            (OP_TYPE_INT, &[_, bits, _]) => scalar(Class::Unsigned, bits),
+            (OP_TYPE_FLOAT, &[_, bits, ..]) => scalar(Class::Float, bits),
+            (OP_TYPE_VECTOR, &[_, element, width @ 2..=16]) => {
+                let (vector, _) =
+                    repeat(self.by_id.get(&element)?, width as usize, width.next_power_of_two() as usize)?;
+                Some((vector.clone(), vector.stride))
             }
-            (OP_TYPE_ARRAY, &[id, element, length]) => {
-                let array = types.get(&element).zip(constants.get(&length).filter(|&&count| count > 0));
-                (id, array.and_then(|(element, &count)| repeat(element, count, count)))
+            (OP_TYPE_ARRAY, &[_, element, length]) => {
+                let &count = self.constants.get(&length).filter(|&&count| count > 0)?;
+                repeat(self.by_id.get(&element)?, count, count)
             }
-            (OP_TYPE_STRUCT, &[id, ref members @ ..]) => {
-                (id, structure(members.iter().map(|member| types.get(member)), packed.contains(&id)))
+            (OP_TYPE_STRUCT, [id, members @ ..]) => {
+                structure(members.iter().map(|member| self.by_id.get(member)), self.packed.contains(id))
             }
-            (OP_FUNCTION_PARAMETER, &[pointer, _]) if parameters == Some(index) => {
-                return Some(types.remove(pointees.get(&pointer)?)?.0)
+            _ => None,
+        }
+    }
+}
+
+/// What a kernel's parameter points to.
+fn parameter(spirv: &Spirv, kernel: &str, index: usize) -> Option<Type> {
+    let (mut types, mut entry, mut parameters) = (Types::default(), None, None);
+    for (_, opcode, operands) in spirv.instructions() {
+        match (opcode, operands) {
+            (OP_ENTRY_POINT, &[_, id, ref name @ ..]) if literal_string(name) == kernel => entry = Some(id),
+            (OP_DECORATE, &[id, DECORATION_C_PACKED]) => types.packed.push(id),
+            (OP_CONSTANT, &[_, id, value, ..]) => _ = types.constants.insert(id, value as usize),
+            (OP_TYPE_POINTER, &[id, _, pointee]) => _ = types.pointees.insert(id, pointee),
+            (OP_FUNCTION, &[_, id, ..]) => parameters = (entry == Some(id)).then_some(0),
+            (OP_FUNCTION_PARAMETER, [pointer, _]) if parameters == Some(index) => {
+                return Some(types.by_id.remove(types.pointees.get(pointer)?)?.0);
             }
-            _ => {
-                match (opcode, operands) {
-                    (OP_ENTRY_POINT, &[_, id, ref name @ ..]) if crate::pipe::literal_string(name) == kernel => {
-                        entry = Some(id)
-                    }
-                    (OP_DECORATE, &[id, DECORATION_C_PACKED]) => packed.push(id),
-                    (OP_CONSTANT, &[_, id, value, ..]) => _ = constants.insert(id, value as usize),
-                    (OP_TYPE_POINTER, &[id, _, pointee]) => _ = pointees.insert(id, pointee),
-                    (OP_FUNCTION, &[_, id, ..]) => parameters = (entry == Some(id)).then_some(0),
-                    (OP_FUNCTION_PARAMETER, _) => parameters = parameters.map(|count| count + 1),
-                    _ => {}
-                }
-                continue;
-            }
-        };
-        types.extend(made.map(|made| (id, made)));
+            (OP_FUNCTION_PARAMETER, _) => parameters = parameters.map(|count| count + 1),
+            (_, &[id, ..]) => types.by_id.extend(types.declared(opcode, operands).map(|declared| (id, declared))),
+            _ => {}
+        }
     }
     None
 }

@@ -39,6 +39,8 @@ pub(super) struct Recorder {
     names: Names,
     settings: CaptureSettings,
     devices: Vec<Record>,
+    /// A forked child shares the file, and must not end it.
+    process: u32,
     launches: u64,
     /// The kernels whose omission has been announced.
     announced: BTreeSet<String>,
@@ -71,6 +73,7 @@ pub(super) fn join(device: &Device) -> Option<Shared> {
             writer,
             names,
             settings: settings.clone(),
+            process: std::process::id(),
             devices,
             launches,
             announced,
@@ -91,7 +94,9 @@ pub(super) fn join(device: &Device) -> Option<Shared> {
 /// Marks the capture as complete, unless a queue is still in the middle of a command.
 pub(crate) fn end_capture() {
     if let Some(Some(recorder)) = RECORDER.get().and_then(|shared| shared.try_lock().ok()).as_deref_mut() {
-        _ = recorder.writer.record(&Record::End);
+        if recorder.process == std::process::id() {
+            _ = recorder.writer.record(&Record::End);
+        }
     }
 }
 

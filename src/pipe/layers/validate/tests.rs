@@ -12,9 +12,12 @@ const WORD: Format = Format::new(ChannelOrder::R, ChannelType::Uint32);
 const NEAREST: Sampler = Sampler { normalized: false, addressing: Addressing::ClampToEdge, linear: false };
 const ONE_ITEM: GridInfo = GridInfo { work_dim: 1, block: [1; 3], grid: [1; 3], variable_shared_mem: 0 };
 
-/// llvmpipe, and the shaders of two kernels.
-fn llvmpipe() -> &'static (Arc<dyn PipeScreen>, [Arc<Shader>; 2]) {
-    static SHARED: OnceLock<(Arc<dyn PipeScreen>, [Arc<Shader>; 2])> = OnceLock::new();
+/// A screen, and the shaders of two kernels.
+type Fixture = (Arc<dyn PipeScreen>, [Arc<Shader>; 2]);
+type Mistake = fn(&mut Subject);
+
+fn llvmpipe() -> &'static Fixture {
+    static SHARED: OnceLock<Fixture> = OnceLock::new();
     SHARED.get_or_init(|| {
         let screen = crate::mesa_screens(&Settings::default().with("RUSTICL_ENABLE", "llvmpipe").unwrap()).remove(0);
         let device = crate::Device::new(screen.clone(), &Settings::default()).unwrap();
@@ -56,7 +59,7 @@ impl Subject {
     }
 }
 
-const MISTAKES: &[(&str, fn(&mut Subject))] = &[
+const MISTAKES: &[(&str, Mistake)] = &[
     ("frontend-template", |it| assert!(it.create(Target::Texture2d, [1 << 20, 1, 1], Bind::SAMPLER_VIEW).is_err())),
     ("frontend-range", |it| assert!(it.pipe.buffer_subdata(&it.buffer(), 62, &[0; 4]).is_err())),
     ("frontend-bind-flags", |it| it.pipe.set_shader_images(&it.image(Bind::SAMPLER_VIEW))),

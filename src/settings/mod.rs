@@ -1,8 +1,13 @@
 //! Every environment variable that Trefoil reads. `docs/environment.md` describes them.
 
+mod values;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
+
+use values::{items, parse_drivers, set_flags};
+pub(crate) use values::{CaptureSettings, DriverChoice, DumpSettings, DumpStage, Launches};
 
 use crate::core::{ensure, Error, ErrorKind, Result};
 use crate::pipe::layers::Fault;
@@ -109,93 +114,6 @@ const VARIABLES: &[(&str, Parser)] = &[
     }),
 ];
 
-/// One entry of `RUSTICL_ENABLE`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct DriverChoice {
-    pub driver: String,
-    /// Which of the driver's devices; all of them if empty.
-    pub devices: Vec<usize>,
-}
-
-/// A point on a kernel's way to the driver.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum DumpStage {
-    /// The linked module.
-    Spirv,
-    /// Straight from `spirv_to_nir`.
-    Translated,
-    /// Inlined and optimised, with its inputs yet to be placed.
-    Lowered,
-    /// What `create_compute_state` is given.
-    Final,
-}
-
-impl DumpStage {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Spirv => "spirv",
-            Self::Translated => "translated",
-            Self::Lowered => "lowered",
-            Self::Final => "final",
-        }
-    }
-}
-
-impl std::str::FromStr for DumpStage {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let all = [Self::Spirv, Self::Translated, Self::Lowered, Self::Final];
-        let found = all.into_iter().find(|stage| stage.name() == name);
-        found.ok_or_else(|| format!("'{name}' is not one of {}", all.map(Self::name).join(", ")))
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct DumpSettings {
-    pub stages: Vec<DumpStage>,
-    /// All of them if empty.
-    pub kernels: Vec<String>,
-    pub folder: Option<PathBuf>,
-    /// With no folder, whether they go to standard output rather than standard error.
-    pub to_stdout: bool,
-}
-
-/// Launches by their numbers, which count from 1: `7`, `100-200` or `100-`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Launches(pub u64, pub u64);
-
-impl Launches {
-    pub fn contains(self, number: u64) -> bool {
-        (self.0..=self.1).contains(&number)
-    }
-}
-
-impl Default for Launches {
-    fn default() -> Self {
-        Self(1, u64::MAX)
-    }
-}
-
-impl std::str::FromStr for Launches {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (first, last) = text.split_once('-').unwrap_or((text, text));
-        let range = first.parse().ok().zip(if last.is_empty() { Some(u64::MAX) } else { last.parse().ok() });
-        let range = range.filter(|(first, last)| (1..=*last).contains(first));
-        range.map(|(first, last)| Self(first, last)).ok_or("expected N, N-M or N-, counting from 1".into())
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct CaptureSettings {
-    pub file: Option<PathBuf>,
-    /// All of them if empty.
-    pub kernels: Vec<String>,
-    pub launches: Launches,
-}
-
 /// The values of Trefoil's variables. The default is what an empty environment gives.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -268,55 +186,9 @@ impl Settings {
     }
 }
 
-fn items(value: &str) -> impl Iterator<Item = &str> {
-    value.split(',').map(str::trim).filter(|item| !item.is_empty())
-}
-
-/// Sets each flag that the list names, even if it also names an unknown one.
-fn set_flags(value: &str, flags: &mut [(&str, &mut bool)]) -> Result<(), String> {
-    let mut unknown = None;
-    for item in items(value) {
-        match flags.iter_mut().find(|flag| flag.0 == item) {
-            Some(flag) => *flag.1 = true,
-            None => unknown = Some(item),
-        }
-    }
-    let names: Vec<&str> = flags.iter().map(|flag| flag.0).collect();
-    unknown.map_or(Ok(()), |item| Err(format!("'{item}' is not one of {}", names.join(", "))))
-}
-
-/// Parses `iris:1,radeonsi:0,2`, where a bare number continues the previous driver's list.
-fn parse_drivers(value: &str) -> Result<Vec<DriverChoice>, String> {
-    let mut choices: Vec<DriverChoice> = Vec::new();
-    for item in items(value) {
-        if let (Ok(device), Some(last)) = (item.parse(), choices.last_mut()) {
-            last.devices.push(device);
-            continue;
-        }
-        let (driver, devices) = match item.split_once(':') {
-            Some((driver, device)) => {
-                (driver, vec![device.parse().map_err(|_| format!("'{device}' is not a number"))?])
-            }
-            None => (item, Vec::new()),
-        };
-        let driver = if matches!(driver, "lp" | "swrast") { "llvmpipe" } else { driver };
-        choices.push(DriverChoice { driver: driver.into(), devices });
-    }
-    Ok(choices)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn numbers_continue_the_previous_driver() {
-        let choice = |driver: &str, devices: &[usize]| DriverChoice { driver: driver.into(), devices: devices.into() };
-        assert_eq!(
-            parse_drivers("iris:1, radeonsi:0,2,lp").unwrap(),
-            [choice("iris", &[1]), choice("radeonsi", &[0, 2]), choice("llvmpipe", &[])]
-        );
-    }
 
     #[test]
     fn a_bad_value_names_the_choices() {
@@ -326,7 +198,7 @@ mod tests {
 
     #[test]
     fn every_variable_is_documented() {
-        let page = include_str!("../docs/environment.md");
+        let page = include_str!("../../docs/environment.md");
         for (name, _) in VARIABLES {
             assert!(page.contains(&format!("`{name}`")), "{name}");
         }
