@@ -77,7 +77,7 @@ fn records_that_make_no_sense_are_refused_without_a_panic() {
 
 #[test]
 fn the_tests_of_the_api_survive_capture_and_replay() {
-    for name in ["atomics", "command_buffers", "generic", "globals", "groups", "memory", "two_devices"] {
+    for name in ["atomics", "command_buffers", "events", "generic", "globals", "groups", "memory", "two_devices"] {
         let shell = Shell::new();
         for case in shell.compile(&format!("icd/{name}.c")).run("./app").out.lines() {
             let drivers = if name == "two_devices" { "zink,llvmpipe" } else { "llvmpipe" };

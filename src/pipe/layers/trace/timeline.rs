@@ -38,6 +38,7 @@ fn event(name: &str, [group, track]: [u32; 2], times: Option<[f64; 2]>, details:
     let mut text = String::from(",\n");
     let mut object = JSONObjectWriter::new(&mut text);
     object.value("ph", if times.is_some() { "X" } else { "M" });
+    object.value("cat", "trefoil");
     object.value("name", name);
     object.value("pid", group);
     object.value("tid", track);
