@@ -143,6 +143,9 @@ struct trefoil_finish_options {
 
    /* Whether the driver miscompiles a constant that is both a double and an index of its own. */
    bool hide_double_zeros;
+
+   /* Whether to round doubles to whole numbers with integer arithmetic. */
+   bool lower_double_rounding;
 };
 
 /* Whether the driver's ffma of doubles rounds once. With `runs_on_host`, it is made to if the host's

@@ -25,6 +25,9 @@ bool trefoil_set_user_constants(struct pipe_context *pipe, unsigned index, const
 /* Whether the driver has doubles without a software library. */
 bool trefoil_has_native_fp64(const struct pipe_screen *screen);
 
+/* Whether llvmpipe and lavapipe get trunc, floor and ceil of doubles right on this host. */
+bool trefoil_gallivm_rounds_doubles(void);
+
 /* A cache that no other build of this library shares. Null if it is disabled. */
 struct disk_cache *trefoil_disk_cache_create(const char *device);
 

@@ -7,6 +7,7 @@
 #include "util/disk_cache.h"
 #include "util/format/u_format.h"
 #include "util/mesa-blake3.h"
+#include "util/u_cpu_detect.h"
 #include "util/u_inlines.h"
 #include "util/u_upload_mgr.h"
 
@@ -49,6 +50,13 @@ trefoil_has_native_fp64(const struct pipe_screen *screen)
 {
    const nir_shader_compiler_options *options = screen->nir_options[MESA_SHADER_COMPUTE];
    return screen->caps.doubles && options && !(options->lower_doubles_options & nir_lower_fp64_full_software);
+}
+
+bool
+trefoil_gallivm_rounds_doubles(void)
+{
+   /* It has eight to a vector. Without one instruction for those, it leaves any above 2^24 as it is. */
+   return util_get_cpu_caps()->has_avx512f || util_get_cpu_caps()->has_neon;
 }
 
 struct disk_cache *

@@ -1,9 +1,10 @@
-/* To narrow a double towards zero, nir_lower_convert_alu_types rounds up whatever is below 1, rather
- * than below 0. Its two directed roundings are right, so this pass chooses between those.
- */
+/* Rounding doubles. */
 
 #include "passes.h"
 
+/* To narrow a double towards zero, nir_lower_convert_alu_types rounds up whatever is below 1, rather
+ * than below 0. Its two directed roundings are right, so this pass chooses between those.
+ */
 static bool
 split_by_sign(nir_builder *b, nir_intrinsic_instr *intr, void *data)
 {
@@ -28,4 +29,22 @@ bool
 trefoil_mend_narrowing_to_zero(nir_shader *nir)
 {
    return nir_shader_intrinsics_pass(nir, split_by_sign, nir_metadata_control_flow, NULL);
+}
+
+static bool
+keep_sign_of_zero(nir_builder *b, nir_alu_instr *alu, void *data)
+{
+   if (alu->def.bit_size != 64 || (alu->op != nir_op_ftrunc && alu->op != nir_op_ffloor && alu->op != nir_op_fceil))
+      return false;
+   alu->fp_math_ctrl |= nir_fp_preserve_signed_zero;
+   return true;
+}
+
+bool
+trefoil_lower_double_rounding(nir_shader *nir)
+{
+   const bool marked = nir_shader_alu_pass(nir, keep_sign_of_zero, nir_metadata_all, NULL);
+   const nir_lower_doubles_options rounding =
+      nir_lower_dtrunc | nir_lower_dfloor | nir_lower_dceil | nir_lower_dfract | nir_lower_dround_even;
+   return nir_lower_doubles(nir, NULL, rounding) || marked;
 }

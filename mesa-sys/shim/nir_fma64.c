@@ -30,27 +30,44 @@ trefoil_keep_fma64(struct pipe_screen *screen, bool runs_on_host)
    return *options && !(*options)->lower_ffma64;
 }
 
-/* Rounds to 26 bits, which leaves a rest of 26 bits too. Unlike Veltkamp's product, it stays finite. */
+/* Rounds to 26 bits, which leaves a rest of 26 bits too. */
 static nir_def *
 upper_half(nir_builder *b, nir_def *x)
 {
    return nir_iand_imm(b, nir_iadd_imm(b, x, 1 << 26), ~BITFIELD64_MASK(27));
 }
 
-/* Dekker's exact product, and Knuth's exact sum. Only adding their errors rounds, so unless the
- * product underflows, the result is a hair over half an ulp out at most, and exact if it can be.
+/* Halves a huge factor, so that neither its upper half nor the product of two such halves overflows. */
+static nir_def *
+scale_for(nir_builder *b, nir_def *x, double if_huge)
+{
+   nir_def *is_huge = nir_flt(b, nir_imm_double(b, 0x1p500), nir_fabs(b, x));
+   return nir_bcsel(b, is_huge, nir_imm_double(b, if_huge), nir_imm_double(b, 1));
+}
+
+/* What rounding x * y loses, by Dekker's method. */
+static nir_def *
+product_error(nir_builder *b, nir_def *x, nir_def *y)
+{
+   nir_def *undo = nir_fmul(b, scale_for(b, x, 2), scale_for(b, y, 2));
+   x = nir_fmul(b, x, scale_for(b, x, 0.5));
+   y = nir_fmul(b, y, scale_for(b, y, 0.5));
+
+   nir_def *x_high = upper_half(b, x), *x_low = nir_fsub(b, x, x_high);
+   nir_def *y_high = upper_half(b, y), *y_low = nir_fsub(b, y, y_high);
+   nir_def *error = nir_fsub(b, nir_fmul(b, x_high, y_high), nir_fmul(b, x, y));
+   error = nir_fadd(b, error, nir_fmul(b, x_high, y_low));
+   error = nir_fadd(b, error, nir_fmul(b, x_low, y_high));
+   return nir_fmul(b, nir_fadd(b, error, nir_fmul(b, x_low, y_low)), undo);
+}
+
+/* The product and Knuth's sum are exact. Only adding their errors rounds, so unless the product
+ * underflows, the result is a hair over half an ulp out at most, and exact if it can be.
  */
 static nir_def *
 build_fma(nir_builder *b, nir_def *x, nir_def *y, nir_def *z)
 {
-   nir_def *x_high = upper_half(b, x), *x_low = nir_fsub(b, x, x_high);
-   nir_def *y_high = upper_half(b, y), *y_low = nir_fsub(b, y, y_high);
-   nir_def *product = nir_fmul(b, x, y);
-   nir_def *error = nir_fsub(b, nir_fmul(b, x_high, y_high), product);
-   error = nir_fadd(b, error, nir_fmul(b, x_high, y_low));
-   error = nir_fadd(b, error, nir_fmul(b, x_low, y_high));
-   error = nir_fadd(b, error, nir_fmul(b, x_low, y_low));
-
+   nir_def *product = nir_fmul(b, x, y), *error = product_error(b, x, y);
    nir_def *sum = nir_fadd(b, product, z);
    nir_def *from_z = nir_fsub(b, sum, product);
    nir_def *lost = nir_fsub(b, product, nir_fsub(b, sum, from_z));

@@ -277,6 +277,8 @@ trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen, const struct tre
    NIR_PASS(_, nir, trefoil_lower_inputs_to_blob, options);
    NIR_PASS(_, nir, nir_opt_idiv_const, 32);
    NIR_PASS(_, nir, nir_lower_alu);
+   if (options->lower_double_rounding)
+      NIR_PASS(_, nir, trefoil_lower_double_rounding);
    NIR_PASS(_, nir, nir_lower_int64);
    optimize(nir);
    if (options->hide_double_zeros)

@@ -49,6 +49,9 @@ bool trefoil_make_fenced_memory_coherent(nir_shader *nir);
 
 bool trefoil_mend_narrowing_to_zero(nir_shader *nir);
 
+/* Builds trunc, floor, ceil, fract and rint of doubles from other operations. */
+bool trefoil_lower_double_rounding(nir_shader *nir);
+
 /* Builds each ffma of doubles from products and sums, closely enough for libclc. */
 bool trefoil_emulate_fma64(nir_shader *nir);
 

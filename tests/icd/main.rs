@@ -84,6 +84,14 @@ fn language() {
 #[test]
 fn math() {
     run_cases("math", EACH);
+
+    // A host without FMA or AVX-512 takes other paths for doubles.
+    let variables = [("RUSTICL_ENABLE", "llvmpipe"), ("GALLIUM_OVERRIDE_CPU_CAPS", "avx")];
+    for case in
+        ["fma_of_doubles_rounds_once", "functions_of_doubles_are_within_their_bounds", "large_doubles_are_rounded"]
+    {
+        run(&compile("math"), &[case], &variables).unwrap();
+    }
 }
 
 #[test]

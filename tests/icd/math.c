@@ -100,6 +100,24 @@ CASE(zeros_and_nans_pass_through)
    CHECK(fabs(values[1][0] - 6.25) < 1e-14);
 }
 
+CASE(remainders_are_exact_at_the_top_of_the_range)
+{
+   static double values[COUNT][3] = {{DBL_MAX, 0x1.fffffffffffffp63}, {DBL_MAX, 0x1.8p1000}};
+   if (!has_extension("cl_khr_fp64"))
+      return;
+   evaluate("fmod(a, b)", values);
+   CHECK(values[0][0] == 0 && values[1][0] == fmod(DBL_MAX, 0x1.8p1000));
+}
+
+CASE(large_doubles_are_rounded)
+{
+   static double values[COUNT][3] = {{0x1p40 + 0.25, -0x1p40 - 0.25, 0x1p30 + 0.5}};
+   if (!has_extension("cl_khr_fp64"))
+      return;
+   evaluate("trunc(a) + floor(b) + ceil(c)", values);
+   CHECK(values[0][0] == 0x1p30);
+}
+
 CASE(a_huge_exponent_does_not_wrap_round)
 {
    static double values[COUNT][3] = {{0x1p-1070, CL_INT_MIN}, {4, CL_INT_MAX}};

@@ -38,12 +38,16 @@ impl MesaCompiler {
     pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks, settings: &Settings) -> Self {
         // SAFETY: nothing else uses the screen yet.
         let fuses_doubles = unsafe { sys::trefoil_keep_fma64(screen.as_ptr(), quirks.splits_host_fma) };
+        // SAFETY: it only reads the host's features.
+        let misrounds_doubles =
+            caps.device_type == DeviceType::Cpu && !unsafe { sys::trefoil_gallivm_rounds_doubles() };
         // The NIR depends on the driver's options, which may follow the version below the driver.
-        let device_name = format!("{} {:02x?} {fuses_doubles}", caps.name, caps.driver_uuid.unwrap_or_default());
+        let device_name =
+            format!("{} {:02x?} {fuses_doubles} {misrounds_doubles}", caps.name, caps.driver_uuid.unwrap_or_default());
         Self {
             screen,
             device_name,
-            quirks,
+            quirks: Quirks { misrounds_doubles, ..quirks },
             target: rewrite::Target {
                 address_bits: caps.abi.address_bits,
                 max_threads_per_block: caps.max_threads_per_block,

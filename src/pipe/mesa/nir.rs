@@ -169,6 +169,7 @@ impl Nir {
             swap_bytes: variant.abi.byte_order != ByteOrder::HOST,
             guard_uniform_loads: quirks.unmasked_uniform_loads,
             hide_double_zeros: quirks.mistypes_double_zeros,
+            lower_double_rounding: quirks.misrounds_doubles,
         };
         let mut size = 0;
         // SAFETY: there is an entry for every input. The result is `size` bytes from malloc.

@@ -17,6 +17,8 @@ pub(super) struct Quirks {
     pub static_shared_only: bool,
     /// It makes invalid SPIR-V of a constant that is both a double and an index.
     pub mistypes_double_zeros: bool,
+    /// Its `trunc`, `floor` and `ceil` are wrong for large doubles. This depends on the host, not the name.
+    pub misrounds_doubles: bool,
     /// It claims images from buffers, but aborts on one unless it has format modifiers.
     pub linear_images_need_modifiers: bool,
 }
