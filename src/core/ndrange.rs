@@ -108,7 +108,18 @@ impl NdRange {
     /// Whether it has no offset, needs no splitting, and has ids below 2^31.
     pub fn is_plain(&self, caps: &Caps) -> bool {
         let small = self.global().iter().all(|&size| size <= 1 << 31);
-        small && self.offset == [0; 3] && largest_grid(self.groups, caps) == self.groups
+        small && self.offset == [0; 3] && self.whole(caps).is_some()
+    }
+
+    /// The range as one piece, which nearly every one can be. It costs no division.
+    pub(super) fn whole(&self, caps: &Caps) -> Option<Piece> {
+        let fits = (0..3).all(|axis| self.groups[axis] <= caps.max_grid_size[axis].into())
+            && self.groups.into_iter().fold(1, u64::saturating_mul) <= caps.max_groups;
+        (fits && self.is_uniform()).then(|| Piece {
+            first_group: [0; 3],
+            grid: self.groups.map(|size| size as u32),
+            block: self.block,
+        })
     }
 
     /// The same groups in as unlike an order as a few dozen launches allow.

@@ -232,7 +232,7 @@ fn dispatch(
     }
     bindings.bind_constants(&scratch.constants)?;
 
-    let run = |piece: Piece| {
+    let mut run = |piece: Piece| {
         let values = Values { arguments, resolved: &scratch.resolved, range, first_group: piece.first_group };
         blob::pack(&compiled.shader.layout, &values, &mut scratch.blob);
         bindings.bind_blob(&scratch.blob)?;
@@ -244,8 +244,9 @@ fn dispatch(
             variable_shared_mem,
         })
     };
-    match code.device().settings.backwards {
-        false => range.pieces(caps).try_for_each(run),
-        true => range.pieces_backwards(caps).try_for_each(run),
+    match range.whole(caps) {
+        _ if code.device().settings.backwards => range.pieces_backwards(caps).try_for_each(run),
+        Some(piece) => run(piece),
+        None => range.pieces(caps).try_for_each(run),
     }
 }
