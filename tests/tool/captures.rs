@@ -79,7 +79,9 @@ fn records_that_make_no_sense_are_refused_without_a_panic() {
 fn the_tests_of_the_api_survive_capture_and_replay() {
     for name in ["atomics", "command_buffers", "events", "generic", "globals", "groups", "memory", "two_devices"] {
         let shell = Shell::new();
-        for case in shell.compile(&format!("icd/{name}.c")).run("./app").out.lines() {
+        // That one polls memory that another queue is writing, so no order of its commands is the true one.
+        let cases = shell.compile(&format!("icd/{name}.c")).run("./app").out;
+        for case in cases.lines().filter(|&case| case != "a_released_queue_finishes_its_work") {
             let drivers = if name == "two_devices" { "zink,llvmpipe" } else { "llvmpipe" };
             let line = format!(
                 "echo {case}; RUSTICL_ENABLE={drivers} TREFOIL_CAPTURE={case} ./app {case} && trefoil replay {case}"

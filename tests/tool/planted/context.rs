@@ -10,18 +10,30 @@ pub struct Context {
     globals: Vec<Resource>,
     addresses: Vec<u64>,
     views: usize,
-    /// The first word of the last launch's first buffer, as it was before that launch.
+    /// The first byte of the last launch's first buffer, as it was before that launch.
     cached: Option<(Resource, Vec<u8>)>,
+    /// Whether a barrier since that launch should have got rid of it.
+    was_fenced: bool,
 }
 
 impl Context {
     pub fn new(inner: Box<dyn PipeContext>) -> Self {
-        Self { inner, has_blob: false, globals: Vec::new(), addresses: Vec::new(), views: 0, cached: None }
+        Self {
+            inner,
+            has_blob: false,
+            globals: Vec::new(),
+            addresses: Vec::new(),
+            views: 0,
+            cached: None,
+            was_fenced: false,
+        }
     }
 
     /// A launch sees a stale cache line, which only a flush gets rid of.
     fn read_through_stale_cache(&mut self) -> PipeResult<()> {
-        if let Some((buffer, old)) = self.cached.take().filter(|cached| self.globals.contains(&cached.0)) {
+        let was_fenced = std::mem::take(&mut self.was_fenced);
+        if let Some((buffer, old)) = self.cached.take().filter(|cached| was_fenced && self.globals.contains(&cached.0))
+        {
             self.inner.buffer_subdata(&buffer, 0, &old)?;
         }
         let Some(first) = self.globals.first() else { return Ok(()) };
@@ -32,7 +44,7 @@ impl Context {
 
 impl PipeContext for Context {
     forward!(label, create_compute_state, bind_compute_state, delete_compute_state, get_compute_state_subgroup_size);
-    forward!(bind_sampler_states, delete_sampler_state, sampler_view_release, memory_barrier);
+    forward!(bind_sampler_states, delete_sampler_state, sampler_view_release);
     forward!(query_timestamp, get_query_result, get_device_reset_status);
 
     fn get_compute_state_info(&mut self, state: &ComputeState) -> ComputeStateInfo {
@@ -126,6 +138,11 @@ impl PipeContext for Context {
             self.read_through_stale_cache()?;
         }
         self.inner.launch_grid(&info)
+    }
+
+    fn memory_barrier(&mut self, flags: Barrier) {
+        self.was_fenced = true;
+        self.inner.memory_barrier(flags);
     }
 
     fn buffer_subdata(&mut self, buffer: &Resource, offset: u32, data: &[u8]) -> PipeResult<()> {

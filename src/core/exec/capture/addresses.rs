@@ -2,22 +2,40 @@
 
 use std::ops::Range;
 
-use crate::core::{Context, Memory};
+use crate::core::Context;
 
 /// The addresses that an application may have handed to a kernel, or been handed by one.
 pub(super) struct Addresses(Vec<Range<u64>>);
 
+/// What the process has mapped, any of which a kernel may reach under system SVM. Addresses below
+/// 4 GiB are left out, since they look like ordinary numbers.
+pub(super) fn host_mappings() -> Vec<Range<u64>> {
+    let range = |line: &str| {
+        let (start, end) = line.split_once(' ')?.0.split_once('-')?;
+        Some(u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?)
+    };
+    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
+    String::from_utf8_lossy(&maps)
+        .lines()
+        .filter_map(range)
+        .filter(|range| (1 << 32..1 << 63).contains(&range.start))
+        .collect()
+}
+
 impl Addresses {
     pub fn of(context: &Context) -> Self {
-        let mut ranges = context.published_addresses();
-        ranges.sort_unstable_by_key(|range| range.start);
-        Self(ranges)
+        Self(Vec::new()).with(context.published_addresses())
     }
 
-    /// These and a program's variables, on one device.
-    pub fn with(mut self, globals: &Memory, device: usize) -> Self {
-        self.0.extend(globals.addresses_on(device));
+    /// These and some more, which may overlap them.
+    pub fn with(mut self, more: impl IntoIterator<Item = Range<u64>>) -> Self {
+        self.0.extend(more);
         self.0.sort_unstable_by_key(|range| range.start);
+        self.0.dedup_by(|later, earlier| {
+            let overlaps = later.start <= earlier.end;
+            earlier.end = earlier.end.max(if overlaps { later.end } else { 0 });
+            overlaps
+        });
         self
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::addresses::Addresses;
+use super::addresses::{host_mappings, Addresses};
 use super::transfer::HostBox;
 use super::{Executor, Failure, Recorder};
 use crate::capture::{self, Arg, Id, Numbered, Place, Record, Shape};
@@ -67,8 +67,11 @@ impl Recorder {
         }
         let (kernel, mut addresses, mut globals) =
             (self.names.kernel(&mut self.writer, code)?, Addresses::of(&code.context), None);
+        if arguments.values.iter().any(|value| matches!(value, Stored::Svm(_))) {
+            addresses = addresses.with(host_mappings());
+        }
         if let Some(variables) = &code.globals {
-            addresses = addresses.with(variables, code.device_index);
+            addresses = addresses.with(variables.addresses_on(code.device_index));
             globals = self.know(executor, variables, &addresses)?;
             if globals.is_none() {
                 return Ok(Err("its program's variables hold pointers, and an earlier launch was left out".into()));
