@@ -51,6 +51,7 @@ pub(crate) struct DumpSettings {
     pub kernels: Vec<String>,
     pub folder: Option<PathBuf>,
     /// With no folder, whether they go to standard output rather than standard error.
+    #[cfg_attr(not(feature = "mesa"), allow(dead_code, reason = "only Mesa's compiler has stages"))]
     pub to_stdout: bool,
 }
 
