@@ -58,7 +58,9 @@ def print_memory(program: Path, command: Path, variables: Variables, capture: Pa
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("peers", nargs="*", metavar="NAME=LIBRARY", help="stock is one if `./dev stock` has built it")
-    parser.add_argument("--build", type=Path, default=CHECKOUT / "build", help="the folder with the library and command")
+    parser.add_argument(
+        "--build", type=Path, default=CHECKOUT / "build", help="the folder with the library and command"
+    )
     args = parser.parse_args()
     stock = args.build / "stock/libRusticlOpenCL.so.1"
     peers = {"stock": str(stock)} if stock.exists() else {}
@@ -67,7 +69,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         program, capture = scratch / "launches", scratch / "capture"
-        subprocess.check_call(["cc", "-O2", "-pthread", CHECKOUT / "bench/launches.c", "-lOpenCL", "-lm", "-o", program])
+        subprocess.check_call(
+            ["cc", "-O2", "-pthread", CHECKOUT / "bench/launches.c", "-lOpenCL", "-lm", "-o", program]
+        )
         own = environment(str(args.build / "libRusticlOpenCL.so.1"), scratch)
         contenders = {"trefoil": own, "capturing": {**own, "TREFOIL_CAPTURE": str(capture)}}
         print_times(program, contenders | {name: environment(path, scratch) for name, path in peers.items()}, capture)
