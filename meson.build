@@ -8,25 +8,10 @@ trefoil_drivers = [
 ]
 trefoil_deps = [dep_clang, dep_llvm, idep_mesaclc, idep_mesautil, idep_nir, idep_vtn, trefoil_drivers]
 
+subdir('mesa-sys')
 libtrefoil_shim = static_library(
   'trefoil_shim',
-  files(
-    'mesa-sys/shim/clang_features.cpp',
-    'mesa-sys/shim/clc.cpp',
-    'mesa-sys/shim/inlines.c',
-    'mesa-sys/shim/nir_coherence.c',
-    'mesa-sys/shim/nir_conversions.c',
-    'mesa-sys/shim/nir_fma64.c',
-    'mesa-sys/shim/nir_generic.c',
-    'mesa-sys/shim/nir_guard_loads.c',
-    'mesa-sys/shim/nir_hide_zeros.c',
-    'mesa-sys/shim/nir_inputs.c',
-    'mesa-sys/shim/nir_lower.c',
-    'mesa-sys/shim/nir_translate.c',
-    'mesa-sys/shim/nir_work_items.c',
-    'mesa-sys/shim/spirv_scan.c',
-    'mesa-sys/shim/target.c',
-  ),
+  trefoil_shim_files,
   include_directories : [
     include_directories('include'),
     inc_include, inc_src, inc_gallium, inc_gallium_aux, inc_gallium_drivers, inc_gallium_winsys,

@@ -1,0 +1,17 @@
+trefoil_shim_files = files(
+  'shim/clang_features.cpp',
+  'shim/clc.cpp',
+  'shim/inlines.c',
+  'shim/nir_coherence.c',
+  'shim/nir_conversions.c',
+  'shim/nir_fma64.c',
+  'shim/nir_generic.c',
+  'shim/nir_guard_loads.c',
+  'shim/nir_hide_zeros.c',
+  'shim/nir_inputs.c',
+  'shim/nir_lower.c',
+  'shim/nir_translate.c',
+  'shim/nir_work_items.c',
+  'shim/spirv_scan.c',
+  'shim/target.c',
+)
