@@ -103,9 +103,18 @@ impl Code {
     }
 
     pub fn limits(&self) -> Result<ComputeStateInfo> {
+        self.limits_from(|_| None)
+    }
+
+    /// A context takes long to create, so `ask` is given the chance to answer on one that exists.
+    pub(super) fn limits_from(
+        &self,
+        ask: impl FnOnce(&Compiled) -> Option<Result<ComputeStateInfo>>,
+    ) -> Result<ComputeStateInfo> {
         let (generic, caps) = (self.generic()?, &self.device().caps);
         let limits = self.fill(&self.limits, || {
-            let info = self.with_state(generic, |pipe, state| pipe.get_compute_state_info(state))?;
+            let on_helper = || self.with_state(generic, |pipe, state| pipe.get_compute_state_info(state));
+            let info = ask(generic).unwrap_or_else(on_helper)?;
             let max_threads = info.max_threads.clamp(1, caps.max_threads_per_block);
             Ok(ComputeStateInfo { max_threads, preferred_simd_size: info.preferred_simd_size.max(1), ..info })
         });

@@ -166,6 +166,7 @@ impl Kernel {
         let code = self.code_on(queue.device())?;
         let mut arguments = queue.spare_arguments();
         self.arguments.locked().snapshot(&self.signature, &mut arguments)?;
+        code.limits_from(|generic| queue.state_info(generic))?;
         let range = NdRange::resolve(request, code)?;
 
         let (name, caps, shader) = (&self.signature.name, &code.device().caps, &code.generic()?.shader);

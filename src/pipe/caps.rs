@@ -179,6 +179,9 @@ pub struct Caps {
     pub synchronous: bool,
     /// `variable_shared_mem` does not work: all of it goes into `static_shared_mem`.
     pub static_shared_only: bool,
+    /// Its memory is across a bus. Transfers then go through staging buffers that a queue keeps, and
+    /// large fills and copies run as kernels.
+    pub discrete: bool,
 }
 
 impl Default for Caps {
@@ -223,6 +226,7 @@ impl Default for Caps {
             pci_address: None,
             synchronous: false,
             static_shared_only: false,
+            discrete: false,
         }
     }
 }

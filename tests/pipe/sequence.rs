@@ -141,7 +141,7 @@ fn a_failure_at_any_step_leaves_nothing_bound_or_leaked() {
         let driver = all.bench.driver.clone();
         driver.log().fail_after = Some(step);
         let Err(error) = all.run(1).and_then(|event| event.wait()) else {
-            assert_eq!(step, 7, "each call that can fail has had its turn");
+            assert_eq!(step, 6, "each call that can fail has had its turn");
             return;
         };
         assert!(error.to_string().ends_with("could not allocate"), "{error}");

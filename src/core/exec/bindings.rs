@@ -62,12 +62,12 @@ impl Bindings {
         }
     }
 
-    pub fn bind_state(&mut self, compiled: &Compiled, static_shared: u32) -> PipeResult<()> {
-        if self.state == Some((compiled.id, static_shared)) {
-            return Ok(());
-        }
-        // llvmpipe keeps global bindings inside the compute state.
-        self.bind_globals(&[], &[])?;
+    /// A variant's compute state, which is created on first use.
+    fn state_of(
+        &mut self,
+        compiled: &Compiled,
+        static_shared: u32,
+    ) -> PipeResult<(&mut dyn PipeContext, &ComputeState)> {
         let states = self.compute_states.entry(compiled.id).or_default();
         let index = match states.iter().position(|state| state.0 == static_shared) {
             Some(index) => index,
@@ -76,7 +76,22 @@ impl Bindings {
                 states.len() - 1
             }
         };
-        self.pipe.bind_compute_state(Some(&states[index].1));
+        Ok((&mut *self.pipe, &states[index].1))
+    }
+
+    pub fn state_info(&mut self, compiled: &Compiled) -> PipeResult<ComputeStateInfo> {
+        let (pipe, state) = self.state_of(compiled, compiled.shader.shared_size)?;
+        Ok(pipe.get_compute_state_info(state))
+    }
+
+    pub fn bind_state(&mut self, compiled: &Compiled, static_shared: u32) -> PipeResult<()> {
+        if self.state == Some((compiled.id, static_shared)) {
+            return Ok(());
+        }
+        // llvmpipe keeps global bindings inside the compute state.
+        self.bind_globals(&[], &[])?;
+        let (pipe, state) = self.state_of(compiled, static_shared)?;
+        pipe.bind_compute_state(Some(state));
         self.state = Some((compiled.id, static_shared));
         Ok(())
     }

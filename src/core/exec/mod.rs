@@ -12,6 +12,7 @@ use bindings::Bindings;
 pub(crate) use capture::end_capture;
 use hazards::Hazards;
 
+use super::code::Compiled;
 use super::{Command, Device, Event, Result, Stage};
 use crate::pipe::*;
 
@@ -105,6 +106,11 @@ impl Executor {
             self.unflushed = true;
         }
         Ok(())
+    }
+
+    /// The compute state that answers is kept for the variant's launches.
+    pub fn state_info(&mut self, compiled: &Compiled) -> Result<ComputeStateInfo> {
+        self.device.watch(self.bindings.state_info(compiled))
     }
 
     pub fn has_queries(&self) -> bool {

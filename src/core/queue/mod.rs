@@ -15,9 +15,10 @@ pub(crate) use worker::halt_workers;
 use worker::Worker;
 
 use super::arguments::Arguments;
+use super::code::Compiled;
 use super::exec::Executor;
 use super::{Command, Context, Device, Event, Memory, Result};
-use crate::pipe::Priority;
+use crate::pipe::{ComputeStateInfo, Priority};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct QueueOptions {
@@ -76,6 +77,11 @@ impl Queue {
     /// Empty storage for a launch's arguments, from an earlier launch if one has finished.
     pub(super) fn spare_arguments(&self) -> Arguments<Arc<Memory>> {
         self.scheduler.spare_arguments()
+    }
+
+    /// A variant's limits, unless the queue's context is in use.
+    pub(super) fn state_info(&self, compiled: &Compiled) -> Option<Result<ComputeStateInfo>> {
+        self.scheduler.borrow_executor(|executor| executor.state_info(compiled))
     }
 
     /// An event for a command that is about to be enqueued.

@@ -187,10 +187,7 @@ impl Scheduler {
         }
         state.helpers -= 1;
         state.helped = true;
-        self.wake_helpers(&mut state);
-        if state.has_work() {
-            self.nudge(&mut state);
-        }
+        self.hand_on(&mut state);
         state
     }
 
@@ -216,6 +213,22 @@ impl Scheduler {
             }
         }
         Err(state)
+    }
+
+    /// Uses the executor between two steps, if it is free.
+    pub(super) fn borrow_executor<T>(&self, work: impl FnOnce(&mut Executor) -> Result<T>) -> Option<Result<T>> {
+        let state = Some(self.state.locked()).filter(|state| state.executor.is_some())?;
+        let (mut state, result) = self.with_executor(state, |executor| Error::catching(|| work(executor)));
+        self.hand_on(&mut state);
+        Some(result)
+    }
+
+    /// Leaves whatever work there is to other threads.
+    fn hand_on(&self, state: &mut State) {
+        self.wake_helpers(state);
+        if state.has_work() {
+            self.nudge(state);
+        }
     }
 
     fn with_executor<'a, T>(&'a self, mut state: Guard<'a>, work: impl FnOnce(&mut Executor) -> T) -> (Guard<'a>, T) {

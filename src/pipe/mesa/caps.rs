@@ -54,6 +54,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         max_const_buffer0_size: shader.max_const_buffer0_size,
         max_const_buffers: shader.max_const_buffers,
         uma: caps.uma,
+        discrete: !caps.uma && !quirks.software,
         system_svm: caps.system_svm,
         fixed_addresses: screen.resource_get_address.is_some(),
         max_texture_samplers: shader.max_texture_samplers.min(sys::PIPE_MAX_SAMPLERS),

@@ -68,6 +68,7 @@ const OPTIONAL: &[(&str, Hide)] = &[
     ("set_shader_images", |caps| caps.features -= Features::IMAGES),
     ("synchronous", |caps| caps.synchronous = false),
     ("system_svm", |caps| caps.system_svm = false),
+    ("uma", |caps| (caps.uma, caps.discrete) = (false, true)),
     ("variable_shared_mem", |caps| caps.static_shared_only = true),
 ];
 
