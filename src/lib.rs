@@ -25,6 +25,7 @@ mod exit;
 mod frontend;
 pub mod pipe;
 mod settings;
+mod stack;
 mod sync;
 #[cfg(feature = "tool")]
 pub mod tool;
