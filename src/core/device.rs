@@ -111,12 +111,14 @@ impl Device {
     }
 
     pub fn with_helper<T>(&self, work: impl FnOnce(&mut dyn PipeContext) -> PipeResult<T>) -> Result<T> {
-        let mut helper = self.helper.locked();
-        let pipe = match &mut *helper {
-            Some(pipe) => pipe,
-            none => none.insert(self.screen.context_create(Priority::Medium)?),
-        };
-        self.watch(work(&mut **pipe))
+        crate::stack::with_room(|| {
+            let mut helper = self.helper.locked();
+            let pipe = match &mut *helper {
+                Some(pipe) => pipe,
+                none => none.insert(self.screen.context_create(Priority::Medium)?),
+            };
+            self.watch(work(&mut **pipe))
+        })
     }
 
     /// Writes to a resource through the helper, and waits until every context can see the result.
