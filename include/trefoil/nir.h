@@ -138,6 +138,9 @@ struct trefoil_finish_options {
    uint32_t narrowest_load;
    bool swap_bytes;
 
+   /* If not zero, the driver runs a work-group on one thread, this many consecutive items at a time. */
+   uint32_t serial_lanes;
+
    /* Whether the driver runs loads from uniform addresses even when no lane is active. */
    bool guard_uniform_loads;
 
@@ -148,10 +151,10 @@ struct trefoil_finish_options {
    bool lower_double_rounding;
 };
 
-/* Whether the driver's ffma of doubles rounds once. With `runs_on_host`, it is made to if the host's
- * does. Call it before anything is compiled for the screen.
+/* Whether the driver's ffma of doubles rounds once. With `runs_on_host`, that and its ffma of floats
+ * are made to if the host's do. Call it before anything is compiled for the screen.
  */
-bool trefoil_keep_fma64(struct pipe_screen *screen, bool runs_on_host);
+bool trefoil_keep_fma(struct pipe_screen *screen, bool runs_on_host);
 
 bool trefoil_spirv_needs_libclc(const struct clc_binary *spirv);
 

@@ -15,11 +15,11 @@ static void
 init_host_options(const void *own)
 {
    host_options = *(const nir_shader_compiler_options *)own;
-   host_options.lower_ffma64 = false;
+   host_options.lower_ffma32 = host_options.lower_ffma64 = false;
 }
 
 bool
-trefoil_keep_fma64(struct pipe_screen *screen, bool runs_on_host)
+trefoil_keep_fma(struct pipe_screen *screen, bool runs_on_host)
 {
    const nir_shader_compiler_options **options = &screen->nir_options[MESA_SHADER_COMPUTE];
    if (*options && runs_on_host && (DETECT_ARCH_AARCH64 || util_get_cpu_caps()->has_fma)) {

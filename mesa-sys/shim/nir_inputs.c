@@ -190,8 +190,8 @@ trefoil_gather_inputs(nir_shader *nir, struct trefoil_input *inputs)
 static nir_def *
 load_aligned(nir_builder *b, unsigned offset, unsigned size)
 {
-   return nir_load_ubo(b, 1, size * 8, nir_imm_int(b, 0), nir_imm_int(b, offset), .align_mul = size,
-                       .range_base = offset, .range = size);
+   return nir_load_ubo(b, 1, size * 8, nir_imm_int(b, 0), nir_imm_int(b, offset), .access = ACCESS_IN_BOUNDS,
+                       .align_mul = size, .range_base = offset, .range = size);
 }
 
 /* Reads `size` bytes at any offset, with aligned loads of at least the ABI's narrowest. */
@@ -230,7 +230,8 @@ lower_input_to_blob(nir_builder *b, nir_intrinsic_instr *intr, void *data)
    const struct trefoil_input *input = &options->inputs[nir_intrinsic_base(intr)];
    const unsigned size = input->extended ? 4 : intr->def.bit_size / 8;
 
-   b->cursor = nir_before_instr(&intr->instr);
+   /* Under any control flow, llvmpipe checks a load's bounds all the same, each time round. */
+   b->cursor = options->serial_lanes ? nir_before_impl(b->impl) : nir_before_instr(&intr->instr);
    nir_def *value = load_blob(b, input->offset + nir_src_as_uint(intr->src[0]), size, options);
    nir_def_replace(&intr->def, nir_u2uN(b, value, intr->def.bit_size));
    return true;

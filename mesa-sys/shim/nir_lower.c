@@ -274,6 +274,8 @@ void *
 trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen, const struct trefoil_finish_options *options,
                    size_t *size)
 {
+   if (options->serial_lanes)
+      NIR_PASS(_, nir, trefoil_lower_serial_ids, options->serial_lanes);
    NIR_PASS(_, nir, trefoil_lower_inputs_to_blob, options);
    NIR_PASS(_, nir, nir_opt_idiv_const, 32);
    NIR_PASS(_, nir, nir_lower_alu);
@@ -281,8 +283,20 @@ trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen, const struct tre
       NIR_PASS(_, nir, trefoil_lower_double_rounding);
    NIR_PASS(_, nir, nir_lower_int64);
    optimize(nir);
+
+   /* A fixed group size is the sign of a launch that is large enough to repay it. */
+   bool unrolled = false;
+   if (options->serial_lanes && !nir->info.workgroup_size_variable)
+      NIR_PASS(unrolled, nir, trefoil_unroll_counted_loops);
+   if (unrolled) {
+      optimize(nir);
+      NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_function_temp, NULL);
+   }
+
    if (options->hide_double_zeros)
       NIR_PASS(_, nir, trefoil_hide_double_zeros);
+   if (options->serial_lanes)
+      NIR_PASS(_, nir, trefoil_relax_serial_barriers, options->serial_lanes);
 
    nir_shader_gather_info(nir, nir_shader_get_entrypoint(nir));
    if (screen->finalize_nir)

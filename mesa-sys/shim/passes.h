@@ -55,6 +55,15 @@ bool trefoil_lower_double_rounding(nir_shader *nir);
 /* Builds each ffma of doubles from products and sums, closely enough for libclc. */
 bool trefoil_emulate_fma64(nir_shader *nir);
 
+/* Builds local ids from the sub-group's id and the lane, where that needs no division by a variable. */
+bool trefoil_lower_serial_ids(nir_shader *nir, unsigned lanes);
+
+/* Drops the waits and fences that one thread has no need of. No pass that moves loads may follow it. */
+bool trefoil_relax_serial_barriers(nir_shader *nir, unsigned lanes);
+
+/* Unrolls short loops whose count is not known. It leaves variables behind. */
+bool trefoil_unroll_counted_loops(nir_shader *nir);
+
 bool trefoil_guard_uniform_loads(nir_shader *nir);
 
 bool trefoil_hide_double_zeros(nir_shader *nir);

@@ -193,14 +193,17 @@ fn check_block(block: [u64; 3], limits: ComputeStateInfo, caps: &Caps) -> Result
 /// widths along x where the range allows. With `non_uniform`, a range that has no such divisors gets
 /// them all the same.
 fn choose_block(global: [u64; 3], non_uniform: bool, limits: ComputeStateInfo, caps: &Caps) -> [u32; 3] {
-    const LARGEST: u64 = 256;
-    // zink reports one compute unit whatever the GPU, so assume a large one.
     let units = u64::from(caps.max_compute_units.max(1));
-    let wanted_groups = if caps.device_type == DeviceType::Cpu { units } else { (2 * units).max(256) };
+    let (largest, wanted_groups) = match caps.device_type {
+        // A group is one call, and nothing is gained by having many at once.
+        DeviceType::Cpu => (1024, 4 * units),
+        // zink reports one compute unit whatever the GPU, so assume a large one.
+        _ => (256, (2 * units).max(256)),
+    };
     let (simd, items) = (u64::from(limits.preferred_simd_size), global.into_iter().fold(1, u64::saturating_mul));
     // A power of two, since each new size may cost the driver a compile.
     let share = 1 << (items / wanted_groups).max(1).ilog2();
-    let budget = share.min(LARGEST).max(simd).min(limits.max_threads.into());
+    let budget = share.min(largest).max(simd).min(limits.max_threads.into());
 
     let choose = |must_divide: bool| {
         let mut budget = budget;

@@ -21,7 +21,9 @@ macro_rules! on_each_driver {
     };
 }
 
+mod flow;
 mod kernels;
+mod lanes;
 #[path = "../support/mesa.rs"]
 mod mesa;
 mod pinned;

@@ -79,6 +79,24 @@ CASE(fma_of_doubles_rounds_once)
    }
 }
 
+CASE(fma_of_floats_rounds_once)
+{
+   static double values[COUNT][3];
+   static float expected[COUNT];
+   if (!has_extension("cl_khr_fp64"))
+      return;
+   for (int i = 0; i < COUNT; i++) {
+      const float a = random_double(), b = random_double(), c = i % 2 ? -a * b : random_double();
+      values[i][0] = a, values[i][1] = b, values[i][2] = c;
+      expected[i] = fmaf(a, b, c);
+   }
+   evaluate("fma((float)a, (float)b, (float)c)", values);
+   for (int i = 0; i < COUNT; i++) {
+      if (values[i][0] != expected[i])
+         FAIL("row %d is %a, not %a", i, values[i][0], expected[i]);
+   }
+}
+
 CASE(functions_of_doubles_are_within_their_bounds)
 {
    if (!has_extension("cl_khr_fp64"))

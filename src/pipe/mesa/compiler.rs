@@ -37,7 +37,7 @@ fn on_large_stack<T: Send>(compile: impl FnOnce() -> Result<T, String> + Send) -
 impl MesaCompiler {
     pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks, settings: &Settings) -> Self {
         // SAFETY: nothing else uses the screen yet.
-        let fuses_doubles = unsafe { sys::trefoil_keep_fma64(screen.as_ptr(), quirks.splits_host_fma) };
+        let fuses_doubles = unsafe { sys::trefoil_keep_fma(screen.as_ptr(), quirks.splits_host_fma) };
         // SAFETY: it only reads the host's features.
         let misrounds_doubles =
             caps.device_type == DeviceType::Cpu && !unsafe { sys::trefoil_gallivm_rounds_doubles() };

@@ -162,11 +162,14 @@ impl Nir {
             input.offset = slot.offset as u32;
             input.extended = matches!(slot.encoding, Encoding::Extended(_));
         }
+        // SAFETY: a screen's caps do not change.
+        let subgroup_size = unsafe { (*screen).compute_caps.subgroup_sizes };
         let options = sys::trefoil_finish_options {
             inputs: inputs.as_ptr(),
             blob_size: layout.size as u32,
             narrowest_load: variant.abi.narrowest_load as u32,
             swap_bytes: variant.abi.byte_order != ByteOrder::HOST,
+            serial_lanes: if quirks.serial_subgroups { subgroup_size } else { 0 },
             guard_uniform_loads: quirks.unmasked_uniform_loads,
             hide_double_zeros: quirks.mistypes_double_zeros,
             lower_double_rounding: quirks.misrounds_doubles,

@@ -5,6 +5,8 @@
 pub(super) struct Quirks {
     /// It runs on the host's own cores, within each call.
     pub software: bool,
+    /// It runs a group on one thread, as one sub-group of consecutive items after another.
+    pub serial_subgroups: bool,
     /// It counts the groups of a launch in an `int`.
     pub signed_group_count: bool,
     /// It runs loads from uniform addresses even when no lane is active.
@@ -45,6 +47,7 @@ impl Quirks {
         match driver {
             "llvmpipe" => Self {
                 software: true,
+                serial_subgroups: true,
                 signed_group_count: true,
                 unmasked_uniform_loads: true,
                 splits_host_fma: true,

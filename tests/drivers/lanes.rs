@@ -1,0 +1,133 @@
+//! What a driver that runs items as the lanes of a vector could get wrong.
+
+use trefoil::{Context, Local, Queue};
+
+on_each_driver!(
+    indices_that_are_nearly_consecutive,
+    an_index_that_wraps_within_a_subgroup,
+    stores_leave_the_gaps_alone,
+    loops_count_exactly_near_the_limits,
+    a_group_of_one_subgroup_still_exchanges,
+);
+
+/// Enough for a variant, and few enough for the generic one.
+const RANGES: [(usize, usize); 3] = [(4096, 64), (4100, 20), (96, 12)];
+
+fn indices_that_are_nearly_consecutive(context: &Context, queue: &Queue) {
+    type Index = fn(i32) -> i32;
+    let indices: [(&str, Index); 9] = [
+        ("i + 1", |i| i + 1),
+        ("3 * i + 2", |i| 3 * i + 2),
+        ("5000 - i", |i| 5000 - i),
+        ("clamp(i - 3, 0, n)", |i| (i - 3).clamp(0, 50)),
+        ("i % n", |i| i % 50),
+        ("i / n", |i| i / 50),
+        ("(i + 3) & 31", |i| (i + 3) & 31),
+        ("i < n ? i : i + 7", |i| if i < 50 { i } else { i + 7 }),
+        ("i | 2", |i| i | 2),
+    ];
+    let bytes: Vec<u8> = (0..1u32 << 17).map(|i| (i.wrapping_mul(2654435761) >> 24) as u8).collect();
+    let input = context.buffer(&bytes).unwrap();
+    let kinds = [("uchar", 1, "", 0), ("ushort4", 8, ".w", 6), ("uint", 4, "", 0), ("uint2", 8, ".y", 4)];
+    for (kind, size, last, within) in kinds {
+        let rows = (0..).zip(indices).map(|(row, (index, _))| format!("out[{row}] = in[{index}]{last};"));
+        let source = format!(
+            "kernel void k(global uchar *out, global const {kind} *in, int n) {{
+                int i = get_global_id(0);
+                out += 9 * i;
+                if (i % 11 != 0) {{ {} }}
+            }}",
+            rows.collect::<String>()
+        );
+        let program = context.build(&source, "").unwrap();
+        for (global, local) in RANGES {
+            let out = context.buffer(&vec![[0u8; 9]; global]).unwrap();
+            program.kernel("k").unwrap().global([global]).local([local]).run(queue, (&out, &input, 50)).unwrap();
+            for (i, got) in (0..).zip(queue.read(&out).unwrap()) {
+                let read = indices.map(|(_, index)| bytes[index(i) as usize * size + within]);
+                assert_eq!(got, if i % 11 != 0 { read } else { [0; 9] }, "{kind}, item {i} of {global}");
+            }
+        }
+    }
+}
+
+/// The lanes before the wrap are 4 GiB from those after it, and are switched off.
+fn an_index_that_wraps_within_a_subgroup(context: &Context, queue: &Queue) {
+    let source = "
+        kernel void k(global uint *out, global const uint *in, uint back) {
+            uint i = (uint)get_global_id(0) - back;
+            if (i < 1 << 20) out[i] = in[i];
+        }";
+    let (program, values) = (context.build(source, "").unwrap(), Vec::from_iter(1..=4100u32));
+    for (global, local) in RANGES {
+        let (out, input) = (context.buffer(&vec![0u32; global - 3]).unwrap(), context.buffer(&values).unwrap());
+        program.kernel("k").unwrap().global([global]).local([local]).run(queue, (&out, &input, 3u32)).unwrap();
+        assert_eq!(queue.read(&out).unwrap(), values[..global - 3]);
+    }
+}
+
+fn stores_leave_the_gaps_alone(context: &Context, queue: &Queue) {
+    for kind in ["uchar", "uint", "ulong"] {
+        let source = format!(
+            "kernel void k(global uint *out, global {kind} *wide, local {kind} *near) {{
+                size_t i = get_global_id(0), l = get_local_id(0);
+                for (int j = 0; j < 4; j++) wide[4 * i + j] = near[4 * l + j] = 9;
+                barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+                if (i % 3) vstore2(({kind}2)(1, 2), 0, wide + 4 * i + 1), near[4 * l + 3] = 3;
+                barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+                {kind}4 a = vload4(i, wide), b = vload4(l, near);
+                out[i] = a.x * 100000 + a.y * 10000 + a.z * 1000 + a.w * 100 + b.z * 10 + b.w;
+            }}"
+        );
+        let program = context.build(&source, "").unwrap();
+        for (global, local) in RANGES {
+            let (out, wide) = (context.buffer(&vec![0u32; global]).unwrap(), vec![[0u64; 4]; global]);
+            let mut kernel = program.kernel("k").unwrap().global([global]).local([local]);
+            kernel.run(queue, (&out, &context.buffer(&wide).unwrap(), Local::<[u64; 4]>(local))).unwrap();
+            let expected = (0..global).map(|i| if i % 3 != 0 { 912993 } else { 999999 });
+            assert!(queue.read(&out).unwrap().into_iter().eq(expected), "{kind}, {global}");
+        }
+    }
+}
+
+fn loops_count_exactly_near_the_limits(context: &Context, queue: &Queue) {
+    let source = "
+        kernel void k(global uint2 *out, int first, int end) {
+            uint a = 0, b = 0, more = get_global_id(0) % 16;
+            for (int i = first; i < end; i++) a = a * 3 + i;
+            for (uint i = first; i < (uint)end - more; i += 2) b = b * 3 + i;
+            out[get_global_id(0)] = (uint2)(a, b);
+        }";
+    let (mut kernel, out) = (context.build(source, "").unwrap().kernel("k").unwrap(), vec![[0u32; 2]; 4096]);
+    let (out, fold) = (context.buffer(&out).unwrap(), |sum: u32, i: u32| sum.wrapping_mul(3).wrapping_add(i));
+    kernel = kernel.global([4096]);
+    for (first, end) in [(0, 16), (0, 23), (30, 20), (i32::MAX - 21, i32::MAX), (-30, -2), (i32::MIN, i32::MIN + 18)] {
+        kernel.run(queue, (&out, first, end)).unwrap();
+        let expected = (0..4096).map(|id| {
+            let unsigned = (first as u32..end as u32 - id % 16).step_by(2);
+            [(first..end).map(|i| i as u32).fold(0, fold), unsigned.fold(0, fold)]
+        });
+        assert!(queue.read(&out).unwrap().into_iter().eq(expected), "{first}..{end}");
+    }
+}
+
+fn a_group_of_one_subgroup_still_exchanges(context: &Context, queue: &Queue) {
+    let source = "
+        kernel void k(global uint *out) {
+            local uint slots[16];
+            uint l = get_local_id(0), value = get_global_id(0);
+            for (int i = 0; i < 3; i++) {
+                slots[l] = value;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                value = slots[(l + 1) % get_local_size(0)];
+                barrier(CLK_LOCAL_MEM_FENCE);
+            }
+            out[get_global_id(0)] = value;
+        }";
+    let (program, out) = (context.build(source, "").unwrap(), context.buffer(&vec![0u32; 7200]).unwrap());
+    for local in [4, 8, 9, 16] {
+        program.kernel("k").unwrap().global([7200]).local([local]).run(queue, (&out,)).unwrap();
+        let expected = (0..7200).map(|i| (i - i % local + (i + 3) % local) as u32);
+        assert!(queue.read(&out).unwrap().into_iter().eq(expected), "{local}");
+    }
+}
