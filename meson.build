@@ -69,6 +69,8 @@ trefoil_programs = custom_target(
   build_by_default : true,
 )
 
+subdir('bench')
+
 alias_target('trefoil', libtrefoil, trefoil_programs)
 
 configure_file(

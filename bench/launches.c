@@ -3,19 +3,9 @@
  *    launches                prints each pattern's name and its microseconds for a launch
  *    launches PATTERN COUNT  runs one pattern once
  */
-#define CL_TARGET_OPENCL_VERSION 300
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#include <CL/cl.h>
-#include <math.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
 
-#define OK(call) ((call) == CL_SUCCESS ? (void)0 : (fprintf(stderr, "%s failed\n", #call), exit(1)))
-#define CREATE(function, ...) ({ cl_int code; __auto_type made = function(__VA_ARGS__, &code); OK(code); made; })
-#define ARG(kernel, index, value) ({ __auto_type copy = (value); OK(clSetKernelArg(kernel, index, sizeof(copy), &copy)); })
+#include "host.h"
 
 #define EIGHT(p) "int " #p "0, int " #p "1, int " #p "2, int " #p "3, int " #p "4, int " #p "5, int " #p "6, int " #p "7"
 #define SUM(p) #p "0 + " #p "1 + " #p "2 + " #p "3 + " #p "4 + " #p "5 + " #p "6 + " #p "7"
@@ -27,13 +17,23 @@ static const char *source =
    "{ p[get_global_id(0)] += (" SUM(a) " + " SUM(b) " + " SUM(c) " + " SUM(d) ") / 32; }\n"
    "kernel void look(global int *p, int n, image2d_t one) { p[get_global_id(0)] += n * read_imagei(one, (int2)0).x; }\n";
 
-enum pattern { BURST, EVENTS, ROUND_TRIP, READ_BACK, ALTERNATING, ARGUMENTS, IMAGES, THREADS, PATTERNS };
+enum pattern { BURST, EVENTS, ROUND_TRIP, READ_BACK, ALTERNATING, ARGUMENTS, IMAGES, THREADS, ENQUEUED, REPLAYED, PATTERNS };
 
-static const char *const names[] = {"burst",       "events",       "round_trip", "read_back",
-                                    "alternating", "32_arguments", "images",     "4_threads"};
+static const char *const names[] = {"burst",        "events", "round_trip", "read_back",    "alternating",
+                                    "32_arguments", "images", "4_threads",  "100_enqueued", "100_replayed"};
 
-static cl_device_id device;
-static cl_context context;
+/* The launches between two waits in the last two patterns. */
+#define RUN 100
+
+/* cl_khr_command_buffer 0.9.8, which the system's headers may predate. */
+#define EXTENSION(name, result, ...) ((result(*)(__VA_ARGS__))clGetExtensionFunctionAddressForPlatform(platform, name))
+#define create_buffer EXTENSION("clCreateCommandBufferKHR", void *, cl_uint, cl_command_queue *, void *, cl_int *)
+#define record_launch                                                                                            \
+   EXTENSION("clCommandNDRangeKernelKHR", cl_int, void *, void *, void *, cl_kernel, cl_uint, const size_t *, \
+             const size_t *, const size_t *, cl_uint, void *, void *, void *)
+#define finalize_buffer EXTENSION("clFinalizeCommandBufferKHR", cl_int, void *)
+#define enqueue_buffer EXTENSION("clEnqueueCommandBufferKHR", cl_int, cl_uint, void *, void *, cl_uint, void *, void *)
+
 static cl_program program;
 
 /* One thread's queue and objects. */
@@ -41,6 +41,7 @@ struct lane {
    cl_command_queue queue;
    cl_kernel add, subtract, wide, look;
    cl_mem sums, images[2];
+   void *recording;
    int expected;
    enum pattern pattern;
    int count;
@@ -55,7 +56,7 @@ new_lane(void)
       .subtract = CREATE(clCreateKernel, program, "subtract"),
       .wide = CREATE(clCreateKernel, program, "wide"),
       .look = CREATE(clCreateKernel, program, "look"),
-      .sums = CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, 64 * sizeof(int), (int[64]){0}),
+      .sums = new_sums(),
    };
    const cl_image_desc desc = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 1, .image_height = 1};
    for (int i = 0; i < 2; i++) {
@@ -66,22 +67,32 @@ new_lane(void)
 }
 
 static void
-check(struct lane *lane)
+replay(struct lane *lane)
 {
-   int sum;
-   OK(clEnqueueReadBuffer(lane->queue, lane->sums, CL_TRUE, 63 * sizeof(sum), sizeof(sum), &sum, 0, NULL, NULL));
-   if (sum != lane->expected) {
-      fprintf(stderr, "%s: got %d, not %d\n", names[lane->pattern], sum, lane->expected);
-      exit(1);
+   int sum = 0;
+   for (int i = 0; i < RUN; i++)
+      sum += i % 16;
+   if (!lane->recording) {
+      lane->recording = CREATE(create_buffer, 1, &lane->queue, NULL);
+      ARG(lane->add, 0, lane->sums);
+      for (int i = 0; i < RUN; i++) {
+         ARG(lane->add, 1, i % 16);
+         OK(record_launch(lane->recording, NULL, NULL, lane->add, 1, NULL, &items, &items, 0, NULL, NULL, NULL));
+      }
+      OK(finalize_buffer(lane->recording));
+   }
+   __auto_type enqueue_recording = enqueue_buffer;
+   for (int i = 0; i < lane->count; i += RUN) {
+      OK(enqueue_recording(0, NULL, lane->recording, 0, NULL, NULL));
+      OK(clFinish(lane->queue));
+      lane->expected += sum;
    }
 }
 
-static void *
-run_lane(void *data)
+static void
+enqueue(struct lane *lane)
 {
-   struct lane *lane = data;
    const enum pattern pattern = lane->pattern;
-   const size_t items = 64;
    cl_event last = NULL, next = NULL;
    for (int i = 0; i < lane->count; i++) {
       cl_kernel kernel = pattern == ARGUMENTS              ? lane->wide
@@ -100,24 +111,34 @@ run_lane(void *data)
       if (last)
          OK(clReleaseEvent(last));
       last = next;
-      /* An application that never waits has all its launches in memory at once. */
-      if (pattern == ROUND_TRIP || i % 10000 == 9999)
+      if (pattern == ROUND_TRIP || (pattern == ENQUEUED && i % RUN == RUN - 1))
          OK(clFinish(lane->queue));
       if (pattern == READ_BACK)
-         check(lane);
+         check_sums(lane->queue, lane->sums, lane->expected);
    }
    if (last)
       OK(clReleaseEvent(last));
-   check(lane);
+}
+
+static void *
+run_lane(void *data)
+{
+   struct lane *lane = data;
+   (lane->pattern == REPLAYED ? replay : enqueue)(lane);
+   check_sums(lane->queue, lane->sums, lane->expected);
    return NULL;
 }
 
-static double
-microseconds(void)
+static int
+has_command_buffers(void)
 {
-   struct timespec now;
-   clock_gettime(CLOCK_MONOTONIC, &now);
-   return now.tv_sec * 1e6 + now.tv_nsec / 1e3;
+   cl_name_version extensions[256] = {0};
+   clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS_WITH_VERSION, sizeof(extensions), extensions, NULL);
+   for (int i = 0; i < 256; i++) {
+      if (!strcmp(extensions[i].name, "cl_khr_command_buffer"))
+         return extensions[i].version >= CL_MAKE_VERSION(0, 9, 5);
+   }
+   return 0;
 }
 
 /* Gives the time of each launch. */
@@ -140,22 +161,18 @@ run(struct lane lanes[4], enum pattern pattern, int count)
 int
 main(int argc, char **argv)
 {
-   cl_platform_id platform;
-   OK(clGetPlatformIDs(1, &platform, NULL));
-   OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
-   context = CREATE(clCreateContext, NULL, 1, &device, NULL, NULL);
-   program = CREATE(clCreateProgramWithSource, context, 1, &source, NULL);
-   OK(clBuildProgram(program, 1, &device, "", NULL, NULL));
+   open_device();
+   program = build(source);
    struct lane lanes[] = {new_lane(), new_lane(), new_lane(), new_lane()};
 
    for (enum pattern pattern = 0; pattern < PATTERNS; pattern++) {
       if (argc == 3 && !strcmp(argv[1], names[pattern]))
          run(lanes, pattern, atoi(argv[2]));
-      if (argc != 1)
+      if (argc != 1 || (pattern == REPLAYED && !has_command_buffers()))
          continue;
       double best = INFINITY;
       for (int pass = 0; pass < 4; pass++)
-         best = fmin(best, run(lanes, pattern, pass ? 4000 : 8));
+         best = fmin(best, run(lanes, pattern, pass ? 4000 : RUN));
       printf("%s %g\n", names[pattern], best);
    }
    return 0;

@@ -1,4 +1,4 @@
-"""Times launches on Trefoil, beside its peers and beside itself while capturing, and measures a capture's memory.
+"""Times launches on Trefoil, beside its peers and beside itself while capturing, and measures how costs grow.
 
 The environment is passed on, so RUSTICL_ENABLE picks the driver.
 """
@@ -13,6 +13,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 ROUNDS = 3
+SCALED = {"launches": 100_000, "buffers": 2_000, "kernels": 20}
 
 Variables = dict[str, str]
 
@@ -23,6 +24,12 @@ def environment(library: str, scratch: Path) -> Variables:
     return {"RUSTICL_ENABLE": "llvmpipe", **os.environ, "OCL_ICD_VENDORS": f"{vendors}/"}
 
 
+def compile_program(name: str, scratch: Path) -> Path:
+    source, program = CHECKOUT / f"bench/{name}.c", scratch / name
+    subprocess.check_call(["cc", "-O2", "-pthread", source, "-lOpenCL", "-lm", "-o", program])
+    return program
+
+
 def print_times(program: Path, contenders: dict[str, Variables], capture: Path) -> None:
     samples: dict[str, dict[str, list[float]]] = collections.defaultdict(lambda: collections.defaultdict(list))
     for _ in range(ROUNDS):
@@ -31,27 +38,47 @@ def print_times(program: Path, contenders: dict[str, Variables], capture: Path) 
             for line in subprocess.check_output([program], env=variables, text=True).splitlines():
                 pattern, time = line.split()
                 samples[pattern][name].append(float(time))
-    print(f"{'µs for a launch':16}" + "".join(f"{name:>20}" for name in contenders))
+    print(f"\n{'µs for a launch':16}" + "".join(f"{name:>20}" for name in contenders))
     for pattern, row in samples.items():
         own, *others = (statistics.median(times) for times in row.values())
         print(f"{pattern:16}{own:20.3f}" + "".join(f"{f'{time:.3f} ({time / own:.2f}x)':>20}" for time in others))
 
 
-def peak_mib(command: list[str | Path], variables: Variables) -> float:
-    """Of the command, or of the largest process that it waits for."""
-    with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL) as process:
+def print_floor(program: Path, variables: Variables) -> None:
+    """It opens a driver by name, which only those without a DRM node allow."""
+    driver = variables.get("GALLIUM_DRIVER") or variables["RUSTICL_ENABLE"]
+    if driver in ("llvmpipe", "zink"):
+        rounds = [subprocess.check_output([program, driver], env=variables, text=True).split() for _ in range(ROUNDS)]
+        print(f"\n{'Direct pipe calls':16}{'µs':>19}")
+        for figure, *times in zip(rounds[0][::2], *(words[1::2] for words in rounds)):
+            print(f"{figure:16}{statistics.median(map(float, times)):20.3f}")
+
+
+def measure(command: list[str | Path], variables: Variables) -> tuple[str, float]:
+    """Its output, and the peak MiB of the command or of the largest process that it waits for."""
+    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{command} failed")
-    return usage.ru_maxrss / 1024
+    return output, usage.ru_maxrss / 1024
+
+
+def print_scaling(program: Path, variables: Variables, scratch: Path) -> None:
+    print(f"\n{'':10}{'Count':>10}{'µs for each':>20}{'Peak (MiB)':>20}")
+    for what, least in SCALED.items():
+        for count in (least, 10 * least):
+            cold = {**variables, "MESA_SHADER_CACHE_DIR": tempfile.mkdtemp(dir=scratch)}
+            time, peak = measure([program, what, str(count)], cold)
+            print(f"{what:10}{count:10}{float(time):20.2f}{peak:20.1f}")
 
 
 def print_memory(program: Path, command: Path, variables: Variables, capture: Path) -> None:
     print(f"\n{'Launches':>10}{'Capturing (MiB)':>20}{'Replaying (MiB)':>20}{'File (MiB)':>20}")
     for count in (100_000, 1_000_000):
         capture.unlink(missing_ok=True)
-        capturing = peak_mib([program, "burst", str(count)], {**variables, "TREFOIL_CAPTURE": str(capture)})
-        replaying = peak_mib([command, "replay", capture], variables)
+        _, capturing = measure([program, "burst", str(count)], {**variables, "TREFOIL_CAPTURE": str(capture)})
+        _, replaying = measure([command, "replay", capture], variables)
         print(f"{count:10}{capturing:20.1f}{replaying:20.1f}{capture.stat().st_size / 2**20:20.2f}")
 
 
@@ -68,13 +95,12 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        program, capture = scratch / "launches", scratch / "capture"
-        subprocess.check_call(
-            ["cc", "-O2", "-pthread", CHECKOUT / "bench/launches.c", "-lOpenCL", "-lm", "-o", program]
-        )
+        program, capture = compile_program("launches", scratch), scratch / "capture"
         own = environment(str(args.build / "libRusticlOpenCL.so.1"), scratch)
         contenders = {"trefoil": own, "capturing": {**own, "TREFOIL_CAPTURE": str(capture)}}
         print_times(program, contenders | {name: environment(path, scratch) for name, path in peers.items()}, capture)
+        print_floor(args.build / "floor", own)
+        print_scaling(compile_program("scaling", scratch), own, scratch)
         print_memory(program, args.build / "trefoil", own, capture)
 
 

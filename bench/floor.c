@@ -1,0 +1,189 @@
+/* The least that a frontend could take: the yardstick's launches and transfers as direct pipe calls,
+ * with all that can be bound once bound once. Results are checked.
+ *
+ *    floor llvmpipe|zink
+ */
+
+#include <sched.h>
+
+#include "nir_builder.h"
+#include "pipe/p_context.h"
+#include "pipe/p_screen.h"
+#include "trefoil/shim.h"
+#include "util/os_time.h"
+#include "util/u_inlines.h"
+
+#define ITEMS 64
+#define BULK_BYTES (64 << 20)
+#define BULK_BLOCK 256
+
+struct inputs {
+   uint64_t buffers[2];
+   uint32_t value, padding[3];
+};
+
+static struct pipe_screen *screen;
+static struct pipe_context *ctx;
+static struct pipe_resource *buffers[2], *staging;
+static struct inputs blob;
+static struct pipe_grid_info grid = {.work_dim = 1, .block = {1, 1, 1}, .grid = {1, 1, 1}};
+/* What each int of the first buffer holds once the work so far is done. */
+static uint32_t expected;
+/* llvmpipe has done a launch by the time the call returns. */
+static bool synchronous;
+
+static nir_def *
+load_blob(nir_builder *b, unsigned offset, unsigned bits)
+{
+   return nir_load_ubo(b, 1, bits, nir_imm_int(b, 0), nir_imm_int(b, offset), .align_mul = bits / 8,
+                       .range_base = offset, .range = bits / 8);
+}
+
+/* Each item copies four words from the second buffer to the first, or else adds to one word. */
+static void *
+create_kernel(bool copies, unsigned block)
+{
+   nir_builder builder = nir_builder_init_simple_shader(MESA_SHADER_KERNEL, screen->nir_options[MESA_SHADER_COMPUTE], "floor");
+   nir_builder *b = &builder;
+   nir_shader *nir = b->shader;
+   nir_variable_create(nir, nir_var_mem_ubo, glsl_array_type(glsl_uvec4_type(), 2, 16), "blob")->data.explicit_binding = true;
+   nir->num_uniforms = sizeof(blob);
+   nir->info.num_ubos = 1;
+   nir->info.first_ubo_is_default_ubo = true;
+   nir->info.cs.ptr_size = 64;
+   nir->info.workgroup_size[0] = block;
+
+   const unsigned words = copies ? 4 : 1;
+   nir_def *id = nir_iadd(b, nir_imul_imm(b, nir_channel(b, nir_load_workgroup_id(b), 0), block),
+                          nir_channel(b, nir_load_local_invocation_id(b), 0));
+   nir_def *offset = nir_u2u64(b, nir_imul_imm(b, id, words * 4));
+   nir_def *to = nir_iadd(b, load_blob(b, 0, 64), offset);
+   nir_def *from = copies ? nir_iadd(b, load_blob(b, 8, 64), offset) : to;
+   nir_def *value = nir_load_global(b, words, 32, from, .align_mul = words * 4);
+   if (!copies)
+      value = nir_iadd(b, value, load_blob(b, offsetof(struct inputs, value), 32));
+   nir_store_global(b, value, to, .align_mul = words * 4);
+
+   nir_shader_gather_info(nir, b->impl);
+   screen->finalize_nir(screen, nir, true);
+   return ctx->create_compute_state(ctx, &(struct pipe_compute_state){.ir_type = PIPE_SHADER_IR_NIR, .prog = nir});
+}
+
+static void
+bind_globals(void)
+{
+   blob.buffers[0] = blob.buffers[1] = 0;
+   ctx->set_global_binding(ctx, 0, 2, buffers, (uint32_t *[]){(void *)&blob.buffers[0], (void *)&blob.buffers[1]});
+}
+
+static void
+launch(uint32_t value)
+{
+   blob.value = value;
+   trefoil_set_user_constants(ctx, 0, &blob, sizeof(blob));
+   if (!synchronous)
+      ctx->memory_barrier(ctx, PIPE_BARRIER_SHADER_BUFFER);
+   ctx->launch_grid(ctx, &grid);
+}
+
+/* Polling is quicker than sleeping. */
+static void
+finish(void)
+{
+   if (synchronous)
+      return;
+   struct pipe_fence_handle *fence = NULL;
+   ctx->flush(ctx, &fence, 0);
+   while (!screen->fence_finish(screen, NULL, fence, 0))
+      sched_yield();
+   screen->fence_reference(screen, &fence, NULL);
+}
+
+static void
+check(void)
+{
+   uint32_t got = ~expected;
+   struct pipe_box first;
+   u_box_1d(0, sizeof(got), &first);
+   if (!synchronous) {
+      ctx->memory_barrier(ctx, PIPE_BARRIER_UPDATE_BUFFER);
+      ctx->resource_copy_region(ctx, staging, 0, 0, 0, 0, buffers[0], 0, &first);
+      finish();
+   }
+   pipe_buffer_read(ctx, synchronous ? buffers[0] : staging, 0, sizeof(got), &got);
+   if (got != expected) {
+      fprintf(stderr, "got %u, not %u\n", got, expected);
+      exit(1);
+   }
+}
+
+static void burst(int i) { launch(i % 16), expected += i % 16; }
+static void round_trip(int i) { burst(i), finish(); }
+static void read_back(int i) { burst(i), check(), bind_globals(); }
+static void copy(int i) { launch(expected = 0), finish(); }
+
+static void
+fill(int i)
+{
+   expected++;
+   ctx->clear_buffer(ctx, buffers[0], 0, BULK_BYTES, &expected, sizeof(expected));
+   finish();
+}
+
+/* Each figure is the best of some passes. zink's first few batches take several times as long as
+ * later ones, and the yardstick's four fills are among them.
+ */
+static const struct figure {
+   const char *name;
+   void (*step)(int i);
+   bool bulk;
+   int passes, count;
+} figures[] = {
+   {"first_fills", fill, true, 4, 1},
+   {"burst", burst, false, 3, 10000},
+   {"round_trip", round_trip, false, 3, 2000},
+   {"read_back", read_back, false, 3, 2000},
+   {"later_fills", fill, true, 4, 1},
+   {"copy", copy, true, 4, 1},
+};
+
+int
+main(int argc, char **argv)
+{
+   if (argc != 2 || !(screen = trefoil_create_nodeless_screen(argv[1], false)))
+      return fprintf(stderr, "usage: floor llvmpipe|zink\n"), 2;
+   glsl_type_singleton_init_or_ref();
+   synchronous = !strcmp(argv[1], "llvmpipe");
+   ctx = screen->context_create(screen, NULL, PIPE_CONTEXT_COMPUTE_ONLY);
+   staging = pipe_buffer_create(screen, 0, PIPE_USAGE_STAGING, sizeof(uint32_t));
+   for (int i = 0; i < 2; i++)
+      buffers[i] = pipe_buffer_create(screen, PIPE_BIND_GLOBAL, PIPE_USAGE_DEFAULT, BULK_BYTES);
+
+   for (const struct figure *f = figures; f < figures + ARRAY_SIZE(figures); f++) {
+      /* The host fills and copies llvmpipe's buffers without the driver. */
+      if (f->bulk && synchronous)
+         continue;
+      if (f->step == copy)
+         ctx->clear_buffer(ctx, buffers[1], 0, BULK_BYTES, &(uint32_t){0}, sizeof(uint32_t));
+      if (f->step != fill) {
+         grid.block[0] = f->bulk ? BULK_BLOCK : ITEMS;
+         grid.grid[0] = f->bulk ? BULK_BYTES / 16 / BULK_BLOCK : 1;
+         ctx->bind_compute_state(ctx, create_kernel(f->bulk, grid.block[0]));
+         bind_globals();
+      }
+      double best = INFINITY;
+      for (int pass = 0; pass < f->passes; pass++) {
+         const int64_t start = os_time_get_nano();
+         for (int i = 0; i < f->count; i++)
+            f->step(i);
+         if (f->step == burst)
+            finish();
+         best = MIN2(best, (os_time_get_nano() - start) / 1e3 / f->count);
+      }
+      check();
+      if (f->step != fill)
+         ctx->set_global_binding(ctx, 0, 2, NULL, NULL);
+      printf("%s %g\n", f->name, best);
+   }
+   return 0;
+}
