@@ -3,35 +3,13 @@
 use super::arguments::{Arguments, Stored};
 use super::ndrange::NdRange;
 use super::{Image, Memory};
-use crate::pipe::{ByteOrder, ChannelOrder, ChannelType, Encoding, Extension, Input, Layout};
-
-/// The addresses, offsets and indices that were worked out while binding.
-#[derive(Default)]
-pub(super) struct Resolved {
-    /// For each argument that is not passed by value.
-    pub args: Vec<u64>,
-    pub constant_data: u64,
-    pub program_globals: u64,
-    pub printf_buffer: u64,
-}
-
-impl Resolved {
-    pub fn set(&mut self, input: Input, value: u64) {
-        *match input {
-            Input::Arg(index) => &mut self.args[index],
-            Input::ConstantData => &mut self.constant_data,
-            Input::ProgramGlobals => &mut self.program_globals,
-            Input::PrintfBuffer => &mut self.printf_buffer,
-            _ => unreachable!("{input:?} is not bound"),
-        } = value;
-    }
-}
+use crate::pipe::{ByteOrder, ChannelOrder, ChannelType, Encoding, Extension, Input, Layout, Slot};
 
 pub(super) struct Values<'a> {
     pub arguments: &'a Arguments<std::sync::Arc<Memory>>,
-    pub resolved: &'a Resolved,
+    /// The offset, index or host address of each argument that is not passed by value.
+    pub resolved: &'a [u64],
     pub range: &'a NdRange,
-    pub first_group: [u64; 3],
 }
 
 impl Values<'_> {
@@ -56,19 +34,17 @@ impl Values<'_> {
     fn unsigned(&self, input: Input) -> [u64; 3] {
         let one = |value| [value, 0, 0];
         match input {
-            Input::Arg(index) => one(self.resolved.args[index]),
+            Input::Arg(index) => one(self.resolved[index]),
             Input::WorkDim => one(self.range.work_dim.into()),
             Input::GlobalOffset => self.range.offset,
-            Input::GroupOffset => self.first_group,
             Input::GroupCount => self.range.groups,
             Input::GlobalSize => self.range.global(),
             Input::EnqueuedBlock => self.range.block.map(u64::from),
             Input::ImageSize(index) => self.image(index).size.map(|size| size as u64),
             Input::ImageFormat(index) => one(self.image(index).format.channel_type as u64 - ChannelType::Snorm8 as u64),
             Input::ImageOrder(index) => one(self.image(index).format.order as u64 - ChannelOrder::R as u64),
-            Input::ConstantData => one(self.resolved.constant_data),
-            Input::ProgramGlobals => one(self.resolved.program_globals),
-            Input::PrintfBuffer => one(self.resolved.printf_buffer),
+            // These are `set` as the launch runs.
+            Input::GroupOffset | Input::ConstantData | Input::ProgramGlobals | Input::PrintfBuffer => [0; 3],
         }
     }
 }
@@ -109,10 +85,18 @@ pub(super) fn pack(layout: &Layout, values: &Values<'_>, blob: &mut Vec<u8>) {
                 }
             }
             Encoding::Extended(extension) => put(to, extend(values.bytes(slot.input), *extension), order),
-            Encoding::Unsigned(count) => {
-                let parts = to.chunks_exact_mut(slot.size / count);
-                parts.zip(values.unsigned(slot.input)).for_each(|(to, value)| put(to, value, order));
-            }
+            Encoding::Unsigned(count) => set(layout, slot, &values.unsigned(slot.input)[..*count], blob),
+        }
+    }
+}
+
+/// Writes a slot of unsigned integers.
+pub(super) fn set(layout: &Layout, slot: &Slot, values: &[u64], blob: &mut [u8]) {
+    let (bytes, order) = (&mut blob[slot.offset..][..slot.size], layout.abi.byte_order);
+    match *values {
+        [value] => put(bytes, value, order),
+        _ => {
+            bytes.chunks_exact_mut(slot.size / values.len()).zip(values).for_each(|(to, &value)| put(to, value, order))
         }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::arguments::Arguments;
 use super::ndrange::NdRange;
-use super::{ensure, Code, Memory, Result};
+use super::{ensure, Code, Memory, Result, Step};
 use crate::pipe::HostMemory;
 
 pub(crate) enum Command {
@@ -32,7 +32,7 @@ pub(crate) enum Command {
     /// Several commands in order, with one event.
     Sequence(Vec<Command>),
     /// The same for a command buffer, which shares them with each enqueue of it.
-    Recorded(Arc<Vec<Arc<Command>>>),
+    Recorded(Arc<Vec<Arc<Step>>>),
 }
 
 pub(crate) struct Launch {
@@ -110,6 +110,14 @@ impl Location {
         Ok(Self::Bytes(buffer.clone(), layout))
     }
 
+    /// The place some bytes further along a row of a buffer.
+    pub(super) fn after(&self, bytes: usize) -> Self {
+        match self {
+            Self::Bytes(memory, layout) => Self::Bytes(memory.clone(), Strided::at(layout.offset + bytes)),
+            _ => unreachable!("only a buffer's transfers are done in two parts"),
+        }
+    }
+
     fn overlaps(&self, other: &Self, extent: [usize; 3]) -> bool {
         let shared = |a: &Memory, b: &Memory| Arc::ptr_eq(&a.storage, &b.storage);
         let moved = |layout: &Strided, by: usize| Strided { offset: layout.offset + by, ..*layout };
@@ -167,6 +175,7 @@ impl Command {
     }
 
     /// Compiles now whatever running it would.
+    #[cfg(feature = "tool")]
     pub fn prepare(&self) -> Result<()> {
         match self {
             Self::Launch(launch) => launch.code.variant_for(&launch.range).map(drop),
@@ -179,7 +188,7 @@ impl Command {
         match self {
             Self::Marker => true,
             Self::Launch(launch) => !launch.code.prints() && launch.code.context.devices.len() == 1,
-            Self::Recorded(commands) => commands.iter().all(|command| command.never_waits()),
+            Self::Recorded(steps) => steps.iter().all(|step| step.command.never_waits()),
             _ => false,
         }
     }

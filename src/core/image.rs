@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::storage::{DeviceCopy, Storage};
+use super::storage::Storage;
 use super::{bail, ensure, Contents, Context, Device, Location, Memory, Result, Strided};
 use crate::pipe::*;
 
@@ -194,12 +194,12 @@ impl Memory {
         }
     }
 
-    pub(super) fn view(&self, image: &Image, copy: &DeviceCopy) -> View {
+    pub(super) fn view(&self, image: &Image, resource: &Resource) -> View {
         let window = (!self.storage.is_texture()).then(|| Window {
             offset: self.offset as u32,
             size: [image.size[0] as u32, image.size[1] as u32],
             row_stride: image.strides[0] as u32,
         });
-        View { resource: copy.for_binding().clone(), format: image.format, target: image.target, window }
+        View { resource: resource.clone(), format: image.format, target: image.target, window }
     }
 }

@@ -49,4 +49,4 @@ pub(crate) use memory::{Contents, Memory};
 pub(crate) use ndrange::RangeRequest;
 pub(crate) use program::{BuildStatus, Origin, Program};
 pub(crate) use queue::{halt_workers, Queue, QueueOptions};
-pub(crate) use recording::Recording;
+pub(crate) use recording::{Recording, Step};

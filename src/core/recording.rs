@@ -6,11 +6,25 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::exec::Plan;
 use super::{bail, ensure, Command, Result};
+
+/// A recorded command. A launch is compiled and packed as it is recorded, and not again.
+pub(crate) struct Step {
+    pub(super) plan: Option<Plan>,
+    pub(super) command: Command,
+}
+
+impl Step {
+    pub fn new(command: Command) -> Result<Self> {
+        let plan = if let Command::Launch(launch) = &command { Some(Plan::of(launch)?) } else { None };
+        Ok(Self { plan, command })
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Recording {
-    commands: Arc<Vec<Arc<Command>>>,
+    commands: Arc<Vec<Arc<Step>>>,
     /// The launches that still lack an argument.
     incomplete: BTreeSet<usize>,
     finalized: bool,
@@ -40,11 +54,11 @@ impl Recording {
     }
 
     /// Adds a command, or with `None` a place for a launch that lacks an argument. Gives its index.
-    pub fn add(&mut self, command: Option<Command>) -> Result<usize> {
+    pub fn add(&mut self, step: Option<Step>) -> Result<usize> {
         self.check_open()?;
         let index = self.len();
-        self.incomplete.extend(command.is_none().then_some(index));
-        Arc::make_mut(&mut self.commands).push(Arc::new(command.unwrap_or(Command::Marker)));
+        self.incomplete.extend(step.is_none().then_some(index));
+        Arc::make_mut(&mut self.commands).push(Arc::new(step.unwrap_or(Step { plan: None, command: Command::Marker })));
         Ok(index)
     }
 
@@ -55,9 +69,9 @@ impl Recording {
     }
 
     /// Gives the command that was there.
-    pub fn replace(&mut self, index: usize, command: Command) -> Arc<Command> {
+    pub fn replace(&mut self, index: usize, step: Step) -> Arc<Step> {
         self.incomplete.remove(&index);
-        std::mem::replace(&mut Arc::make_mut(&mut self.commands)[index], Arc::new(command))
+        std::mem::replace(&mut Arc::make_mut(&mut self.commands)[index], Arc::new(step))
     }
 
     /// One command that runs them all.

@@ -5,7 +5,7 @@ use std::sync::{Mutex, Weak};
 use super::command_buffer::CommandBuffer;
 use super::kernel::{self, Kernel};
 use super::prelude::*;
-use crate::core::{Command, Memory, RangeRequest};
+use crate::core::{Memory, RangeRequest, Step};
 use crate::sync::Lock;
 
 pub(super) const UPDATABLE: cl_mutable_dispatch_fields_khr = CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR
@@ -52,16 +52,14 @@ struct Dispatch {
 
 impl Dispatch {
     /// `None` if an argument is not set, and may be later.
-    fn command(&mut self, queue: &core::Queue, may_defer: bool) -> Result<Option<Command>> {
+    fn command(&mut self, queue: &core::Queue, may_defer: bool) -> Result<Option<Step>> {
         let (kernel, local) = (&self.kernel.core, self.local.as_deref());
         let request = RangeRequest { global: &self.global, local, offset: Some(&self.offset) };
         self.memory = kernel.memory();
         if may_defer && kernel.lacks_arguments() {
             return kernel.suggest_block(queue, &request).map(|_| None);
         }
-        let command = kernel.launch(queue, &request)?;
-        command.prepare()?;
-        Ok(Some(command))
+        Step::new(kernel.launch(queue, &request)?).map(Some)
     }
 
     fn update(&mut self, config: &Config, updatable: cl_mutable_dispatch_fields_khr) -> Result<()> {
@@ -131,7 +129,7 @@ impl MutableCommand {
         properties: In<cl_command_properties_khr>,
         kernel: Ref<Kernel>,
         request: &RangeRequest<'_>,
-    ) -> Result<(Self, Option<Command>)> {
+    ) -> Result<(Self, Option<Step>)> {
         let ([updatable, asserts], properties) = properties.bit_fields([
             (CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR, UPDATABLE),
             (CL_MUTABLE_DISPATCH_ASSERTS_KHR, CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR),

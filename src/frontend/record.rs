@@ -7,7 +7,7 @@ use super::mutable::MutableCommand;
 use super::prelude::*;
 use super::queue::Queue;
 use super::{buffer, image, launch, svm};
-use crate::core::Command;
+use crate::core::{Command, Step};
 use crate::sync::Lock;
 
 /// What every recording call checks before its own arguments.
@@ -45,7 +45,8 @@ macro_rules! recorded {
             properties.bit_fields([])?;
             ensure!(handle.is_null(), InvalidValue, "only a kernel's launch can be changed, and so have a handle");
             let command = command_buffer.queue.intercept(|$queue: Ref<Queue>| $enqueue)?;
-            let index = command_buffer.state.locked().recording.add(Some(command.unwrap_or(Command::Marker)))?;
+            let step = Step::new(command.unwrap_or(Command::Marker))?;
+            let index = command_buffer.state.locked().recording.add(Some(step))?;
             point.write(sync_point(index));
             Ok(())
         }

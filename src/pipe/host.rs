@@ -2,7 +2,10 @@
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
+use std::slice;
 use std::sync::Arc;
+
+use super::bulk;
 
 /// A span of host memory, either the application's or Trefoil's own.
 ///
@@ -93,20 +96,36 @@ impl HostMemory {
 
     pub(crate) fn with_bytes<R>(&self, offset: usize, len: usize, read: impl FnOnce(&[u8]) -> R) -> R {
         // SAFETY: the range is within the span, which the invariant keeps valid and unchanging.
-        read(unsafe { std::slice::from_raw_parts(self.at(offset, len).as_ptr(), len) })
+        read(unsafe { slice::from_raw_parts(self.at(offset, len).as_ptr(), len) })
     }
 
     pub(crate) fn write(&self, offset: usize, bytes: &[u8]) {
         // SAFETY: the range is within the span, which the invariant keeps valid.
-        unsafe { self.at(offset, bytes.len()).as_ptr().copy_from(bytes.as_ptr(), bytes.len()) }
+        unsafe { copy(self.at(offset, bytes.len()), NonNull::from(bytes).cast(), bytes.len()) }
     }
 
     /// The two spans may overlap.
     pub(crate) fn copy_from(&self, offset: usize, source: &Self, source_offset: usize, len: usize) {
-        let (to, from) = (self.at(offset, len), source.at(source_offset, len));
-        if to != from {
-            // SAFETY: both ranges are within their spans, which the invariant keeps valid.
-            unsafe { to.copy_from(from, len) }
+        // SAFETY: both ranges are within their spans, which the invariant keeps valid.
+        unsafe { copy(self.at(offset, len), source.at(source_offset, len), len) }
+    }
+
+    pub(crate) fn fill(&self, offset: usize, len: usize, pattern: &[u8]) {
+        // SAFETY: the range is within the span, which the invariant keeps valid and free of other users.
+        bulk::fill(unsafe { slice::from_raw_parts_mut(self.at(offset, len).as_ptr(), len) }, pattern);
+    }
+}
+
+/// # Safety
+///
+/// Both ranges are valid, and nothing else uses `to` or writes `from` meanwhile. They may overlap.
+unsafe fn copy(to: NonNull<u8>, from: NonNull<u8>, len: usize) {
+    // SAFETY: the caller's promise, and slices are made only of ranges that are apart.
+    unsafe {
+        match to.addr().get().abs_diff(from.addr().get()) {
+            0 => {}
+            distance if distance < len => to.copy_from(from, len),
+            _ => bulk::copy(slice::from_raw_parts_mut(to.as_ptr(), len), slice::from_raw_parts(from.as_ptr(), len)),
         }
     }
 }

@@ -5,6 +5,7 @@
 //! cannot forget to forward one. Mesa's drivers implement them through a thin wrapper; a driver
 //! written in Rust implements them directly, as `examples/rust_driver.rs` does.
 
+pub(crate) mod bulk;
 mod caps;
 mod compiler;
 mod consistency;

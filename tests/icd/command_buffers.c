@@ -155,3 +155,22 @@ CASE(an_argument_may_be_set_after_finalizing)
    OK(enqueue(0, NULL, buffer, NO_EVENTS));
    EQ(read_int(to, 0), 42);
 }
+
+CASE(one_that_takes_several_batches_is_over_before_its_result_is_read)
+{
+   cl_kernel k = kernel(adds);
+   cl_mem sum = zeroed(4);
+   void *buffer = new_buffer(0);
+   ARG(k, 0, sum);
+   ARG(k, 1, 1);
+   for (int i = 0; i < 9000; i++)
+      OK(record_launch(buffer, NULL, NULL, k, 1, NULL, SIZES(1), NULL, NO_POINTS, NULL));
+   OK(finalize(buffer));
+   int result;
+   cl_event gate = CREATE(clCreateUserEvent, context);
+   OK(enqueue(0, NULL, buffer, 1, &gate, NULL));
+   OK(clEnqueueReadBuffer(queue, sum, CL_FALSE, 0, 4, &result, NO_EVENTS));
+   OK(clSetUserEventStatus(gate, CL_COMPLETE));
+   OK(clFinish(queue));
+   EQ(result, 9000);
+}

@@ -115,6 +115,25 @@ fn spirv() {
 }
 
 #[test]
+fn transfers() {
+    run_cases("transfers", EACH);
+
+    // llvmpipe as an integrated GPU and as a discrete one, with the contract checked.
+    let (program, integrated) = (compile("transfers"), "hide=synchronous,hide=system_svm");
+    for fault in [integrated, &format!("{integrated},hide=uma")] {
+        let variables = [("RUSTICL_ENABLE", "llvmpipe"), ("TREFOIL_FAULT", fault), ("TREFOIL_LAYERS", "validate")];
+        for case in run(&program, &[], &[]).unwrap().0.lines() {
+            assert_eq!(run(&program, &[case], &variables).unwrap().1, "");
+        }
+    }
+}
+
+#[test]
+fn backlog() {
+    run_cases("backlog", &["llvmpipe"]);
+}
+
+#[test]
 fn two_devices() {
     run_cases("two_devices", &["zink,llvmpipe"]);
 }

@@ -102,6 +102,18 @@ fn a_fill_between_launches_is_ordered_on_both_sides() {
 }
 
 #[test]
+fn a_transfer_that_may_end_the_batch_has_globals_bound_again() {
+    let bench = Bench::scripted(Scripted::new(&[ArgKind::Global]), |_| {});
+    let (mut kernel, [bound, other]) = (bench.kernel(), [(); 2].map(|()| bench.context.buffer(&[0u32; 4]).unwrap()));
+    let calls = calls(&bench, &kernel.clone(), (&bound,), || {
+        kernel.enqueue(&bench.queue, (&bound,)).unwrap();
+        bench.queue.write(&other, &[1; 4]).unwrap();
+        kernel.enqueue(&bench.queue, (&bound,)).unwrap();
+    });
+    assert_eq!(calls[4..], ["buffer_subdata", "memory_barrier", "set_global_binding 1", "launch_grid"]);
+}
+
+#[test]
 fn barriers_come_only_between_launches_that_conflict() {
     let compiler = Scripted { unwritten: vec![1], ..Scripted::new(&[ArgKind::Global, ArgKind::Global]) };
     let bench = Bench::scripted(compiler, |_| {});

@@ -4,6 +4,9 @@ mod bindings;
 mod capture;
 mod hazards;
 mod launch;
+mod movers;
+mod plan;
+mod staging;
 mod transfer;
 
 use std::sync::Arc;
@@ -11,9 +14,12 @@ use std::sync::Arc;
 use bindings::Bindings;
 pub(crate) use capture::end_capture;
 use hazards::Hazards;
+use movers::Movers;
+pub(super) use plan::Plan;
+use staging::Staging;
 
 use super::code::Compiled;
-use super::{Command, Device, Event, Result, Stage};
+use super::{Command, Device, Event, Result, Stage, Step};
 use crate::pipe::*;
 
 /// Something that has been destroyed, and that a queue may still have bound or cached.
@@ -30,11 +36,16 @@ pub(super) struct Executor {
     pub device_index: usize,
     bindings: Bindings,
     hazards: Hazards,
-    scratch: launch::Scratch,
+    /// These two are kept between launches only for their allocations.
+    spare_plan: Option<Box<Plan>>,
+    blob: Vec<u8>,
+    staging: Staging,
+    movers: Movers,
     printf_buffer: Option<Resource>,
     /// Timestamps that the next flush will collect.
     queries: Vec<(Arc<Event>, Stage, Query)>,
     unflushed: bool,
+    launches_in_batch: u32,
     capture: Option<capture::Shared>,
 }
 
@@ -45,16 +56,34 @@ impl Executor {
             device_index,
             bindings: Bindings::new(device.watch(device.screen.context_create(priority))?),
             hazards: Hazards::default(),
-            scratch: launch::Scratch::default(),
+            spare_plan: None,
+            blob: Vec::new(),
+            staging: Staging::default(),
+            movers: Movers::default(),
             printf_buffer: None,
             queries: Vec::new(),
             unflushed: false,
+            launches_in_batch: 0,
             capture: capture::join(device),
         })
     }
 
     fn pipe(&mut self) -> &mut dyn PipeContext {
         &mut *self.bindings.pipe
+    }
+
+    /// The context, for a call that may end the batch: a flush, or one that waits for the device.
+    fn waiting_pipe(&mut self) -> &mut dyn PipeContext {
+        // zink counts a global buffer as used only in the batch that bound it.
+        if !self.device.caps.synchronous {
+            self.bindings.dirty_globals();
+        }
+        self.pipe()
+    }
+
+    /// Whether to go round the driver's own transfers. The strict sequence never does.
+    fn is_discrete(&self) -> bool {
+        self.device.caps.discrete && !self.device.settings.strict
     }
 
     /// Issues a command's calls, with timestamps round them if `timed` is given.
@@ -81,7 +110,12 @@ impl Executor {
                 objects.iter().try_for_each(|memory| memory.acquire(self.device_index, Access::Read).map(drop))
             }
             (Command::Sequence(commands), _) => commands.iter().try_for_each(|command| self.issue(command)),
-            (Command::Recorded(commands), _) => commands.iter().try_for_each(|command| self.issue(command)),
+            (Command::Recorded(steps), capture) => steps.iter().try_for_each(|step| match &**step {
+                Step { command: Command::Launch(launch), plan: Some(plan) } if capture.is_none() => {
+                    self.launch_planned(launch, launch.code.variant_for(&launch.range)?, plan)
+                }
+                step => self.issue(&step.command),
+            }),
             (Command::Launch(launch), None) => self.launch(launch),
             (Command::Launch(launch), Some(capture)) => self.captured_launch(capture, launch),
             (Command::Copy { from, to, extent }, None) => self.copy(from, to, *extent),
@@ -117,14 +151,18 @@ impl Executor {
         !self.queries.is_empty()
     }
 
+    /// Ends the batch. Whatever command is running still counts as unflushed.
+    fn submit(&mut self) -> PipeResult<Fence> {
+        self.launches_in_batch = 0;
+        self.waiting_pipe().flush()
+    }
+
     /// Submits the work so far, if there is any.
     pub fn flush(&mut self) -> Result<Option<Fence>> {
         if !std::mem::take(&mut self.unflushed) {
             return Ok(None);
         }
-        // zink counts a global buffer as used only in the batch that bound it.
-        self.bindings.dirty_globals();
-        let mut fence = self.pipe().flush();
+        let mut fence = self.submit();
         for (event, stage, query) in self.queries.drain(..) {
             match self.bindings.pipe.get_query_result(query) {
                 Ok(time) => event.record(stage, time),

@@ -1,6 +1,6 @@
 //! Copies and fills, between any two of host memory, buffers and textures.
 
-use super::Executor;
+use super::{staging, Executor};
 use crate::core::{Location, Memory, Result, Strided};
 use crate::pipe::*;
 
@@ -78,6 +78,14 @@ impl Executor {
     }
 
     pub(super) fn copy(&mut self, from: &Location, to: &Location, extent: [usize; 3]) -> Result<()> {
+        match self.copy_by_kernel(from, to, extent)? {
+            0 => self.copy_directly(from, to, extent),
+            done if done == extent[0] => Ok(()),
+            done => self.copy_directly(&from.after(done), &to.after(done), [extent[0] - done, 1, 1]),
+        }
+    }
+
+    fn copy_directly(&mut self, from: &Location, to: &Location, extent: [usize; 3]) -> Result<()> {
         let (from, to) = (self.reach(from, extent, Access::Read)?, self.reach(to, extent, Access::Write)?);
         let result = match (from, to) {
             (Place::Host(source, from), Place::Host(target, to)) => {
@@ -112,12 +120,15 @@ impl Executor {
     fn upload(&mut self, source: &HostMemory, from: Strided, to: Place<'_>, extent: [usize; 3]) -> PipeResult<()> {
         source.with_bytes(from.offset, from.span(extent), |bytes| match to {
             Place::Texture(texture, region) => {
-                self.pipe().texture_subdata(texture, region, Mapping { bytes, strides: from.strides })
+                self.waiting_pipe().texture_subdata(texture, region, Mapping { bytes, strides: from.strides })
             }
             Place::Buffer(buffer, to) if from.is_contiguous(extent) && to.is_contiguous(extent) => {
-                self.pipe().buffer_subdata(buffer, to.offset as u32, bytes)
+                if self.is_discrete() && bytes.len() >= staging::UPLOAD_FROM {
+                    return self.upload_staged(bytes, buffer, to.offset);
+                }
+                self.waiting_pipe().buffer_subdata(buffer, to.offset as u32, bytes)
             }
-            Place::Buffer(buffer, to) => self.pipe().map_write(buffer, covering(to, extent), &mut |mapped| {
+            Place::Buffer(buffer, to) => self.waiting_pipe().map_write(buffer, covering(to, extent), &mut |mapped| {
                 for (from, to, len) in runs(from_start(from.strides), from_start(to.strides), extent) {
                     mapped.bytes[to..][..len].copy_from_slice(&bytes[from..][..len]);
                 }
@@ -128,11 +139,16 @@ impl Executor {
 
     fn download(&mut self, from: Place<'_>, target: &HostMemory, to: Strided, extent: [usize; 3]) -> PipeResult<()> {
         let (resource, region, strides) = match from {
+            Place::Buffer(buffer, from)
+                if self.is_discrete() && from.is_contiguous(extent) && to.is_contiguous(extent) =>
+            {
+                return self.download_staged(buffer, from.offset, &target.slice(to.offset, to.span(extent)));
+            }
             Place::Buffer(buffer, from) => (buffer, covering(from, extent), Some(from.strides)),
             Place::Texture(texture, region) => (texture, region, None),
             Place::Host(..) => unreachable!("the driver has no part in a copy within the host"),
         };
-        self.pipe().map_read(resource, region, &mut |mapped| {
+        self.waiting_pipe().map_read(resource, region, &mut |mapped| {
             for (from, to, len) in runs(from_start(strides.unwrap_or(mapped.strides)), to, extent) {
                 target.write(to, &mapped.bytes[from..][..len]);
             }
@@ -140,15 +156,18 @@ impl Executor {
     }
 
     pub(super) fn fill(&mut self, to: &Location, extent: [usize; 3], pattern: &[u8]) -> Result<()> {
+        match self.fill_by_kernel(to, extent, pattern)? {
+            0 => self.fill_directly(to, extent, pattern),
+            done if done == extent[0] => Ok(()),
+            done => self.fill_directly(&to.after(done), [extent[0] - done, 1, 1], pattern),
+        }
+    }
+
+    fn fill_directly(&mut self, to: &Location, extent: [usize; 3], pattern: &[u8]) -> Result<()> {
         let result = match self.reach(to, extent, Access::Write)? {
             Place::Host(target, to) => {
                 self.settle_host_memory()?;
-                let chunk = pattern.repeat(extent[0].min(16 << 10).div_ceil(pattern.len()));
-                for (start, _, len) in runs(to, to, extent) {
-                    (0..len)
-                        .step_by(chunk.len())
-                        .for_each(|at| target.write(start + at, &chunk[..chunk.len().min(len - at)]));
-                }
+                runs(to, to, extent).for_each(|(start, _, len)| target.fill(start, len, pattern));
                 Ok(())
             }
             Place::Buffer(buffer, to) if pattern.len() <= MAX_CLEAR_PATTERN && pattern.len().is_power_of_two() => {
@@ -157,11 +176,9 @@ impl Executor {
             }
             Place::Buffer(buffer, to) => {
                 self.device.settings.slow_path("a fill with a pattern that clear_buffer cannot take maps the buffer");
-                self.pipe().map_write(buffer, covering(to, extent), &mut |mapped| {
+                self.waiting_pipe().map_write(buffer, covering(to, extent), &mut |mapped| {
                     for row in from_start(to.strides).rows(extent) {
-                        mapped.bytes[row..][..extent[0]]
-                            .chunks_exact_mut(pattern.len())
-                            .for_each(|to| to.copy_from_slice(pattern));
+                        bulk::fill(&mut mapped.bytes[row..][..extent[0]], pattern);
                     }
                 })
             }

@@ -40,6 +40,11 @@ impl Job {
         true
     }
 
+    /// Whether it has been found to wait for an event that is not its own queue's to end.
+    pub fn is_blocked(&self) -> bool {
+        self.watching
+    }
+
     fn timed(&self) -> Option<&Arc<Event>> {
         self.event.as_ref().filter(|event| event.is_timed())
     }

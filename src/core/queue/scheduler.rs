@@ -11,7 +11,8 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::job::Job;
 use super::worker::Mood;
@@ -20,12 +21,19 @@ use crate::core::event::Due;
 use crate::core::exec::{Executor, Garbage};
 use crate::core::{Command, Device, Error, ErrorKind, Hooks, Memory, Result, Stage, Status};
 use crate::pipe::Fence;
+use crate::stack;
 use crate::sync::{self, Lock};
 
 /// The most commands between two flushes.
 const BATCH: u64 = 512;
+/// The most finished jobs that wait to be retired with the next.
+const RETIRE_TOGETHER: u64 = 16;
+/// An application that is this many jobs ahead waits for the queue to halve that.
+const BACKLOG: u64 = 8 * BATCH;
+/// It goes on if no job ends in this time, since the running one may be waiting for it.
+const BACKLOG_PATIENCE: Duration = Duration::from_millis(100);
 /// The most argument snapshots that are kept for reuse.
-const SPARE_ARGUMENTS: usize = 1 << 14;
+const SPARE_ARGUMENTS: usize = 2 * BACKLOG as usize;
 
 thread_local! {
     static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
@@ -59,6 +67,8 @@ pub(super) struct State {
     pub helped: bool,
     /// The lowest job that a sleeping helper waits for.
     awaited: Option<u64>,
+    /// The last job to be retired before a wait for the backlog was given up.
+    stalled_at: Option<u64>,
     pub worker: Mood,
     pub closed: bool,
     /// The driver's first failure that no event reports.
@@ -68,6 +78,14 @@ pub(super) struct State {
 impl State {
     pub fn is_idle(&self) -> bool {
         self.retired == self.admitted && self.held == 0 && self.notifying == 0 && self.executor.is_some()
+    }
+
+    fn is_blocked(&self) -> bool {
+        self.pending.front().is_some_and(Job::is_blocked)
+    }
+
+    fn await_job(&mut self, job: u64) {
+        self.awaited = Some(self.awaited.map_or(job, |other| other.min(job)));
     }
 
     fn has_work(&self) -> bool {
@@ -92,8 +110,9 @@ pub(crate) struct Scheduler {
 impl Scheduler {
     pub(super) fn new(executor: Executor, hooks: Hooks) -> Arc<Self> {
         let (device, device_index) = (executor.device.clone(), executor.device_index);
-        let state =
-            Mutex::new(State { executor: Some(Box::new(executor)), retiring: Some(Vec::new()), ..State::default() });
+        let (executor, room) = (Some(Box::new(executor)), RETIRE_TOGETHER as usize);
+        let (in_flight, retiring) = (VecDeque::with_capacity(room), Some(Vec::with_capacity(room)));
+        let state = Mutex::new(State { executor, in_flight, retiring, ..State::default() });
         let (work, progress, spare) = Default::default();
         Arc::new(Self { device, device_index, hooks, state, work, progress, spare })
     }
@@ -121,6 +140,24 @@ impl Scheduler {
             self.wake_helpers(&mut state);
         }
         self.nudge(&mut state);
+        if state.admitted % BATCH == 0 && state.admitted - state.retired >= BACKLOG && !IN_CALLBACK.get() {
+            self.let_catch_up(state);
+        }
+    }
+
+    /// Bounds the memory of an application that never waits. The caller does none of the work, since
+    /// it may hold a lock that a callback wants.
+    fn let_catch_up(&self, mut state: Guard<'_>) {
+        let goal = state.admitted - BACKLOG / 2;
+        self.hurry_locked(&mut state);
+        while state.retired < goal && state.stalled_at != Some(state.retired) && !state.is_blocked() {
+            let (before, deadline) = (state.retired, Instant::now() + BACKLOG_PATIENCE);
+            state.await_job(goal);
+            state = self.progress.wait_timeout(state, BACKLOG_PATIENCE).unwrap_or_else(PoisonError::into_inner).0;
+            if state.retired == before && Instant::now() >= deadline {
+                state.stalled_at = Some(before);
+            }
+        }
     }
 
     pub(super) fn place(&self, state: &mut State, job: Job) {
@@ -149,10 +186,13 @@ impl Scheduler {
 
     /// Has the work looked at now.
     pub(super) fn hurry(&self) {
-        let mut state = self.state.locked();
+        self.hurry_locked(&mut self.state.locked());
+    }
+
+    fn hurry_locked(&self, state: &mut State) {
         if state.has_work() {
             state.helped = false;
-            self.wake_helpers(&mut state);
+            self.wake_helpers(state);
             if matches!(state.worker, Mood::Asleep | Mood::Dozing) {
                 state.worker = Mood::Busy;
                 self.work.notify_one();
@@ -181,7 +221,7 @@ impl Scheduler {
         state.helpers += 1;
         while state.retired < goal || state.notifying > 0 && !IN_CALLBACK.get() {
             state = self.step(state, goal).unwrap_or_else(|mut state| {
-                state.awaited = Some(state.awaited.map_or(goal, |other| other.min(goal)));
+                state.await_job(goal);
                 sync::wait(&self.progress, state)
             });
         }
@@ -193,7 +233,7 @@ impl Scheduler {
 
     /// Takes one step towards retiring job `goal`, or gives `Err` if none can be taken now.
     pub(super) fn step<'a>(self: &'a Arc<Self>, mut state: Guard<'a>, goal: u64) -> Result<Guard<'a>, Guard<'a>> {
-        if state.retired < state.finished && state.retiring.is_some() {
+        if state.retired < state.finished && state.retiring.is_some() && !self.may_retire_later(&state) {
             return Ok(self.retire(state));
         }
         if state.executor.is_some() {
@@ -215,6 +255,13 @@ impl Scheduler {
         Err(state)
     }
 
+    /// Retiring costs locks, so jobs that nobody watches wait for a few more while those keep coming.
+    fn may_retire_later(&self, state: &State) -> bool {
+        let unwatched = state.helpers == 0 && state.in_flight.back().is_some_and(|job| job.event.is_none());
+        let more_to_run = state.executor.is_some() && state.pending.front().is_some_and(|job| job.waits.is_empty());
+        self.device.caps.synchronous && unwatched && more_to_run && state.finished - state.retired < RETIRE_TOGETHER
+    }
+
     /// Uses the executor between two steps, if it is free.
     pub(super) fn borrow_executor<T>(&self, work: impl FnOnce(&mut Executor) -> Result<T>) -> Option<Result<T>> {
         let state = Some(self.state.locked()).filter(|state| state.executor.is_some())?;
@@ -234,7 +281,7 @@ impl Scheduler {
     fn with_executor<'a, T>(&'a self, mut state: Guard<'a>, work: impl FnOnce(&mut Executor) -> T) -> (Guard<'a>, T) {
         let mut executor = state.executor.take().expect("the caller saw that the executor is free");
         drop(state);
-        let result = work(&mut executor);
+        let result = stack::with_room(|| work(&mut executor));
         let mut state = self.state.locked();
         state.executor = Some(executor);
         (state, result)

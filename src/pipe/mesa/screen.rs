@@ -2,7 +2,7 @@
 
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mesa_sys as sys;
 
@@ -15,6 +15,9 @@ use super::resource::{MesaFence, MesaResource};
 use super::{caps, hook};
 use crate::pipe::*;
 use crate::Settings;
+
+/// Waking from a fence takes longer than a small batch does, so one is polled this long first.
+const POLL: Duration = Duration::from_micros(200);
 
 /// The owner of a `pipe_screen`, which everything made from the screen keeps alive.
 ///
@@ -122,9 +125,20 @@ impl PipeScreen for MesaScreen {
 
     fn fence_finish(&self, fence: &Fence, timeout: Option<Duration>) -> bool {
         let fence: &MesaFence = fence.get();
-        let timeout = timeout.and_then(|timeout| timeout.as_nanos().try_into().ok()).unwrap_or(u64::MAX);
         // SAFETY: the fence is its screen's and was not deferred, so it needs no context.
-        unsafe { hook!(fence.screen.as_ptr(), fence_finish, ptr::null_mut(), fence.raw.as_ptr(), timeout) }
+        let wait =
+            |ns: u64| unsafe { hook!(fence.screen.as_ptr(), fence_finish, ptr::null_mut(), fence.raw.as_ptr(), ns) };
+        if let Some(timeout) = timeout {
+            return wait(timeout.as_nanos().try_into().unwrap_or(u64::MAX));
+        }
+        let start = Instant::now();
+        while !wait(0) {
+            if start.elapsed() > POLL {
+                return wait(u64::MAX);
+            }
+            std::thread::yield_now();
+        }
+        true
     }
 
     fn get_timestamp(&self) -> u64 {

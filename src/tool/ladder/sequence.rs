@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::bench::{equal, need, require, Bench, Outcome, Shape};
 use super::image::{ramp, sample, NEAREST, WORD};
 use super::Builder;
-use crate::core::{self, QueueOptions, RangeRequest, Recording, Stage, Value};
+use crate::core::{self, QueueOptions, RangeRequest, Recording, Stage, Step, Value};
 use crate::pipe::{Access, Addressing, Sampler, Target};
 use crate::{Kernel, Queue};
 
@@ -136,9 +136,8 @@ pub(super) fn rebind(rung: &mut Builder) {
         let buffers = [b.buffer(&[0u32; COUNT])?, b.buffer(&[0u32; COUNT])?];
         for order in [[1, 0], [0, 1]] {
             (0..2).try_for_each(|index| kernel.set_arg(index, Value::Memory(&buffers[order[index]].0, 0)))?;
-            recording.add(Some(
-                kernel.launch(&queue.0, &RangeRequest { global: &MANY.0, local: Some(&MANY.1), offset: None })?,
-            ))?;
+            let range = RangeRequest { global: &MANY.0, local: Some(&MANY.1), offset: None };
+            recording.add(Some(Step::new(kernel.launch(&queue.0, &range)?)?))?;
         }
         recording.finalize()?;
         (0..3).try_for_each(|_| recording.command().map(|command| drop(queue.submit("check", command, &[]))))?;

@@ -1,0 +1,160 @@
+//! A launch made ready for its device: what it binds, and its blob.
+//!
+//! Making a plan touches no pipe context, so a command buffer does it once, as it records.
+
+use std::sync::Arc;
+
+use super::hazards::Use;
+use crate::core::arguments::Stored;
+use crate::core::blob::{self, Values};
+use crate::core::code::Compiled;
+use crate::core::command::Launch;
+use crate::core::{Memory, Result};
+use crate::pipe::*;
+
+#[derive(Clone, Default)]
+pub(in crate::core) struct Plan {
+    pub(super) samplers: Vec<Sampler>,
+    pub(super) views: Vec<View>,
+    pub(super) images: Vec<(View, Access)>,
+    pub(super) globals: Vec<Resource>,
+    pub(super) offsets: Vec<u64>,
+    /// For each global, the slot that takes its address. One with none is only made resident.
+    pub(super) address_slots: Vec<Option<usize>>,
+    pub(super) constants: Vec<Option<Resource>>,
+    pub(super) uses: Vec<Use>,
+    /// It is given a host address, which could be anyone's.
+    pub(super) untracked: bool,
+    /// What another of the context's devices may have written by the time that it runs.
+    pub(super) shared_objects: Vec<(Arc<Memory>, Access)>,
+    /// The whole of its shared memory.
+    pub(super) shared_size: u32,
+    /// Complete but for addresses, which binding gives, and the first group of a split range.
+    pub(super) blob: Vec<u8>,
+    /// The offset, index or host address of each argument that is not passed by value.
+    resolved: Vec<u64>,
+}
+
+impl Plan {
+    pub fn of(launch: &Launch) -> Result<Self> {
+        let mut plan = Self::default();
+        plan.make(launch, launch.code.variant_for(&launch.range)?).map(|()| plan)
+    }
+
+    /// Fills an empty plan.
+    pub(super) fn make(&mut self, launch: &Launch, compiled: &Compiled) -> Result<()> {
+        let (Launch { range, arguments, .. }, shader) = (launch, &compiled.shader);
+        self.resolved.resize(arguments.values.len(), 0);
+        self.gather_images(launch, &shader.layout.usage)?;
+        self.gather_buffers(launch, compiled)?;
+        let place = |index, offset| self.resolved[index] = offset;
+        self.shared_size = arguments.lay_out_locals(&shader.signature, shader.shared_size, place) as u32;
+        blob::pack(&shader.layout, &Values { arguments, resolved: &self.resolved, range }, &mut self.blob);
+        Ok(())
+    }
+
+    /// Empties it, keeping its allocations.
+    pub(super) fn clear(&mut self) {
+        self.samplers.clear();
+        self.views.clear();
+        self.images.clear();
+        self.globals.clear();
+        self.offsets.clear();
+        self.address_slots.clear();
+        self.constants.clear();
+        self.uses.clear();
+        self.untracked = false;
+        self.shared_objects.clear();
+        self.resolved.clear();
+    }
+
+    pub(super) fn add_global(&mut self, resource: &Resource, offset: usize, written: bool, slot: Option<usize>) {
+        self.globals.push(resource.clone());
+        self.offsets.push(offset as u64);
+        self.address_slots.push(slot);
+        self.uses.push((resource.id(), written));
+    }
+
+    fn resource_of<'a>(&mut self, memory: &'a Arc<Memory>, device: usize, access: Access) -> Result<&'a Resource> {
+        if memory.context().devices.len() > 1 {
+            self.shared_objects.push((memory.clone(), access));
+        }
+        Ok(memory.storage.copy_on(device)?.for_binding())
+    }
+
+    fn gather_images(&mut self, launch: &Launch, usage: &Usage) -> Result<()> {
+        let read_only = usage.sampler_views.iter().enumerate();
+        for (slot, &index) in read_only.chain(usage.images.iter().enumerate()) {
+            let (Stored::Memory(memory, _), &ArgKind::Image { access, .. }) =
+                (&launch.arguments.values[index], &launch.code.signature.args[index].kind)
+            else {
+                unreachable!("argument {index} was checked to be an image");
+            };
+            let view = memory.view(memory.as_image()?, self.resource_of(memory, launch.code.device_index, access)?);
+            self.uses.push((view.resource.id(), access.writes()));
+            self.resolved[index] = slot as u64;
+            match access {
+                Access::Read => self.views.push(view),
+                _ => self.images.push((view, access)),
+            }
+        }
+        for (slot, &source) in usage.samplers.iter().enumerate() {
+            self.samplers.push(match source {
+                SamplerSource::Inline(sampler) => sampler,
+                SamplerSource::Arg(index) => {
+                    self.resolved[index] = slot as u64;
+                    let Stored::Sampler(sampler) = launch.arguments.values[index] else {
+                        unreachable!("argument {index} was checked to be a sampler");
+                    };
+                    sampler
+                }
+            });
+        }
+        Ok(())
+    }
+
+    fn gather_buffers(&mut self, launch: &Launch, compiled: &Compiled) -> Result<()> {
+        let (Launch { code, arguments, .. }, layout) = (launch, &compiled.shader.layout);
+        let add = |plan: &mut Self, buffer: &Arc<Memory>, offset: usize, written: bool, slot| -> Result<()> {
+            let access = if written && buffer.access.writes() { Access::ReadWrite } else { Access::Read };
+            let resource = plan.resource_of(buffer, code.device_index, access)?;
+            plan.add_global(resource, buffer.offset + offset, access.writes(), slot);
+            Ok(())
+        };
+
+        // The globals are in the order of their slots.
+        let mut slots = layout.slots.iter().enumerate();
+        for &Global { input, written } in &layout.globals {
+            let slot = slots.find(|(_, slot)| slot.input == input).map(|(index, _)| index);
+            match (input, &compiled.constant_data, &code.globals) {
+                (Input::Arg(index), ..) => match arguments.values[index] {
+                    Stored::Memory(ref buffer, offset) => add(self, buffer, offset, written, slot)?,
+                    Stored::Svm(address) => (self.resolved[index], self.untracked) = (address as u64, true),
+                    _ => {}
+                },
+                (Input::ConstantData, Some(buffer), _) | (Input::ProgramGlobals, _, Some(buffer)) => {
+                    add(self, buffer, 0, written, slot)?;
+                }
+                // The printf buffer is the queue's, which adds it.
+                _ => {}
+            }
+        }
+        // A kernel that names no program-scope variable may still be handed a pointer to one.
+        let unnamed = code.globals.iter().filter(|_| layout.slot(Input::ProgramGlobals).is_none());
+        for buffer in arguments.indirect.iter().chain(unnamed) {
+            add(self, buffer, 0, true, None)?;
+        }
+
+        for (slot, &index) in (1u64..).zip(&layout.constants) {
+            let mut bound = None;
+            if let Stored::Memory(buffer, offset) = &arguments.values[index] {
+                let resource = self.resource_of(buffer, code.device_index, Access::Read)?;
+                self.uses.push((resource.id(), false));
+                self.resolved[index] = slot << 24 | (buffer.offset + offset) as u64;
+                bound = Some(resource.clone());
+            }
+            self.constants.push(bound);
+        }
+        Ok(())
+    }
+}
