@@ -6,9 +6,13 @@ trefoil_drivers = [
   driver_radeonsi, driver_svga, driver_swrast, driver_tegra, driver_v3d, driver_vc4,
   driver_virgl, driver_zink, driver_d3d12,
 ]
-trefoil_deps = [dep_clang, dep_llvm, idep_mesaclc, idep_mesautil, idep_nir, idep_vtn, trefoil_drivers]
+trefoil_deps = [dep_clang, dep_llvm, dep_llvmspirvlib, idep_mesaclc, idep_mesautil, idep_nir, idep_vtn, trefoil_drivers]
 
 subdir('mesa-sys')
+# llvm::writeSpirv, which mesa-sys/shim/translator.cpp wraps.
+trefoil_write_spirv = '_ZN4llvm10writeSpirvEPNS_6ModuleERKN5SPIRV14TranslatorOptsERSo'
+trefoil_write_spirv += 'RNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE'
+
 libtrefoil_shim = static_library(
   'trefoil_shim',
   trefoil_shim_files,
@@ -16,6 +20,7 @@ libtrefoil_shim = static_library(
     include_directories('include'),
     inc_include, inc_src, inc_gallium, inc_gallium_aux, inc_gallium_drivers, inc_gallium_winsys,
   ],
+  cpp_args : '-DTREFOIL_WRITE_SPIRV="@0@"'.format(trefoil_write_spirv),
   dependencies : trefoil_deps,
   gnu_symbol_visibility : 'hidden',
 )
@@ -38,7 +43,7 @@ libtrefoil_icd = custom_target(
 )
 
 trefoil_exports = ['clIcdGetPlatformIDsKHR', 'clGetPlatformInfo', 'clGetExtensionFunctionAddress']
-trefoil_link_args = [ld_args_build_id, ld_args_gc_sections, ld_args_bsymbolic]
+trefoil_link_args = [ld_args_build_id, ld_args_gc_sections, ld_args_bsymbolic, '-Wl,--wrap=' + trefoil_write_spirv]
 foreach symbol : trefoil_exports
   trefoil_link_args += '-Wl,--undefined=' + symbol
 endforeach

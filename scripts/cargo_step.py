@@ -50,7 +50,7 @@ def link_arguments(build_root: Path, out: Path) -> list[str]:
     words = next(s["parameters"] for s in library["target_sources"] if "linker" in s)
     inputs = []
     for word in words:
-        if word.startswith(("-l", "-L", "-pthread", "-fsanitize")):
+        if word.startswith(("-l", "-L", "-pthread", "-fsanitize", "-Wl,--wrap=")):
             inputs.append(word)
         elif not word.startswith("-") and not word.endswith(STATIC_LIBRARY):
             path = build_root / word

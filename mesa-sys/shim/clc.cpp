@@ -24,6 +24,7 @@ bool
 trefoil_clc_compile(const clc_compile_args *args, const clc_logger *logger, clc_binary *out, set *dependencies)
 {
    trefoil_register_clang_plugin();
+   trefoil_register_clang_limits();
    return catching(logger, [&] { return clc_compile_c_to_spirv(args, logger, out, dependencies); });
 }
 

@@ -74,7 +74,7 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
     let headers = source.headers.iter().map(|(name, text)| (name.as_str(), &**text)).chain([(PRELUDE_NAME, &*prelude)]);
     let headers = headers.map(|(name, text)| Ok((c_string(name.as_bytes())?, c_string(text)?)));
     let headers = headers.collect::<Result<Vec<_>, String>>()?;
-    let options = ["-include", PRELUDE_NAME, "-add-plugin", "trefoil"].into_iter();
+    let options = ["-include", PRELUDE_NAME, "-add-plugin", "trefoil", "-add-plugin", "trefoil-limits"].into_iter();
     let options = options.chain(beyond_clc.flat_map(|name| ["-plugin-arg-trefoil", name]));
     let options = options.chain(source.options.iter().map(String::as_str));
     let options = options.map(|option| c_string(option.as_bytes())).collect::<Result<Vec<_>, _>>()?;

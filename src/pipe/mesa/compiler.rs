@@ -6,6 +6,7 @@ use mesa_sys as sys;
 
 use super::cache::DiskCache;
 use super::dump::Dump;
+use super::guard::guarded;
 use super::nir::Nir;
 use super::quirks::Quirks;
 use super::screen::RawScreen;
@@ -23,17 +24,6 @@ pub(super) struct MesaCompiler {
     libclc: OnceLock<Option<Nir>>,
 }
 
-/// Runs a compiler on a stack of its own. clang and NIR recurse as deeply as the program nests,
-/// and the application's thread may have little room.
-fn on_large_stack<T: Send>(compile: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
-    std::thread::scope(|scope| {
-        let builder = std::thread::Builder::new().name("trefoil:compile".into()).stack_size(256 << 20);
-        let thread =
-            builder.spawn_scoped(scope, compile).map_err(|error| format!("no thread to compile on: {error}\n"))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
-}
-
 impl MesaCompiler {
     pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks, settings: &Settings) -> Self {
         // SAFETY: nothing else uses the screen yet.
@@ -43,7 +33,10 @@ impl MesaCompiler {
             caps.device_type == DeviceType::Cpu && !unsafe { sys::trefoil_gallivm_rounds_doubles() };
         // The NIR depends on the driver's options, which may follow the version below the driver.
         let choices = [fuses_doubles, misrounds_doubles, settings.no_quirks];
-        let device_name = format!("{} {:02x?} {choices:?}", caps.name, caps.driver_uuid.unwrap_or_default());
+        // SAFETY: it only reads the screen.
+        let private_size = unsafe { sys::trefoil_max_private_size(screen.as_ptr()) };
+        let device_name =
+            format!("{} {:02x?} {choices:?} {private_size}", caps.name, caps.driver_uuid.unwrap_or_default());
         Self {
             screen,
             device_name,
@@ -105,7 +98,7 @@ impl Compiler for MesaCompiler {
             log.push_str(&warnings);
             return Ok(Spirv::new(&words));
         }
-        let compiled = on_large_stack(|| clc::compile(source, self.target.address_bits))?;
+        let compiled = guarded(|| clc::compile(source, self.target.address_bits))?;
         // Only the preprocessor can tell which file an include finds today, so such a source goes
         // through clang each time. The later stages are keyed on the SPIR-V, and still hit.
         if !compiled.read_files && !is_volatile(source) {
@@ -116,23 +109,25 @@ impl Compiler for MesaCompiler {
     }
 
     fn validate(&self, spirv: &Spirv) -> Result<(), String> {
-        on_large_stack(|| clc::validate(spirv))
+        rewrite::check_nesting(spirv)?;
+        guarded(|| clc::validate(spirv))
     }
 
     fn link(&self, objects: &[Spirv], library: bool) -> Result<Spirv, String> {
         let lengths: Vec<usize> = objects.iter().map(|object| object.words().len()).collect();
         let bytes = objects.iter().map(Spirv::bytes).collect::<Vec<_>>().concat();
         let words = self.cache().entry(&("link", library, lengths), &bytes).get_or_compute(|| {
+            objects.iter().try_for_each(rewrite::check_nesting)?;
             exports::check_consistent(objects)?;
             let objects: Vec<_> = objects.iter().map(legacy::modernize).collect();
-            on_large_stack(|| clc::link(&objects, library)).map(|linked| linked.words().to_vec())
+            guarded(|| clc::link(&objects, library)).map(|linked| linked.words().to_vec())
         });
         words.map(|words| Spirv::new(&words))
     }
 
     fn inspect(&self, spirv: &Spirv) -> Result<Module, String> {
         self.cache().entry(&"inspect", spirv.bytes()).get_or_compute(|| {
-            on_large_stack(|| {
+            guarded(|| {
                 let (rewritten, module) = self.rewrite(spirv)?;
                 Ok(Module { kernels: describe::kernels(spirv, |kernel| self.translate(&rewritten, kernel))?, ..module })
             })
@@ -142,7 +137,7 @@ impl Compiler for MesaCompiler {
     fn lower(&self, spirv: &Spirv, kernel: &Arc<Signature>, variant: &Variant) -> Result<Shader, String> {
         let dump = Dump::of(&self.dump, &kernel.name, variant);
         let compile = || {
-            on_large_stack(|| {
+            guarded(|| {
                 dump.iter().for_each(|dump| dump.stage(DumpStage::Spirv, || clc::disassemble(spirv)));
                 self.translate(&self.rewrite(spirv)?.0, &kernel.name)?.compile(
                     kernel,

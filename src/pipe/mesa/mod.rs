@@ -12,6 +12,7 @@ mod describe;
 mod dump;
 mod exports;
 mod format;
+mod guard;
 mod legacy;
 mod loader;
 mod nir;

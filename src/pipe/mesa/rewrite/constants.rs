@@ -107,6 +107,10 @@ impl<'a, 'b> Constants<'a, 'b> {
         self.shapes.get(&kind)
     }
 
+    pub fn size_of(&self, kind: u32) -> Option<u64> {
+        Some(self.shape(kind)?.size)
+    }
+
     fn pointee(&self, pointer: u32) -> Option<u32> {
         match self.editor.definition(self.editor.type_of(pointer)?)? {
             (OP_TYPE_POINTER, &[_, _, pointee]) => Some(pointee),

@@ -8,10 +8,12 @@ mod collectives;
 mod constants;
 mod editor;
 mod globals;
+mod limits;
 mod math;
 mod work_items;
 
 use editor::Editor;
+pub(super) use limits::check_nesting;
 
 use crate::pipe::{Module, Spirv};
 
@@ -40,6 +42,7 @@ pub(super) fn for_translation(
     target: Target,
     link: impl FnOnce(Spirv, &str) -> Result<Spirv, String>,
 ) -> Result<(Spirv, Module), String> {
+    check_nesting(spirv)?;
     let (mut editor, address_size) = (Editor::new(spirv), u64::from(target.address_bits) / 8);
     atomics::strengthen(&mut editor);
     collectives::lower(&mut editor, target.max_threads_per_block);
@@ -56,5 +59,7 @@ pub(super) fn for_translation(
     work_items::mend(&mut editor);
     let addressing = addresses::remove(&mut editor);
     let module = globals::lay_out(&mut editor, &addressing, address_size)?;
-    Ok((editor.finish(), module))
+    let spirv = editor.finish();
+    limits::check_sizes(&Editor::new(&spirv), address_size)?;
+    Ok((spirv, module))
 }

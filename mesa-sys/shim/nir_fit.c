@@ -1,0 +1,48 @@
+/* The limits of a driver that Gallium has no dependable cap for. docs/limits.md has the same numbers. */
+
+#include <pthread.h>
+
+#include "fit.h"
+#include "pipe/p_screen.h"
+#include "trefoil/shim.h"
+
+/* The most that GPUs commonly give an item. */
+#define GPU_PRIVATE_SIZE (512 << 10)
+
+/* LP_MAX_TGSI_NESTING, less the levels that later passes and gallivm add. */
+#define GALLIVM_DEPTH 76
+
+uint32_t
+trefoil_max_private_size(const struct pipe_screen *screen)
+{
+   pthread_attr_t attributes;
+   if (screen->caps.accelerated || pthread_attr_init(&attributes) != 0)
+      return GPU_PRIVATE_SIZE;
+
+   /* llvmpipe and lavapipe keep a whole subgroup's on one thread's stack, which follows `ulimit -s`. */
+   size_t stack_size = 0;
+   pthread_attr_getstacksize(&attributes, &stack_size);
+   pthread_attr_destroy(&attributes);
+   const unsigned lanes = MAX2(screen->compute_caps.subgroup_sizes, 8);
+   return MIN2(stack_size / 8 * 7 / lanes, 1 << 20);
+}
+
+bool
+trefoil_fit(nir_shader *nir, const struct pipe_screen *screen, const struct clc_logger *logger)
+{
+   const uint32_t private_size = trefoil_max_private_size(screen);
+   if (nir->scratch_size > private_size) {
+      clc_error(logger, "it needs %u bytes of private memory, and the device has %u\n", nir->scratch_size,
+                private_size);
+      return false;
+   }
+
+   if (screen->caps.accelerated || !trefoil_nests_deeper_than(nir, GALLIVM_DEPTH))
+      return true;
+   NIR_PASS(_, nir, trefoil_flatten_ifs);
+   if (trefoil_nests_deeper_than(nir, GALLIVM_DEPTH)) {
+      clc_error(logger, "its loops, and the branches round them, nest more than %u deep\n", GALLIVM_DEPTH);
+      return false;
+   }
+   return true;
+}
