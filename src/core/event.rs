@@ -1,5 +1,8 @@
 //! Events: the progress of a command, or a signal that the application gives.
 
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
 
@@ -36,6 +39,28 @@ impl Due {
     pub fn run(self) {
         (self.0)(self.1)
     }
+}
+
+/// Runs a user event's callbacks. Each may end another user event, and so on for ever, so from some depth
+/// on they wait until the one before has returned.
+fn run_without_deep_recursion(due: Vec<Due>) {
+    const MAX_DEPTH: u32 = 16;
+    thread_local! {
+        static DEPTH: Cell<u32> = const { Cell::new(0) };
+        /// It is emptied after use and never destroyed, since an exit handler may need it.
+        static LATER: RefCell<ManuallyDrop<VecDeque<Due>>> = const { RefCell::new(ManuallyDrop::new(VecDeque::new())) };
+    }
+    let depth = DEPTH.get();
+    if depth == MAX_DEPTH {
+        return LATER.with_borrow_mut(|later| later.extend(due));
+    }
+    DEPTH.set(depth + 1);
+    due.into_iter().for_each(Due::run);
+    while let Some(due) = LATER.with_borrow_mut(|later| later.pop_front()) {
+        due.run();
+    }
+    LATER.with_borrow_mut(|later| later.shrink_to_fit());
+    DEPTH.set(depth);
 }
 
 #[derive(Default)]
@@ -109,7 +134,7 @@ impl Event {
         ensure!(status <= Status::COMPLETE, InvalidValue, "status {} is neither complete nor an error", status.0);
         let mut due = Vec::new();
         ensure!(self.advance(status, &mut due), InvalidOperation, "the event's status has been set already");
-        due.into_iter().for_each(Due::run);
+        run_without_deep_recursion(due);
         Ok(())
     }
 

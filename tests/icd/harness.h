@@ -42,14 +42,18 @@ static char reason[1024];
 static struct {
    const char *name;
    void (*run)(void);
+   int sets_itself_up;
 } cases[32];
 static unsigned num_cases;
 
-#define CASE(name)                                                                                \
+#define CASE(name) ADD_CASE(name, 0)
+/* One that starts before OpenCL has been used, and calls set_up itself. */
+#define BARE_CASE(name) ADD_CASE(name, 1)
+#define ADD_CASE(name, bare)                                                                      \
    static void name(void);                                                                        \
    __attribute__((constructor)) static void add_##name(void)                                      \
    {                                                                                              \
-      cases[num_cases++] = (typeof(cases[0])){#name, name};                                       \
+      cases[num_cases++] = (typeof(cases[0])){#name, name, bare};                                 \
    }                                                                                              \
    static void name(void)
 
@@ -153,10 +157,36 @@ status(cl_event event)
    return INFO(cl_int, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
 }
 
+/* Fails unless the context still builds and runs a kernel. */
+static inline void
+check_usable(void)
+{
+   EQ(result_of(kernel("kernel void k(global int *o) { *o = 42; }")), 42);
+}
+
+/* The same numbers on every run, from 0 to below `bound`. */
+static inline size_t
+pick(size_t bound)
+{
+   static _Thread_local cl_ulong state;
+   state = state * 6364136223846793005 + 1442695040888963407;
+   return (state >> 33) % bound;
+}
+
 static void CL_CALLBACK
 remember(const char *message, const void *, size_t, void *)
 {
    snprintf(reason, sizeof(reason), "%s", message);
+}
+
+static void
+set_up(void)
+{
+   cl_uint count;
+   OK(clGetPlatformIDs(1, &platform, NULL));
+   OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices, &count));
+   context = CREATE(clCreateContext, NULL, count, devices, remember, NULL);
+   queue = CREATE(clCreateCommandQueue, context, devices[0], 0);
 }
 
 int
@@ -166,11 +196,8 @@ main(int argc, char **argv)
       if (argc < 2) {
          puts(cases[i].name);
       } else if (!strcmp(argv[1], cases[i].name)) {
-         cl_uint count;
-         OK(clGetPlatformIDs(1, &platform, NULL));
-         OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices, &count));
-         context = CREATE(clCreateContext, NULL, count, devices, remember, NULL);
-         queue = CREATE(clCreateCommandQueue, context, devices[0], 0);
+         if (!cases[i].sets_itself_up)
+            set_up();
          cases[i].run();
          return 0;
       }

@@ -52,6 +52,21 @@ fn atomics() {
 }
 
 #[test]
+fn bad_handles() {
+    run_cases("bad_handles", &["llvmpipe"]);
+}
+
+#[test]
+fn bad_programs() {
+    run_cases("bad_programs", &["llvmpipe"]);
+}
+
+#[test]
+fn bad_sizes() {
+    run_cases("bad_sizes", EACH);
+}
+
+#[test]
 fn command_buffers() {
     run_cases("command_buffers", EACH);
 }
@@ -64,6 +79,11 @@ fn events() {
 #[test]
 fn extensions() {
     run_cases("extensions", EACH);
+}
+
+#[test]
+fn faults() {
+    run_cases("faults", EACH);
 }
 
 #[test]
@@ -84,6 +104,16 @@ fn groups() {
 #[test]
 fn language() {
     run_cases("language", EACH);
+}
+
+#[test]
+fn leaks() {
+    run_cases("leaks", EACH);
+}
+
+#[test]
+fn load() {
+    run_cases("load", EACH);
 }
 
 #[test]
