@@ -49,11 +49,28 @@ brighten(uint32_t word)
 }
 
 static uint32_t
+window(uint32_t word)
+{
+   return ~in[(word / 2000 + 24) * SIDE + word % 2000 + 24];
+}
+
+static uint32_t
 blur(uint32_t word)
 {
    uint32_t sum = 0;
    for (int d = -4; d <= 4; d++)
       sum += in[word / SIDE * SIDE + (int)fmin(fmax((int)(word % SIDE) + d, 0), SIDE - 1)] >> 4;
+   return sum;
+}
+
+static uint32_t
+convolve(uint32_t word)
+{
+   uint32_t sum = 0;
+   for (uint32_t y = 0; y < 9; y++) {
+      for (uint32_t x = 0; x < 9; x++)
+         sum += in[(word / 512 + y) * SIDE + word % 512 + x] * in[y * 9 + x];
+   }
    return sum;
 }
 
@@ -114,6 +131,7 @@ static const struct kernel {
    uint32_t words;
    uint32_t (*expected)(uint32_t word);
    const char *source;
+   size_t offset[2];
 } kernels[] = {
    {"gray", {WORDS, 1}, {0}, WORDS / 4, gray, SOURCE(
       kernel void k(global uchar *out, global const uchar *in, int side) {
@@ -126,6 +144,11 @@ static const struct kernel {
          size_t i = get_global_id(0);
          out[i] = convert_uchar4_sat(convert_float4(in[i]) * 1.25f);
       })},
+   {"window", {2000, 2000}, {40, 5}, 2000 * 2000, window, SOURCE(
+      kernel void k(global uint *out, global const uint *in, int side) {
+         int x = get_global_id(0), y = get_global_id(1);
+         out[(y - 24) * 2000 + x - 24] = ~in[y * side + x];
+      }), {24, 24}},
    {"blur", {SIDE, SIDE}, {32, 8}, WORDS, blur, SOURCE(
       kernel void k(global uint *out, global const uint *in, int side) {
          int x = get_global_id(0), y = get_global_id(1);
@@ -133,6 +156,15 @@ static const struct kernel {
          for (int d = -4; d <= 4; d++)
             sum += in[y * side + clamp(x + d, 0, side - 1)] >> 4;
          out[y * side + x] = sum;
+      })},
+   {"convolve", {512, 512}, {0}, 512 * 512, convolve, SOURCE(
+      kernel void k(global uint *out, global const uint *in, int side) {
+         int x = get_global_id(0), y = get_global_id(1), r = side / 512;
+         uint sum = 0, tap = 0;
+         for (int dy = -r; dy <= r; dy++)
+            for (int dx = -r; dx <= r; dx++)
+               sum += in[(y + r + dy) * side + x + r + dx] * in[tap++];
+         out[y * 512 + x] = sum;
       })},
    {"transpose", {SIDE, SIDE}, {16, 16}, WORDS, transpose, SOURCE(
       kernel void k(global uint *out, global const uint *in, int side) {
@@ -198,10 +230,11 @@ now(void)
 static double
 time_launch(cl_command_queue queue, cl_kernel kernel, const struct kernel *shape)
 {
+   const size_t *local = shape->local[0] ? shape->local : NULL;
    double best = INFINITY, end = INFINITY;
    for (int launch = 0; launch < 4 || now() < end; launch++) {
       const double start = now();
-      OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, shape->global, *shape->local ? shape->local : NULL, 0, NULL, NULL));
+      OK(clEnqueueNDRangeKernel(queue, kernel, 2, shape->offset, shape->global, local, 0, NULL, NULL));
       OK(clFinish(queue));
       if (launch == 0)
          end = now() + 0.25;
