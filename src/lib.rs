@@ -24,6 +24,8 @@ mod core;
 mod exit;
 mod frontend;
 pub mod pipe;
+#[cfg(test)]
+mod seeded;
 mod settings;
 mod stack;
 mod sync;

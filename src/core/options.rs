@@ -72,6 +72,8 @@ pub(super) fn for_linker(options: &str) -> Result<bool, String> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -85,5 +87,27 @@ mod tests {
         assert_eq!(for_compiler("-DA -I").unwrap_err(), "-I needs a value");
         assert_eq!(for_compiler("-mllvm").unwrap_err(), "unknown option -mllvm");
         assert_eq!(for_linker("-DA").unwrap_err(), "unknown option -DA");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded::seeded())]
+
+        #[test]
+        fn clang_gets_only_options_that_are_allowed(text in r#"(-[DUIWf]|-include|-cl-std=(CL3.0)?|-Xclang|-g|[ "'\\#=\t\n]|\PC){0,12}"#) {
+            let mut kept = for_compiler(&text).unwrap_or_default().into_iter();
+            while let Some(option) = kept.next() {
+                match option.as_str() {
+                    "-D" | "-U" | "-I" | "-include" => prop_assert!(kept.next().is_some()),
+                    _ => prop_assert!(PREFIXES.iter().chain(&["-cl-", "-w"]).any(|prefix| option.starts_with(prefix))),
+                }
+            }
+            prop_assert_ne!(for_linker(&text), Ok(true));
+        }
+
+        #[test]
+        fn a_quoted_value_arrives_whole(value in r"[^\x00]{0,20}", gap in "[ \t\n]{1,3}") {
+            let text = format!("{gap}-I{gap}{}{gap}", shlex::try_quote(&value).unwrap());
+            prop_assert_eq!(for_compiler(&text).unwrap(), ["-I", &value]);
+        }
     }
 }

@@ -215,6 +215,8 @@ impl<'a> Spec<'a> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn printed(format: &str, args: &[&[u8]]) -> String {
@@ -246,5 +248,20 @@ mod tests {
     #[test]
     fn strings_are_offsets_and_missing_arguments_print_nothing() {
         assert_eq!(printed("%.4s%d", &[&7u64.to_ne_bytes()]), "hell");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded::seeded())]
+
+        #[test]
+        fn any_format_over_any_records_ends_and_leaves_them_zero(
+            format in r"(%[-+ #0]{0,2}[0-9]{0,5}(\.[0-9]{0,5})?(v[0-9]{0,2})?[hl]{0,2}[a-zAEFGX%]?|.){0,4}",
+            arg_sizes in prop::collection::vec(prop_oneof![0..10usize, Just(16), Just(128)], 0..4),
+            words in prop::collection::vec(prop_oneof![0..3u32, any::<u32>()], 0..40),
+        ) {
+            let mut buffer = bytemuck::cast_slice(&[&[u32::MAX, 1], &words[..]].concat()).to_vec();
+            drain(&mut buffer, &[PrintfFormat { strings: format.into(), arg_sizes }]);
+            prop_assert!(buffer.iter().all(|&byte| byte == 0));
+        }
     }
 }

@@ -61,6 +61,8 @@ pub(super) fn clCreateProgramWithSource(
             length => string.cast().slice(length),
         };
         let Some(bytes) = bytes else { bail!(InvalidValue, "string {index} is null") };
+        // Each string may be a file of its own, and clang takes a byte-order mark only at the very start.
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).filter(|_| index > 0).unwrap_or(bytes);
         // A length may count the NUL, or the whole of a buffer that holds a shorter string.
         text.extend(bytes.iter().take_while(|&&byte| byte != 0));
     }
@@ -85,7 +87,7 @@ pub(super) fn clCreateProgramWithBinary(
     let (lengths, binaries) = (lengths.list(count, "lengths")?, binaries.input());
     let decode = |(index, binary): (usize, In<u8>)| {
         let result = match binary.slice(lengths[index]) {
-            Some(bytes) if !bytes.is_empty() => Binary::decode(bytes, &devices[index]),
+            Some(bytes) if !bytes.is_empty() => Binary::decode(bytes, devices[index].caps.abi.address_bits),
             _ => Err(core::Error::new(ErrorKind::InvalidValue, format!("binary {index} is null or empty"))),
         };
         statuses.write_at(index, result.as_ref().map_or_else(|error| error.kind() as cl_int, |_| CL_SUCCESS));
@@ -181,7 +183,7 @@ pub(super) fn clGetProgramInfo(
 ) -> Result<()> {
     let core = &program.core;
     let binary = |device: &Arc<core::Device>| {
-        Ok(core.build_on(device)?.binary.map(|binary| binary.encode(device)).unwrap_or_default())
+        Ok(core.build_on(device)?.binary.map(|binary| binary.encode(device.caps.abi.address_bits)).unwrap_or_default())
     };
     let binaries = || core.devices.iter().map(binary).collect::<Result<Vec<Vec<u8>>>>();
     let answer = match (name, &core.origin) {

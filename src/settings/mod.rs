@@ -188,6 +188,8 @@ impl Settings {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -201,6 +203,25 @@ mod tests {
         let page = include_str!("../../docs/environment.md");
         for (name, _) in VARIABLES {
             assert!(page.contains(&format!("`{name}`")), "{name}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded::seeded())]
+
+        #[test]
+        fn any_value_is_taken_or_named(
+            variable in 0..VARIABLES.len(),
+            value in r"(lp|swap|spirv|trace|any=|hide=|max_grid_size=|[0-9]{1,21}|[-,:.+= ]|\PC){0,6}",
+        ) {
+            let name = VARIABLES[variable].0;
+            match Settings::default().with(name, &value) {
+                Ok(settings) => {
+                    let Launches(first, last) = settings.capture.launches;
+                    prop_assert!((1..=last).contains(&first) && settings.max_work_groups != Some(0));
+                }
+                Err(error) => prop_assert!(error.to_string().starts_with(&[name, "=", value.trim(), ": "].concat())),
+            }
         }
     }
 }

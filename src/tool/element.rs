@@ -220,6 +220,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded::seeded())]
+
         #[test]
         fn what_is_shown_parses_back((_, scalar) in prop::sample::select(&SCALARS[..]), bytes: [u8; 8]) {
             let bytes = &bytes[..scalar.size];

@@ -135,6 +135,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::pipe::Component;
 
     #[test]
     fn three_vectors_are_padded() {
@@ -145,10 +146,30 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded::seeded())]
+
         #[test]
         fn an_array_is_whole_elements_or_an_error(text in "((zeros|range|int|[-0-9x.e]{0,22})[:,]?){0,5}") {
             let parsed = element("float3*", &text).and_then(|(kind, rest)| Ok((kind, array(kind, rest, 4096)?)));
             prop_assert!(parsed.map_or(true, |(kind, bytes)| !bytes.is_empty() && bytes.len() % kind.stride() == 0));
+        }
+
+        #[test]
+        fn sizes_images_and_samplers_are_read_or_refused(text in r"(rgba-unorm8|linear|clamp|[0-9]{1,21}|[x:,-]|\PC){0,7}") {
+            prop_assert!(text.parse::<Sizes>().map_or(true, |sizes| (1..=3).contains(&sizes.0.len())));
+            prop_assert!(image(&text).map_or(true, |(format, ..)| text.starts_with(&format_name(format))));
+            prop_assert!(sampler(&text).map_or(true, |sampler| sampler.linear == text.contains("linear")));
+        }
+
+        #[test]
+        fn a_value_has_its_type_s_size_or_is_refused(
+            text in r"(-?(0x)?[0-9]{0,21}\.?,?){0,3}",
+            class in prop::sample::select(vec![ValueClass::Float, ValueClass::Struct]),
+            size in prop::sample::select(vec![1, 2, 4, 8]),
+        ) {
+            let components = vec![Component { offset: 0, size }, Component { offset: 8, size: 4 }];
+            let kind = ValueType { class, size: 16, align: 8, components };
+            prop_assert!(value("pair", &kind, &text).map_or(true, |bytes| bytes.len() == 16));
         }
     }
 }

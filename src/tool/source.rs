@@ -28,7 +28,9 @@ impl Source {
             // As with a C compiler, headers are found beside the file, and messages name it.
             let folder = self.file.parent().filter(|folder| folder.is_dir()).unwrap_or(".".as_ref()).to_string_lossy();
             let text = String::from_utf8_lossy(&bytes);
-            let text = format!("#line 1 {:?}\n{}", self.file.to_string_lossy(), text.trim_start_matches('\u{feff}'));
+            let name =
+                self.file.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"").replace(char::is_control, " ");
+            let text = format!("#line 1 \"{name}\"\n{}", text.trim_start_matches('\u{feff}'));
             context.build(&text, &format!("{} -I {}", self.options, shlex::try_quote(&folder)?))
         };
         let program = program.map_err(about(&self.file))?;

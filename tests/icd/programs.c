@@ -55,6 +55,14 @@ CASE(source_as_people_save_it)
    EQ(result_of(kernel_of(program)), 3);
 }
 
+CASE(each_string_may_be_a_file_with_a_byte_order_mark)
+{
+   const char *files[] = {"\xef\xbb\xbf#define FOUR 4\r\n", "\xef\xbb\xbfkernel void k(global int *o) { *o = FOUR; }"};
+   cl_program program = CREATE(clCreateProgramWithSource, context, 2, files, NULL);
+   OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+   EQ(result_of(kernel_of(program)), 4);
+}
+
 static void CL_CALLBACK
 note_status(cl_program program, void *status)
 {

@@ -37,6 +37,16 @@ CASE(thousands)
    OK(clEnqueueReadBuffer(queue, values, CL_TRUE, 0, sizeof(results), results, NO_EVENTS));
 }
 
+CASE(awkward_name)
+{
+   cl_program program = build(SOURCE(kernel void k(global float *v) __asm__("é\"<b>&\\ %s */ ?" "?/");
+                                     kernel void k(global float *v) { v[get_global_id(2)] += 1; }), "");
+   cl_kernel k = CREATE(clCreateKernel, program, "é\"<b>&\\ %s */ ?" "?/");
+   ARG(k, 0, counting(2));
+   OK(clEnqueueNDRangeKernel(queue, k, 3, NULL, SIZES(1, 1, 2), SIZES(1, 1, 2), NO_EVENTS));
+   OK(clFinish(queue));
+}
+
 /* One use of each kind of record and of argument. */
 CASE(everything)
 {

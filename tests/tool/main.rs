@@ -6,6 +6,7 @@ mod captures;
 mod check;
 mod commands;
 mod layers;
+mod names;
 
 use std::process::Command;
 

@@ -20,6 +20,10 @@ pub(super) fn test(case: &Case, ulp: u64) -> Result<String> {
     if launch.globals.is_some() {
         return Err(refusal("the state of a program's variables").into());
     }
+    // They would end the comment that holds the test, or start one within it.
+    if [name, &case.options].iter().any(|text| text.contains("*/") || text.contains('#')) {
+        return Err(refusal("a name or build options with */ or # in them").into());
+    }
 
     let mut text = format!("/*!\n[config]\nname: {name}\n");
     if !case.options.trim().is_empty() {

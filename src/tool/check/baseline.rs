@@ -59,6 +59,8 @@ impl std::fmt::Display for Baseline {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -70,5 +72,16 @@ mod tests {
     #[test]
     fn a_bad_line_is_named() {
         assert!(Baseline::parse("\ngrid.id-x;Fail").unwrap_err().starts_with("line 2: 'grid.id-x;Fail' is not"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded::seeded())]
+
+        #[test]
+        fn what_is_read_is_written_and_read_again(text in r"([a-zé. ]{0,5},(Fail|crash| )?|[#,\r\n]){0,6}") {
+            if let Ok(baseline) = Baseline::parse(&text) {
+                prop_assert_eq!(Baseline::parse(&baseline.to_string()), Ok(baseline));
+            }
+        }
     }
 }
