@@ -1,5 +1,6 @@
 /* The order of passes that takes a kernel from spirv_to_nir to create_compute_state. */
 
+#include "fit.h"
 #include "nir_serialize.h"
 #include "passes.h"
 #include "pipe/p_screen.h"
@@ -241,6 +242,7 @@ trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const struc
    if (nir->options->lower_ffma64)
       NIR_PASS(_, nir, trefoil_emulate_fma64);
    inline_functions(nir);
+   NIR_PASS(_, nir, trefoil_loop_long_copies);
    lower_system_values(nir, options);
 
    const nir_lower_printf_options printf_options = {.max_buffer_size = options->printf_buffer_size};
@@ -267,7 +269,7 @@ trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const struc
    describe_printf(nir, out);
    out->shared_size = nir->info.shared_size;
    out->scratch_size = nir->scratch_size;
-   return true;
+   return trefoil_fit(nir, screen, logger);
 }
 
 void *
