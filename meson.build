@@ -25,12 +25,17 @@ libtrefoil_shim = static_library(
   gnu_symbol_visibility : 'hidden',
 )
 
+# A folder of its own, since Mesa's own frontend has the same file name.
+trefoil_libdir = get_option('prefix') / get_option('libdir') / 'trefoil'
+trefoil_bindir = get_option('prefix') / get_option('bindir')
+
 trefoil_cargo_step = [
   prog_python, files('scripts/cargo_step.py'),
   '--cargo', find_program('cargo').full_path(),
   '--build-root', meson.project_build_root(),
   '--out', meson.current_build_dir(),
   '--libclang', llvm_libdir,
+  '--rpath', '$ORIGIN' / import('fs').relative_to(trefoil_libdir, trefoil_bindir),
 ]
 
 # Cargo knows what its results depend on, so both of its steps always run.
@@ -63,6 +68,10 @@ libtrefoil = shared_library(
   link_depends : files('icd/exports.map'),
   link_language : 'cpp',
   version : '1.0.0',
+  install : true,
+  install_dir : trefoil_libdir,
+  install_rpath : '$ORIGIN',
+  install_tag : 'trefoil',
 )
 
 trefoil_programs = custom_target(
@@ -72,9 +81,22 @@ trefoil_programs = custom_target(
   depends : libtrefoil,
   build_always_stale : true,
   build_by_default : true,
+  install : true,
+  install_dir : [trefoil_bindir, false, false],
+  install_tag : ['trefoil', false, false],
 )
 
+# The provisional extensions change between revisions of these, and Trefoil implements Mesa's.
+foreach header : ['cl.h', 'cl_ext.h', 'cl_platform.h', 'cl_version.h']
+  install_data(
+    meson.project_source_root() / 'include' / 'CL' / header,
+    install_dir : get_option('includedir') / 'trefoil' / 'CL',
+    install_tag : 'trefoil',
+  )
+endforeach
+
 subdir('bench')
+subdir('icd')
 
 alias_target('trefoil', libtrefoil, trefoil_programs)
 

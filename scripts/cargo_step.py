@@ -43,12 +43,12 @@ def compile_flags(build_root: Path) -> list[str]:
     return flags
 
 
-def link_arguments(build_root: Path, out: Path) -> list[str]:
+def link_arguments(build_root: Path, out: Path, rpath: str) -> list[str]:
     """Everything that the library is linked from, apart from its Rust."""
     targets = json.loads((build_root / "meson-info/intro-targets.json").read_text())
     library = next(t for t in targets if str(out / SHARED_LIBRARY) in t["filename"])
     words = next(s["parameters"] for s in library["target_sources"] if "linker" in s)
-    inputs = []
+    inputs = [f"-Wl,-rpath,{rpath}"]
     for word in words:
         if word.startswith(("-l", "-L", "-pthread", "-fsanitize", "-Wl,--wrap=")):
             inputs.append(word)
@@ -97,6 +97,7 @@ def main() -> int:
     parser.add_argument("--build-root", required=True, type=Path)
     parser.add_argument("--out", required=True, type=Path)
     parser.add_argument("--libclang", required=True)
+    parser.add_argument("--rpath", required=True, help="where an installed command finds its libraries")
     parser.add_argument("step", choices=["library", "programs"])
     parser.add_argument("programs", nargs="*", type=Path, help="the command, and then examples")
     args = parser.parse_args()
@@ -105,7 +106,7 @@ def main() -> int:
     profile, folder = ("release", "release") if "-DNDEBUG" in flags else ("dev", "debug")
     results = args.out / "target" / folder
     write_if_changed(args.out / "cflags", flags)
-    write_if_changed(args.out / "link-args", link_arguments(args.build_root, args.out))
+    write_if_changed(args.out / "link-args", link_arguments(args.build_root, args.out, args.rpath))
     cargo = write_wrapper(args.out, args.cargo, args.libclang, profile)
 
     if args.step == "library":

@@ -7,6 +7,7 @@ import argparse
 import bz2
 import collections
 import json
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -23,17 +24,28 @@ def run(results: Path, options: list[str]) -> None:
     subprocess.run([*command, *options, "cl", str(results)], check=True, stdout=subprocess.DEVNULL)
 
 
+def status_without_values(test: dict[str, str]) -> str:
+    """A test that got wrong values has passed, unless Trefoil refused one of its calls."""
+    return "pass" if test["result"] == "fail" and "[WARN" not in test["err"] else test["result"]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to `piglit run`.")
     parser.add_argument("expectations", type=Path)
     parser.add_argument("--results", type=Path, help="keep piglit's results in this folder")
+    parser.add_argument("--ignore-values", action="store_true", help="for a driver that computes nothing")
     args, options = parser.parse_known_args()
     expected = read_expectations(args.expectations)
+    if args.ignore_values:
+        os.environ["TREFOIL_LOG"] = "warn"
 
     with tempfile.TemporaryDirectory() as scratch:
         results = args.results or Path(scratch) / "results"
         run(results, options)
         tests = json.loads(bz2.decompress((results / "results.json.bz2").read_bytes()))["tests"]
+    if args.ignore_values:
+        for test in tests.values():
+            test["result"] = status_without_values(test)
 
     counts = collections.Counter(test["result"] for test in tests.values())
     surprises = 0

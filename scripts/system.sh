@@ -5,7 +5,7 @@ readonly RUST_FLOOR=1.85
 readonly LLVM_FLOOR=15
 
 readonly BUILD_PACKAGES=(
-  build-essential ca-certificates curl xz-utils zstd cmake ninja-build pkg-config bison flex python3-venv
+  build-essential ca-certificates curl git xz-utils zstd cmake ninja-build pkg-config bison flex python3-venv
   libdrm-dev zlib1g-dev libzstd-dev libelf-dev libvulkan-dev ocl-icd-opencl-dev clinfo
 )
 
@@ -91,7 +91,7 @@ install_rust() {
 # Prints one line for each requirement that this machine does not meet.
 unmet_requirements() {
   local tool library
-  for tool in cc c++ curl xz cmake ninja pkg-config bison flex python3 clinfo; do
+  for tool in cc c++ curl git xz cmake ninja pkg-config bison flex python3 clinfo; do
     have "$tool" || echo "$tool"
   done
   rust_is_recent || echo "cargo and rustc $RUST_FLOOR or later"

@@ -25,16 +25,24 @@ pub(in crate::tool) struct Options {
     command: Vec<OsString>,
 }
 
+/// What has the ICD loader take the library that was built or installed with this command, and no other.
+fn own_vendors() -> Result<Option<PathBuf>> {
+    let beside = std::env::current_exe()?.with_file_name("");
+    if beside.join("rusticl.icd").exists() {
+        return Ok(Some(beside));
+    }
+    // The prefix /usr has its configuration a level up.
+    let prefixes = beside.ancestors().skip(1).take(2);
+    Ok(prefixes.map(|prefix| prefix.join("etc/OpenCL/vendors/trefoil.icd")).find(|icd| icd.exists()))
+}
+
 impl Options {
     fn launch_application(&self) -> Result<()> {
         let (Launches(first, last), mut command) = (self.launches.unwrap_or_default(), Command::new(&self.command[0]));
         command.args(&self.command[1..]).env("TREFOIL_CAPTURE", std::path::absolute(&self.output)?);
         command.env("TREFOIL_CAPTURE_LAUNCHES", format!("{first}-{last}"));
         command.env("TREFOIL_CAPTURE_KERNEL", self.kernel.join(","));
-        let beside = std::env::current_exe()?.with_file_name("");
-        if beside.join("rusticl.icd").exists() {
-            command.env("OCL_ICD_VENDORS", beside);
-        }
+        command.envs(own_vendors()?.map(|vendors| ("OCL_ICD_VENDORS", vendors)));
         let status = command.status().map_err(about(self.command[0].as_ref()))?;
         if !status.success() {
             eprintln!("trefoil: the application ended with {status}");

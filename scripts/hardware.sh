@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# Hardware drivers with no hardware: Mesa's drm-shim stands in for their kernels. See docs/hardware.md.
+
+# Each driver's drm-shim, within the build.
+declare -rA SHIMS=(
+  [freedreno]=src/freedreno/drm-shim/libfreedreno_noop_drm_shim.so
+  [panfrost]=src/panfrost/drm-shim/libpanfrost_noop_drm_shim.so
+  [v3d]=src/broadcom/drm-shim/libv3d_noop_drm_shim.so
+)
+
+build_hardware() {
+  set_up
+  build_trefoil hardware -Dgallium-drivers=freedreno,llvmpipe,panfrost,v3d -Dtools=drm-shim \
+    -Doptimization=1 -Db_ndebug=false
+  step "Building drm-shim" ninja -C "$CACHE/build-hardware" "${SHIMS[@]}"
+}
+
+# on_shim DRIVER COMMAND...
+on_shim() {
+  RUSTICL_ENABLE=$1 OCL_ICD_VENDORS=$OUT/ PATH=$OUT:$PATH LD_PRELOAD=$CACHE/build-hardware/${SHIMS[$1]} "${@:2}" 9>&-
+}
+
+test_on_shim() {
+  on_shim "$1" clinfo --list | grep 'Device #0' || die "$1 is not listed"
+  # Its last step fails, since no kernel really runs.
+  on_shim "$1" trefoil doctor --driver "$1" || true
+  say "Running piglit's programs on $1 (about 6 CPU minutes)"
+  on_shim "$1" python3 "$ROOT/scripts/piglit_check.py" "$ROOT/tests/piglit/$1-failures.txt" \
+    --ignore-values --include-tests program@execute
+}
+
+# run_on_hardware [DRIVER [COMMAND...]]
+run_on_hardware() {
+  local driver status=0
+  (($# == 0)) || [[ -v SHIMS[$1] ]] || die "$1 is not one of ${!SHIMS[*]}"
+  build_hardware
+  if (($# > 1)); then
+    on_shim "$@"
+    return
+  fi
+  need_piglit
+  (($#)) || set -- "${!SHIMS[@]}"
+  for driver; do test_on_shim "$driver" || status=1; done
+  return $status
+}

@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# Installing into a prefix, and packing an archive. See docs/installing.md.
+
+# stage FOLDER: leaves there what `meson install` would, and the libraries that come from the cache.
+stage() {
+  local build=${OUT%/"$FRONTEND"} destination=$CACHE/stage libraries
+  rm -rf "$destination" "$1"
+  step "Staging Trefoil" meson install -C "$build" --no-rebuild --tags trefoil --destdir "$destination"
+  mv "$destination/usr/local" "$1"
+  libraries=$(find "$1" -name "$LIBRARY" -printf %h)
+  ldd "$OUT/$LIBRARY" | sed -n 's/.* => \(.*\) (0x.*/\1/p' | while IFS= read -r needed; do
+    [[ $needed != "$CACHE"/* ]] || cp -L "$needed" "$libraries"
+  done
+}
+
+# install_into PREFIX
+install_into() {
+  local prefix staged=$CACHE/staged vendors
+  prefix=$(realpath -m -- "$1")
+  vendors=$prefix/etc/OpenCL/vendors
+  [[ $prefix != /usr ]] || vendors=/etc/OpenCL/vendors
+  stage "$staged"
+  mkdir -p "$prefix" "$vendors" || die "$prefix cannot be written to"
+  rm -r "${staged:?}/etc"
+  cp -RP --remove-destination "$staged"/* "$prefix"
+  echo "${prefix%/}/$(find "$staged" -name "$LIBRARY" -printf %P)" >"$vendors/trefoil.icd"
+  say "Installed into $prefix"
+  [[ $vendors -ef /etc/OpenCL/vendors ]] || say "OpenCL programs find it with OCL_ICD_VENDORS=$vendors/"
+}
+
+# pack ARCHIVE
+pack() {
+  local top=$CACHE/trefoil-$MESA_VERSION-$HOSTTYPE
+  stage "$top"
+  # The folder may be unpacked anywhere, so `run` tells the dynamic linker where the library is.
+  echo "$LIBRARY" >"$top/etc/OpenCL/vendors/trefoil.icd"
+  cp "$ROOT/scripts/run.sh" "$top/run"
+  cp "$ROOT/LICENSE" "$top"
+  cp "$TREE/docs/license.rst" "$top/LICENSE.mesa"
+  tar -caf "$1" -C "$CACHE" --owner=0 --group=0 "${top##*/}"
+  rm -r "$top"
+}
+
+# Both ways must give something that runs, and that needs nothing from the cache.
+test_installing() {
+  local scratch
+  scratch=$(mktemp -d --tmpdir 'trefoil test.XXXXXX')
+  install_into "$scratch/prefix"
+  pack "$scratch/package.tar"
+  unpack "$scratch/package.tar" "$scratch/package"
+  (
+    cd "$scratch" || exit
+    export RUSTICL_ENABLE=llvmpipe
+    OCL_ICD_VENDORS=prefix/etc/OpenCL/vendors/ clinfo --list | grep llvmpipe
+    prefix/bin/trefoil check launch.empty
+    package/run clinfo --list | grep llvmpipe
+    package/run trefoil check launch.empty
+    cc -fsyntax-only -xc -DCL_TARGET_OPENCL_VERSION=300 -Iprefix/include/trefoil prefix/include/trefoil/CL/cl_ext.h
+    if find . \( -name trefoil -type f -o -name "$LIBRARY" \) -exec ldd {} + | grep -F "$CACHE"; then
+      die "what was installed needs the cache"
+    fi
+  ) 9>&-
+  rm -r "$scratch"
+}
