@@ -38,7 +38,7 @@ def print_times(program: Path, contenders: dict[str, Variables], capture: Path) 
             for line in subprocess.check_output([program], env=variables, text=True).splitlines():
                 pattern, time = line.split()
                 samples[pattern][name].append(float(time))
-    print(f"\n{'µs for a launch':16}" + "".join(f"{name:>20}" for name in contenders))
+    print(f"\n{f'{program.name} (µs)':16}" + "".join(f"{name:>20}" for name in contenders))
     for pattern, row in samples.items():
         own, *others = (statistics.median(times) for times in row.values())
         print(f"{pattern:16}{own:20.3f}" + "".join(f"{f'{time:.3f} ({time / own:.2f}x)':>20}" for time in others))
@@ -98,7 +98,10 @@ def main() -> None:
         program, capture = compile_program("launches", scratch), scratch / "capture"
         own = environment(str(args.build / "libRusticlOpenCL.so.1"), scratch)
         contenders = {"trefoil": own, "capturing": {**own, "TREFOIL_CAPTURE": str(capture)}}
-        print_times(program, contenders | {name: environment(path, scratch) for name, path in peers.items()}, capture)
+        others = {name: environment(path, scratch) for name, path in peers.items()}
+        print_times(program, contenders | others, capture)
+        for name in ("transfers", "kernels"):
+            print_times(compile_program(name, scratch), {"trefoil": own} | others, capture)
         print_floor(args.build / "floor", own)
         print_scaling(compile_program("scaling", scratch), own, scratch)
         print_memory(program, args.build / "trefoil", own, capture)

@@ -13,7 +13,7 @@ pub(crate) fn enter(path: &'static str) {
 
 /// The C name of the entry point with this Rust path.
 pub(crate) fn name_of(path: &'static str) -> &'static str {
-    path.rsplit(':').next().unwrap_or(path)
+    &path[path.bytes().rposition(|byte| byte == b':').map_or(0, |colon| colon + 1)..]
 }
 
 /// The name of the OpenCL call in progress.

@@ -49,11 +49,22 @@ impl Values<'_> {
     }
 }
 
+/// Naming the usual sizes spares each a call of `memcpy`.
+fn copy(to: &mut [u8], from: &[u8]) {
+    match to.len() {
+        1 => to[0] = from[0],
+        2 => to.copy_from_slice(&from[..2]),
+        4 => to.copy_from_slice(&from[..4]),
+        8 => to.copy_from_slice(&from[..8]),
+        len => to.copy_from_slice(&from[..len]),
+    }
+}
+
 /// Writes the low bytes of a value, as many as `to` has.
 fn put(to: &mut [u8], value: u64, order: ByteOrder) {
     match order {
-        ByteOrder::Little => to.copy_from_slice(&value.to_le_bytes()[..to.len()]),
-        ByteOrder::Big => to.copy_from_slice(&value.to_be_bytes()[8 - to.len()..]),
+        ByteOrder::Little => copy(to, &value.to_le_bytes()),
+        ByteOrder::Big => copy(to, &value.to_be_bytes()[8 - to.len()..]),
     }
 }
 
@@ -78,7 +89,7 @@ pub(super) fn pack(layout: &Layout, values: &Values<'_>, blob: &mut Vec<u8>) {
                 let from = values.bytes(slot.input);
                 for component in components {
                     let to = &mut to[component.offset..][..component.size];
-                    to.copy_from_slice(&from[component.offset..][..component.size]);
+                    copy(to, &from[component.offset..]);
                     if order != ByteOrder::HOST {
                         to.reverse();
                     }
@@ -93,10 +104,6 @@ pub(super) fn pack(layout: &Layout, values: &Values<'_>, blob: &mut Vec<u8>) {
 /// Writes a slot of unsigned integers.
 pub(super) fn set(layout: &Layout, slot: &Slot, values: &[u64], blob: &mut [u8]) {
     let (bytes, order) = (&mut blob[slot.offset..][..slot.size], layout.abi.byte_order);
-    match *values {
-        [value] => put(bytes, value, order),
-        _ => {
-            bytes.chunks_exact_mut(slot.size / values.len()).zip(values).for_each(|(to, &value)| put(to, value, order))
-        }
-    }
+    let size = slot.size / values.len();
+    values.iter().enumerate().for_each(|(index, &value)| put(&mut bytes[index * size..][..size], value, order));
 }

@@ -22,6 +22,7 @@ pub(crate) struct Compiled {
     pub constant_data: Option<Arc<Memory>>,
 }
 
+#[repr(align(64))] // See `Padded`.
 pub(crate) struct Code {
     pub context: Arc<Context>,
     pub device_index: usize,

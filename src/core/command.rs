@@ -183,6 +183,13 @@ impl Command {
         }
     }
 
+    /// Releases all that it holds, and gives a launch's storage for its arguments, empty.
+    pub(super) fn into_spare_arguments(self) -> Option<Arguments<Arc<Memory>>> {
+        let Self::Launch(Launch { mut arguments, .. }) = self else { return None };
+        arguments.clear();
+        Some(arguments)
+    }
+
     /// Whether a driver that only records can take it without waiting for earlier work.
     pub(super) fn never_waits(&self) -> bool {
         match self {

@@ -39,6 +39,7 @@ impl Drop for Destructors {
 /// A buffer with its size, which can be told without keeping the buffer alive.
 type Addressed = (usize, Weak<Memory>);
 
+#[repr(align(64))] // See `Padded`.
 pub(crate) struct Context {
     pub devices: Vec<Arc<Device>>,
     pub hooks: Hooks,

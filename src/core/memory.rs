@@ -36,6 +36,7 @@ impl Contents {
 /// A buffer, sub-buffer or image: a range of some storage, and a way to see it.
 ///
 /// Fields drop in order, so the destructors run after the storage has gone and before the parent's.
+#[repr(align(64))] // See `Padded`.
 pub(crate) struct Memory {
     pub storage: Arc<Storage>,
     pub offset: usize,

@@ -32,6 +32,7 @@ struct config {
 #define record_launch RECORDS("clCommandNDRangeKernelKHR", cl_kernel, cl_uint, const size_t *, const size_t *, const size_t *)
 #define record_fill RECORDS("clCommandFillBufferKHR", cl_mem, const void *, size_t, size_t, size_t)
 #define record_copy RECORDS("clCommandCopyBufferKHR", cl_mem, cl_mem, size_t, size_t, size_t)
+#define record_upload RECORDS("clCommandCopyBufferToImageKHR", cl_mem, cl_mem, size_t, const size_t *, const size_t *)
 #define NO_POINTS 0, NULL, NULL
 
 static const char adds[] = "kernel void k(global int *o, int n) { atomic_add(o, n); }";
@@ -154,6 +155,25 @@ CASE(an_argument_may_be_set_after_finalizing)
    EQ(INFO(cl_uint, buffer_info, buffer, STATE), EXECUTABLE);
    OK(enqueue(0, NULL, buffer, NO_EVENTS));
    EQ(read_int(to, 0), 42);
+}
+
+/* Between a buffer and an image, a copy goes through the host and ends the batch. */
+CASE(a_launch_that_follows_a_wait_is_submitted)
+{
+   cl_kernel k = kernel(adds);
+   cl_mem sum = zeroed(4), pixel = zeroed(4);
+   const cl_image_desc desc = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 1, .image_height = 1};
+   cl_mem image = CREATE(clCreateImage, context, 0, &(cl_image_format){CL_R, CL_SIGNED_INT32}, &desc, NULL);
+   void *buffer = new_buffer(0);
+   ARG(k, 0, sum);
+   ARG(k, 1, 5);
+   OK(record_upload(buffer, NULL, NULL, pixel, image, 0, SIZES(0, 0, 0), SIZES(1, 1, 1), NO_POINTS, NULL));
+   OK(record_launch(buffer, NULL, NULL, k, 1, NULL, SIZES(1), NULL, NO_POINTS, NULL));
+   OK(finalize(buffer));
+   OK(enqueue(0, NULL, buffer, NO_EVENTS));
+   OK(clFinish(queue));
+   queue = CREATE(clCreateCommandQueue, context, devices[0], 0);
+   EQ(read_int(sum, 0), 5);
 }
 
 CASE(one_that_takes_several_batches_is_over_before_its_result_is_read)

@@ -59,6 +59,7 @@ impl Executor {
                 device.watch(self.submit())?;
             }
             self.launches_in_batch += 1;
+            self.unflushed = true;
             if !device.settings.strict {
                 if self.hazards.conflict(&plan.uses, plan.untracked) {
                     self.barrier();

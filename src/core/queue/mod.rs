@@ -101,6 +101,7 @@ impl Queue {
     }
 
     fn add(&self, job: Job, after_all: bool, is_barrier: bool) {
+        worker::resume_for_exit_handler();
         let queues = job.waits.iter().filter(|wait| !wait.is_done()).filter_map(|wait| wait.scheduler.as_ref());
         queues.filter(|other| !Arc::ptr_eq(other, &self.scheduler)).for_each(|other| other.hurry());
         if self.is_out_of_order() {
@@ -112,6 +113,7 @@ impl Queue {
 
     /// Starts the work now, rather than within a millisecond.
     pub fn flush(&self) {
+        worker::resume_for_exit_handler();
         self.scheduler.hurry();
     }
 

@@ -14,15 +14,17 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use smallvec::SmallVec;
+
 use super::job::Job;
-use super::worker::Mood;
+use super::worker::{resume_for_exit_handler, Mood};
 use crate::core::arguments::Arguments;
 use crate::core::event::Due;
 use crate::core::exec::{Executor, Garbage};
-use crate::core::{Command, Device, Error, ErrorKind, Hooks, Memory, Result, Stage, Status};
+use crate::core::{Device, Error, ErrorKind, Hooks, Memory, Result, Stage, Status};
 use crate::pipe::Fence;
 use crate::stack;
-use crate::sync::{self, Lock};
+use crate::sync::{self, Lock, Padded};
 
 /// The most commands between two flushes.
 const BATCH: u64 = 512;
@@ -99,12 +101,12 @@ pub(crate) struct Scheduler {
     pub device: Arc<Device>,
     pub device_index: usize,
     hooks: Hooks,
-    pub(super) state: Mutex<State>,
+    pub(super) state: Padded<Mutex<State>>,
     /// Wakes the worker.
     pub(super) work: Condvar,
     /// Wakes helpers.
     progress: Condvar,
-    spare: Mutex<Vec<Arguments<Arc<Memory>>>>,
+    spare: Padded<Mutex<Vec<Arguments<Arc<Memory>>>>>,
 }
 
 impl Scheduler {
@@ -112,7 +114,7 @@ impl Scheduler {
         let (device, device_index) = (executor.device.clone(), executor.device_index);
         let (executor, room) = (Some(Box::new(executor)), RETIRE_TOGETHER as usize);
         let (in_flight, retiring) = (VecDeque::with_capacity(room), Some(Vec::with_capacity(room)));
-        let state = Mutex::new(State { executor, in_flight, retiring, ..State::default() });
+        let state = Padded(Mutex::new(State { executor, in_flight, retiring, ..State::default() }));
         let (work, progress, spare) = Default::default();
         Arc::new(Self { device, device_index, hooks, state, work, progress, spare })
     }
@@ -207,12 +209,14 @@ impl Scheduler {
     }
 
     pub(super) fn finish(self: &Arc<Self>) -> Result<()> {
+        resume_for_exit_handler();
         let state = self.state.locked();
         let last = state.admitted;
         self.help(state, last).unreported.take().map_or(Ok(()), Err)
     }
 
     pub(in crate::core) fn wait_for(self: &Arc<Self>, job: u64) {
+        resume_for_exit_handler();
         drop(self.help(self.state.locked(), job));
     }
 
@@ -353,13 +357,20 @@ impl Scheduler {
         drop(state);
 
         let mut due = Vec::new();
+        let mut spent = SmallVec::<[_; RETIRE_TOGETHER as usize]>::new();
         for Job { command, event, .. } in jobs.drain(..) {
             // What the command held goes first, so that it is free by the time its event ends.
-            self.recycle(command);
+            if let Some(arguments) = command.into_spare_arguments() {
+                spent.push(arguments);
+                if spent.len() == spent.inline_size() {
+                    self.recycle(spent.drain(..));
+                }
+            }
             if let Some(event) = event {
                 event.settle(&mut due);
             }
         }
+        self.recycle(spent.into_iter());
 
         let mut state = self.state.locked();
         state.retiring = Some(jobs);
@@ -378,14 +389,10 @@ impl Scheduler {
         state
     }
 
-    fn recycle(&self, command: Command) {
-        if let Command::Launch(mut launch) = command {
-            launch.arguments.clear();
-            let mut spare = self.spare.locked();
-            if spare.len() < SPARE_ARGUMENTS {
-                spare.push(launch.arguments);
-            }
-        }
+    fn recycle(&self, spent: impl Iterator<Item = Arguments<Arc<Memory>>>) {
+        let mut spare = self.spare.locked();
+        spare.extend(spent);
+        spare.truncate(SPARE_ARGUMENTS);
     }
 }
 

@@ -4,6 +4,7 @@
 //! looks at the queue on a timer rather than being woken. It leaves the work alone while the
 //! application keeps doing it by waiting. Once the queue is quiet it sleeps, and uses no CPU.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::thread::{self, JoinHandle};
@@ -16,11 +17,15 @@ use crate::sync::{self, Lock};
 const DOZE: Duration = Duration::from_micros(500);
 /// How long exit waits for work that has reached the driver. A kernel may never end.
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
-/// llvmpipe compiles, and may run kernels with their private memory, on this stack.
-const STACK_SIZE: usize = 64 << 20;
+/// The application's callbacks run on this stack.
+const STACK_SIZE: usize = 8 << 20;
 
 static HALTED: AtomicBool = AtomicBool::new(false);
 static SCHEDULERS: Mutex<Vec<Weak<Scheduler>>> = Mutex::new(Vec::new());
+
+thread_local! {
+    static IS_EXITING: Cell<bool> = const { Cell::new(false) };
+}
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Mood {
@@ -97,13 +102,26 @@ fn work(scheduler: &Arc<Scheduler>) {
     drop(executor);
 }
 
+fn schedulers() -> Vec<Arc<Scheduler>> {
+    SCHEDULERS.locked().iter().filter_map(Weak::upgrade).collect()
+}
+
+/// An exit handler that runs after Trefoil's gets the workers back, until it returns.
+pub(super) fn resume_for_exit_handler() {
+    if HALTED.load(Ordering::Relaxed) && IS_EXITING.get() {
+        HALTED.store(false, Ordering::Relaxed);
+        crate::exit::halt_workers_at_exit();
+        schedulers().iter().for_each(|scheduler| scheduler.hurry());
+    }
+}
+
 /// Stops every worker from starting more, and waits a while for what drivers are doing already.
 /// A thread that waits for a command afterwards still gets it done, by doing the work itself.
 pub(crate) fn halt_workers() {
+    IS_EXITING.set(true);
     HALTED.store(true, Ordering::Relaxed);
     let deadline = Instant::now() + EXIT_PATIENCE;
-    let schedulers: Vec<_> = SCHEDULERS.locked().iter().filter_map(Weak::upgrade).collect();
-    for scheduler in schedulers {
+    for scheduler in schedulers() {
         while scheduler.state.locked().worker == Mood::Busy && Instant::now() < deadline {
             thread::sleep(DOZE);
         }
