@@ -26,6 +26,12 @@ new_queue(int out_of_order)
    return CREATE(clCreateCommandQueue, context, devices[0], out_of_order ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0);
 }
 
+static int
+is_llvmpipe(void)
+{
+   return !strcmp(getenv("RUSTICL_ENABLE"), "llvmpipe");
+}
+
 static cl_program shared_program;
 
 /* Odd threads have queues of their own, and the rest share one. */
@@ -83,14 +89,14 @@ static void *
 do_all_from_the_start(void *)
 {
    set_up();
-   cl_kernel k = kernel(SOURCE(
+   cl_kernel k = kernel_of(build(SOURCE(
       kernel void k(global int *o) {
-         int a[20000];
-         for (int i = 0; i < 20000; i++)
-            a[i] = i + *o;
-         *o = a[19999 - *o] + tgamma(*o + 4.0f) + 0.5f;
-      }));
-   EQ(result_of(k), 20005);
+         int a[N];
+         for (int i = 0; i < N; i++)
+            a[i] = N - i + *o;
+         *o = a[N - 1 - *o] + tgamma(*o + 4.0f) + 0.5f;
+      }), is_llvmpipe() ? "-DN=20000" : "-DN=100"));
+   EQ(result_of(k), 7);
    return NULL;
 }
 
@@ -340,12 +346,30 @@ CASE(an_exit_handler_uses_and_releases_everything)
    exit(1);
 }
 
-/* This one runs after Trefoil's own, and after the destructors of LLVM's statics. */
-BARE_CASE(so_does_one_that_was_registered_before_opencl_was_loaded)
+static void
+finish_up_late(void)
 {
-   atexit(finish_up);
+   /* Only llvmpipe needs nothing that has been shut down by now, and only for a kernel that it has run. */
+   int value;
+   cl_event event;
+   OK(clEnqueueTask(queue, step, 0, NULL, &event));
+   const cl_int code = clEnqueueReadBuffer(second, total, CL_TRUE, 0, 4, &value, 1, &event, NULL);
+   CHECK(is_llvmpipe() ? code == CL_SUCCESS && value == (31 + 1) * 31 + 1 : code < 0);
+   CHECK(clFinish(queue) == CL_SUCCESS || !is_llvmpipe());
+   EQ(clEnqueueTask(second, step, NO_EVENTS) | clFinish(second), CL_OUT_OF_RESOURCES);
+   HAS(reason, "the process is exiting");
+   OK(clReleaseEvent(event) | clReleaseKernel(step) | clReleaseMemObject(total));
+   OK(clReleaseCommandQueue(second) | clReleaseCommandQueue(queue) | clReleaseContext(context));
+   _exit(0);
+}
+
+/* It runs after Trefoil's own handler, Mesa's, and the destructors of LLVM's statics. */
+BARE_CASE(an_exit_handler_from_before_opencl_was_loaded_gets_results_or_errors)
+{
+   atexit(finish_up_late);
    set_up();
    start_work();
+   launch(step, 1);
    exit(1);
 }
 

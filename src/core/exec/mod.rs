@@ -89,6 +89,9 @@ impl Executor {
     /// Issues a command's calls, with timestamps round them if `timed` is given.
     pub fn run(&mut self, call: &'static str, command: &Command, timed: Option<&Arc<Event>>) -> Result<()> {
         self.device.check_alive()?;
+        if !self.device.caps.synchronous {
+            crate::exit::check_running()?;
+        }
         self.pipe().label(call);
         self.stamp(timed, Stage::Started)?;
         self.issue(command)?;

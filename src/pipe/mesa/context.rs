@@ -11,6 +11,7 @@ use super::nir::Nir;
 use super::resource::{MesaFence, MesaResource};
 use super::screen::RawScreen;
 use super::{hook, missing_hooks, state};
+use crate::exit::check_running;
 use crate::pipe::*;
 
 const COMPUTE: sys::mesa_shader_stage = sys::MESA_SHADER_COMPUTE;
@@ -42,6 +43,8 @@ pub(super) struct MesaContext {
     /// Room for the arrays that the binding hooks take, so that they do not allocate.
     pointers: Vec<*mut c_void>,
     image_views: Vec<sys::pipe_image_view>,
+    /// What is bound as constant buffer 0. A driver that takes a `user_buffer` keeps only the pointer.
+    blob: Vec<u8>,
 }
 
 // SAFETY: Gallium wants one user of a context at a time, but ties it to no thread.
@@ -60,6 +63,7 @@ pub(super) fn missing(pipe: &sys::pipe_context) -> Vec<&'static str> {
 impl MesaContext {
     pub fn new(screen: &Arc<RawScreen>, priority: Priority) -> PipeResult<Self> {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
+        check_running()?;
         let flags = sys::PIPE_CONTEXT_COMPUTE_ONLY
             | sys::PIPE_CONTEXT_NO_LOD_BIAS
             | match priority {
@@ -80,6 +84,7 @@ impl MesaContext {
             globals: 0,
             pointers: Vec::new(),
             image_views: Vec::new(),
+            blob: Vec::new(),
         };
         // SAFETY: the context is new, so the driver is not changing it.
         let missing = missing(unsafe { context.raw.as_ref() });
@@ -163,6 +168,7 @@ impl PipeContext for MesaContext {
     fn label(&mut self, _call: &'static str) {}
 
     fn create_compute_state(&mut self, shader: &Arc<Shader>, static_shared_mem: u32) -> PipeResult<ComputeState> {
+        check_running()?;
         let nir = Nir::deserialize(&self.screen, &shader.code, static_shared_mem);
         let prog = nir.ok_or(PipeError::OutOfMemory("nir_deserialize"))?.into_raw().cast_const().cast();
         let state = sys::pipe_compute_state { ir_type: sys::PIPE_SHADER_IR_NIR, prog, static_shared_mem };
@@ -284,15 +290,20 @@ impl PipeContext for MesaContext {
         match buffer {
             // SAFETY: null unbinds.
             None => unsafe { hook!(self.pipe(), set_constant_buffer, COMPUTE, index, ptr::null()) },
-            Some(ConstantBuffer::User(bytes)) => {
-                // SAFETY: the bytes are copied before it returns.
+            Some(ConstantBuffer::User(mut bytes)) if index == 0 => {
+                // SAFETY: a screen's caps never change.
+                if !unsafe { (*self.screen.as_ptr()).caps.prefer_real_buffer_in_constbuf0 } {
+                    bytes.clone_into(&mut self.blob);
+                    bytes = &self.blob;
+                }
+                // SAFETY: the bytes are uploaded before it returns, or else are ours until the next binding.
                 if !unsafe {
                     sys::trefoil_set_user_constants(self.pipe(), index, bytes.as_ptr().cast(), bytes.len() as u32)
                 } {
                     return Err(PipeError::OutOfMemory("const_uploader"));
                 }
             }
-            Some(ConstantBuffer::Resource(_)) => {
+            Some(_) => {
                 return Err(PipeError::Failed("Mesa's drivers take constant buffers as global memory".into()));
             }
         }
@@ -323,10 +334,20 @@ impl PipeContext for MesaContext {
         Ok(())
     }
 
-    fn texture_subdata(&mut self, texture: &Resource, region: Region, data: Mapping<&[u8]>) -> PipeResult<()> {
-        let texture = self.resource(texture);
+    fn texture_subdata(&mut self, resource: &Resource, region: Region, data: Mapping<&[u8]>) -> PipeResult<()> {
+        let texture = self.resource(resource);
         let (area, bytes, [row, layer]) = (texture.pipe_box(region), data.bytes.as_ptr().cast(), data.strides);
         assert!(!texture.is_buffer() && data.bytes.len() >= texture.span(region.extent, data.strides));
+        if row > i32::MAX as usize {
+            // Drivers keep a row's stride in 32 bits, so such rows go one by one.
+            let Region { origin: [x, y, z], extent: [width, height, depth] } = region;
+            let tight = width as usize * texture.pixel_size();
+            return (0..depth).flat_map(|k| (0..height).map(move |j| (j, k))).try_for_each(|(j, k)| {
+                let bytes = &data.bytes[j as usize * row + k as usize * layer..];
+                let one = Region { origin: [x, y + j, z + k], extent: [width, 1, 1] };
+                self.texture_subdata(resource, one, Mapping { bytes, strides: [tight; 2] })
+            });
+        }
         // SAFETY: the box lies within both the texture and the data, which is copied before it returns.
         unsafe {
             hook!(
@@ -431,6 +452,7 @@ impl PipeContext for MesaContext {
     }
 
     fn flush(&mut self) -> PipeResult<Fence> {
+        check_running()?;
         let mut fence = ptr::null_mut();
         // SAFETY: the out-pointer starts null, as the hook wants.
         unsafe { hook!(self.pipe(), flush, &mut fence, 0) };

@@ -14,6 +14,7 @@ pub(super) fn guarded<T: Send>(compile: impl FnOnce() -> Result<T, String> + Sen
         unsafe { (*work.cast::<&mut dyn FnMut()>())() }
     }
 
+    crate::exit::check_running().map_err(|error| format!("{error}\n"))?;
     let (mut compile, mut result) = (Some(compile), None);
     let mut work: &mut dyn FnMut() = &mut || result = compile.take().map(|compile| Error::catching(|| Ok(compile())));
     // SAFETY: the closure may go to another thread, outlives that thread, and does not unwind. After a crash
