@@ -8,16 +8,19 @@ declare -rA SHIMS=(
   [v3d]=src/broadcom/drm-shim/libv3d_noop_drm_shim.so
 )
 
+# With bundled headers, ninja would build panfrost's own kernels again every time.
 build_hardware() {
   set_up
   build_trefoil hardware -Dgallium-drivers=freedreno,llvmpipe,panfrost,v3d -Dtools=drm-shim \
-    -Doptimization=1 -Db_ndebug=false
+    -Doptimization=1 -Db_ndebug=false -Dmesa-clc-bundle-headers=auto
   step "Building drm-shim" ninja -C "$CACHE/build-hardware" "${SHIMS[@]}"
+  cc -shared -fPIC -I"$TREE/include" "$ROOT/tests/piglit/complete_shim.c" -o "$OUT/complete_shim.so"
 }
 
 # on_shim DRIVER COMMAND...
 on_shim() {
-  RUSTICL_ENABLE=$1 OCL_ICD_VENDORS=$OUT/ PATH=$OUT:$PATH LD_PRELOAD=$CACHE/build-hardware/${SHIMS[$1]} "${@:2}" 9>&-
+  local shims=$OUT/complete_shim.so:$CACHE/build-hardware/${SHIMS[$1]}
+  RUSTICL_ENABLE=$1 OCL_ICD_VENDORS=$OUT/ PATH=$OUT:$PATH LD_PRELOAD=$shims "${@:2}" 9>&-
 }
 
 test_on_shim() {

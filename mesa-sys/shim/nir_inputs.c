@@ -190,6 +190,12 @@ trefoil_gather_inputs(nir_shader *nir, struct trefoil_input *inputs)
 static nir_def *
 load_aligned(nir_builder *b, unsigned offset, unsigned size)
 {
+   /* To such a driver, as to v3d, UBO 0 is constant buffer 1, and constant buffer 0 is an array of vec4s. */
+   if (!b->shader->options->lower_uniforms_to_ubo) {
+      nir_def *vec4 = nir_load_uniform(b, 4, 32, nir_imm_int(b, 0), .base = offset / 16, .range = 1,
+                                       .dest_type = nir_type_uint32);
+      return nir_extract_bits(b, &vec4, 1, offset % 16 * 8, 1, size * 8);
+   }
    return nir_load_ubo(b, 1, size * 8, nir_imm_int(b, 0), nir_imm_int(b, offset), .access = ACCESS_IN_BOUNDS,
                        .align_mul = size, .range_base = offset, .range = size);
 }
@@ -240,15 +246,21 @@ lower_input_to_blob(nir_builder *b, nir_intrinsic_instr *intr, void *data)
 bool
 trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_finish_options *options)
 {
+   /* panfrost wants this even of a kernel that reads nothing. */
+   nir->info.first_ubo_is_default_ubo = true;
    if (!nir_shader_intrinsics_pass(nir, lower_input_to_blob, nir_metadata_control_flow, (void *)options))
       return false;
 
-   /* zink builds its descriptors from variables. */
    const unsigned vec4s = DIV_ROUND_UP(options->blob_size, 16);
+   if (!nir->options->lower_uniforms_to_ubo) {
+      nir->num_uniforms = vec4s;
+      return true;
+   }
+
+   /* zink builds its descriptors from variables. */
    nir_variable *blob = nir_variable_create(nir, nir_var_mem_ubo, glsl_array_type(glsl_uvec4_type(), vec4s, 16), "blob");
    blob->data.explicit_binding = true;
    nir->num_uniforms = options->blob_size;
    nir->info.num_ubos = 1;
-   nir->info.first_ubo_is_default_ubo = true;
    return true;
 }
