@@ -9,7 +9,8 @@
 #include "passes.h"
 
 #define COPIES 4
-#define MAX_INSTRS 48
+#define MAX_WEIGHT 48
+#define NEVER (MAX_WEIGHT + 1)
 
 /* A header, an `if` that only breaks, and one more block. */
 struct counted_loop {
@@ -34,21 +35,36 @@ only_breaks(nir_if *nif)
           nir_cf_list_is_empty_block(&nif->else_list);
 }
 
-static bool
-is_short_and_plain(const struct counted_loop *loop)
+/* Roughly how much code it makes. Each component of a load or store may become a gather or scatter. */
+static unsigned
+weight(nir_instr *instr)
 {
-   unsigned count = 0;
-   for (unsigned i = 0; i < 2; i++) {
-      nir_foreach_instr(instr, i ? loop->body : loop->header) {
-         const bool waits = instr->type == nir_instr_type_intrinsic &&
-                            nir_instr_as_intrinsic(instr)->intrinsic == nir_intrinsic_barrier;
-         const bool merges = i && instr->type == nir_instr_type_phi;
-         if (waits || merges || instr->type == nir_instr_type_jump || instr->type == nir_instr_type_tex)
-            return false;
-         count += instr->type != nir_instr_type_load_const;
-      }
+   switch (instr->type) {
+   case nir_instr_type_load_const:
+   case nir_instr_type_undef:
+      return 0;
+   case nir_instr_type_alu:
+      return 1;
+   case nir_instr_type_phi:
+      return nir_cf_node_is_first(&instr->block->cf_node) ? 0 : NEVER;
+   case nir_instr_type_intrinsic: {
+      const nir_intrinsic_instr *intr = nir_instr_as_intrinsic(instr);
+      return intr->intrinsic == nir_intrinsic_barrier ? NEVER : 4 * MAX2(intr->num_components, 1);
    }
-   return count <= MAX_INSTRS;
+   default:
+      return NEVER;
+   }
+}
+
+static bool
+is_short(const struct counted_loop *loop)
+{
+   unsigned sum = 0;
+   nir_foreach_instr(instr, loop->header)
+      sum += weight(instr);
+   nir_foreach_instr(instr, loop->body)
+      sum += weight(instr);
+   return sum <= MAX_WEIGHT;
 }
 
 static bool
@@ -89,7 +105,7 @@ match(nir_loop *loop, struct counted_loop *out)
    };
    nir_if *test = nir_block_get_following_if(out->header);
    return test && nir_cf_node_next(&test->cf_node) == &out->body->cf_node && only_breaks(test) &&
-          is_short_and_plain(out) && find_counter(test->condition.ssa, out);
+          is_short(out) && find_counter(test->condition.ssa, out);
 }
 
 /* Whether COPIES turns are left, in a way that cannot overflow. */
