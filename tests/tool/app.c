@@ -29,7 +29,7 @@ CASE(thousands)
       ARG(k, 0, values);
       ARG(k, 1, 2.0f + number % 7);
       if (k == scale)
-         OK(clEnqueueNDRangeKernel(queue, k, 3, NULL, SIZES(32, 16, 8), SIZES(4, 2, 2), NO_EVENTS));
+         OK(clEnqueueNDRangeKernel(queue, k, 3, NULL, SIZES(32, 16, 4), SIZES(4, 2, 2), NO_EVENTS));
       else
          launch(k, 64);
    }

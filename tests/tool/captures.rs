@@ -12,7 +12,7 @@ fn captured(options: &str, case: &str) -> Shell {
 #[test]
 fn one_wrong_launch_among_thousands_is_named_and_reduced() {
     let (shell, planted) = (captured("", "thousands"), "PLANTED_BUG=block-depth-ignored");
-    shell.run("trefoil info c").expect(0, &["3000 launches of 2 kernels", "2999  step", "32x16x8 in groups of 4x2x2"]);
+    shell.run("trefoil info c").expect(0, &["3000 launches of 2 kernels", "2999  step", "32x16x4 in groups of 4x2x2"]);
     shell.run("trefoil replay c").expect(0, &["2999  ", "1 results are as recorded"]);
     shell
         .run(&format!("{planted} trefoil replay c -d planted"))
@@ -24,7 +24,7 @@ fn one_wrong_launch_among_thousands_is_named_and_reduced() {
     let reduced = shell.run(&format!("{planted} trefoil reduce c -d planted -o small --c case.c --piglit case.cl"));
     reduced.expect(
         0,
-        &["launch 2345 (k), reduced from 32x16x8 items to 4x2x2", "argument 0 (global float* v), element 8: "],
+        &["launch 2345 (k), reduced from 32x16x4 items to 4x2x2", "argument 0 (global float* v), element 8: "],
     );
     assert!(shell.bytes("small").len() < 4096);
     shell.run(&format!("{planted} trefoil replay small -d planted")).expect(1, &["element 8: "]);
