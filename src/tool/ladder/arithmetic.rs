@@ -110,9 +110,9 @@ pub(super) fn flow(rung: &mut Builder) {
     let body = "uint v = 0;\nswitch (i % 5) { case 0: v += 1; case 1: v += 2; break; case 3: v = 7; break; default: v = 9; }\nout[i] = v;";
     add("switch", "nir_if", body, |i| [3, 2, 9, 7, 9][i as usize % 5]);
     rung.add("guarded-load", "load_global, which must not run in a branch that no lane takes", |b| {
-        let body = "*out = (p ? *p : -1) + (q ? *q : -10) + (get_local_id(0) ? p[1] : 0);";
-        let kernel = b.kernel("global int *out, global int *p, constant int *q", body)?;
-        equal(&b.results(&kernel, Shape::ONE, 1, &[&Null, &Null])?, [-11])
+        let body = "*out = (p ? *p : -1) + (q ? *q : -10);\nif (get_local_id(0)) *out = *r;";
+        let kernel = b.kernel("global int *out, global int *p, constant int *q, global int *r", body)?;
+        equal(&b.results(&kernel, Shape::ONE, 1, &[&Null, &Null, &Null])?, [-11])
     });
 }
 
