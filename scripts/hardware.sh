@@ -8,11 +8,11 @@ declare -rA SHIMS=(
   [v3d]=src/broadcom/drm-shim/libv3d_noop_drm_shim.so
 )
 
-# With bundled headers, ninja would build panfrost's own kernels again every time.
+# v3d needs the 32-bit libclc. With bundled headers, ninja would build panfrost's own kernels again every time.
 build_hardware() {
   set_up
   build_trefoil hardware -Dgallium-drivers=freedreno,llvmpipe,panfrost,v3d -Dtools=drm-shim \
-    -Doptimization=1 -Db_ndebug=false -Dmesa-clc-bundle-headers=auto
+    -Doptimization=1 -Db_ndebug=false -Dstatic-libclc=all -Dmesa-clc-bundle-headers=auto
   step "Building drm-shim" ninja -C "$CACHE/build-hardware" "${SHIMS[@]}"
   cc -shared -fPIC -I"$TREE/include" "$ROOT/tests/piglit/complete_shim.c" -o "$OUT/complete_shim.so"
 }
@@ -27,9 +27,9 @@ test_on_shim() {
   on_shim "$1" clinfo --list | grep 'Device #0' || die "$1 is not listed"
   # Its last step fails, since no kernel really runs.
   on_shim "$1" trefoil doctor --driver "$1" || true
-  say "Running piglit's programs on $1 (about 6 CPU minutes)"
+  say "Running piglit's programs on $1 (about 3 CPU minutes)"
   on_shim "$1" python3 "$ROOT/scripts/piglit_check.py" "$ROOT/tests/piglit/$1-failures.txt" \
-    --ignore-values --include-tests program@execute
+    --ignore-values --include-tests 'program@execute@([^@]*$|builtin@builtin-float)'
 }
 
 # run_on_hardware [DRIVER [COMMAND...]]

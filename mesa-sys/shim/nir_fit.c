@@ -27,6 +27,22 @@ trefoil_max_private_size(const struct pipe_screen *screen)
    return MIN2(stack_size / 8 * 7 / lanes, 1 << 20);
 }
 
+static bool
+is_narrow(nir_src *src, void *data)
+{
+   return nir_src_bit_size(*src) < 64;
+}
+
+/* Arithmetic is lowered, but a driver with no 64-bit types cannot load or store one. */
+static bool
+find_wide_access(nir_builder *b, nir_intrinsic_instr *intr, void *found)
+{
+   if (!nir_foreach_src(&intr->instr, is_narrow, NULL) ||
+       (nir_intrinsic_infos[intr->intrinsic].has_dest && intr->def.bit_size == 64))
+      *(bool *)found = true;
+   return false;
+}
+
 bool
 trefoil_fit(nir_shader *nir, const struct pipe_screen *screen, const struct clc_logger *logger)
 {
@@ -34,6 +50,14 @@ trefoil_fit(nir_shader *nir, const struct pipe_screen *screen, const struct clc_
    if (nir->scratch_size > private_size) {
       clc_error(logger, "it needs %u bytes of private memory, and the device has %u\n", nir->scratch_size,
                 private_size);
+      return false;
+   }
+
+   bool is_wide = false;
+   if (!screen->caps.int64 && !screen->caps.doubles && screen->compute_caps.address_bits == 32)
+      nir_shader_intrinsics_pass(nir, find_wide_access, nir_metadata_all, &is_wide);
+   if (is_wide) {
+      clc_error(logger, "it uses long or ulong, which the device does not have\n");
       return false;
    }
 

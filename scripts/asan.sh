@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# The C tests under AddressSanitizer, with Trefoil's Rust and its C shim instrumented. See docs/limits.md.
+
+# build_with_asan FOLDER: links a library there from the checked build's Mesa.
+build_with_asan() {
+  local host flags
+  host=$(rustc -vV | sed -n 's/^host: //p')
+  mapfile -t flags <"$OUT/cflags"
+  mkdir -p "$1" && cd "$1" || return
+  # A stable rustc has the sanitizers too, but only behind this variable.
+  RUSTC_BOOTSTRAP=1 RUSTFLAGS='-Zsanitizer=address -Cforce-frame-pointers' \
+    "$OUT/cargo" build --package trefoil-icd --target "$host" --target-dir target
+  cc "${flags[@]}" -c -g -fPIC -fvisibility=hidden -fsanitize=address "$ROOT"/mesa-sys/shim/*.c
+  c++ -shared -o "$LIBRARY" -fsanitize=address -Wl,--gc-sections,-z,nodelete,--version-script="$ROOT/icd/exports.map" \
+    -Wl,-u,clIcdGetPlatformIDsKHR ./*.o "target/$host/debug/libtrefoil_icd.a" @"$OUT/link-args"
+  echo "$1/$LIBRARY" >trefoil.icd
+}
+
+# test_with_asan [NAME...]: every case of those files of tests/icd, or of all.
+test_with_asan() {
+  local folder=$CACHE/asan names=() name case cases=0 failures=0
+  step "Building with AddressSanitizer" build_with_asan "$folder"
+  (($#)) || mapfile -t names < <(basename -s .c "$ROOT"/tests/icd/*.c | grep -vx 'leaks\|two_devices')
+  export OCL_ICD_VENDORS=$folder/ RUSTICL_ENABLE=${RUSTICL_ENABLE:-llvmpipe} ASAN_OPTIONS=detect_leaks=0:handle_segv=0
+  cd "$folder" || return
+  for name in "$@" "${names[@]}"; do
+    cc -g -pthread -fsanitize=address "$ROOT/tests/icd/$name.c" -lOpenCL -lm -o program
+    # The sanitizer holds on to freed memory.
+    for case in $(./program | grep -v ^memory_levels_off); do
+      cases=$((cases + 1))
+      ./program "$case" &>output 9>&- || { failures=$((failures + 1)) && echo "$name $case:" && head -n 30 output; }
+    done
+  done
+  say "$failures of $cases cases failed"
+  ((failures == 0))
+}
