@@ -25,7 +25,7 @@ struct inputs {
 static struct pipe_screen *screen;
 static struct pipe_context *ctx;
 static struct pipe_resource *buffers[2], *staging;
-static struct inputs blob;
+static struct inputs blob, *mapped_blob;
 static struct pipe_grid_info grid = {.work_dim = 1, .block = {1, 1, 1}, .grid = {1, 1, 1}};
 /* What each int of the first buffer holds once the work so far is done. */
 static uint32_t expected;
@@ -80,9 +80,12 @@ static void
 launch(uint32_t value)
 {
    blob.value = value;
-   trefoil_set_user_constants(ctx, 0, &blob, sizeof(blob));
-   if (!synchronous)
+   if (synchronous) {
+      *mapped_blob = blob;
+   } else {
+      trefoil_set_user_constants(ctx, 0, &blob, sizeof(blob));
       ctx->memory_barrier(ctx, PIPE_BARRIER_SHADER_BUFFER);
+   }
    ctx->launch_grid(ctx, &grid);
 }
 
@@ -155,6 +158,12 @@ main(int argc, char **argv)
    glsl_type_singleton_init_or_ref();
    synchronous = !strcmp(argv[1], "llvmpipe");
    ctx = screen->context_create(screen, NULL, PIPE_CONTEXT_COMPUTE_ONLY);
+   if (synchronous) {
+      struct pipe_transfer *transfer;
+      mapped_blob = trefoil_map_new_constants(ctx, sizeof(blob), &transfer);
+      ctx->set_constant_buffer(ctx, MESA_SHADER_COMPUTE, 0,
+                               &(struct pipe_constant_buffer){transfer->resource, .buffer_size = sizeof(blob)});
+   }
    staging = pipe_buffer_create(screen, 0, PIPE_USAGE_STAGING, sizeof(uint32_t));
    for (int i = 0; i < 2; i++)
       buffers[i] = pipe_buffer_create(screen, PIPE_BIND_GLOBAL, PIPE_USAGE_DEFAULT, BULK_BYTES);

@@ -12,6 +12,7 @@ struct disk_cache;
 struct pipe_context;
 struct pipe_resource;
 struct pipe_screen;
+struct pipe_transfer;
 
 void trefoil_resource_unref(struct pipe_resource *resource);
 
@@ -21,6 +22,9 @@ const char *trefoil_format_name(enum pipe_format format);
  * Returns false if the uploader is out of memory.
  */
 bool trefoil_set_user_constants(struct pipe_context *pipe, unsigned index, const void *data, unsigned size);
+
+/* Creates a constant buffer and maps it coherently, or gives null. The caller owns its reference. */
+void *trefoil_map_new_constants(struct pipe_context *pipe, unsigned size, struct pipe_transfer **transfer);
 
 /* Whether the driver has doubles without a software library. */
 bool trefoil_has_native_fp64(const struct pipe_screen *screen);

@@ -45,6 +45,30 @@ trefoil_set_user_constants(struct pipe_context *pipe, unsigned index, const void
    return uploaded;
 }
 
+void *
+trefoil_map_new_constants(struct pipe_context *pipe, unsigned size, struct pipe_transfer **transfer)
+{
+   const struct pipe_resource template = {
+      .target = PIPE_BUFFER,
+      .format = PIPE_FORMAT_R8_UNORM,
+      .width0 = size,
+      .height0 = 1,
+      .depth0 = 1,
+      .array_size = 1,
+      .usage = PIPE_USAGE_STREAM,
+      .bind = PIPE_BIND_CONSTANT_BUFFER,
+      .flags = PIPE_RESOURCE_FLAG_MAP_PERSISTENT | PIPE_RESOURCE_FLAG_MAP_COHERENT,
+   };
+   struct pipe_screen *screen = pipe->screen;
+   struct pipe_resource *buffer =
+      screen->caps.buffer_map_persistent_coherent ? screen->resource_create(screen, &template) : NULL;
+   void *bytes =
+      buffer ? pipe_buffer_map(pipe, buffer, PIPE_MAP_WRITE | PIPE_MAP_PERSISTENT | PIPE_MAP_COHERENT, transfer) : NULL;
+   if (!bytes)
+      pipe_resource_reference(&buffer, NULL);
+   return bytes;
+}
+
 bool
 trefoil_has_native_fp64(const struct pipe_screen *screen)
 {

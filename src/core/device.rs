@@ -35,6 +35,9 @@ impl Device {
         caps.device_type = settings.device_type.unwrap_or(caps.device_type);
         caps.max_grid_size = caps.max_grid_size.map(|size| size.min(settings.max_work_groups.unwrap_or(size)));
         caps.max_mem_alloc_size = caps.max_mem_alloc_size.min(u32::MAX.into());
+        if !settings.intel {
+            caps.features -= Features::INTEL_SUBGROUPS;
+        }
         caps.features -= unusable_image_features(&*screen);
         Ok(Arc::new(Self { screen, caps, settings: settings.clone(), helper: Mutex::new(None), lost: false.into() }))
     }
@@ -70,6 +73,11 @@ impl Device {
 
     pub fn has_images_from_buffers(&self) -> bool {
         self.has(Features::IMAGES) && self.caps.linear_image_pitch_alignment != 0
+    }
+
+    /// The one size that `cl_intel_required_subgroup_size` lets a kernel ask for, if it is offered.
+    pub fn requirable_subgroup_size(&self) -> Option<u32> {
+        Some(self.caps.subgroup_sizes).filter(|size| self.has(Features::INTEL_SUBGROUPS) && size.is_power_of_two())
     }
 
     /// Whether a buffer can simply be host memory, which transfers and maps then reach directly.

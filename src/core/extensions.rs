@@ -27,6 +27,8 @@ impl Device {
             (caps.fixed_addresses, "cl_ext_buffer_device_address", [1, 0, 2]),
             (self.has_2_101010(), "cl_ext_image_unorm_int_2_101010", V1),
             (true, "cl_ext_immutable_memory_objects", V1),
+            (self.requirable_subgroup_size().is_some(), "cl_intel_required_subgroup_size", V1),
+            (self.has(Features::INTEL_SUBGROUPS), "cl_intel_subgroups", V1),
             (self.has(Features::IMAGE_3D_WRITES), "cl_khr_3d_image_writes", V1),
             (true, "cl_khr_byte_addressable_store", V1),
             (true, "cl_khr_command_buffer", [0, 9, 8]),

@@ -244,6 +244,7 @@ impl Program {
             return Ok(None);
         }
         let mut module = device.screen.compiler().inspect(&binary.spirv)?;
+        check_subgroup_sizes(device, &binary.spirv, &module.kernels)?;
         let index = self.context.index_of(device).map_err(|error| error.to_string())?;
         let globals = globals::allocate(&self.context, index, &mut module).map_err(|error| format!("{error}\n"))?;
         let code = |signature| Code::new(&self.context, index, &binary.spirv, signature, globals.clone());
@@ -281,6 +282,16 @@ impl Program {
             Ok(Kernel::new(self, codes, self.attached.clone()))
         })
     }
+}
+
+fn check_subgroup_sizes(device: &Device, spirv: &Spirv, kernels: &[Arc<Signature>]) -> Result<(), String> {
+    let Some(own) = device.requirable_subgroup_size() else { return Ok(()) };
+    kernels.iter().try_for_each(|kernel| match spirv.required_subgroup_size(&kernel.name) {
+        Some(size) if size != own => {
+            Err(format!("kernel {} requires sub-groups of {size}, and the device's are of {own}\n", kernel.name))
+        }
+        _ => Ok(()),
+    })
 }
 
 /// What keeps one set of argument values from serving both.

@@ -109,6 +109,7 @@ impl Device {
                 Answer::size(caps.max_threads_per_block.checked_div(caps.max_subgroups).unwrap_or(1).max(1) as usize)
             }
             CL_DEVICE_PRINTF_BUFFER_SIZE => Answer::size(Shader::PRINTF_BUFFER_SIZE as usize),
+            CL_DEVICE_SUB_GROUP_SIZES_INTEL => Answer::size(self.0.requirable_subgroup_size()? as usize),
             CL_DEVICE_PROFILING_TIMER_RESOLUTION => Answer::size(caps.timer_resolution.max(1) as usize),
             CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Answer::ulong(queue::ON_HOST),
             _ => return None,

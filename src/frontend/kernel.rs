@@ -265,6 +265,9 @@ pub(super) fn clGetKernelWorkGroupInfo(
         CL_KERNEL_LOCAL_MEM_SIZE => Answer::ulong(kernel.core.local_memory(code)?),
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Answer::size(code.limits()?.preferred_simd_size as usize),
         CL_KERNEL_PRIVATE_MEM_SIZE => Answer::ulong(code.limits()?.private_memory.into()),
+        CL_KERNEL_SPILL_MEM_SIZE_INTEL if code.device().requirable_subgroup_size().is_some() => {
+            Answer::ulong(code.limits()?.private_memory.into())
+        }
         CL_KERNEL_WORK_GROUP_SIZE => Answer::size(max_items(code)?),
         _ => return Err(unknown_query(name)),
     };
@@ -300,6 +303,9 @@ pub(super) fn clGetKernelSubGroupInfo(
 
     let answer = match name {
         CL_KERNEL_COMPILE_NUM_SUB_GROUPS => Answer::size(0),
+        CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL if code.device().requirable_subgroup_size().is_some() => {
+            Answer::size(code.spirv.required_subgroup_size(&code.signature.name).unwrap_or(0) as usize)
+        }
         CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
             let (wanted, limits, mut local) = (inputs(1)?[0], code.limits()?, [0; 3]);
             let widths = (0..32).map(|bit| 1usize << bit).filter(|&width| limits.simd_sizes as usize & width != 0);

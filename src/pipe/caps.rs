@@ -115,6 +115,8 @@ bitflags::bitflags! {
         const NON_UNIFORM_GROUPS = 1 << 19;
         /// Work-group collective functions.
         const GROUP_COLLECTIVES = 1 << 20;
+        /// `cl_intel_subgroups` on buffers, which is offered only with `RUSTICL_FEATURES=intel`.
+        const INTEL_SUBGROUPS = 1 << 21;
     }
 }
 
@@ -146,6 +148,7 @@ pub struct Caps {
     pub max_clock_frequency: u32,
     pub max_compute_units: u32,
     pub max_subgroups: u32,
+    pub subgroup_sizes: u32,
 
     pub max_mem_alloc_size: u64,
     pub max_global_size: u64,
@@ -203,6 +206,7 @@ impl Default for Caps {
             max_clock_frequency: 0,
             max_compute_units: 1,
             max_subgroups: 0,
+            subgroup_sizes: 0,
             max_mem_alloc_size: 128 << 20,
             max_global_size: 512 << 20,
             max_const_buffer0_size: 64 << 10,

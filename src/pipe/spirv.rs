@@ -85,6 +85,18 @@ impl Spirv {
         })
     }
 
+    pub(crate) fn required_subgroup_size(&self, kernel: &str) -> Option<u32> {
+        let name = Self::string(kernel);
+        let function = self.preamble().find_map(|(_, opcode, operands)| match (opcode, operands) {
+            (OP_ENTRY_POINT, [_, function, rest @ ..]) if rest.starts_with(&name) => Some(*function),
+            _ => None,
+        })?;
+        self.preamble().find_map(|(_, opcode, operands)| match (opcode, operands) {
+            (OP_EXECUTION_MODE, &[target, MODE_SUBGROUP_SIZE, size]) if target == function => Some(size),
+            _ => None,
+        })
+    }
+
     /// A copy that does not allow non-uniform groups.
     pub(crate) fn with_uniform_groups(&self) -> Self {
         let is_earlier = |opcode| matches!(opcode, OP_EXTENSION..=OP_CAPABILITY | OP_EXECUTION_MODE_ID);

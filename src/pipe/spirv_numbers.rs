@@ -14,6 +14,7 @@ pub const OP_EXTENSION: u32 = 10;
 pub const OP_EXT_INST_IMPORT: u32 = 11;
 pub const OP_EXT_INST: u32 = 12;
 pub const OP_ENTRY_POINT: u32 = 15;
+pub const OP_EXECUTION_MODE: u32 = 16;
 pub const OP_CAPABILITY: u32 = 17;
 pub const OP_TYPE_VOID: u32 = 19;
 pub const OP_TYPE_BOOL: u32 = 20;
@@ -134,3 +135,5 @@ pub const BUILT_IN_SUBGROUP_SIZE: u32 = 36;
 pub const BUILT_IN_NUM_ENQUEUED_SUBGROUPS: u32 = 39;
 
 pub const LANGUAGE_OPENCL_C: u32 = 3;
+
+pub const MODE_SUBGROUP_SIZE: u32 = 35;

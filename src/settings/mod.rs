@@ -55,9 +55,9 @@ const VARIABLES: &[(&str, Parser)] = &[
         settings.enable = Some(parse_drivers(value)?);
         Ok(())
     }),
-    ("RUSTICL_FEATURES", |_, value| {
-        // Each is either on wherever it works, or not offered.
-        set_flags(value, &mut [("fp16", &mut false), ("fp64", &mut false), ("intel", &mut false)])
+    ("RUSTICL_FEATURES", |settings, value| {
+        // The first two are on wherever they work.
+        set_flags(value, &mut [("fp16", &mut false), ("fp64", &mut false), ("intel", &mut settings.intel)])
     }),
     ("RUSTICL_MAX_WORK_GROUPS", |settings, value| {
         settings.max_work_groups = Some(value.parse().ok().filter(|&n| n > 0).ok_or("expected a positive number")?);
@@ -130,6 +130,7 @@ pub struct Settings {
     pub(crate) enable: Option<Vec<DriverChoice>>,
     pub(crate) fault: bool,
     pub(crate) faults: Vec<Fault>,
+    pub(crate) intel: bool,
     pub(crate) log: Option<String>,
     pub(crate) log_memory: bool,
     pub(crate) max_work_groups: Option<u32>,

@@ -102,6 +102,11 @@ fn groups() {
 }
 
 #[test]
+fn intel() {
+    run_cases("intel", EACH);
+}
+
+#[test]
 fn language() {
     run_cases("language", EACH);
 }

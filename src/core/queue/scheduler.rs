@@ -14,8 +14,6 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use smallvec::SmallVec;
-
 use super::job::Job;
 use super::worker::{resume_for_exit_handler, Mood};
 use crate::core::arguments::Arguments;
@@ -41,6 +39,9 @@ thread_local! {
     static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
 }
 
+/// Empty storage for the arguments of launches.
+type Snapshots = Vec<Arguments<Arc<Memory>>>;
+
 #[derive(Default)]
 pub(super) struct State {
     /// `None` while a thread is using it, and once the worker has gone.
@@ -59,8 +60,10 @@ pub(super) struct State {
     /// Jobs that an out-of-order queue has yet to admit.
     pub held: usize,
 
-    /// Room for the jobs being retired, or `None` while a thread is retiring some.
-    retiring: Option<Vec<Job>>,
+    /// Room for the jobs being retired and what they leave, or `None` while a thread is retiring some.
+    retiring: Option<(Vec<Job>, Snapshots)>,
+    /// What retired launches have left, until `Scheduler::spare` runs out.
+    spent: Snapshots,
     /// The threads that are running event callbacks.
     notifying: usize,
     /// The application's threads that are waiting, and doing the work themselves where they can.
@@ -106,21 +109,26 @@ pub(crate) struct Scheduler {
     pub(super) work: Condvar,
     /// Wakes helpers.
     progress: Condvar,
-    spare: Padded<Mutex<Vec<Arguments<Arc<Memory>>>>>,
+    spare: Padded<Mutex<Snapshots>>,
 }
 
 impl Scheduler {
     pub(super) fn new(executor: Executor, hooks: Hooks) -> Arc<Self> {
         let (device, device_index) = (executor.device.clone(), executor.device_index);
         let (executor, room) = (Some(Box::new(executor)), RETIRE_TOGETHER as usize);
-        let (in_flight, retiring) = (VecDeque::with_capacity(room), Some(Vec::with_capacity(room)));
+        let (in_flight, retiring) =
+            (VecDeque::with_capacity(room), Some((Vec::with_capacity(room), Vec::with_capacity(room))));
         let state = Padded(Mutex::new(State { executor, in_flight, retiring, ..State::default() }));
         let (work, progress, spare) = Default::default();
         Arc::new(Self { device, device_index, hooks, state, work, progress, spare })
     }
 
     pub(super) fn spare_arguments(&self) -> Arguments<Arc<Memory>> {
-        self.spare.locked().pop().unwrap_or_default()
+        let mut spare = self.spare.locked();
+        if spare.is_empty() {
+            spare.append(&mut self.state.locked().spent);
+        }
+        spare.pop().unwrap_or_default()
     }
 
     /// Gives a job its place. If the driver only records, the caller does that at once.
@@ -351,29 +359,24 @@ impl Scheduler {
     }
 
     fn retire<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let mut jobs = state.retiring.take().expect("the caller saw that nobody is retiring");
+        let (mut jobs, mut spent) = state.retiring.take().expect("the caller saw that nobody is retiring");
         let count = state.finished - state.retired;
         jobs.extend(state.in_flight.drain(..count as usize));
         drop(state);
 
         let mut due = Vec::new();
-        let mut spent = SmallVec::<[_; RETIRE_TOGETHER as usize]>::new();
         for Job { command, event, .. } in jobs.drain(..) {
             // What the command held goes first, so that it is free by the time its event ends.
-            if let Some(arguments) = command.into_spare_arguments() {
-                spent.push(arguments);
-                if spent.len() == spent.inline_size() {
-                    self.recycle(spent.drain(..));
-                }
-            }
+            spent.extend(command.into_spare_arguments());
             if let Some(event) = event {
                 event.settle(&mut due);
             }
         }
-        self.recycle(spent.into_iter());
 
         let mut state = self.state.locked();
-        state.retiring = Some(jobs);
+        state.spent.append(&mut spent);
+        state.spent.truncate(SPARE_ARGUMENTS);
+        state.retiring = Some((jobs, spent));
         state.retired += count;
         if !due.is_empty() {
             state.notifying += 1;
@@ -387,12 +390,6 @@ impl Scheduler {
             self.wake_helpers(&mut state);
         }
         state
-    }
-
-    fn recycle(&self, spent: impl Iterator<Item = Arguments<Arc<Memory>>>) {
-        let mut spare = self.spare.locked();
-        spare.extend(spent);
-        spare.truncate(SPARE_ARGUMENTS);
     }
 }
 

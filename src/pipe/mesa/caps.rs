@@ -48,6 +48,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         max_clock_frequency: compute.max_clock_frequency,
         max_compute_units: compute.max_compute_units,
         max_subgroups: compute.max_subgroups,
+        subgroup_sizes: compute.subgroup_sizes,
         // A pipe_box holds signed 32-bit offsets.
         max_mem_alloc_size: compute.max_mem_alloc_size.min(i32::MAX as u64),
         max_global_size: compute.max_global_size,
@@ -125,7 +126,7 @@ fn features(raw: &RawScreen, screen: &sys::pipe_screen, quirks: Quirks) -> Featu
         (Features::SUBGROUP_BALLOT, subgroup(sys::PIPE_SHADER_SUBGROUP_FEATURE_BALLOT)),
         (Features::SUBGROUP_ARITHMETIC, subgroup(sys::PIPE_SHADER_SUBGROUP_FEATURE_ARITHMETIC)),
         (Features::SUBGROUP_CLUSTERED, subgroup(sys::PIPE_SHADER_SUBGROUP_FEATURE_CLUSTERED)),
-        (Features::SUBGROUP_SHUFFLE, subgroup(sys::PIPE_SHADER_SUBGROUP_FEATURE_SHUFFLE)),
+        (Features::SUBGROUP_SHUFFLE | Features::INTEL_SUBGROUPS, subgroup(sys::PIPE_SHADER_SUBGROUP_FEATURE_SHUFFLE)),
         (Features::SUBGROUP_SHUFFLE_RELATIVE, subgroup(sys::PIPE_SHADER_SUBGROUP_FEATURE_SHUFFLE_RELATIVE)),
         (Features::SUBGROUP_ROTATE, subgroup(sys::PIPE_SHADER_SUBGROUP_FEATURE_ROTATE)),
     ];

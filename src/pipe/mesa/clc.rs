@@ -11,9 +11,11 @@ use crate::pipe::{Features, Source, Spirv};
 const SOURCE_NAME: &str = "input.cl";
 const PRELUDE_NAME: &str = "trefoil-prelude.h";
 const PRELUDE: &[u8] = include_bytes!("prelude.h");
+const INTEL_SUBGROUPS: &[u8] = include_bytes!("intel_subgroups.h");
 
 /// The parts of the language that clc has no flag for, which the shim's plugin gives to clang.
-const BEYOND_CLC: [(Features, &str); 6] = [
+const BEYOND_CLC: [(Features, &str); 7] = [
+    (Features::INTEL_SUBGROUPS, "cl_intel_subgroups"),
     (Features::INT64_ATOMICS, "cl_khr_int64_base_atomics"),
     (Features::INT64_ATOMICS, "cl_khr_int64_extended_atomics"),
     (Features::ORDERED_ATOMICS, "__opencl_c_atomic_order_acq_rel"),
@@ -70,7 +72,8 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
     let (name, text) = (c_string(SOURCE_NAME.as_bytes())?, c_string(source.text)?);
     let beyond_clc = BEYOND_CLC.into_iter().filter(|row| source.features.contains(row.0)).map(|row| row.1);
     let macros: String = beyond_clc.clone().map(|name| ["#define ", name, " 1\n"].concat()).collect();
-    let prelude = [PRELUDE, b"#if __OPENCL_C_VERSION__ >= 300\n", macros.as_bytes(), b"#endif\n"].concat();
+    let intel = if source.features.contains(Features::INTEL_SUBGROUPS) { INTEL_SUBGROUPS } else { &[] };
+    let prelude = [PRELUDE, intel, b"#if __OPENCL_C_VERSION__ >= 300\n", macros.as_bytes(), b"#endif\n"].concat();
     let headers = source.headers.iter().map(|(name, text)| (name.as_str(), &**text)).chain([(PRELUDE_NAME, &*prelude)]);
     let headers = headers.map(|(name, text)| Ok((c_string(name.as_bytes())?, c_string(text)?)));
     let headers = headers.collect::<Result<Vec<_>, String>>()?;

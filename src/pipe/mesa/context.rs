@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use mesa_sys as sys;
 
+use super::live_blob::LiveBlob;
 use super::nir::Nir;
 use super::resource::{MesaFence, MesaResource};
 use super::screen::RawScreen;
@@ -40,6 +41,7 @@ pub(super) struct MesaContext {
     sampler_views: usize,
     images: usize,
     globals: usize,
+    live_blob: Option<LiveBlob>,
     /// Room for the arrays that the binding hooks take, so that they do not allocate.
     pointers: Vec<*mut c_void>,
     image_views: Vec<sys::pipe_image_view>,
@@ -82,6 +84,7 @@ impl MesaContext {
             sampler_views: 0,
             images: 0,
             globals: 0,
+            live_blob: None,
             pointers: Vec::new(),
             image_views: Vec::new(),
             blob: Vec::new(),
@@ -92,6 +95,12 @@ impl MesaContext {
             return Err(PipeError::Failed(format!("the driver lacks {}", missing.join(", "))));
         }
         Ok(context)
+    }
+
+    /// For a driver that has done each launch by the time the call returns.
+    pub fn reuse_blob(&mut self) {
+        // SAFETY: `drop` gives it up before the context.
+        self.live_blob = unsafe { LiveBlob::new(self.pipe()) };
     }
 
     fn pipe(&self) -> *mut sys::pipe_context {
@@ -159,6 +168,7 @@ impl MesaContext {
 
 impl Drop for MesaContext {
     fn drop(&mut self) {
+        self.live_blob = None;
         // SAFETY: by the invariant nothing else uses it.
         unsafe { hook!(self.pipe(), destroy) }
     }
@@ -287,6 +297,12 @@ impl PipeContext for MesaContext {
 
     fn set_constant_buffer(&mut self, index: u32, buffer: Option<ConstantBuffer<'_>>) -> PipeResult<()> {
         assert!(index < sys::PIPE_MAX_CONSTANT_BUFFERS);
+        if let (0, Some(live)) = (index, &mut self.live_blob) {
+            if matches!(buffer, Some(ConstantBuffer::User(bytes)) if live.set(bytes)) {
+                return Ok(());
+            }
+            live.is_bound = false;
+        }
         match buffer {
             // SAFETY: null unbinds.
             None => unsafe { hook!(self.pipe(), set_constant_buffer, COMPUTE, index, ptr::null()) },

@@ -14,6 +14,7 @@ mod exports;
 mod format;
 mod guard;
 mod legacy;
+mod live_blob;
 mod loader;
 mod nir;
 mod quirks;

@@ -55,6 +55,7 @@ pub(super) struct MesaScreen {
     raw: Arc<RawScreen>,
     caps: Caps,
     compiler: MesaCompiler,
+    reuses_blob: bool,
 }
 
 impl MesaScreen {
@@ -76,7 +77,9 @@ impl MesaScreen {
             quirks = Quirks { software: quirks.software, int64_atomics: quirks.int64_atomics, ..Quirks::default() };
         }
         let caps = caps::read(&raw, driver, quirks);
-        Self { compiler: MesaCompiler::new(raw.clone(), &caps, quirks, settings), raw, caps }
+        // Gallium's own trace does not see what is written through a map.
+        let reuses_blob = caps.synchronous && !settings.strict && std::env::var_os("GALLIUM_TRACE").is_none();
+        Self { compiler: MesaCompiler::new(raw.clone(), &caps, quirks, settings), raw, caps, reuses_blob }
     }
 
     #[cfg(feature = "tool")]
@@ -95,7 +98,11 @@ impl PipeScreen for MesaScreen {
     }
 
     fn context_create(&self, priority: Priority) -> PipeResult<Box<dyn PipeContext>> {
-        Ok(Box::new(MesaContext::new(&self.raw, priority)?))
+        let mut context = MesaContext::new(&self.raw, priority)?;
+        if self.reuses_blob {
+            context.reuse_blob();
+        }
+        Ok(Box::new(context))
     }
 
     fn is_format_supported(&self, format: Format, target: Target, bind: Bind) -> bool {
