@@ -146,7 +146,7 @@ static const struct figure {
    {"burst", burst, false, 3, 10000},
    {"round_trip", round_trip, false, 3, 2000},
    {"read_back", read_back, false, 3, 2000},
-   {"later_fills", fill, true, 4, 1},
+   {"fill", fill, true, 4, 1},
    {"copy", copy, true, 4, 1},
 };
 

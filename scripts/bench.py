@@ -16,6 +16,7 @@ ROUNDS = 3
 SCALED = {"launches": 100_000, "buffers": 2_000, "kernels": 20}
 
 Variables = dict[str, str]
+Contender = tuple[list[str | Path], Variables]
 
 
 def environment(library: str, scratch: Path) -> Variables:
@@ -30,28 +31,21 @@ def compile_program(name: str, scratch: Path) -> Path:
     return program
 
 
-def print_times(program: Path, contenders: dict[str, Variables], capture: Path) -> None:
+def print_times(title: str, contenders: dict[str, Contender], capture: Path) -> None:
+    """They take turns, and each prints lines of a figure's name and its microseconds."""
     samples: dict[str, dict[str, list[float]]] = collections.defaultdict(lambda: collections.defaultdict(list))
     for _ in range(ROUNDS):
-        for name, variables in contenders.items():
+        for name, (command, variables) in contenders.items():
             capture.unlink(missing_ok=True)
-            for line in subprocess.check_output([program], env=variables, text=True).splitlines():
-                pattern, time = line.split()
-                samples[pattern][name].append(float(time))
-    print(f"\n{f'{program.name} (µs)':16}" + "".join(f"{name:>20}" for name in contenders))
-    for pattern, row in samples.items():
-        own, *others = (statistics.median(times) for times in row.values())
-        print(f"{pattern:16}{own:20.3f}" + "".join(f"{f'{time:.3f} ({time / own:.2f}x)':>20}" for time in others))
-
-
-def print_floor(program: Path, variables: Variables) -> None:
-    """It opens a driver by name, which only those without a DRM node allow."""
-    driver = variables.get("GALLIUM_DRIVER") or variables["RUSTICL_ENABLE"]
-    if driver in ("llvmpipe", "zink"):
-        rounds = [subprocess.check_output([program, driver], env=variables, text=True).split() for _ in range(ROUNDS)]
-        print(f"\n{'Direct pipe calls':16}{'µs':>19}")
-        for figure, *times in zip(rounds[0][::2], *(words[1::2] for words in rounds)):
-            print(f"{figure:16}{statistics.median(map(float, times)):20.3f}")
+            for line in subprocess.check_output(command, env=variables, text=True).splitlines():
+                figure, time = line.split()
+                samples[figure][name].append(float(time))
+    print(f"\n{f'{title} (µs)':16}" + "".join(f"{name:>20}" for name in contenders))
+    for figure, row in samples.items():
+        medians = {name: statistics.median(times) for name, times in row.items()}
+        if own := medians.pop("trefoil", None):
+            cells = {name: f"{time:.3f} ({time / own:.2f}x)" for name, time in medians.items()}
+            print(f"{figure:16}{own:20.3f}" + "".join(f"{cells.get(name, ''):>20}" for name in list(contenders)[1:]))
 
 
 def measure(command: list[str | Path], variables: Variables) -> tuple[str, float]:
@@ -95,16 +89,20 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        program, capture = compile_program("launches", scratch), scratch / "capture"
-        own = environment(str(args.build / "libRusticlOpenCL.so.1"), scratch)
-        contenders = {"trefoil": own, "capturing": {**own, "TREFOIL_CAPTURE": str(capture)}}
-        others = {name: environment(path, scratch) for name, path in peers.items()}
-        print_times(program, contenders | others, capture)
-        for name in ("transfers", "kernels"):
-            print_times(compile_program(name, scratch), {"trefoil": own} | others, capture)
-        print_floor(args.build / "floor", own)
+        capture, own = scratch / "capture", environment(str(args.build / "libRusticlOpenCL.so.1"), scratch)
+        libraries = {"trefoil": own} | {name: environment(path, scratch) for name, path in peers.items()}
+        # The floor opens a driver by name, which only those without a DRM node allow.
+        driver = own.get("GALLIUM_DRIVER") or own["RUSTICL_ENABLE"]
+        for title in ("launches", "transfers", "kernels"):
+            program = compile_program(title, scratch)
+            contenders: dict[str, Contender] = {name: ([program], variables) for name, variables in libraries.items()}
+            if title != "kernels" and driver in ("llvmpipe", "zink"):
+                contenders["floor"] = ([args.build / "floor", driver], own)
+            if title == "launches":
+                contenders["capturing"] = ([program], {**own, "TREFOIL_CAPTURE": str(capture)})
+            print_times(title, contenders, capture)
         print_scaling(compile_program("scaling", scratch), own, scratch)
-        print_memory(program, args.build / "trefoil", own, capture)
+        print_memory(scratch / "launches", args.build / "trefoil", own, capture)
 
 
 if __name__ == "__main__":

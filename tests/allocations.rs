@@ -52,6 +52,15 @@ fn a_steady_state_launch_allocates_nothing() {
     let image = context.image(Format::new(ChannelOrder::R, ChannelType::Sint32), [1, 1], Access::Read, &[100]).unwrap();
     let sampler = Sampler { normalized: false, addressing: Addressing::None, linear: false };
 
+    // Warm up with as long a backlog as a burst can have, of the kernel with the larger snapshot.
+    let gate = [context.user_event()];
+    let mut held = add.clone().after(&gate);
+    for _ in 0..2 * ROUNDS {
+        held.enqueue(&queue, (&sums[0], Bytes(&[0; 256]), 1i8, Local::<i32>(1), &image, sampler)).unwrap();
+    }
+    gate[0].signal().unwrap();
+    queue.finish().unwrap();
+
     // Kernels, buffers and values all change from one launch to the next.
     let mut burst = || {
         for round in 0..ROUNDS {
@@ -60,25 +69,12 @@ fn a_steady_state_launch_allocates_nothing() {
                 .unwrap();
             subtract.enqueue(&queue, (sum, round)).unwrap();
         }
-    };
-
-    // Warm up with the longest backlog that a burst can have, twice over and out of step, so that
-    // every pooled snapshot has been large enough for either kernel.
-    for held in [1, 2, 1] {
-        let gate = [context.user_event()];
-        (0..held).for_each(|_| {
-            program.kernel("subtract").unwrap().global([1]).after(&gate).enqueue(&queue, (&sums[0], 0)).unwrap()
-        });
-        burst();
-        gate[0].signal().unwrap();
         queue.finish().unwrap();
-    }
+    };
+    burst();
 
     let before = ALLOCATIONS.load(Ordering::Relaxed);
-    for _ in 0..5 {
-        burst();
-        queue.finish().unwrap();
-    }
+    (0..5).for_each(|_| burst());
     assert_eq!(ALLOCATIONS.load(Ordering::Relaxed) - before, 0);
-    assert_eq!(queue.read(&sums[1]).unwrap(), [8 * ROUNDS / 2 * 101]);
+    assert_eq!(queue.read(&sums[1]).unwrap(), [6 * ROUNDS / 2 * 101]);
 }
