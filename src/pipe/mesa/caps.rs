@@ -105,7 +105,9 @@ fn missing(screen: &sys::pipe_screen) -> Vec<String> {
 /// What the caps allow. Which images work depends on formats too, and core finds that out.
 fn features(raw: &RawScreen, screen: &sys::pipe_screen, quirks: Quirks) -> Features {
     let (caps, compute, shader) = (&screen.caps, &screen.compute_caps, &screen.shader_caps[COMPUTE]);
-    let images = shader.max_texture_samplers > 0 && shader.max_sampler_views > 0 && shader.max_shader_images > 0;
+    let slots = [shader.max_texture_samplers, shader.max_sampler_views, shader.max_shader_images];
+    // A kernel does not say what format an image has.
+    let images = !slots.contains(&0) && caps.image_store_formatted;
     let subgroups = compute.subgroup_sizes != 0 && compute.max_subgroups != 0;
     let subgroup = |bits: u32| subgroups && caps.shader_subgroup_supported_features & bits == bits;
     let supported = [

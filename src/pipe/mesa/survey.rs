@@ -67,6 +67,7 @@ fn examine(own: &MesaScreen, screen: &sys::pipe_screen, pipe: Option<&sys::pipe_
         shader.max_texture_samplers > 0 => "pipe_shader_caps::max_texture_samplers",
         shader.max_sampler_views > 0 => "pipe_shader_caps::max_sampler_views",
         shader.max_shader_images > 0 => "pipe_shader_caps::max_shader_images",
+        caps.image_store_formatted => "pipe_caps::image_store_formatted",
         has(rgba8, Target::Texture2d) => "PIPE_FORMAT_R8G8B8A8_UNORM as a sampler view and a shader image",
     ], missing_hooks!(pipe, "pipe_context", [
         create_sampler_state, bind_sampler_states, delete_sampler_state, create_sampler_view, set_sampler_views,
