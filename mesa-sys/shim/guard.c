@@ -17,8 +17,8 @@
 #include "util/macros.h"
 #include "util/u_thread.h"
 
-/* clang and NIR recurse as deeply as the program nests. */
-#define STACK_SIZE (256 << 20)
+/* clang and NIR recurse as deeply as the program nests, by several KiB for each token. */
+#define STACK_SIZE (sizeof(void *) * 64 << 20)
 #define STACK_FENCE_SIZE (1 << 20)
 /* The handler's own stack, for when the compiler has used up the thread's. */
 #define HANDLER_STACK_SIZE (64 << 10)

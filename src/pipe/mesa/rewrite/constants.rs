@@ -170,6 +170,11 @@ impl<'a, 'b> Constants<'a, 'b> {
                 number(base.number.wrapping_mul(self.signed(other, depth)?))
             }
             (OP_ACCESS_CHAIN | OP_IN_BOUNDS_ACCESS_CHAIN, indices) => chain(0, indices)?,
+            // The result has the base's type, but LLVM 19's translator leaves out the cast of the base to it.
+            (OP_PTR_ACCESS_CHAIN | OP_IN_BOUNDS_PTR_ACCESS_CHAIN, &[element]) => {
+                let (OP_TYPE_POINTER, &[_, _, pointee]) = self.editor.definition(kind)? else { return None };
+                moved(self.shape(pointee)?.size.wrapping_mul(self.signed(element, depth)?))
+            }
             (OP_PTR_ACCESS_CHAIN | OP_IN_BOUNDS_PTR_ACCESS_CHAIN, &[element, ref indices @ ..]) => {
                 chain(self.shape(self.pointee(first)?)?.size.wrapping_mul(self.signed(element, depth)?), indices)?
             }
