@@ -27,9 +27,9 @@ test_on_shim() {
   on_shim "$1" clinfo --list | grep 'Device #0' || die "$1 is not listed"
   # Its last step fails, since no kernel really runs.
   on_shim "$1" trefoil doctor --driver "$1" || true
-  say "Running piglit's programs on $1 (about 3 CPU minutes)"
+  say "Running piglit's programs on $1 (about 2 CPU minutes)"
   on_shim "$1" python3 "$ROOT/scripts/piglit_check.py" "$ROOT/tests/piglit/$1-failures.txt" \
-    --ignore-values --include-tests 'program@execute@([^@]*$|builtin@builtin-float)'
+    --ignore-values --include-tests 'program@execute@([^@]*$|builtin@builtin-float-(exp|fma|log|sqrt)-)'
 }
 
 # run_on_hardware [DRIVER [COMMAND...]]

@@ -25,6 +25,9 @@ install_into() {
   cp -RP --remove-destination "$staged"/* "$prefix"
   echo "${prefix%/}/$(find "$staged" -name "$LIBRARY" -printf %P)" >"$vendors/trefoil.icd"
   say "Installed into $prefix"
+  if grep -qsx "$LIBRARY" /etc/OpenCL/vendors/rusticl.icd; then
+    say "Mesa's own frontend is untouched, but a program that loads both may get Trefoil twice: see docs/installing.md"
+  fi
   [[ $vendors -ef /etc/OpenCL/vendors ]] || say "OpenCL programs find it with OCL_ICD_VENDORS=$vendors/"
 }
 

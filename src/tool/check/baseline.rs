@@ -16,8 +16,8 @@ impl Baseline {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        let lines =
-            text.trim_start_matches('\u{feff}').lines().map(|line| line.split('#').next().unwrap_or(line).trim());
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let lines = text.split(['\n', '\r']).map(|line| line.split('#').next().unwrap_or(line).trim());
         let entry = |(number, line): (usize, &str)| {
             // deqp-runner's own results have a time after the status.
             let mut fields = line.split(',').map(str::trim);
@@ -67,6 +67,7 @@ mod tests {
     fn a_file_as_people_save_it_reads_like_a_clean_one() {
         let saved = "\u{feff}# Déjà vu\r\n\r\n grid.id-x , fail # sometimes\r\nshared.static,Crash,0.25\r\n";
         assert_eq!(Baseline::parse(saved).unwrap().to_string(), "grid.id-x,Fail\nshared.static,Crash\n");
+        assert_eq!(Baseline::parse(&saved.replace('\n', "")), Baseline::parse(saved));
     }
 
     #[test]
