@@ -17,8 +17,11 @@ fn one_wrong_launch_among_thousands_is_named_and_reduced() {
     shell
         .run(&format!("{planted} trefoil replay c -d planted"))
         .expect(1, &["a read of v of launch 3000 (step) differs"]);
-    let named =
-        ["launch 2345 (k): it differs", "argument 0 (global float* v), element 1024: ", "2344 launches agree, 1 do not"];
+    let named = [
+        "launch 2345 (k): it differs",
+        "argument 0 (global float* v), element 1024: ",
+        "2344 launches agree, 1 do not",
+    ];
     shell.run(&format!("{planted} trefoil diff c -d planted")).expect(1, &named);
 
     let reduced = shell.run(&format!("{planted} trefoil reduce c -d planted -o small --c case.c --piglit case.cl"));
