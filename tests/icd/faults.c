@@ -119,7 +119,11 @@ workload(void)
    EQ(results[0], 332);
    int *mapped = MAKE(clEnqueueMapBuffer, queue, b, CL_TRUE, CL_MAP_READ, 0, 64, NO_EVENTS);
    CHECK(mapped[0] == 212 && mapped[1] == 332 && mapped[4] == 5);
-   RUN(clEnqueueUnmapMemObject, b, mapped);
+
+   /* This alone cannot be repeated: the pointer is gone even if the command fails. */
+   cl_event unmapped;
+   OK(clEnqueueUnmapMemObject(queue, b, mapped, 0, NULL, &unmapped));
+   note(finish(unmapped));
 
    OK(clReleaseMemObject(a) | clReleaseMemObject(b) | clReleaseMemObject(in) | clReleaseMemObject(out) | clReleaseSampler(sampler));
    OK(clReleaseKernel(k) | clFinish(queue) | clReleaseCommandQueue(queue) | clReleaseContext(context));
