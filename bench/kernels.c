@@ -3,17 +3,10 @@
  *    kernels         prints each kernel's name and its microseconds for a launch
  *    kernels NAME    the same for one
  */
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl.h>
-#include <math.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
 
-#define OK(call) ((call) == CL_SUCCESS ? (void)0 : (fprintf(stderr, "%s failed\n", #call), exit(1)))
-#define CREATE(function, ...) ({ cl_int code; __auto_type made = function(__VA_ARGS__, &code); OK(code); made; })
+#include "host.h"
+
 #define SOURCE(...) #__VA_ARGS__
 
 /* Every kernel takes an output, an input of WORDS random words, and SIDE. */
@@ -218,28 +211,20 @@ static const struct kernel {
       })},
 };
 
-static double
-now(void)
-{
-   struct timespec time;
-   clock_gettime(CLOCK_MONOTONIC, &time);
-   return time.tv_sec + time.tv_nsec * 1e-9;
-}
-
 /* The best launch in a quarter of a second, after one that compiles. */
 static double
 time_launch(cl_command_queue queue, cl_kernel kernel, const struct kernel *shape)
 {
    const size_t *local = shape->local[0] ? shape->local : NULL;
    double best = INFINITY, end = INFINITY;
-   for (int launch = 0; launch < 4 || now() < end; launch++) {
-      const double start = now();
+   for (int launch = 0; launch < 4 || microseconds() < end; launch++) {
+      const double start = microseconds();
       OK(clEnqueueNDRangeKernel(queue, kernel, 2, shape->offset, shape->global, local, 0, NULL, NULL));
       OK(clFinish(queue));
       if (launch == 0)
-         end = now() + 0.25;
+         end = microseconds() + 250e3;
       else
-         best = fmin(best, now() - start);
+         best = fmin(best, microseconds() - start);
    }
    return best;
 }
@@ -261,11 +246,7 @@ check(cl_command_queue queue, cl_mem output, const struct kernel *shape)
 int
 main(int argc, char **argv)
 {
-   cl_platform_id platform;
-   cl_device_id device;
-   OK(clGetPlatformIDs(1, &platform, NULL));
-   OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
-   cl_context context = CREATE(clCreateContext, NULL, 1, &device, NULL, NULL);
+   open_device();
    cl_command_queue queue = CREATE(clCreateCommandQueueWithProperties, context, device, NULL);
 
    in = malloc(WORDS * 4);
@@ -278,16 +259,15 @@ main(int argc, char **argv)
       if (argc > 1 && strcmp(argv[1], shape->name))
          continue;
 
-      cl_program program = CREATE(clCreateProgramWithSource, context, 1, (const char *[]){shape->source}, NULL);
-      OK(clBuildProgram(program, 1, &device, "", NULL, NULL));
+      cl_program program = build(shape->source);
       cl_kernel kernel = CREATE(clCreateKernel, program, "k");
-      OK(clSetKernelArg(kernel, 0, sizeof(output), &output));
-      OK(clSetKernelArg(kernel, 1, sizeof(input), &input));
-      OK(clSetKernelArg(kernel, 2, sizeof(int), &(int){SIDE}));
+      ARG(kernel, 0, output);
+      ARG(kernel, 1, input);
+      ARG(kernel, 2, SIDE);
 
       const double time = time_launch(queue, kernel, shape);
       check(queue, output, shape);
-      printf("%s %.0f\n", shape->name, time * 1e6);
+      printf("%s %.0f\n", shape->name, time);
       OK(clReleaseKernel(kernel));
       OK(clReleaseProgram(program));
    }
