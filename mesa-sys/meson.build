@@ -18,6 +18,7 @@ trefoil_shim_files = files(
   'shim/nir_serial.c',
   'shim/nir_translate.c',
   'shim/nir_unroll.c',
+  'shim/nir_words.c',
   'shim/nir_work_items.c',
   'shim/spirv_scan.c',
   'shim/target.c',

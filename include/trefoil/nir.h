@@ -141,6 +141,9 @@ struct trefoil_finish_options {
    /* If not zero, the driver runs a work-group on one thread, this many consecutive items at a time. */
    uint32_t serial_lanes;
 
+   /* Whether the driver moves a word as cheaply as one component of a vector of bytes. */
+   bool widen_global_access;
+
    /* Whether the driver runs loads from uniform addresses even when no lane is active. */
    bool guard_uniform_loads;
 

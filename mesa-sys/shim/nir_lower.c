@@ -279,6 +279,8 @@ trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen, const struct tre
    if (options->serial_lanes)
       NIR_PASS(_, nir, trefoil_lower_serial_ids, options->serial_lanes);
    NIR_PASS(_, nir, trefoil_lower_inputs_to_blob, options);
+   if (options->widen_global_access)
+      NIR_PASS(_, nir, trefoil_widen_global_access);
    NIR_PASS(_, nir, nir_opt_idiv_const, 32);
    NIR_PASS(_, nir, nir_lower_alu);
    if (options->lower_double_rounding)

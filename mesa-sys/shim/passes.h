@@ -64,6 +64,9 @@ bool trefoil_relax_serial_barriers(nir_shader *nir, unsigned lanes);
 /* Unrolls short loops whose count is not known. It leaves variables behind. */
 bool trefoil_unroll_counted_loops(nir_shader *nir);
 
+/* Loads and stores aligned vectors of bytes and shorts as 32-bit words. */
+bool trefoil_widen_global_access(nir_shader *nir);
+
 bool trefoil_guard_uniform_loads(nir_shader *nir);
 
 bool trefoil_hide_double_zeros(nir_shader *nir);

@@ -6,6 +6,7 @@ on_each_driver!(
     indices_that_are_nearly_consecutive,
     an_index_that_wraps_within_a_subgroup,
     stores_leave_the_gaps_alone,
+    narrow_vectors_touch_only_their_own_bytes,
     loops_count_exactly_near_the_limits,
     a_group_of_one_subgroup_still_exchanges,
 );
@@ -87,6 +88,39 @@ fn stores_leave_the_gaps_alone(context: &Context, queue: &Queue) {
             let expected = (0..global).map(|i| if i % 3 != 0 { 912993 } else { 999999 });
             assert!(queue.read(&out).unwrap().into_iter().eq(expected), "{kind}, {global}");
         }
+    }
+}
+
+/// Whole vectors, parts of them, and members of a packed struct, which start at odd addresses.
+fn narrow_vectors_touch_only_their_own_bytes(context: &Context, queue: &Queue) {
+    const ITEMS: usize = 96;
+    for (scalar, size, count) in
+        [("uchar", 1, 2), ("uchar", 1, 4), ("uchar", 1, 16), ("ushort", 2, 2), ("ushort", 2, 8)]
+    {
+        let source = format!(
+            "typedef {scalar}{count} vector;
+            typedef struct __attribute__((packed)) {{ uchar gap; vector v; }} odd;
+            kernel void k(global vector *whole, global vector *part, global odd *packed, constant vector *in) {{
+                size_t i = get_global_id(0);
+                if (i % 3) whole[i] = ~in[i], part[i].hi = in[i].lo, packed[i].v ^= in[i];
+            }}"
+        );
+        let (bytes, half) = (size * count, size * count / 2);
+        let input: Vec<u8> = (0..(ITEMS * bytes) as u32).map(|i| (i.wrapping_mul(2654435761) >> 24) as u8).collect();
+        let mut expected = [bytes, bytes, bytes + 1].map(|stride| vec![0x5a; ITEMS * stride]);
+        let buffers = expected.each_ref().map(|before| context.buffer(before).unwrap());
+        let args = (&buffers[0], &buffers[1], &buffers[2], &context.buffer(&input).unwrap());
+        context.build(&source, "").unwrap().kernel("k").unwrap().global([ITEMS]).run(queue, args).unwrap();
+
+        let [whole, part, packed] = &mut expected;
+        for (i, vector) in input.chunks(bytes).enumerate().filter(|(i, _)| i % 3 != 0) {
+            part[i * bytes + half..][..half].copy_from_slice(&vector[..half]);
+            for (j, byte) in vector.iter().enumerate() {
+                whole[i * bytes + j] = !byte;
+                packed[i * (bytes + 1) + 1 + j] ^= byte;
+            }
+        }
+        assert_eq!(buffers.map(|buffer| queue.read(&buffer).unwrap()), expected, "{scalar}{count}");
     }
 }
 

@@ -73,6 +73,13 @@ fn dumps_do_not_depend_on_the_cache() {
 }
 
 #[test]
+fn llvmpipe_is_given_vectors_of_bytes_as_words() {
+    let shell = Shell::new();
+    shell.write("bytes.cl", "kernel void k(global uchar8 *p) { p[get_global_id(0)] += (uchar8)1; }");
+    shell.run("trefoil dump bytes.cl --stage final | grep @load_global").expect(0, &["32x2"]);
+}
+
+#[test]
 fn mistakes_are_explained() {
     let shell = shell();
     shell.write("bad.cl", "\nkernel void k() { oops; }");

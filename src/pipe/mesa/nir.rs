@@ -170,6 +170,7 @@ impl Nir {
             narrowest_load: variant.abi.narrowest_load as u32,
             swap_bytes: variant.abi.byte_order != ByteOrder::HOST,
             serial_lanes: if quirks.serial_subgroups { subgroup_size } else { 0 },
+            widen_global_access: quirks.gathers_components,
             guard_uniform_loads: quirks.unmasked_uniform_loads,
             hide_double_zeros: quirks.mistypes_double_zeros,
             lower_double_rounding: quirks.misrounds_doubles,

@@ -7,6 +7,8 @@ pub(super) struct Quirks {
     pub software: bool,
     /// It runs a group on one thread, as one sub-group of consecutive items after another.
     pub serial_subgroups: bool,
+    /// It gathers or scatters each component of a vector by itself, however narrow.
+    pub gathers_components: bool,
     /// It counts the groups of a launch in an `int`.
     pub signed_group_count: bool,
     /// It runs loads from uniform addresses even when no lane is active.
@@ -48,6 +50,7 @@ impl Quirks {
             "llvmpipe" => Self {
                 software: true,
                 serial_subgroups: true,
+                gathers_components: true,
                 signed_group_count: true,
                 unmasked_uniform_loads: true,
                 splits_host_fma: true,
