@@ -18,8 +18,12 @@ const SOURCE: &str = "
     }";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let settings = Settings::from_env().clone().with("RUSTICL_ENABLE", "llvmpipe")?;
-    let screen = trefoil::mesa_screens(&settings).pop().ok_or("this Mesa was built without llvmpipe")?;
+    let settings = Settings::from_env()
+        .clone()
+        .with("RUSTICL_ENABLE", "llvmpipe")?;
+    let screen = trefoil::mesa_screens(&settings)
+        .pop()
+        .ok_or("this Mesa was built without llvmpipe")?;
     let device = Device::new(screen, &settings)?;
     let context = Context::new(&[&device])?;
     let queue = context.queue(&device)?;
@@ -43,9 +47,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     events[0].signal()?;
     done.wait()?;
 
-    let expected = (0..w * h).map(|i| if i < 8 * w { 0.0 } else { pixels[i] + pixels[i / 8 * 8 + (i + 1) % 8] });
-    assert_eq!(queue.read_image::<f32>(&output)?, expected.collect::<Vec<_>>());
-    println!("Blurred {w}x{h} pixels on {}, and every one is right.", device.caps().name);
+    let expected = (0..w * h).map(|i| {
+        if i < 8 * w {
+            0.0
+        } else {
+            pixels[i] + pixels[i / 8 * 8 + (i + 1) % 8]
+        }
+    });
+    assert_eq!(
+        queue.read_image::<f32>(&output)?,
+        expected.collect::<Vec<_>>()
+    );
+    println!(
+        "Blurred {w}x{h} pixels on {}, and every one is right.",
+        device.caps().name
+    );
     Ok(())
 }
 

@@ -3,7 +3,9 @@
 use std::error::Error;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use trefoil::pipe::{layers, Access, Addressing, ChannelOrder, ChannelType, Features, Format, Sampler};
+use trefoil::pipe::{
+    layers, Access, Addressing, ChannelOrder, ChannelType, Features, Format, Sampler,
+};
 use trefoil::{Context, Device, Local, Queue, Settings};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
@@ -44,18 +46,41 @@ fn check<T: PartialEq>(what: &str, got: Vec<T>, expected: impl Iterator<Item = T
 
 fn sum(context: &Context, queue: &Queue) -> Outcome {
     let values: Vec<i32> = (0..1 << 16).map(|i| i % 1000 - 500).collect();
-    let (input, sums) = (context.buffer(&values)?, context.buffer(&vec![0; values.len() / 64])?);
-    context.kernel("sum")?.global([values.len()]).local([64]).run(queue, (&sums, &input, Local::<i32>(64)))?;
-    check("sum, with local memory and barriers", queue.read(&sums)?, values.chunks(64).map(|group| group.iter().sum()))
+    let (input, sums) = (
+        context.buffer(&values)?,
+        context.buffer(&vec![0; values.len() / 64])?,
+    );
+    context
+        .kernel("sum")?
+        .global([values.len()])
+        .local([64])
+        .run(queue, (&sums, &input, Local::<i32>(64)))?;
+    check(
+        "sum, with local memory and barriers",
+        queue.read(&sums)?,
+        values.chunks(64).map(|group| group.iter().sum()),
+    )
 }
 
 fn mirror(context: &Context, queue: &Queue) -> Outcome {
-    let (format, size) = (Format::new(ChannelOrder::Rgba, ChannelType::Uint8), [48, 32]);
-    let pixels: Vec<u32> = (0..48 * 32).map(|i: u32| i.wrapping_mul(2_654_435_761)).collect();
+    let (format, size) = (
+        Format::new(ChannelOrder::Rgba, ChannelType::Uint8),
+        [48, 32],
+    );
+    let pixels: Vec<u32> = (0..48 * 32)
+        .map(|i: u32| i.wrapping_mul(2_654_435_761))
+        .collect();
     let input = context.image(format, size, Access::Read, &pixels)?;
     let output = context.image(format, size, Access::Write, &vec![0u32; pixels.len()])?;
-    let sampler = Sampler { normalized: false, addressing: Addressing::ClampToEdge, linear: false };
-    context.kernel("mirror")?.global(size).run(queue, (&input, sampler, &output))?;
+    let sampler = Sampler {
+        normalized: false,
+        addressing: Addressing::ClampToEdge,
+        linear: false,
+    };
+    context
+        .kernel("mirror")?
+        .global(size)
+        .run(queue, (&input, sampler, &output))?;
     check(
         "mirror, with images and a sampler",
         queue.read_image(&output)?,
@@ -67,21 +92,31 @@ fn traced_scale(context: &Context, queue: &Queue) -> Outcome {
     let data = context.buffer(&[1.0f32; 128])?;
     let mut scale = context.kernel("scale")?.global([64]).local([32]);
     println!("\nkernel void scale(global float *data, char shift, short stride, float3 gain, int unused)");
-    for (shift, heading) in
-        [(-1i8, "Its first launch, with the input blob:"), (5, "A second, in which only `shift` differs:")]
-    {
+    for (shift, heading) in [
+        (-1i8, "Its first launch, with the input blob:"),
+        (5, "A second, in which only `shift` differs:"),
+    ] {
         println!("\n{heading}");
         TRACING.store(true, Ordering::Relaxed);
-        scale.run(queue, (&data, shift, 2i16, [0.5f32, 1.0, 1.5], 0))?.wait()?;
+        scale
+            .run(queue, (&data, shift, 2i16, [0.5f32, 1.0, 1.5], 0))?
+            .wait()?;
         TRACING.store(false, Ordering::Relaxed);
     }
     println!();
-    check("scale, with padded scalars and a vector", queue.read(&data)?, [11.0, 1.0].into_iter().cycle().take(128))
+    check(
+        "scale, with padded scalars and a vector",
+        queue.read(&data)?,
+        [11.0, 1.0].into_iter().cycle().take(128),
+    )
 }
 
 fn main() -> Outcome {
     let settings = Settings::from_env();
-    let screen = trefoil::mesa_screens(settings).into_iter().next().ok_or("no driver found a device")?;
+    let screen = trefoil::mesa_screens(settings)
+        .into_iter()
+        .next()
+        .ok_or("no driver found a device")?;
     let screen = layers::trace(screen, |line| {
         if TRACING.load(Ordering::Relaxed) && line.starts_with(' ') {
             println!("{line}");
@@ -89,7 +124,10 @@ fn main() -> Outcome {
     });
     let device = Device::new(screen, settings)?;
     let caps = device.caps();
-    println!("Device: {} (Gallium driver {}, {}-bit addresses)\n", caps.name, caps.driver, caps.abi.address_bits);
+    println!(
+        "Device: {} (Gallium driver {}, {}-bit addresses)\n",
+        caps.name, caps.driver, caps.abi.address_bits
+    );
 
     let context = Context::new(&[&device])?;
     let queue = context.queue(&device)?;

@@ -11,8 +11,13 @@ use trefoil::{Context, Device, Settings};
 
 /// `kernel void ramp(global int *out, char start, int2 step)` sets `out[i] = start + i * step.x + step.y`.
 fn ramp_signature() -> Signature {
-    let integer =
-        |extension, size, width| ArgKind::Value(ValueType::vector(ValueClass::Integer(extension), size, width));
+    let integer = |extension, size, width| {
+        ArgKind::Value(ValueType::vector(
+            ValueClass::Integer(extension),
+            size,
+            width,
+        ))
+    };
     let args = vec![
         Arg::new("int*", "out", ArgKind::Global),
         Arg::new("char", "start", integer(Extension::Sign, 1, 1)),
@@ -23,7 +28,11 @@ fn ramp_signature() -> Signature {
 
 fn ramp(layout: &Layout, blob: &[u8], globals: &[Resource], items: u32) {
     let word = |input, index: usize| {
-        let at = layout.slot(input).expect("the compiler asked for it").offset + 4 * index;
+        let at = layout
+            .slot(input)
+            .expect("the compiler asked for it")
+            .offset
+            + 4 * index;
         layout.decode(&blob[at..at + 4]) as u32
     };
     // The state tracker extended `start`, so a whole word is its value.
@@ -37,7 +46,10 @@ fn ramp(layout: &Layout, blob: &[u8], globals: &[Resource], items: u32) {
 }
 
 fn bytes(resource: &Resource) -> std::sync::MutexGuard<'_, Vec<u8>> {
-    resource.get::<Mutex<Vec<u8>>>().lock().expect("no user of the memory has panicked")
+    resource
+        .get::<Mutex<Vec<u8>>>()
+        .lock()
+        .expect("no user of the memory has panicked")
 }
 
 fn range(region: Region) -> std::ops::Range<usize> {
@@ -54,7 +66,11 @@ impl Screen {
     fn new() -> Self {
         let mut caps = Caps::default();
         (caps.driver, caps.name) = ("toy".into(), "A toy device".into());
-        (caps.abi.address_bits, caps.abi.byte_order, caps.abi.narrowest_load) = (32, ByteOrder::Big, 4);
+        (
+            caps.abi.address_bits,
+            caps.abi.byte_order,
+            caps.abi.narrowest_load,
+        ) = (32, ByteOrder::Big, 4);
         caps.max_mem_alloc_size = 1 << 24;
         caps.max_grid_size = [u32::MAX, 1, 1];
         caps.synchronous = true;
@@ -82,10 +98,19 @@ impl Compiler for Screen {
         Ok(module)
     }
 
-    fn lower(&self, _spirv: &Spirv, kernel: &Arc<Signature>, variant: &Variant) -> Result<Shader, String> {
+    fn lower(
+        &self,
+        _spirv: &Spirv,
+        kernel: &Arc<Signature>,
+        variant: &Variant,
+    ) -> Result<Shader, String> {
         let mut usage = Usage::all_args(kernel);
         usage.inputs.push(Input::GlobalOffset);
-        Ok(Shader::new(kernel.clone(), Layout::new(kernel, variant.abi, usage), Vec::new()))
+        Ok(Shader::new(
+            kernel.clone(),
+            Layout::new(kernel, variant.abi, usage),
+            Vec::new(),
+        ))
     }
 
     fn disassemble(&self, shader: &Shader) -> String {
@@ -111,10 +136,17 @@ impl PipeScreen for Screen {
     }
 
     fn resource_create(&self, template: &ResourceTemplate) -> PipeResult<Resource> {
-        Ok(Resource::new(Mutex::new(vec![0u8; template.size[0] as usize])))
+        Ok(Resource::new(Mutex::new(vec![
+            0u8;
+            template.size[0] as usize
+        ])))
     }
 
-    fn resource_from_user_memory(&self, _template: &ResourceTemplate, _memory: &HostMemory) -> Option<Resource> {
+    fn resource_from_user_memory(
+        &self,
+        _template: &ResourceTemplate,
+        _memory: &HostMemory,
+    ) -> Option<Resource> {
         None
     }
 
@@ -225,7 +257,11 @@ fn main() -> trefoil::Result<()> {
     let empty_module = [0x0723_0203, 0x0001_0000, 0, 1, 0];
     let program = context.build_spirv(Spirv::new(&empty_module).bytes())?;
     let out = context.buffer(&[0i32; 8])?;
-    program.kernel("ramp")?.global([6]).offset([2]).run(&queue, (&out, -100i8, [10, 1]))?;
+    program
+        .kernel("ramp")?
+        .global([6])
+        .offset([2])
+        .run(&queue, (&out, -100i8, [10, 1]))?;
 
     let values = queue.read(&out)?;
     println!("{values:?}");

@@ -6,7 +6,8 @@ use std::{env, fs};
 const FUNCTIONS: &str = "trefoil_.*|clc_free_.*|pipe_loader_(probe|create_screen|release)|disk_cache_.*|ralloc_free|\
     glsl_type_singleton_.*|_mesa_set_(destroy|next_entry)|_mesa_pointer_set_create|u_default_clear_(buffer|texture)";
 const TYPES: &str = "pipe_.*|clc_.*|trefoil_.*";
-const OPAQUE: &str = "nir_shader|nir_shader_compiler_options|pipe_(draw|video|blend|rasterizer|depth|ml)_.*";
+const OPAQUE: &str =
+    "nir_shader|nir_shader_compiler_options|pipe_(draw|video|blend|rasterizer|depth|ml)_.*";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let build = env::var("TREFOIL_MESA_BUILD").map_err(|_| {

@@ -13,7 +13,10 @@ pub(crate) fn enter(path: &'static str) {
 
 /// The C name of the entry point with this Rust path.
 pub(crate) fn name_of(path: &'static str) -> &'static str {
-    &path[path.bytes().rposition(|byte| byte == b':').map_or(0, |colon| colon + 1)..]
+    &path[path
+        .bytes()
+        .rposition(|byte| byte == b':')
+        .map_or(0, |colon| colon + 1)..]
 }
 
 /// The name of the OpenCL call in progress.

@@ -10,7 +10,9 @@ static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
 /// destroyed and the drivers' threads gone, so it gets an error for whatever needs those.
 pub(crate) fn check_running() -> PipeResult<()> {
     match HAS_BEGUN.load(Ordering::Relaxed) {
-        true => Err(PipeError::Failed("the process is exiting, and the driver has been shut down".into())),
+        true => Err(PipeError::Failed(
+            "the process is exiting, and the driver has been shut down".into(),
+        )),
         false => Ok(()),
     }
 }

@@ -18,7 +18,9 @@ thread_local! {
 pub(crate) fn with_room<T>(work: impl FnOnce() -> T) -> T {
     // An exit handler runs after the thread's own values have been destroyed.
     let spare = SPARE.try_with(Cell::take).ok().flatten();
-    let Some(mut stack) = spare.or_else(|| DefaultStack::new(SIZE).ok()) else { return work() };
+    let Some(mut stack) = spare.or_else(|| DefaultStack::new(SIZE).ok()) else {
+        return work();
+    };
     let result = corosensei::on_stack(&mut stack, work);
     _ = SPARE.try_with(|spare| spare.set(Some(stack)));
     result

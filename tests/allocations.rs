@@ -47,16 +47,39 @@ fn a_steady_state_launch_allocates_nothing() {
     const ROUNDS: i32 = 200;
     let (context, queue) = mesa::open("llvmpipe", &[]);
     let program = context.build(SOURCE, "").unwrap();
-    let [mut add, mut subtract] = ["add", "subtract"].map(|name| program.kernel(name).unwrap().global([1]));
+    let [mut add, mut subtract] =
+        ["add", "subtract"].map(|name| program.kernel(name).unwrap().global([1]));
     let sums = [(); 2].map(|()| context.buffer(&[0]).unwrap());
-    let image = context.image(Format::new(ChannelOrder::R, ChannelType::Sint32), [1, 1], Access::Read, &[100]).unwrap();
-    let sampler = Sampler { normalized: false, addressing: Addressing::None, linear: false };
+    let image = context
+        .image(
+            Format::new(ChannelOrder::R, ChannelType::Sint32),
+            [1, 1],
+            Access::Read,
+            &[100],
+        )
+        .unwrap();
+    let sampler = Sampler {
+        normalized: false,
+        addressing: Addressing::None,
+        linear: false,
+    };
 
     // Warm up with as long a backlog as a burst can have, of the kernel with the larger snapshot.
     let gate = [context.user_event()];
     let mut held = add.clone().after(&gate);
     for _ in 0..2 * ROUNDS {
-        held.enqueue(&queue, (&sums[0], Bytes(&[0; 256]), 1i8, Local::<i32>(1), &image, sampler)).unwrap();
+        held.enqueue(
+            &queue,
+            (
+                &sums[0],
+                Bytes(&[0; 256]),
+                1i8,
+                Local::<i32>(1),
+                &image,
+                sampler,
+            ),
+        )
+        .unwrap();
     }
     gate[0].signal().unwrap();
     queue.finish().unwrap();
@@ -65,8 +88,18 @@ fn a_steady_state_launch_allocates_nothing() {
     let mut burst = || {
         for round in 0..ROUNDS {
             let (sum, large) = (&sums[round as usize % 2], [round; 64]);
-            add.enqueue(&queue, (sum, Bytes(bytemuck::bytes_of(&large)), 1i8, Local::<i32>(1), &image, sampler))
-                .unwrap();
+            add.enqueue(
+                &queue,
+                (
+                    sum,
+                    Bytes(bytemuck::bytes_of(&large)),
+                    1i8,
+                    Local::<i32>(1),
+                    &image,
+                    sampler,
+                ),
+            )
+            .unwrap();
             subtract.enqueue(&queue, (sum, round)).unwrap();
         }
         queue.finish().unwrap();

@@ -22,10 +22,18 @@ impl Target<'_> {
 
     fn set_vector<T: Scalar>(self, components: &[T]) -> Result<()> {
         if let ArgKind::Value(kind) = &self.kernel.arg(self.index)?.kind {
-            let same_class = kind.class != ValueClass::Struct && (kind.class == ValueClass::Float) == T::IS_FLOAT;
-            if !same_class || kind.components.len() != components.len() || kind.components[0].size != size_of::<T>() {
+            let same_class = kind.class != ValueClass::Struct
+                && (kind.class == ValueClass::Float) == T::IS_FLOAT;
+            if !same_class
+                || kind.components.len() != components.len()
+                || kind.components[0].size != size_of::<T>()
+            {
                 let (name, width) = (std::any::type_name::<T>(), components.len());
-                let given = if width == 1 { name.into() } else { format!("[{name}; {width}]") };
+                let given = if width == 1 {
+                    name.into()
+                } else {
+                    format!("[{name}; {width}]")
+                };
                 return Err(self.kernel.arg_error(
                     ErrorKind::InvalidArgValue,
                     self.index,
@@ -35,7 +43,9 @@ impl Target<'_> {
         }
         let mut padded = [T::zeroed(); 16];
         padded[..components.len()].copy_from_slice(components);
-        self.set(Value::Bytes(bytemuck::cast_slice(&padded[..components.len().next_power_of_two()])))
+        self.set(Value::Bytes(bytemuck::cast_slice(
+            &padded[..components.len().next_power_of_two()],
+        )))
     }
 }
 
@@ -79,7 +89,12 @@ scalars!(true: half::f16 f32 f64);
 
 impl<T: Scalar, const N: usize> Argument for [T; N] {
     fn set(&self, target: Target<'_>) -> Result<()> {
-        const { assert!(matches!(N, 2 | 3 | 4 | 8 | 16), "OpenCL has no vector of this width") };
+        const {
+            assert!(
+                matches!(N, 2 | 3 | 4 | 8 | 16),
+                "OpenCL has no vector of this width"
+            )
+        };
         target.set_vector(self)
     }
 }
@@ -92,9 +107,15 @@ pub struct Local<T> {
 }
 
 /// Makes a [`Local`](struct@Local).
-#[expect(non_snake_case, reason = "it stands in for a tuple struct's constructor")]
+#[expect(
+    non_snake_case,
+    reason = "it stands in for a tuple struct's constructor"
+)]
 pub fn Local<T>(count: usize) -> Local<T> {
-    Local { count, element: PhantomData }
+    Local {
+        count,
+        element: PhantomData,
+    }
 }
 
 impl<T> Argument for Local<T> {
@@ -153,7 +174,9 @@ impl Arguments for &[&dyn Argument] {
     }
 
     fn set(&self, first: Target<'_>) -> Result<()> {
-        self.iter().enumerate().try_for_each(|(index, argument)| argument.set(Target { index, ..first }))
+        self.iter()
+            .enumerate()
+            .try_for_each(|(index, argument)| argument.set(Target { index, ..first }))
     }
 }
 

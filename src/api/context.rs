@@ -38,8 +38,14 @@ impl Context {
             report: Arc::new(|reason| log::warn!("{reason}")),
             print: |text| _ = std::io::stdout().write_all(text),
         };
-        let core = core::Context::new(devices.iter().map(|device| device.0.clone()).collect(), hooks)?;
-        Ok(Self { core, programs: Mutex::default() })
+        let core = core::Context::new(
+            devices.iter().map(|device| device.0.clone()).collect(),
+            hooks,
+        )?;
+        Ok(Self {
+            core,
+            programs: Mutex::default(),
+        })
     }
 
     /// An in-order queue on one of its devices.
@@ -54,7 +60,10 @@ impl Context {
 
     /// Builds OpenCL C for all its devices, with the options of `clBuildProgram`. An error holds the log.
     pub fn build(&self, source: &str, options: &str) -> Result<Program> {
-        self.add(core::Program::from_source(&self.core, source.as_bytes()), options)
+        self.add(
+            core::Program::from_source(&self.core, source.as_bytes()),
+            options,
+        )
     }
 
     /// Builds a SPIR-V module for all its devices.
@@ -72,16 +81,33 @@ impl Context {
 
     /// Finds a kernel in whichever of its living programs has it. It is an error if two do.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let programs: Vec<_> = self.programs.locked().iter().filter_map(Weak::upgrade).collect();
+        let programs: Vec<_> = self
+            .programs
+            .locked()
+            .iter()
+            .filter_map(Weak::upgrade)
+            .collect();
         let is_absent = |found: &Result<_>| matches!(found, Err(error) if error.kind() == ErrorKind::InvalidKernelName);
-        let mut found = programs.iter().map(|program| program.kernel(name)).filter(|found| !is_absent(found));
+        let mut found = programs
+            .iter()
+            .map(|program| program.kernel(name))
+            .filter(|found| !is_absent(found));
         match (found.next(), found.next()) {
             (Some(kernel), None) => kernel.map(Kernel::new),
-            (Some(_), Some(_)) => bail!(InvalidKernelName, "more than one program has a kernel {name}"),
+            (Some(_), Some(_)) => bail!(
+                InvalidKernelName,
+                "more than one program has a kernel {name}"
+            ),
             (None, _) => {
-                let names: Vec<String> =
-                    programs.iter().flat_map(|program| program.kernel_names().unwrap_or_default()).collect();
-                bail!(InvalidKernelName, "no program has a kernel {name}, only [{}]", names.join(", "))
+                let names: Vec<String> = programs
+                    .iter()
+                    .flat_map(|program| program.kernel_names().unwrap_or_default())
+                    .collect();
+                bail!(
+                    InvalidKernelName,
+                    "no program has a kernel {name}, only [{}]",
+                    names.join(", ")
+                )
             }
         }
     }

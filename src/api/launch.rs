@@ -23,7 +23,13 @@ pub struct Kernel {
 
 impl Kernel {
     pub(super) fn new(core: core::Kernel) -> Self {
-        Self { core, global: Sizes::new(), local: None, offset: None, after: Vec::new() }
+        Self {
+            core,
+            global: Sizes::new(),
+            local: None,
+            offset: None,
+            after: Vec::new(),
+        }
     }
 
     /// Its name and arguments.
@@ -33,22 +39,34 @@ impl Kernel {
 
     /// The number of items along each of one to three dimensions. It must be given.
     pub fn global<const N: usize>(self, size: [usize; N]) -> Self {
-        Self { global: Sizes::from_slice(&size), ..self }
+        Self {
+            global: Sizes::from_slice(&size),
+            ..self
+        }
     }
 
     /// The size of a group. Without it, one is chosen.
     pub fn local<const N: usize>(self, size: [usize; N]) -> Self {
-        Self { local: Some(Sizes::from_slice(&size)), ..self }
+        Self {
+            local: Some(Sizes::from_slice(&size)),
+            ..self
+        }
     }
 
     /// The id of the first item.
     pub fn offset<const N: usize>(self, offset: [usize; N]) -> Self {
-        Self { offset: Some(Sizes::from_slice(&offset)), ..self }
+        Self {
+            offset: Some(Sizes::from_slice(&offset)),
+            ..self
+        }
     }
 
     /// Events that must end first, in place of any that were given before.
     pub fn after(self, events: &[Event]) -> Self {
-        Self { after: events.iter().map(|event| event.0.clone()).collect(), ..self }
+        Self {
+            after: events.iter().map(|event| event.0.clone()).collect(),
+            ..self
+        }
     }
 
     /// Enqueues it with a tuple of arguments. Errors name the argument or dimension at fault.
@@ -59,18 +77,43 @@ impl Kernel {
     /// As [`Self::run`], but with no event, and so with no allocation. A failure comes from
     /// [`Queue::finish`].
     pub fn enqueue(&mut self, queue: &Queue, arguments: impl Arguments) -> Result<()> {
-        queue.0.enqueue("Kernel::enqueue", self.command(queue, arguments)?, &self.after, None);
+        queue.0.enqueue(
+            "Kernel::enqueue",
+            self.command(queue, arguments)?,
+            &self.after,
+            None,
+        );
         Ok(())
     }
 
     fn command(&mut self, queue: &Queue, arguments: impl Arguments) -> Result<Command> {
-        let (name, wanted, given) = (&self.core.signature.name, self.core.signature.args.len(), arguments.count());
-        ensure!(wanted == given, InvalidKernelArgs, "kernel {name} takes {wanted} arguments, got {given}");
-        arguments.set(Target { kernel: &self.core, index: 0 })?;
-        self.after.iter().try_for_each(|event| queue.0.context.check_owns(&event.context, "an event to wait for"))?;
+        let (name, wanted, given) = (
+            &self.core.signature.name,
+            self.core.signature.args.len(),
+            arguments.count(),
+        );
+        ensure!(
+            wanted == given,
+            InvalidKernelArgs,
+            "kernel {name} takes {wanted} arguments, got {given}"
+        );
+        arguments.set(Target {
+            kernel: &self.core,
+            index: 0,
+        })?;
+        self.after.iter().try_for_each(|event| {
+            queue
+                .0
+                .context
+                .check_owns(&event.context, "an event to wait for")
+        })?;
         self.core.launch(
             &queue.0,
-            &RangeRequest { global: &self.global, local: self.local.as_deref(), offset: self.offset.as_deref() },
+            &RangeRequest {
+                global: &self.global,
+                local: self.local.as_deref(),
+                offset: self.offset.as_deref(),
+            },
         )
     }
 }

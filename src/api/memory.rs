@@ -18,7 +18,14 @@ impl<T: Pod> Buffer<T> {
     /// A sub-buffer of some of its elements, the first of which must lie at a multiple of 128 bytes.
     pub fn slice(&self, elements: Range<usize>) -> Result<Self> {
         let bytes = |count: usize| count.saturating_mul(size_of::<T>());
-        Ok(Self(self.0.sub_buffer(bytes(elements.start), bytes(elements.len()), Access::ReadWrite)?, PhantomData))
+        Ok(Self(
+            self.0.sub_buffer(
+                bytes(elements.start),
+                bytes(elements.len()),
+                Access::ReadWrite,
+            )?,
+            PhantomData,
+        ))
     }
 }
 
@@ -30,7 +37,16 @@ impl Context {
     /// A buffer that starts as a copy of `data`.
     pub fn buffer<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
         let contents = Contents::Copy(Memory::stage(bytemuck::cast_slice(data))?);
-        Ok(Buffer(Memory::buffer(&self.core, size_of_val(data), Access::ReadWrite, contents, false)?, PhantomData))
+        Ok(Buffer(
+            Memory::buffer(
+                &self.core,
+                size_of_val(data),
+                Access::ReadWrite,
+                contents,
+                false,
+            )?,
+            PhantomData,
+        ))
     }
 
     /// An image of `[width, height]` or `[width, height, depth]`, to which kernels have `access`.
@@ -43,11 +59,19 @@ impl Context {
         pixels: &[T],
     ) -> Result<Image> {
         const { assert!(N == 2 || N == 3, "an image has two or three dimensions") };
-        let target = if N == 2 { Target::Texture2d } else { Target::Texture3d };
+        let target = if N == 2 {
+            Target::Texture2d
+        } else {
+            Target::Texture3d
+        };
         let size = std::array::from_fn(|axis| size.get(axis).copied().unwrap_or(1));
         let image = core::Image::new(&self.core, target, format, size, [0; 2])?;
         let (wanted, given) = (image.byte_size(), size_of_val(pixels));
-        ensure!(wanted == given, InvalidValue, "the image takes {wanted} bytes, got {given}");
+        ensure!(
+            wanted == given,
+            InvalidValue,
+            "the image takes {wanted} bytes, got {given}"
+        );
         Memory::image_of(&self.core, image, access, bytemuck::cast_slice(pixels)).map(Image)
     }
 }

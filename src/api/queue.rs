@@ -27,7 +27,12 @@ impl Event {
 }
 
 impl Queue {
-    pub(crate) fn submit(&self, call: &'static str, command: Command, waits: &[Arc<core::Event>]) -> Event {
+    pub(crate) fn submit(
+        &self,
+        call: &'static str,
+        command: Command,
+        waits: &[Arc<core::Event>],
+    ) -> Event {
         let event = self.0.new_event();
         self.0.enqueue(call, command, waits, Some(&event));
         Event(event)
@@ -40,11 +45,19 @@ impl Queue {
 
     /// Waits for the commands so far, and gives what a buffer or image holds, with no gaps between rows.
     pub(crate) fn contents<T: Pod>(&self, memory: &Arc<Memory>) -> Result<Vec<T>> {
-        self.0.context.check_owns(memory.context(), if memory.image.is_some() { "the image" } else { "the buffer" })?;
+        self.0.context.check_owns(
+            memory.context(),
+            if memory.image.is_some() {
+                "the image"
+            } else {
+                "the buffer"
+            },
+        )?;
         let (from, extent) = memory.everything()?;
         let host = Memory::scratch(extent.iter().product())?;
         let to = Location::Host(host.clone(), Strided::tight(extent));
-        self.submit("Queue::read", Command::Copy { from, to, extent }, &[]).wait()?;
+        self.submit("Queue::read", Command::Copy { from, to, extent }, &[])
+            .wait()?;
         Ok(host.with_bytes(0, host.size(), bytemuck::pod_collect_to_vec))
     }
 
@@ -75,7 +88,11 @@ impl Queue {
     /// Sets each element of a buffer, whose size must be a power of two up to 128 bytes.
     pub fn fill<T: Pod>(&self, buffer: &Buffer<T>, value: T) -> Result<Event> {
         let (to, extent) = self.whole(&buffer.0)?;
-        Ok(self.submit("Queue::fill", Command::fill(|| Ok(to), 0, extent[0], bytemuck::bytes_of(&value))?, &[]))
+        Ok(self.submit(
+            "Queue::fill",
+            Command::fill(|| Ok(to), 0, extent[0], bytemuck::bytes_of(&value))?,
+            &[],
+        ))
     }
 
     /// Waits for the commands so far.

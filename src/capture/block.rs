@@ -12,8 +12,17 @@ pub(super) enum Kind {
 
 pub(super) fn encode(kind: Kind, bytes: &[u8]) -> Vec<u8> {
     let compressed = lz4_flex::block::compress(bytes);
-    let payload = if compressed.len() < bytes.len() { &compressed } else { bytes };
-    let fields = [kind as u32, payload.len() as u32, bytes.len() as u32, crc32fast::hash(payload)];
+    let payload = if compressed.len() < bytes.len() {
+        &compressed
+    } else {
+        bytes
+    };
+    let fields = [
+        kind as u32,
+        payload.len() as u32,
+        bytes.len() as u32,
+        crc32fast::hash(payload),
+    ];
     let mut block: Vec<u8> = fields.into_iter().flat_map(u32::to_le_bytes).collect();
     block.extend(crc32fast::hash(&block).to_le_bytes());
     block.extend_from_slice(payload);
@@ -31,18 +40,32 @@ pub(super) struct Header {
 #[cfg(feature = "tool")]
 impl Header {
     pub fn decode(bytes: &[u8; HEADER_SIZE]) -> Result<Self, &'static str> {
-        let [kind, stored_size, size, checksum, own] = bytemuck::cast::<_, [u32; 5]>(*bytes).map(u32::from_le);
-        let kind = [Kind::Records, Kind::Data].into_iter().find(|&known| known as u32 == kind);
+        let [kind, stored_size, size, checksum, own] =
+            bytemuck::cast::<_, [u32; 5]>(*bytes).map(u32::from_le);
+        let kind = [Kind::Records, Kind::Data]
+            .into_iter()
+            .find(|&known| known as u32 == kind);
         match kind {
-            Some(kind) if own == crc32fast::hash(&bytes[..16]) && stored_size <= size && size as usize <= MAX_SIZE => {
-                Ok(Self { kind, stored_size: stored_size as usize, size: size as usize, checksum })
+            Some(kind)
+                if own == crc32fast::hash(&bytes[..16])
+                    && stored_size <= size
+                    && size as usize <= MAX_SIZE =>
+            {
+                Ok(Self {
+                    kind,
+                    stored_size: stored_size as usize,
+                    size: size as usize,
+                    checksum,
+                })
             }
             _ => Err("a block's header is wrong"),
         }
     }
 
     pub fn verify(&self, payload: &[u8]) -> Result<(), &'static str> {
-        (crc32fast::hash(payload) == self.checksum).then_some(()).ok_or("a block's checksum is wrong")
+        (crc32fast::hash(payload) == self.checksum)
+            .then_some(())
+            .ok_or("a block's checksum is wrong")
     }
 
     pub fn unpack(&self, payload: Vec<u8>) -> Result<Vec<u8>, &'static str> {
@@ -50,7 +73,9 @@ impl Header {
         if self.stored_size == self.size {
             return Ok(payload);
         }
-        let bytes = lz4_flex::block::decompress(&payload, self.size).ok().filter(|bytes| bytes.len() == self.size);
+        let bytes = lz4_flex::block::decompress(&payload, self.size)
+            .ok()
+            .filter(|bytes| bytes.len() == self.size);
         bytes.ok_or("a block does not decompress")
     }
 }

@@ -5,7 +5,9 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 
 use super::block::{self, Header, Kind};
-use super::{journal_hasher, Data, Record, HEADER_SIZE, JOURNAL_NUMBER, JOURNAL_STATE, MAGIC, VERSION};
+use super::{
+    journal_hasher, Data, Record, HEADER_SIZE, JOURNAL_NUMBER, JOURNAL_STATE, MAGIC, VERSION,
+};
 
 /// The most bytes of a program's SPIR-V or source.
 const MAX_CHUNKED: usize = 256 << 20;
@@ -36,7 +38,11 @@ fn invalid(message: String) -> io::Error {
 }
 
 fn damaged(offset: u64) -> impl Fn(&str) -> io::Error {
-    move |problem| invalid(format!("the capture is damaged near byte {offset}: {problem}"))
+    move |problem| {
+        invalid(format!(
+            "the capture is damaged near byte {offset}: {problem}"
+        ))
+    }
 }
 
 impl Reader {
@@ -47,22 +53,31 @@ impl Reader {
             Ok(()) if header.starts_with(MAGIC) => {}
             _ => return Err(invalid("this is not a Trefoil capture".into())),
         }
-        let word = |at: usize| u32::from_le_bytes(bytemuck::pod_read_unaligned(&header[at..at + 4]));
-        let [version, capacity, len, checksum] = [8, 12, JOURNAL_STATE, JOURNAL_STATE + 4].map(word);
+        let word =
+            |at: usize| u32::from_le_bytes(bytemuck::pod_read_unaligned(&header[at..at + 4]));
+        let [version, capacity, len, checksum] =
+            [8, 12, JOURNAL_STATE, JOURNAL_STATE + 4].map(word);
         if version != VERSION {
-            return Err(invalid(format!("the capture has format version {version}, and this release reads {VERSION}")));
+            return Err(invalid(format!(
+                "the capture has format version {version}, and this release reads {VERSION}"
+            )));
         }
         if len > capacity || capacity as usize > block::MAX_SIZE {
             return Err(damaged(0)("the journal's size is wrong"));
         }
 
-        let number = u64::from_le_bytes(bytemuck::pod_read_unaligned(&header[JOURNAL_NUMBER..JOURNAL_STATE]));
+        let number = u64::from_le_bytes(bytemuck::pod_read_unaligned(
+            &header[JOURNAL_NUMBER..JOURNAL_STATE],
+        ));
         let (mut journal, mut hasher) = (vec![0; capacity as usize], journal_hasher(number));
-        file.read_exact_at(&mut journal, HEADER_SIZE as u64).map_err(|_| damaged(0)("the journal is cut off"))?;
+        file.read_exact_at(&mut journal, HEADER_SIZE as u64)
+            .map_err(|_| damaged(0)("the journal is cut off"))?;
         journal.truncate(len as usize);
         hasher.update(&journal);
         if (len, checksum) != (0, 0) && checksum != hasher.finalize() {
-            return Err(damaged(HEADER_SIZE as u64)("the journal's checksum is wrong"));
+            return Err(damaged(HEADER_SIZE as u64)(
+                "the journal's checksum is wrong",
+            ));
         }
         let next_block = HEADER_SIZE as u64 + u64::from(capacity);
         Ok(Self {
@@ -79,15 +94,21 @@ impl Reader {
     fn block(&self, offset: u64) -> io::Result<Option<(Header, Vec<u8>)>> {
         let read = || {
             let mut header = [0; block::HEADER_SIZE];
-            self.file.read_exact_at(&mut header, offset.min(i64::MAX as u64 / 2))?;
+            self.file
+                .read_exact_at(&mut header, offset.min(i64::MAX as u64 / 2))?;
             let header = Header::decode(&header).map_err(damaged(offset))?;
             let mut payload = vec![0; header.stored_size];
-            self.file.read_exact_at(&mut payload, offset + block::HEADER_SIZE as u64)?;
+            self.file
+                .read_exact_at(&mut payload, offset + block::HEADER_SIZE as u64)?;
             Ok((header, payload))
         };
-        read()
-            .map(Some)
-            .or_else(|error: io::Error| if error.kind() == ErrorKind::UnexpectedEof { Ok(None) } else { Err(error) })
+        read().map(Some).or_else(|error: io::Error| {
+            if error.kind() == ErrorKind::UnexpectedEof {
+                Ok(None)
+            } else {
+                Err(error)
+            }
+        })
     }
 
     /// The records of the next block, or in the end of the journal.
@@ -104,20 +125,32 @@ impl Reader {
             }
         }
         // With more blocks than it follows, the last of them has its records. With fewer, some are lost.
-        Ok(self.journal.1.take().filter(|_| self.journal.0 == self.record_blocks))
+        Ok(self
+            .journal
+            .1
+            .take()
+            .filter(|_| self.journal.0 == self.record_blocks))
     }
 
     pub fn next(&mut self) -> io::Result<Option<Record>> {
         while self.records.1 == self.records.0.len() {
-            let Some(records) = self.more_records()? else { return Ok(None) };
+            let Some(records) = self.more_records()? else {
+                return Ok(None);
+            };
             self.records = (records, 0);
         }
         let (bytes, at) = &mut self.records;
         let (record, rest) = postcard::take_from_bytes(&bytes[*at..])
             .map_err(|_| damaged(self.next_block)("a record makes no sense"))?;
         *at = bytes.len() - rest.len();
-        if let Record::Write { data: Data::Stored(offset), .. } | Record::Expect { data: Data::Stored(offset), .. } =
-            record
+        if let Record::Write {
+            data: Data::Stored(offset),
+            ..
+        }
+        | Record::Expect {
+            data: Data::Stored(offset),
+            ..
+        } = record
         {
             if offset >= self.next_block && self.journal.1.is_none() {
                 // The journal is at the file's start, so it can outlive the data that it refers to.
@@ -142,7 +175,9 @@ impl Reader {
         match *data {
             Data::Inline(ref bytes) => Ok(bytes.clone()),
             Data::Stored(offset) => match self.block(offset)? {
-                Some((header, payload)) if header.kind == Kind::Data => header.unpack(payload).map_err(damaged(offset)),
+                Some((header, payload)) if header.kind == Kind::Data => {
+                    header.unpack(payload).map_err(damaged(offset))
+                }
                 _ => Err(damaged(offset)("a record's data is not there")),
             },
         }

@@ -12,7 +12,10 @@ use crate::pipe::{self, Access, Addressing, Target};
 pub(crate) type Id = u64;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[expect(clippy::large_enum_variant, reason = "recording a launch should not allocate")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "recording a launch should not allocate"
+)]
 pub(crate) enum Record {
     /// A device that later commands ran on.
     Device {
@@ -161,19 +164,31 @@ pub(crate) trait Numbered: Copy + PartialEq + 'static {
     const ALL: &[Self];
 
     fn number(self) -> u8 {
-        Self::ALL.iter().position(|&value| value == self).expect("every value is listed") as u8
+        Self::ALL
+            .iter()
+            .position(|&value| value == self)
+            .expect("every value is listed") as u8
     }
 
     #[cfg(feature = "tool")]
     fn numbered(number: u8) -> Result<Self, String> {
         let name = crate::call::name_of(std::any::type_name::<Self>());
-        Self::ALL.get(usize::from(number)).copied().ok_or_else(|| format!("there is no {name} {number}"))
+        Self::ALL
+            .get(usize::from(number))
+            .copied()
+            .ok_or_else(|| format!("there is no {name} {number}"))
     }
 }
 
 impl Numbered for Target {
-    const ALL: &[Self] =
-        &[Self::Buffer, Self::Texture1d, Self::Texture1dArray, Self::Texture2d, Self::Texture2dArray, Self::Texture3d];
+    const ALL: &[Self] = &[
+        Self::Buffer,
+        Self::Texture1d,
+        Self::Texture1dArray,
+        Self::Texture2d,
+        Self::Texture2dArray,
+        Self::Texture3d,
+    ];
 }
 
 impl Numbered for Access {
@@ -181,7 +196,13 @@ impl Numbered for Access {
 }
 
 impl Numbered for Addressing {
-    const ALL: &[Self] = &[Self::None, Self::ClampToEdge, Self::Clamp, Self::Repeat, Self::MirroredRepeat];
+    const ALL: &[Self] = &[
+        Self::None,
+        Self::ClampToEdge,
+        Self::Clamp,
+        Self::Repeat,
+        Self::MirroredRepeat,
+    ];
 }
 
 impl Shape {
@@ -195,35 +216,63 @@ impl Shape {
 
     #[cfg(feature = "tool")]
     pub fn format(&self) -> Result<pipe::Format, String> {
-        let known = pipe::ChannelOrder::from_code(self.format[0]).zip(pipe::ChannelType::from_code(self.format[1]));
-        let format = known.map(|(order, kind)| pipe::Format::new(order, kind)).filter(|format| format.is_valid());
+        let known = pipe::ChannelOrder::from_code(self.format[0])
+            .zip(pipe::ChannelType::from_code(self.format[1]));
+        let format = known
+            .map(|(order, kind)| pipe::Format::new(order, kind))
+            .filter(|format| format.is_valid());
         format.ok_or_else(|| format!("there is no format {:#x?}", self.format))
     }
 }
 
 impl Place {
     pub fn start_of(buffer: Id, offset: u64) -> Self {
-        Self::Bytes { buffer, offset, strides: [0; 2] }
+        Self::Bytes {
+            buffer,
+            offset,
+            strides: [0; 2],
+        }
     }
 
     /// Cuts a box into pieces of at most [`CHUNK`](super::CHUNK) bytes, in the order of memory. Each
     /// is its place, its first byte, row and layer within the box, and its extent.
-    pub fn pieces(self, extent: [usize; 3], pixel_size: usize) -> impl Iterator<Item = (Self, [usize; 3], [usize; 3])> {
+    pub fn pieces(
+        self,
+        extent: [usize; 3],
+        pixel_size: usize,
+    ) -> impl Iterator<Item = (Self, [usize; 3], [usize; 3])> {
         let [width, height, depth] = extent;
         let run = width.clamp(1, super::CHUNK / pixel_size * pixel_size);
         let rows = if run < width { 1 } else { super::CHUNK / run };
         let bands = (0..depth).flat_map(move |z| (0..height).step_by(rows).map(move |y| (y, z)));
-        bands.flat_map(move |(y, z)| (0..width).step_by(run).map(move |x| [x, y, z])).map(move |at| {
-            let [x, y, z] = at.map(|n| n as u64);
-            let place = match self {
-                Self::Bytes { buffer, offset, strides } => {
-                    Self::Bytes { buffer, offset: offset + x + y * strides[0] + z * strides[1], strides }
-                }
-                Self::Pixels { texture, origin } => {
-                    Self::Pixels { texture, origin: [origin[0] + x / pixel_size as u64, origin[1] + y, origin[2] + z] }
-                }
-            };
-            (place, at, [run.min(width - at[0]), rows.min(height - at[1]), 1])
-        })
+        bands
+            .flat_map(move |(y, z)| (0..width).step_by(run).map(move |x| [x, y, z]))
+            .map(move |at| {
+                let [x, y, z] = at.map(|n| n as u64);
+                let place = match self {
+                    Self::Bytes {
+                        buffer,
+                        offset,
+                        strides,
+                    } => Self::Bytes {
+                        buffer,
+                        offset: offset + x + y * strides[0] + z * strides[1],
+                        strides,
+                    },
+                    Self::Pixels { texture, origin } => Self::Pixels {
+                        texture,
+                        origin: [
+                            origin[0] + x / pixel_size as u64,
+                            origin[1] + y,
+                            origin[2] + z,
+                        ],
+                    },
+                };
+                (
+                    place,
+                    at,
+                    [run.min(width - at[0]), rows.min(height - at[1]), 1],
+                )
+            })
     }
 }

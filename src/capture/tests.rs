@@ -20,7 +20,13 @@ fn write(chunks: &[Vec<u8>], journal: usize, ends: bool) -> File {
     let mut writer = Writer::new(file.try_clone().unwrap(), journal).unwrap();
     for chunk in chunks {
         let data = writer.data(chunk).unwrap();
-        writer.record(&Record::Write { to: Place::start_of(1, 0), extent: [chunk.len() as u64, 1, 1], data }).unwrap();
+        writer
+            .record(&Record::Write {
+                to: Place::start_of(1, 0),
+                extent: [chunk.len() as u64, 1, 1],
+                data,
+            })
+            .unwrap();
     }
     if ends {
         writer.record(&Record::End).unwrap();
@@ -49,7 +55,10 @@ fn a_crash_between_a_block_and_emptying_the_journal_repeats_nothing() {
     let chunks = [vec![1; 10], vec![2; 100]];
     let (before, after) = (write(&chunks[..1], 64, false), write(&chunks, 64, false));
     let mut head = [0; HEADER_SIZE + 64];
-    before.read_exact_at(&mut head, 0).and_then(|()| after.write_all_at(&head, 0)).unwrap();
+    before
+        .read_exact_at(&mut head, 0)
+        .and_then(|()| after.write_all_at(&head, 0))
+        .unwrap();
     assert_eq!(read(after).unwrap(), (chunks.into(), Ending::Interrupted));
 }
 

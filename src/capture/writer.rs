@@ -12,7 +12,9 @@ use std::sync::atomic::{fence, Ordering};
 use memmap2::{MmapMut, MmapOptions};
 
 use super::block::{self, Kind};
-use super::{journal_hasher, Data, Record, CHUNK, HEADER_SIZE, JOURNAL_NUMBER, JOURNAL_STATE, MAGIC, VERSION};
+use super::{
+    journal_hasher, Data, Record, CHUNK, HEADER_SIZE, JOURNAL_NUMBER, JOURNAL_STATE, MAGIC, VERSION,
+};
 
 /// Data up to this size goes into its record.
 const INLINE: usize = 128;
@@ -38,7 +40,12 @@ impl Writer {
 
     /// `file` is empty, and open for reading and writing.
     pub fn new(mut file: File, journal: usize) -> io::Result<Self> {
-        let mut head = [&MAGIC[..], &VERSION.to_le_bytes(), &(journal as u32).to_le_bytes()].concat();
+        let mut head = [
+            &MAGIC[..],
+            &VERSION.to_le_bytes(),
+            &(journal as u32).to_le_bytes(),
+        ]
+        .concat();
         head.resize(HEADER_SIZE + journal, 0);
         file.write_all(&head)?;
         // SAFETY: these bytes have been written, so the disk has room for them, and the file is ours
@@ -46,7 +53,16 @@ impl Writer {
         let head = unsafe { MmapOptions::new().len(head.len()).map_mut(&file)? };
         let (chunks, scratch) = Default::default();
         let (end, journal_hasher) = (head.len() as u64, journal_hasher(0));
-        Ok(Self { file, end, head, journal_len: 0, journal_hasher, record_blocks: 0, chunks, scratch })
+        Ok(Self {
+            file,
+            end,
+            head,
+            journal_len: 0,
+            journal_hasher,
+            record_blocks: 0,
+            chunks,
+            scratch,
+        })
     }
 
     /// Sets a field of the header with one store, after all earlier ones and before all later ones.
@@ -66,7 +82,10 @@ impl Writer {
     fn seal(&mut self, more: &[u8]) -> io::Result<()> {
         let records = [&self.head[HEADER_SIZE..][..self.journal_len], more].concat();
         if records.len() > block::MAX_SIZE {
-            return Err(io::Error::other(format!("a record of {} bytes is too large", more.len())));
+            return Err(io::Error::other(format!(
+                "a record of {} bytes is too large",
+                more.len()
+            )));
         }
         self.append(&block::encode(Kind::Records, &records))?;
         self.record_blocks += 1;
@@ -78,7 +97,8 @@ impl Writer {
 
     pub fn record(&mut self, record: &Record) -> io::Result<()> {
         self.scratch.clear();
-        let bytes = postcard::to_extend(record, std::mem::take(&mut self.scratch)).map_err(io::Error::other)?;
+        let bytes = postcard::to_extend(record, std::mem::take(&mut self.scratch))
+            .map_err(io::Error::other)?;
         match self.head[HEADER_SIZE + self.journal_len..].get_mut(..bytes.len()) {
             Some(room) => {
                 room.copy_from_slice(&bytes);
@@ -86,7 +106,8 @@ impl Writer {
                 self.journal_hasher.update(&bytes);
                 self.publish(
                     JOURNAL_STATE,
-                    u64::from(self.journal_hasher.clone().finalize()) << 32 | self.journal_len as u64,
+                    u64::from(self.journal_hasher.clone().finalize()) << 32
+                        | self.journal_len as u64,
                 );
             }
             None => self.seal(&bytes)?,

@@ -44,7 +44,11 @@ pub(crate) struct Arguments<M> {
 
 impl<M> Default for Arguments<M> {
     fn default() -> Self {
-        Self { values: Vec::new(), bytes: Vec::new(), indirect: Vec::new() }
+        Self {
+            values: Vec::new(),
+            bytes: Vec::new(),
+            indirect: Vec::new(),
+        }
     }
 }
 
@@ -58,12 +62,20 @@ impl<M> Arguments<M> {
 
     /// Places the `local` arguments after `start` bytes of shared memory, telling `place` each one's
     /// index and offset. Returns where the last one ends.
-    pub fn lay_out_locals(&self, signature: &Signature, start: u32, mut place: impl FnMut(usize, u64)) -> u64 {
+    pub fn lay_out_locals(
+        &self,
+        signature: &Signature,
+        start: u32,
+        mut place: impl FnMut(usize, u64),
+    ) -> u64 {
         let mut end = u64::from(start);
         for (index, (arg, value)) in signature.args.iter().zip(&self.values).enumerate() {
             if let (&ArgKind::Local { align }, &Stored::Local(size)) = (&arg.kind, value) {
                 // With no word from the compiler, any type that fits may be meant.
-                let align = align.map_or(size.min(Device::BASE_ALIGN).next_power_of_two() as u64, u64::from);
+                let align = align.map_or(
+                    size.min(Device::BASE_ALIGN).next_power_of_two() as u64,
+                    u64::from,
+                );
                 let offset = end.checked_next_multiple_of(align).unwrap_or(u64::MAX);
                 place(index, offset);
                 end = offset.saturating_add(size as u64);
@@ -78,16 +90,23 @@ impl Arguments<Weak<Memory>> {
     pub fn snapshot(&self, signature: &Signature, into: &mut Arguments<Arc<Memory>>) -> Result<()> {
         into.bytes.extend_from_slice(&self.bytes);
         into.values.reserve(self.values.len());
-        into.indirect.extend(self.indirect.iter().filter_map(Weak::upgrade));
+        into.indirect
+            .extend(self.indirect.iter().filter_map(Weak::upgrade));
         for (index, value) in self.values.iter().enumerate() {
             let (kernel, arg) = (&signature.name, &signature.args[index]);
             into.values.push(match *value {
-                Stored::Unset => bail!(InvalidKernelArgs, "argument {index} ({arg}) of kernel {kernel} is not set"),
+                Stored::Unset => bail!(
+                    InvalidKernelArgs,
+                    "argument {index} ({arg}) of kernel {kernel} is not set"
+                ),
                 Stored::Bytes(ref range) => Stored::Bytes(range.clone()),
                 Stored::Null => Stored::Null,
                 Stored::Memory(ref memory, offset) => match memory.upgrade() {
                     Some(memory) => Stored::Memory(memory, offset),
-                    None => bail!(InvalidKernelArgs, "argument {index} ({arg}) of kernel {kernel} has been released"),
+                    None => bail!(
+                        InvalidKernelArgs,
+                        "argument {index} ({arg}) of kernel {kernel} has been released"
+                    ),
                 },
                 Stored::Svm(address) => Stored::Svm(address),
                 Stored::Local(size) => Stored::Local(size),

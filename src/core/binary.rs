@@ -26,7 +26,12 @@ impl Binary {
         let words = self.spirv.words();
         let header = [VERSION, self.kind as u32, address_bits, words.len() as u32];
         let mut bytes = MAGIC.to_vec();
-        bytes.extend(header.iter().chain(words).flat_map(|word| word.to_le_bytes()));
+        bytes.extend(
+            header
+                .iter()
+                .chain(words)
+                .flat_map(|word| word.to_le_bytes()),
+        );
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
         bytes
     }
@@ -34,7 +39,11 @@ impl Binary {
     /// `own` is the width of the device's addresses.
     pub fn decode(bytes: &[u8], own: u32) -> Result<Self> {
         let word = |at: usize| u32::from_le_bytes(bytemuck::pod_read_unaligned(&bytes[at..at + 4]));
-        ensure!(bytes.starts_with(MAGIC) && bytes.len() >= HEADER_SIZE, InvalidBinary, "this is not a Trefoil binary");
+        ensure!(
+            bytes.starts_with(MAGIC) && bytes.len() >= HEADER_SIZE,
+            InvalidBinary,
+            "this is not a Trefoil binary"
+        );
         let [version, kind, address_bits, words] = [8, 12, 16, 20].map(word);
         ensure!(
             version == VERSION,
@@ -42,15 +51,27 @@ impl Binary {
             "the binary has format version {version}, and this release reads {VERSION}"
         );
         let (size, expected) = (bytes.len(), HEADER_SIZE as u64 + u64::from(words) * 4 + 4);
-        ensure!(size as u64 == expected, InvalidBinary, "the binary has {size} bytes of {expected}");
-        ensure!(crc32fast::hash(&bytes[..size - 4]) == word(size - 4), InvalidBinary, "the binary's checksum is wrong");
+        ensure!(
+            size as u64 == expected,
+            InvalidBinary,
+            "the binary has {size} bytes of {expected}"
+        );
+        ensure!(
+            crc32fast::hash(&bytes[..size - 4]) == word(size - 4),
+            InvalidBinary,
+            "the binary's checksum is wrong"
+        );
 
         ensure!(
             address_bits == own,
             InvalidBinary,
             "the binary has {address_bits}-bit addresses, and the device has {own}"
         );
-        let kinds = [BinaryKind::Object, BinaryKind::Library, BinaryKind::Executable];
+        let kinds = [
+            BinaryKind::Object,
+            BinaryKind::Library,
+            BinaryKind::Executable,
+        ];
         let Some(kind) = kinds.into_iter().find(|&known| known as u32 == kind) else {
             bail!(InvalidBinary, "the binary is of unknown type {kind}");
         };
@@ -70,7 +91,11 @@ mod tests {
 
     fn binaries() -> impl Strategy<Value = Vec<u8>> {
         prop::collection::vec(any::<u32>(), 4..20).prop_map(|words| {
-            Binary { kind: BinaryKind::Library, spirv: Spirv::new(&[&[0x0723_0203], &words[..]].concat()) }.encode(64)
+            Binary {
+                kind: BinaryKind::Library,
+                spirv: Spirv::new(&[&[0x0723_0203], &words[..]].concat()),
+            }
+            .encode(64)
         })
     }
 

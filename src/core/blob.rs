@@ -41,10 +41,17 @@ impl Values<'_> {
             Input::GlobalSize => self.range.global(),
             Input::EnqueuedBlock => self.range.block.map(u64::from),
             Input::ImageSize(index) => self.image(index).size.map(|size| size as u64),
-            Input::ImageFormat(index) => one(self.image(index).format.channel_type as u64 - ChannelType::Snorm8 as u64),
-            Input::ImageOrder(index) => one(self.image(index).format.order as u64 - ChannelOrder::R as u64),
+            Input::ImageFormat(index) => {
+                one(self.image(index).format.channel_type as u64 - ChannelType::Snorm8 as u64)
+            }
+            Input::ImageOrder(index) => {
+                one(self.image(index).format.order as u64 - ChannelOrder::R as u64)
+            }
             // These are `set` as the launch runs.
-            Input::GroupOffset | Input::ConstantData | Input::ProgramGlobals | Input::PrintfBuffer => [0; 3],
+            Input::GroupOffset
+            | Input::ConstantData
+            | Input::ProgramGlobals
+            | Input::PrintfBuffer => [0; 3],
         }
     }
 }
@@ -95,8 +102,12 @@ pub(super) fn pack(layout: &Layout, values: &Values<'_>, blob: &mut Vec<u8>) {
                     }
                 }
             }
-            Encoding::Extended(extension) => put(to, extend(values.bytes(slot.input), *extension), order),
-            Encoding::Unsigned(count) => set(layout, slot, &values.unsigned(slot.input)[..*count], blob),
+            Encoding::Extended(extension) => {
+                put(to, extend(values.bytes(slot.input), *extension), order)
+            }
+            Encoding::Unsigned(count) => {
+                set(layout, slot, &values.unsigned(slot.input)[..*count], blob)
+            }
         }
     }
 }
@@ -105,5 +116,8 @@ pub(super) fn pack(layout: &Layout, values: &Values<'_>, blob: &mut Vec<u8>) {
 pub(super) fn set(layout: &Layout, slot: &Slot, values: &[u64], blob: &mut [u8]) {
     let (bytes, order) = (&mut blob[slot.offset..][..slot.size], layout.abi.byte_order);
     let size = slot.size / values.len();
-    values.iter().enumerate().for_each(|(index, &value)| put(&mut bytes[index * size..][..size], value, order));
+    values
+        .iter()
+        .enumerate()
+        .for_each(|(index, &value)| put(&mut bytes[index * size..][..size], value, order));
 }

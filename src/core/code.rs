@@ -51,8 +51,8 @@ impl Code {
         globals: Option<Arc<Memory>>,
     ) -> Arc<Self> {
         let (context, spirv) = (context.clone(), spirv.clone());
-        let allows_non_uniform =
-            context.devices[device_index].has(Features::NON_UNIFORM_GROUPS) && spirv.allows_non_uniform_groups();
+        let allows_non_uniform = context.devices[device_index].has(Features::NON_UNIFORM_GROUPS)
+            && spirv.allows_non_uniform_groups();
         let (source, generic, non_uniform, limits, specialized, compiling) = Default::default();
         Arc::new(Self {
             context,
@@ -81,7 +81,9 @@ impl Code {
 
     /// Only for a kernel that has been launched, and so has its generic variant.
     pub(super) fn prints(&self) -> bool {
-        self.generic.get().is_some_and(|generic| !generic.shader.printf_formats.is_empty())
+        self.generic
+            .get()
+            .is_some_and(|generic| !generic.shader.printf_formats.is_empty())
     }
 
     /// The best variant for a launch.
@@ -93,8 +95,9 @@ impl Code {
         let worthwhile = range.items() >= SPECIALIZE_FROM_ITEMS && !device.settings.no_variants;
         if worthwhile && range.is_plain(&device.caps) {
             for cell in &self.specialized {
-                let (block, compiled) =
-                    self.fill(cell, || Ok((range.block, self.compile(Some(range.block), false)?)))?;
+                let (block, compiled) = self.fill(cell, || {
+                    Ok((range.block, self.compile(Some(range.block), false)?))
+                })?;
                 if *block == range.block {
                     return Ok(compiled);
                 }
@@ -114,10 +117,15 @@ impl Code {
     ) -> Result<ComputeStateInfo> {
         let (generic, caps) = (self.generic()?, &self.device().caps);
         let limits = self.fill(&self.limits, || {
-            let on_helper = || self.with_state(generic, |pipe, state| pipe.get_compute_state_info(state));
+            let on_helper =
+                || self.with_state(generic, |pipe, state| pipe.get_compute_state_info(state));
             let info = ask(generic).unwrap_or_else(on_helper)?;
             let max_threads = info.max_threads.clamp(1, caps.max_threads_per_block);
-            Ok(ComputeStateInfo { max_threads, preferred_simd_size: info.preferred_simd_size.max(1), ..info })
+            Ok(ComputeStateInfo {
+                max_threads,
+                preferred_simd_size: info.preferred_simd_size.max(1),
+                ..info
+            })
         });
         limits.copied()
     }
@@ -126,8 +134,9 @@ impl Code {
     pub fn subgroup_size(&self, block: [u32; 3]) -> Result<u32> {
         match self.limits()?.simd_sizes {
             sizes if sizes.is_power_of_two() => Ok(sizes),
-            _ => self
-                .with_state(self.generic()?, |pipe, state| pipe.get_compute_state_subgroup_size(state, block).max(1)),
+            _ => self.with_state(self.generic()?, |pipe, state| {
+                pipe.get_compute_state_subgroup_size(state, block).max(1)
+            }),
         }
     }
 
@@ -145,7 +154,11 @@ impl Code {
     }
 
     /// A failure is not remembered, since it may be for want of memory.
-    fn fill<'a, T>(&self, cell: &'a OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&'a T> {
+    fn fill<'a, T>(
+        &self,
+        cell: &'a OnceLock<T>,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<&'a T> {
         if let Some(value) = cell.get() {
             return Ok(value);
         }
@@ -160,21 +173,49 @@ impl Code {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (device, name) = (self.device(), &self.signature.name);
         let (caps, compiler) = (&device.caps, device.screen.compiler());
-        let shader = match compiler.lower(&self.spirv, &self.signature, &Variant { abi: caps.abi, block, non_uniform })
-        {
+        let shader = match compiler.lower(
+            &self.spirv,
+            &self.signature,
+            &Variant {
+                abi: caps.abi,
+                block,
+                non_uniform,
+            },
+        ) {
             Ok(shader) => shader,
-            Err(log) => bail!(OutOfResources, "kernel {name} did not compile: {}", log.trim_end()),
+            Err(log) => bail!(
+                OutOfResources,
+                "kernel {name} did not compile: {}",
+                log.trim_end()
+            ),
         };
         if device.settings.dump_code {
             eprintln!("{}", compiler.disassemble(&shader));
         }
 
-        let Layout { usage, constants, size, .. } = &shader.layout;
+        let Layout {
+            usage,
+            constants,
+            size,
+            ..
+        } = &shader.layout;
         for (what, used, limit) in [
             ("bytes of arguments", *size, caps.max_const_buffer0_size),
-            ("constant buffers", constants.len(), caps.max_const_buffers.saturating_sub(1)),
-            ("read-only images", usage.sampler_views.len(), caps.max_sampler_views),
-            ("writable images", usage.images.len(), caps.max_shader_images),
+            (
+                "constant buffers",
+                constants.len(),
+                caps.max_const_buffers.saturating_sub(1),
+            ),
+            (
+                "read-only images",
+                usage.sampler_views.len(),
+                caps.max_sampler_views,
+            ),
+            (
+                "writable images",
+                usage.images.len(),
+                caps.max_shader_images,
+            ),
             ("samplers", usage.samplers.len(), caps.max_texture_samplers),
         ] {
             ensure!(
@@ -184,15 +225,30 @@ impl Code {
             );
         }
         let constant_data = Memory::internal(&self.context, &shader.constant_data, Access::Read)?;
-        Ok(Compiled { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), shader: Arc::new(shader), constant_data })
+        Ok(Compiled {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            shader: Arc::new(shader),
+            constant_data,
+        })
     }
 }
 
 impl Drop for Code {
     fn drop(&mut self) {
-        let specialized = self.specialized.iter().filter_map(OnceLock::get).map(|(_, compiled)| compiled);
-        for compiled in self.generic.get().into_iter().chain(self.non_uniform.get()).chain(specialized) {
-            self.context.discard(self.device_index, Garbage::Shader(compiled.id));
+        let specialized = self
+            .specialized
+            .iter()
+            .filter_map(OnceLock::get)
+            .map(|(_, compiled)| compiled);
+        for compiled in self
+            .generic
+            .get()
+            .into_iter()
+            .chain(self.non_uniform.get())
+            .chain(specialized)
+        {
+            self.context
+                .discard(self.device_index, Garbage::Shader(compiled.id));
         }
     }
 }

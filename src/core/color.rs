@@ -27,8 +27,16 @@ pub(crate) fn pack_color(format: Format, color: [u32; 4]) -> Vec<u8> {
     };
 
     if let Some(fields) = format.packing() {
-        let field = |letter, bits| if letter == 'X' { 0 } else { unorm(f32::from_bits(channel(letter)), bits) };
-        return encode(fields.iter().rev().fold(0, |pixel, &(letter, bits)| pixel << bits | field(letter, bits)));
+        let field = |letter, bits| {
+            if letter == 'X' {
+                0
+            } else {
+                unorm(f32::from_bits(channel(letter)), bits)
+            }
+        };
+        return encode(fields.iter().rev().fold(0, |pixel, &(letter, bits)| {
+            pixel << bits | field(letter, bits)
+        }));
     }
 
     let bits = size as u32 * 8;
@@ -38,14 +46,22 @@ pub(crate) fn pack_color(format: Format, color: [u32; 4]) -> Vec<u8> {
         match format.channel_type {
             Unorm8 if format.order.is_srgb() && letter != 'A' => unorm(to_srgb(float), bits),
             Unorm8 | Unorm16 => unorm(float, bits),
-            Snorm8 | Snorm16 => (float.clamp(-1.0, 1.0) * signed_max as f32).round_ties_even() as i32 as u32,
+            Snorm8 | Snorm16 => {
+                (float.clamp(-1.0, 1.0) * signed_max as f32).round_ties_even() as i32 as u32
+            }
             Sint8 | Sint16 | Sint32 => (raw as i32).clamp(-signed_max - 1, signed_max) as u32,
             Uint8 | Uint16 | Uint32 => raw.min(unsigned_max),
             Half => half::f16::from_f32(float).to_bits().into(),
             _ => raw,
         }
     };
-    format.order.letters().chars().map(convert).flat_map(encode).collect()
+    format
+        .order
+        .letters()
+        .chars()
+        .map(convert)
+        .flat_map(encode)
+        .collect()
 }
 
 #[cfg(test)]
@@ -56,9 +72,24 @@ mod tests {
     #[test]
     fn colours_are_ordered_rounded_and_saturated() {
         let color = [1.5f32, 0.5, 0.0, 0.2].map(f32::to_bits);
-        assert_eq!(pack_color(Format::new(Bgra, ChannelType::Unorm8), color), [0, 128, 255, 51]);
-        assert_eq!(pack_color(Format::new(Srgba, ChannelType::Unorm8), color), [255, 188, 0, 51]);
-        assert_eq!(pack_color(Format::new(Rgb, ChannelType::Unorm565), color), 0xfc00u16.to_ne_bytes());
-        assert_eq!(pack_color(Format::new(Rg, ChannelType::Sint8), [-300i32 as u32, 300, 0, 0]), [0x80, 0x7f]);
+        assert_eq!(
+            pack_color(Format::new(Bgra, ChannelType::Unorm8), color),
+            [0, 128, 255, 51]
+        );
+        assert_eq!(
+            pack_color(Format::new(Srgba, ChannelType::Unorm8), color),
+            [255, 188, 0, 51]
+        );
+        assert_eq!(
+            pack_color(Format::new(Rgb, ChannelType::Unorm565), color),
+            0xfc00u16.to_ne_bytes()
+        );
+        assert_eq!(
+            pack_color(
+                Format::new(Rg, ChannelType::Sint8),
+                [-300i32 as u32, 300, 0, 0]
+            ),
+            [0x80, 0x7f]
+        );
     }
 }

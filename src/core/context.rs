@@ -57,7 +57,11 @@ impl Context {
 
     pub fn new(devices: Vec<Arc<Device>>, hooks: Hooks) -> Result<Arc<Self>> {
         let count = devices.len();
-        ensure!((1..=Self::MAX_DEVICES).contains(&count), InvalidValue, "a context has 1 to 64 devices, not {count}");
+        ensure!(
+            (1..=Self::MAX_DEVICES).contains(&count),
+            InvalidValue,
+            "a context has 1 to 64 devices, not {count}"
+        );
         Ok(Arc::new(Self {
             devices,
             hooks,
@@ -71,18 +75,30 @@ impl Context {
     pub fn index_of(&self, device: &Arc<Device>) -> Result<usize> {
         match self.devices.iter().position(|own| Arc::ptr_eq(own, device)) {
             Some(index) => Ok(index),
-            None => bail!(InvalidDevice, "{} is not one of the context's devices", device.caps.name),
+            None => bail!(
+                InvalidDevice,
+                "{} is not one of the context's devices",
+                device.caps.name
+            ),
         }
     }
 
     /// Fails unless an object, which is called `what`, belongs to this context.
     pub fn check_owns(self: &Arc<Self>, owner: &Arc<Self>, what: &str) -> Result<()> {
-        ensure!(Arc::ptr_eq(self, owner), InvalidContext, "{what} belongs to another context");
+        ensure!(
+            Arc::ptr_eq(self, owner),
+            InvalidContext,
+            "{what} belongs to another context"
+        );
         Ok(())
     }
 
     pub fn max_allocation(&self) -> usize {
-        self.devices.iter().map(|device| device.caps.max_mem_alloc_size as usize).max().unwrap_or(0)
+        self.devices
+            .iter()
+            .map(|device| device.caps.max_mem_alloc_size as usize)
+            .max()
+            .unwrap_or(0)
     }
 
     pub(super) fn add_queue(&self, scheduler: &Arc<Scheduler>) {
@@ -93,14 +109,23 @@ impl Context {
 
     /// Has each queue of a device unbind and delete whatever it made from a dying object.
     pub(super) fn discard(&self, device: usize, garbage: Garbage) {
-        let queues: Vec<_> = self.queues.locked().iter().filter_map(Weak::upgrade).collect();
+        let queues: Vec<_> = self
+            .queues
+            .locked()
+            .iter()
+            .filter_map(Weak::upgrade)
+            .collect();
         for queue in queues.iter().filter(|queue| queue.device_index == device) {
             queue.discard(garbage.clone());
         }
     }
 
     pub fn svm_alloc(&self, size: usize, align: usize) -> Result<HostMemory> {
-        ensure!((1..=self.max_allocation()).contains(&size), InvalidBufferSize, "{size} bytes cannot be allocated");
+        ensure!(
+            (1..=self.max_allocation()).contains(&size),
+            InvalidBufferSize,
+            "{size} bytes cannot be allocated"
+        );
         let Some(memory) = HostMemory::zeroed(size, align.max(HostMemory::ALIGN)) else {
             bail!(OutOfHostMemory, "the host has no {size} bytes");
         };
@@ -130,22 +155,37 @@ impl Context {
 
     /// Every address of SVM or of a buffer that the application has been told.
     pub fn published_addresses(&self) -> Vec<Range<u64>> {
-        let mut ranges: Vec<_> =
-            self.addressed.locked().iter().map(|(&(_, start), &(size, _))| start..start + size as u64).collect();
-        ranges.extend(self.svm.locked().iter().map(|(&start, memory)| start as u64..(start + memory.size()) as u64));
+        let mut ranges: Vec<_> = self
+            .addressed
+            .locked()
+            .iter()
+            .map(|(&(_, start), &(size, _))| start..start + size as u64)
+            .collect();
+        ranges.extend(
+            self.svm
+                .locked()
+                .iter()
+                .map(|(&start, memory)| start as u64..(start + memory.size()) as u64),
+        );
         ranges
     }
 
     /// Gives a buffer's address on a device, and lets kernels be given addresses within it.
     pub fn publish_address(&self, device: usize, buffer: &Arc<Memory>) -> Result<u64> {
-        let Some(start) = self.devices[device].screen.resource_get_address(&buffer.storage.copy_on(device)?.resource)
+        let Some(start) = self.devices[device]
+            .screen
+            .resource_get_address(&buffer.storage.copy_on(device)?.resource)
         else {
             bail!(OutOfResources, "the driver gave the buffer no address");
         };
         if buffer.parent.is_none() {
-            self.addressed.locked().insert((device, start), (buffer.size, Arc::downgrade(buffer)));
+            self.addressed
+                .locked()
+                .insert((device, start), (buffer.size, Arc::downgrade(buffer)));
             let context = buffer.storage.context.clone();
-            buffer.destructors.push(move || context.withdraw_address(device, start));
+            buffer
+                .destructors
+                .push(move || context.withdraw_address(device, start));
         }
         Ok(start + buffer.offset as u64)
     }
@@ -153,7 +193,10 @@ impl Context {
     fn withdraw_address(&self, device: usize, start: u64) {
         let mut addressed = self.addressed.locked();
         // A new buffer may have been given the address already.
-        if addressed.get(&(device, start)).is_some_and(|(_, buffer)| buffer.strong_count() == 0) {
+        if addressed
+            .get(&(device, start))
+            .is_some_and(|(_, buffer)| buffer.strong_count() == 0)
+        {
             addressed.remove(&(device, start));
         }
     }
@@ -169,7 +212,10 @@ impl Context {
                 .map(|(k, v)| (k.1, v.1.clone()));
             let (start, buffer) = below?;
             let offset = (address - start) as usize;
-            buffer.upgrade().filter(|buffer| offset < buffer.size).map(|buffer| (buffer, offset))
+            buffer
+                .upgrade()
+                .filter(|buffer| offset < buffer.size)
+                .map(|buffer| (buffer, offset))
         })
     }
 }

@@ -24,7 +24,13 @@ impl Device {
     pub fn new(screen: Arc<dyn PipeScreen>, settings: &Settings) -> Result<Arc<Self>> {
         let screen = layers::stack(screen, settings);
         let mut caps = screen.caps().clone();
-        ensure!(caps.missing.is_empty(), DeviceNotAvailable, "{} lacks {}", caps.driver, caps.missing.join(", "));
+        ensure!(
+            caps.missing.is_empty(),
+            DeviceNotAvailable,
+            "{} lacks {}",
+            caps.driver,
+            caps.missing.join(", ")
+        );
 
         if settings.swap {
             caps.abi.byte_order = caps.abi.byte_order.other();
@@ -33,13 +39,21 @@ impl Device {
             caps.abi.narrowest_load = 4;
         }
         caps.device_type = settings.device_type.unwrap_or(caps.device_type);
-        caps.max_grid_size = caps.max_grid_size.map(|size| size.min(settings.max_work_groups.unwrap_or(size)));
+        caps.max_grid_size = caps
+            .max_grid_size
+            .map(|size| size.min(settings.max_work_groups.unwrap_or(size)));
         caps.max_mem_alloc_size = caps.max_mem_alloc_size.min(u32::MAX.into());
         if !settings.intel {
             caps.features -= Features::INTEL_SUBGROUPS;
         }
         caps.features -= unusable_image_features(&*screen);
-        Ok(Arc::new(Self { screen, caps, settings: settings.clone(), helper: Mutex::new(None), lost: false.into() }))
+        Ok(Arc::new(Self {
+            screen,
+            caps,
+            settings: settings.clone(),
+            helper: Mutex::new(None),
+            lost: false.into(),
+        }))
     }
 
     pub fn has(&self, features: Features) -> bool {
@@ -63,7 +77,8 @@ impl Device {
             (caps.max_texture_array_layers, 2048),
             (caps.max_texel_buffer_elements, 65536),
         ];
-        !self.has(Features::INT64) || self.has(Features::IMAGES) && limits.iter().any(|(own, least)| own < least)
+        !self.has(Features::INT64)
+            || self.has(Features::IMAGES) && limits.iter().any(|(own, least)| own < least)
     }
 
     /// The bytes of arguments that a kernel can count on, with room left for widening and hidden ones.
@@ -77,7 +92,8 @@ impl Device {
 
     /// The one size that `cl_intel_required_subgroup_size` lets a kernel ask for, if it is offered.
     pub fn requirable_subgroup_size(&self) -> Option<u32> {
-        Some(self.caps.subgroup_sizes).filter(|size| self.has(Features::INTEL_SUBGROUPS) && size.is_power_of_two())
+        Some(self.caps.subgroup_sizes)
+            .filter(|size| self.has(Features::INTEL_SUBGROUPS) && size.is_power_of_two())
     }
 
     /// Whether a buffer can simply be host memory, which transfers and maps then reach directly.
@@ -97,7 +113,8 @@ impl Device {
     pub fn supports_format(&self, format: Format, target: Target, access: Access) -> bool {
         let allowed = match format.order {
             ChannelOrder::Depth => {
-                self.has(Features::DEPTH_IMAGES) && matches!(target, Target::Texture2d | Target::Texture2dArray)
+                self.has(Features::DEPTH_IMAGES)
+                    && matches!(target, Target::Texture2d | Target::Texture2dArray)
             }
             // Writing is an extension of its own, and OpenCL has no sRGB buffer images.
             order if order.is_srgb() => !access.writes() && target != Target::Buffer,
@@ -105,12 +122,15 @@ impl Device {
         };
         allowed
             && self.has(Features::IMAGES)
-            && self.screen.is_format_supported(format, target, Self::image_bind(access))
+            && self
+                .screen
+                .is_format_supported(format, target, Self::image_bind(access))
     }
 
     /// The device's clock in nanoseconds, or the host's if it has none.
     pub fn now(&self) -> u64 {
-        static START: std::sync::LazyLock<std::time::Instant> = std::sync::LazyLock::new(std::time::Instant::now);
+        static START: std::sync::LazyLock<std::time::Instant> =
+            std::sync::LazyLock::new(std::time::Instant::now);
         if self.caps.timer_resolution != 0 {
             self.screen.get_timestamp()
         } else {
@@ -118,7 +138,10 @@ impl Device {
         }
     }
 
-    pub fn with_helper<T>(&self, work: impl FnOnce(&mut dyn PipeContext) -> PipeResult<T>) -> Result<T> {
+    pub fn with_helper<T>(
+        &self,
+        work: impl FnOnce(&mut dyn PipeContext) -> PipeResult<T>,
+    ) -> Result<T> {
         crate::stack::with_room(|| {
             let mut helper = self.helper.locked();
             let pipe = match &mut *helper {
@@ -160,14 +183,23 @@ impl Device {
 /// The image features whose basic format the driver lacks.
 fn unusable_image_features(screen: &dyn PipeScreen) -> Features {
     let rgba8 = Format::new(ChannelOrder::Rgba, ChannelType::Unorm8);
-    let has = |format, target| screen.is_format_supported(format, target, Device::image_bind(Access::ReadWrite));
-    let dependents = Features::READ_WRITE_IMAGES | Features::IMAGE_3D_WRITES | Features::DEPTH_IMAGES;
+    let has = |format, target| {
+        screen.is_format_supported(format, target, Device::image_bind(Access::ReadWrite))
+    };
+    let dependents =
+        Features::READ_WRITE_IMAGES | Features::IMAGE_3D_WRITES | Features::DEPTH_IMAGES;
     if !screen.caps().features.contains(Features::IMAGES) || !has(rgba8, Target::Texture2d) {
         return Features::IMAGES | dependents;
     }
     let mut unusable = Features::empty();
     unusable.set(Features::IMAGE_3D_WRITES, !has(rgba8, Target::Texture3d));
-    let depth = [ChannelType::Unorm16, ChannelType::Float].map(|kind| Format::new(ChannelOrder::Depth, kind));
-    unusable.set(Features::DEPTH_IMAGES, !depth.into_iter().all(|format| has(format, Target::Texture2d)));
+    let depth = [ChannelType::Unorm16, ChannelType::Float]
+        .map(|kind| Format::new(ChannelOrder::Depth, kind));
+    unusable.set(
+        Features::DEPTH_IMAGES,
+        !depth
+            .into_iter()
+            .all(|format| has(format, Target::Texture2d)),
+    );
     unusable
 }

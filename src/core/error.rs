@@ -77,14 +77,23 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, reason: impl Into<Box<str>>) -> Self {
-        Self { kind, reason: reason.into() }
+        Self {
+            kind,
+            reason: reason.into(),
+        }
     }
 
     /// Runs `work`, and makes an error of a panic, which is a bug in Trefoil or in a Rust driver.
     pub(crate) fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(Self::new(ErrorKind::OutOfResources, format!("internal error: {}", message.unwrap_or("a panic"))))
+            let message = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref::<&str>().copied());
+            Err(Self::new(
+                ErrorKind::OutOfResources,
+                format!("internal error: {}", message.unwrap_or("a panic")),
+            ))
         })
     }
 

@@ -85,13 +85,30 @@ pub(crate) struct Event {
 }
 
 impl Event {
-    fn new(context: &Arc<Context>, scheduler: Option<&Arc<Scheduler>>, status: Status) -> Arc<Self> {
+    fn new(
+        context: &Arc<Context>,
+        scheduler: Option<&Arc<Scheduler>>,
+        status: Status,
+    ) -> Arc<Self> {
         let (place, error, times, listeners, done) = Default::default();
         let (context, scheduler, status) = (context.clone(), scheduler.cloned(), status.0.into());
-        Arc::new(Self { context, scheduler, place, status, error, times, listeners, done })
+        Arc::new(Self {
+            context,
+            scheduler,
+            place,
+            status,
+            error,
+            times,
+            listeners,
+            done,
+        })
     }
 
-    pub(super) fn queued(context: &Arc<Context>, scheduler: &Arc<Scheduler>, timed: bool) -> Arc<Self> {
+    pub(super) fn queued(
+        context: &Arc<Context>,
+        scheduler: &Arc<Scheduler>,
+        timed: bool,
+    ) -> Arc<Self> {
         let event = Self::new(context, Some(scheduler), Status::QUEUED);
         if timed {
             event.record(Stage::Queued, scheduler.device.now().max(1));
@@ -125,15 +142,30 @@ impl Event {
 
     /// Whether its command has a place in this queue, and so comes before any that is added now.
     pub(super) fn is_placed_in(&self, scheduler: &Arc<Scheduler>) -> bool {
-        self.scheduler.as_ref().is_some_and(|own| Arc::ptr_eq(own, scheduler))
+        self.scheduler
+            .as_ref()
+            .is_some_and(|own| Arc::ptr_eq(own, scheduler))
             && self.place.load(Ordering::Acquire) != 0
     }
 
     pub fn set_user_status(&self, status: Status) -> Result<()> {
-        ensure!(self.scheduler.is_none(), InvalidEvent, "the event is a command's, not a user event");
-        ensure!(status <= Status::COMPLETE, InvalidValue, "status {} is neither complete nor an error", status.0);
+        ensure!(
+            self.scheduler.is_none(),
+            InvalidEvent,
+            "the event is a command's, not a user event"
+        );
+        ensure!(
+            status <= Status::COMPLETE,
+            InvalidValue,
+            "status {} is neither complete nor an error",
+            status.0
+        );
         let mut due = Vec::new();
-        ensure!(self.advance(status, &mut due), InvalidOperation, "the event's status has been set already");
+        ensure!(
+            self.advance(status, &mut due),
+            InvalidOperation,
+            "the event's status has been set already"
+        );
         run_without_deep_recursion(due);
         Ok(())
     }
@@ -152,12 +184,17 @@ impl Event {
         }
         self.status.store(status.0, Ordering::Release);
         if !listeners.callbacks.is_empty() {
-            let (triggered, waiting) =
-                std::mem::take(&mut listeners.callbacks).into_iter().partition(|entry| status <= entry.0);
+            let (triggered, waiting) = std::mem::take(&mut listeners.callbacks)
+                .into_iter()
+                .partition(|entry| status <= entry.0);
             listeners.callbacks = waiting;
             let mut triggered: Vec<_> = triggered;
             triggered.sort_by_key(|entry| std::cmp::Reverse(entry.0));
-            due.extend(triggered.into_iter().map(|(trigger, callback)| Due(callback, reported(trigger, status))));
+            due.extend(
+                triggered
+                    .into_iter()
+                    .map(|(trigger, callback)| Due(callback, reported(trigger, status))),
+            );
         }
         if listeners.sleepers > 0 {
             self.done.notify_all();
@@ -167,7 +204,11 @@ impl Event {
 
     /// Ends a command's event: complete, or with the code of its error.
     pub(super) fn settle(&self, due: &mut Vec<Due>) {
-        self.advance(self.error().map_or(Status::COMPLETE, |error| Status(error.kind() as i32)), due);
+        self.advance(
+            self.error()
+                .map_or(Status::COMPLETE, |error| Status(error.kind() as i32)),
+            due,
+        );
     }
 
     /// Registers a callback, or hands it back if the event has reached `trigger` already.
@@ -209,10 +250,22 @@ impl Event {
 
     /// When its command reached a stage, by the device's clock.
     pub fn time(&self, stage: Stage) -> Result<u64> {
-        ensure!(self.is_timed(), ProfilingInfoNotAvailable, "the event is not from a queue with profiling");
-        ensure!(self.status() == Status::COMPLETE, ProfilingInfoNotAvailable, "the command has not completed");
+        ensure!(
+            self.is_timed(),
+            ProfilingInfoNotAvailable,
+            "the event is not from a queue with profiling"
+        );
+        ensure!(
+            self.status() == Status::COMPLETE,
+            ProfilingInfoNotAvailable,
+            "the command has not completed"
+        );
         // The last two come from the device's own stream, whose clock may be read a little apart.
-        Ok(self.times[..=stage as usize].iter().map(|time| time.load(Ordering::Relaxed)).max().unwrap_or(0))
+        Ok(self.times[..=stage as usize]
+            .iter()
+            .map(|time| time.load(Ordering::Relaxed))
+            .max()
+            .unwrap_or(0))
     }
 }
 

@@ -26,11 +26,33 @@ impl Image {
         size: [usize; 3],
         strides: [usize; 2],
     ) -> Result<Self> {
-        ensure!(format.is_valid(), InvalidImageFormatDescriptor, "OpenCL has no format {format:?}");
-        let devices = || context.devices.iter().filter(|device| device.has(Features::IMAGES));
-        ensure!(devices().next().is_some(), InvalidOperation, "no device of the context has images");
-        ensure!(!size.contains(&0), InvalidImageSize, "an image of {size:?} pixels is empty");
-        let mut image = Self { target, format, size, strides };
+        ensure!(
+            format.is_valid(),
+            InvalidImageFormatDescriptor,
+            "OpenCL has no format {format:?}"
+        );
+        let devices = || {
+            context
+                .devices
+                .iter()
+                .filter(|device| device.has(Features::IMAGES))
+        };
+        ensure!(
+            devices().next().is_some(),
+            InvalidOperation,
+            "no device of the context has images"
+        );
+        ensure!(
+            !size.contains(&0),
+            InvalidImageSize,
+            "an image of {size:?} pixels is empty"
+        );
+        let mut image = Self {
+            target,
+            format,
+            size,
+            strides,
+        };
         ensure!(
             devices().any(|device| image.fits(device)),
             InvalidImageSize,
@@ -38,7 +60,9 @@ impl Image {
         );
 
         let layout = Strided::new([0; 3], strides, image.extent(size));
-        image.strides = layout.map_err(|error| error.with_kind(super::ErrorKind::InvalidImageDescriptor))?.strides;
+        image.strides = layout
+            .map_err(|error| error.with_kind(super::ErrorKind::InvalidImageDescriptor))?
+            .strides;
         let (row, pixel) = (image.strides[0], format.pixel_size());
         ensure!(
             row % pixel == 0,
@@ -59,12 +83,19 @@ impl Image {
             Target::Texture2dArray => [plane, plane, layers],
             Target::Texture3d => [caps.max_texture_3d_size; 3],
         };
-        self.size.iter().zip(limits).all(|(&size, limit)| size <= limit as usize)
+        self.size
+            .iter()
+            .zip(limits)
+            .all(|(&size, limit)| size <= limit as usize)
     }
 
     /// A region of pixels as bytes, rows and layers.
     pub fn extent(&self, [width, height, depth]: [usize; 3]) -> [usize; 3] {
-        [width.saturating_mul(self.format.pixel_size()), height, depth]
+        [
+            width.saturating_mul(self.format.pixel_size()),
+            height,
+            depth,
+        ]
     }
 
     /// The bytes from its first pixel to its last.
@@ -85,50 +116,114 @@ impl Image {
     }
 
     pub fn check_usable(&self, device: &Device, access: Access) -> Result<()> {
-        let (Self { format, target, size, .. }, name) = (self, &device.caps.name);
-        ensure!(device.has(Features::IMAGES), InvalidOperation, "{name} has no images");
-        ensure!(self.fits(device), InvalidImageSize, "{size:?} pixels are too many for {name}");
+        let (
+            Self {
+                format,
+                target,
+                size,
+                ..
+            },
+            name,
+        ) = (self, &device.caps.name);
+        ensure!(
+            device.has(Features::IMAGES),
+            InvalidOperation,
+            "{name} has no images"
+        );
+        ensure!(
+            self.fits(device),
+            InvalidImageSize,
+            "{size:?} pixels are too many for {name}"
+        );
         let supported = device.supports_format(*format, *target, access);
-        ensure!(supported, ImageFormatNotSupported, "{name} lacks {format:?} as a {target:?} for {access:?}");
+        ensure!(
+            supported,
+            ImageFormatNotSupported,
+            "{name} lacks {format:?} as a {target:?} for {access:?}"
+        );
         Ok(())
     }
 
     /// The first device that can hold it.
     fn first_device(&self, context: &Context, access: Access) -> Result<usize> {
-        match context.devices.iter().position(|device| self.check_usable(device, access).is_ok()) {
+        match context
+            .devices
+            .iter()
+            .position(|device| self.check_usable(device, access).is_ok())
+        {
             Some(index) => Ok(index),
             None => {
-                bail!(ImageFormatNotSupported, "no device has {:?} as a {:?} for {access:?}", self.format, self.target)
+                bail!(
+                    ImageFormatNotSupported,
+                    "no device has {:?} as a {:?} for {access:?}",
+                    self.format,
+                    self.target
+                )
             }
         }
     }
 }
 
 impl Memory {
-    pub fn texture(context: &Arc<Context>, image: Image, access: Access, contents: Contents) -> Result<Arc<Self>> {
+    pub fn texture(
+        context: &Arc<Context>,
+        image: Image,
+        access: Access,
+        contents: Contents,
+    ) -> Result<Arc<Self>> {
         let first = image.first_device(context, access)?;
-        let (pixels, limit) = (image.extent(image.size).iter().product::<usize>(), context.max_allocation());
-        ensure!(pixels <= limit, MemObjectAllocationFailure, "an image of {pixels} bytes is over the limit of {limit}");
+        let (pixels, limit) = (
+            image.extent(image.size).iter().product::<usize>(),
+            context.max_allocation(),
+        );
+        ensure!(
+            pixels <= limit,
+            MemObjectAllocationFailure,
+            "an image of {pixels} bytes is over the limit of {limit}"
+        );
 
-        let (size, bind) = (image.size.map(|size| size as u32), Device::image_bind(access));
-        let template =
-            ResourceTemplate { target: image.target, format: Some(image.format), size, bind, staging: false };
+        let (size, bind) = (
+            image.size.map(|size| size as u32),
+            Device::image_bind(access),
+        );
+        let template = ResourceTemplate {
+            target: image.target,
+            format: Some(image.format),
+            size,
+            bind,
+            staging: false,
+        };
         // The pitches of data that is only copied do not outlive the copy.
         let tight = Image::new(context, image.target, image.format, image.size, [0; 2])?;
-        let kept = if contents.home().is_some() { image } else { tight };
+        let kept = if contents.home().is_some() {
+            image
+        } else {
+            tight
+        };
         let storage = Storage::new(context, template, kept.byte_size(), contents.home());
         match contents.bytes() {
             Some(bytes) => storage.initialize(first, bytes, image.strides)?,
             None => _ = storage.copy_on(first)?,
         }
-        Ok(Arc::new(Self::whole(storage, kept.byte_size(), access, Some(kept))))
+        Ok(Arc::new(Self::whole(
+            storage,
+            kept.byte_size(),
+            access,
+            Some(kept),
+        )))
     }
 
     /// An image of any shape that starts as a copy of `pixels`, which are laid out as `image` says.
-    pub fn image_of(context: &Arc<Context>, image: Image, access: Access, pixels: &[u8]) -> Result<Arc<Self>> {
+    pub fn image_of(
+        context: &Arc<Context>,
+        image: Image,
+        access: Access,
+        pixels: &[u8],
+    ) -> Result<Arc<Self>> {
         let contents = Contents::Copy(Self::stage(pixels)?);
         match image.target {
-            Target::Buffer => Self::buffer(context, pixels.len(), access, contents, false)?.image_over(image, access),
+            Target::Buffer => Self::buffer(context, pixels.len(), access, contents, false)?
+                .image_over(image, access),
             _ => Self::texture(context, image, access, contents),
         }
     }
@@ -137,10 +232,22 @@ impl Memory {
     pub fn image_over(self: &Arc<Self>, image: Image, access: Access) -> Result<Arc<Self>> {
         let device = &self.context().devices[image.first_device(self.context(), access)?];
         let (size, pixel) = (image.byte_size(), image.format.pixel_size());
-        ensure!(size <= self.size, InvalidImageSize, "an image of {size} bytes does not fit a buffer of {}", self.size);
+        ensure!(
+            size <= self.size,
+            InvalidImageSize,
+            "an image of {size} bytes does not fit a buffer of {}",
+            self.size
+        );
         if image.target == Target::Texture2d && !self.storage.is_texture() {
-            ensure!(device.has_images_from_buffers(), InvalidOperation, "the device has no 2D images from buffers");
-            let (row, align) = (image.strides[0] / pixel, device.caps.linear_image_pitch_alignment as usize);
+            ensure!(
+                device.has_images_from_buffers(),
+                InvalidOperation,
+                "the device has no 2D images from buffers"
+            );
+            let (row, align) = (
+                image.strides[0] / pixel,
+                device.caps.linear_image_pitch_alignment as usize,
+            );
             ensure!(
                 row % align == 0,
                 InvalidImageFormatDescriptor,
@@ -170,9 +277,15 @@ impl Memory {
     }
 
     /// Where a region of this image starts, and its extent as bytes, rows and layers.
-    pub fn pixels(self: &Arc<Self>, origin: [usize; 3], region: [usize; 3]) -> Result<(Location, [usize; 3])> {
+    pub fn pixels(
+        self: &Arc<Self>,
+        origin: [usize; 3],
+        region: [usize; 3],
+    ) -> Result<(Location, [usize; 3])> {
         let image = self.as_image()?;
-        let fits = |axis: usize| region[axis] != 0 && region[axis] <= image.size[axis].saturating_sub(origin[axis]);
+        let fits = |axis: usize| {
+            region[axis] != 0 && region[axis] <= image.size[axis].saturating_sub(origin[axis])
+        };
         ensure!(
             (0..3).all(fits),
             InvalidValue,
@@ -190,7 +303,10 @@ impl Memory {
     pub fn everything(self: &Arc<Self>) -> Result<(Location, [usize; 3])> {
         match &self.image {
             Some(image) => self.pixels([0; 3], image.size),
-            None => Ok((Location::Bytes(self.clone(), Strided::at(0)), [self.size, 1, 1])),
+            None => Ok((
+                Location::Bytes(self.clone(), Strided::at(0)),
+                [self.size, 1, 1],
+            )),
         }
     }
 
@@ -200,6 +316,11 @@ impl Memory {
             size: [image.size[0] as u32, image.size[1] as u32],
             row_stride: image.strides[0] as u32,
         });
-        View { resource: resource.clone(), format: image.format, target: image.target, window }
+        View {
+            resource: resource.clone(),
+            format: image.format,
+            target: image.target,
+            window,
+        }
     }
 }

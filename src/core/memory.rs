@@ -50,9 +50,23 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub(super) fn whole(storage: Arc<Storage>, size: usize, access: Access, image: Option<Image>) -> Self {
+    pub(super) fn whole(
+        storage: Arc<Storage>,
+        size: usize,
+        access: Access,
+        image: Option<Image>,
+    ) -> Self {
         let (maps, destructors) = Default::default();
-        Self { storage, offset: 0, size, access, image, maps, destructors, parent: None }
+        Self {
+            storage,
+            offset: 0,
+            size,
+            access,
+            image,
+            maps,
+            destructors,
+            parent: None,
+        }
     }
 
     pub(super) fn part(
@@ -63,12 +77,20 @@ impl Memory {
         image: Option<Image>,
     ) -> Arc<Self> {
         let part = Self::whole(self.storage.clone(), size, access, image);
-        Arc::new(Self { offset: self.offset + offset, parent: Some(self.clone()), ..part })
+        Arc::new(Self {
+            offset: self.offset + offset,
+            parent: Some(self.clone()),
+            ..part
+        })
     }
 
     pub fn check_buffer_size(context: &Context, size: usize) -> Result<()> {
         let limit = context.max_allocation();
-        ensure!((1..=limit).contains(&size), InvalidBufferSize, "a buffer holds 1 to {limit} bytes, not {size}");
+        ensure!(
+            (1..=limit).contains(&size),
+            InvalidBufferSize,
+            "a buffer holds 1 to {limit} bytes, not {size}"
+        );
         Ok(())
     }
 
@@ -89,8 +111,11 @@ impl Memory {
             staging,
         };
         let storage = Storage::new(context, template, size, contents.home());
-        let first =
-            context.devices.iter().position(|device| device.caps.max_mem_alloc_size >= size as u64).unwrap_or(0);
+        let first = context
+            .devices
+            .iter()
+            .position(|device| device.caps.max_mem_alloc_size >= size as u64)
+            .unwrap_or(0);
         match contents.bytes() {
             Some(bytes) => storage.initialize(first, bytes, [0; 2])?,
             None => _ = storage.copy_on(first)?,
@@ -99,11 +124,22 @@ impl Memory {
     }
 
     /// A buffer for the state tracker's own data.
-    pub(super) fn internal(context: &Arc<Context>, bytes: &[u8], access: Access) -> Result<Option<Arc<Self>>> {
+    pub(super) fn internal(
+        context: &Arc<Context>,
+        bytes: &[u8],
+        access: Access,
+    ) -> Result<Option<Arc<Self>>> {
         if bytes.is_empty() {
             return Ok(None);
         }
-        Self::buffer(context, bytes.len(), access, Contents::Copy(Self::stage(bytes)?), false).map(Some)
+        Self::buffer(
+            context,
+            bytes.len(),
+            access,
+            Contents::Copy(Self::stage(bytes)?),
+            false,
+        )
+        .map(Some)
     }
 
     /// Host memory that holds a copy of some bytes.
@@ -121,12 +157,25 @@ impl Memory {
         }
     }
 
-    pub fn sub_buffer(self: &Arc<Self>, offset: usize, size: usize, access: Access) -> Result<Arc<Self>> {
-        ensure!(self.image.is_none() && self.parent.is_none(), InvalidMemObject, "only a whole buffer has sub-buffers");
+    pub fn sub_buffer(
+        self: &Arc<Self>,
+        offset: usize,
+        size: usize,
+        access: Access,
+    ) -> Result<Arc<Self>> {
+        ensure!(
+            self.image.is_none() && self.parent.is_none(),
+            InvalidMemObject,
+            "only a whole buffer has sub-buffers"
+        );
         ensure!(size != 0, InvalidBufferSize, "a sub-buffer cannot be empty");
         self.check_range(offset, size)?;
         let align = Device::BASE_ALIGN;
-        ensure!(offset % align == 0, MisalignedSubBufferOffset, "origin {offset} is not a multiple of {align}");
+        ensure!(
+            offset % align == 0,
+            MisalignedSubBufferOffset,
+            "origin {offset} is not a multiple of {align}"
+        );
         Ok(self.part(offset, size, access, None))
     }
 
@@ -141,25 +190,36 @@ impl Memory {
 
     /// Whether it was made over an SVM allocation, which the host may change with no command.
     pub fn lies_in_svm(&self) -> bool {
-        self.storage.home().is_some_and(|home| self.context().svm_at(home.address()).is_some())
+        self.storage
+            .home()
+            .is_some_and(|home| self.context().svm_at(home.address()).is_some())
     }
 
     /// Where kernels on a device see a buffer, if the driver tells.
     pub fn addresses_on(&self, index: usize) -> Option<std::ops::Range<u64>> {
-        let device = Some(&self.context().devices[index]).filter(|device| device.caps.fixed_addresses)?;
-        let start =
-            device.screen.resource_get_address(&self.storage.copy_on(index).ok()?.resource)? + self.offset as u64;
+        let device =
+            Some(&self.context().devices[index]).filter(|device| device.caps.fixed_addresses)?;
+        let start = device
+            .screen
+            .resource_get_address(&self.storage.copy_on(index).ok()?.resource)?
+            + self.offset as u64;
         Some(start..start + self.size as u64)
     }
 
     pub fn check_range(&self, offset: usize, size: usize) -> Result<()> {
         let fits = offset <= self.size && size <= self.size - offset;
-        ensure!(fits, InvalidValue, "{size} bytes at offset {offset} do not fit a buffer of {}", self.size);
+        ensure!(
+            fits,
+            InvalidValue,
+            "{size} bytes at offset {offset} do not fit a buffer of {}",
+            self.size
+        );
         Ok(())
     }
 
     /// Its storage on a device, up to date there.
     pub(super) fn acquire(&self, device: usize, access: Access) -> Result<&DeviceCopy> {
-        self.storage.acquire(device, self.offset..self.offset + self.size, access)
+        self.storage
+            .acquire(device, self.offset..self.offset + self.size, access)
     }
 }

@@ -38,7 +38,11 @@ fn padded(sizes: &[usize], rest: u64) -> [u64; 3] {
 impl NdRange {
     pub fn resolve(request: &RangeRequest<'_>, code: &Code) -> Result<Self> {
         let (caps, dims) = (&code.device().caps, request.global.len());
-        ensure!((1..=3).contains(&dims), InvalidWorkDimension, "a range has 1 to 3 dimensions, not {dims}");
+        ensure!(
+            (1..=3).contains(&dims),
+            InvalidWorkDimension,
+            "a range has 1 to 3 dimensions, not {dims}"
+        );
         for (what, sizes) in [("local size", request.local), ("offset", request.offset)] {
             let own = sizes.map_or(dims, <[_]>::len);
             ensure!(
@@ -48,11 +52,18 @@ impl NdRange {
             );
         }
 
-        let (global, offset) = (padded(request.global, 1), padded(request.offset.unwrap_or(&[]), 0));
+        let (global, offset) = (
+            padded(request.global, 1),
+            padded(request.offset.unwrap_or(&[]), 0),
+        );
         let bits = caps.abi.address_bits;
         let largest = u64::MAX >> (64 - bits);
         for (axis, (&size, &offset)) in global.iter().zip(&offset).enumerate() {
-            ensure!(size <= largest, InvalidGlobalWorkSize, "dimension {axis}: {size} items do not fit {bits} bits");
+            ensure!(
+                size <= largest,
+                InvalidGlobalWorkSize,
+                "dimension {axis}: {size} items do not fit {bits} bits"
+            );
             ensure!(
                 offset <= largest - size,
                 InvalidGlobalOffset,
@@ -61,10 +72,16 @@ impl NdRange {
         }
 
         let (name, limits) = (&code.signature.name, code.limits()?);
-        let required = code.signature.required_block.map(|block| block.map(u64::from));
+        let required = code
+            .signature
+            .required_block
+            .map(|block| block.map(u64::from));
         let block = match (request.local.map(|local| padded(local, 1)), required) {
             (Some(local), Some(required)) if local != required => {
-                bail!(InvalidWorkGroupSize, "kernel {name} requires a local size of {required:?}, got {local:?}")
+                bail!(
+                    InvalidWorkGroupSize,
+                    "kernel {name} requires a local size of {required:?}, got {local:?}"
+                )
             }
             (Some(block), _) | (None, Some(block)) => check_block(block, limits, caps)?,
             (None, None) => choose_block(global, code.allows_non_uniform, limits, caps),
@@ -73,7 +90,10 @@ impl NdRange {
         if !range.is_uniform() && !code.allows_non_uniform {
             let axis = range.rest.iter().take_while(|&&rest| rest == 0).count();
             let (size, global) = (block[axis], global[axis]);
-            bail!(InvalidWorkGroupSize, "dimension {axis}: a local size of {size} does not divide {global}");
+            bail!(
+                InvalidWorkGroupSize,
+                "dimension {axis}: a local size of {size} does not divide {global}"
+            );
         }
         Ok(range)
     }
@@ -81,12 +101,20 @@ impl NdRange {
     fn new(work_dim: u32, offset: [u64; 3], global: [u64; 3], block: [u32; 3]) -> Self {
         let groups = std::array::from_fn(|axis| global[axis].div_ceil(block[axis].into()));
         let rest = std::array::from_fn(|axis| (global[axis] % u64::from(block[axis])) as u32);
-        Self { work_dim, offset, groups, block, rest }
+        Self {
+            work_dim,
+            offset,
+            groups,
+            block,
+            rest,
+        }
     }
 
     /// The items along each axis.
     pub fn global(&self) -> [u64; 3] {
-        std::array::from_fn(|axis| self.full_groups(axis) * u64::from(self.block[axis]) + u64::from(self.rest[axis]))
+        std::array::from_fn(|axis| {
+            self.full_groups(axis) * u64::from(self.block[axis]) + u64::from(self.rest[axis])
+        })
     }
 
     fn full_groups(&self, axis: usize) -> u64 {
@@ -124,8 +152,19 @@ impl NdRange {
 
     /// The same groups in as unlike an order as a few dozen launches allow.
     pub(super) fn pieces_backwards(&self, caps: &Caps) -> impl Iterator<Item = Piece> {
-        let max_groups = self.groups.into_iter().fold(1, u64::saturating_mul).div_ceil(64).min(caps.max_groups);
-        self.pieces(&Caps { max_groups, ..caps.clone() }).collect::<Vec<_>>().into_iter().rev()
+        let max_groups = self
+            .groups
+            .into_iter()
+            .fold(1, u64::saturating_mul)
+            .div_ceil(64)
+            .min(caps.max_groups);
+        self.pieces(&Caps {
+            max_groups,
+            ..caps.clone()
+        })
+        .collect::<Vec<_>>()
+        .into_iter()
+        .rev()
     }
 
     /// A driver runs groups of one size at a time, so smaller last groups make up to eight boxes.
@@ -148,14 +187,22 @@ impl NdRange {
 fn largest_grid(groups: [u64; 3], caps: &Caps) -> [u64; 3] {
     let mut budget = caps.max_groups;
     std::array::from_fn(|axis| {
-        let size = groups[axis].min(caps.max_grid_size[axis].into()).min(budget).max(1);
+        let size = groups[axis]
+            .min(caps.max_grid_size[axis].into())
+            .min(budget)
+            .max(1);
         budget /= size;
         size
     })
 }
 
 /// Cuts a box of groups, which may be empty, into grids that the driver takes.
-fn split(origin: [u64; 3], groups: [u64; 3], block: [u32; 3], caps: &Caps) -> impl Iterator<Item = Piece> {
+fn split(
+    origin: [u64; 3],
+    groups: [u64; 3],
+    block: [u32; 3],
+    caps: &Caps,
+) -> impl Iterator<Item = Piece> {
     let largest = largest_grid(groups, caps);
     let next = move |first: &[u64; 3]| {
         let axis = (0..3).find(|&axis| groups[axis] - first[axis] > largest[axis])?;
@@ -179,20 +226,32 @@ fn check_block(block: [u64; 3], limits: ComputeStateInfo, caps: &Caps) -> Result
             "dimension {axis}: a local size of {size} is over the limit of {limit}"
         );
     }
-    let (items, limit) = (block.into_iter().fold(1, u64::saturating_mul), limits.max_threads);
+    let (items, limit) = (
+        block.into_iter().fold(1, u64::saturating_mul),
+        limits.max_threads,
+    );
     ensure!(
         items <= limit.into(),
         InvalidWorkGroupSize,
         "a group of {items} items is over the kernel's limit of {limit}"
     );
-    ensure!(items != 0, InvalidWorkGroupSize, "a local size of {block:?} has no items");
+    ensure!(
+        items != 0,
+        InvalidWorkGroupSize,
+        "a local size of {block:?} has no items"
+    );
     Ok(block.map(|size| size as u32))
 }
 
 /// Groups as large as still leave enough of them to fill the device, and a whole number of SIMD
 /// widths along x where the range allows. With `non_uniform`, a range that has no such divisors gets
 /// them all the same.
-fn choose_block(global: [u64; 3], non_uniform: bool, limits: ComputeStateInfo, caps: &Caps) -> [u32; 3] {
+fn choose_block(
+    global: [u64; 3],
+    non_uniform: bool,
+    limits: ComputeStateInfo,
+    caps: &Caps,
+) -> [u32; 3] {
     let units = u64::from(caps.max_compute_units.max(1));
     let (largest, wanted_groups) = match caps.device_type {
         // A group is one call, and nothing is gained by having many at once.
@@ -200,7 +259,10 @@ fn choose_block(global: [u64; 3], non_uniform: bool, limits: ComputeStateInfo, c
         // zink reports one compute unit whatever the GPU, so assume a large one.
         _ => (256, (2 * units).max(256)),
     };
-    let (simd, items) = (u64::from(limits.preferred_simd_size), global.into_iter().fold(1, u64::saturating_mul));
+    let (simd, items) = (
+        u64::from(limits.preferred_simd_size),
+        global.into_iter().fold(1, u64::saturating_mul),
+    );
     // A power of two, since each new size may cost the driver a compile.
     let share = 1 << (items / wanted_groups).max(1).ilog2();
     let budget = share.min(largest).max(simd).min(limits.max_threads.into());
@@ -210,8 +272,17 @@ fn choose_block(global: [u64; 3], non_uniform: bool, limits: ComputeStateInfo, c
         std::array::from_fn(|axis| {
             let size = global[axis].max(1);
             let limit = budget.min(caps.max_block_size[axis].into()).min(size);
-            let divisor = |step: u64| (1..=limit / step).rev().map(|n| n * step).find(|n| size % n == 0);
-            let best = || divisor(if axis == 0 { simd } else { 1 }).or_else(|| divisor(1)).unwrap_or(1);
+            let divisor = |step: u64| {
+                (1..=limit / step)
+                    .rev()
+                    .map(|n| n * step)
+                    .find(|n| size % n == 0)
+            };
+            let best = || {
+                divisor(if axis == 0 { simd } else { 1 })
+                    .or_else(|| divisor(1))
+                    .unwrap_or(1)
+            };
             let chosen = if must_divide { best() } else { limit };
             budget /= chosen;
             chosen as u32
@@ -222,7 +293,9 @@ fn choose_block(global: [u64; 3], non_uniform: bool, limits: ComputeStateInfo, c
         return uniform;
     }
     // Smaller last groups cost more launches and a slower variant, so a fair divisor is better.
-    let (full, items) = (choose(false), |block: [u32; 3]| block.iter().product::<u32>());
+    let (full, items) = (choose(false), |block: [u32; 3]| {
+        block.iter().product::<u32>()
+    });
     let fills_lanes = u64::from(uniform[0]) % simd == 0 || 2 * uniform[0] > full[0];
     if fills_lanes && 4 * items(uniform) >= items(full) {
         uniform
@@ -237,21 +310,43 @@ mod tests {
 
     use super::*;
 
-    const LIMITS: ComputeStateInfo =
-        ComputeStateInfo { max_threads: 128, preferred_simd_size: 32, simd_sizes: 32, private_memory: 0 };
+    const LIMITS: ComputeStateInfo = ComputeStateInfo {
+        max_threads: 128,
+        preferred_simd_size: 32,
+        simd_sizes: 32,
+        private_memory: 0,
+    };
 
     #[test]
     fn chosen_groups_are_whole_simd_widths() {
-        assert_eq!(choose_block([1 << 20, 1, 1], false, LIMITS, &Caps::default()), [128, 1, 1]);
-        assert_eq!(choose_block([96 * 1001, 1, 1], false, LIMITS, &Caps::default()), [96, 1, 1]);
-        assert_eq!(choose_block([10007, 1024, 1], false, LIMITS, &Caps::default()), [1, 128, 1]);
+        assert_eq!(
+            choose_block([1 << 20, 1, 1], false, LIMITS, &Caps::default()),
+            [128, 1, 1]
+        );
+        assert_eq!(
+            choose_block([96 * 1001, 1, 1], false, LIMITS, &Caps::default()),
+            [96, 1, 1]
+        );
+        assert_eq!(
+            choose_block([10007, 1024, 1], false, LIMITS, &Caps::default()),
+            [1, 128, 1]
+        );
     }
 
     #[test]
     fn an_awkward_size_gets_full_groups_where_the_last_may_be_smaller() {
-        assert_eq!(choose_block([1_000_003, 1, 1], true, LIMITS, &Caps::default()), [128, 1, 1]);
-        assert_eq!(choose_block([10007, 1024, 1], true, LIMITS, &Caps::default()), [128, 1, 1]);
-        assert_eq!(choose_block([96 * 1001, 1, 1], true, LIMITS, &Caps::default()), [96, 1, 1]);
+        assert_eq!(
+            choose_block([1_000_003, 1, 1], true, LIMITS, &Caps::default()),
+            [128, 1, 1]
+        );
+        assert_eq!(
+            choose_block([10007, 1024, 1], true, LIMITS, &Caps::default()),
+            [128, 1, 1]
+        );
+        assert_eq!(
+            choose_block([96 * 1001, 1, 1], true, LIMITS, &Caps::default()),
+            [96, 1, 1]
+        );
     }
 
     proptest! {

@@ -1,11 +1,19 @@
 //! Build, compile and link options.
 
 /// Taken by the compiler and the linker, and passed to clang.
-const MATH: &[&str] =
-    &["-cl-fast-relaxed-math", "-cl-finite-math-only", "-cl-no-signed-zeros", "-cl-unsafe-math-optimizations"];
+const MATH: &[&str] = &[
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-no-signed-zeros",
+    "-cl-unsafe-math-optimizations",
+];
 
 /// Taken by the compiler and the linker. They only permit something, so ignoring them is correct.
-const PERMISSIONS: &[&str] = &["-cl-denorms-are-zero", "-cl-no-subgroup-ifp", "-cl-no-signed-zeroes"];
+const PERMISSIONS: &[&str] = &[
+    "-cl-denorms-are-zero",
+    "-cl-no-subgroup-ifp",
+    "-cl-no-signed-zeroes",
+];
 
 pub(super) const UNIFORM_GROUPS: &str = "-cl-uniform-work-group-size";
 
@@ -20,7 +28,15 @@ const FOR_CLANG: &[&str] = &[
 ];
 
 /// Taken by the compiler and ignored: NIR does the optimising, whatever clang is told.
-const IGNORED: &[&str] = &["-cl-opt-disable", "-cl-strict-aliasing", "-g", "-O0", "-O1", "-O2", "-O3"];
+const IGNORED: &[&str] = &[
+    "-cl-opt-disable",
+    "-cl-strict-aliasing",
+    "-g",
+    "-O0",
+    "-O1",
+    "-O2",
+    "-O3",
+];
 
 /// Options that are passed to clang with whatever follows these.
 const PREFIXES: &[&str] = &["-D", "-U", "-I", "-W", "-f"];
@@ -37,7 +53,9 @@ pub(super) fn for_compiler(options: &str) -> Result<Vec<String>, String> {
     while let Some(word) = words.next() {
         let option = word.as_str();
         if ["-D", "-U", "-I", "-include"].contains(&option) {
-            let value = words.next().ok_or_else(|| format!("{option} needs a value"))?;
+            let value = words
+                .next()
+                .ok_or_else(|| format!("{option} needs a value"))?;
             kept.extend([word, value]);
         } else if let Some(standard) = option.strip_prefix("-cl-std=") {
             if !STANDARDS.contains(&standard.to_ascii_uppercase().as_str()) {
@@ -60,7 +78,12 @@ pub(super) fn for_compiler(options: &str) -> Result<Vec<String>, String> {
 pub(super) fn for_linker(options: &str) -> Result<bool, String> {
     let words = words(options)?;
     let has = |option: &str| words.iter().any(|word| word == option);
-    let known = [&["-create-library", "-enable-link-options"], MATH, PERMISSIONS].concat();
+    let known = [
+        &["-create-library", "-enable-link-options"],
+        MATH,
+        PERMISSIONS,
+    ]
+    .concat();
     match words.iter().find(|word| !known.contains(&word.as_str())) {
         Some(unknown) => Err(format!("unknown option {unknown}")),
         None if has("-enable-link-options") && !has("-create-library") => {
@@ -78,8 +101,24 @@ mod tests {
 
     #[test]
     fn spaces_and_quotes_are_as_in_a_shell() {
-        let kept = for_compiler("  -D A  -DB=2 -D F(x)=((x)+1) -D L={0,4} -I \"a b/inc\" -cl-opt-disable ").unwrap();
-        assert_eq!(kept, ["-D", "A", "-DB=2", "-D", "F(x)=((x)+1)", "-D", "L={0,4}", "-I", "a b/inc"]);
+        let kept = for_compiler(
+            "  -D A  -DB=2 -D F(x)=((x)+1) -D L={0,4} -I \"a b/inc\" -cl-opt-disable ",
+        )
+        .unwrap();
+        assert_eq!(
+            kept,
+            [
+                "-D",
+                "A",
+                "-DB=2",
+                "-D",
+                "F(x)=((x)+1)",
+                "-D",
+                "L={0,4}",
+                "-I",
+                "a b/inc"
+            ]
+        );
     }
 
     #[test]

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::{
-    bail, ensure, globals, options, Binary, BinaryKind, Code, Context, Device, Error, ErrorKind, Kernel, Result,
+    bail, ensure, globals, options, Binary, BinaryKind, Code, Context, Device, Error, ErrorKind,
+    Kernel, Result,
 };
 use crate::pipe::{Signature, Source, Spirv};
 use crate::sync::Lock;
@@ -51,7 +52,13 @@ pub(crate) struct Program {
 impl Program {
     fn new(context: &Arc<Context>, devices: &[Arc<Device>], origin: Origin) -> Arc<Self> {
         let builds = Mutex::new(vec![Build::default(); devices.len()]);
-        Arc::new(Self { context: context.clone(), devices: devices.into(), origin, builds, attached: Arc::default() })
+        Arc::new(Self {
+            context: context.clone(),
+            devices: devices.into(),
+            origin,
+            builds,
+            attached: Arc::default(),
+        })
     }
 
     pub fn from_source(context: &Arc<Context>, text: &[u8]) -> Arc<Self> {
@@ -59,14 +66,29 @@ impl Program {
     }
 
     pub fn from_il(context: &Arc<Context>, bytes: &[u8]) -> Result<Arc<Self>> {
-        let spirv = Spirv::from_bytes(bytes).map_err(|reason| Error::new(ErrorKind::InvalidValue, reason))?;
-        Ok(Self::new(context, &context.devices, Origin::Il(spirv, Mutex::default())))
+        let spirv = Spirv::from_bytes(bytes)
+            .map_err(|reason| Error::new(ErrorKind::InvalidValue, reason))?;
+        Ok(Self::new(
+            context,
+            &context.devices,
+            Origin::Il(spirv, Mutex::default()),
+        ))
     }
 
     /// There is a binary for each device.
-    pub fn from_binaries(context: &Arc<Context>, devices: &[Arc<Device>], binaries: Vec<Binary>) -> Arc<Self> {
+    pub fn from_binaries(
+        context: &Arc<Context>,
+        devices: &[Arc<Device>],
+        binaries: Vec<Binary>,
+    ) -> Arc<Self> {
         let program = Self::new(context, devices, Origin::Binary);
-        for ((build, device), binary) in program.builds.locked().iter_mut().zip(devices).zip(binaries) {
+        for ((build, device), binary) in program
+            .builds
+            .locked()
+            .iter_mut()
+            .zip(devices)
+            .zip(binaries)
+        {
             // Some applications take kernels from an executable without building it. If it does not
             // load, building it says why.
             build.kernels = program.load(device, &binary).unwrap_or(None);
@@ -78,7 +100,11 @@ impl Program {
     fn slot(&self, device: &Arc<Device>) -> Result<usize> {
         match self.devices.iter().position(|own| Arc::ptr_eq(own, device)) {
             Some(slot) => Ok(slot),
-            None => bail!(InvalidDevice, "{} is not one of the program's devices", device.caps.name),
+            None => bail!(
+                InvalidDevice,
+                "{} is not one of the program's devices",
+                device.caps.name
+            ),
         }
     }
 
@@ -91,14 +117,24 @@ impl Program {
         let Origin::Il(spirv, values) = &self.origin else {
             bail!(InvalidProgram, "the program was not made from SPIR-V")
         };
-        let Some(size) = spirv.spec_constant_size(id) else { bail!(InvalidSpecId, "no constant has the id {id}") };
-        ensure!(size == value.len(), InvalidValue, "constant {id} takes {size} bytes, got {}", value.len());
+        let Some(size) = spirv.spec_constant_size(id) else {
+            bail!(InvalidSpecId, "no constant has the id {id}")
+        };
+        ensure!(
+            size == value.len(),
+            InvalidValue,
+            "constant {id} takes {size} bytes, got {}",
+            value.len()
+        );
         let value = match size {
             1 => value[0].into(),
             2 => bytemuck::pod_read_unaligned::<u16>(value).into(),
             4 => bytemuck::pod_read_unaligned::<u32>(value).into(),
             8 => bytemuck::pod_read_unaligned(value),
-            _ => bail!(InvalidValue, "constant {id} has {size} bytes, which no type of OpenCL has"),
+            _ => bail!(
+                InvalidValue,
+                "constant {id} has {size} bytes, which no type of OpenCL has"
+            ),
         };
         values.locked().insert(id, value);
         Ok(())
@@ -106,29 +142,60 @@ impl Program {
 
     /// Compiles and links for some of its devices.
     pub fn build(&self, devices: &[Arc<Device>], options: &str) -> Result<()> {
-        let parsed =
-            options::for_compiler(options).map_err(|reason| Error::new(ErrorKind::InvalidBuildOptions, reason))?;
-        ensure!(!matches!(self.origin, Origin::Link), InvalidOperation, "a linked program cannot be built again");
-        self.run(devices, options, ErrorKind::BuildProgramFailure, |device, previous, log| {
-            let spirv = match previous {
-                Some(Binary { kind: BinaryKind::Executable, spirv }) if matches!(self.origin, Origin::Binary) => spirv,
-                _ => device.screen.compiler().link(&[self.translate(device, previous, &parsed, &[], log)?], false)?,
-            };
-            Ok(Binary { kind: BinaryKind::Executable, spirv })
-        })
+        let parsed = options::for_compiler(options)
+            .map_err(|reason| Error::new(ErrorKind::InvalidBuildOptions, reason))?;
+        ensure!(
+            !matches!(self.origin, Origin::Link),
+            InvalidOperation,
+            "a linked program cannot be built again"
+        );
+        self.run(
+            devices,
+            options,
+            ErrorKind::BuildProgramFailure,
+            |device, previous, log| {
+                let spirv = match previous {
+                    Some(Binary {
+                        kind: BinaryKind::Executable,
+                        spirv,
+                    }) if matches!(self.origin, Origin::Binary) => spirv,
+                    _ => device.screen.compiler().link(
+                        &[self.translate(device, previous, &parsed, &[], log)?],
+                        false,
+                    )?,
+                };
+                Ok(Binary {
+                    kind: BinaryKind::Executable,
+                    spirv,
+                })
+            },
+        )
     }
 
-    pub fn compile(&self, devices: &[Arc<Device>], options: &str, headers: &[(String, Arc<[u8]>)]) -> Result<()> {
-        let parsed =
-            options::for_compiler(options).map_err(|reason| Error::new(ErrorKind::InvalidCompilerOptions, reason))?;
+    pub fn compile(
+        &self,
+        devices: &[Arc<Device>],
+        options: &str,
+        headers: &[(String, Arc<[u8]>)],
+    ) -> Result<()> {
+        let parsed = options::for_compiler(options)
+            .map_err(|reason| Error::new(ErrorKind::InvalidCompilerOptions, reason))?;
         ensure!(
             matches!(self.origin, Origin::Source(_) | Origin::Il(..)),
             InvalidOperation,
             "the program has no source"
         );
-        self.run(devices, options, ErrorKind::CompileProgramFailure, |device, previous, log| {
-            Ok(Binary { kind: BinaryKind::Object, spirv: self.translate(device, previous, &parsed, headers, log)? })
-        })
+        self.run(
+            devices,
+            options,
+            ErrorKind::CompileProgramFailure,
+            |device, previous, log| {
+                Ok(Binary {
+                    kind: BinaryKind::Object,
+                    spirv: self.translate(device, previous, &parsed, headers, log)?,
+                })
+            },
+        )
     }
 
     /// Gives the new program even if linking fails, since it holds the log.
@@ -138,11 +205,16 @@ impl Program {
         options: &str,
         inputs: &[Arc<Self>],
     ) -> Result<(Arc<Self>, Result<()>)> {
-        let library =
-            options::for_linker(options).map_err(|reason| Error::new(ErrorKind::InvalidLinkerOptions, reason))?;
+        let library = options::for_linker(options)
+            .map_err(|reason| Error::new(ErrorKind::InvalidLinkerOptions, reason))?;
         let objects_on = |device: &Arc<Device>| -> Vec<Spirv> {
-            let binaries = inputs.iter().filter_map(|input| input.build_on(device).ok()?.binary);
-            binaries.filter(|binary| binary.kind != BinaryKind::Executable).map(|binary| binary.spirv).collect()
+            let binaries = inputs
+                .iter()
+                .filter_map(|input| input.build_on(device).ok()?.binary);
+            binaries
+                .filter(|binary| binary.kind != BinaryKind::Executable)
+                .map(|binary| binary.spirv)
+                .collect()
         };
         let mut linkable = Vec::new();
         for device in devices {
@@ -155,13 +227,32 @@ impl Program {
             );
             linkable.extend((found != 0).then(|| device.clone()));
         }
-        ensure!(!linkable.is_empty(), InvalidOperation, "the programs are neither compiled objects nor libraries");
+        ensure!(
+            !linkable.is_empty(),
+            InvalidOperation,
+            "the programs are neither compiled objects nor libraries"
+        );
 
         let program = Self::new(context, devices, Origin::Link);
-        let result = program.run(&linkable, options, ErrorKind::LinkProgramFailure, |device, _, _| {
-            let kind = if library { BinaryKind::Library } else { BinaryKind::Executable };
-            Ok(Binary { kind, spirv: device.screen.compiler().link(&objects_on(device), library)? })
-        });
+        let result = program.run(
+            &linkable,
+            options,
+            ErrorKind::LinkProgramFailure,
+            |device, _, _| {
+                let kind = if library {
+                    BinaryKind::Library
+                } else {
+                    BinaryKind::Executable
+                };
+                Ok(Binary {
+                    kind,
+                    spirv: device
+                        .screen
+                        .compiler()
+                        .link(&objects_on(device), library)?,
+                })
+            },
+        );
         Ok((program, result))
     }
 
@@ -178,10 +269,25 @@ impl Program {
         let spirv = match &self.origin {
             Origin::Source(text) => {
                 if device.settings.dump_source {
-                    eprintln!("// options: {}\n{}", options.join(" "), String::from_utf8_lossy(text));
+                    eprintln!(
+                        "// options: {}\n{}",
+                        options.join(" "),
+                        String::from_utf8_lossy(text)
+                    );
                 }
-                let options: Vec<String> = device.predefined_macros().chain(options.iter().cloned()).collect();
-                compiler.compile(&Source { text, headers, options: &options, features: device.caps.features }, log)?
+                let options: Vec<String> = device
+                    .predefined_macros()
+                    .chain(options.iter().cloned())
+                    .collect();
+                compiler.compile(
+                    &Source {
+                        text,
+                        headers,
+                        options: &options,
+                        features: device.caps.features,
+                    },
+                    log,
+                )?
             }
             Origin::Il(spirv, values) => {
                 if !device.settings.allow_invalid_spirv {
@@ -189,10 +295,20 @@ impl Program {
                 }
                 spirv.specialized(&values.locked())
             }
-            Origin::Binary | Origin::Link => previous.ok_or("the program has no binary for this device\n")?.spirv,
+            Origin::Binary | Origin::Link => {
+                previous
+                    .ok_or("the program has no binary for this device\n")?
+                    .spirv
+            }
         };
-        let uniform = options.iter().any(|option| option == options::UNIFORM_GROUPS);
-        Ok(if uniform { spirv.with_uniform_groups() } else { spirv })
+        let uniform = options
+            .iter()
+            .any(|option| option == options::UNIFORM_GROUPS);
+        Ok(if uniform {
+            spirv.with_uniform_groups()
+        } else {
+            spirv
+        })
     }
 
     /// Makes a binary for each device with `produce`, and records how it went.
@@ -203,19 +319,38 @@ impl Program {
         failure: ErrorKind,
         produce: impl Fn(&Arc<Device>, Option<Binary>, &mut String) -> Result<Binary, String>,
     ) -> Result<()> {
-        let slots = devices.iter().map(|device| self.slot(device)).collect::<Result<Vec<_>>>()?;
+        let slots = devices
+            .iter()
+            .map(|device| self.slot(device))
+            .collect::<Result<Vec<_>>>()?;
         {
             let mut builds = self.builds.locked();
-            ensure!(Arc::strong_count(&self.attached) == 1, InvalidOperation, "the program still has kernel objects");
-            let busy = slots.iter().any(|&slot| builds[slot].status == BuildStatus::InProgress);
-            ensure!(!busy, InvalidOperation, "the program is being built already");
-            slots.iter().for_each(|&slot| builds[slot].status = BuildStatus::InProgress);
+            ensure!(
+                Arc::strong_count(&self.attached) == 1,
+                InvalidOperation,
+                "the program still has kernel objects"
+            );
+            let busy = slots
+                .iter()
+                .any(|&slot| builds[slot].status == BuildStatus::InProgress);
+            ensure!(
+                !busy,
+                InvalidOperation,
+                "the program is being built already"
+            );
+            slots
+                .iter()
+                .for_each(|&slot| builds[slot].status = BuildStatus::InProgress);
         }
 
         let mut result = Ok(());
         for (device, slot) in devices.iter().zip(slots) {
             let previous = self.builds.locked()[slot].binary.clone();
-            let mut build = Build { status: BuildStatus::Success, options: options.into(), ..Build::default() };
+            let mut build = Build {
+                status: BuildStatus::Success,
+                options: options.into(),
+                ..Build::default()
+            };
             match produce(device, previous.clone(), &mut build.log)
                 .and_then(|binary| Ok((self.load(device, &binary)?, binary)))
             {
@@ -224,11 +359,16 @@ impl Program {
                     build.log += &log;
                     build.status = BuildStatus::Error;
                     build.binary = previous.filter(|_| matches!(self.origin, Origin::Binary));
-                    result = Err(Error::new(failure, format!("on {}:\n{}", device.caps.name, build.log.trim_end())));
+                    result = Err(Error::new(
+                        failure,
+                        format!("on {}:\n{}", device.caps.name, build.log.trim_end()),
+                    ));
                 }
             }
             if let (Origin::Source(text), Some(kernels)) = (&self.origin, &build.kernels) {
-                kernels.iter().for_each(|code| _ = code.source.set((text.clone(), options.into())));
+                kernels
+                    .iter()
+                    .for_each(|code| _ = code.source.set((text.clone(), options.into())));
             }
             if device.settings.dump_logs && !build.log.is_empty() {
                 eprintln!("{}", build.log.trim_end());
@@ -239,44 +379,90 @@ impl Program {
     }
 
     /// An executable's kernels.
-    fn load(&self, device: &Arc<Device>, binary: &Binary) -> Result<Option<Vec<Arc<Code>>>, String> {
+    fn load(
+        &self,
+        device: &Arc<Device>,
+        binary: &Binary,
+    ) -> Result<Option<Vec<Arc<Code>>>, String> {
         if binary.kind != BinaryKind::Executable {
             return Ok(None);
         }
         let mut module = device.screen.compiler().inspect(&binary.spirv)?;
         check_subgroup_sizes(device, &binary.spirv, &module.kernels)?;
-        let index = self.context.index_of(device).map_err(|error| error.to_string())?;
-        let globals = globals::allocate(&self.context, index, &mut module).map_err(|error| format!("{error}\n"))?;
-        let code = |signature| Code::new(&self.context, index, &binary.spirv, signature, globals.clone());
+        let index = self
+            .context
+            .index_of(device)
+            .map_err(|error| error.to_string())?;
+        let globals = globals::allocate(&self.context, index, &mut module)
+            .map_err(|error| format!("{error}\n"))?;
+        let code = |signature| {
+            Code::new(
+                &self.context,
+                index,
+                &binary.spirv,
+                signature,
+                globals.clone(),
+            )
+        };
         Ok(Some(module.kernels.into_iter().map(code).collect()))
     }
 
     /// The kernels of each device that has an executable.
     fn with_executables<T>(&self, read: impl FnOnce(&[&[Arc<Code>]]) -> Result<T>) -> Result<T> {
         let builds = self.builds.locked();
-        let built = builds.iter().filter(|build| build.status != BuildStatus::InProgress);
+        let built = builds
+            .iter()
+            .filter(|build| build.status != BuildStatus::InProgress);
         let executables: Vec<_> = built.filter_map(|build| build.kernels.as_deref()).collect();
-        ensure!(!executables.is_empty(), InvalidProgramExecutable, "the program has not been built");
+        ensure!(
+            !executables.is_empty(),
+            InvalidProgramExecutable,
+            "the program has not been built"
+        );
         read(&executables)
     }
 
     pub fn kernel_names(&self) -> Result<Vec<String>> {
-        self.with_executables(|executables| Ok(executables[0].iter().map(|code| code.signature.name.clone()).collect()))
+        self.with_executables(|executables| {
+            Ok(executables[0]
+                .iter()
+                .map(|code| code.signature.name.clone())
+                .collect())
+        })
     }
 
     pub fn kernel(self: &Arc<Self>, name: &str) -> Result<Kernel> {
         self.with_executables(|executables| {
-            let find = |kernels: &&[Arc<Code>]| kernels.iter().find(|code| code.signature.name == name).cloned();
+            let find = |kernels: &&[Arc<Code>]| {
+                kernels
+                    .iter()
+                    .find(|code| code.signature.name == name)
+                    .cloned()
+            };
             let codes: Vec<Arc<Code>> = executables.iter().filter_map(find).collect();
             if codes.is_empty() {
-                let names: Vec<&str> = executables[0].iter().map(|code| &*code.signature.name).collect();
-                bail!(InvalidKernelName, "the program has no kernel {name}, only [{}]", names.join(", "));
+                let names: Vec<&str> = executables[0]
+                    .iter()
+                    .map(|code| &*code.signature.name)
+                    .collect();
+                bail!(
+                    InvalidKernelName,
+                    "the program has no kernel {name}, only [{}]",
+                    names.join(", ")
+                );
             }
-            ensure!(codes.len() == executables.len(), InvalidKernelDefinition, "only some devices have kernel {name}");
+            ensure!(
+                codes.len() == executables.len(),
+                InvalidKernelDefinition,
+                "only some devices have kernel {name}"
+            );
             for code in &codes[1..] {
                 let (first, other) = (&codes[0].device().caps.name, &code.device().caps.name);
                 if let Some(difference) = difference(&codes[0].signature, &code.signature) {
-                    bail!(InvalidKernelDefinition, "kernel {name} differs between {first} and {other}: {difference}");
+                    bail!(
+                        InvalidKernelDefinition,
+                        "kernel {name} differs between {first} and {other}: {difference}"
+                    );
                 }
             }
             Ok(Kernel::new(self, codes, self.attached.clone()))
@@ -284,21 +470,38 @@ impl Program {
     }
 }
 
-fn check_subgroup_sizes(device: &Device, spirv: &Spirv, kernels: &[Arc<Signature>]) -> Result<(), String> {
-    let Some(own) = device.requirable_subgroup_size() else { return Ok(()) };
-    kernels.iter().try_for_each(|kernel| match spirv.required_subgroup_size(&kernel.name) {
-        Some(size) if size != own => {
-            Err(format!("kernel {} requires sub-groups of {size}, and the device's are of {own}\n", kernel.name))
-        }
-        _ => Ok(()),
-    })
+fn check_subgroup_sizes(
+    device: &Device,
+    spirv: &Spirv,
+    kernels: &[Arc<Signature>],
+) -> Result<(), String> {
+    let Some(own) = device.requirable_subgroup_size() else {
+        return Ok(());
+    };
+    kernels
+        .iter()
+        .try_for_each(|kernel| match spirv.required_subgroup_size(&kernel.name) {
+            Some(size) if size != own => Err(format!(
+                "kernel {} requires sub-groups of {size}, and the device's are of {own}\n",
+                kernel.name
+            )),
+            _ => Ok(()),
+        })
 }
 
 /// What keeps one set of argument values from serving both.
 fn difference(a: &Signature, b: &Signature) -> Option<String> {
     if a.args.len() != b.args.len() {
-        return Some(format!("it has {} arguments and {}", a.args.len(), b.args.len()));
+        return Some(format!(
+            "it has {} arguments and {}",
+            a.args.len(),
+            b.args.len()
+        ));
     }
-    let index = a.args.iter().zip(&b.args).position(|(a, b)| a.kind != b.kind || a.type_name != b.type_name)?;
+    let index = a
+        .args
+        .iter()
+        .zip(&b.args)
+        .position(|(a, b)| a.kind != b.kind || a.type_name != b.type_name)?;
     Some(format!("argument {index} ({})", a.args[index]))
 }

@@ -17,7 +17,11 @@ pub(crate) struct Step {
 
 impl Step {
     pub fn new(command: Command) -> Result<Self> {
-        let plan = if let Command::Launch(launch) = &command { Some(Plan::of(launch)?) } else { None };
+        let plan = if let Command::Launch(launch) = &command {
+            Some(Plan::of(launch)?)
+        } else {
+            None
+        };
         Ok(Self { plan, command })
     }
 }
@@ -44,12 +48,20 @@ impl Recording {
     }
 
     pub fn check_open(&self) -> Result<()> {
-        ensure!(!self.finalized, InvalidOperation, "the command buffer has been finalized");
+        ensure!(
+            !self.finalized,
+            InvalidOperation,
+            "the command buffer has been finalized"
+        );
         Ok(())
     }
 
     pub fn check_finalized(&self) -> Result<()> {
-        ensure!(self.finalized, InvalidOperation, "the command buffer has not been finalized");
+        ensure!(
+            self.finalized,
+            InvalidOperation,
+            "the command buffer has not been finalized"
+        );
         Ok(())
     }
 
@@ -58,7 +70,10 @@ impl Recording {
         self.check_open()?;
         let index = self.len();
         self.incomplete.extend(step.is_none().then_some(index));
-        Arc::make_mut(&mut self.commands).push(Arc::new(step.unwrap_or(Step { plan: None, command: Command::Marker })));
+        Arc::make_mut(&mut self.commands).push(Arc::new(step.unwrap_or(Step {
+            plan: None,
+            command: Command::Marker,
+        })));
         Ok(index)
     }
 
@@ -71,14 +86,20 @@ impl Recording {
     /// Gives the command that was there.
     pub fn replace(&mut self, index: usize, step: Step) -> Arc<Step> {
         self.incomplete.remove(&index);
-        std::mem::replace(&mut Arc::make_mut(&mut self.commands)[index], Arc::new(step))
+        std::mem::replace(
+            &mut Arc::make_mut(&mut self.commands)[index],
+            Arc::new(step),
+        )
     }
 
     /// One command that runs them all.
     pub fn command(&self) -> Result<Command> {
         self.check_finalized()?;
         if let Some(index) = self.incomplete.first() {
-            bail!(InvalidOperation, "command {index} of the command buffer has an argument that is not set");
+            bail!(
+                InvalidOperation,
+                "command {index} of the command buffer has an argument that is not set"
+            );
         }
         Ok(Command::Recorded(self.commands.clone()))
     }

@@ -41,7 +41,12 @@ pub(crate) struct Storage {
 }
 
 impl Storage {
-    pub fn new(context: &Arc<Context>, template: ResourceTemplate, size: usize, host: Option<HostMemory>) -> Arc<Self> {
+    pub fn new(
+        context: &Arc<Context>,
+        template: ResourceTemplate,
+        size: usize,
+        host: Option<HostMemory>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             context: context.clone(),
             template,
@@ -79,55 +84,105 @@ impl Storage {
         let device = &self.context.devices[index];
         let mut template = self.template;
         if !self.is_texture() {
-            template.bind.set(Bind::SAMPLER_VIEW | Bind::SHADER_IMAGE, device.has(Features::IMAGES));
-            template.bind.set(Bind::CONSTANT_BUFFER, device.caps.abi.constant_slots);
+            template.bind.set(
+                Bind::SAMPLER_VIEW | Bind::SHADER_IMAGE,
+                device.has(Features::IMAGES),
+            );
+            template
+                .bind
+                .set(Bind::CONSTANT_BUFFER, device.caps.abi.constant_slots);
         }
 
-        let host = if device.shares_host_memory() && !self.is_texture() { Some(self.host()?) } else { None };
-        let copy = match host.and_then(|host| device.screen.resource_from_user_memory(&template, host)) {
-            Some(resource) => DeviceCopy { resource, host: host.cloned(), bound: false.into() },
-            None => {
-                let resource = device.screen.resource_create(&template);
-                let resource =
-                    resource.map_err(|error| Error::from(error).with_kind(ErrorKind::MemObjectAllocationFailure))?;
-                DeviceCopy { resource, host: None, bound: false.into() }
-            }
+        let host = if device.shares_host_memory() && !self.is_texture() {
+            Some(self.host()?)
+        } else {
+            None
         };
-        self.log(index, format_args!("allocated {:?} {:?}", template.target, template.size));
+        let copy =
+            match host.and_then(|host| device.screen.resource_from_user_memory(&template, host)) {
+                Some(resource) => DeviceCopy {
+                    resource,
+                    host: host.cloned(),
+                    bound: false.into(),
+                },
+                None => {
+                    let resource = device.screen.resource_create(&template);
+                    let resource = resource.map_err(|error| {
+                        Error::from(error).with_kind(ErrorKind::MemObjectAllocationFailure)
+                    })?;
+                    DeviceCopy {
+                        resource,
+                        host: None,
+                        bound: false.into(),
+                    }
+                }
+            };
+        self.log(
+            index,
+            format_args!("allocated {:?} {:?}", template.target, template.size),
+        );
         Ok(self.copies[index].get_or_init(|| copy))
     }
 
     /// Gives the storage its first contents, on one device. `strides` lay out a texture's pixels.
-    pub fn initialize(&self, index: usize, contents: &HostMemory, strides: [usize; 2]) -> Result<()> {
+    pub fn initialize(
+        &self,
+        index: usize,
+        contents: &HostMemory,
+        strides: [usize; 2],
+    ) -> Result<()> {
         self.acquire(index, 0..self.size, Access::Write)?;
-        contents.with_bytes(0, contents.size(), |bytes| match &self.copy_on(index)?.host {
-            Some(host) if host.address() == contents.address() => Ok(()),
-            _ => self.write(index, 0, Mapping { bytes, strides }),
+        contents.with_bytes(0, contents.size(), |bytes| {
+            match &self.copy_on(index)?.host {
+                Some(host) if host.address() == contents.address() => Ok(()),
+                _ => self.write(index, 0, Mapping { bytes, strides }),
+            }
         })
     }
 
     /// The storage on a device, with a range of it brought up to date there. Writing makes that
     /// range stale everywhere else.
-    pub fn acquire(&self, index: usize, range: Range<usize>, access: Access) -> Result<&DeviceCopy> {
+    pub fn acquire(
+        &self,
+        index: usize,
+        range: Range<usize>,
+        access: Access,
+    ) -> Result<&DeviceCopy> {
         let copy = self.copy_on(index)?;
         if self.copies.len() == 1 {
             return Ok(copy);
         }
 
-        let range = if self.is_texture() { 0..self.size } else { range };
+        let range = if self.is_texture() {
+            0..self.size
+        } else {
+            range
+        };
         let mut current = self.current.locked();
         for edge in [range.start, range.end] {
-            let mask = current.range(..=edge).next_back().map_or(0, |(_, &mask)| mask);
+            let mask = current
+                .range(..=edge)
+                .next_back()
+                .map_or(0, |(_, &mask)| mask);
             current.insert(edge, mask);
         }
-        let edges: Vec<(usize, u64)> =
-            current.range(range.start..=range.end).map(|(&edge, &mask)| (edge, mask)).collect();
+        let edges: Vec<(usize, u64)> = current
+            .range(range.start..=range.end)
+            .map(|(&edge, &mask)| (edge, mask))
+            .collect();
         for pair in edges.windows(2) {
             let ((start, mask), end) = (pair[0], pair[1].0);
             if mask != 0 && mask & 1 << index == 0 {
                 self.migrate(mask.trailing_zeros() as usize, index, start..end)?;
             }
-            current.insert(start, if access.writes() { 1 << index } else { mask | 1 << index });
+            current.insert(
+                start,
+                if access.writes() {
+                    1 << index
+                } else {
+                    mask | 1 << index
+                },
+            );
         }
         let mut previous = 0;
         current.retain(|_, mask| std::mem::replace(&mut previous, *mask) != *mask);
@@ -139,15 +194,38 @@ impl Storage {
         if source.host.is_some() && self.copy_on(to)?.host.is_some() {
             return Ok(());
         }
-        self.log(to, format_args!("fetched bytes {range:?} from {}", self.context.devices[from].caps.driver));
-        self.context.devices[to].settings.slow_path("memory moves between devices through the host");
+        self.log(
+            to,
+            format_args!(
+                "fetched bytes {range:?} from {}",
+                self.context.devices[from].caps.driver
+            ),
+        );
+        self.context.devices[to]
+            .settings
+            .slow_path("memory moves between devices through the host");
         // Through a vector, so that two helpers are never locked at once.
-        let mut data = Mapping { bytes: Vec::new(), strides: [0; 2] };
-        let mut keep =
-            |mapped: Mapping<&[u8]>| data = Mapping { bytes: mapped.bytes.to_vec(), strides: mapped.strides };
+        let mut data = Mapping {
+            bytes: Vec::new(),
+            strides: [0; 2],
+        };
+        let mut keep = |mapped: Mapping<&[u8]>| {
+            data = Mapping {
+                bytes: mapped.bytes.to_vec(),
+                strides: mapped.strides,
+            }
+        };
         let region = self.region(range.start, range.len());
-        self.context.devices[from].with_helper(|pipe| pipe.map_read(&source.resource, region, &mut keep))?;
-        self.write(to, range.start, Mapping { bytes: &data.bytes, strides: data.strides })
+        self.context.devices[from]
+            .with_helper(|pipe| pipe.map_read(&source.resource, region, &mut keep))?;
+        self.write(
+            to,
+            range.start,
+            Mapping {
+                bytes: &data.bytes,
+                strides: data.strides,
+            },
+        )
     }
 
     /// For `RUSTICL_DEBUG=memory`.
@@ -161,7 +239,10 @@ impl Storage {
     /// A range of a buffer, or the whole of a texture.
     fn region(&self, offset: usize, len: usize) -> Region {
         match self.is_texture() {
-            true => Region { origin: [0; 3], extent: self.template.size },
+            true => Region {
+                origin: [0; 3],
+                extent: self.template.size,
+            },
             false => Region::bytes(offset as u32, len as u32),
         }
     }
@@ -182,10 +263,13 @@ impl Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         for index in 0..self.copies.len() {
-            let Some(copy) = self.copies[index].take() else { continue };
+            let Some(copy) = self.copies[index].take() else {
+                continue;
+            };
             self.log(index, format_args!("freed"));
             if copy.bound.load(Ordering::Relaxed) {
-                self.context.discard(index, Garbage::Resource(copy.resource));
+                self.context
+                    .discard(index, Garbage::Resource(copy.resource));
             }
         }
     }

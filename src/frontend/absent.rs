@@ -54,7 +54,11 @@ pub(super) fn clCreateProgramWithBuiltInKernels(
     names: In<c_char>,
 ) -> Result<Raw> {
     context.own_devices(devices.list(count, "devices")?)?;
-    bail!(InvalidValue, "no device has the built-in kernels '{}'", names.text())
+    bail!(
+        InvalidValue,
+        "no device has the built-in kernels '{}'",
+        names.text()
+    )
 }
 
 pub(super) fn clSetProgramReleaseCallback(
@@ -62,5 +66,8 @@ pub(super) fn clSetProgramReleaseCallback(
     _callback: Callback<Notify>,
     _data: UserData,
 ) -> Result<()> {
-    bail!(InvalidOperation, "no device has destructors for program-scope variables")
+    bail!(
+        InvalidOperation,
+        "no device has destructors for program-scope variables"
+    )
 }

@@ -60,7 +60,11 @@ impl From<Raw> for Created {
 }
 
 #[cold]
-fn report(path: &'static str, error: &Error, context: impl FnOnce() -> Option<Arc<Context>>) -> cl_int {
+fn report(
+    path: &'static str,
+    error: &Error,
+    context: impl FnOnce() -> Option<Arc<Context>>,
+) -> cl_int {
     _ = catch_unwind(AssertUnwindSafe(|| {
         let message = format!("{}: {error}", call::name_of(path));
         match context() {

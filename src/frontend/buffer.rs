@@ -9,19 +9,35 @@ use super::queue::Queue;
 use crate::core::{Command, Location, Memory, Strided};
 
 /// A box of a buffer.
-pub(super) fn in_buffer(enqueue: &Enqueue, buffer: &Ref<Mem>, layout: Strided, extent: [usize; 3]) -> Result<Location> {
+pub(super) fn in_buffer(
+    enqueue: &Enqueue,
+    buffer: &Ref<Mem>,
+    layout: Strided,
+    extent: [usize; 3],
+) -> Result<Location> {
     Location::bytes(enqueue.memory(buffer)?, layout, extent)
 }
 
 /// A box of the application's memory.
-pub(super) fn on_host(pointer: In<c_void>, layout: Strided, extent: [usize; 3]) -> Result<Location> {
-    Ok(Location::Host(pointer.memory(layout.offset + layout.span(extent))?, layout))
+pub(super) fn on_host(
+    pointer: In<c_void>,
+    layout: Strided,
+    extent: [usize; 3],
+) -> Result<Location> {
+    Ok(Location::Host(
+        pointer.memory(layout.offset + layout.span(extent))?,
+        layout,
+    ))
 }
 
 fn rectangle(origin: In<usize>, pitches: [usize; 2], extent: [usize; 3]) -> Result<Strided> {
     let layout = Strided::new(origin.triple("origin")?, pitches, extent)?;
     let [row, slice] = layout.strides;
-    ensure!(slice % row == 0, InvalidValue, "a slice pitch of {slice} is not a multiple of the row pitch, {row}");
+    ensure!(
+        slice % row == 0,
+        InvalidValue,
+        "a slice pitch of {slice} is not a multiple of the row pitch, {row}"
+    );
     Ok(layout)
 }
 
@@ -41,11 +57,19 @@ pub(super) fn clCreateBufferWithProperties(
     size: usize,
     host: Out<c_void>,
 ) -> Result<Raw> {
-    let (properties, flags, host, devices) =
-        (properties.properties(), Flags::new(flags)?, host.input(), &context.core.devices);
+    let (properties, flags, host, devices) = (
+        properties.properties(),
+        Flags::new(flags)?,
+        host.input(),
+        &context.core.devices,
+    );
     let mut addressed = false;
     for (key, value) in pairs(&properties, ErrorKind::InvalidProperty)? {
-        ensure!(key == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, InvalidProperty, "{key:#x} is not a property of a buffer");
+        ensure!(
+            key == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT,
+            InvalidProperty,
+            "{key:#x} is not a property of a buffer"
+        );
         ensure!(
             devices.iter().any(|device| device.caps.fixed_addresses),
             InvalidOperation,
@@ -54,7 +78,11 @@ pub(super) fn clCreateBufferWithProperties(
         addressed = value != 0;
     }
     Memory::check_buffer_size(&context.core, size)?;
-    if let Some(svm) = context.core.svm_from(host.address()).filter(|_| flags.has(CL_MEM_USE_HOST_PTR)) {
+    if let Some(svm) = context
+        .core
+        .svm_from(host.address())
+        .filter(|_| flags.has(CL_MEM_USE_HOST_PTR))
+    {
         ensure!(
             size <= svm.size(),
             InvalidBufferSize,
@@ -64,7 +92,13 @@ pub(super) fn clCreateBufferWithProperties(
     }
 
     let staging = flags.has(CL_MEM_ALLOC_HOST_PTR);
-    let buffer = Memory::buffer(&context.core, size, flags.access(), flags.contents(host, size)?, staging)?;
+    let buffer = Memory::buffer(
+        &context.core,
+        size,
+        flags.access(),
+        flags.contents(host, size)?,
+        staging,
+    )?;
     let address = |index: usize| {
         if devices[index].caps.fixed_addresses {
             context.core.publish_address(index, &buffer)
@@ -72,8 +106,14 @@ pub(super) fn clCreateBufferWithProperties(
             Ok(0)
         }
     };
-    let device_addresses = (0..devices.len()).filter(|_| addressed).map(address).collect::<Result<_>>()?;
-    Ok(Handle::create(Mem { device_addresses, ..Mem::new(context, buffer, flags, host, properties) }))
+    let device_addresses = (0..devices.len())
+        .filter(|_| addressed)
+        .map(address)
+        .collect::<Result<_>>()?;
+    Ok(Handle::create(Mem {
+        device_addresses,
+        ..Mem::new(context, buffer, flags, host, properties)
+    }))
 }
 
 pub(super) fn clCreateSubBuffer(
@@ -83,11 +123,20 @@ pub(super) fn clCreateSubBuffer(
     region: In<c_void>,
 ) -> Result<Raw> {
     let flags = Flags::new(flags)?.within(buffer.flags)?;
-    ensure!(kind == CL_BUFFER_CREATE_TYPE_REGION, InvalidValue, "{kind:#x} is not a way to create a sub-buffer");
+    ensure!(
+        kind == CL_BUFFER_CREATE_TYPE_REGION,
+        InvalidValue,
+        "{kind:#x} is not a way to create a sub-buffer"
+    );
     let Some(cl_buffer_region { origin, size }) = region.cast().read() else {
         bail!(InvalidValue, "the region is null")
     };
-    Ok(Handle::create(Mem::within(buffer, buffer.core.sub_buffer(origin, size, flags.access())?, flags, origin)))
+    Ok(Handle::create(Mem::within(
+        buffer,
+        buffer.core.sub_buffer(origin, size, flags.access())?,
+        flags,
+        origin,
+    )))
 }
 
 pub(super) fn clEnqueueReadBuffer(
@@ -101,7 +150,10 @@ pub(super) fn clEnqueueReadBuffer(
     waits: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, extent) = (Enqueue::new(queue, count, waits, event)?.blocking(blocking), [size, 1, 1]);
+    let (enqueue, extent) = (
+        Enqueue::new(queue, count, waits, event)?.blocking(blocking),
+        [size, 1, 1],
+    );
     let from = in_buffer(&enqueue, &buffer, Strided::at(offset), extent)?;
     let to = on_host(pointer.input(), Strided::at(0), extent)?;
     buffer.check_host_read()?;
@@ -119,7 +171,10 @@ pub(super) fn clEnqueueWriteBuffer(
     waits: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, extent) = (Enqueue::new(queue, count, waits, event)?.blocking(blocking), [size, 1, 1]);
+    let (enqueue, extent) = (
+        Enqueue::new(queue, count, waits, event)?.blocking(blocking),
+        [size, 1, 1],
+    );
     let to = in_buffer(&enqueue, &buffer, Strided::at(offset), extent)?;
     let from = on_host(pointer, Strided::at(0), extent)?;
     buffer.check_host_write()?;
@@ -160,11 +215,26 @@ pub(super) fn clEnqueueReadBufferRect(
     waits: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, extent) = (Enqueue::new(queue, count, waits, event)?.blocking(blocking), region.triple("region")?);
-    let from = in_buffer(&enqueue, &buffer, rectangle(buffer_origin, [buffer_row, buffer_slice], extent)?, extent)?;
-    let to = on_host(pointer.input(), rectangle(host_origin, [host_row, host_slice], extent)?, extent)?;
+    let (enqueue, extent) = (
+        Enqueue::new(queue, count, waits, event)?.blocking(blocking),
+        region.triple("region")?,
+    );
+    let from = in_buffer(
+        &enqueue,
+        &buffer,
+        rectangle(buffer_origin, [buffer_row, buffer_slice], extent)?,
+        extent,
+    )?;
+    let to = on_host(
+        pointer.input(),
+        rectangle(host_origin, [host_row, host_slice], extent)?,
+        extent,
+    )?;
     buffer.check_host_read()?;
-    enqueue.submit(CL_COMMAND_READ_BUFFER_RECT, Command::Copy { from, to, extent })
+    enqueue.submit(
+        CL_COMMAND_READ_BUFFER_RECT,
+        Command::Copy { from, to, extent },
+    )
 }
 
 pub(super) fn clEnqueueWriteBufferRect(
@@ -183,11 +253,26 @@ pub(super) fn clEnqueueWriteBufferRect(
     waits: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, extent) = (Enqueue::new(queue, count, waits, event)?.blocking(blocking), region.triple("region")?);
-    let to = in_buffer(&enqueue, &buffer, rectangle(buffer_origin, [buffer_row, buffer_slice], extent)?, extent)?;
-    let from = on_host(pointer, rectangle(host_origin, [host_row, host_slice], extent)?, extent)?;
+    let (enqueue, extent) = (
+        Enqueue::new(queue, count, waits, event)?.blocking(blocking),
+        region.triple("region")?,
+    );
+    let to = in_buffer(
+        &enqueue,
+        &buffer,
+        rectangle(buffer_origin, [buffer_row, buffer_slice], extent)?,
+        extent,
+    )?;
+    let from = on_host(
+        pointer,
+        rectangle(host_origin, [host_row, host_slice], extent)?,
+        extent,
+    )?;
     buffer.check_host_write()?;
-    enqueue.submit(CL_COMMAND_WRITE_BUFFER_RECT, Command::Copy { from, to, extent })
+    enqueue.submit(
+        CL_COMMAND_WRITE_BUFFER_RECT,
+        Command::Copy { from, to, extent },
+    )
 }
 
 pub(super) fn clEnqueueCopyBufferRect(
@@ -205,14 +290,27 @@ pub(super) fn clEnqueueCopyBufferRect(
     waits: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, extent) = (Enqueue::new(queue, count, waits, event)?, region.triple("region")?);
+    let (enqueue, extent) = (
+        Enqueue::new(queue, count, waits, event)?,
+        region.triple("region")?,
+    );
     let from = rectangle(source_origin, [source_row, source_slice], extent)?;
     let to = rectangle(target_origin, [target_row, target_slice], extent)?;
     let both_differ = from.strides[0] != to.strides[0] && from.strides[1] != to.strides[1];
-    ensure!(source.raw() != target.raw() || !both_differ, InvalidValue, "one buffer is given two pairs of pitches");
-    let (from, to) = (in_buffer(&enqueue, &source, from, extent)?, in_buffer(&enqueue, &target, to, extent)?);
+    ensure!(
+        source.raw() != target.raw() || !both_differ,
+        InvalidValue,
+        "one buffer is given two pairs of pitches"
+    );
+    let (from, to) = (
+        in_buffer(&enqueue, &source, from, extent)?,
+        in_buffer(&enqueue, &target, to, extent)?,
+    );
     target.check_mutable()?;
-    enqueue.submit(CL_COMMAND_COPY_BUFFER_RECT, Command::copy(from, to, extent)?)
+    enqueue.submit(
+        CL_COMMAND_COPY_BUFFER_RECT,
+        Command::copy(from, to, extent)?,
+    )
 }
 
 pub(super) fn clEnqueueFillBuffer(
@@ -255,5 +353,11 @@ pub(super) fn clEnqueueMapBuffer(
     let enqueue = Enqueue::new(queue, count, waits, event)?.blocking(blocking);
     in_buffer(&enqueue, &buffer, Strided::at(offset), [size, 1, 1])?;
     ensure!(size != 0, InvalidValue, "the range is empty");
-    buffer.map(enqueue, CL_COMMAND_MAP_BUFFER, flags, [offset, 0, 0], [size, 1, 1])
+    buffer.map(
+        enqueue,
+        CL_COMMAND_MAP_BUFFER,
+        flags,
+        [offset, 0, 0],
+        [size, 1, 1],
+    )
 }

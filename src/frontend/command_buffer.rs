@@ -38,7 +38,11 @@ impl Object for CommandBuffer {
     }
 }
 
-counted!(CommandBuffer, clRetainCommandBufferKHR, clReleaseCommandBufferKHR);
+counted!(
+    CommandBuffer,
+    clRetainCommandBufferKHR,
+    clReleaseCommandBufferKHR
+);
 
 pub(super) fn clCreateCommandBufferKHR(
     count: cl_uint,
@@ -50,11 +54,26 @@ pub(super) fn clCreateCommandBufferKHR(
     };
     let queue = Ref::<Queue>::new(queue)?.hold();
     let ([flags, asserts], properties) = properties.bit_fields([
-        (CL_COMMAND_BUFFER_FLAGS_KHR, CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | CL_COMMAND_BUFFER_MUTABLE_KHR),
-        (CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR, CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR),
+        (
+            CL_COMMAND_BUFFER_FLAGS_KHR,
+            CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | CL_COMMAND_BUFFER_MUTABLE_KHR,
+        ),
+        (
+            CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR,
+            CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR,
+        ),
     ])?;
-    let (is_mutable, asserts) = (flags.unwrap_or(0) & CL_COMMAND_BUFFER_MUTABLE_KHR != 0, asserts.unwrap_or(0));
-    Ok(Handle::create(CommandBuffer { queue, properties, is_mutable, asserts, state: Mutex::default() }))
+    let (is_mutable, asserts) = (
+        flags.unwrap_or(0) & CL_COMMAND_BUFFER_MUTABLE_KHR != 0,
+        asserts.unwrap_or(0),
+    );
+    Ok(Handle::create(CommandBuffer {
+        queue,
+        properties,
+        is_mutable,
+        asserts,
+        state: Mutex::default(),
+    }))
 }
 
 pub(super) fn clFinalizeCommandBufferKHR(buffer: Ref<CommandBuffer>) -> Result<()> {
@@ -73,10 +92,18 @@ pub(super) fn clEnqueueCommandBufferKHR(
     let queue = Ref::<Queue>::new(match *queues.optional_list(queue_count, "queues")? {
         [] => buffer.queue.raw(),
         [queue] => queue,
-        _ => bail!(InvalidValue, "a command buffer has one queue, not {queue_count}"),
+        _ => bail!(
+            InvalidValue,
+            "a command buffer has one queue, not {queue_count}"
+        ),
     })?;
     let (own, device) = (&buffer.queue.core, queue.core.device());
-    ensure!(Arc::ptr_eq(own.device(), device), InvalidDevice, "it was not recorded for {}", device.caps.name);
+    ensure!(
+        Arc::ptr_eq(own.device(), device),
+        InvalidDevice,
+        "it was not recorded for {}",
+        device.caps.name
+    );
     own.context.check_owns(&queue.core.context, "the queue")?;
     Enqueue::new(queue, count, waits, event)?.submit(CL_COMMAND_COMMAND_BUFFER_KHR, command)
 }

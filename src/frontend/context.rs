@@ -30,7 +30,9 @@ impl Context {
     /// Checks that the handles are devices of this context.
     pub fn own_devices(&self, handles: &[Raw]) -> Result<Vec<Arc<core::Device>>> {
         let devices = Device::list(handles)?;
-        devices.iter().try_for_each(|device| self.core.index_of(device).map(drop))?;
+        devices
+            .iter()
+            .try_for_each(|device| self.core.index_of(device).map(drop))?;
         Ok(devices)
     }
 }
@@ -57,10 +59,18 @@ fn create(
     for (key, value) in pairs(&properties, ErrorKind::InvalidProperty)? {
         match key {
             _ if key == CL_CONTEXT_PLATFORM as cl_context_properties => {
-                ensure!(value as Raw == Platform::get().raw(), InvalidPlatform, "{value:#x} is not this platform");
+                ensure!(
+                    value as Raw == Platform::get().raw(),
+                    InvalidPlatform,
+                    "{value:#x} is not this platform"
+                );
             }
             _ if key == CL_CONTEXT_INTEROP_USER_SYNC as cl_context_properties => {
-                ensure!(matches!(value, 0 | 1), InvalidProperty, "{value} is not a cl_bool");
+                ensure!(
+                    matches!(value, 0 | 1),
+                    InvalidProperty,
+                    "{value} is not a cl_bool"
+                );
             }
             _ => bail!(InvalidProperty, "{key:#x} is not a property of a context"),
         }
@@ -73,7 +83,10 @@ fn create(
             unsafe { callback(message.as_ptr(), std::ptr::null(), 0, data.get()) }
         }
     });
-    Ok(Handle::create(Context { core: core::Context::new(devices()?, core::Hooks { report, print })?, properties }))
+    Ok(Handle::create(Context {
+        core: core::Context::new(devices()?, core::Hooks { report, print })?,
+        properties,
+    }))
 }
 
 pub(super) fn clCreateContext(
@@ -83,7 +96,9 @@ pub(super) fn clCreateContext(
     callback: Callback<ErrorCallback>,
     data: UserData,
 ) -> Result<Raw> {
-    create(properties, callback, data, || Device::list(devices.list(count, "devices")?))
+    create(properties, callback, data, || {
+        Device::list(devices.list(count, "devices")?)
+    })
 }
 
 pub(super) fn clCreateContextFromType(
@@ -93,7 +108,11 @@ pub(super) fn clCreateContextFromType(
     data: UserData,
 ) -> Result<Raw> {
     create(properties, callback, data, || {
-        Ok(Platform::get().devices_of_type(device_type)?.iter().map(|device| device.0.clone()).collect())
+        Ok(Platform::get()
+            .devices_of_type(device_type)?
+            .iter()
+            .map(|device| device.0.clone())
+            .collect())
     })
 }
 
@@ -106,7 +125,11 @@ pub(super) fn clGetContextInfo(
 ) -> Result<()> {
     let devices = &context.core.devices;
     let answer = match name {
-        CL_CONTEXT_DEVICES => Answer::handles(devices.iter().map(|device| Platform::get().handle_of(device))),
+        CL_CONTEXT_DEVICES => Answer::handles(
+            devices
+                .iter()
+                .map(|device| Platform::get().handle_of(device)),
+        ),
         CL_CONTEXT_NUM_DEVICES => Answer::uint(devices.len() as u32),
         CL_CONTEXT_PROPERTIES => Answer::list(&context.properties),
         CL_CONTEXT_REFERENCE_COUNT => Answer::uint(context.references()),
@@ -121,6 +144,9 @@ pub(super) fn clSetContextDestructorCallback(
     data: UserData,
 ) -> Result<()> {
     callback.required()?;
-    context.core.destructors.push(callback.bind(context.raw(), data));
+    context
+        .core
+        .destructors
+        .push(callback.bind(context.raw(), data));
     Ok(())
 }

@@ -18,8 +18,12 @@ const SPIRV_VERSIONS: [core::Named; 7] = [
     ("SPIR-V", [1, 6, 0]),
 ];
 
-const C_VERSIONS: [core::Named; 4] =
-    [("OpenCL C", [1, 0, 0]), ("OpenCL C", [1, 1, 0]), ("OpenCL C", [1, 2, 0]), ("OpenCL C", [3, 0, 0])];
+const C_VERSIONS: [core::Named; 4] = [
+    ("OpenCL C", [1, 0, 0]),
+    ("OpenCL C", [1, 1, 0]),
+    ("OpenCL C", [1, 2, 0]),
+    ("OpenCL C", [3, 0, 0]),
+];
 
 pub(super) struct Device(pub Arc<core::Device>);
 
@@ -72,7 +76,11 @@ impl Device {
             CL_DEVICE_OPENCL_C_VERSION => Answer::text(format!("OpenCL C {c_major}.{c_minor} ")),
             CL_DEVICE_PCI_BUS_INFO_KHR => Answer::list(&caps.pci_address?),
             CL_DEVICE_PLATFORM => Answer::handle(Platform::get().raw()),
-            CL_DEVICE_PROFILE => Answer::text(if device.is_embedded() { "EMBEDDED_PROFILE" } else { "FULL_PROFILE" }),
+            CL_DEVICE_PROFILE => Answer::text(if device.is_embedded() {
+                "EMBEDDED_PROFILE"
+            } else {
+                "FULL_PROFILE"
+            }),
             CL_DEVICE_REFERENCE_COUNT => Answer::uint(1),
             CL_DEVICE_TYPE => Answer::ulong(self.device_type()),
             CL_DEVICE_UUID_KHR => Answer::list(&caps.device_uuid?),
@@ -89,28 +97,40 @@ impl Device {
         let caps = &self.0.caps;
         Some(match name {
             CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => Answer::ulong(
-                CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
+                CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
+                    | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
             ),
             CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => Answer::ulong(0),
-            CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => Answer::ulong(queue::ON_HOST),
+            CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => {
+                Answer::ulong(queue::ON_HOST)
+            }
             CL_DEVICE_EXECUTION_CAPABILITIES => Answer::ulong(CL_EXEC_KERNEL),
             CL_DEVICE_MAX_CLOCK_FREQUENCY => Answer::uint(caps.max_clock_frequency),
             CL_DEVICE_MAX_COMPUTE_UNITS => Answer::uint(caps.max_compute_units.max(1)),
-            CL_DEVICE_MAX_NUM_SUB_GROUPS => {
-                Answer::uint(if self.0.has(Features::SUBGROUPS) { caps.max_subgroups } else { 0 })
-            }
+            CL_DEVICE_MAX_NUM_SUB_GROUPS => Answer::uint(if self.0.has(Features::SUBGROUPS) {
+                caps.max_subgroups
+            } else {
+                0
+            }),
             CL_DEVICE_MAX_PARAMETER_SIZE => Answer::size(self.0.max_parameter_size()),
             CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(caps.max_threads_per_block as usize),
             CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Answer::uint(3),
             CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::sizes(caps.max_block_size),
             CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => Answer::ulong(mutable::UPDATABLE),
             CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => Answer::flag(true),
-            CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
-                Answer::size(caps.max_threads_per_block.checked_div(caps.max_subgroups).unwrap_or(1).max(1) as usize)
-            }
+            CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Answer::size(
+                caps.max_threads_per_block
+                    .checked_div(caps.max_subgroups)
+                    .unwrap_or(1)
+                    .max(1) as usize,
+            ),
             CL_DEVICE_PRINTF_BUFFER_SIZE => Answer::size(Shader::PRINTF_BUFFER_SIZE as usize),
-            CL_DEVICE_SUB_GROUP_SIZES_INTEL => Answer::size(self.0.requirable_subgroup_size()? as usize),
-            CL_DEVICE_PROFILING_TIMER_RESOLUTION => Answer::size(caps.timer_resolution.max(1) as usize),
+            CL_DEVICE_SUB_GROUP_SIZES_INTEL => {
+                Answer::size(self.0.requirable_subgroup_size()? as usize)
+            }
+            CL_DEVICE_PROFILING_TIMER_RESOLUTION => {
+                Answer::size(caps.timer_resolution.max(1) as usize)
+            }
             CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Answer::ulong(queue::ON_HOST),
             _ => return None,
         })
@@ -121,28 +141,49 @@ impl Device {
         let device = &self.0;
         let basic = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
         let double = basic | CL_FP_FMA | CL_FP_DENORM | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
-        let ordered = CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_ORDER_SEQ_CST | CL_DEVICE_ATOMIC_SCOPE_DEVICE;
-        let ordered = if device.has(Features::ORDERED_ATOMICS) { ordered } else { 0 };
+        let ordered = CL_DEVICE_ATOMIC_ORDER_ACQ_REL
+            | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
+            | CL_DEVICE_ATOMIC_SCOPE_DEVICE;
+        let ordered = if device.has(Features::ORDERED_ATOMICS) {
+            ordered
+        } else {
+            0
+        };
         let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | ordered;
         let has = |feature| u32::from(device.has(feature));
         let pointers = |names: &[&'static std::ffi::CStr]| {
             Answer::handles(names.iter().map(|name| name.as_ptr().cast_mut().cast()))
         };
         Some(match name {
-            CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => Answer::ulong(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
+            CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+                Answer::ulong(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
+            }
             CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Answer::ulong(atomics),
             CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => Answer::flag(true),
-            CL_DEVICE_DOUBLE_FP_CONFIG => Answer::ulong(if device.has(Features::FP64) { double } else { 0 }),
-            CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => Answer::uint(has(Features::GENERIC_ADDRESS_SPACE)),
-            CL_DEVICE_HALF_FP_CONFIG => Answer::ulong(if device.has(Features::FP16) { basic } else { 0 }),
+            CL_DEVICE_DOUBLE_FP_CONFIG => Answer::ulong(if device.has(Features::FP64) {
+                double
+            } else {
+                0
+            }),
+            CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => {
+                Answer::uint(has(Features::GENERIC_ADDRESS_SPACE))
+            }
+            CL_DEVICE_HALF_FP_CONFIG => {
+                Answer::ulong(if device.has(Features::FP16) { basic } else { 0 })
+            }
             CL_DEVICE_IL_VERSION => Answer::text(
-                SPIRV_VERSIONS.map(|(name, [major, minor, _])| format!("{name}_{major}.{minor}")).join(" "),
+                SPIRV_VERSIONS
+                    .map(|(name, [major, minor, _])| format!("{name}_{major}.{minor}"))
+                    .join(" "),
             ),
             CL_DEVICE_ILS_WITH_VERSION => Answer::versioned(&SPIRV_VERSIONS),
             CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR
-            | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => Answer::list(&[CL_FALSE; 6]),
+            | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => {
+                Answer::list(&[CL_FALSE; 6])
+            }
             CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => Answer::ulong(
-                CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
+                CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR
+                    | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
             ),
             CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR
             | CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT
@@ -161,26 +202,34 @@ impl Device {
             CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG | CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG => {
                 Answer::uint(has(Features::INT64))
             }
-            CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => Answer::uint(has(Features::NON_UNIFORM_GROUPS)),
+            CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => {
+                Answer::uint(has(Features::NON_UNIFORM_GROUPS))
+            }
             CL_DEVICE_OPENCL_C_ALL_VERSIONS => Answer::versioned(&C_VERSIONS),
             CL_DEVICE_OPENCL_C_FEATURES => Answer::versioned(&device.c_features()),
             CL_DEVICE_SINGLE_FP_CONFIG => Answer::ulong(basic),
             CL_DEVICE_SPIRV_CAPABILITIES_KHR => Answer::list(&device.spirv_capabilities()),
             CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR => pointers(&[c"OpenCL.std"]),
             CL_DEVICE_SPIRV_EXTENSIONS_KHR => pointers(&device.spirv_extensions()),
-            CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => Answer::uint(has(Features::GROUP_COLLECTIVES)),
+            CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
+                Answer::uint(has(Features::GROUP_COLLECTIVES))
+            }
             _ => return None,
         })
     }
 
     fn memory(&self, name: cl_device_info) -> Option<Answer> {
         let caps = &self.0.caps;
-        let svm = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
+        let svm = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
+            | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+            | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
         let slots = caps.abi.constant_slots;
         Some(match name {
             CL_DEVICE_ADDRESS_BITS => Answer::uint(caps.abi.address_bits),
             // TREFOIL_ABI=swap changes only the blob, so this is the driver's own order.
-            CL_DEVICE_ENDIAN_LITTLE => Answer::flag(self.0.screen.caps().abi.byte_order == ByteOrder::Little),
+            CL_DEVICE_ENDIAN_LITTLE => {
+                Answer::flag(self.0.screen.caps().abi.byte_order == ByteOrder::Little)
+            }
             CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Answer::ulong(0),
             CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Answer::uint(CL_NONE),
             CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Answer::uint(0),
@@ -192,19 +241,28 @@ impl Device {
             // Only a buffer's size limits them, but their first contents are held whole while building.
             CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE => {
                 let size = caps.max_mem_alloc_size.min(1 << 26) as usize;
-                Answer::size(if self.0.has(Features::PROGRAM_GLOBALS) { size } else { 0 })
+                Answer::size(if self.0.has(Features::PROGRAM_GLOBALS) {
+                    size
+                } else {
+                    0
+                })
             }
             CL_DEVICE_HOST_UNIFIED_MEMORY => Answer::flag(caps.uma),
             CL_DEVICE_LOCAL_MEM_SIZE => Answer::ulong(caps.max_local_size.into()),
-            CL_DEVICE_LOCAL_MEM_TYPE => {
-                Answer::uint(if caps.device_type == DeviceType::Cpu { CL_GLOBAL } else { CL_LOCAL })
-            }
-            CL_DEVICE_MAX_CONSTANT_ARGS => {
-                Answer::uint(if slots { caps.max_const_buffers.saturating_sub(1) } else { 16 })
-            }
-            CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => {
-                Answer::ulong(caps.max_mem_alloc_size.min(if slots { 1 << 24 } else { 1 << 26 }))
-            }
+            CL_DEVICE_LOCAL_MEM_TYPE => Answer::uint(if caps.device_type == DeviceType::Cpu {
+                CL_GLOBAL
+            } else {
+                CL_LOCAL
+            }),
+            CL_DEVICE_MAX_CONSTANT_ARGS => Answer::uint(if slots {
+                caps.max_const_buffers.saturating_sub(1)
+            } else {
+                16
+            }),
+            CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Answer::ulong(
+                caps.max_mem_alloc_size
+                    .min(if slots { 1 << 24 } else { 1 << 26 }),
+            ),
             CL_DEVICE_MAX_MEM_ALLOC_SIZE => Answer::ulong(caps.max_mem_alloc_size),
             CL_DEVICE_MEM_BASE_ADDR_ALIGN => Answer::uint(core::Device::BASE_ALIGN as u32 * 8),
             CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Answer::uint(core::Device::BASE_ALIGN as u32),
@@ -221,20 +279,29 @@ impl Device {
         let count = |limit: u32| Answer::uint(if has_images { limit } else { 0 });
         let size = |limit: u32| Answer::size(if has_images { limit as usize } else { 0 });
         Some(match name {
-            CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => count(caps.linear_image_base_address_alignment),
-            CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => size(caps.max_texture_array_layers),
-            CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => {
-                size(caps.max_texel_buffer_elements.min((caps.max_mem_alloc_size / 16) as u32))
+            CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
+                count(caps.linear_image_base_address_alignment)
             }
+            CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => size(caps.max_texture_array_layers),
+            CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => size(
+                caps.max_texel_buffer_elements
+                    .min((caps.max_mem_alloc_size / 16) as u32),
+            ),
             CL_DEVICE_IMAGE_PITCH_ALIGNMENT => count(caps.linear_image_pitch_alignment),
             CL_DEVICE_IMAGE_SUPPORT => Answer::flag(has_images),
-            CL_DEVICE_IMAGE2D_MAX_HEIGHT | CL_DEVICE_IMAGE2D_MAX_WIDTH => size(caps.max_texture_2d_size),
-            CL_DEVICE_IMAGE3D_MAX_DEPTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_WIDTH => {
-                size(caps.max_texture_3d_size)
+            CL_DEVICE_IMAGE2D_MAX_HEIGHT | CL_DEVICE_IMAGE2D_MAX_WIDTH => {
+                size(caps.max_texture_2d_size)
             }
+            CL_DEVICE_IMAGE3D_MAX_DEPTH
+            | CL_DEVICE_IMAGE3D_MAX_HEIGHT
+            | CL_DEVICE_IMAGE3D_MAX_WIDTH => size(caps.max_texture_3d_size),
             CL_DEVICE_MAX_READ_IMAGE_ARGS => count(caps.max_sampler_views),
             CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
-                count(if self.0.has(Features::READ_WRITE_IMAGES) { caps.max_shader_images } else { 0 })
+                count(if self.0.has(Features::READ_WRITE_IMAGES) {
+                    caps.max_shader_images
+                } else {
+                    0
+                })
             }
             CL_DEVICE_MAX_SAMPLERS => count(caps.max_texture_samplers),
             CL_DEVICE_MAX_WRITE_IMAGE_ARGS => count(caps.max_shader_images),
@@ -247,7 +314,9 @@ impl Device {
 fn absent(name: cl_device_info) -> Option<Answer> {
     Some(match name {
         CL_DEVICE_BUILT_IN_KERNELS => Answer::text(""),
-        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_PARTITION_TYPE => Answer::versioned(&[]),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_PARTITION_TYPE => {
+            Answer::versioned(&[])
+        }
         CL_DEVICE_ERROR_CORRECTION_SUPPORT
         | CL_DEVICE_PIPE_SUPPORT
         | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Answer::flag(false),
@@ -277,9 +346,20 @@ pub(super) fn clGetDeviceInfo(
     value: Out<c_void>,
     size: Out<usize>,
 ) -> Result<()> {
-    let topics = [Device::identity, Device::execution, Device::language, Device::memory, Device::images];
-    let answer = topics.iter().find_map(|topic| topic(&device, name)).or_else(|| absent(name));
-    answer.ok_or_else(|| unknown_query(name))?.reply(room, value, size)
+    let topics = [
+        Device::identity,
+        Device::execution,
+        Device::language,
+        Device::memory,
+        Device::images,
+    ];
+    let answer = topics
+        .iter()
+        .find_map(|topic| topic(&device, name))
+        .or_else(|| absent(name));
+    answer
+        .ok_or_else(|| unknown_query(name))?
+        .reply(room, value, size)
 }
 
 /// There are only root devices, which are not counted. It serves for releasing too.
@@ -293,7 +373,11 @@ pub(super) fn clGetDeviceAndHostTimer(
     device_time: Out<cl_ulong>,
     host_time: Out<cl_ulong>,
 ) -> Result<()> {
-    ensure!(!device_time.is_null() && !host_time.is_null(), InvalidValue, "a timestamp's pointer is null");
+    ensure!(
+        !device_time.is_null() && !host_time.is_null(),
+        InvalidValue,
+        "a timestamp's pointer is null"
+    );
     let now = device.0.now();
     device_time.write(now);
     host_time.write(now);
@@ -301,7 +385,11 @@ pub(super) fn clGetDeviceAndHostTimer(
 }
 
 pub(super) fn clGetHostTimer(device: Ref<Device>, host_time: Out<cl_ulong>) -> Result<()> {
-    ensure!(!host_time.is_null(), InvalidValue, "the timestamp's pointer is null");
+    ensure!(
+        !host_time.is_null(),
+        InvalidValue,
+        "the timestamp's pointer is null"
+    );
     host_time.write(device.0.now());
     Ok(())
 }

@@ -6,8 +6,8 @@ use super::border::{absent, creating, returning};
 use super::platform::Platform;
 use super::prelude::*;
 use super::{
-    absent, buffer, command_buffer, context, device, event, image, kernel, launch, memory, mutable, platform, program,
-    queue, record, sampler, svm,
+    absent, buffer, command_buffer, context, device, event, image, kernel, launch, memory, mutable,
+    platform, program, queue, record, sampler, svm,
 };
 
 #[repr(transparent)]
@@ -166,7 +166,10 @@ pub(super) static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
     clGetKernelSuggestedLocalWorkSize: 0,
 });
 
-fn clGetExtensionFunctionAddressForPlatform(_platform: Ref<Platform>, name: In<c_char>) -> Result<Raw> {
+fn clGetExtensionFunctionAddressForPlatform(
+    _platform: Ref<Platform>,
+    name: In<c_char>,
+) -> Result<Raw> {
     clGetExtensionFunctionAddress(name)
 }
 
@@ -178,35 +181,55 @@ fn clGetExtensionFunctionAddress(name: In<c_char>) -> Result<Raw> {
     }
     let table = &DISPATCH.0;
     Ok(match name.text().as_str() {
-        "clCommandBarrierWithWaitListKHR" => address!(returning(record::clCommandBarrierWithWaitListKHR)),
+        "clCommandBarrierWithWaitListKHR" => {
+            address!(returning(record::clCommandBarrierWithWaitListKHR))
+        }
         "clCommandCopyBufferKHR" => address!(returning(record::clCommandCopyBufferKHR)),
         "clCommandCopyBufferRectKHR" => address!(returning(record::clCommandCopyBufferRectKHR)),
-        "clCommandCopyBufferToImageKHR" => address!(returning(record::clCommandCopyBufferToImageKHR)),
+        "clCommandCopyBufferToImageKHR" => {
+            address!(returning(record::clCommandCopyBufferToImageKHR))
+        }
         "clCommandCopyImageKHR" => address!(returning(record::clCommandCopyImageKHR)),
-        "clCommandCopyImageToBufferKHR" => address!(returning(record::clCommandCopyImageToBufferKHR)),
+        "clCommandCopyImageToBufferKHR" => {
+            address!(returning(record::clCommandCopyImageToBufferKHR))
+        }
         "clCommandFillBufferKHR" => address!(returning(record::clCommandFillBufferKHR)),
         "clCommandFillImageKHR" => address!(returning(record::clCommandFillImageKHR)),
         "clCommandNDRangeKernelKHR" => address!(returning(record::clCommandNDRangeKernelKHR)),
         "clCommandSVMMemcpyKHR" => address!(returning(record::clCommandSVMMemcpyKHR)),
         "clCommandSVMMemFillKHR" => address!(returning(record::clCommandSVMMemFillKHR)),
         "clCreateCommandBufferKHR" => address!(creating(command_buffer::clCreateCommandBufferKHR)),
-        "clCreateCommandQueueWithPropertiesKHR" => address!(table.clCreateCommandQueueWithProperties),
+        "clCreateCommandQueueWithPropertiesKHR" => {
+            address!(table.clCreateCommandQueueWithProperties)
+        }
         "clCreateProgramWithILKHR" => address!(table.clCreateProgramWithIL),
-        "clEnqueueCommandBufferKHR" => address!(returning(command_buffer::clEnqueueCommandBufferKHR)),
+        "clEnqueueCommandBufferKHR" => {
+            address!(returning(command_buffer::clEnqueueCommandBufferKHR))
+        }
         "clEnqueueSVMFreeARM" => address!(table.clEnqueueSVMFree),
         "clEnqueueSVMMapARM" => address!(table.clEnqueueSVMMap),
         "clEnqueueSVMMemcpyARM" => address!(table.clEnqueueSVMMemcpy),
         "clEnqueueSVMMemFillARM" => address!(table.clEnqueueSVMMemFill),
         "clEnqueueSVMUnmapARM" => address!(table.clEnqueueSVMUnmap),
-        "clFinalizeCommandBufferKHR" => address!(returning(command_buffer::clFinalizeCommandBufferKHR)),
-        "clGetCommandBufferInfoKHR" => address!(returning(command_buffer::clGetCommandBufferInfoKHR)),
-        "clGetKernelSuggestedLocalWorkSizeKHR" => address!(returning(launch::clGetKernelSuggestedLocalWorkSizeKHR)),
+        "clFinalizeCommandBufferKHR" => {
+            address!(returning(command_buffer::clFinalizeCommandBufferKHR))
+        }
+        "clGetCommandBufferInfoKHR" => {
+            address!(returning(command_buffer::clGetCommandBufferInfoKHR))
+        }
+        "clGetKernelSuggestedLocalWorkSizeKHR" => {
+            address!(returning(launch::clGetKernelSuggestedLocalWorkSizeKHR))
+        }
         "clGetMutableCommandInfoKHR" => address!(returning(mutable::clGetMutableCommandInfoKHR)),
         "clGetPlatformInfo" => address!(table.clGetPlatformInfo),
         "clIcdGetPlatformIDsKHR" => address!(table.clGetPlatformIDs),
-        "clReleaseCommandBufferKHR" => address!(returning(command_buffer::clReleaseCommandBufferKHR)),
+        "clReleaseCommandBufferKHR" => {
+            address!(returning(command_buffer::clReleaseCommandBufferKHR))
+        }
         "clRetainCommandBufferKHR" => address!(returning(command_buffer::clRetainCommandBufferKHR)),
-        "clSetKernelArgDevicePointerEXT" => address!(returning(kernel::clSetKernelArgDevicePointerEXT)),
+        "clSetKernelArgDevicePointerEXT" => {
+            address!(returning(kernel::clSetKernelArgDevicePointerEXT))
+        }
         "clSetKernelArgSVMPointerARM" => address!(table.clSetKernelArgSVMPointer),
         "clSetKernelExecInfoARM" => address!(table.clSetKernelExecInfo),
         "clSVMAllocARM" => address!(table.clSVMAlloc),

@@ -18,24 +18,46 @@ pub(super) struct Enqueue {
 }
 
 impl Enqueue {
-    pub fn new(queue: Ref<Queue>, count: cl_uint, waits: In<cl_event>, event: Out<cl_event>) -> Result<Self> {
+    pub fn new(
+        queue: Ref<Queue>,
+        count: cl_uint,
+        waits: In<cl_event>,
+        event: Out<cl_event>,
+    ) -> Result<Self> {
         let as_list_error = |error: core::Error| error.with_kind(ErrorKind::InvalidEventWaitList);
         let mut list = SmallVec::new();
-        for &wait in waits.optional_list(count, "events").map_err(as_list_error)? {
+        for &wait in waits
+            .optional_list(count, "events")
+            .map_err(as_list_error)?
+        {
             let wait = Ref::<Event>::new(wait).map_err(as_list_error)?;
-            queue.core.context.check_owns(&wait.core.context, "an event in the wait list")?;
+            queue
+                .core
+                .context
+                .check_owns(&wait.core.context, "an event in the wait list")?;
             list.push(wait.core.clone());
         }
-        Ok(Self { queue, waits: list, event, blocking: false })
+        Ok(Self {
+            queue,
+            waits: list,
+            event,
+            blocking: false,
+        })
     }
 
     pub fn blocking(self, blocking: cl_bool) -> Self {
-        Self { blocking: blocking != CL_FALSE, ..self }
+        Self {
+            blocking: blocking != CL_FALSE,
+            ..self
+        }
     }
 
     /// Checks that an object is of the queue's context, and that the queue's device can use it.
     pub fn memory<'a>(&self, mem: &'a Ref<Mem>) -> Result<&'a Arc<core::Memory>> {
-        self.queue.core.context.check_owns(mem.core.context(), "the memory object")?;
+        self.queue
+            .core
+            .context
+            .check_owns(mem.core.context(), "the memory object")?;
         if let Some(image) = &mem.core.image {
             image.check_usable(self.queue.core.device(), mem.core.access)?;
         }
@@ -47,14 +69,23 @@ impl Enqueue {
             *intercepted.locked() = Some(command);
             return Ok(());
         }
-        self.finish(kind, |queue, waits, event| queue.enqueue(current_call(), command, waits, event))
+        self.finish(kind, |queue, waits, event| {
+            queue.enqueue(current_call(), command, waits, event)
+        })
     }
 
     /// A command that the frontend itself does, once all before it have ended.
-    pub fn submit_action(mut self, kind: cl_command_type, action: impl FnOnce() + Send + 'static) -> Result<()> {
+    pub fn submit_action(
+        mut self,
+        kind: cl_command_type,
+        action: impl FnOnce() + Send + 'static,
+    ) -> Result<()> {
         // The application's event waits for a second marker, and so for the action too.
-        let (queue, turn, done) =
-            (&self.queue.core, self.queue.core.new_event(), core::Event::user(&self.queue.core.context));
+        let (queue, turn, done) = (
+            &self.queue.core,
+            self.queue.core.new_event(),
+            core::Event::user(&self.queue.core.context),
+        );
         queue.enqueue(current_call(), Command::Marker, &self.waits, Some(&turn));
         self.waits = SmallVec::from_iter([done.clone()]);
         turn.on(core::Status::COMPLETE, move |status| {

@@ -40,11 +40,21 @@ pub(super) fn clSetUserEventStatus(event: Ref<Event>, status: cl_int) -> Result<
 }
 
 pub(super) fn clWaitForEvents(count: cl_uint, events: In<cl_event>) -> Result<()> {
-    let events = events.list(count, "events")?.iter().map(|&event| Ok(Ref::<Event>::new(event)?.core.clone()));
+    let events = events
+        .list(count, "events")?
+        .iter()
+        .map(|&event| Ok(Ref::<Event>::new(event)?.core.clone()));
     let events = events.collect::<Result<smallvec::SmallVec<[_; 4]>>>()?;
-    events.iter().try_for_each(|event| events[0].context.check_owns(&event.context, "one of the events"))?;
+    events.iter().try_for_each(|event| {
+        events[0]
+            .context
+            .check_owns(&event.context, "one of the events")
+    })?;
     // All are waited for, whichever fails.
-    let result = events.iter().map(|event| event.wait()).fold(Ok(()), Result::and);
+    let result = events
+        .iter()
+        .map(|event| event.wait())
+        .fold(Ok(()), Result::and);
     result.map_err(|error| error.with_kind(ErrorKind::ExecStatusErrorForEventsInWaitList))
 }
 
@@ -62,7 +72,9 @@ pub(super) fn clSetEventCallback(
     );
     let held = event.hold();
     // SAFETY: the application gave the callback for this data and this event, which is held.
-    event.hold().core.on(Status(trigger), move |status| unsafe { callback(held.raw(), status.0, data.get()) });
+    event.hold().core.on(Status(trigger), move |status| unsafe {
+        callback(held.raw(), status.0, data.get())
+    });
     Ok(())
 }
 
@@ -75,9 +87,12 @@ pub(super) fn clGetEventInfo(
 ) -> Result<()> {
     let answer = match name {
         CL_EVENT_COMMAND_EXECUTION_STATUS => Answer::int(event.core.status().0),
-        CL_EVENT_COMMAND_QUEUE => {
-            Answer::handle(event.queue.as_ref().map_or(std::ptr::null_mut(), |queue| queue.raw()))
-        }
+        CL_EVENT_COMMAND_QUEUE => Answer::handle(
+            event
+                .queue
+                .as_ref()
+                .map_or(std::ptr::null_mut(), |queue| queue.raw()),
+        ),
         CL_EVENT_COMMAND_TYPE => Answer::uint(event.kind),
         CL_EVENT_CONTEXT => Answer::handle(event.context.raw()),
         CL_EVENT_REFERENCE_COUNT => Answer::uint(event.references()),
@@ -122,7 +137,11 @@ pub(super) fn clEnqueueBarrierWithWaitList(
 }
 
 pub(super) fn clEnqueueMarker(queue: Ref<Queue>, event: Out<cl_event>) -> Result<()> {
-    ensure!(!event.is_null(), InvalidValue, "the event's pointer is null");
+    ensure!(
+        !event.is_null(),
+        InvalidValue,
+        "the event's pointer is null"
+    );
     clEnqueueMarkerWithWaitList(queue, 0, In::NULL, event)
 }
 
@@ -130,7 +149,14 @@ pub(super) fn clEnqueueBarrier(queue: Ref<Queue>) -> Result<()> {
     clEnqueueBarrierWithWaitList(queue, 0, In::NULL, Out::NULL)
 }
 
-pub(super) fn clEnqueueWaitForEvents(queue: Ref<Queue>, count: cl_uint, waits: In<cl_event>) -> Result<()> {
-    waits.list(count, "events")?.iter().try_for_each(|&event| Ref::<Event>::new(event).map(drop))?;
+pub(super) fn clEnqueueWaitForEvents(
+    queue: Ref<Queue>,
+    count: cl_uint,
+    waits: In<cl_event>,
+) -> Result<()> {
+    waits
+        .list(count, "events")?
+        .iter()
+        .try_for_each(|&event| Ref::<Event>::new(event).map(drop))?;
     clEnqueueBarrierWithWaitList(queue, count, waits, Out::NULL)
 }

@@ -60,14 +60,24 @@ impl<T> Drop for Handle<T> {
 impl<T: Object> Handle<T> {
     /// A handle that the application has no reference to.
     pub fn hold(object: T) -> Held<T> {
-        Arc::new(Self { header: Header { dispatch: &DISPATCH, tag: T::INVALID as i32 }, references: 0.into(), object })
+        Arc::new(Self {
+            header: Header {
+                dispatch: &DISPATCH,
+                tag: T::INVALID as i32,
+            },
+            references: 0.into(),
+            object,
+        })
     }
 
     /// A handle with one reference, for the application.
     pub fn create(object: T) -> Raw {
         let mut held = Self::hold(object);
         // INVARIANT: the count that `into_raw` leaves is the application's.
-        *Arc::get_mut(&mut held).expect("it is new").references.get_mut() = 1;
+        *Arc::get_mut(&mut held)
+            .expect("it is new")
+            .references
+            .get_mut() = 1;
         Arc::into_raw(held).cast_mut().cast()
     }
 
@@ -116,7 +126,8 @@ impl<T: Object> Ref<T> {
         // SAFETY: any ICD's handle starts with a dispatch pointer, and ours go on with a tag.
         let is_ours = header.is_aligned()
             && unsafe {
-                ptr::eq(header.cast::<*const Dispatch>().read(), &DISPATCH) && (*header).tag == T::INVALID as i32
+                ptr::eq(header.cast::<*const Dispatch>().read(), &DISPATCH)
+                    && (*header).tag == T::INVALID as i32
             };
         // INVARIANT: the application keeps what it passes alive.
         is_ours
@@ -141,11 +152,20 @@ impl<T: Object> Ref<T> {
     }
 
     pub fn release(self) -> Result<()> {
-        match self.references.fetch_update(Ordering::AcqRel, Ordering::Relaxed, |count| count.checked_sub(1)) {
+        match self
+            .references
+            .fetch_update(Ordering::AcqRel, Ordering::Relaxed, |count| {
+                count.checked_sub(1)
+            }) {
             // SAFETY: this is the count that the application owned, and `self` is not used again.
             Ok(1) => unsafe { Arc::decrement_strong_count(self.0.as_ptr()) },
             Ok(_) => {}
-            Err(_) => return Err(Error::new(T::INVALID, format!("the {} has been released already", T::NAME))),
+            Err(_) => {
+                return Err(Error::new(
+                    T::INVALID,
+                    format!("the {} has been released already", T::NAME),
+                ))
+            }
         }
         Ok(())
     }

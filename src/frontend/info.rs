@@ -14,7 +14,10 @@ pub(super) fn version([major, minor, patch]: [u32; 3]) -> u32 {
 }
 
 pub(super) fn unknown_query(name: u32) -> Error {
-    Error::new(ErrorKind::InvalidValue, format!("{name:#x} is not something that it can be asked"))
+    Error::new(
+        ErrorKind::InvalidValue,
+        format!("{name:#x} is not something that it can be asked"),
+    )
 }
 
 impl Answer {
@@ -61,13 +64,22 @@ impl Answer {
 
     /// Names, separated by spaces.
     pub fn names(names: &[Named]) -> Self {
-        Self::text(names.iter().map(|named| named.0).collect::<Vec<_>>().join(" "))
+        Self::text(
+            names
+                .iter()
+                .map(|named| named.0)
+                .collect::<Vec<_>>()
+                .join(" "),
+        )
     }
 
     /// An array of `cl_name_version`.
     pub fn versioned(names: &[Named]) -> Self {
         let entry = |&(name, number): &Named| {
-            let padded = name.bytes().chain(std::iter::repeat(0)).take(CL_NAME_VERSION_MAX_NAME_SIZE);
+            let padded = name
+                .bytes()
+                .chain(std::iter::repeat(0))
+                .take(CL_NAME_VERSION_MAX_NAME_SIZE);
             version(number).to_ne_bytes().into_iter().chain(padded)
         };
         Self(names.iter().flat_map(entry).collect())
@@ -77,7 +89,11 @@ impl Answer {
     pub fn reply(self, room: usize, value: Out<std::ffi::c_void>, size: Out<usize>) -> Result<()> {
         let len = self.0.len();
         if !value.is_null() {
-            ensure!(room >= len, InvalidValue, "the answer takes {len} bytes, and there is room for {room}");
+            ensure!(
+                room >= len,
+                InvalidValue,
+                "the answer takes {len} bytes, and there is room for {room}"
+            );
             value.input().memory(len)?.write(0, &self.0);
         }
         size.write(len);

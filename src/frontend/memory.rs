@@ -11,8 +11,10 @@ use crate::core::{Command, Contents, MapAccess};
 use crate::pipe::Access;
 
 const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
-const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
-const HOST_POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+const HOST_ACCESS: cl_mem_flags =
+    CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
+const HOST_POINTER: cl_mem_flags =
+    CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
 /// Memory flags that agree with each other.
 #[derive(Clone, Copy)]
@@ -21,7 +23,11 @@ pub(super) struct Flags(cl_mem_flags);
 impl Flags {
     pub fn new(bits: cl_mem_flags) -> Result<Self> {
         let known = KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER | CL_MEM_IMMUTABLE_EXT;
-        ensure!(bits & !known == 0, InvalidValue, "{bits:#x} has bits that are not memory flags");
+        ensure!(
+            bits & !known == 0,
+            InvalidValue,
+            "{bits:#x} has bits that are not memory flags"
+        );
         let exclusive = [
             KERNEL_ACCESS,
             HOST_ACCESS,
@@ -31,7 +37,11 @@ impl Flags {
             CL_MEM_IMMUTABLE_EXT | CL_MEM_HOST_WRITE_ONLY,
         ];
         match exclusive.iter().find(|&&set| (bits & set).count_ones() > 1) {
-            Some(set) => bail!(InvalidValue, "the flags {:#x} exclude each other", bits & set),
+            Some(set) => bail!(
+                InvalidValue,
+                "the flags {:#x} exclude each other",
+                bits & set
+            ),
             None => Ok(Self(bits)),
         }
     }
@@ -56,7 +66,12 @@ impl Flags {
             InvalidValue,
             "an immutable object needs contents from the host"
         );
-        ensure!(wanted != host.is_null(), InvalidHostPtr, "the host pointer and the flags {:#x} disagree", self.0);
+        ensure!(
+            wanted != host.is_null(),
+            InvalidHostPtr,
+            "the host pointer and the flags {:#x} disagree",
+            self.0
+        );
         Ok(match () {
             () if self.has(CL_MEM_USE_HOST_PTR) => Contents::Use(host.memory(size)?),
             () if self.has(CL_MEM_COPY_HOST_PTR) => Contents::Copy(host.memory(size)?),
@@ -66,14 +81,34 @@ impl Flags {
 
     /// The flags of an object within `parent`: what it leaves out is inherited, and it may not ask for more.
     pub fn within(self, parent: Self) -> Result<Self> {
-        ensure!(!self.has(HOST_POINTER), InvalidValue, "an object within another has no host pointer of its own");
-        let inherit = |group| if self.has(group) { self.0 & group } else { parent.0 & group };
+        ensure!(
+            !self.has(HOST_POINTER),
+            InvalidValue,
+            "an object within another has no host pointer of its own"
+        );
+        let inherit = |group| {
+            if self.has(group) {
+                self.0 & group
+            } else {
+                parent.0 & group
+            }
+        };
         let own = Self::new(
-            inherit(KERNEL_ACCESS) | inherit(HOST_ACCESS) | inherit(HOST_POINTER) | inherit(CL_MEM_IMMUTABLE_EXT),
+            inherit(KERNEL_ACCESS)
+                | inherit(HOST_ACCESS)
+                | inherit(HOST_POINTER)
+                | inherit(CL_MEM_IMMUTABLE_EXT),
         )?;
-        let host_allowed = !parent.has(HOST_ACCESS) || own.has(parent.0 & HOST_ACCESS | CL_MEM_HOST_NO_ACCESS);
+        let host_allowed =
+            !parent.has(HOST_ACCESS) || own.has(parent.0 & HOST_ACCESS | CL_MEM_HOST_NO_ACCESS);
         let allowed = host_allowed && parent.access().allows(own.access());
-        ensure!(allowed, InvalidValue, "the flags {:#x} allow more than the parent's {:#x}", self.0, parent.0);
+        ensure!(
+            allowed,
+            InvalidValue,
+            "the flags {:#x} allow more than the parent's {:#x}",
+            self.0,
+            parent.0
+        );
         Ok(own)
     }
 }
@@ -109,7 +144,11 @@ impl Mem {
         host: In<c_void>,
         properties: Vec<u64>,
     ) -> Self {
-        let host_address = if flags.has(CL_MEM_USE_HOST_PTR) { host.address() } else { 0 };
+        let host_address = if flags.has(CL_MEM_USE_HOST_PTR) {
+            host.address()
+        } else {
+            0
+        };
         Self {
             core,
             context: context.hold(),
@@ -127,21 +166,35 @@ impl Mem {
             core,
             context: parent.context.clone(),
             flags,
-            host_address: if parent.host_address == 0 { 0 } else { parent.host_address + offset },
+            host_address: if parent.host_address == 0 {
+                0
+            } else {
+                parent.host_address + offset
+            },
             parent: Some(parent.hold()),
             properties: Vec::new(),
-            device_addresses: parent.device_addresses.iter().map(|address| address + offset as u64).collect(),
+            device_addresses: parent
+                .device_addresses
+                .iter()
+                .map(|address| address + offset as u64)
+                .collect(),
         }
     }
 
     pub fn check_mutable(&self) -> Result<()> {
-        ensure!(!self.flags.has(CL_MEM_IMMUTABLE_EXT), InvalidOperation, "the object is immutable");
+        ensure!(
+            !self.flags.has(CL_MEM_IMMUTABLE_EXT),
+            InvalidOperation,
+            "the object is immutable"
+        );
         Ok(())
     }
 
     pub fn check_host_read(&self) -> Result<()> {
         ensure!(
-            !self.flags.has(CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS),
+            !self
+                .flags
+                .has(CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS),
             InvalidOperation,
             "its flags forbid the host to read it"
         );
@@ -150,7 +203,9 @@ impl Mem {
 
     pub fn check_host_write(&self) -> Result<()> {
         ensure!(
-            !self.flags.has(CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS),
+            !self
+                .flags
+                .has(CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS),
             InvalidOperation,
             "its flags forbid the host to write it"
         );
@@ -179,7 +234,9 @@ impl Mem {
     ) -> Result<Raw> {
         let access = self.check_map(flags)?;
         let (command, pointer) = self.core.map(origin, region, access)?;
-        enqueue.submit(kind, command).inspect_err(|_| _ = self.core.unmap(pointer as usize))?;
+        enqueue
+            .submit(kind, command)
+            .inspect_err(|_| _ = self.core.unmap(pointer as usize))?;
         Ok(pointer.cast())
     }
 }
@@ -195,7 +252,11 @@ pub(super) fn map_access(flags: cl_map_flags) -> Result<MapAccess> {
 
 pub(super) fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()> {
     let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
-    ensure!(flags & !known == 0, InvalidValue, "{flags:#x} has bits that are not migration flags");
+    ensure!(
+        flags & !known == 0,
+        InvalidValue,
+        "{flags:#x} has bits that are not migration flags"
+    );
     Ok(())
 }
 
@@ -207,22 +268,35 @@ pub(super) fn clGetMemObjectInfo(
     size: Out<usize>,
 ) -> Result<()> {
     let answer = match name {
-        CL_MEM_ASSOCIATED_MEMOBJECT => {
-            Answer::handle(mem.parent.as_ref().map_or(std::ptr::null_mut(), |parent| parent.raw()))
-        }
+        CL_MEM_ASSOCIATED_MEMOBJECT => Answer::handle(
+            mem.parent
+                .as_ref()
+                .map_or(std::ptr::null_mut(), |parent| parent.raw()),
+        ),
         CL_MEM_CONTEXT => Answer::handle(mem.context.raw()),
         CL_MEM_DEVICE_ADDRESS_EXT if mem.device_addresses.is_empty() => {
-            bail!(InvalidOperation, "the buffer was not created with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT")
+            bail!(
+                InvalidOperation,
+                "the buffer was not created with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"
+            )
         }
         CL_MEM_DEVICE_ADDRESS_EXT => Answer::list(&mem.device_addresses),
         CL_MEM_FLAGS => Answer::ulong(mem.flags.0),
         CL_MEM_HOST_PTR => Answer::size(mem.host_address),
         CL_MEM_MAP_COUNT => Answer::uint(mem.core.map_count() as u32),
-        CL_MEM_OFFSET => Answer::size(if mem.core.image.is_none() { mem.core.offset } else { 0 }),
+        CL_MEM_OFFSET => Answer::size(if mem.core.image.is_none() {
+            mem.core.offset
+        } else {
+            0
+        }),
         CL_MEM_PROPERTIES => Answer::list(&mem.properties),
         CL_MEM_REFERENCE_COUNT => Answer::uint(mem.references()),
         CL_MEM_SIZE => Answer::size(mem.core.size),
-        CL_MEM_TYPE => Answer::uint(mem.core.image.map_or(CL_MEM_OBJECT_BUFFER, |image| object_type(image.target))),
+        CL_MEM_TYPE => Answer::uint(
+            mem.core
+                .image
+                .map_or(CL_MEM_OBJECT_BUFFER, |image| object_type(image.target)),
+        ),
         CL_MEM_USES_SVM_POINTER | CL_MEM_USES_SVM_POINTER_ARM => {
             Answer::flag(mem.context.core.svm_from(mem.host_address).is_some())
         }
@@ -264,10 +338,19 @@ pub(super) fn clEnqueueMigrateMemObjects(
     event: Out<cl_event>,
 ) -> Result<()> {
     let enqueue = Enqueue::new(queue, count, waits, event)?;
-    let objects =
-        objects.list(object_count, "memory objects")?.iter().map(|&mem| enqueue.memory(&Ref::new(mem)?).cloned());
+    let objects = objects
+        .list(object_count, "memory objects")?
+        .iter()
+        .map(|&mem| enqueue.memory(&Ref::new(mem)?).cloned());
     let objects = objects.collect::<Result<_>>()?;
     check_migration_flags(flags)?;
     // The host keeps no copy but through maps, and undefined contents need no moving.
-    enqueue.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, if flags == 0 { Command::Migrate(objects) } else { Command::Marker })
+    enqueue.submit(
+        CL_COMMAND_MIGRATE_MEM_OBJECTS,
+        if flags == 0 {
+            Command::Migrate(objects)
+        } else {
+            Command::Marker
+        },
+    )
 }

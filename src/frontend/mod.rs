@@ -5,7 +5,10 @@
 //! trusting it takes. [`border`] derives the `extern "C"` functions that [`dispatch`] lists.
 
 #![expect(non_snake_case, reason = "entry points have their C names")]
-#![expect(clippy::too_many_arguments, reason = "entry points have their C signatures")]
+#![expect(
+    clippy::too_many_arguments,
+    reason = "entry points have their C signatures"
+)]
 
 mod absent;
 mod border;

@@ -107,7 +107,11 @@ impl<T> In<T> {
 
     /// A list that is null exactly if it is empty.
     pub fn optional_list<'a>(&self, len: u32, what: &str) -> Result<&'a [T]> {
-        ensure!(self.is_null() == (len == 0), InvalidValue, "the list of {what} and its length of {len} disagree");
+        ensure!(
+            self.is_null() == (len == 0),
+            InvalidValue,
+            "the list of {what} and its length of {len} disagree"
+        );
         Ok(self.slice(len as usize).unwrap_or_default())
     }
 
@@ -136,7 +140,9 @@ impl<T: Copy + Default + PartialEq> In<T> {
             return Vec::new();
         }
         // SAFETY: by the invariant, there is a key at each even index up to the zero.
-        let pairs = (0..).take_while(|pair| unsafe { self.0.add(2 * pair).read() } != T::default()).count();
+        let pairs = (0..)
+            .take_while(|pair| unsafe { self.0.add(2 * pair).read() } != T::default())
+            .count();
         self.slice(2 * pairs + 1).unwrap_or_default().to_vec()
     }
 }
@@ -144,16 +150,30 @@ impl<T: Copy + Default + PartialEq> In<T> {
 impl In<u64> {
     /// A list of properties that are bit fields, each `known` by its key and its valid bits. Gives their
     /// values, and the list with its zero. It reads no further than a mistake, which may be all there is.
-    pub fn bit_fields<const N: usize>(&self, known: [(u64, u64); N]) -> Result<([Option<u64>; N], Vec<u64>)> {
+    pub fn bit_fields<const N: usize>(
+        &self,
+        known: [(u64, u64); N],
+    ) -> Result<([Option<u64>; N], Vec<u64>)> {
         let (mut values, mut list) = ([None; N], Vec::new());
         let word = |index: usize| self.slice(index + 1).map(|words| words[index]);
         while let Some(key) = word(list.len()).filter(|&key| key != 0) {
             let Some(index) = known.iter().position(|known| known.0 == key) else {
-                bail!(InvalidValue, "{key:#x} is not a property that the call takes");
+                bail!(
+                    InvalidValue,
+                    "{key:#x} is not a property that the call takes"
+                );
             };
             let value = word(list.len() + 1).unwrap_or(0);
-            ensure!(value & !known[index].1 == 0, InvalidValue, "{value:#x} is not a value of property {key:#x}");
-            ensure!(values[index].replace(value).is_none(), InvalidValue, "property {key:#x} is given twice");
+            ensure!(
+                value & !known[index].1 == 0,
+                InvalidValue,
+                "{value:#x} is not a value of property {key:#x}"
+            );
+            ensure!(
+                values[index].replace(value).is_none(),
+                InvalidValue,
+                "property {key:#x} is given twice"
+            );
             list.extend([key, value]);
         }
         list.extend(word(list.len()));
@@ -166,9 +186,19 @@ pub(super) fn pairs<T: Copy + PartialEq + std::fmt::LowerHex>(
     properties: &[T],
     kind: core::ErrorKind,
 ) -> Result<Vec<(T, T)>> {
-    let pairs: Vec<(T, T)> = properties.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
-    match pairs.iter().enumerate().find(|(index, pair)| pairs[..*index].iter().any(|earlier| earlier.0 == pair.0)) {
-        Some((_, (key, _))) => Err(core::Error::new(kind, format!("property {key:#x} is given twice"))),
+    let pairs: Vec<(T, T)> = properties
+        .chunks_exact(2)
+        .map(|pair| (pair[0], pair[1]))
+        .collect();
+    match pairs
+        .iter()
+        .enumerate()
+        .find(|(index, pair)| pairs[..*index].iter().any(|earlier| earlier.0 == pair.0))
+    {
+        Some((_, (key, _))) => Err(core::Error::new(
+            kind,
+            format!("property {key:#x} is given twice"),
+        )),
         None => Ok(pairs),
     }
 }
@@ -181,7 +211,9 @@ impl In<c_char> {
 
     /// A string for which null means empty.
     pub fn text(&self) -> String {
-        self.c_str().map(|text| text.to_string_lossy().into_owned()).unwrap_or_default()
+        self.c_str()
+            .map(|text| text.to_string_lossy().into_owned())
+            .unwrap_or_default()
     }
 }
 
@@ -217,10 +249,22 @@ impl<T> Out<T> {
     }
 
     /// Answers a call that lists things: as many as there is room for, and how many there are.
-    pub fn write_list(&self, room: u32, count: &Out<u32>, items: impl ExactSizeIterator<Item = T>) -> Result<()> {
-        ensure!(self.is_null() || room > 0, InvalidValue, "a list was given with room for nothing");
+    pub fn write_list(
+        &self,
+        room: u32,
+        count: &Out<u32>,
+        items: impl ExactSizeIterator<Item = T>,
+    ) -> Result<()> {
+        ensure!(
+            self.is_null() || room > 0,
+            InvalidValue,
+            "a list was given with room for nothing"
+        );
         count.write(items.len() as u32);
-        items.take(room as usize).enumerate().for_each(|(index, item)| self.write_at(index, item));
+        items
+            .take(room as usize)
+            .enumerate()
+            .for_each(|(index, item)| self.write_at(index, item));
         Ok(())
     }
 }
@@ -248,7 +292,11 @@ pub(super) type Notify = unsafe extern "C" fn(*mut c_void, *mut c_void);
 
 impl<F: Copy> Callback<F> {
     pub fn optional(&self, data: UserData) -> Result<Option<F>> {
-        ensure!(self.0.is_some() || data.0.is_null(), InvalidValue, "user data was given with no callback");
+        ensure!(
+            self.0.is_some() || data.0.is_null(),
+            InvalidValue,
+            "user data was given with no callback"
+        );
         Ok(self.0)
     }
 

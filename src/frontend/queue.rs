@@ -37,16 +37,40 @@ counted!(Queue, clRetainCommandQueue, clReleaseCommandQueue);
 
 impl Queue {
     /// Gives the command that `enqueue` would have added to this queue.
-    pub fn intercept(&self, enqueue: impl FnOnce(Ref<Self>) -> Result<()>) -> Result<Option<Command>> {
-        let (core, context, intercepted) = (self.core.clone(), self.context.clone(), Some(Mutex::default()));
-        let stand_in = Handle::hold(Self { core, context, properties: Vec::new(), intercepted });
+    pub fn intercept(
+        &self,
+        enqueue: impl FnOnce(Ref<Self>) -> Result<()>,
+    ) -> Result<Option<Command>> {
+        let (core, context, intercepted) = (
+            self.core.clone(),
+            self.context.clone(),
+            Some(Mutex::default()),
+        );
+        let stand_in = Handle::hold(Self {
+            core,
+            context,
+            properties: Vec::new(),
+            intercepted,
+        });
         enqueue(Ref::new(stand_in.raw())?)?;
-        Ok(stand_in.intercepted.as_ref().and_then(|command| command.locked().take()))
+        Ok(stand_in
+            .intercepted
+            .as_ref()
+            .and_then(|command| command.locked().take()))
     }
 
     fn flags(&self) -> cl_command_queue_properties {
-        let order = if self.core.is_out_of_order() { CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE } else { 0 };
-        order | if self.core.is_profiling() { CL_QUEUE_PROFILING_ENABLE } else { 0 }
+        let order = if self.core.is_out_of_order() {
+            CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
+        } else {
+            0
+        };
+        order
+            | if self.core.is_profiling() {
+                CL_QUEUE_PROFILING_ENABLE
+            } else {
+                0
+            }
     }
 }
 
@@ -58,8 +82,16 @@ fn create(
     properties: Vec<cl_queue_properties>,
 ) -> Result<Raw> {
     context.core.index_of(&device.0)?;
-    ensure!(flags & !(ON_HOST | ON_DEVICE) == 0, InvalidValue, "{flags:#x} has bits that are not queue properties");
-    ensure!(flags & ON_DEVICE == 0, InvalidQueueProperties, "the device has no queues of its own");
+    ensure!(
+        flags & !(ON_HOST | ON_DEVICE) == 0,
+        InvalidValue,
+        "{flags:#x} has bits that are not queue properties"
+    );
+    ensure!(
+        flags & ON_DEVICE == 0,
+        InvalidQueueProperties,
+        "the device has no queues of its own"
+    );
     let options = core::QueueOptions {
         out_of_order: flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
         profiling: flags & CL_QUEUE_PROFILING_ENABLE != 0,
@@ -78,7 +110,11 @@ pub(super) fn clCreateCommandQueue(
     device: Ref<Device>,
     flags: cl_command_queue_properties,
 ) -> Result<Raw> {
-    ensure!(flags & ON_DEVICE == 0, InvalidValue, "this call makes no queues on the device");
+    ensure!(
+        flags & ON_DEVICE == 0,
+        InvalidValue,
+        "this call makes no queues on the device"
+    );
     create(context, device, flags, Priority::Medium, Vec::new())
 }
 
@@ -92,7 +128,10 @@ pub(super) fn clCreateCommandQueueWithProperties(
         match u32::try_from(key) {
             Ok(CL_QUEUE_PROPERTIES) => flags = value,
             Ok(CL_QUEUE_SIZE) => {
-                bail!(InvalidQueueProperties, "the device has no queues of its own, which a size is for")
+                bail!(
+                    InvalidQueueProperties,
+                    "the device has no queues of its own, which a size is for"
+                )
             }
             _ if key == CL_QUEUE_PRIORITY_KHR && device.0.caps.context_priorities => {
                 priority = match u32::try_from(value) {
@@ -102,7 +141,10 @@ pub(super) fn clCreateCommandQueueWithProperties(
                     _ => bail!(InvalidValue, "{value:#x} is not a priority"),
                 }
             }
-            _ => bail!(InvalidValue, "{key:#x} is not a property of a queue on this device"),
+            _ => bail!(
+                InvalidValue,
+                "{key:#x} is not a property of a queue on this device"
+            ),
         }
     }
     create(context, device, flags, priority, properties)
@@ -134,10 +176,21 @@ pub(super) fn clSetCommandQueueProperty(
     enable: cl_bool,
     previous: Out<cl_command_queue_properties>,
 ) -> Result<()> {
-    ensure!(flags & !ON_HOST == 0, InvalidValue, "{flags:#x} has bits that are not queue properties");
+    ensure!(
+        flags & !ON_HOST == 0,
+        InvalidValue,
+        "{flags:#x} has bits that are not queue properties"
+    );
     previous.write(queue.flags());
-    let wanted = if enable == CL_FALSE { queue.flags() & !flags } else { queue.flags() | flags };
-    queue.core.set_modes(wanted & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0, wanted & CL_QUEUE_PROFILING_ENABLE != 0)
+    let wanted = if enable == CL_FALSE {
+        queue.flags() & !flags
+    } else {
+        queue.flags() | flags
+    };
+    queue.core.set_modes(
+        wanted & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
+        wanted & CL_QUEUE_PROFILING_ENABLE != 0,
+    )
 }
 
 pub(super) fn clFlush(queue: Ref<Queue>) -> Result<()> {

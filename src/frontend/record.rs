@@ -11,14 +11,31 @@ use crate::core::{Command, Step};
 use crate::sync::Lock;
 
 /// What every recording call checks before its own arguments.
-fn check(buffer: &CommandBuffer, queue: UserData, count: cl_uint, waits: In<cl_sync_point_khr>) -> Result<()> {
-    ensure!(queue.get().is_null(), InvalidCommandQueue, "the command buffer has one queue, so none may be named");
+fn check(
+    buffer: &CommandBuffer,
+    queue: UserData,
+    count: cl_uint,
+    waits: In<cl_sync_point_khr>,
+) -> Result<()> {
+    ensure!(
+        queue.get().is_null(),
+        InvalidCommandQueue,
+        "the command buffer has one queue, so none may be named"
+    );
     let recording = &buffer.state.locked().recording;
     recording.check_open()?;
     let as_list_error = |error: core::Error| error.with_kind(ErrorKind::InvalidSyncPointWaitList);
-    for &point in waits.optional_list(count, "sync points").map_err(as_list_error)? {
+    for &point in waits
+        .optional_list(count, "sync points")
+        .map_err(as_list_error)?
+    {
         let known = (1..=recording.len()).contains(&(point as usize));
-        ensure!(known, InvalidSyncPointWaitList, "{point} is not one of its {} sync points", recording.len());
+        ensure!(
+            known,
+            InvalidSyncPointWaitList,
+            "{point} is not one of its {} sync points",
+            recording.len()
+        );
     }
     Ok(())
 }

@@ -36,16 +36,43 @@ fn create(
     [normalized, addressing, filter]: [u64; 3],
     properties: Vec<cl_sampler_properties>,
 ) -> Result<Raw> {
-    let has_images = context.core.devices.iter().any(|device| device.has(Features::IMAGES));
-    ensure!(has_images, InvalidOperation, "no device of the context has images");
-    let Some(&(_, addressing)) = ADDRESSING.iter().find(|mode| u64::from(mode.0) == addressing) else {
+    let has_images = context
+        .core
+        .devices
+        .iter()
+        .any(|device| device.has(Features::IMAGES));
+    ensure!(
+        has_images,
+        InvalidOperation,
+        "no device of the context has images"
+    );
+    let Some(&(_, addressing)) = ADDRESSING
+        .iter()
+        .find(|mode| u64::from(mode.0) == addressing)
+    else {
         bail!(InvalidValue, "{addressing:#x} is not an addressing mode");
     };
-    ensure!(normalized <= 1, InvalidValue, "{normalized} is not a cl_bool");
+    ensure!(
+        normalized <= 1,
+        InvalidValue,
+        "{normalized} is not a cl_bool"
+    );
     let linear = filter == CL_FILTER_LINEAR.into();
-    ensure!(linear || filter == CL_FILTER_NEAREST.into(), InvalidValue, "{filter:#x} is not a filter mode");
-    let state = pipe::Sampler { normalized: normalized == 1, addressing, linear };
-    Ok(Handle::create(Sampler { state, context: context.hold(), properties }))
+    ensure!(
+        linear || filter == CL_FILTER_NEAREST.into(),
+        InvalidValue,
+        "{filter:#x} is not a filter mode"
+    );
+    let state = pipe::Sampler {
+        normalized: normalized == 1,
+        addressing,
+        linear,
+    };
+    Ok(Handle::create(Sampler {
+        state,
+        context: context.hold(),
+        properties,
+    }))
 }
 
 pub(super) fn clCreateSampler(
@@ -54,17 +81,26 @@ pub(super) fn clCreateSampler(
     addressing: cl_addressing_mode,
     filter: cl_filter_mode,
 ) -> Result<Raw> {
-    create(context, [normalized, addressing, filter].map(u64::from), Vec::new())
+    create(
+        context,
+        [normalized, addressing, filter].map(u64::from),
+        Vec::new(),
+    )
 }
 
 pub(super) fn clCreateSamplerWithProperties(
     context: Ref<Context>,
     properties: In<cl_sampler_properties>,
 ) -> Result<Raw> {
-    const KEYS: [cl_sampler_info; 3] =
-        [CL_SAMPLER_NORMALIZED_COORDS, CL_SAMPLER_ADDRESSING_MODE, CL_SAMPLER_FILTER_MODE];
-    let (properties, mut values) =
-        (properties.properties(), [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST].map(u64::from));
+    const KEYS: [cl_sampler_info; 3] = [
+        CL_SAMPLER_NORMALIZED_COORDS,
+        CL_SAMPLER_ADDRESSING_MODE,
+        CL_SAMPLER_FILTER_MODE,
+    ];
+    let (properties, mut values) = (
+        properties.properties(),
+        [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST].map(u64::from),
+    );
     for (key, value) in pairs(&properties, ErrorKind::InvalidValue)? {
         match KEYS.iter().position(|&known| u64::from(known) == key) {
             Some(index) => values[index] = value,
@@ -85,7 +121,11 @@ pub(super) fn clGetSamplerInfo(
     let answer = match name {
         CL_SAMPLER_ADDRESSING_MODE => Answer::uint(ADDRESSING[state.addressing as usize].0),
         CL_SAMPLER_CONTEXT => Answer::handle(sampler.context.raw()),
-        CL_SAMPLER_FILTER_MODE => Answer::uint(if state.linear { CL_FILTER_LINEAR } else { CL_FILTER_NEAREST }),
+        CL_SAMPLER_FILTER_MODE => Answer::uint(if state.linear {
+            CL_FILTER_LINEAR
+        } else {
+            CL_FILTER_NEAREST
+        }),
         CL_SAMPLER_NORMALIZED_COORDS => Answer::flag(state.normalized),
         CL_SAMPLER_PROPERTIES => Answer::list(&sampler.properties),
         CL_SAMPLER_REFERENCE_COUNT => Answer::uint(sampler.references()),

@@ -21,7 +21,12 @@ pub(super) fn check_svm(devices: &[Arc<core::Device>]) -> Result<()> {
     Ok(())
 }
 
-fn enqueue_svm(queue: Ref<Queue>, count: cl_uint, waits: In<cl_event>, event: Out<cl_event>) -> Result<Enqueue> {
+fn enqueue_svm(
+    queue: Ref<Queue>,
+    count: cl_uint,
+    waits: In<cl_event>,
+    event: Out<cl_event>,
+) -> Result<Enqueue> {
     check_svm(std::slice::from_ref(queue.core.device()))?;
     Enqueue::new(queue, count, waits, event)
 }
@@ -36,16 +41,38 @@ fn range(queue: &Queue, pointer: In<c_void>, size: usize) -> Result<Location> {
             rest.size()
         );
     }
-    on_host(pointer, Strided::new([0; 3], [0; 2], [size.max(1), 1, 1])?, [size, 1, 1])
+    on_host(
+        pointer,
+        Strided::new([0; 3], [0; 2], [size.max(1), 1, 1])?,
+        [size, 1, 1],
+    )
 }
 
-pub(super) fn clSVMAlloc(context: Ref<Context>, flags: cl_svm_mem_flags, size: usize, align: cl_uint) -> Result<Raw> {
+pub(super) fn clSVMAlloc(
+    context: Ref<Context>,
+    flags: cl_svm_mem_flags,
+    size: usize,
+    align: cl_uint,
+) -> Result<Raw> {
     check_svm(&context.core.devices)?;
     let access = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
-    let valid = flags & !(access | CL_MEM_SVM_FINE_GRAIN_BUFFER) == 0 && (flags & access).count_ones() <= 1;
-    ensure!(valid, InvalidValue, "{flags:#x} is not a set of flags that the devices have");
-    ensure!(align == 0 || align.is_power_of_two(), InvalidValue, "an alignment of {align} is not a power of two");
-    Ok(context.core.svm_alloc(size, align as usize)?.as_ptr().cast())
+    let valid =
+        flags & !(access | CL_MEM_SVM_FINE_GRAIN_BUFFER) == 0 && (flags & access).count_ones() <= 1;
+    ensure!(
+        valid,
+        InvalidValue,
+        "{flags:#x} is not a set of flags that the devices have"
+    );
+    ensure!(
+        align == 0 || align.is_power_of_two(),
+        InvalidValue,
+        "an alignment of {align} is not a power of two"
+    );
+    Ok(context
+        .core
+        .svm_alloc(size, align as usize)?
+        .as_ptr()
+        .cast())
 }
 
 pub(super) fn clSVMFree(context: Ref<Context>, pointer: Out<c_void>) -> Result<Void> {
@@ -64,12 +91,25 @@ pub(super) fn clEnqueueSVMFree(
     event: Out<cl_event>,
 ) -> Result<()> {
     let enqueue = enqueue_svm(queue, count, waits, event)?;
-    let mut addresses: Vec<usize> = pointers.input().cast().optional_list(pointer_count, "pointers")?.to_vec();
+    let mut addresses: Vec<usize> = pointers
+        .input()
+        .cast()
+        .optional_list(pointer_count, "pointers")?
+        .to_vec();
     let (queue, callback) = (queue.hold(), callback.get());
     enqueue.submit_action(CL_COMMAND_SVM_FREE, move || match callback {
         // SAFETY: the application gave the callback for this queue, these pointers and this data.
-        Some(callback) => unsafe { callback(queue.raw(), pointer_count, addresses.as_mut_ptr().cast(), data.get()) },
-        None => addresses.into_iter().for_each(|address| queue.core.context.svm_free(address)),
+        Some(callback) => unsafe {
+            callback(
+                queue.raw(),
+                pointer_count,
+                addresses.as_mut_ptr().cast(),
+                data.get(),
+            )
+        },
+        None => addresses
+            .into_iter()
+            .for_each(|address| queue.core.context.svm_free(address)),
     })
 }
 
@@ -84,8 +124,14 @@ pub(super) fn clEnqueueSVMMemcpy(
     event: Out<cl_event>,
 ) -> Result<()> {
     let enqueue = enqueue_svm(queue, count, waits, event)?.blocking(blocking);
-    let (from, to) = (range(&queue, source, size)?, range(&queue, target.input(), size)?);
-    enqueue.submit(CL_COMMAND_SVM_MEMCPY, Command::copy(from, to, [size, 1, 1])?)
+    let (from, to) = (
+        range(&queue, source, size)?,
+        range(&queue, target.input(), size)?,
+    );
+    enqueue.submit(
+        CL_COMMAND_SVM_MEMCPY,
+        Command::copy(from, to, [size, 1, 1])?,
+    )
 }
 
 pub(super) fn clEnqueueSVMMemFill(
@@ -98,8 +144,16 @@ pub(super) fn clEnqueueSVMMemFill(
     waits: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, to) = (enqueue_svm(queue, count, waits, event)?, range(&queue, target.input(), size)?);
-    let command = Command::fill(|| Ok(to), target.input().address(), size, fill_pattern(pattern, pattern_size)?)?;
+    let (enqueue, to) = (
+        enqueue_svm(queue, count, waits, event)?,
+        range(&queue, target.input(), size)?,
+    );
+    let command = Command::fill(
+        || Ok(to),
+        target.input().address(),
+        size,
+        fill_pattern(pattern, pattern_size)?,
+    )?;
     enqueue.submit(CL_COMMAND_SVM_MEMFILL, command)
 }
 
@@ -142,8 +196,15 @@ pub(super) fn clEnqueueSVMMigrateMem(
     waits: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, sizes) = (enqueue_svm(queue, count, waits, event)?, sizes.slice(pointer_count as usize));
-    for (index, pointer) in pointers.input().pointers(pointer_count, "pointers")?.enumerate() {
+    let (enqueue, sizes) = (
+        enqueue_svm(queue, count, waits, event)?,
+        sizes.slice(pointer_count as usize),
+    );
+    for (index, pointer) in pointers
+        .input()
+        .pointers(pointer_count, "pointers")?
+        .enumerate()
+    {
         range(&queue, pointer, sizes.map_or(0, |sizes| sizes[index]))?;
     }
     check_migration_flags(flags)?;

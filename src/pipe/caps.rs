@@ -13,7 +13,11 @@ pub enum ByteOrder {
 
 impl ByteOrder {
     /// The order of the machine that Trefoil runs on.
-    pub const HOST: Self = if cfg!(target_endian = "little") { Self::Little } else { Self::Big };
+    pub const HOST: Self = if cfg!(target_endian = "little") {
+        Self::Little
+    } else {
+        Self::Big
+    };
 
     pub(crate) fn other(self) -> Self {
         match self {

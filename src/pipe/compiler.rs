@@ -79,7 +79,14 @@ impl Shader {
 
     /// A shader with no `local` variables, constant data or `printf`.
     pub fn new(signature: Arc<Signature>, layout: Layout, code: Vec<u8>) -> Self {
-        Self { signature, layout, shared_size: 0, constant_data: Vec::new(), printf_formats: Vec::new(), code }
+        Self {
+            signature,
+            layout,
+            shared_size: 0,
+            constant_data: Vec::new(),
+            printf_formats: Vec::new(),
+            code,
+        }
     }
 }
 
@@ -98,7 +105,12 @@ pub trait Compiler: Send + Sync {
     fn inspect(&self, spirv: &Spirv) -> Result<Module, String>;
 
     /// Compiles one of the kernels that [`Self::inspect`] found.
-    fn lower(&self, spirv: &Spirv, kernel: &Arc<Signature>, variant: &Variant) -> Result<Shader, String>;
+    fn lower(
+        &self,
+        spirv: &Spirv,
+        kernel: &Arc<Signature>,
+        variant: &Variant,
+    ) -> Result<Shader, String>;
 
     /// A shader's code as text, for people.
     fn disassemble(&self, shader: &Shader) -> String;

@@ -5,10 +5,26 @@ use super::{Caps, Features};
 impl Caps {
     /// Each problem, in Gallium's names. Caps that are missing altogether are left to [`Caps::missing`].
     pub(crate) fn inconsistencies(&self) -> Vec<String> {
-        let Self { max_threads_per_block: threads, max_block_size: block, max_subgroups, .. } = *self;
-        let Self { max_mem_alloc_size: allocation, max_global_size: global, max_local_size: local, .. } = *self;
-        let Self { max_const_buffer0_size: blob, linear_image_pitch_alignment: pitch, .. } = *self;
-        let volume = block.iter().fold(1, |items: u64, &size| items.saturating_mul(size.into()));
+        let Self {
+            max_threads_per_block: threads,
+            max_block_size: block,
+            max_subgroups,
+            ..
+        } = *self;
+        let Self {
+            max_mem_alloc_size: allocation,
+            max_global_size: global,
+            max_local_size: local,
+            ..
+        } = *self;
+        let Self {
+            max_const_buffer0_size: blob,
+            linear_image_pitch_alignment: pitch,
+            ..
+        } = *self;
+        let volume = block
+            .iter()
+            .fold(1, |items: u64, &size| items.saturating_mul(size.into()));
         let problems = [
             (
                 block.iter().any(|&size| size > threads) && threads != 0,
@@ -34,6 +50,9 @@ impl Caps {
                 format!("max_texture_2d_size is {}, and OpenCL's least is 2048", self.max_texture_2d_size),
             ),
         ];
-        problems.into_iter().filter_map(|(found, text)| found.then_some(text)).collect()
+        problems
+            .into_iter()
+            .filter_map(|(found, text)| found.then_some(text))
+            .collect()
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Access, ComputeState, Fence, Format, PipeResult, Query, Resource, SamplerState, SamplerView, Shader, Target,
+    Access, ComputeState, Fence, Format, PipeResult, Query, Resource, SamplerState, SamplerView,
+    Shader, Target,
 };
 
 /// What a sampler does with coordinates outside the image, in the order of SPIR-V's values.
@@ -72,7 +73,10 @@ pub struct Region {
 impl Region {
     /// A range of a buffer.
     pub fn bytes(offset: u32, size: u32) -> Self {
-        Self { origin: [offset, 0, 0], extent: [size, 1, 1] }
+        Self {
+            origin: [offset, 0, 0],
+            extent: [size, 1, 1],
+        }
     }
 }
 
@@ -146,7 +150,11 @@ pub trait PipeContext: Send {
     fn label(&mut self, call: &'static str);
 
     /// Creates a compute state. `static_shared_mem` is at least the shader's own shared size.
-    fn create_compute_state(&mut self, shader: &Arc<Shader>, static_shared_mem: u32) -> PipeResult<ComputeState>;
+    fn create_compute_state(
+        &mut self,
+        shader: &Arc<Shader>,
+        static_shared_mem: u32,
+    ) -> PipeResult<ComputeState>;
 
     /// Chooses the kernel to launch. Globals are bound after it, and unbound before it changes.
     fn bind_compute_state(&mut self, state: Option<&ComputeState>);
@@ -183,10 +191,15 @@ pub trait PipeContext: Send {
 
     /// Binds buffers as global memory. Each handle comes in as an offset into its resource, and
     /// the driver turns it into the address that the kernel should be given.
-    fn set_global_binding(&mut self, resources: &[Resource], handles: &mut [u64]) -> PipeResult<()>;
+    fn set_global_binding(&mut self, resources: &[Resource], handles: &mut [u64])
+        -> PipeResult<()>;
 
     /// Binds or unbinds a constant buffer. Index 0 is the input blob. Unbinding cannot fail.
-    fn set_constant_buffer(&mut self, index: u32, buffer: Option<ConstantBuffer<'_>>) -> PipeResult<()>;
+    fn set_constant_buffer(
+        &mut self,
+        index: u32,
+        buffer: Option<ConstantBuffer<'_>>,
+    ) -> PipeResult<()>;
 
     /// Runs the bound kernel.
     fn launch_grid(&mut self, info: &GridInfo) -> PipeResult<()>;
@@ -198,11 +211,20 @@ pub trait PipeContext: Send {
     fn buffer_subdata(&mut self, buffer: &Resource, offset: u32, data: &[u8]) -> PipeResult<()>;
 
     /// Writes pixels into a texture.
-    fn texture_subdata(&mut self, texture: &Resource, region: Region, data: Mapping<&[u8]>) -> PipeResult<()>;
+    fn texture_subdata(
+        &mut self,
+        texture: &Resource,
+        region: Region,
+        data: Mapping<&[u8]>,
+    ) -> PipeResult<()>;
 
     /// Gallium's `buffer_map` or `texture_map`, with the unmap. It waits for earlier work.
-    fn map_read(&mut self, resource: &Resource, region: Region, read: &mut dyn FnMut(Mapping<&[u8]>))
-        -> PipeResult<()>;
+    fn map_read(
+        &mut self,
+        resource: &Resource,
+        region: Region,
+        read: &mut dyn FnMut(Mapping<&[u8]>),
+    ) -> PipeResult<()>;
 
     /// The same for writing. Bytes that are not written keep their values.
     fn map_write(
@@ -213,10 +235,17 @@ pub trait PipeContext: Send {
     ) -> PipeResult<()>;
 
     /// Fills a range of a buffer with a pattern of at most 16 bytes, whose size divides the range.
-    fn clear_buffer(&mut self, buffer: &Resource, offset: u32, size: u32, pattern: &[u8]) -> PipeResult<()>;
+    fn clear_buffer(
+        &mut self,
+        buffer: &Resource,
+        offset: u32,
+        size: u32,
+        pattern: &[u8],
+    ) -> PipeResult<()>;
 
     /// Fills a region of a texture with one pixel, given in the texture's format.
-    fn clear_texture(&mut self, texture: &Resource, region: Region, pixel: &[u8]) -> PipeResult<()>;
+    fn clear_texture(&mut self, texture: &Resource, region: Region, pixel: &[u8])
+        -> PipeResult<()>;
 
     /// Copies between two buffers, or two textures of one format.
     fn resource_copy_region(

@@ -129,20 +129,37 @@ pub struct Format {
 impl Format {
     /// Pairs an order with a type.
     pub const fn new(order: ChannelOrder, channel_type: ChannelType) -> Self {
-        Self { order, channel_type }
+        Self {
+            order,
+            channel_type,
+        }
     }
 
     /// The bytes of one pixel.
     pub fn pixel_size(self) -> usize {
-        let channels = if self.channel_type.field_bits().is_some() { 1 } else { self.order.letters().len() };
+        let channels = if self.channel_type.field_bits().is_some() {
+            1
+        } else {
+            self.order.letters().len()
+        };
         channels * self.channel_type.size()
     }
 
     /// For a packed format, each field's letter and width, from the least significant up. OpenCL
     /// lists the channels the other way round, and what is left over at the top is padding.
     pub(crate) fn packing(self) -> Option<Vec<(char, u32)>> {
-        let letters = self.order.letters().trim_end_matches('X').chars().rev().chain(['X']);
-        Some(letters.zip(self.channel_type.field_bits()?.iter().rev().copied()).collect())
+        let letters = self
+            .order
+            .letters()
+            .trim_end_matches('X')
+            .chars()
+            .rev()
+            .chain(['X']);
+        Some(
+            letters
+                .zip(self.channel_type.field_bits()?.iter().rev().copied())
+                .collect(),
+        )
     }
 
     /// Whether OpenCL allows this order with this type.
@@ -153,7 +170,9 @@ impl Format {
             (order, Unorm1010102) => order == Rgba,
             (order, Unorm2101010) => matches!(order, Rgba | Bgra | Argb | Abgr),
             (Rgb | Rgbx, _) => false,
-            (Intensity | Luminance, kind) => matches!(kind, Unorm8 | Unorm16 | Snorm8 | Snorm16 | Half | Float),
+            (Intensity | Luminance, kind) => {
+                matches!(kind, Unorm8 | Unorm16 | Snorm8 | Snorm16 | Half | Float)
+            }
             (Depth, kind) => matches!(kind, Unorm16 | Float),
             (Argb | Bgra | Abgr, kind) => kind.size() == 1,
             (Srgb | Srgbx | Srgba | Sbgra, kind) => kind == Unorm8,
@@ -163,7 +182,14 @@ impl Format {
 
     /// Every valid format.
     pub(crate) fn all() -> impl Iterator<Item = Self> {
-        let with_types = |&order| ChannelType::ALL.iter().map(move |&kind| Self::new(order, kind));
-        ChannelOrder::ALL.iter().flat_map(with_types).filter(|format| format.is_valid())
+        let with_types = |&order| {
+            ChannelType::ALL
+                .iter()
+                .map(move |&kind| Self::new(order, kind))
+        };
+        ChannelOrder::ALL
+            .iter()
+            .flat_map(with_types)
+            .filter(|format| format.is_valid())
     }
 }

@@ -46,13 +46,18 @@ impl HostMemory {
     pub(crate) fn zeroed(len: usize, align: usize) -> Option<Self> {
         // Aligning by hand lets the allocator use calloc. The tail is for llvmpipe, whose vector
         // loads may run past a buffer's end.
-        let layout = Layout::from_size_align(len.checked_add(align)?.checked_add(Self::ALIGN)?, 1).ok()?;
+        let layout =
+            Layout::from_size_align(len.checked_add(align)?.checked_add(Self::ALIGN)?, 1).ok()?;
         // SAFETY: the layout's size is not zero.
         let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
         // SAFETY: the offset is less than `align`, which was allocated on top of `len`.
         let start = unsafe { base.add(base.align_offset(align)) };
         // INVARIANT: the owner keeps the bytes alive.
-        Some(Self { start, len, owner: Some(Arc::new(Allocation(base, layout))) })
+        Some(Self {
+            start,
+            len,
+            owner: Some(Arc::new(Allocation(base, layout))),
+        })
     }
 
     /// # Safety
@@ -61,7 +66,11 @@ impl HostMemory {
     /// while the command or object that is given them uses them.
     pub(crate) unsafe fn borrowed(start: NonNull<u8>, len: usize) -> Self {
         // INVARIANT: the caller's promise.
-        Self { start, len, owner: None }
+        Self {
+            start,
+            len,
+            owner: None,
+        }
     }
 
     /// The first byte.
@@ -85,23 +94,42 @@ impl HostMemory {
 
     /// Panics if the range leaves the span.
     pub(crate) fn slice(&self, offset: usize, len: usize) -> Self {
-        Self { start: self.at(offset, len), len, owner: self.owner.clone() }
+        Self {
+            start: self.at(offset, len),
+            len,
+            owner: self.owner.clone(),
+        }
     }
 
     fn at(&self, offset: usize, len: usize) -> NonNull<u8> {
-        assert!(offset <= self.len && len <= self.len - offset, "{len} bytes at {offset} of {}", self.len);
+        assert!(
+            offset <= self.len && len <= self.len - offset,
+            "{len} bytes at {offset} of {}",
+            self.len
+        );
         // SAFETY: the offset is within the span.
         unsafe { self.start.add(offset) }
     }
 
-    pub(crate) fn with_bytes<R>(&self, offset: usize, len: usize, read: impl FnOnce(&[u8]) -> R) -> R {
+    pub(crate) fn with_bytes<R>(
+        &self,
+        offset: usize,
+        len: usize,
+        read: impl FnOnce(&[u8]) -> R,
+    ) -> R {
         // SAFETY: the range is within the span, which the invariant keeps valid and unchanging.
         read(unsafe { slice::from_raw_parts(self.at(offset, len).as_ptr(), len) })
     }
 
     pub(crate) fn write(&self, offset: usize, bytes: &[u8]) {
         // SAFETY: the range is within the span, which the invariant keeps valid.
-        unsafe { copy(self.at(offset, bytes.len()), NonNull::from(bytes).cast(), bytes.len()) }
+        unsafe {
+            copy(
+                self.at(offset, bytes.len()),
+                NonNull::from(bytes).cast(),
+                bytes.len(),
+            )
+        }
     }
 
     /// The two spans may overlap.
@@ -112,7 +140,10 @@ impl HostMemory {
 
     pub(crate) fn fill(&self, offset: usize, len: usize, pattern: &[u8]) {
         // SAFETY: the range is within the span, which the invariant keeps valid and free of other users.
-        bulk::fill(unsafe { slice::from_raw_parts_mut(self.at(offset, len).as_ptr(), len) }, pattern);
+        bulk::fill(
+            unsafe { slice::from_raw_parts_mut(self.at(offset, len).as_ptr(), len) },
+            pattern,
+        );
     }
 }
 
@@ -125,7 +156,10 @@ unsafe fn copy(to: NonNull<u8>, from: NonNull<u8>, len: usize) {
         match to.addr().get().abs_diff(from.addr().get()) {
             0 => {}
             distance if distance < len => to.copy_from(from, len),
-            _ => bulk::copy(slice::from_raw_parts_mut(to.as_ptr(), len), slice::from_raw_parts(from.as_ptr(), len)),
+            _ => bulk::copy(
+                slice::from_raw_parts_mut(to.as_ptr(), len),
+                slice::from_raw_parts(from.as_ptr(), len),
+            ),
         }
     }
 }

@@ -7,7 +7,9 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Abi, Access, ArgKind, ByteOrder, Component, Extension, Sampler, Signature, ValueClass};
+use super::{
+    Abi, Access, ArgKind, ByteOrder, Component, Extension, Sampler, Signature, ValueClass,
+};
 
 /// Something that a kernel can read from its blob. Numbers are argument indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,7 +111,10 @@ impl Usage {
         for (index, arg) in signature.args.iter().enumerate() {
             usage.inputs.push(Input::Arg(index));
             match arg.kind {
-                ArgKind::Image { access: Access::Read, .. } => usage.sampler_views.push(index),
+                ArgKind::Image {
+                    access: Access::Read,
+                    ..
+                } => usage.sampler_views.push(index),
                 ArgKind::Image { .. } => usage.images.push(index),
                 ArgKind::Sampler => usage.samplers.push(SamplerSource::Arg(index)),
                 _ => {}
@@ -140,26 +145,53 @@ pub struct Layout {
 impl Layout {
     /// Places each input at the next offset that its alignment allows.
     pub fn new(signature: &Signature, abi: Abi, usage: Usage) -> Self {
-        let (mut slots, mut globals, mut constants, mut end) = (Vec::new(), Vec::new(), Vec::new(), 0usize);
+        let (mut slots, mut globals, mut constants, mut end) =
+            (Vec::new(), Vec::new(), Vec::new(), 0usize);
         for &input in &usage.inputs {
-            let Some((size, align, encoding)) = shape(signature, &abi, input) else { continue };
+            let Some((size, align, encoding)) = shape(signature, &abi, input) else {
+                continue;
+            };
             let offset = end.next_multiple_of(align);
             end = offset + size;
-            slots.push(Slot { input, offset, size, encoding });
+            slots.push(Slot {
+                input,
+                offset,
+                size,
+                encoding,
+            });
 
             match input {
                 Input::Arg(index) => match signature.args[index].kind {
-                    ArgKind::Global => globals.push(Global { input, written: !usage.unwritten.contains(&index) }),
+                    ArgKind::Global => globals.push(Global {
+                        input,
+                        written: !usage.unwritten.contains(&index),
+                    }),
                     ArgKind::Constant if abi.constant_slots => constants.push(index),
-                    ArgKind::Constant => globals.push(Global { input, written: false }),
+                    ArgKind::Constant => globals.push(Global {
+                        input,
+                        written: false,
+                    }),
                     _ => {}
                 },
-                Input::ConstantData => globals.push(Global { input, written: false }),
-                Input::ProgramGlobals | Input::PrintfBuffer => globals.push(Global { input, written: true }),
+                Input::ConstantData => globals.push(Global {
+                    input,
+                    written: false,
+                }),
+                Input::ProgramGlobals | Input::PrintfBuffer => globals.push(Global {
+                    input,
+                    written: true,
+                }),
                 _ => {}
             }
         }
-        Self { abi, usage, slots, size: end.next_multiple_of(16), globals, constants }
+        Self {
+            abi,
+            usage,
+            slots,
+            size: end.next_multiple_of(16),
+            globals,
+            constants,
+        }
     }
 
     /// The slot of an input, unless the kernel does not read it.
@@ -182,7 +214,12 @@ impl Layout {
         let mut show = |start: usize, end: usize, mut meaning: String| {
             for (row, bytes) in blob[start..end].chunks(16).enumerate() {
                 let hex: Vec<String> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-                let line = format!("{:4}  {:47}  {}", start + row * 16, hex.join(" "), std::mem::take(&mut meaning));
+                let line = format!(
+                    "{:4}  {:47}  {}",
+                    start + row * 16,
+                    hex.join(" "),
+                    std::mem::take(&mut meaning)
+                );
                 writeln!(text, "{}", line.trim_end()).expect("a String takes any text");
             }
         };
@@ -199,25 +236,36 @@ impl Layout {
 
 /// An input's size, alignment and encoding on the device, or `None` if it has no slot.
 fn shape(signature: &Signature, abi: &Abi, input: Input) -> Option<(usize, usize, Encoding)> {
-    let unsigned = |count: usize, size: usize| Some((count * size, size, Encoding::Unsigned(count)));
+    let unsigned =
+        |count: usize, size: usize| Some((count * size, size, Encoding::Unsigned(count)));
     let address = abi.address_size();
     let narrowest = abi.narrowest_load;
     match input {
         Input::WorkDim | Input::ImageFormat(_) | Input::ImageOrder(_) => unsigned(1, 4),
         Input::ImageSize(_) | Input::EnqueuedBlock => unsigned(3, 4),
-        Input::GlobalOffset | Input::GroupOffset | Input::GroupCount | Input::GlobalSize => unsigned(3, address),
+        Input::GlobalOffset | Input::GroupOffset | Input::GroupCount | Input::GlobalSize => {
+            unsigned(3, address)
+        }
         Input::ConstantData | Input::ProgramGlobals | Input::PrintfBuffer => unsigned(1, address),
         Input::Arg(index) => match &signature.args[index].kind {
             ArgKind::Global | ArgKind::Constant | ArgKind::Local { .. } => unsigned(1, address),
-            ArgKind::Image { .. } | ArgKind::Sampler => unsigned(1, 4).filter(|_| abi.binding_indices),
+            ArgKind::Image { .. } | ArgKind::Sampler => {
+                unsigned(1, 4).filter(|_| abi.binding_indices)
+            }
             ArgKind::Value(value) => {
                 let narrow_scalar = value.components.len() == 1 && value.size < narrowest;
                 let encoding = match value.class {
-                    ValueClass::Integer(extension) if narrow_scalar => Encoding::Extended(extension),
+                    ValueClass::Integer(extension) if narrow_scalar => {
+                        Encoding::Extended(extension)
+                    }
                     ValueClass::Float if narrow_scalar => Encoding::Extended(Extension::Zero),
                     _ => Encoding::Components(value.components.clone()),
                 };
-                Some((value.size.next_multiple_of(narrowest), value.align.max(narrowest), encoding))
+                Some((
+                    value.size.next_multiple_of(narrowest),
+                    value.align.max(narrowest),
+                    encoding,
+                ))
             }
         },
     }

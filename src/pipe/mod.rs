@@ -27,8 +27,8 @@ mod survey;
 pub use caps::{Abi, ByteOrder, Caps, DeviceType, Features};
 pub use compiler::{Compiler, Module, PrintfFormat, Shader, Source, Variant};
 pub use context::{
-    Addressing, Barrier, ComputeStateInfo, ConstantBuffer, GridInfo, Mapping, PipeContext, Region, Sampler, View,
-    Window,
+    Addressing, Barrier, ComputeStateInfo, ConstantBuffer, GridInfo, Mapping, PipeContext, Region,
+    Sampler, View, Window,
 };
 pub use format::{ChannelOrder, ChannelType, Format};
 pub use handle::{ComputeState, Fence, Query, Resource, SamplerState, SamplerView};
@@ -36,7 +36,9 @@ pub use host::HostMemory;
 pub(crate) use layout::describe as describe_input;
 pub use layout::{Encoding, Global, Input, Layout, SamplerSource, Slot, Usage};
 pub use screen::{Bind, PipeScreen, Priority, ResourceTemplate, Target};
-pub use signature::{Access, Arg, ArgKind, Component, Extension, Qualifiers, Signature, ValueClass, ValueType};
+pub use signature::{
+    Access, Arg, ArgKind, Component, Extension, Qualifiers, Signature, ValueClass, ValueType,
+};
 #[cfg(any(feature = "mesa", feature = "tool"))]
 pub(crate) use spirv::literal_string;
 pub use spirv::Spirv;

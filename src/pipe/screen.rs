@@ -78,7 +78,11 @@ pub trait PipeScreen: Send + Sync {
 
     /// Makes a buffer whose storage is `memory` itself, or gives `None`, which is no error. The
     /// resource keeps a clone of `memory`.
-    fn resource_from_user_memory(&self, template: &ResourceTemplate, memory: &HostMemory) -> Option<Resource>;
+    fn resource_from_user_memory(
+        &self,
+        template: &ResourceTemplate,
+        memory: &HostMemory,
+    ) -> Option<Resource>;
 
     /// The address that kernels see for a buffer, if [`Caps::fixed_addresses`] is set.
     fn resource_get_address(&self, resource: &Resource) -> Option<u64>;

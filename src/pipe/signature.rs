@@ -21,7 +21,11 @@ pub struct Signature {
 impl Signature {
     /// A kernel with no attributes.
     pub fn new(name: &str, args: Vec<Arg>) -> Self {
-        Self { name: name.into(), args, ..Self::default() }
+        Self {
+            name: name.into(),
+            args,
+            ..Self::default()
+        }
     }
 }
 
@@ -42,7 +46,12 @@ pub struct Arg {
 impl Arg {
     /// An argument with no qualifiers.
     pub fn new(type_name: &str, name: &str, kind: ArgKind) -> Self {
-        Self { name: name.into(), type_name: type_name.into(), qualifiers: Qualifiers::default(), kind }
+        Self {
+            name: name.into(),
+            type_name: type_name.into(),
+            qualifiers: Qualifiers::default(),
+            kind,
+        }
     }
 }
 
@@ -52,13 +61,29 @@ impl std::fmt::Display for Arg {
             ArgKind::Global => "global",
             ArgKind::Constant => "constant",
             ArgKind::Local { .. } => "local",
-            ArgKind::Image { access: Access::Read, .. } => "read_only",
-            ArgKind::Image { access: Access::Write, .. } => "write_only",
-            ArgKind::Image { access: Access::ReadWrite, .. } => "read_write",
+            ArgKind::Image {
+                access: Access::Read,
+                ..
+            } => "read_only",
+            ArgKind::Image {
+                access: Access::Write,
+                ..
+            } => "write_only",
+            ArgKind::Image {
+                access: Access::ReadWrite,
+                ..
+            } => "read_write",
             ArgKind::Value(_) | ArgKind::Sampler => "",
         };
-        let words: Vec<&str> = [space, &self.type_name, &self.name].into_iter().filter(|w| !w.is_empty()).collect();
-        f.write_str(&if words.is_empty() { "unnamed".into() } else { words.join(" ") })
+        let words: Vec<&str> = [space, &self.type_name, &self.name]
+            .into_iter()
+            .filter(|w| !w.is_empty())
+            .collect();
+        f.write_str(&if words.is_empty() {
+            "unnamed".into()
+        } else {
+            words.join(" ")
+        })
     }
 }
 
@@ -163,7 +188,17 @@ impl ValueType {
     /// A vector of `width` components of `size` bytes, or a scalar if the width is 1.
     pub fn vector(class: ValueClass, size: usize, width: usize) -> Self {
         let total = size * width.next_power_of_two();
-        let components = (0..width).map(|i| Component { offset: i * size, size }).collect();
-        Self { class, size: total, align: total, components }
+        let components = (0..width)
+            .map(|i| Component {
+                offset: i * size,
+                size,
+            })
+            .collect();
+        Self {
+            class,
+            size: total,
+            align: total,
+            components,
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! The numbers from SPIR-V's specification that Trefoil looks for.
 
-#![cfg_attr(not(feature = "mesa"), expect(dead_code, reason = "most are for Mesa's compiler"))]
+#![cfg_attr(
+    not(feature = "mesa"),
+    expect(dead_code, reason = "most are for Mesa's compiler")
+)]
 
 pub const HEADER_WORDS: usize = 5;
 /// Which word of the header is above every id.

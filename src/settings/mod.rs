@@ -18,7 +18,9 @@ type Parser = fn(&mut Settings, &str) -> Result<(), String>;
 
 const VARIABLES: &[(&str, Parser)] = &[
     ("RUSTICL_CL_VERSION", |settings, value| {
-        let version = value.split_once('.').and_then(|(major, minor)| Some((major.parse().ok()?, minor.parse().ok()?)));
+        let version = value
+            .split_once('.')
+            .and_then(|(major, minor)| Some((major.parse().ok()?, minor.parse().ok()?)));
         let known = version.filter(|version| matches!(version, (1 | 2, 0..=2) | (3, 0)));
         settings.cl_version = Some(known.ok_or("expected a version from 1.0 to 3.0")?);
         Ok(())
@@ -57,16 +59,33 @@ const VARIABLES: &[(&str, Parser)] = &[
     }),
     ("RUSTICL_FEATURES", |settings, value| {
         // The first two are on wherever they work.
-        set_flags(value, &mut [("fp16", &mut false), ("fp64", &mut false), ("intel", &mut settings.intel)])
+        set_flags(
+            value,
+            &mut [
+                ("fp16", &mut false),
+                ("fp64", &mut false),
+                ("intel", &mut settings.intel),
+            ],
+        )
     }),
     ("RUSTICL_MAX_WORK_GROUPS", |settings, value| {
-        settings.max_work_groups = Some(value.parse().ok().filter(|&n| n > 0).ok_or("expected a positive number")?);
+        settings.max_work_groups = Some(
+            value
+                .parse()
+                .ok()
+                .filter(|&n| n > 0)
+                .ok_or("expected a positive number")?,
+        );
         Ok(())
     }),
     ("TREFOIL_ABI", |settings, value| {
         set_flags(
             value,
-            &mut [("native", &mut false), ("swap", &mut settings.swap), ("widen32", &mut settings.widen32)],
+            &mut [
+                ("native", &mut false),
+                ("swap", &mut settings.swap),
+                ("widen32", &mut settings.widen32),
+            ],
         )
     }),
     ("TREFOIL_CAPTURE", |settings, value| {
@@ -82,7 +101,13 @@ const VARIABLES: &[(&str, Parser)] = &[
         Ok(())
     }),
     ("TREFOIL_DEBUG", |settings, value| {
-        set_flags(value, &mut [("no_quirks", &mut settings.no_quirks), ("strict", &mut settings.strict)])
+        set_flags(
+            value,
+            &mut [
+                ("no_quirks", &mut settings.no_quirks),
+                ("strict", &mut settings.strict),
+            ],
+        )
     }),
     ("TREFOIL_DUMP", |settings, value| {
         settings.dump.stages = items(value).map(str::parse).collect::<Result<_, _>>()?;
@@ -101,8 +126,16 @@ const VARIABLES: &[(&str, Parser)] = &[
         Ok(())
     }),
     ("TREFOIL_LAYERS", |settings, value| {
-        let Settings { fault, trace, validate, .. } = settings;
-        set_flags(value, &mut [("fault", fault), ("trace", trace), ("validate", validate)])
+        let Settings {
+            fault,
+            trace,
+            validate,
+            ..
+        } = settings;
+        set_flags(
+            value,
+            &mut [("fault", fault), ("trace", trace), ("validate", validate)],
+        )
     }),
     ("TREFOIL_LOG", |settings, value| {
         settings.log = Some(value.into());
@@ -154,7 +187,9 @@ impl Settings {
         SETTINGS.get_or_init(|| {
             let mut settings = Self::default();
             for (name, _) in VARIABLES {
-                let Some(value) = std::env::var_os(name) else { continue };
+                let Some(value) = std::env::var_os(name) else {
+                    continue;
+                };
                 if let Err(error) = settings.set(name, &value.to_string_lossy()) {
                     eprintln!("trefoil: {error}");
                 }
@@ -178,10 +213,17 @@ impl Settings {
 
     fn set(&mut self, name: &str, value: &str) -> Result<()> {
         let variable = VARIABLES.iter().find(|variable| variable.0 == name);
-        ensure!(variable.is_some(), InvalidValue, "Trefoil has no variable {name}");
+        ensure!(
+            variable.is_some(),
+            InvalidValue,
+            "Trefoil has no variable {name}"
+        );
         match (variable, value.trim()) {
-            (Some((_, parse)), value) if !value.is_empty() => parse(self, value)
-                .map_err(|reason| Error::new(ErrorKind::InvalidValue, format!("{name}={value}: {reason}"))),
+            (Some((_, parse)), value) if !value.is_empty() => {
+                parse(self, value).map_err(|reason| {
+                    Error::new(ErrorKind::InvalidValue, format!("{name}={value}: {reason}"))
+                })
+            }
             _ => Ok(()),
         }
     }
@@ -195,8 +237,13 @@ mod tests {
 
     #[test]
     fn a_bad_value_names_the_choices() {
-        let error = Settings::default().with("TREFOIL_ABI", "swap,wide").unwrap_err();
-        assert_eq!(error.to_string(), "TREFOIL_ABI=swap,wide: 'wide' is not one of native, swap, widen32");
+        let error = Settings::default()
+            .with("TREFOIL_ABI", "swap,wide")
+            .unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "TREFOIL_ABI=swap,wide: 'wide' is not one of native, swap, widen32"
+        );
     }
 
     #[test]

@@ -51,7 +51,10 @@ pub(crate) struct DumpSettings {
     pub kernels: Vec<String>,
     pub folder: Option<PathBuf>,
     /// With no folder, whether they go to standard output rather than standard error.
-    #[cfg_attr(not(feature = "mesa"), allow(dead_code, reason = "only Mesa's compiler has stages"))]
+    #[cfg_attr(
+        not(feature = "mesa"),
+        allow(dead_code, reason = "only Mesa's compiler has stages")
+    )]
     pub to_stdout: bool,
 }
 
@@ -76,9 +79,15 @@ impl std::str::FromStr for Launches {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (first, last) = text.split_once('-').unwrap_or((text, text));
-        let range = first.parse().ok().zip(if last.is_empty() { Some(u64::MAX) } else { last.parse().ok() });
+        let range = first.parse().ok().zip(if last.is_empty() {
+            Some(u64::MAX)
+        } else {
+            last.parse().ok()
+        });
         let range = range.filter(|(first, last)| (1..=*last).contains(first));
-        range.map(|(first, last)| Self(first, last)).ok_or("expected N, N-M or N-, counting from 1".into())
+        range
+            .map(|(first, last)| Self(first, last))
+            .ok_or("expected N, N-M or N-, counting from 1".into())
     }
 }
 
@@ -91,7 +100,10 @@ pub(crate) struct CaptureSettings {
 }
 
 pub(super) fn items(value: &str) -> impl Iterator<Item = &str> {
-    value.split(',').map(str::trim).filter(|item| !item.is_empty())
+    value
+        .split(',')
+        .map(str::trim)
+        .filter(|item| !item.is_empty())
 }
 
 /// Sets each flag that the list names, even if it also names an unknown one.
@@ -104,7 +116,9 @@ pub(super) fn set_flags(value: &str, flags: &mut [(&str, &mut bool)]) -> Result<
         }
     }
     let names: Vec<&str> = flags.iter().map(|flag| flag.0).collect();
-    unknown.map_or(Ok(()), |item| Err(format!("'{item}' is not one of {}", names.join(", "))))
+    unknown.map_or(Ok(()), |item| {
+        Err(format!("'{item}' is not one of {}", names.join(", ")))
+    })
 }
 
 /// Parses `iris:1,radeonsi:0,2`, where a bare number continues the previous driver's list.
@@ -116,13 +130,23 @@ pub(super) fn parse_drivers(value: &str) -> Result<Vec<DriverChoice>, String> {
             continue;
         }
         let (driver, devices) = match item.split_once(':') {
-            Some((driver, device)) => {
-                (driver, vec![device.parse().map_err(|_| format!("'{device}' is not a number"))?])
-            }
+            Some((driver, device)) => (
+                driver,
+                vec![device
+                    .parse()
+                    .map_err(|_| format!("'{device}' is not a number"))?],
+            ),
             None => (item, Vec::new()),
         };
-        let driver = if matches!(driver, "lp" | "swrast") { "llvmpipe" } else { driver };
-        choices.push(DriverChoice { driver: driver.into(), devices });
+        let driver = if matches!(driver, "lp" | "swrast") {
+            "llvmpipe"
+        } else {
+            driver
+        };
+        choices.push(DriverChoice {
+            driver: driver.into(),
+            devices,
+        });
     }
     Ok(choices)
 }
@@ -133,10 +157,17 @@ mod tests {
 
     #[test]
     fn numbers_continue_the_previous_driver() {
-        let choice = |driver: &str, devices: &[usize]| DriverChoice { driver: driver.into(), devices: devices.into() };
+        let choice = |driver: &str, devices: &[usize]| DriverChoice {
+            driver: driver.into(),
+            devices: devices.into(),
+        };
         assert_eq!(
             parse_drivers("iris:1, radeonsi:0,2,lp").unwrap(),
-            [choice("iris", &[1]), choice("radeonsi", &[0, 2]), choice("llvmpipe", &[])]
+            [
+                choice("iris", &[1]),
+                choice("radeonsi", &[0, 2]),
+                choice("llvmpipe", &[])
+            ]
         );
     }
 }

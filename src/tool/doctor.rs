@@ -11,7 +11,13 @@ use crate::pipe::mesa;
 use crate::pipe::{Caps, Survey};
 
 /// The fewest checks that take a kernel through clang, the driver and libclc.
-const SMOKE_TEST: [&str; 5] = ["context.create", "launch.compile", "launch.empty", "global.store", "library.exp"];
+const SMOKE_TEST: [&str; 5] = [
+    "context.create",
+    "launch.compile",
+    "launch.empty",
+    "global.store",
+    "library.exp",
+];
 
 /// List every device, with the hooks and caps that it lacks, and run a kernel on it
 #[derive(clap::Args)]
@@ -48,7 +54,9 @@ fn survey(caps: &Caps, settings: &crate::Settings) -> Survey {
 /// The worker's side.
 pub(super) fn serve(drivers: Drivers, driver: &str, parent: &mut Channel) -> Result<()> {
     let settings = Drivers::settings(Some(driver))?;
-    let caps = drivers.0(&settings).first().map(|screen| screen.caps().clone());
+    let caps = drivers.0(&settings)
+        .first()
+        .map(|screen| screen.caps().clone());
     let examined: Examined = caps.map(|caps| (caps.name.clone(), survey(&caps, &settings)));
     Ok(parent.send(&examined)?)
 }
@@ -57,12 +65,21 @@ pub(super) fn serve(drivers: Drivers, driver: &str, parent: &mut Channel) -> Res
 fn candidates(drivers: Drivers) -> Result<Vec<String>> {
     let mut names = mesa::candidates();
     if names.is_empty() {
-        names.extend(drivers.0(&Drivers::settings(None)?).iter().map(|screen| screen.caps().driver.clone()));
+        names.extend(
+            drivers.0(&Drivers::settings(None)?)
+                .iter()
+                .map(|screen| screen.caps().driver.clone()),
+        );
     }
-    let numbered = |(index, name): (usize, &String)| match names.iter().filter(|other| *other == name).count() {
-        1 => name.clone(),
-        _ => format!("{name}:{}", names[..index].iter().filter(|other| *other == name).count()),
-    };
+    let numbered =
+        |(index, name): (usize, &String)| match names.iter().filter(|other| *other == name).count()
+        {
+            1 => name.clone(),
+            _ => format!(
+                "{name}:{}",
+                names[..index].iter().filter(|other| *other == name).count()
+            ),
+        };
     Ok(names.iter().enumerate().map(numbered).collect())
 }
 
@@ -76,18 +93,29 @@ fn section(heading: &str, lines: impl IntoIterator<Item = String>) {
 impl Options {
     /// Whether the device works, or `None` if there is none.
     fn examine(&self, driver: &str) -> Result<Option<bool>> {
-        let mut worker = Worker::start(&Job::Examine { driver: driver.into() }, self.patience)?;
+        let mut worker = Worker::start(
+            &Job::Examine {
+                driver: driver.into(),
+            },
+            self.patience,
+        )?;
         let examined = worker.receive::<Examined>();
         let output = worker.take_output();
         let is_usable = match &examined {
             Ok(Some((name, survey))) => {
                 let is_usable = survey.required.is_empty();
-                println!("{driver}: {name}, {}", if is_usable { "usable" } else { "not usable" });
+                println!(
+                    "{driver}: {name}, {}",
+                    if is_usable { "usable" } else { "not usable" }
+                );
                 section("OpenCL itself needs", survey.required.iter().cloned());
                 section("Inconsistent", survey.inconsistent.iter().cloned());
                 section(
                     "Would be offered with",
-                    survey.locked.iter().map(|(what, needs)| format!("{what}: {}", needs.join(", "))),
+                    survey
+                        .locked
+                        .iter()
+                        .map(|(what, needs)| format!("{what}: {}", needs.join(", "))),
                 );
                 section("Worked round", survey.quirks.iter().cloned());
                 Some(is_usable)
@@ -107,15 +135,23 @@ impl Options {
         }
 
         let (mut runner, checks) = (Runner::new(Some(driver), self.patience)?, ladder::checks());
-        for check in checks.iter().filter(|check| SMOKE_TEST.contains(&check.name.as_str())) {
+        for check in checks
+            .iter()
+            .filter(|check| SMOKE_TEST.contains(&check.name.as_str()))
+        {
             let finding = runner.run(check)?;
             if finding.status != Status::Pass {
-                section(&format!("Running a kernel failed at {}", check.name), [finding.details(Some(driver))]);
+                section(
+                    &format!("Running a kernel failed at {}", check.name),
+                    [finding.details(Some(driver))],
+                );
                 return Ok(Some(false));
             }
         }
         println!("  Kernels build and run, libclc's functions too");
-        Ok(Some(examined.is_ok_and(|found| found.is_some_and(|(_, survey)| survey.inconsistent.is_empty()))))
+        Ok(Some(examined.is_ok_and(|found| {
+            found.is_some_and(|(_, survey)| survey.inconsistent.is_empty())
+        })))
     }
 
     pub fn run(self, drivers: Drivers) -> Result<Verdict> {
@@ -123,10 +159,16 @@ impl Options {
             Drivers::settings(Some(driver))?;
             match self.examine(driver)? {
                 Some(works) => return Ok(Verdict::of(works)),
-                None => fail!("no device to examine; this build may have {}", candidates(drivers)?.join(", ")),
+                None => fail!(
+                    "no device to examine; this build may have {}",
+                    candidates(drivers)?.join(", ")
+                ),
             }
         }
-        let works = candidates(drivers)?.iter().map(|driver| self.examine(driver)).collect::<Result<Vec<_>>>()?;
+        let works = candidates(drivers)?
+            .iter()
+            .map(|driver| self.examine(driver))
+            .collect::<Result<Vec<_>>>()?;
         Ok(Verdict::of(works.contains(&Some(true))))
     }
 }

@@ -32,11 +32,21 @@ impl Drivers {
     /// The first usable screen that the settings enable.
     pub fn screen(self, settings: &Settings) -> Result<Arc<dyn PipeScreen>> {
         let screens = self.0(settings);
-        if let Some(usable) = screens.iter().find(|screen| screen.caps().missing.is_empty()) {
+        if let Some(usable) = screens
+            .iter()
+            .find(|screen| screen.caps().missing.is_empty())
+        {
             return Ok(usable.clone());
         }
-        match (screens.first().map(|screen| screen.caps()), settings.enable.as_deref()) {
-            (Some(caps), _) => fail!("{} lacks {}; `trefoil doctor` says more", caps.driver, caps.missing.join(", ")),
+        match (
+            screens.first().map(|screen| screen.caps()),
+            settings.enable.as_deref(),
+        ) {
+            (Some(caps), _) => fail!(
+                "{} lacks {}; `trefoil doctor` says more",
+                caps.driver,
+                caps.missing.join(", ")
+            ),
             (None, Some([choice, ..])) => {
                 fail!(
                     "driver {} is not in this build, or found no such device; `trefoil doctor` lists them",

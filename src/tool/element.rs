@@ -39,11 +39,17 @@ const SCALARS: [(&str, Scalar); 11] = [
 
 impl Scalar {
     pub fn of(class: Class, size: usize) -> Option<Self> {
-        SCALARS.into_iter().map(|row| row.1).find(|&known| known == scalar(class, size))
+        SCALARS
+            .into_iter()
+            .map(|row| row.1)
+            .find(|&known| known == scalar(class, size))
     }
 
     fn name(self) -> &'static str {
-        SCALARS.iter().find(|row| row.1 == self).map_or("?", |row| row.0)
+        SCALARS
+            .iter()
+            .find(|row| row.1 == self)
+            .map_or("?", |row| row.0)
     }
 
     fn unsigned(self, bytes: &[u8]) -> u64 {
@@ -97,7 +103,10 @@ impl Scalar {
             (None, Class::Signed) => (text.parse(), -1 << (bits - 1)..1 << (bits - 1)),
             (None, _) => (text.parse(), 0..1 << bits),
         };
-        let value = value.ok().filter(|value| range.contains(value)).ok_or_else(refusal)?;
+        let value = value
+            .ok()
+            .filter(|value| range.contains(value))
+            .ok_or_else(refusal)?;
         let mut bytes = value.to_le_bytes()[..self.size].to_vec();
         if cfg!(target_endian = "big") {
             bytes.reverse();
@@ -135,17 +144,28 @@ pub(super) struct Element {
 }
 
 impl Element {
-    pub const BYTE: Self = Self { scalar: scalar(Class::Unsigned, 1), width: 1 };
+    pub const BYTE: Self = Self {
+        scalar: scalar(Class::Unsigned, 1),
+        width: 1,
+    };
 
     /// The type that an argument is or points to, unless it is a struct or a typedef.
     pub fn named(type_name: &str) -> Option<Self> {
-        let name = type_name.trim_end_matches(['*', ' ']).replace("unsigned ", "u");
+        let name = type_name
+            .trim_end_matches(['*', ' '])
+            .replace("unsigned ", "u");
         let base = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let width = match &name[base.len()..] {
             "" => 1,
-            digits => digits.parse().ok().filter(|width| [2, 3, 4, 8, 16].contains(width))?,
+            digits => digits
+                .parse()
+                .ok()
+                .filter(|width| [2, 3, 4, 8, 16].contains(width))?,
         };
-        Some(Self { scalar: SCALARS.into_iter().find(|row| row.0 == base)?.1, width })
+        Some(Self {
+            scalar: SCALARS.into_iter().find(|row| row.0 == base)?.1,
+            width,
+        })
     }
 
     /// A pixel as it is stored. A packed one is a single integer.
@@ -156,8 +176,12 @@ impl Element {
             Half | Float => Class::Float,
             _ => Class::Unsigned,
         };
-        let scalar = Scalar::of(class, format.channel_type.size()).expect("every channel is a scalar");
-        Self { scalar, width: format.pixel_size() / scalar.size }
+        let scalar =
+            Scalar::of(class, format.channel_type.size()).expect("every channel is a scalar");
+        Self {
+            scalar,
+            width: format.pixel_size() / scalar.size,
+        }
     }
 
     /// The bytes from one to the next in an array.
@@ -170,7 +194,10 @@ impl Element {
     }
 
     pub fn show(self, bytes: &[u8]) -> String {
-        let components: Vec<String> = self.components(bytes).map(|component| self.scalar.show(component)).collect();
+        let components: Vec<String> = self
+            .components(bytes)
+            .map(|component| self.scalar.show(component))
+            .collect();
         match self.width {
             1 => components.concat(),
             _ => format!("({})", components.join(", ")),
@@ -199,9 +226,15 @@ mod tests {
 
     #[test]
     fn type_names_are_as_clang_spells_them() {
-        assert_eq!(Element::named("unsigned short*").unwrap().to_string(), "ushort");
+        assert_eq!(
+            Element::named("unsigned short*").unwrap().to_string(),
+            "ushort"
+        );
         assert_eq!(Element::named("float3*").unwrap().stride(), 16);
-        assert_eq!([Element::named("float5"), Element::named("particle*")], [None; 2]);
+        assert_eq!(
+            [Element::named("float5"), Element::named("particle*")],
+            [None; 2]
+        );
     }
 
     #[test]
@@ -209,13 +242,23 @@ mod tests {
         let apart = |a: f32, b: f32| named("float").distance(&a.to_ne_bytes(), &b.to_ne_bytes());
         assert_eq!(apart(1.0, 1.0 + f32::EPSILON), 1);
         assert_eq!(apart(-f32::from_bits(2), f32::from_bits(3)), 5);
-        assert_eq!([apart(0.0, -0.0), apart(f32::NAN, -f32::NAN), apart(f32::NAN, f32::INFINITY)], [0, 0, u64::MAX]);
+        assert_eq!(
+            [
+                apart(0.0, -0.0),
+                apart(f32::NAN, -f32::NAN),
+                apart(f32::NAN, f32::INFINITY)
+            ],
+            [0, 0, u64::MAX]
+        );
     }
 
     #[test]
     fn integers_must_fit() {
         assert_eq!(named("char").parse("0xff"), named("char").parse("-1"));
-        assert_eq!(named("char").parse("128").unwrap_err(), "'128' is not a value of type char");
+        assert_eq!(
+            named("char").parse("128").unwrap_err(),
+            "'128' is not a value of type char"
+        );
         assert!(named("ulong").parse("-1").is_err());
     }
 

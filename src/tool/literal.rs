@@ -18,15 +18,23 @@ impl std::str::FromStr for Sizes {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let sizes =
-            text.split('x').map(str::parse).collect::<Result<Vec<_>, _>>().ok().filter(|sizes| sizes.len() <= 3);
-        sizes.map(Self).ok_or_else(|| format!("'{text}' is not N, NxN or NxNxN"))
+        let sizes = text
+            .split('x')
+            .map(str::parse)
+            .collect::<Result<Vec<_>, _>>()
+            .ok()
+            .filter(|sizes| sizes.len() <= 3);
+        sizes
+            .map(Self)
+            .ok_or_else(|| format!("'{text}' is not N, NxN or NxNxN"))
     }
 }
 
 /// Takes a leading `TYPE:` off, or else finds the element in an argument's type.
 pub(super) fn element<'a>(type_name: &str, text: &'a str) -> Result<(Element, &'a str)> {
-    let explicit = text.split_once(':').and_then(|(name, rest)| Some((Element::named(name)?, rest)));
+    let explicit = text
+        .split_once(':')
+        .and_then(|(name, rest)| Some((Element::named(name)?, rest)));
     match explicit.or_else(|| Some((Element::named(type_name)?, text))) {
         Some(found) => Ok(found),
         None => fail!("its elements are of no built-in type, so name one, as in int:{text}"),
@@ -54,18 +62,32 @@ pub(super) fn array(element: Element, text: &str, limit: usize) -> Result<Vec<u8
     if let Some(path) = text.strip_prefix('@') {
         return Ok(std::fs::read(path).map_err(about(path.as_ref()))?);
     }
-    let Some((kind, count)) = text.split_once(':') else { return pack(element, text.split(',')) };
+    let Some((kind, count)) = text.split_once(':') else {
+        return pack(element, text.split(','));
+    };
     let most = limit / element.stride();
-    let Some(count) = count.parse().ok().filter(|count| (1..=most).contains(count)) else {
+    let Some(count) = count
+        .parse()
+        .ok()
+        .filter(|count| (1..=most).contains(count))
+    else {
         fail!("'{count}' is not a count from 1 to {most}");
     };
     match kind {
         "zeros" => Ok(vec![0; count * element.stride()]),
         "range" => {
             // An integer that would not fit starts again from zero.
-            let spare = 64 - element.scalar.size * 8 + usize::from(element.scalar.class == Class::Signed);
-            let mask = if element.scalar.class == Class::Float { u64::MAX } else { u64::MAX >> spare };
-            pack(element, (0..(count * element.width) as u64).map(|value| (value & mask).to_string()))
+            let spare =
+                64 - element.scalar.size * 8 + usize::from(element.scalar.class == Class::Signed);
+            let mask = if element.scalar.class == Class::Float {
+                u64::MAX
+            } else {
+                u64::MAX >> spare
+            };
+            pack(
+                element,
+                (0..(count * element.width) as u64).map(|value| (value & mask).to_string()),
+            )
         }
         _ => fail!("'{kind}' is not zeros, range or a type"),
     }
@@ -78,7 +100,11 @@ pub(super) fn value(type_name: &str, kind: &ValueType, text: &str) -> Result<Vec
         given.resize(kind.components.len(), text);
     }
     if given.len() != kind.components.len() {
-        fail!("it takes {} values, got {}", kind.components.len(), given.len());
+        fail!(
+            "it takes {} values, got {}",
+            kind.components.len(),
+            given.len()
+        );
     }
     let mut bytes = vec![0; kind.size];
     for (component, text) in kind.components.iter().zip(given) {
@@ -90,7 +116,8 @@ pub(super) fn value(type_name: &str, kind: &ValueType, text: &str) -> Result<Vec
             _ if text.starts_with('-') => Class::Signed,
             _ => Class::Unsigned,
         };
-        let scalar = Scalar::of(class, component.size).ok_or(format!("'{text}' does not fit one byte"))?;
+        let scalar =
+            Scalar::of(class, component.size).ok_or(format!("'{text}' does not fit one byte"))?;
         bytes[component.offset..][..component.size].copy_from_slice(&scalar.parse(text)?);
     }
     Ok(bytes)
@@ -98,7 +125,11 @@ pub(super) fn value(type_name: &str, kind: &ValueType, text: &str) -> Result<Vec
 
 /// Any of `nearest` or `linear`, an addressing mode, and `normalized`.
 pub(super) fn sampler(text: &str) -> Result<Sampler> {
-    let mut sampler = Sampler { normalized: false, addressing: Addressing::ClampToEdge, linear: false };
+    let mut sampler = Sampler {
+        normalized: false,
+        addressing: Addressing::ClampToEdge,
+        linear: false,
+    };
     for word in text.split(',') {
         match word {
             "nearest" | "linear" => sampler.linear = word == "linear",
@@ -140,9 +171,18 @@ mod tests {
     #[test]
     fn three_vectors_are_padded() {
         let short3 = Element::named("short3").unwrap();
-        assert_eq!(array(short3, "range:2", 64).unwrap(), bytemuck::bytes_of(&[0i16, 1, 2, 0, 3, 4, 5, 0]));
-        assert_eq!(array(short3, "1,2", 64).unwrap_err().to_string(), "2 values are not a whole number of short3");
-        assert_eq!(array(short3, "zeros:9", 64).unwrap_err().to_string(), "'9' is not a count from 1 to 8");
+        assert_eq!(
+            array(short3, "range:2", 64).unwrap(),
+            bytemuck::bytes_of(&[0i16, 1, 2, 0, 3, 4, 5, 0])
+        );
+        assert_eq!(
+            array(short3, "1,2", 64).unwrap_err().to_string(),
+            "2 values are not a whole number of short3"
+        );
+        assert_eq!(
+            array(short3, "zeros:9", 64).unwrap_err().to_string(),
+            "'9' is not a count from 1 to 8"
+        );
     }
 
     proptest! {

@@ -55,7 +55,9 @@ impl Verdict {
 /// Finds out what is wrong with a Gallium driver's compute support
 #[derive(Parser)]
 #[command(name = "trefoil", version)]
-#[command(after_help = "Exit status: 0 if all is well, 1 if the driver is at fault, 2 if the command could not run.")]
+#[command(
+    after_help = "Exit status: 0 if all is well, 1 if the driver is at fault, 2 if the command could not run."
+)]
 enum Command {
     Doctor(doctor::Options),
     Check(check::Options),
@@ -137,5 +139,8 @@ fn about<E: std::fmt::Display>(path: &std::path::Path) -> impl Fn(E) -> String +
 
 /// Text with each line moved in by `depth` spaces.
 fn indented(text: &str, depth: usize) -> String {
-    text.lines().map(|line| format!("{:depth$}{line}", "")).collect::<Vec<_>>().join("\n")
+    text.lines()
+        .map(|line| format!("{:depth$}{line}", ""))
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -55,27 +55,53 @@ struct Object {
 fn image(context: &Context, target: Target, access: Access, text: &str) -> Result<Object> {
     let (format, size, pixels) = literal::image(text)?;
     let [width, height, depth] = size.padded();
-    let size = if target == Target::Texture1dArray { [width, depth, height] } else { [width, height, depth] };
-    let (image, element) = (core::Image::new(&context.core, target, format, size, [0; 2])?, Element::pixel(format));
+    let size = if target == Target::Texture1dArray {
+        [width, depth, height]
+    } else {
+        [width, height, depth]
+    };
+    let (image, element) = (
+        core::Image::new(&context.core, target, format, size, [0; 2])?,
+        Element::pixel(format),
+    );
     Memory::check_buffer_size(&context.core, image.byte_size())?;
-    let bytes =
-        pixels.map_or(Ok(vec![0; image.byte_size()]), |text| literal::array(element, text, image.byte_size()))?;
+    let bytes = pixels.map_or(Ok(vec![0; image.byte_size()]), |text| {
+        literal::array(element, text, image.byte_size())
+    })?;
     if bytes.len() != image.byte_size() {
-        fail!("the image takes {} bytes, got {}", image.byte_size(), bytes.len());
+        fail!(
+            "the image takes {} bytes, got {}",
+            image.byte_size(),
+            bytes.len()
+        );
     }
-    Ok(Object { memory: Memory::image_of(&context.core, image, access, &bytes)?, element })
+    Ok(Object {
+        memory: Memory::image_of(&context.core, image, access, &bytes)?,
+        element,
+    })
 }
 
 /// Sets an argument, and gives the object that has to live for it.
-fn set(context: &Context, kernel: &core::Kernel, index: usize, text: &str) -> Result<Option<Object>> {
-    let Arg { type_name, kind, .. } = kernel.arg(index)?;
+fn set(
+    context: &Context,
+    kernel: &core::Kernel,
+    index: usize,
+    text: &str,
+) -> Result<Option<Object>> {
+    let Arg {
+        type_name, kind, ..
+    } = kernel.arg(index)?;
     let plain = |value: Value<'_>| Ok(kernel.set_arg(index, value).map(|()| None)?);
     let object = match kind {
-        ArgKind::Value(kind) => return plain(Value::Bytes(&literal::value(type_name, kind, text)?)),
+        ArgKind::Value(kind) => {
+            return plain(Value::Bytes(&literal::value(type_name, kind, text)?))
+        }
         ArgKind::Sampler => return plain(Value::Sampler(literal::sampler(text)?)),
         ArgKind::Local { .. } => {
             let (element, count) = literal::element(type_name, text)?;
-            let count: usize = count.parse().map_err(|_| format!("'{count}' is not a number of elements"))?;
+            let count: usize = count
+                .parse()
+                .map_err(|_| format!("'{count}' is not a number of elements"))?;
             return plain(Value::Local(count.saturating_mul(element.stride())));
         }
         ArgKind::Global | ArgKind::Constant if text == "null" => return plain(Value::Null),
@@ -83,7 +109,16 @@ fn set(context: &Context, kernel: &core::Kernel, index: usize, text: &str) -> Re
             let (element, text) = literal::element(type_name, text)?;
             let bytes = literal::array(element, text, context.core.max_allocation())?;
             let contents = Contents::Copy(Memory::stage(&bytes)?);
-            Object { memory: Memory::buffer(&context.core, bytes.len(), Access::ReadWrite, contents, false)?, element }
+            Object {
+                memory: Memory::buffer(
+                    &context.core,
+                    bytes.len(),
+                    Access::ReadWrite,
+                    contents,
+                    false,
+                )?,
+                element,
+            }
         }
         &ArgKind::Image { target, access } => image(context, target, access, text)?,
     };
@@ -93,8 +128,13 @@ fn set(context: &Context, kernel: &core::Kernel, index: usize, text: &str) -> Re
 
 fn print(queue: &Queue, arg: &Arg, Object { memory, element }: &Object) -> Result<()> {
     let bytes = queue.contents::<u8>(memory)?;
-    let show =
-        |bytes: &[u8]| bytes.chunks_exact(element.stride()).map(|one| element.show(one)).collect::<Vec<_>>().join(", ");
+    let show = |bytes: &[u8]| {
+        bytes
+            .chunks_exact(element.stride())
+            .map(|one| element.show(one))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     match &memory.image {
         None => println!("{} = [{}]", arg.name, show(&bytes)),
         Some(image) => {
@@ -109,12 +149,26 @@ impl Options {
     pub fn run(self, drivers: Drivers) -> Result<Verdict> {
         let device = drivers.open(&Drivers::settings(self.source.choice.driver.as_deref())?)?;
         let context = Context::new(&[&device])?;
-        let (queue, kernel) =
-            (context.queue(&device)?, self.source.kernels(&context, Some(&self.kernel))?.remove(0).core);
+        let (queue, kernel) = (
+            context.queue(&device)?,
+            self.source
+                .kernels(&context, Some(&self.kernel))?
+                .remove(0)
+                .core,
+        );
         let args = &kernel.signature.args;
         if args.len() != self.arguments.len() {
-            let list = args.iter().map(Arg::to_string).collect::<Vec<_>>().join(", ");
-            fail!("kernel {}({list}) takes {} arguments, got {}", self.kernel, args.len(), self.arguments.len());
+            let list = args
+                .iter()
+                .map(Arg::to_string)
+                .collect::<Vec<_>>()
+                .join(", ");
+            fail!(
+                "kernel {}({list}) takes {} arguments, got {}",
+                self.kernel,
+                args.len(),
+                self.arguments.len()
+            );
         }
         let objects = self.arguments.iter().enumerate().map(|(index, text)| {
             set(&context, &kernel, index, text.trim())
@@ -122,15 +176,26 @@ impl Options {
         });
         let objects = objects.collect::<Result<Vec<_>, _>>()?;
 
-        let [local, offset] = [&self.local, &self.offset].map(|sizes| sizes.as_ref().map(|sizes| &*sizes.0));
-        let launch = kernel.launch(&queue.0, &RangeRequest { global: &self.global.0, local, offset })?;
+        let [local, offset] =
+            [&self.local, &self.offset].map(|sizes| sizes.as_ref().map(|sizes| &*sizes.0));
+        let launch = kernel.launch(
+            &queue.0,
+            &RangeRequest {
+                global: &self.global.0,
+                local,
+                offset,
+            },
+        )?;
         if let Err(error) = queue.submit("trefoil run", launch, &[]).wait() {
             eprintln!("trefoil: the launch failed: {error}");
             return Ok(Verdict::Faulty);
         }
         for (arg, object) in args.iter().zip(&objects) {
             let is_output = arg.kind != ArgKind::Constant && !arg.qualifiers.is_const;
-            if let Some(object) = object.as_ref().filter(|object| is_output && object.memory.access.writes()) {
+            if let Some(object) = object
+                .as_ref()
+                .filter(|object| is_output && object.memory.access.writes())
+            {
                 print(&queue, arg, object)?;
             }
         }

@@ -31,7 +31,9 @@ pub(super) struct Channel(BufReader<UnixStream>);
 
 impl Channel {
     pub fn to_parent() -> io::Result<Self> {
-        Ok(Self(BufReader::new(io::stdin().as_fd().try_clone_to_owned()?.into())))
+        Ok(Self(BufReader::new(
+            io::stdin().as_fd().try_clone_to_owned()?.into(),
+        )))
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
@@ -44,7 +46,10 @@ impl Channel {
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         let (mut len, mut bytes) = ([0; 8], Vec::new());
         self.0.read_exact(&mut len)?;
-        self.0.by_ref().take(u64::from_le_bytes(len)).read_to_end(&mut bytes)?;
+        self.0
+            .by_ref()
+            .take(u64::from_le_bytes(len))
+            .read_to_end(&mut bytes)?;
         postcard::from_bytes(&bytes).map_err(io::Error::other)
     }
 }
@@ -84,7 +89,12 @@ impl Worker {
             .stdout(output.try_clone()?)
             .stderr(output.try_clone()?)
             .spawn()?;
-        let mut worker = Self { child, channel: Channel(BufReader::new(ours)), patience, output: (output, 0) };
+        let mut worker = Self {
+            child,
+            channel: Channel(BufReader::new(ours)),
+            patience,
+            output: (output, 0),
+        };
         worker.send(job);
         Ok(worker)
     }
@@ -97,10 +107,17 @@ impl Worker {
     pub fn receive<T: DeserializeOwned>(&mut self) -> Result<T, Loss> {
         self.channel.receive().map_err(|error| {
             _ = self.child.kill();
-            let status = self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
+            let status = self
+                .child
+                .wait()
+                .map_or_else(|error| error.to_string(), |status| status.to_string());
             match error.kind() {
                 ErrorKind::WouldBlock | ErrorKind::TimedOut => Loss::Hang(self.patience.timeout),
-                _ => Loss::Crash(status.replace("signal: ", "signal ").replace(" (core dumped)", "")),
+                _ => Loss::Crash(
+                    status
+                        .replace("signal: ", "signal ")
+                        .replace(" (core dumped)", ""),
+                ),
             }
         })
     }

@@ -29,7 +29,11 @@ enum Statement {
     Assign(usize, Value),
     Store(Value),
     If(Value, Block, Block),
-    For { limit: Value, step: u32, body: Block },
+    For {
+        limit: Value,
+        step: u32,
+        body: Block,
+    },
     BreakIf(Value),
     ContinueIf(Value),
 }
@@ -88,9 +92,14 @@ impl Display for Block {
         self.0.iter().try_for_each(|statement| match statement {
             Statement::Assign(variable, value) => writeln!(f, "v{variable} = {value};"),
             Statement::Store(value) => writeln!(f, "*out = *out * 31 + {value};"),
-            Statement::If(test, then, other) => writeln!(f, "if ({test} % 3) {{\n{then}}} else {{\n{other}}}"),
+            Statement::If(test, then, other) => {
+                writeln!(f, "if ({test} % 3) {{\n{then}}} else {{\n{other}}}")
+            }
             Statement::For { limit, step, body } => {
-                writeln!(f, "for (uint n = {limit} % 14, i = 0; i < n; i += {step}) {{\n{body}}}")
+                writeln!(
+                    f,
+                    "for (uint n = {limit} % 14, i = 0; i < n; i += {step}) {{\n{body}}}"
+                )
             }
             Statement::BreakIf(test) => writeln!(f, "if ({test} % 5 == 1) break;"),
             Statement::ContinueIf(test) => writeln!(f, "if ({test} % 3 == 1) continue;"),
@@ -133,11 +142,18 @@ impl Item<'_> {
     fn run(&mut self, block: &Block, i: u32) -> ControlFlow<Jump> {
         for statement in &block.0 {
             match statement {
-                Statement::Assign(variable, value) => self.variables[*variable] = self.get(value, i),
-                Statement::Store(value) => self.store(self.get(value, i)),
-                Statement::If(test, then, other) => {
-                    self.run(if self.get(test, i) % 3 != 0 { then } else { other }, i)?
+                Statement::Assign(variable, value) => {
+                    self.variables[*variable] = self.get(value, i)
                 }
+                Statement::Store(value) => self.store(self.get(value, i)),
+                Statement::If(test, then, other) => self.run(
+                    if self.get(test, i) % 3 != 0 {
+                        then
+                    } else {
+                        other
+                    },
+                    i,
+                )?,
                 Statement::For { limit, step, body } => {
                     for i in (0..self.get(limit, i) % 14).step_by(*step as usize) {
                         if let ControlFlow::Break(Jump::Break) = self.run(body, i) {
@@ -145,8 +161,12 @@ impl Item<'_> {
                         }
                     }
                 }
-                Statement::BreakIf(test) if self.get(test, i) % 5 == 1 => return ControlFlow::Break(Jump::Break),
-                Statement::ContinueIf(test) if self.get(test, i) % 3 == 1 => return ControlFlow::Break(Jump::Continue),
+                Statement::BreakIf(test) if self.get(test, i) % 5 == 1 => {
+                    return ControlFlow::Break(Jump::Break)
+                }
+                Statement::ContinueIf(test) if self.get(test, i) % 3 == 1 => {
+                    return ControlFlow::Break(Jump::Continue)
+                }
                 Statement::BreakIf(_) | Statement::ContinueIf(_) => {}
             }
         }
@@ -159,7 +179,11 @@ impl Item<'_> {
 }
 
 fn source(body: &Block, waits: bool) -> String {
-    let wait = if waits { "barrier(CLK_LOCAL_MEM_FENCE);" } else { "" };
+    let wait = if waits {
+        "barrier(CLK_LOCAL_MEM_FENCE);"
+    } else {
+        ""
+    };
     format!(
         "kernel void k(global uint *out, global const uint *table, uint rounds) {{
             uint v0 = table[0], v1 = table[1], v2 = 2, v3 = rounds, v4 = get_global_id(0);
@@ -174,21 +198,44 @@ fn source(body: &Block, waits: bool) -> String {
 }
 
 fn expected(body: &Block, table: &[u32], id: u32) -> u32 {
-    let mut item = Item { table, variables: [table[0], table[1], 2, ROUNDS, id], out: 0 };
+    let mut item = Item {
+        table,
+        variables: [table[0], table[1], 2, ROUNDS, id],
+        out: 0,
+    };
     (0..ROUNDS).for_each(|round| _ = item.run(body, round));
-    item.store((1..).step_by(2).zip(item.variables).fold(0, |sum, (factor, value)| sum ^ value.wrapping_mul(factor)));
+    item.store(
+        (1..)
+            .step_by(2)
+            .zip(item.variables)
+            .fold(0, |sum, (factor, value)| sum ^ value.wrapping_mul(factor)),
+    );
     item.out
 }
 
 #[test]
 fn llvmpipe_agrees_with_the_model() {
     let (context, queue) = crate::mesa::open("llvmpipe", &[]);
-    let table: Vec<u32> = (1..=TABLE as u32).map(|i| i.wrapping_mul(2654435761) >> 20).collect();
+    let table: Vec<u32> = (1..=TABLE as u32)
+        .map(|i| i.wrapping_mul(2654435761) >> 20)
+        .collect();
     let on_device = context.buffer(&table).unwrap();
 
-    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { Config::default().cases } else { 32 };
-    let config = Config { cases, max_shrink_iters: 200, failure_persistence: None, ..Config::default() };
-    let mut runner = TestRunner::new_with_rng(config.clone(), TestRng::deterministic_rng(config.rng_algorithm));
+    let cases = if std::env::var_os("PROPTEST_CASES").is_some() {
+        Config::default().cases
+    } else {
+        32
+    };
+    let config = Config {
+        cases,
+        max_shrink_iters: 200,
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let mut runner = TestRunner::new_with_rng(
+        config.clone(),
+        TestRng::deterministic_rng(config.rng_algorithm),
+    );
     let result = runner.run(&(block(3), any::<bool>()), |(body, waits)| {
         let source = source(&body, waits);
         let program = context.build(&source, "-w").unwrap();
@@ -198,7 +245,14 @@ fn llvmpipe_agrees_with_the_model() {
             let mut kernel = program.kernel("k").unwrap().global([global]).local([local]);
             kernel.run(&queue, (&out, &on_device, ROUNDS)).unwrap();
             for (id, got) in (0..).zip(queue.read(&out).unwrap()) {
-                prop_assert_eq!(got, expected(&body, &table, id), "item {} of {} in\n{}", id, global, source);
+                prop_assert_eq!(
+                    got,
+                    expected(&body, &table, id),
+                    "item {} of {} in\n{}",
+                    id,
+                    global,
+                    source
+                );
             }
         }
         Ok(())

@@ -30,13 +30,20 @@ fn launch_fill_launch_stays_ordered(context: &Context, queue: &Queue) {
             data[i] = x | 1u << 31;
         }";
     let zeros = vec![0u32; 1 << 16];
-    let (data, sums) = (context.buffer(&zeros).unwrap(), context.buffer(&zeros).unwrap());
+    let (data, sums) = (
+        context.buffer(&zeros).unwrap(),
+        context.buffer(&zeros).unwrap(),
+    );
     let mut kernel = kernel(context, source).global([zeros.len()]);
     for value in 1..=40 {
         kernel.enqueue(queue, (&data, &sums, 200u32)).unwrap();
         queue.fill(&data, value).unwrap();
     }
-    assert!(queue.read(&sums).unwrap().iter().all(|&sum| sum == (1..40).sum()));
+    assert!(queue
+        .read(&sums)
+        .unwrap()
+        .iter()
+        .all(|&sum| sum == (1..40).sum()));
     assert!(queue.read(&data).unwrap().iter().all(|&value| value == 40));
 }
 
@@ -44,11 +51,21 @@ fn dependent_launches_stay_ordered(context: &Context, queue: &Queue) {
     const COUNT: usize = 1 << 14;
     let source = "kernel void k(global uint *to, global uint *from) { size_t i = get_global_id(0); to[i] = from[get_global_size(0) - 1 - i] + 1; }";
     let start: Vec<u32> = (0..COUNT as u32).collect();
-    let (mut kernel, buffers) =
-        (kernel(context, source).global([COUNT]), [(); 2].map(|()| context.buffer(&start).unwrap()));
+    let (mut kernel, buffers) = (
+        kernel(context, source).global([COUNT]),
+        [(); 2].map(|()| context.buffer(&start).unwrap()),
+    );
     // More than one batch of them.
-    (0..1200).for_each(|round| kernel.enqueue(queue, (&buffers[1 - round % 2], &buffers[round % 2])).unwrap());
-    assert!(queue.read(&buffers[0]).unwrap().into_iter().eq((1200..).take(COUNT)));
+    (0..1200).for_each(|round| {
+        kernel
+            .enqueue(queue, (&buffers[1 - round % 2], &buffers[round % 2]))
+            .unwrap()
+    });
+    assert!(queue
+        .read(&buffers[0])
+        .unwrap()
+        .into_iter()
+        .eq((1200..).take(COUNT)));
 }
 
 fn guarded_null_pointers_are_not_read(context: &Context, queue: &Queue) {
@@ -60,7 +77,10 @@ fn guarded_null_pointers_are_not_read(context: &Context, queue: &Queue) {
             for (int i = 0; i < count; i++) out[2] += g[i];
             if (get_global_id(0) == 7 && count > 0) out[3] = c[1 << 20];
         }";
-    let (mut kernel, out) = (kernel(context, source).global([1]), context.buffer(&[9; 4]).unwrap());
+    let (mut kernel, out) = (
+        kernel(context, source).global([1]),
+        context.buffer(&[9; 4]).unwrap(),
+    );
     kernel.run(queue, (&out, Null, Null, 0)).unwrap();
     assert_eq!(queue.read(&out).unwrap(), [-1, -1, 0, 9]);
     let values = context.buffer(&[5, 6]).unwrap();
@@ -73,8 +93,16 @@ fn constant_data_and_built_ins(context: &Context, queue: &Queue) {
         constant float table[] = {0, 1, 2.5f, -3};
         kernel void k(global float *out) { out[get_global_id(0)] = exp(table[get_global_id(0)]); }";
     let out = context.buffer(&[0f32; 4]).unwrap();
-    kernel(context, source).global([4]).run(queue, (&out,)).unwrap();
-    for (got, x) in queue.read(&out).unwrap().into_iter().zip([0f32, 1.0, 2.5, -3.0]) {
+    kernel(context, source)
+        .global([4])
+        .run(queue, (&out,))
+        .unwrap();
+    for (got, x) in queue
+        .read(&out)
+        .unwrap()
+        .into_iter()
+        .zip([0f32, 1.0, 2.5, -3.0])
+    {
         assert!((got / x.exp() - 1.0).abs() < 1e-6, "exp({x}) is {got}");
     }
 }
@@ -88,9 +116,14 @@ fn local_sizes_can_keep_changing(context: &Context, queue: &Queue) {
             barrier(CLK_LOCAL_MEM_FENCE);
             *out = own[3] + room[count - 1] + room[count / 2];
         }";
-    let (mut kernel, out) = (kernel(context, source).global([4]), context.buffer(&[0]).unwrap());
+    let (mut kernel, out) = (
+        kernel(context, source).global([4]),
+        context.buffer(&[0]).unwrap(),
+    );
     for count in [1, 9, 4000, 17, 8000] {
-        kernel.run(queue, (&out, Local::<i32>(count as usize), count)).unwrap();
+        kernel
+            .run(queue, (&out, Local::<i32>(count as usize), count))
+            .unwrap();
         assert_eq!(queue.read(&out).unwrap(), [1000 + count - 1 + count / 2]);
     }
 }
@@ -108,14 +141,33 @@ fn images_and_samplers_find_their_slots(context: &Context, queue: &Queue) {
         }";
     let image = |pixels: &[f32]| {
         context
-            .image(Format::new(ChannelOrder::R, ChannelType::Float), [pixels.len(), 1], Access::ReadWrite, pixels)
+            .image(
+                Format::new(ChannelOrder::R, ChannelType::Float),
+                [pixels.len(), 1],
+                Access::ReadWrite,
+                pixels,
+            )
             .unwrap()
     };
-    let (to, a, b, facts) =
-        (image(&[0.0; 2]), image(&[2.0, 4.0]), image(&[10.0, 20.0, 30.0]), context.buffer(&[0; 3]).unwrap());
-    let repeating = Sampler { normalized: true, addressing: Addressing::Repeat, linear: true };
-    let idle = Sampler { linear: false, ..repeating };
-    kernel(context, source).global([1]).run(queue, (&b, &to, &a, idle, repeating, &b, &facts)).unwrap();
+    let (to, a, b, facts) = (
+        image(&[0.0; 2]),
+        image(&[2.0, 4.0]),
+        image(&[10.0, 20.0, 30.0]),
+        context.buffer(&[0; 3]).unwrap(),
+    );
+    let repeating = Sampler {
+        normalized: true,
+        addressing: Addressing::Repeat,
+        linear: true,
+    };
+    let idle = Sampler {
+        linear: false,
+        ..repeating
+    };
+    kernel(context, source)
+        .global([1])
+        .run(queue, (&b, &to, &a, idle, repeating, &b, &facts))
+        .unwrap();
     assert_eq!(queue.read_image::<f32>(&to).unwrap(), [3.0, 20.0]);
     assert_eq!(queue.read(&facts).unwrap(), [3, 1, 1]);
 }
@@ -127,12 +179,21 @@ fn images_in_three_dimensions(context: &Context, queue: &Queue) {
             int4 at = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
             write_imageui(to, at, read_imageui(from, (int4)(get_image_dim(from).xyz - 1, 0) - at));
         }";
-    let (format, pixels) =
-        (Format::new(ChannelOrder::Rgba, ChannelType::Uint8), (0..60).map(|i| i * 0x0101_0203).collect::<Vec<u32>>());
-    let [to, from] =
-        [Access::Write, Access::Read].map(|access| context.image(format, [5, 4, 3], access, &pixels).unwrap());
-    kernel(context, source).global([5, 4, 3]).run(queue, (&to, &from)).unwrap();
-    assert!(queue.read_image::<u32>(&to).unwrap().into_iter().eq(pixels.into_iter().rev()));
+    let (format, pixels) = (
+        Format::new(ChannelOrder::Rgba, ChannelType::Uint8),
+        (0..60).map(|i| i * 0x0101_0203).collect::<Vec<u32>>(),
+    );
+    let [to, from] = [Access::Write, Access::Read]
+        .map(|access| context.image(format, [5, 4, 3], access, &pixels).unwrap());
+    kernel(context, source)
+        .global([5, 4, 3])
+        .run(queue, (&to, &from))
+        .unwrap();
+    assert!(queue
+        .read_image::<u32>(&to)
+        .unwrap()
+        .into_iter()
+        .eq(pixels.into_iter().rev()));
 }
 
 fn packed_structs_in_every_address_space(context: &Context, queue: &Queue) {
@@ -146,11 +207,23 @@ fn packed_structs_in_every_address_space(context: &Context, queue: &Queue) {
             barrier(CLK_LOCAL_MEM_FENCE);
             for (int i = 0; i < 3; i++) data[i].i = shared[(i + index) % 3].i;
         }";
-    let records =
-        |values: [i32; 3]| values.into_iter().flat_map(|i| [&[7][..], &i.to_ne_bytes()].concat()).collect::<Vec<u8>>();
-    let data = context.buffer(&records([0x1122_3344, 0x5566_7788, -2])).unwrap();
-    kernel(context, source).global([1]).run(queue, (&data, 1)).unwrap();
-    assert_eq!(queue.read(&data).unwrap(), records([-1, 0x1122_3345, 0x5566_7789]));
+    let records = |values: [i32; 3]| {
+        values
+            .into_iter()
+            .flat_map(|i| [&[7][..], &i.to_ne_bytes()].concat())
+            .collect::<Vec<u8>>()
+    };
+    let data = context
+        .buffer(&records([0x1122_3344, 0x5566_7788, -2]))
+        .unwrap();
+    kernel(context, source)
+        .global([1])
+        .run(queue, (&data, 1))
+        .unwrap();
+    assert_eq!(
+        queue.read(&data).unwrap(),
+        records([-1, 0x1122_3345, 0x5566_7789])
+    );
 }
 
 fn what_cannot_run_fails_to_build_and_says_why(context: &Context, _: &Queue) {

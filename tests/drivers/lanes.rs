@@ -27,11 +27,20 @@ fn indices_that_are_nearly_consecutive(context: &Context, queue: &Queue) {
         ("i < n ? i : i + 7", |i| if i < 50 { i } else { i + 7 }),
         ("i | 2", |i| i | 2),
     ];
-    let bytes: Vec<u8> = (0..1u32 << 17).map(|i| (i.wrapping_mul(2654435761) >> 24) as u8).collect();
+    let bytes: Vec<u8> = (0..1u32 << 17)
+        .map(|i| (i.wrapping_mul(2654435761) >> 24) as u8)
+        .collect();
     let input = context.buffer(&bytes).unwrap();
-    let kinds = [("uchar", 1, "", 0), ("ushort4", 8, ".w", 6), ("uint", 4, "", 0), ("uint2", 8, ".y", 4)];
+    let kinds = [
+        ("uchar", 1, "", 0),
+        ("ushort4", 8, ".w", 6),
+        ("uint", 4, "", 0),
+        ("uint2", 8, ".y", 4),
+    ];
     for (kind, size, last, within) in kinds {
-        let rows = (0..).zip(indices).map(|(row, (index, _))| format!("out[{row}] = in[{index}]{last};"));
+        let rows = (0..)
+            .zip(indices)
+            .map(|(row, (index, _))| format!("out[{row}] = in[{index}]{last};"));
         let source = format!(
             "kernel void k(global uchar *out, global const {kind} *in, int n) {{
                 int i = get_global_id(0);
@@ -43,10 +52,20 @@ fn indices_that_are_nearly_consecutive(context: &Context, queue: &Queue) {
         let program = context.build(&source, "").unwrap();
         for (global, local) in RANGES {
             let out = context.buffer(&vec![[0u8; 9]; global]).unwrap();
-            program.kernel("k").unwrap().global([global]).local([local]).run(queue, (&out, &input, 50)).unwrap();
+            program
+                .kernel("k")
+                .unwrap()
+                .global([global])
+                .local([local])
+                .run(queue, (&out, &input, 50))
+                .unwrap();
             for (i, got) in (0..).zip(queue.read(&out).unwrap()) {
                 let read = indices.map(|(_, index)| bytes[index(i) as usize * size + within]);
-                assert_eq!(got, if i % 11 != 0 { read } else { [0; 9] }, "{kind}, item {i} of {global}");
+                assert_eq!(
+                    got,
+                    if i % 11 != 0 { read } else { [0; 9] },
+                    "{kind}, item {i} of {global}"
+                );
             }
         }
     }
@@ -59,10 +78,22 @@ fn an_index_that_wraps_within_a_subgroup(context: &Context, queue: &Queue) {
             uint i = (uint)get_global_id(0) - back;
             if (i < 1 << 20) out[i] = in[i];
         }";
-    let (program, values) = (context.build(source, "").unwrap(), Vec::from_iter(1..=4100u32));
+    let (program, values) = (
+        context.build(source, "").unwrap(),
+        Vec::from_iter(1..=4100u32),
+    );
     for (global, local) in RANGES {
-        let (out, input) = (context.buffer(&vec![0u32; global - 3]).unwrap(), context.buffer(&values).unwrap());
-        program.kernel("k").unwrap().global([global]).local([local]).run(queue, (&out, &input, 3u32)).unwrap();
+        let (out, input) = (
+            context.buffer(&vec![0u32; global - 3]).unwrap(),
+            context.buffer(&values).unwrap(),
+        );
+        program
+            .kernel("k")
+            .unwrap()
+            .global([global])
+            .local([local])
+            .run(queue, (&out, &input, 3u32))
+            .unwrap();
         assert_eq!(queue.read(&out).unwrap(), values[..global - 3]);
     }
 }
@@ -82,11 +113,26 @@ fn stores_leave_the_gaps_alone(context: &Context, queue: &Queue) {
         );
         let program = context.build(&source, "").unwrap();
         for (global, local) in RANGES {
-            let (out, wide) = (context.buffer(&vec![0u32; global]).unwrap(), vec![[0u64; 4]; global]);
+            let (out, wide) = (
+                context.buffer(&vec![0u32; global]).unwrap(),
+                vec![[0u64; 4]; global],
+            );
             let mut kernel = program.kernel("k").unwrap().global([global]).local([local]);
-            kernel.run(queue, (&out, &context.buffer(&wide).unwrap(), Local::<[u64; 4]>(local))).unwrap();
+            kernel
+                .run(
+                    queue,
+                    (
+                        &out,
+                        &context.buffer(&wide).unwrap(),
+                        Local::<[u64; 4]>(local),
+                    ),
+                )
+                .unwrap();
             let expected = (0..global).map(|i| if i % 3 != 0 { 912993 } else { 999999 });
-            assert!(queue.read(&out).unwrap().into_iter().eq(expected), "{kind}, {global}");
+            assert!(
+                queue.read(&out).unwrap().into_iter().eq(expected),
+                "{kind}, {global}"
+            );
         }
     }
 }
@@ -94,9 +140,13 @@ fn stores_leave_the_gaps_alone(context: &Context, queue: &Queue) {
 /// Whole vectors, parts of them, and members of a packed struct, which start at odd addresses.
 fn narrow_vectors_touch_only_their_own_bytes(context: &Context, queue: &Queue) {
     const ITEMS: usize = 96;
-    for (scalar, size, count) in
-        [("uchar", 1, 2), ("uchar", 1, 4), ("uchar", 1, 16), ("ushort", 2, 2), ("ushort", 2, 8)]
-    {
+    for (scalar, size, count) in [
+        ("uchar", 1, 2),
+        ("uchar", 1, 4),
+        ("uchar", 1, 16),
+        ("ushort", 2, 2),
+        ("ushort", 2, 8),
+    ] {
         let source = format!(
             "typedef {scalar}{count} vector;
             typedef struct __attribute__((packed)) {{ uchar gap; vector v; }} odd;
@@ -106,11 +156,27 @@ fn narrow_vectors_touch_only_their_own_bytes(context: &Context, queue: &Queue) {
             }}"
         );
         let (bytes, half) = (size * count, size * count / 2);
-        let input: Vec<u8> = (0..(ITEMS * bytes) as u32).map(|i| (i.wrapping_mul(2654435761) >> 24) as u8).collect();
+        let input: Vec<u8> = (0..(ITEMS * bytes) as u32)
+            .map(|i| (i.wrapping_mul(2654435761) >> 24) as u8)
+            .collect();
         let mut expected = [bytes, bytes, bytes + 1].map(|stride| vec![0x5a; ITEMS * stride]);
-        let buffers = expected.each_ref().map(|before| context.buffer(before).unwrap());
-        let args = (&buffers[0], &buffers[1], &buffers[2], &context.buffer(&input).unwrap());
-        context.build(&source, "").unwrap().kernel("k").unwrap().global([ITEMS]).run(queue, args).unwrap();
+        let buffers = expected
+            .each_ref()
+            .map(|before| context.buffer(before).unwrap());
+        let args = (
+            &buffers[0],
+            &buffers[1],
+            &buffers[2],
+            &context.buffer(&input).unwrap(),
+        );
+        context
+            .build(&source, "")
+            .unwrap()
+            .kernel("k")
+            .unwrap()
+            .global([ITEMS])
+            .run(queue, args)
+            .unwrap();
 
         let [whole, part, packed] = &mut expected;
         for (i, vector) in input.chunks(bytes).enumerate().filter(|(i, _)| i % 3 != 0) {
@@ -120,7 +186,11 @@ fn narrow_vectors_touch_only_their_own_bytes(context: &Context, queue: &Queue) {
                 packed[i * (bytes + 1) + 1 + j] ^= byte;
             }
         }
-        assert_eq!(buffers.map(|buffer| queue.read(&buffer).unwrap()), expected, "{scalar}{count}");
+        assert_eq!(
+            buffers.map(|buffer| queue.read(&buffer).unwrap()),
+            expected,
+            "{scalar}{count}"
+        );
     }
 }
 
@@ -132,16 +202,34 @@ fn loops_count_exactly_near_the_limits(context: &Context, queue: &Queue) {
             for (uint i = first; i < (uint)end - more; i += 2) b = b * 3 + i;
             out[get_global_id(0)] = (uint2)(a, b);
         }";
-    let (mut kernel, out) = (context.build(source, "").unwrap().kernel("k").unwrap(), vec![[0u32; 2]; 4096]);
-    let (out, fold) = (context.buffer(&out).unwrap(), |sum: u32, i: u32| sum.wrapping_mul(3).wrapping_add(i));
+    let (mut kernel, out) = (
+        context.build(source, "").unwrap().kernel("k").unwrap(),
+        vec![[0u32; 2]; 4096],
+    );
+    let (out, fold) = (context.buffer(&out).unwrap(), |sum: u32, i: u32| {
+        sum.wrapping_mul(3).wrapping_add(i)
+    });
     kernel = kernel.global([4096]);
-    for (first, end) in [(0, 16), (0, 23), (30, 20), (i32::MAX - 21, i32::MAX), (-30, -2), (i32::MIN, i32::MIN + 18)] {
+    for (first, end) in [
+        (0, 16),
+        (0, 23),
+        (30, 20),
+        (i32::MAX - 21, i32::MAX),
+        (-30, -2),
+        (i32::MIN, i32::MIN + 18),
+    ] {
         kernel.run(queue, (&out, first, end)).unwrap();
         let expected = (0..4096).map(|id| {
             let unsigned = (first as u32..end as u32 - id % 16).step_by(2);
-            [(first..end).map(|i| i as u32).fold(0, fold), unsigned.fold(0, fold)]
+            [
+                (first..end).map(|i| i as u32).fold(0, fold),
+                unsigned.fold(0, fold),
+            ]
         });
-        assert!(queue.read(&out).unwrap().into_iter().eq(expected), "{first}..{end}");
+        assert!(
+            queue.read(&out).unwrap().into_iter().eq(expected),
+            "{first}..{end}"
+        );
     }
 }
 
@@ -158,10 +246,22 @@ fn a_group_of_one_subgroup_still_exchanges(context: &Context, queue: &Queue) {
             }
             out[get_global_id(0)] = value;
         }";
-    let (program, out) = (context.build(source, "").unwrap(), context.buffer(&vec![0u32; 7200]).unwrap());
+    let (program, out) = (
+        context.build(source, "").unwrap(),
+        context.buffer(&vec![0u32; 7200]).unwrap(),
+    );
     for local in [4, 8, 9, 16] {
-        program.kernel("k").unwrap().global([7200]).local([local]).run(queue, (&out,)).unwrap();
+        program
+            .kernel("k")
+            .unwrap()
+            .global([7200])
+            .local([local])
+            .run(queue, (&out,))
+            .unwrap();
         let expected = (0..7200).map(|i| (i - i % local + (i + 3) % local) as u32);
-        assert!(queue.read(&out).unwrap().into_iter().eq(expected), "{local}");
+        assert!(
+            queue.read(&out).unwrap().into_iter().eq(expected),
+            "{local}"
+        );
     }
 }

@@ -16,22 +16,41 @@ const NARROW: &str = "
     }";
 
 fn launch_narrow(abi: &str) -> Bench {
-    let bench =
-        Bench::new(Recorder::new(Compiling::Like(mesa::screen("llvmpipe")), |_| {}), &[("TREFOIL_ABI", abi)], NARROW);
+    let bench = Bench::new(
+        Recorder::new(Compiling::Like(mesa::screen("llvmpipe")), |_| {}),
+        &[("TREFOIL_ABI", abi)],
+        NARROW,
+    );
     let odd = Bytes(&[0x11, 0xee, 0x22, 0x33, 0x44, 0xee]);
-    bench.kernel().run(&bench.queue, (Null, -1i8, 255u8, -2i16, 0xfedcu16, 0i64, [1i8, 2, 3], odd)).unwrap();
+    bench
+        .kernel()
+        .run(
+            &bench.queue,
+            (Null, -1i8, 255u8, -2i16, 0xfedcu16, 0i64, [1i8, 2, 3], odd),
+        )
+        .unwrap();
     bench
 }
 
 fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")
+    bytes
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
 fn narrow_arguments_have_these_bytes() {
     for (abi, bytes) in [
-        ("native", "ff ff fe ff dc fe 00 00 01 02 03 00 11 00 22 33 44 00 00 00 00 00 00 00"),
-        ("swap", "ff ff ff fe fe dc 00 00 01 02 03 00 11 00 33 22 44 00 00 00 00 00 00 00"),
+        (
+            "native",
+            "ff ff fe ff dc fe 00 00 01 02 03 00 11 00 22 33 44 00 00 00 00 00 00 00",
+        ),
+        (
+            "swap",
+            "ff ff ff fe fe dc 00 00 01 02 03 00 11 00 33 22 44 00 00 00 00 00 00 00",
+        ),
         (
             "widen32",
             "ff ff ff ff ff 00 00 00 fe ff ff ff dc fe 00 00 01 02 03 00 11 00 22 33 44 00 00 00 \
@@ -43,7 +62,11 @@ fn narrow_arguments_have_these_bytes() {
              00 00 00 00 00 00 00 00 00 00 00 00",
         ),
     ] {
-        assert_eq!(hex(&launch_narrow(abi).last_blob()), format!("00 00 00 00 00 00 00 00 {bytes}"), "{abi}");
+        assert_eq!(
+            hex(&launch_narrow(abi).last_blob()),
+            format!("00 00 00 00 00 00 00 00 {bytes}"),
+            "{abi}"
+        );
     }
 }
 
@@ -52,9 +75,19 @@ fn widen32_leaves_no_load_narrower_than_a_word() {
     let widths = |abi| {
         let bench = launch_narrow(abi);
         bench.queue.finish().unwrap();
-        let nir = bench.driver.compiler().disassemble(&bench.driver.log().shaders[0]);
-        let bit_size = |line: &str| line.split([' ', 'x']).find_map(|word| word.parse::<u32>().ok()).unwrap();
-        nir.lines().filter(|line| line.contains("@load_ubo")).map(bit_size).collect::<std::collections::BTreeSet<_>>()
+        let nir = bench
+            .driver
+            .compiler()
+            .disassemble(&bench.driver.log().shaders[0]);
+        let bit_size = |line: &str| {
+            line.split([' ', 'x'])
+                .find_map(|word| word.parse::<u32>().ok())
+                .unwrap()
+        };
+        nir.lines()
+            .filter(|line| line.contains("@load_ubo"))
+            .map(bit_size)
+            .collect::<std::collections::BTreeSet<_>>()
     };
     assert_eq!(widths("native"), [8, 16, 64].into());
     assert_eq!(widths("widen32"), [32, 64].into());
@@ -69,9 +102,22 @@ fn local_arguments_follow_the_static_part_aligned_for_their_types() {
             barrier(CLK_LOCAL_MEM_FENCE);
             *out = own[4] + *a + b->x + *c;
         }";
-    let bench = Bench::new(Recorder::new(Compiling::Like(mesa::screen("llvmpipe")), |_| {}), &[], source);
-    bench.kernel().run(&bench.queue, (Local::<i8>(3), Local::<[i64; 4]>(1), Local::<i16>(1), Null)).unwrap();
-    assert_eq!(bytemuck::pod_collect_to_vec::<u8, u64>(&bench.last_blob()), [5, 32, 64, 0]);
+    let bench = Bench::new(
+        Recorder::new(Compiling::Like(mesa::screen("llvmpipe")), |_| {}),
+        &[],
+        source,
+    );
+    bench
+        .kernel()
+        .run(
+            &bench.queue,
+            (Local::<i8>(3), Local::<[i64; 4]>(1), Local::<i16>(1), Null),
+        )
+        .unwrap();
+    assert_eq!(
+        bytemuck::pod_collect_to_vec::<u8, u64>(&bench.last_blob()),
+        [5, 32, 64, 0]
+    );
     assert_eq!(bench.driver.log().launches[0].1.variable_shared_mem, 66 - 5);
 }
 
@@ -83,8 +129,20 @@ fn the_compiler_sees_which_buffers_are_written() {
             *(global int *)cast = atomic_inc(counted);
             ((global ulong *)out)[1] = (ulong)kept;
         }";
-    let bench = Bench::new(Recorder::new(Compiling::Like(mesa::screen("llvmpipe")), |_| {}), &[], source);
-    bench.kernel().run(&bench.queue, (Null, Null, Null, Null, Null)).unwrap();
-    let written: Vec<bool> = bench.driver.log().shaders[0].layout.globals.iter().map(|global| global.written).collect();
+    let bench = Bench::new(
+        Recorder::new(Compiling::Like(mesa::screen("llvmpipe")), |_| {}),
+        &[],
+        source,
+    );
+    bench
+        .kernel()
+        .run(&bench.queue, (Null, Null, Null, Null, Null))
+        .unwrap();
+    let written: Vec<bool> = bench.driver.log().shaders[0]
+        .layout
+        .globals
+        .iter()
+        .map(|global| global.written)
+        .collect();
     assert_eq!(written, [true, false, true, true, true]);
 }

@@ -52,7 +52,9 @@ enum Param {
 }
 
 fn param() -> impl Strategy<Value = Param> {
-    let kind = || (select(&SCALARS[..]), select(&WIDTHS[..])).prop_map(|(scalar, width)| Type(scalar, width));
+    let kind = || {
+        (select(&SCALARS[..]), select(&WIDTHS[..])).prop_map(|(scalar, width)| Type(scalar, width))
+    };
     prop_oneof![
         3 => kind().prop_map(Param::Value),
         3 => select(&SCALARS[..]).prop_map(|scalar| Param::Value(Type(scalar, 1))),
@@ -76,8 +78,13 @@ struct Generated {
 
 impl Generated {
     fn expect(&mut self, kind: Type, expression: &str, bytes: &[u8]) {
-        writeln!(self.stores, "*(global {} *)(out + {}) = {expression};", kind.name(), CELL * self.expected.len())
-            .unwrap();
+        writeln!(
+            self.stores,
+            "*(global {} *)(out + {}) = {expression};",
+            kind.name(),
+            CELL * self.expected.len()
+        )
+        .unwrap();
         self.expected.push(bytes[..kind.0 .1 * kind.1].to_vec());
     }
 
@@ -107,9 +114,17 @@ impl Generated {
                 self.expect(kind, &format!("*{name}"), &[byte; CELL]);
                 (format!("local {} *", kind.name()), vec![0; kind.size()])
             }
-            Param::Struct { ref members, packed } => {
-                let (mut bytes, mut fields, align) =
-                    (Vec::new(), String::new(), |kind: Type| if packed { 1 } else { kind.size() });
+            Param::Struct {
+                ref members,
+                packed,
+            } => {
+                let (mut bytes, mut fields, align) = (Vec::new(), String::new(), |kind: Type| {
+                    if packed {
+                        1
+                    } else {
+                        kind.size()
+                    }
+                });
                 for (index, &kind) in members.iter().enumerate() {
                     let start = bytes.len().next_multiple_of(align(kind));
                     bytes.extend(take(start + kind.size() - bytes.len()));
@@ -117,12 +132,19 @@ impl Generated {
                     write!(fields, "{} m{index}; ", kind.name()).unwrap();
                 }
                 bytes.extend(take(
-                    bytes.len().next_multiple_of(members.iter().copied().map(align).max().unwrap()) - bytes.len(),
+                    bytes
+                        .len()
+                        .next_multiple_of(members.iter().copied().map(align).max().unwrap())
+                        - bytes.len(),
                 ));
                 writeln!(
                     self.types,
                     "struct {} {name}_t {{ {fields}}};",
-                    if packed { "__attribute__((packed))" } else { "" }
+                    if packed {
+                        "__attribute__((packed))"
+                    } else {
+                        ""
+                    }
                 )
                 .unwrap();
                 (format!("struct {name}_t"), bytes)
@@ -134,30 +156,46 @@ impl Generated {
 }
 
 fn check(context: &Context, queue: &Queue, params: &[Param], seed: u64) {
-    let states =
-        std::iter::successors(Some(seed), |state| Some(state.wrapping_mul(6364136223846793005).wrapping_add(1)));
-    let (mut noise, mut generated) = (states.map(|state| (state >> 56) as u8), Generated::default());
+    let states = std::iter::successors(Some(seed), |state| {
+        Some(state.wrapping_mul(6364136223846793005).wrapping_add(1))
+    });
+    let (mut noise, mut generated) = (
+        states.map(|state| (state >> 56) as u8),
+        Generated::default(),
+    );
     let bytes: Vec<_> = params
         .iter()
         .enumerate()
         .map(|(index, param)| generated.add(param, &format!("a{index}"), &mut noise))
         .collect();
-    let Generated { types, params: declared, setup, stores, expected } = generated;
+    let Generated {
+        types,
+        params: declared,
+        setup,
+        stores,
+        expected,
+    } = generated;
     let source = format!(
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{types}\
          kernel void k(global uchar *out{declared}) {{\n{setup}barrier(CLK_LOCAL_MEM_FENCE);\n{stores}}}"
     );
 
-    let out = context.buffer(&vec![0u8; CELL * (expected.len() + 1)]).unwrap();
+    let out = context
+        .buffer(&vec![0u8; CELL * (expected.len() + 1)])
+        .unwrap();
     let values = params.iter().zip(&bytes).map(|(param, bytes)| match param {
         Param::Buffer(..) => Box::new(context.buffer(bytes).unwrap()) as Box<dyn Argument>,
         Param::Local(_) => Box::new(Local::<u8>(bytes.len())),
         _ => Box::new(Bytes(bytes)),
     });
     let values: Vec<_> = values.collect();
-    let arguments: Vec<&dyn Argument> =
-        [&out as &dyn Argument].into_iter().chain(values.iter().map(|value| &**value)).collect();
-    let program = context.build(&source, "").unwrap_or_else(|error| panic!("{error}\n{source}"));
+    let arguments: Vec<&dyn Argument> = [&out as &dyn Argument]
+        .into_iter()
+        .chain(values.iter().map(|value| &**value))
+        .collect();
+    let program = context
+        .build(&source, "")
+        .unwrap_or_else(|error| panic!("{error}\n{source}"));
     program
         .kernel("k")
         .unwrap()
@@ -165,20 +203,41 @@ fn check(context: &Context, queue: &Queue, params: &[Param], seed: u64) {
         .run(queue, &arguments[..])
         .unwrap_or_else(|error| panic!("{error}\n{source}"));
 
-    for (index, (cell, expected)) in queue.read(&out).unwrap().chunks(CELL).zip(&expected).enumerate() {
-        assert_eq!(&cell[..expected.len()], expected, "store {index} of\n{source}");
+    for (index, (cell, expected)) in queue
+        .read(&out)
+        .unwrap()
+        .chunks(CELL)
+        .zip(&expected)
+        .enumerate()
+    {
+        assert_eq!(
+            &cell[..expected.len()],
+            expected,
+            "store {index} of\n{source}"
+        );
     }
 }
 
 fn arrive_bit_for_bit(driver: &str, abi: &str) {
-    let (context, queue) = crate::mesa::open(driver, &[("TREFOIL_ABI", abi), ("RUSTICL_FEATURES", "fp64")]);
+    let (context, queue) = crate::mesa::open(
+        driver,
+        &[("TREFOIL_ABI", abi), ("RUSTICL_FEATURES", "fp64")],
+    );
     for width in WIDTHS {
         // A char before each leaves the most padding.
-        let params: Vec<_> =
-            SCALARS.iter().flat_map(|&scalar| [Type(SCALARS[0], 1), Type(scalar, width)]).map(Param::Value).collect();
+        let params: Vec<_> = SCALARS
+            .iter()
+            .flat_map(|&scalar| [Type(SCALARS[0], 1), Type(scalar, width)])
+            .map(Param::Value)
+            .collect();
         check(&context, &queue, &params, width as u64);
     }
-    let config = Config { cases: 24, max_shrink_iters: 64, failure_persistence: None, ..Config::default() };
+    let config = Config {
+        cases: 24,
+        max_shrink_iters: 64,
+        failure_persistence: None,
+        ..Config::default()
+    };
     let mut runner = TestRunner::new_with_rng(
         config.clone(),
         proptest::test_runner::TestRng::deterministic_rng(config.rng_algorithm),

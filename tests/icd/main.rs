@@ -8,24 +8,62 @@ use std::process::Command;
 const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
 
 fn compile(name: &str) -> PathBuf {
-    let (source, program) =
-        (format!("{}/tests/icd/{name}.c", env!("CARGO_MANIFEST_DIR")), Path::new(SCRATCH).join(name));
-    let flags = ["-std=gnu11", "-Wall", "-Wextra", "-Werror", "-pthread", &source, "-lOpenCL", "-lm", "-o"];
-    assert!(Command::new("cc").args(flags).arg(&program).status().unwrap().success(), "{source} does not compile");
+    let (source, program) = (
+        format!("{}/tests/icd/{name}.c", env!("CARGO_MANIFEST_DIR")),
+        Path::new(SCRATCH).join(name),
+    );
+    let flags = [
+        "-std=gnu11",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "-pthread",
+        &source,
+        "-lOpenCL",
+        "-lm",
+        "-o",
+    ];
+    assert!(
+        Command::new("cc")
+            .args(flags)
+            .arg(&program)
+            .status()
+            .unwrap()
+            .success(),
+        "{source} does not compile"
+    );
     program
 }
 
 /// Its standard output and standard error, or both as an error if it fails or hangs.
-fn run(program: &Path, args: &[&str], variables: &[(&str, &str)]) -> Result<(String, String), String> {
+fn run(
+    program: &Path,
+    args: &[&str],
+    variables: &[(&str, &str)],
+) -> Result<(String, String), String> {
     let mut command = Command::new("timeout");
-    command.arg("120").arg(program).args(args).current_dir(SCRATCH);
-    command.env("OCL_ICD_VENDORS", concat!(env!("TREFOIL_MESA_BUILD"), "/")).env("OCL_ICD_PLATFORM_SORT", "none");
-    let output = command.env_remove("RUSTICL_ENABLE").envs(variables.iter().copied()).output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    command
+        .arg("120")
+        .arg(program)
+        .args(args)
+        .current_dir(SCRATCH);
+    command
+        .env("OCL_ICD_VENDORS", concat!(env!("TREFOIL_MESA_BUILD"), "/"))
+        .env("OCL_ICD_PLATFORM_SORT", "none");
+    let output = command
+        .env_remove("RUSTICL_ENABLE")
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let [out, err] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     if output.status.success() {
         Ok((out, err))
     } else {
-        Err(format!("{args:?} {variables:?}: {}\n{out}{err}", output.status))
+        Err(format!(
+            "{args:?} {variables:?}: {}\n{out}{err}",
+            output.status
+        ))
     }
 }
 
@@ -33,9 +71,12 @@ fn run_cases(name: &str, drivers: &[&str]) {
     let program = compile(name);
     let (cases, _) = run(&program, &[], &[]).unwrap();
     assert!(!cases.is_empty());
-    let runs = cases.lines().flat_map(|case| drivers.iter().map(move |driver| (case, driver)));
-    let failures: Vec<_> =
-        runs.filter_map(|(case, driver)| run(&program, &[case], &[("RUSTICL_ENABLE", driver)]).err()).collect();
+    let runs = cases
+        .lines()
+        .flat_map(|case| drivers.iter().map(move |driver| (case, driver)));
+    let failures: Vec<_> = runs
+        .filter_map(|(case, driver)| run(&program, &[case], &[("RUSTICL_ENABLE", driver)]).err())
+        .collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
@@ -126,10 +167,15 @@ fn math() {
     run_cases("math", EACH);
 
     // A host without FMA or AVX-512 takes other paths for doubles.
-    let variables = [("RUSTICL_ENABLE", "llvmpipe"), ("GALLIUM_OVERRIDE_CPU_CAPS", "avx")];
-    for case in
-        ["fma_of_doubles_rounds_once", "functions_of_doubles_are_within_their_bounds", "large_doubles_are_rounded"]
-    {
+    let variables = [
+        ("RUSTICL_ENABLE", "llvmpipe"),
+        ("GALLIUM_OVERRIDE_CPU_CAPS", "avx"),
+    ];
+    for case in [
+        "fma_of_doubles_rounds_once",
+        "functions_of_doubles_are_within_their_bounds",
+        "large_doubles_are_rounded",
+    ] {
         run(&compile("math"), &[case], &variables).unwrap();
     }
 }
@@ -156,7 +202,11 @@ fn transfers() {
     // llvmpipe as an integrated GPU and as a discrete one, with the contract checked.
     let (program, integrated) = (compile("transfers"), "hide=synchronous,hide=system_svm");
     for fault in [integrated, &format!("{integrated},hide=uma")] {
-        let variables = [("RUSTICL_ENABLE", "llvmpipe"), ("TREFOIL_FAULT", fault), ("TREFOIL_LAYERS", "validate")];
+        let variables = [
+            ("RUSTICL_ENABLE", "llvmpipe"),
+            ("TREFOIL_FAULT", fault),
+            ("TREFOIL_LAYERS", "validate"),
+        ];
         for case in run(&program, &[], &[]).unwrap().0.lines() {
             assert_eq!(run(&program, &[case], &variables).unwrap().1, "");
         }
@@ -177,20 +227,35 @@ fn two_devices() {
 fn clinfo_runs_clean() {
     let (out, err) = run(Path::new("clinfo"), &[], &[]).unwrap();
     assert_eq!(err, "");
-    assert!(out.contains("Trefoil") && !out.contains(": error ") && !out.contains("<print"), "{out}");
+    assert!(
+        out.contains("Trefoil") && !out.contains(": error ") && !out.contains("<print"),
+        "{out}"
+    );
 }
 
 fn device_property(name: &str, variables: &[(&str, &str)]) -> Vec<String> {
     let (out, _) = run(Path::new("clinfo"), &["--raw"], variables).unwrap();
-    out.lines().filter_map(|line| Some(line.split_once(&format!(" {name} "))?.1.trim().to_string())).collect()
+    out.lines()
+        .filter_map(|line| Some(line.split_once(&format!(" {name} "))?.1.trim().to_string()))
+        .collect()
 }
 
 #[test]
 fn variables_choose_the_devices() {
-    let drivers = |variables| device_property("CL_DEVICE_VERSION", variables).join(", ").replace("OpenCL 3.0 ", "");
+    let drivers = |variables| {
+        device_property("CL_DEVICE_VERSION", variables)
+            .join(", ")
+            .replace("OpenCL 3.0 ", "")
+    };
     assert!(drivers(&[]).ends_with("llvmpipe"));
-    assert_eq!(drivers(&[("RUSTICL_ENABLE", "llvmpipe,zink")]), "zink, llvmpipe");
-    assert_eq!(drivers(&[("RUSTICL_ENABLE", "llvmpipe"), ("GALLIUM_DRIVER", "zink")]), "zink");
+    assert_eq!(
+        drivers(&[("RUSTICL_ENABLE", "llvmpipe,zink")]),
+        "zink, llvmpipe"
+    );
+    assert_eq!(
+        drivers(&[("RUSTICL_ENABLE", "llvmpipe"), ("GALLIUM_DRIVER", "zink")]),
+        "zink"
+    );
     assert_eq!(drivers(&[("RUSTICL_ENABLE", "llvmpipe:1,iris")]), "");
 }
 
@@ -202,13 +267,27 @@ fn variables_change_what_a_device_reports() {
         ("RUSTICL_CL_VERSION", "1.2"),
         ("RUSTICL_FEATURES", "fp64"),
     ];
-    assert_eq!(device_property("CL_DEVICE_TYPE", &variables), ["CL_DEVICE_TYPE_GPU"]);
-    assert_eq!(device_property("CL_DEVICE_VERSION", &variables), ["OpenCL 1.2 llvmpipe"]);
+    assert_eq!(
+        device_property("CL_DEVICE_TYPE", &variables),
+        ["CL_DEVICE_TYPE_GPU"]
+    );
+    assert_eq!(
+        device_property("CL_DEVICE_VERSION", &variables),
+        ["OpenCL 1.2 llvmpipe"]
+    );
     assert!(device_property("CL_DEVICE_EXTENSIONS", &variables)[0].contains("cl_khr_fp64"));
 }
 
 #[test]
 fn an_incomplete_driver_is_explained() {
-    let (_, err) = run(Path::new("clinfo"), &["-l"], &[("RUSTICL_ENABLE", "softpipe")]).unwrap();
-    assert!(err.contains("softpipe lacks pipe_compute_caps::address_bits"), "{err}");
+    let (_, err) = run(
+        Path::new("clinfo"),
+        &["-l"],
+        &[("RUSTICL_ENABLE", "softpipe")],
+    )
+    .unwrap();
+    assert!(
+        err.contains("softpipe lacks pipe_compute_caps::address_bits"),
+        "{err}"
+    );
 }

@@ -38,11 +38,18 @@ fn given() -> impl Strategy<Value = Given> {
     let lanes = select(&[2usize, 3, 4, 8, 16][..]).prop_flat_map(|width| vec(any::<u64>(), width));
     let origin = proptest::option::of((0..8usize).prop_map(|step| step * 128));
     prop_oneof![
-        (size(), any::<bool>(), any::<u64>()).prop_map(|(size, signed, bits)| Given::Scalar { size, signed, bits }),
+        (size(), any::<bool>(), any::<u64>()).prop_map(|(size, signed, bits)| Given::Scalar {
+            size,
+            signed,
+            bits
+        }),
         (size(), lanes).prop_map(|(size, lanes)| Given::Vector { size, lanes }),
         vec((size(), any::<u64>()), 1..5).prop_map(Given::Struct),
         (any::<bool>(), origin).prop_map(|(constant, origin)| Given::Buffer { constant, origin }),
-        (0..8u32, 1..9usize).prop_map(|(power, elements)| Given::Local { align: 1 << power, elements }),
+        (0..8u32, 1..9usize).prop_map(|(power, elements)| Given::Local {
+            align: 1 << power,
+            elements
+        }),
     ]
 }
 
@@ -63,8 +70,15 @@ impl Model {
 
     fn push(&mut self, size: usize, bits: u64) -> Component {
         let offset = self.align(size);
-        let shifts = (0..size).map(|index| if self.big_endian { size - 1 - index } else { index });
-        self.bytes.extend(shifts.map(|shift| (bits >> (8 * shift)) as u8));
+        let shifts = (0..size).map(|index| {
+            if self.big_endian {
+                size - 1 - index
+            } else {
+                index
+            }
+        });
+        self.bytes
+            .extend(shifts.map(|shift| (bits >> (8 * shift)) as u8));
         Component { offset, size }
     }
 
@@ -73,49 +87,96 @@ impl Model {
         let (members, align, class): (Vec<_>, _, _) = match given {
             &Given::Vector { size, ref lanes } => {
                 let room = if lanes.len() == 3 { 4 } else { lanes.len() };
-                (lanes.iter().map(|&bits| (size, bits)).collect(), size * room, ValueClass::Integer(Extension::Zero))
+                (
+                    lanes.iter().map(|&bits| (size, bits)).collect(),
+                    size * room,
+                    ValueClass::Integer(Extension::Zero),
+                )
             }
-            Given::Struct(members) => (members.clone(), members.iter().map(|m| m.0).max().unwrap(), ValueClass::Struct),
+            Given::Struct(members) => (
+                members.clone(),
+                members.iter().map(|m| m.0).max().unwrap(),
+                ValueClass::Struct,
+            ),
             _ => unreachable!(),
         };
         self.align(align.max(least_align));
-        let components = members.into_iter().map(|(size, bits)| self.push(size, bits)).collect();
-        ValueType { class, size: self.align(align.max(least_align)), align, components }
+        let components = members
+            .into_iter()
+            .map(|(size, bits)| self.push(size, bits))
+            .collect();
+        ValueType {
+            class,
+            size: self.align(align.max(least_align)),
+            align,
+            components,
+        }
     }
 }
 
 /// An argument's kind and its bytes on the host, whose padding is not zero.
 fn on_host(given: &Given) -> (ArgKind, Vec<u8>) {
-    let mut host = Model { bytes: Vec::new(), big_endian: cfg!(target_endian = "big"), padding: 0xaa };
+    let mut host = Model {
+        bytes: Vec::new(),
+        big_endian: cfg!(target_endian = "big"),
+        padding: 0xaa,
+    };
     let kind = match *given {
         Given::Scalar { size, signed, bits } => {
             host.push(size, bits);
-            let extension = if signed { Extension::Sign } else { Extension::Zero };
+            let extension = if signed {
+                Extension::Sign
+            } else {
+                Extension::Zero
+            };
             ArgKind::Value(ValueType::vector(ValueClass::Integer(extension), size, 1))
         }
         Given::Vector { .. } | Given::Struct(_) => ArgKind::Value(host.aggregate(given, 1)),
         Given::Buffer { constant: true, .. } => ArgKind::Constant,
         Given::Buffer { .. } => ArgKind::Global,
-        Given::Local { align, .. } => ArgKind::Local { align: Some(align as u32) },
+        Given::Local { align, .. } => ArgKind::Local {
+            align: Some(align as u32),
+        },
     };
     (kind, host.bytes)
 }
 
 /// The blob, and the shared memory on top of the static part.
-fn expected(args: &[Given], abi: Abi, static_shared: usize, offset: [usize; 2]) -> (Vec<u8>, usize) {
-    let mut blob = Model { bytes: Vec::new(), big_endian: abi.byte_order == ByteOrder::Big, padding: 0 };
+fn expected(
+    args: &[Given],
+    abi: Abi,
+    static_shared: usize,
+    offset: [usize; 2],
+) -> (Vec<u8>, usize) {
+    let mut blob = Model {
+        bytes: Vec::new(),
+        big_endian: abi.byte_order == ByteOrder::Big,
+        padding: 0,
+    };
     let (address, mut bindings, mut shared) = (abi.address_bits as usize / 8, 0, static_shared);
     for given in args {
         match *given {
             Given::Scalar { size, signed, bits } => {
                 let unused = 64 - 8 * size;
-                let value = if signed { ((bits << unused) as i64 >> unused) as u64 } else { bits << unused >> unused };
+                let value = if signed {
+                    ((bits << unused) as i64 >> unused) as u64
+                } else {
+                    bits << unused >> unused
+                };
                 blob.push(size.max(abi.narrowest_load), value);
             }
-            Given::Vector { .. } | Given::Struct(_) => _ = blob.aggregate(given, abi.narrowest_load),
+            Given::Vector { .. } | Given::Struct(_) => {
+                _ = blob.aggregate(given, abi.narrowest_load)
+            }
             Given::Buffer { origin: None, .. } => _ = blob.push(address, 0),
-            Given::Buffer { origin: Some(origin), .. } => {
-                blob.push(address, Recorder::base_address(abi.address_bits, bindings) + origin as u64);
+            Given::Buffer {
+                origin: Some(origin),
+                ..
+            } => {
+                blob.push(
+                    address,
+                    Recorder::base_address(abi.address_bits, bindings) + origin as u64,
+                );
                 bindings += 1;
             }
             Given::Local { align, elements } => {
@@ -173,19 +234,53 @@ fn words(blob: &[u8]) -> Vec<u32> {
 
 #[test]
 fn the_slot_form_binds_constant_buffers_from_slot_1() {
-    let compiler = Scripted::new(&[ArgKind::Constant, ArgKind::Global, ArgKind::Constant, ArgKind::Constant]);
-    let bench = Bench::scripted(compiler, |caps| (caps.abi.constant_slots, caps.abi.address_bits) = (true, 32));
+    let compiler = Scripted::new(&[
+        ArgKind::Constant,
+        ArgKind::Global,
+        ArgKind::Constant,
+        ArgKind::Constant,
+    ]);
+    let bench = Bench::scripted(compiler, |caps| {
+        (caps.abi.constant_slots, caps.abi.address_bits) = (true, 32)
+    });
     let buffer = bench.context.buffer(&vec![0u8; (1 << 24) + 4]).unwrap();
-    let (near, far) = (buffer.slice((1 << 24) - 128..1 << 24).unwrap(), buffer.slice(1 << 24..(1 << 24) + 4).unwrap());
+    let (near, far) = (
+        buffer.slice((1 << 24) - 128..1 << 24).unwrap(),
+        buffer.slice(1 << 24..(1 << 24) + 4).unwrap(),
+    );
 
-    bench.kernel().run(&bench.queue, (&buffer, &buffer, Null, &near)).unwrap();
-    assert_eq!(words(&bench.last_blob()), [1 << 24, Recorder::base_address(32, 0) as u32, 0, 3 << 24 | 0xff_ff80]);
+    bench
+        .kernel()
+        .run(&bench.queue, (&buffer, &buffer, Null, &near))
+        .unwrap();
+    assert_eq!(
+        words(&bench.last_blob()),
+        [
+            1 << 24,
+            Recorder::base_address(32, 0) as u32,
+            0,
+            3 << 24 | 0xff_ff80
+        ]
+    );
     let calls = bench.driver.log().calls.clone();
-    let constants: Vec<_> =
-        calls.iter().filter(|call| call.starts_with("set_constant_buffer") && call.ends_with('1')).collect();
-    assert_eq!(constants, ["set_constant_buffer[1] 1", "set_constant_buffer[3] 1", "set_constant_buffer[0] 1"]);
+    let constants: Vec<_> = calls
+        .iter()
+        .filter(|call| call.starts_with("set_constant_buffer") && call.ends_with('1'))
+        .collect();
+    assert_eq!(
+        constants,
+        [
+            "set_constant_buffer[1] 1",
+            "set_constant_buffer[3] 1",
+            "set_constant_buffer[0] 1"
+        ]
+    );
 
-    let error = bench.kernel().run(&bench.queue, (&buffer, &buffer, &far, &near)).err().unwrap();
+    let error = bench
+        .kernel()
+        .run(&bench.queue, (&buffer, &buffer, &far, &near))
+        .err()
+        .unwrap();
     assert_eq!(error.kind(), ErrorKind::OutOfResources);
     assert_eq!(
         error.to_string(),
@@ -195,33 +290,89 @@ fn the_slot_form_binds_constant_buffers_from_slot_1() {
 
 #[test]
 fn images_and_samplers_have_indices_only_if_the_abi_wants_them() {
-    let args = [image2d(Access::Read), image2d(Access::Write), ArgKind::Sampler, image2d(Access::Read), integer(4, 1)];
-    let hidden = vec![Input::ImageSize(3), Input::ImageFormat(3), Input::ImageOrder(3)];
-    for (binding_indices, expected) in
-        [(true, &[0, 0, 0, 1, 7, 3, 2, 1, 2, 5, 0, 0][..]), (false, &[7, 3, 2, 1, 2, 5, 0, 0])]
-    {
-        let compiler = Scripted { hidden: hidden.clone(), ..Scripted::new(&args) };
+    let args = [
+        image2d(Access::Read),
+        image2d(Access::Write),
+        ArgKind::Sampler,
+        image2d(Access::Read),
+        integer(4, 1),
+    ];
+    let hidden = vec![
+        Input::ImageSize(3),
+        Input::ImageFormat(3),
+        Input::ImageOrder(3),
+    ];
+    for (binding_indices, expected) in [
+        (true, &[0, 0, 0, 1, 7, 3, 2, 1, 2, 5, 0, 0][..]),
+        (false, &[7, 3, 2, 1, 2, 5, 0, 0]),
+    ] {
+        let compiler = Scripted {
+            hidden: hidden.clone(),
+            ..Scripted::new(&args)
+        };
         let bench = Bench::scripted(compiler, |caps| caps.abi.binding_indices = binding_indices);
-        let image = bench.context.image(RGBA8, [3, 2], Access::ReadWrite, &[0u32; 6]).unwrap();
-        bench.kernel().run(&bench.queue, (&image, &image, NEAREST, &image, 7)).unwrap();
+        let image = bench
+            .context
+            .image(RGBA8, [3, 2], Access::ReadWrite, &[0u32; 6])
+            .unwrap();
+        bench
+            .kernel()
+            .run(&bench.queue, (&image, &image, NEAREST, &image, 7))
+            .unwrap();
         assert_eq!(words(&bench.last_blob()), expected);
     }
 }
 
 #[test]
 fn hidden_buffers_are_bound_as_globals() {
-    let hidden = vec![Input::ConstantData, Input::ProgramGlobals, Input::PrintfBuffer];
-    let bench = Bench::scripted(Scripted { hidden, ..Scripted::new(&[]) }, |caps| caps.abi.address_bits = 32);
+    let hidden = vec![
+        Input::ConstantData,
+        Input::ProgramGlobals,
+        Input::PrintfBuffer,
+    ];
+    let bench = Bench::scripted(
+        Scripted {
+            hidden,
+            ..Scripted::new(&[])
+        },
+        |caps| caps.abi.address_bits = 32,
+    );
     bench.kernel().run(&bench.queue, ()).unwrap();
-    assert_eq!(words(&bench.last_blob())[..3], [0, 1, 2].map(|binding| Recorder::base_address(32, binding) as u32));
+    assert_eq!(
+        words(&bench.last_blob())[..3],
+        [0, 1, 2].map(|binding| Recorder::base_address(32, binding) as u32)
+    );
 }
 
 #[test]
 fn each_piece_of_a_split_grid_knows_its_place_in_the_whole() {
-    let compiler = Scripted { hidden: vec![Input::GroupOffset, Input::GroupCount], ..Scripted::new(&[]) };
-    let bench = Bench::scripted(compiler, |caps| (caps.abi.address_bits, caps.max_grid_size) = (32, [4, 4, 4]));
-    bench.kernel().global([12]).local([2]).run(&bench.queue, ()).unwrap().wait().unwrap();
-    let pieces: Vec<_> =
-        bench.driver.log().launches.iter().map(|(blob, info)| (words(blob)[..6].to_vec(), info.grid)).collect();
-    assert_eq!(pieces, [(vec![0, 0, 0, 6, 1, 1], [4, 1, 1]), (vec![4, 0, 0, 6, 1, 1], [2, 1, 1])]);
+    let compiler = Scripted {
+        hidden: vec![Input::GroupOffset, Input::GroupCount],
+        ..Scripted::new(&[])
+    };
+    let bench = Bench::scripted(compiler, |caps| {
+        (caps.abi.address_bits, caps.max_grid_size) = (32, [4, 4, 4])
+    });
+    bench
+        .kernel()
+        .global([12])
+        .local([2])
+        .run(&bench.queue, ())
+        .unwrap()
+        .wait()
+        .unwrap();
+    let pieces: Vec<_> = bench
+        .driver
+        .log()
+        .launches
+        .iter()
+        .map(|(blob, info)| (words(blob)[..6].to_vec(), info.grid))
+        .collect();
+    assert_eq!(
+        pieces,
+        [
+            (vec![0, 0, 0, 6, 1, 1], [4, 1, 1]),
+            (vec![4, 0, 0, 6, 1, 1], [2, 1, 1])
+        ]
+    );
 }

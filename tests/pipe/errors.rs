@@ -15,30 +15,62 @@ fn assert_error<T>(result: Result<T>, kind: ErrorKind, reason: &str) {
 #[test]
 fn a_wrong_argument_is_named() {
     use ErrorKind::*;
-    let args = [ArgKind::Global, integer(4, 3), image2d(Access::Write), ArgKind::Local { align: None }];
+    let args = [
+        ArgKind::Global,
+        integer(4, 3),
+        image2d(Access::Write),
+        ArgKind::Local { align: None },
+    ];
     let bench = Bench::scripted(Scripted::new(&args), |_| {});
     let (mut k, queue) = (bench.kernel(), &bench.queue);
-    let [read, write] =
-        [Access::Read, Access::Write].map(|access| bench.context.image(RGBA8, [1, 1], access, &[0u32]).unwrap());
+    let [read, write] = [Access::Read, Access::Write]
+        .map(|access| bench.context.image(RGBA8, [1, 1], access, &[0u32]).unwrap());
     let local = Local::<u8>(1);
 
-    assert_error(k.run(queue, (Null,)), InvalidKernelArgs, "kernel k takes 4 arguments, got 1");
+    assert_error(
+        k.run(queue, (Null,)),
+        InvalidKernelArgs,
+        "kernel k takes 4 arguments, got 1",
+    );
     let reason = "argument 0 (global T a0) of kernel k takes a buffer, got an image";
-    assert_error(k.run(queue, (&read, [0; 3], &write, local)), InvalidMemObject, reason);
+    assert_error(
+        k.run(queue, (&read, [0; 3], &write, local)),
+        InvalidMemObject,
+        reason,
+    );
     let reason = "argument 1 (T a1) of kernel k cannot take [f32; 3]";
-    assert_error(k.run(queue, (Null, [0f32; 3], &write, local)), InvalidArgValue, reason);
+    assert_error(
+        k.run(queue, (Null, [0f32; 3], &write, local)),
+        InvalidArgValue,
+        reason,
+    );
     let reason = "argument 1 (T a1) of kernel k takes 16 bytes, got 12";
-    assert_error(k.run(queue, (Null, trefoil::Bytes(&[0; 12]), &write, local)), InvalidArgSize, reason);
+    assert_error(
+        k.run(queue, (Null, trefoil::Bytes(&[0; 12]), &write, local)),
+        InvalidArgSize,
+        reason,
+    );
     let reason = "argument 2 (write_only T a2) of kernel k got an image that kernels may only Read";
-    assert_error(k.run(queue, (Null, [0; 3], &read, local)), InvalidArgValue, reason);
+    assert_error(
+        k.run(queue, (Null, [0; 3], &read, local)),
+        InvalidArgValue,
+        reason,
+    );
     assert_error(
         k.run(queue, (Null, [0; 3], &write, 4)),
         InvalidArgValue,
         "argument 3 (local T a3) of kernel k cannot take a value",
     );
     let reason = "kernel k needs 4294967296 bytes of local memory, of 32768";
-    assert_error(k.run(queue, (Null, [0; 3], &write, Local::<u32>(1 << 30))), OutOfResources, reason);
-    k.run(queue, (Null, [0; 3], &write, local)).unwrap().wait().unwrap();
+    assert_error(
+        k.run(queue, (Null, [0; 3], &write, Local::<u32>(1 << 30))),
+        OutOfResources,
+        reason,
+    );
+    k.run(queue, (Null, [0; 3], &write, local))
+        .unwrap()
+        .wait()
+        .unwrap();
 }
 
 #[test]
@@ -47,7 +79,11 @@ fn a_wrong_dimension_is_named() {
     let bench = Bench::scripted(Scripted::new(&[]), |caps| caps.abi.address_bits = 32);
     let run = |mut kernel: trefoil::Kernel| kernel.run(&bench.queue, ());
     let k = || bench.program.kernel("k").unwrap();
-    assert_error(run(k()), InvalidWorkDimension, "a range has 1 to 3 dimensions, not 0");
+    assert_error(
+        run(k()),
+        InvalidWorkDimension,
+        "a range has 1 to 3 dimensions, not 0",
+    );
     assert_error(
         run(k().global([8, 8]).local([8])),
         InvalidWorkDimension,
@@ -68,7 +104,11 @@ fn a_wrong_dimension_is_named() {
         InvalidWorkGroupSize,
         "a group of 1024 items is over the kernel's limit of 256",
     );
-    assert_error(run(k().global([1 << 32])), InvalidGlobalWorkSize, "dimension 0: 4294967296 items do not fit 32 bits");
+    assert_error(
+        run(k().global([1 << 32])),
+        InvalidGlobalWorkSize,
+        "dimension 0: 4294967296 items do not fit 32 bits",
+    );
     assert_error(
         run(k().global([2]).offset([(1 << 32) - 2])),
         InvalidGlobalOffset,
@@ -80,20 +120,32 @@ fn a_wrong_dimension_is_named() {
 fn a_kernel_is_found_by_name_across_programs() {
     let bench = Bench::scripted(Scripted::new(&[]), |_| {});
     assert_eq!(bench.context.kernel("k").unwrap().signature().name, "k");
-    assert_error(bench.context.kernel("j"), ErrorKind::InvalidKernelName, "no program has a kernel j, only [k]");
+    assert_error(
+        bench.context.kernel("j"),
+        ErrorKind::InvalidKernelName,
+        "no program has a kernel j, only [k]",
+    );
     let _second = bench.context.build("", "").unwrap();
-    assert_error(bench.context.kernel("k"), ErrorKind::InvalidKernelName, "more than one program has a kernel k");
+    assert_error(
+        bench.context.kernel("k"),
+        ErrorKind::InvalidKernelName,
+        "more than one program has a kernel k",
+    );
 }
 
 #[test]
 fn a_kernel_must_be_the_same_on_all_devices() {
     let devices = [4, 8].map(|size| {
-        let driver = Recorder::new(Compiling::Scripted(Scripted::new(&[integer(size, 1)])), |caps| {
-            caps.name = format!("gpu{size}")
-        });
+        let driver = Recorder::new(
+            Compiling::Scripted(Scripted::new(&[integer(size, 1)])),
+            |caps| caps.name = format!("gpu{size}"),
+        );
         Device::new(driver, &Settings::default()).unwrap()
     });
-    let program = Context::new(&[&devices[0], &devices[1]]).unwrap().build("", "").unwrap();
+    let program = Context::new(&[&devices[0], &devices[1]])
+        .unwrap()
+        .build("", "")
+        .unwrap();
     assert_error(
         program.kernel("k"),
         ErrorKind::InvalidKernelDefinition,
@@ -103,8 +155,9 @@ fn a_kernel_must_be_the_same_on_all_devices() {
 
 #[test]
 fn an_incomplete_driver_is_told_what_it_lacks() {
-    let driver =
-        Recorder::new(Compiling::Scripted(Scripted::default()), |caps| caps.missing.push("launch_grid".into()));
+    let driver = Recorder::new(Compiling::Scripted(Scripted::default()), |caps| {
+        caps.missing.push("launch_grid".into())
+    });
     assert_error(
         Device::new(driver, &Settings::default()),
         ErrorKind::DeviceNotAvailable,

@@ -16,35 +16,82 @@ struct Everything {
 
 impl Everything {
     fn new(variables: &[(&str, &str)]) -> Self {
-        let args = [ArgKind::Global, image2d(Access::Read), image2d(Access::Write), ArgKind::Sampler, integer(4, 1)];
-        let bench = Bench::new(Recorder::new(Compiling::Scripted(Scripted::new(&args)), |_| {}), variables, "");
-        let images = [(); 2].map(|()| bench.context.image(RGBA8, [1, 1], Access::ReadWrite, &[0u32]).unwrap());
-        Self { kernel: bench.kernel(), buffer: bench.context.buffer(&[0; 4]).unwrap(), images, bench }
+        let args = [
+            ArgKind::Global,
+            image2d(Access::Read),
+            image2d(Access::Write),
+            ArgKind::Sampler,
+            integer(4, 1),
+        ];
+        let bench = Bench::new(
+            Recorder::new(Compiling::Scripted(Scripted::new(&args)), |_| {}),
+            variables,
+            "",
+        );
+        let images = [(); 2].map(|()| {
+            bench
+                .context
+                .image(RGBA8, [1, 1], Access::ReadWrite, &[0u32])
+                .unwrap()
+        });
+        Self {
+            kernel: bench.kernel(),
+            buffer: bench.context.buffer(&[0; 4]).unwrap(),
+            images,
+            bench,
+        }
     }
 
     fn run(&mut self, value: i32) -> trefoil::Result<Event> {
-        self.kernel.run(&self.bench.queue, (&self.buffer, &self.images[0], &self.images[1], NEAREST, value))
+        self.kernel.run(
+            &self.bench.queue,
+            (
+                &self.buffer,
+                &self.images[0],
+                &self.images[1],
+                NEAREST,
+                value,
+            ),
+        )
     }
 }
 
 /// The calls that some commands make. They are held back until all are enqueued, so that they form
 /// one batch however the threads run.
-fn calls(bench: &Bench, kernel: &Kernel, arguments: impl trefoil::Arguments, enqueue: impl FnOnce()) -> Vec<String> {
+fn calls(
+    bench: &Bench,
+    kernel: &Kernel,
+    arguments: impl trefoil::Arguments,
+    enqueue: impl FnOnce(),
+) -> Vec<String> {
     let gate = bench.context.user_event();
     // An empty range waits like any launch, and reaches no driver.
-    kernel.clone().global([0]).after(std::slice::from_ref(&gate)).run(&bench.queue, arguments).unwrap();
+    kernel
+        .clone()
+        .global([0])
+        .after(std::slice::from_ref(&gate))
+        .run(&bench.queue, arguments)
+        .unwrap();
     bench.driver.log().calls.clear();
     enqueue();
     gate.signal().unwrap();
     bench.queue.finish().unwrap();
     let calls = std::mem::take(&mut bench.driver.log().calls);
-    calls.into_iter().filter(|call| !call.starts_with("create_") && call != "flush").collect()
+    calls
+        .into_iter()
+        .filter(|call| !call.starts_with("create_") && call != "flush")
+        .collect()
 }
 
 fn calls_of_launches(all: &Everything, values: &[i32]) -> Vec<String> {
     let arguments = |value| (&all.buffer, &all.images[0], &all.images[1], NEAREST, value);
     calls(&all.bench, &all.kernel, arguments(0), || {
-        values.iter().for_each(|&value| all.kernel.clone().enqueue(&all.bench.queue, arguments(value)).unwrap());
+        values.iter().for_each(|&value| {
+            all.kernel
+                .clone()
+                .enqueue(&all.bench.queue, arguments(value))
+                .unwrap()
+        });
     })
 }
 
@@ -87,7 +134,10 @@ fn a_repeated_launch_sends_only_what_changed() {
 #[test]
 fn a_fill_between_launches_is_ordered_on_both_sides() {
     let bench = Bench::scripted(Scripted::new(&[ArgKind::Global]), |_| {});
-    let (mut kernel, [bound, other]) = (bench.kernel(), [(); 2].map(|()| bench.context.buffer(&[0u32; 4]).unwrap()));
+    let (mut kernel, [bound, other]) = (
+        bench.kernel(),
+        [(); 2].map(|()| bench.context.buffer(&[0u32; 4]).unwrap()),
+    );
     let calls = calls(&bench, &kernel.clone(), (&bound,), || {
         for filled in [&bound, &other] {
             kernel.enqueue(&bench.queue, (&bound,)).unwrap();
@@ -95,8 +145,18 @@ fn a_fill_between_launches_is_ordered_on_both_sides() {
         }
         kernel.enqueue(&bench.queue, (&bound,)).unwrap();
     });
-    let first = ["bind_compute_state 1", "set_global_binding 1", "set_constant_buffer[0] 1", "launch_grid"];
-    let same_buffer = ["memory_barrier", "clear_buffer", "set_global_binding 1", "launch_grid"];
+    let first = [
+        "bind_compute_state 1",
+        "set_global_binding 1",
+        "set_constant_buffer[0] 1",
+        "launch_grid",
+    ];
+    let same_buffer = [
+        "memory_barrier",
+        "clear_buffer",
+        "set_global_binding 1",
+        "launch_grid",
+    ];
     let other_buffer = ["clear_buffer", "memory_barrier", "launch_grid"];
     assert_eq!(calls, [&first[..], &same_buffer, &other_buffer].concat());
 }
@@ -104,20 +164,37 @@ fn a_fill_between_launches_is_ordered_on_both_sides() {
 #[test]
 fn a_transfer_that_may_end_the_batch_has_globals_bound_again() {
     let bench = Bench::scripted(Scripted::new(&[ArgKind::Global]), |_| {});
-    let (mut kernel, [bound, other]) = (bench.kernel(), [(); 2].map(|()| bench.context.buffer(&[0u32; 4]).unwrap()));
+    let (mut kernel, [bound, other]) = (
+        bench.kernel(),
+        [(); 2].map(|()| bench.context.buffer(&[0u32; 4]).unwrap()),
+    );
     let calls = calls(&bench, &kernel.clone(), (&bound,), || {
         kernel.enqueue(&bench.queue, (&bound,)).unwrap();
         bench.queue.write(&other, &[1; 4]).unwrap();
         kernel.enqueue(&bench.queue, (&bound,)).unwrap();
     });
-    assert_eq!(calls[4..], ["buffer_subdata", "memory_barrier", "set_global_binding 1", "launch_grid"]);
+    assert_eq!(
+        calls[4..],
+        [
+            "buffer_subdata",
+            "memory_barrier",
+            "set_global_binding 1",
+            "launch_grid"
+        ]
+    );
 }
 
 #[test]
 fn barriers_come_only_between_launches_that_conflict() {
-    let compiler = Scripted { unwritten: vec![1], ..Scripted::new(&[ArgKind::Global, ArgKind::Global]) };
+    let compiler = Scripted {
+        unwritten: vec![1],
+        ..Scripted::new(&[ArgKind::Global, ArgKind::Global])
+    };
     let bench = Bench::scripted(compiler, |_| {});
-    let (mut kernel, [a, b, c, d]) = (bench.kernel(), [(); 4].map(|()| bench.context.buffer(&[0u32]).unwrap()));
+    let (mut kernel, [a, b, c, d]) = (
+        bench.kernel(),
+        [(); 4].map(|()| bench.context.buffer(&[0u32]).unwrap()),
+    );
     let mut calls = calls(&bench, &kernel.clone(), (&a, &a), || {
         // Two readers of `a`; a reader of what the second wrote; a writer of what that one read.
         [(&b, &a), (&c, &a), (&d, &c), (&c, &a)]
@@ -125,14 +202,27 @@ fn barriers_come_only_between_launches_that_conflict() {
             .for_each(|pair| kernel.enqueue(&bench.queue, pair).unwrap());
     });
     calls.retain(|call| call == "launch_grid" || call == "memory_barrier");
-    assert_eq!(calls, ["launch_grid", "launch_grid", "memory_barrier", "launch_grid", "memory_barrier", "launch_grid"]);
+    assert_eq!(
+        calls,
+        [
+            "launch_grid",
+            "launch_grid",
+            "memory_barrier",
+            "launch_grid",
+            "memory_barrier",
+            "launch_grid"
+        ]
+    );
 }
 
 #[test]
 fn a_new_batch_binds_its_globals_again() {
     let all = Everything::new(&[]);
     calls_of_launches(&all, &[1]);
-    assert_eq!(calls_of_launches(&all, &[1]), ["memory_barrier", "set_global_binding 1", "launch_grid"]);
+    assert_eq!(
+        calls_of_launches(&all, &[1]),
+        ["memory_barrier", "set_global_binding 1", "launch_grid"]
+    );
 }
 
 #[test]
@@ -141,7 +231,12 @@ fn a_released_buffer_is_unbound_and_destroyed_while_its_kernel_lives() {
     all.run(1).unwrap().wait().unwrap();
     let before = all.bench.driver.alive();
     all.buffer = all.bench.context.buffer(&[0; 4]).unwrap();
-    all.bench.queue.fill(&all.buffer, 0).unwrap().wait().unwrap();
+    all.bench
+        .queue
+        .fill(&all.buffer, 0)
+        .unwrap()
+        .wait()
+        .unwrap();
     assert!(!all.bench.driver.log().bound.contains("set_global_binding"));
     assert_eq!(all.bench.driver.alive(), before);
 }
@@ -161,7 +256,11 @@ fn a_failure_at_any_step_leaves_nothing_bound_or_leaked() {
 
         all.run(1).unwrap().wait().expect("the queue still works");
         drop(all);
-        assert_eq!((driver.alive(), driver.log().bound.len()), (0, 0), "after {error}");
+        assert_eq!(
+            (driver.alive(), driver.log().bound.len()),
+            (0, 0),
+            "after {error}"
+        );
     }
 }
 
@@ -170,20 +269,31 @@ fn a_lost_device_fails_its_events_from_then_on() {
     let mut all = Everything::new(&[]);
     all.run(1).unwrap().wait().unwrap();
     all.bench.driver.log().lost = true;
-    assert_eq!(all.run(2).unwrap().wait().unwrap_err().to_string(), "the device was lost");
+    assert_eq!(
+        all.run(2).unwrap().wait().unwrap_err().to_string(),
+        "the device was lost"
+    );
     all.bench.driver.log().lost = false;
-    assert_eq!(all.run(3).unwrap().wait().unwrap_err().to_string(), "the device was lost");
+    assert_eq!(
+        all.run(3).unwrap().wait().unwrap_err().to_string(),
+        "the device was lost"
+    );
 }
 
 #[test]
 fn a_driver_without_variable_shared_memory_gets_few_compute_states() {
-    let bench =
-        Bench::scripted(Scripted::new(&[ArgKind::Local { align: Some(1) }]), |caps| caps.static_shared_only = true);
+    let bench = Bench::scripted(
+        Scripted::new(&[ArgKind::Local { align: Some(1) }]),
+        |caps| caps.static_shared_only = true,
+    );
     let mut kernel = bench.kernel();
     (257..=1024).for_each(|size| kernel.enqueue(&bench.queue, (Local::<u8>(size),)).unwrap());
     bench.queue.finish().unwrap();
     let log = bench.driver.log();
-    assert!(log.launches.iter().all(|(_, info)| info.variable_shared_mem == 0));
+    assert!(log
+        .launches
+        .iter()
+        .all(|(_, info)| info.variable_shared_mem == 0));
     // One to ask for its limits, and one each for 512 and 1024 bytes.
     assert_eq!(log.shaders.len(), 3);
 }

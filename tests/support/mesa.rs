@@ -8,14 +8,22 @@ use trefoil::{Context, Device, Queue, Settings};
 pub fn screen(driver: &str) -> Arc<dyn PipeScreen> {
     static LLVMPIPE: OnceLock<Arc<dyn PipeScreen>> = OnceLock::new();
     static ZINK: OnceLock<Arc<dyn PipeScreen>> = OnceLock::new();
-    let open =
-        || trefoil::mesa_screens(&Settings::default().with("RUSTICL_ENABLE", driver).unwrap()).pop().expect(driver);
-    if driver == "zink" { &ZINK } else { &LLVMPIPE }.get_or_init(open).clone()
+    let open = || {
+        trefoil::mesa_screens(&Settings::default().with("RUSTICL_ENABLE", driver).unwrap())
+            .pop()
+            .expect(driver)
+    };
+    if driver == "zink" { &ZINK } else { &LLVMPIPE }
+        .get_or_init(open)
+        .clone()
 }
 
 pub fn open(driver: &str, variables: &[(&str, &str)]) -> (Context, Queue) {
-    let settings =
-        variables.iter().fold(Settings::default(), |settings, (name, value)| settings.with(name, value).unwrap());
+    let settings = variables
+        .iter()
+        .fold(Settings::default(), |settings, (name, value)| {
+            settings.with(name, value).unwrap()
+        });
     let device = Device::new(screen(driver), &settings).unwrap();
     let context = Context::new(&[&device]).unwrap();
     let queue = context.queue(&device).unwrap();

@@ -63,7 +63,8 @@ impl Shared {
 
     /// A token that only the matching delete gives back.
     fn create(&self, call: &'static str) -> PipeResult<Token> {
-        self.fallible(call).map(|()| Token(Box::leak(Box::new(Mutex::new(Some(self.alive.clone()))))))
+        self.fallible(call)
+            .map(|()| Token(Box::leak(Box::new(Mutex::new(Some(self.alive.clone()))))))
     }
 
     fn delete(&self, call: &str, token: Token) {
@@ -87,8 +88,14 @@ pub struct Scripted {
 
 impl Scripted {
     pub fn new(args: &[ArgKind]) -> Self {
-        let args = args.iter().enumerate().map(|(index, kind)| Arg::new("T", &format!("a{index}"), kind.clone()));
-        Self { signature: Signature::new("k", args.collect()), ..Self::default() }
+        let args = args
+            .iter()
+            .enumerate()
+            .map(|(index, kind)| Arg::new("T", &format!("a{index}"), kind.clone()));
+        Self {
+            signature: Signature::new("k", args.collect()),
+            ..Self::default()
+        }
     }
 }
 
@@ -108,18 +115,46 @@ impl Compiler for Scripted {
     fn inspect(&self, _: &Spirv) -> Result<Module, String> {
         let mut module = Module::default();
         module.kernels.push(Arc::new(self.signature.clone()));
-        module.globals.resize(if self.hidden.contains(&Input::ProgramGlobals) { 4 } else { 0 }, 0);
+        module.globals.resize(
+            if self.hidden.contains(&Input::ProgramGlobals) {
+                4
+            } else {
+                0
+            },
+            0,
+        );
         Ok(module)
     }
 
-    fn lower(&self, _: &Spirv, kernel: &Arc<Signature>, variant: &Variant) -> Result<Shader, String> {
+    fn lower(
+        &self,
+        _: &Spirv,
+        kernel: &Arc<Signature>,
+        variant: &Variant,
+    ) -> Result<Shader, String> {
         let mut usage = Usage::all_args(kernel);
         usage.inputs.extend(&self.hidden);
-        usage.samplers.extend(self.inline_samplers.iter().copied().map(SamplerSource::Inline));
+        usage.samplers.extend(
+            self.inline_samplers
+                .iter()
+                .copied()
+                .map(SamplerSource::Inline),
+        );
         usage.unwritten.clone_from(&self.unwritten);
-        let mut shader = Shader::new(kernel.clone(), Layout::new(kernel, variant.abi, usage), Vec::new());
+        let mut shader = Shader::new(
+            kernel.clone(),
+            Layout::new(kernel, variant.abi, usage),
+            Vec::new(),
+        );
         shader.shared_size = self.shared_size;
-        shader.constant_data.resize(if self.hidden.contains(&Input::ConstantData) { 4 } else { 0 }, 0);
+        shader.constant_data.resize(
+            if self.hidden.contains(&Input::ConstantData) {
+                4
+            } else {
+                0
+            },
+            0,
+        );
         Ok(shader)
     }
 
@@ -145,10 +180,18 @@ impl Recorder {
         let mut caps = Caps::default();
         (caps.driver, caps.name) = ("recorder".into(), "the recorder".into());
         caps.features |= Features::IMAGES;
-        (caps.max_texture_samplers, caps.max_sampler_views, caps.max_shader_images) = (16, 16, 16);
+        (
+            caps.max_texture_samplers,
+            caps.max_sampler_views,
+            caps.max_shader_images,
+        ) = (16, 16, 16);
         (caps.max_texture_2d_size, caps.max_texture_3d_size) = (256, 256);
         adjust(&mut caps);
-        Arc::new(Self { caps, compiling, shared: Shared::default() })
+        Arc::new(Self {
+            caps,
+            compiling,
+            shared: Shared::default(),
+        })
     }
 
     pub fn log(&self) -> MutexGuard<'_, Log> {
@@ -179,7 +222,11 @@ impl PipeScreen for Recorder {
     }
 
     fn context_create(&self, _: Priority) -> PipeResult<Box<dyn PipeContext>> {
-        Ok(Box::new(Pipe { shared: self.shared.clone(), address_bits: self.caps.abi.address_bits, blob: Vec::new() }))
+        Ok(Box::new(Pipe {
+            shared: self.shared.clone(),
+            address_bits: self.caps.abi.address_bits,
+            blob: Vec::new(),
+        }))
     }
 
     fn is_format_supported(&self, _: Format, _: Target, _: Bind) -> bool {
@@ -187,7 +234,9 @@ impl PipeScreen for Recorder {
     }
 
     fn resource_create(&self, _: &ResourceTemplate) -> PipeResult<Resource> {
-        self.shared.fallible("resource_create").map(|()| Resource::new(self.shared.alive.clone()))
+        self.shared
+            .fallible("resource_create")
+            .map(|()| Resource::new(self.shared.alive.clone()))
     }
 
     fn resource_from_user_memory(&self, _: &ResourceTemplate, _: &HostMemory) -> Option<Resource> {
@@ -218,7 +267,9 @@ impl PipeContext for Pipe {
 
     fn create_compute_state(&mut self, shader: &Arc<Shader>, _: u32) -> PipeResult<ComputeState> {
         self.shared.log.lock().unwrap().shaders.push(shader.clone());
-        self.shared.create("create_compute_state").map(ComputeState::new)
+        self.shared
+            .create("create_compute_state")
+            .map(ComputeState::new)
     }
 
     fn bind_compute_state(&mut self, state: Option<&ComputeState>) {
@@ -226,11 +277,17 @@ impl PipeContext for Pipe {
     }
 
     fn delete_compute_state(&mut self, state: ComputeState) {
-        self.shared.delete("delete_compute_state", state.into_inner());
+        self.shared
+            .delete("delete_compute_state", state.into_inner());
     }
 
     fn get_compute_state_info(&mut self, _: &ComputeState) -> ComputeStateInfo {
-        ComputeStateInfo { max_threads: 256, preferred_simd_size: 4, simd_sizes: 4, private_memory: 0 }
+        ComputeStateInfo {
+            max_threads: 256,
+            preferred_simd_size: 4,
+            simd_sizes: 4,
+            private_memory: 0,
+        }
     }
 
     fn get_compute_state_subgroup_size(&mut self, _: &ComputeState, _: [u32; 3]) -> u32 {
@@ -238,7 +295,9 @@ impl PipeContext for Pipe {
     }
 
     fn create_sampler_state(&mut self, _: Sampler) -> PipeResult<SamplerState> {
-        self.shared.create("create_sampler_state").map(SamplerState::new)
+        self.shared
+            .create("create_sampler_state")
+            .map(SamplerState::new)
     }
 
     fn bind_sampler_states(&mut self, states: &[&SamplerState]) {
@@ -246,11 +305,14 @@ impl PipeContext for Pipe {
     }
 
     fn delete_sampler_state(&mut self, state: SamplerState) {
-        self.shared.delete("delete_sampler_state", state.into_inner());
+        self.shared
+            .delete("delete_sampler_state", state.into_inner());
     }
 
     fn create_sampler_view(&mut self, _: &View) -> PipeResult<SamplerView> {
-        self.shared.create("create_sampler_view").map(SamplerView::new)
+        self.shared
+            .create("create_sampler_view")
+            .map(SamplerView::new)
     }
 
     fn set_sampler_views(&mut self, views: &[&SamplerView]) {
@@ -258,19 +320,23 @@ impl PipeContext for Pipe {
     }
 
     fn sampler_view_release(&mut self, view: SamplerView) {
-        self.shared.delete("sampler_view_release", view.into_inner());
+        self.shared
+            .delete("sampler_view_release", view.into_inner());
     }
 
     fn set_shader_images(&mut self, images: &[(View, Access)]) {
         self.shared.bind("set_shader_images", images.len());
     }
 
-    fn set_global_binding(&mut self, resources: &[Resource], handles: &mut [u64]) -> PipeResult<()> {
+    fn set_global_binding(
+        &mut self,
+        resources: &[Resource],
+        handles: &mut [u64],
+    ) -> PipeResult<()> {
         self.shared.bind("set_global_binding", resources.len());
-        handles
-            .iter_mut()
-            .enumerate()
-            .for_each(|(index, handle)| *handle += Recorder::base_address(self.address_bits, index));
+        handles.iter_mut().enumerate().for_each(|(index, handle)| {
+            *handle += Recorder::base_address(self.address_bits, index)
+        });
         if resources.is_empty() {
             Ok(())
         } else {
@@ -278,10 +344,21 @@ impl PipeContext for Pipe {
         }
     }
 
-    fn set_constant_buffer(&mut self, index: u32, buffer: Option<ConstantBuffer<'_>>) -> PipeResult<()> {
-        self.shared.bind(&format!("set_constant_buffer[{index}]"), buffer.iter().count());
+    fn set_constant_buffer(
+        &mut self,
+        index: u32,
+        buffer: Option<ConstantBuffer<'_>>,
+    ) -> PipeResult<()> {
+        self.shared.bind(
+            &format!("set_constant_buffer[{index}]"),
+            buffer.iter().count(),
+        );
         if index == 0 {
-            self.blob = if let Some(ConstantBuffer::User(blob)) = buffer { blob.to_vec() } else { Vec::new() };
+            self.blob = if let Some(ConstantBuffer::User(blob)) = buffer {
+                blob.to_vec()
+            } else {
+                Vec::new()
+            };
         }
         if buffer.is_none() {
             Ok(())
@@ -291,7 +368,12 @@ impl PipeContext for Pipe {
     }
 
     fn launch_grid(&mut self, info: &GridInfo) -> PipeResult<()> {
-        self.shared.log.lock().unwrap().launches.push((self.blob.clone(), *info));
+        self.shared
+            .log
+            .lock()
+            .unwrap()
+            .launches
+            .push((self.blob.clone(), *info));
         self.shared.fallible("launch_grid")
     }
 
@@ -307,11 +389,21 @@ impl PipeContext for Pipe {
         self.shared.fallible("texture_subdata")
     }
 
-    fn map_read(&mut self, _: &Resource, _: Region, _: &mut dyn FnMut(Mapping<&[u8]>)) -> PipeResult<()> {
+    fn map_read(
+        &mut self,
+        _: &Resource,
+        _: Region,
+        _: &mut dyn FnMut(Mapping<&[u8]>),
+    ) -> PipeResult<()> {
         self.shared.fallible("map_read")
     }
 
-    fn map_write(&mut self, _: &Resource, _: Region, _: &mut dyn FnMut(Mapping<&mut [u8]>)) -> PipeResult<()> {
+    fn map_write(
+        &mut self,
+        _: &Resource,
+        _: Region,
+        _: &mut dyn FnMut(Mapping<&mut [u8]>),
+    ) -> PipeResult<()> {
         self.shared.fallible("map_write")
     }
 
@@ -323,7 +415,13 @@ impl PipeContext for Pipe {
         self.shared.fallible("clear_texture")
     }
 
-    fn resource_copy_region(&mut self, _: &Resource, _: [u32; 3], _: &Resource, _: Region) -> PipeResult<()> {
+    fn resource_copy_region(
+        &mut self,
+        _: &Resource,
+        _: [u32; 3],
+        _: &Resource,
+        _: Region,
+    ) -> PipeResult<()> {
         self.shared.fallible("resource_copy_region")
     }
 
@@ -359,16 +457,31 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(driver: Arc<Recorder>, variables: &[(&str, &str)], source: &str) -> Self {
-        let settings =
-            variables.iter().fold(Settings::default(), |settings, (name, value)| settings.with(name, value).unwrap());
+        let settings = variables
+            .iter()
+            .fold(Settings::default(), |settings, (name, value)| {
+                settings.with(name, value).unwrap()
+            });
         let device = Device::new(driver.clone(), &settings).unwrap();
         let context = Context::new(&[&device]).unwrap();
-        let (queue, program) = (context.queue(&device).unwrap(), context.build(source, "").unwrap());
-        Self { driver, context, queue, program }
+        let (queue, program) = (
+            context.queue(&device).unwrap(),
+            context.build(source, "").unwrap(),
+        );
+        Self {
+            driver,
+            context,
+            queue,
+            program,
+        }
     }
 
     pub fn scripted(compiler: Scripted, adjust: impl FnOnce(&mut Caps)) -> Self {
-        Self::new(Recorder::new(Compiling::Scripted(compiler), adjust), &[], "")
+        Self::new(
+            Recorder::new(Compiling::Scripted(compiler), adjust),
+            &[],
+            "",
+        )
     }
 
     pub fn kernel(&self) -> trefoil::Kernel {

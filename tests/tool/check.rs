@@ -6,20 +6,27 @@ use crate::{run, Shell, TESTS};
 
 #[test]
 fn llvmpipe_has_only_its_known_faults() {
-    run(&format!("trefoil check --driver llvmpipe --baseline '{TESTS}/tool/llvmpipe-fails.txt'"))
-        .expect(0, &["ExpectedFail"]);
+    run(&format!(
+        "trefoil check --driver llvmpipe --baseline '{TESTS}/tool/llvmpipe-fails.txt'"
+    ))
+    .expect(0, &["ExpectedFail"]);
 }
 
 #[test]
 fn zink_has_only_its_known_faults_and_trefoil_keeps_the_contract() {
     // Newer lavapipes can alias shared memory.
-    let options = format!("--baseline '{TESTS}/tool/llvmpipe-fails.txt' --exclude shared.mixed-widths");
-    run(&format!("TREFOIL_LAYERS=validate trefoil check --driver zink {options}")).expect(0, &[]);
+    let options =
+        format!("--baseline '{TESTS}/tool/llvmpipe-fails.txt' --exclude shared.mixed-widths");
+    run(&format!(
+        "TREFOIL_LAYERS=validate trefoil check --driver zink {options}"
+    ))
+    .expect(0, &[]);
 }
 
 #[test]
 fn a_fault_that_trefoil_works_round_shows_without_quirks() {
-    run("TREFOIL_DEBUG=no_quirks trefoil check --driver llvmpipe flow.guarded-load").expect(1, &["SIGSEGV"]);
+    run("TREFOIL_DEBUG=no_quirks trefoil check --driver llvmpipe flow.guarded-load")
+        .expect(1, &["SIGSEGV"]);
 }
 
 macro_rules! planted {
@@ -68,12 +75,22 @@ fn a_failure_says_all_that_is_known_in_each_format() {
     let shell = Shell::new();
     let line =
         "PLANTED_BUG=block-depth-ignored trefoil check -d planted 'grid.block-?' --json j --junit x --save-baseline b";
-    let parts =
-        ["expected  [[0, 0, 1], ", "actual    [[3452816845, ", "suspect   pipe_grid_info::block", "kernel void k("];
-    shell.run(line).expect(1, &parts).expect(1, &["check --driver planted grid.block-z\n", "2 Pass, 1 Fail"]);
+    let parts = [
+        "expected  [[0, 0, 1], ",
+        "actual    [[3452816845, ",
+        "suspect   pipe_grid_info::block",
+        "kernel void k(",
+    ];
+    shell.run(line).expect(1, &parts).expect(
+        1,
+        &["check --driver planted grid.block-z\n", "2 Pass, 1 Fail"],
+    );
 
     let json: Value = serde_json::from_str(&shell.read("j")).unwrap();
-    assert_eq!((&json["lowest_broken_rung"], &json["checks"][2]["status"]), (&"grid".into(), &"Fail".into()));
+    assert_eq!(
+        (&json["lowest_broken_rung"], &json["checks"][2]["status"]),
+        (&"grid".into(), &"Fail".into())
+    );
     shell
         .run("python3 -c \"import xml.etree.ElementTree as x; print(x.parse('x').find('*/failure').text)\"")
         .expect(0, &["i < count"]);
@@ -82,7 +99,9 @@ fn a_failure_says_all_that_is_known_in_each_format() {
     shell
         .run("PLANTED_BUG=block-depth-ignored trefoil check -d planted 'grid.block-?' --baseline b")
         .expect(0, &["1 ExpectedFail"]);
-    shell.run("trefoil check 'grid.block-?' --baseline b").expect(1, &["grid.block-z,UnexpectedPass"]);
+    shell
+        .run("trefoil check 'grid.block-?' --baseline b")
+        .expect(1, &["grid.block-z,UnexpectedPass"]);
 }
 
 #[test]
@@ -94,10 +113,18 @@ fn a_crash_fails_one_check_and_shows_what_the_driver_said() {
 #[test]
 fn shards_share_the_ladder_out() {
     let names = |options: &str| {
-        run(&format!("trefoil check --list {options}")).out.lines().map(String::from).collect::<Vec<_>>()
+        run(&format!("trefoil check --list {options}"))
+            .out
+            .lines()
+            .map(String::from)
+            .collect::<Vec<_>>()
     };
-    let (mut whole, mut shards) =
-        (names(""), (1..=3).flat_map(|i| names(&format!("--shard {i}/3"))).collect::<Vec<_>>());
+    let (mut whole, mut shards) = (
+        names(""),
+        (1..=3)
+            .flat_map(|i| names(&format!("--shard {i}/3")))
+            .collect::<Vec<_>>(),
+    );
     whole.sort();
     shards.sort();
     assert!(whole.len() >= 150 && whole == shards);
@@ -109,5 +136,6 @@ fn mistakes_are_explained() {
     run("trefoil check shaired").expect(2, &["no check matches 'shaired'", "shared"]);
     run("trefoil check --baseline absent.txt").expect(2, &["absent.txt: No such file"]);
     run("trefoil check --json no/such.json").expect(2, &["no/such.json: No such file"]);
-    run("trefoil check --driver softpipe").expect(2, &["softpipe lacks pipe_compute_caps::address_bits"]);
+    run("trefoil check --driver softpipe")
+        .expect(2, &["softpipe lacks pipe_compute_caps::address_bits"]);
 }

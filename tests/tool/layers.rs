@@ -17,7 +17,13 @@ fn launch(variables: &str, arguments: &str) -> (Shell, Output) {
 #[test]
 fn validate_names_a_write_beyond_either_end() {
     for driver in ["llvmpipe", "zink"] {
-        let write_at = |at: i32| launch("TREFOIL_LAYERS=validate", &format!("-d {driver} 7 zeros:4 {at}")).1;
+        let write_at = |at: i32| {
+            launch(
+                "TREFOIL_LAYERS=validate",
+                &format!("-d {driver} 7 zeros:4 {at}"),
+            )
+            .1
+        };
         write_at(5).expect(
             0,
             &["[kernel-overrun] kernel k wrote bytes 20 to 23 of argument 1 (global int* out), which has 16"],
@@ -32,16 +38,26 @@ fn validate_names_what_a_driver_gets_wrong() {
     for (id, bug, check) in [
         ("driver-handle", "handle-high-half-dropped", "global.store"),
         ("driver-alignment", "buffers-misaligned", "global.store"),
-        ("driver-aliasing", "globals-share-a-slot", "global.copy-uint"),
-        ("driver-state-info", "subgroup-size-misreported", "launch.state"),
+        (
+            "driver-aliasing",
+            "globals-share-a-slot",
+            "global.copy-uint",
+        ),
+        (
+            "driver-state-info",
+            "subgroup-size-misreported",
+            "launch.state",
+        ),
         ("driver-mapping", "layer-stride-unset", "texture.map-3d"),
         ("driver-overrun", "clear-rounds-up", "buffer.clear-4"),
         ("driver-fence", "fence-fails", "fence.no-work"),
         ("driver-clock", "clock-counts-down", "query.clock-rate"),
         ("driver-caps", "block-size-overstated", "context.create"),
     ] {
-        run(&format!("PLANTED_BUG={bug} TREFOIL_LAYERS=validate trefoil check -d planted {check}"))
-            .expect(1, &[&format!("trefoil: [{id}] ")]);
+        run(&format!(
+            "PLANTED_BUG={bug} TREFOIL_LAYERS=validate trefoil check -d planted {check}"
+        ))
+        .expect(1, &[&format!("trefoil: [{id}] ")]);
     }
 }
 
@@ -51,37 +67,56 @@ fn a_trace_has_each_call_under_its_cause() {
     let line = "TREFOIL_LAYERS=trace TREFOIL_TRACE=t ./app held_launches_see_their_own_values";
     shell.compile("icd/arguments.c").run(line).expect(0, &[]);
     let (trace, mut heading) = (shell.read("t"), "");
-    let mut causes = trace.lines().filter_map(|line| match line.strip_prefix("  ") {
-        Some(call) => Some((call.split('(').next().unwrap(), heading)),
-        None => (heading = line, None).1,
-    });
+    let mut causes = trace
+        .lines()
+        .filter_map(|line| match line.strip_prefix("  ") {
+            Some(call) => Some((call.split('(').next().unwrap(), heading)),
+            None => (heading = line, None).1,
+        });
     let mut cause_of = |hook| causes.find(|cause| cause.0 == hook).unwrap().1;
     assert_eq!(cause_of("context_create"), "clCreateCommandQueue");
     assert_eq!(cause_of("resource_from_user_memory"), "clCreateBuffer");
     assert_eq!(cause_of("launch_grid"), "clEnqueueTask");
-    launch("TREFOIL_LAYERS=trace", "7 0,0 1").1.expect(0, &["01 00 00 00                                      int at"]);
+    launch("TREFOIL_LAYERS=trace", "7 0,0 1").1.expect(
+        0,
+        &["01 00 00 00                                      int at"],
+    );
 }
 
 #[test]
 fn a_timeline_nests_calls_and_times_kernels() {
     for driver in ["llvmpipe", "zink"] {
-        let (shell, output) = launch("TREFOIL_LAYERS=trace TREFOIL_TRACE=t.json", &format!("-d {driver} 7 0 0"));
+        let (shell, output) = launch(
+            "TREFOIL_LAYERS=trace TREFOIL_TRACE=t.json",
+            &format!("-d {driver} 7 0 0"),
+        );
         output.expect(0, &[]);
         let events: Vec<Value> = serde_json::from_str(&shell.read("t.json")).unwrap();
         let span = |name: &str| {
-            let event = events.iter().find(|event| event["name"] == name && event["ph"] == "X").expect(name);
+            let event = events
+                .iter()
+                .find(|event| event["name"] == name && event["ph"] == "X")
+                .expect(name);
             let start = event["ts"].as_f64().unwrap();
             (start, start + event["dur"].as_f64().unwrap())
         };
         let (cause, call, kernel) = (span("trefoil run"), span("launch_grid"), span("k"));
-        assert!(cause.0 < call.0 && call.1 < cause.1 && kernel.0 < kernel.1, "{cause:?} {call:?} {kernel:?}");
+        assert!(
+            cause.0 < call.0 && call.1 < cause.1 && kernel.0 < kernel.1,
+            "{cause:?} {call:?} {kernel:?}"
+        );
     }
 }
 
 #[test]
 fn each_fault_becomes_an_error_and_leaves_the_contract_kept() {
-    for kind in ["alloc", "compile", "map", "transfer", "bind", "launch", "flush"] {
-        let (_, output) = launch(&format!("TREFOIL_LAYERS=fault TREFOIL_FAULT={kind}=1+"), "-d zink 7 0 0");
+    for kind in [
+        "alloc", "compile", "map", "transfer", "bind", "launch", "flush",
+    ] {
+        let (_, output) = launch(
+            &format!("TREFOIL_LAYERS=fault TREFOIL_FAULT={kind}=1+"),
+            "-d zink 7 0 0",
+        );
         assert!(
             (1..=2).contains(&output.status) && output.err.contains("could not allocate"),
             "{kind}: {}",
@@ -89,20 +124,39 @@ fn each_fault_becomes_an_error_and_leaves_the_contract_kept() {
         );
     }
     for number in 1.. {
-        let (_, output) = launch(&format!("TREFOIL_LAYERS=fault,validate TREFOIL_FAULT=any={number}"), "7 0 0");
-        assert!((0..=2).contains(&output.status) && !output.err.contains("trefoil: ["), "{number}: {}", output.err);
+        let (_, output) = launch(
+            &format!("TREFOIL_LAYERS=fault,validate TREFOIL_FAULT=any={number}"),
+            "7 0 0",
+        );
+        assert!(
+            (0..=2).contains(&output.status) && !output.err.contains("trefoil: ["),
+            "{number}: {}",
+            output.err
+        );
         if !output.err.contains("failing") {
             assert!(number > 8 && output.out == "out = [7]\n");
             break;
         }
     }
-    launch("TREFOIL_LAYERS=fault TREFOIL_FAULT=lose=1", "7 0 0").1.expect(1, &["the device was lost"]);
+    launch("TREFOIL_LAYERS=fault TREFOIL_FAULT=lose=1", "7 0 0")
+        .1
+        .expect(1, &["the device was lost"]);
 }
 
 #[test]
 fn smaller_caps_and_hidden_hooks_change_the_path_and_not_the_results() {
-    let (_, split) = launch("TREFOIL_LAYERS=fault,trace TREFOIL_FAULT=max_grid_size=2", "-g 5 -l 1 7,7,7,7,7 0 0");
-    assert_eq!(split.expect(0, &["out = [7]"]).err.matches("launch_grid").count(), 3);
+    let (_, split) = launch(
+        "TREFOIL_LAYERS=fault,trace TREFOIL_FAULT=max_grid_size=2",
+        "-g 5 -l 1 7,7,7,7,7 0 0",
+    );
+    assert_eq!(
+        split
+            .expect(0, &["out = [7]"])
+            .err
+            .matches("launch_grid")
+            .count(),
+        3
+    );
     let hidden = "hide=synchronous,hide=system_svm,hide=variable_shared_mem,hide=get_timestamp,max_grid_size=3";
     run(&format!("TREFOIL_LAYERS=fault,validate TREFOIL_FAULT={hidden} trefoil check grid shared query rebind"))
         .expect(0, &[]);

@@ -26,7 +26,9 @@ impl Output {
     fn expect(self, status: i32, parts: &[&str]) -> Self {
         let text = format!("{}{}", self.out, self.err);
         assert_eq!(self.status, status, "{text}");
-        parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
+        parts
+            .iter()
+            .for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
         self
     }
 }
@@ -36,7 +38,12 @@ struct Shell(TempDir);
 
 impl Shell {
     fn new() -> Self {
-        Self(tempfile::Builder::new().prefix("déjà vu").tempdir().unwrap())
+        Self(
+            tempfile::Builder::new()
+                .prefix("déjà vu")
+                .tempdir()
+                .unwrap(),
+        )
     }
 
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
@@ -54,18 +61,29 @@ impl Shell {
 
     /// Compiles a C program of the tests' into `app`.
     fn compile(&self, path: &str) -> &Self {
-        self.run(&format!("cc -pthread '{TESTS}/{path}' -lOpenCL -lm -o app")).expect(0, &[]);
+        self.run(&format!("cc -pthread '{TESTS}/{path}' -lOpenCL -lm -o app"))
+            .expect(0, &[]);
         self
     }
 
     /// Runs a line of shell, in which `trefoil` has the planted driver too and OpenCL is Trefoil on llvmpipe.
     fn run(&self, line: &str) -> Output {
         let mut command = Command::new("sh");
-        command.arg("-c").arg(line.replace("trefoil ", concat!("'", env!("CARGO_BIN_EXE_planted"), "' ")));
-        command.env("OCL_ICD_VENDORS", concat!(env!("TREFOIL_MESA_BUILD"), "/")).env("RUSTICL_ENABLE", "llvmpipe");
+        command.arg("-c").arg(line.replace(
+            "trefoil ",
+            concat!("'", env!("CARGO_BIN_EXE_planted"), "' "),
+        ));
+        command
+            .env("OCL_ICD_VENDORS", concat!(env!("TREFOIL_MESA_BUILD"), "/"))
+            .env("RUSTICL_ENABLE", "llvmpipe");
         let output = command.current_dir(self.0.path()).output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Output { status: output.status.code().unwrap_or(-1), out, err }
+        let [out, err] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Output {
+            status: output.status.code().unwrap_or(-1),
+            out,
+            err,
+        }
     }
 }
 

@@ -72,7 +72,11 @@ impl Bindings {
         let index = match states.iter().position(|state| state.0 == static_shared) {
             Some(index) => index,
             None => {
-                states.push((static_shared, self.pipe.create_compute_state(&compiled.shader, static_shared)?));
+                states.push((
+                    static_shared,
+                    self.pipe
+                        .create_compute_state(&compiled.shader, static_shared)?,
+                ));
                 states.len() - 1
             }
         };
@@ -105,7 +109,10 @@ impl Bindings {
                 entry.insert(self.pipe.create_sampler_state(sampler)?);
             }
         }
-        let states: SmallVec<[_; 32]> = samplers.iter().map(|sampler| &self.sampler_states[sampler]).collect();
+        let states: SmallVec<[_; 32]> = samplers
+            .iter()
+            .map(|sampler| &self.sampler_states[sampler])
+            .collect();
         self.pipe.bind_sampler_states(&states);
         update(&mut self.samplers, samplers);
         Ok(())
@@ -121,8 +128,13 @@ impl Bindings {
                 made.push((view.clone(), self.pipe.create_sampler_view(view)?));
             }
         }
-        let made = |view: &View| self.sampler_views[&view.resource.id()].iter().find(|made| made.0 == *view);
-        let objects: SmallVec<[_; 128]> = views.iter().filter_map(made).map(|made| &made.1).collect();
+        let made = |view: &View| {
+            self.sampler_views[&view.resource.id()]
+                .iter()
+                .find(|made| made.0 == *view)
+        };
+        let objects: SmallVec<[_; 128]> =
+            views.iter().filter_map(made).map(|made| &made.1).collect();
         self.pipe.set_sampler_views(&objects);
         update(&mut self.views, views);
         Ok(())
@@ -139,7 +151,8 @@ impl Bindings {
         let dirty = std::mem::take(&mut self.globals_are_dirty) && !resources.is_empty();
         if update(&mut self.globals, resources) | update(&mut self.offsets, offsets) | dirty {
             self.addresses.clone_from(&self.offsets);
-            self.pipe.set_global_binding(resources, &mut self.addresses)?;
+            self.pipe
+                .set_global_binding(resources, &mut self.addresses)?;
         }
         Ok(&self.addresses)
     }
@@ -161,7 +174,8 @@ impl Bindings {
             }
             if self.constants[index].as_ref() != wanted {
                 self.constants[index] = wanted.cloned();
-                self.pipe.set_constant_buffer(index as u32 + 1, wanted.map(ConstantBuffer::Resource))?;
+                self.pipe
+                    .set_constant_buffer(index as u32 + 1, wanted.map(ConstantBuffer::Resource))?;
             }
         }
         Ok(())
@@ -169,7 +183,8 @@ impl Bindings {
 
     pub fn bind_blob(&mut self, blob: &[u8]) -> PipeResult<()> {
         if update(&mut self.blob, blob) {
-            self.pipe.set_constant_buffer(0, (!blob.is_empty()).then_some(ConstantBuffer::User(blob)))?;
+            self.pipe
+                .set_constant_buffer(0, (!blob.is_empty()).then_some(ConstantBuffer::User(blob)))?;
         }
         Ok(())
     }
@@ -200,12 +215,24 @@ impl Bindings {
                 }
             }
             Garbage::Resource(resource) => {
-                let views =
-                    self.views.iter().chain(self.images.iter().map(|image| &image.0)).map(|view| &view.resource);
-                if views.chain(&self.globals).chain(self.constants.iter().flatten()).any(|bound| bound == resource) {
+                let views = self
+                    .views
+                    .iter()
+                    .chain(self.images.iter().map(|image| &image.0))
+                    .map(|view| &view.resource);
+                if views
+                    .chain(&self.globals)
+                    .chain(self.constants.iter().flatten())
+                    .any(|bound| bound == resource)
+                {
                     self.unbind_all();
                 }
-                for (_, view) in self.sampler_views.remove(&resource.id()).into_iter().flatten() {
+                for (_, view) in self
+                    .sampler_views
+                    .remove(&resource.id())
+                    .into_iter()
+                    .flatten()
+                {
                     self.pipe.sampler_view_release(view);
                 }
             }
@@ -220,7 +247,12 @@ impl Drop for Bindings {
             .drain()
             .flat_map(|entry| entry.1)
             .for_each(|(_, state)| self.pipe.delete_compute_state(state));
-        self.sampler_states.drain().for_each(|(_, state)| self.pipe.delete_sampler_state(state));
-        self.sampler_views.drain().flat_map(|entry| entry.1).for_each(|(_, view)| self.pipe.sampler_view_release(view));
+        self.sampler_states
+            .drain()
+            .for_each(|(_, state)| self.pipe.delete_sampler_state(state));
+        self.sampler_views
+            .drain()
+            .flat_map(|entry| entry.1)
+            .for_each(|(_, view)| self.pipe.sampler_view_release(view));
     }
 }

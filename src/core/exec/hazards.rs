@@ -16,8 +16,15 @@ pub(super) struct Hazards {
 impl Hazards {
     /// Whether work with these uses must wait for the launches so far.
     pub fn conflict(&self, uses: &[Use], untracked: bool) -> bool {
-        let clashes = |&(id, written): &Use| self.uses.iter().any(|earlier| earlier.0 == id && (earlier.1 || written));
-        self.untracked || untracked && !self.uses.is_empty() || self.uses.len() > CAPACITY || uses.iter().any(clashes)
+        let clashes = |&(id, written): &Use| {
+            self.uses
+                .iter()
+                .any(|earlier| earlier.0 == id && (earlier.1 || written))
+        };
+        self.untracked
+            || untracked && !self.uses.is_empty()
+            || self.uses.len() > CAPACITY
+            || uses.iter().any(clashes)
     }
 
     pub fn add(&mut self, uses: &[Use], untracked: bool) {

@@ -32,15 +32,30 @@ impl Executor {
     pub(super) fn launch(&mut self, launch: &Launch) -> Result<()> {
         let compiled = launch.code.variant_for(&launch.range)?;
         let mut plan = self.spare_plan.take().unwrap_or_default();
-        let result = plan.make(launch, compiled).and_then(|()| self.launch_planned(launch, compiled, &plan));
+        let result = plan
+            .make(launch, compiled)
+            .and_then(|()| self.launch_planned(launch, compiled, &plan));
         plan.clear();
         self.spare_plan = Some(plan);
         result
     }
 
-    pub(super) fn launch_planned(&mut self, launch: &Launch, compiled: &Compiled, plan: &Plan) -> Result<()> {
-        let Shader { layout, printf_formats, .. } = &*compiled.shader;
-        let Some(slot) = layout.slots.iter().position(|slot| slot.input == Input::PrintfBuffer) else {
+    pub(super) fn launch_planned(
+        &mut self,
+        launch: &Launch,
+        compiled: &Compiled,
+        plan: &Plan,
+    ) -> Result<()> {
+        let Shader {
+            layout,
+            printf_formats,
+            ..
+        } = &*compiled.shader;
+        let Some(slot) = layout
+            .slots
+            .iter()
+            .position(|slot| slot.input == Input::PrintfBuffer)
+        else {
             return self.bind_and_run(launch, compiled, plan);
         };
         let (buffer, mut plan) = (self.reset_printf_buffer()?, plan.clone());
@@ -68,25 +83,48 @@ impl Executor {
             }
         }
 
-        let mut unbinder = Unbinder { executor: self, keep: false };
+        let mut unbinder = Unbinder {
+            executor: self,
+            keep: false,
+        };
         device.watch(unbinder.executor.dispatch(launch, compiled, plan))?;
         unbinder.keep = !device.settings.strict;
         Ok(())
     }
 
-    fn dispatch(&mut self, Launch { code, range, .. }: &Launch, compiled: &Compiled, plan: &Plan) -> PipeResult<()> {
-        let (Self { bindings, blob, .. }, Shader { layout, shared_size: own, .. }) = (self, &*compiled.shader);
+    fn dispatch(
+        &mut self,
+        Launch { code, range, .. }: &Launch,
+        compiled: &Compiled,
+        plan: &Plan,
+    ) -> PipeResult<()> {
+        let (
+            Self { bindings, blob, .. },
+            Shader {
+                layout,
+                shared_size: own,
+                ..
+            },
+        ) = (self, &*compiled.shader);
         let (caps, shared) = (&code.device().caps, plan.shared_size);
         // Rounding up bounds the number of compute states, however many sizes an application tries.
         let folds = caps.static_shared_only && shared > *own;
-        let static_shared = if folds { shared.next_power_of_two().min(caps.max_local_size) } else { *own };
+        let static_shared = if folds {
+            shared.next_power_of_two().min(caps.max_local_size)
+        } else {
+            *own
+        };
 
         bindings.bind_state(compiled, static_shared)?;
         bindings.bind_samplers(&plan.samplers)?;
         bindings.bind_views(&plan.views)?;
         bindings.bind_images(&plan.images);
         blob.clone_from(&plan.blob);
-        for (&slot, &address) in plan.address_slots.iter().zip(bindings.bind_globals(&plan.globals, &plan.offsets)?) {
+        for (&slot, &address) in plan
+            .address_slots
+            .iter()
+            .zip(bindings.bind_globals(&plan.globals, &plan.offsets)?)
+        {
             if let Some(slot) = slot {
                 blob::set(layout, &layout.slots[slot], &[address], blob);
             }
@@ -96,7 +134,12 @@ impl Executor {
         let variable_shared_mem = shared.saturating_sub(static_shared);
         let mut run = |Piece { grid, block, .. }, blob: &[u8]| {
             bindings.bind_blob(blob)?;
-            bindings.pipe.launch_grid(&GridInfo { work_dim: range.work_dim, block, grid, variable_shared_mem })
+            bindings.pipe.launch_grid(&GridInfo {
+                work_dim: range.work_dim,
+                block,
+                grid,
+                variable_shared_mem,
+            })
         };
         let backwards = code.device().settings.backwards;
         if let Some(whole) = range.whole(caps).filter(|_| !backwards) {
@@ -119,20 +162,30 @@ impl Executor {
             Some(buffer) => buffer.clone(),
             None => {
                 let buffer = self.staging_buffer(Shader::PRINTF_BUFFER_SIZE, Bind::GLOBAL)?;
-                self.pipe().clear_buffer(&buffer, 0, Shader::PRINTF_BUFFER_SIZE, &[0; 4])?;
+                self.pipe()
+                    .clear_buffer(&buffer, 0, Shader::PRINTF_BUFFER_SIZE, &[0; 4])?;
                 self.printf_buffer.insert(buffer).clone()
             }
         };
         self.before_transfer(&buffer, false, Access::Write);
-        self.waiting_pipe().buffer_subdata(&buffer, 0, &printf::FIRST_RECORD.to_ne_bytes())?;
+        self.waiting_pipe()
+            .buffer_subdata(&buffer, 0, &printf::FIRST_RECORD.to_ne_bytes())?;
         Ok(buffer)
     }
 
-    fn print(&mut self, buffer: &Resource, formats: &[PrintfFormat], print: fn(&[u8])) -> Result<()> {
+    fn print(
+        &mut self,
+        buffer: &Resource,
+        formats: &[PrintfFormat],
+        print: fn(&[u8]),
+    ) -> Result<()> {
         let mut text = Vec::new();
         self.before_transfer(buffer, false, Access::ReadWrite);
         let whole = Region::bytes(0, Shader::PRINTF_BUFFER_SIZE);
-        self.waiting_pipe().map_write(buffer, whole, &mut |mapped| text = printf::drain(mapped.bytes, formats))?;
+        self.waiting_pipe()
+            .map_write(buffer, whole, &mut |mapped| {
+                text = printf::drain(mapped.bytes, formats)
+            })?;
         print(&text);
         Ok(())
     }

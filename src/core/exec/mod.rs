@@ -87,7 +87,12 @@ impl Executor {
     }
 
     /// Issues a command's calls, with timestamps round them if `timed` is given.
-    pub fn run(&mut self, call: &'static str, command: &Command, timed: Option<&Arc<Event>>) -> Result<()> {
+    pub fn run(
+        &mut self,
+        call: &'static str,
+        command: &Command,
+        timed: Option<&Arc<Event>>,
+    ) -> Result<()> {
         self.device.check_alive()?;
         if !self.device.caps.synchronous {
             crate::exit::check_running()?;
@@ -108,23 +113,52 @@ impl Executor {
     fn issue(&mut self, command: &Command) -> Result<()> {
         self.unflushed |= !matches!(command, Command::Marker);
         match (command, self.capture) {
-            (Command::Marker | Command::Copy { extent: [0, ..], .. }, _) => Ok(()),
-            (Command::Migrate(objects), _) => {
-                objects.iter().try_for_each(|memory| memory.acquire(self.device_index, Access::Read).map(drop))
+            (
+                Command::Marker
+                | Command::Copy {
+                    extent: [0, ..], ..
+                },
+                _,
+            ) => Ok(()),
+            (Command::Migrate(objects), _) => objects
+                .iter()
+                .try_for_each(|memory| memory.acquire(self.device_index, Access::Read).map(drop)),
+            (Command::Sequence(commands), _) => {
+                commands.iter().try_for_each(|command| self.issue(command))
             }
-            (Command::Sequence(commands), _) => commands.iter().try_for_each(|command| self.issue(command)),
-            (Command::Recorded(steps), capture) => steps.iter().try_for_each(|step| match &**step {
-                Step { command: Command::Launch(launch), plan: Some(plan) } if capture.is_none() => {
-                    self.launch_planned(launch, launch.code.variant_for(&launch.range)?, plan)
-                }
-                step => self.issue(&step.command),
-            }),
+            (Command::Recorded(steps), capture) => {
+                steps.iter().try_for_each(|step| match &**step {
+                    Step {
+                        command: Command::Launch(launch),
+                        plan: Some(plan),
+                    } if capture.is_none() => {
+                        self.launch_planned(launch, launch.code.variant_for(&launch.range)?, plan)
+                    }
+                    step => self.issue(&step.command),
+                })
+            }
             (Command::Launch(launch), None) => self.launch(launch),
             (Command::Launch(launch), Some(capture)) => self.captured_launch(capture, launch),
             (Command::Copy { from, to, extent }, None) => self.copy(from, to, *extent),
-            (Command::Copy { from, to, extent }, Some(capture)) => self.captured_copy(capture, from, to, *extent),
-            (Command::Fill { to, extent, pattern }, None) => self.fill(to, *extent, pattern),
-            (Command::Fill { to, extent, pattern }, Some(capture)) => self.captured_fill(capture, to, *extent, pattern),
+            (Command::Copy { from, to, extent }, Some(capture)) => {
+                self.captured_copy(capture, from, to, *extent)
+            }
+            (
+                Command::Fill {
+                    to,
+                    extent,
+                    pattern,
+                },
+                None,
+            ) => self.fill(to, *extent, pattern),
+            (
+                Command::Fill {
+                    to,
+                    extent,
+                    pattern,
+                },
+                Some(capture),
+            ) => self.captured_fill(capture, to, *extent, pattern),
         }
     }
 
@@ -189,11 +223,14 @@ impl Executor {
     }
 
     fn check_alive(&mut self) -> Result<()> {
-        self.device.watch(self.bindings.pipe.get_device_reset_status())
+        self.device
+            .watch(self.bindings.pipe.get_device_reset_status())
     }
 
     pub fn forget(&mut self, garbage: Vec<Garbage>) -> Result<()> {
-        garbage.iter().for_each(|garbage| self.bindings.forget(garbage));
+        garbage
+            .iter()
+            .for_each(|garbage| self.bindings.forget(garbage));
         Ok(())
     }
 
@@ -201,7 +238,10 @@ impl Executor {
     fn barrier(&mut self) {
         // One call has every flag, since zink lets a later call's flags replace an earlier one's.
         let mut flags = Barrier::all();
-        flags.set(Barrier::CONSTANT_BUFFER, self.device.caps.abi.constant_slots);
+        flags.set(
+            Barrier::CONSTANT_BUFFER,
+            self.device.caps.abi.constant_slots,
+        );
         self.pipe().memory_barrier(flags);
         self.hazards.clear();
     }

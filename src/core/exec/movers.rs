@@ -43,16 +43,42 @@ fn window(location: &Location, len: usize) -> Option<Arc<Memory>> {
 
 impl Executor {
     /// Fills the start of a row, if that pays. Gives the number of bytes that are done.
-    pub(super) fn fill_by_kernel(&mut self, to: &Location, extent: [usize; 3], pattern: &[u8]) -> Result<usize> {
-        let Some(len) = self.movable(extent).filter(|_| matches!(pattern.len(), 8 | ITEM)) else { return Ok(0) };
-        let Some(to) = window(to, len) else { return Ok(0) };
-        self.run_mover("trefoil_fill", to, Stored::Bytes(0..ITEM), pattern.repeat(ITEM / pattern.len()))
+    pub(super) fn fill_by_kernel(
+        &mut self,
+        to: &Location,
+        extent: [usize; 3],
+        pattern: &[u8],
+    ) -> Result<usize> {
+        let Some(len) = self
+            .movable(extent)
+            .filter(|_| matches!(pattern.len(), 8 | ITEM))
+        else {
+            return Ok(0);
+        };
+        let Some(to) = window(to, len) else {
+            return Ok(0);
+        };
+        self.run_mover(
+            "trefoil_fill",
+            to,
+            Stored::Bytes(0..ITEM),
+            pattern.repeat(ITEM / pattern.len()),
+        )
     }
 
     /// The same for a copy.
-    pub(super) fn copy_by_kernel(&mut self, from: &Location, to: &Location, extent: [usize; 3]) -> Result<usize> {
-        let Some(len) = self.movable(extent) else { return Ok(0) };
-        let (Some(from), Some(to)) = (window(from, len), window(to, len)) else { return Ok(0) };
+    pub(super) fn copy_by_kernel(
+        &mut self,
+        from: &Location,
+        to: &Location,
+        extent: [usize; 3],
+    ) -> Result<usize> {
+        let Some(len) = self.movable(extent) else {
+            return Ok(0);
+        };
+        let (Some(from), Some(to)) = (window(from, len), window(to, len)) else {
+            return Ok(0);
+        };
         self.run_mover("trefoil_copy", to, Stored::Memory(from, 0), Vec::new())
     }
 
@@ -62,25 +88,64 @@ impl Executor {
         pays.then(|| len - len % (ITEM * BLOCK))
     }
 
-    fn run_mover(&mut self, name: &str, to: Arc<Memory>, from: Stored<Arc<Memory>>, bytes: Vec<u8>) -> Result<usize> {
+    fn run_mover(
+        &mut self,
+        name: &str,
+        to: Arc<Memory>,
+        from: Stored<Arc<Memory>>,
+        bytes: Vec<u8>,
+    ) -> Result<usize> {
         let len = to.size;
-        let Some((code, range)) = self.mover(to.context(), name, len / ITEM) else { return Ok(0) };
-        let arguments = Arguments { values: vec![Stored::Memory(to, 0), from], bytes, indirect: Vec::new() };
-        self.launch(&Launch { code, range, arguments }).map(|()| len)
+        let Some((code, range)) = self.mover(to.context(), name, len / ITEM) else {
+            return Ok(0);
+        };
+        let arguments = Arguments {
+            values: vec![Stored::Memory(to, 0), from],
+            bytes,
+            indirect: Vec::new(),
+        };
+        self.launch(&Launch {
+            code,
+            range,
+            arguments,
+        })
+        .map(|()| len)
     }
 
     /// `None` if the device cannot build it, or has no groups so large.
-    fn mover(&mut self, context: &Arc<Context>, name: &str, items: usize) -> Option<(Arc<Code>, NdRange)> {
+    fn mover(
+        &mut self,
+        context: &Arc<Context>,
+        name: &str,
+        items: usize,
+    ) -> Option<(Arc<Code>, NdRange)> {
         if matches!(self.movers, Movers::Unbuilt) {
             let program = Program::from_source(context, SOURCE.as_bytes());
-            let build =
-                program.build(std::slice::from_ref(&self.device), "").and_then(|()| program.build_on(&self.device));
-            self.movers = build.ok().and_then(|build| build.kernels).map_or(Movers::Unavailable, Movers::Built);
+            let build = program
+                .build(std::slice::from_ref(&self.device), "")
+                .and_then(|()| program.build_on(&self.device));
+            self.movers = build
+                .ok()
+                .and_then(|build| build.kernels)
+                .map_or(Movers::Unavailable, Movers::Built);
         }
-        let Movers::Built(kernels) = &self.movers else { return None };
-        let code = kernels.iter().find(|code| code.signature.name == name)?.clone();
-        code.limits_from(|generic| Some(self.state_info(generic))).ok()?;
-        let range = NdRange::resolve(&RangeRequest { global: &[items], local: Some(&[BLOCK]), offset: None }, &code);
+        let Movers::Built(kernels) = &self.movers else {
+            return None;
+        };
+        let code = kernels
+            .iter()
+            .find(|code| code.signature.name == name)?
+            .clone();
+        code.limits_from(|generic| Some(self.state_info(generic)))
+            .ok()?;
+        let range = NdRange::resolve(
+            &RangeRequest {
+                global: &[items],
+                local: Some(&[BLOCK]),
+                offset: None,
+            },
+            &code,
+        );
         Some((code, range.ok()?))
     }
 }

@@ -38,18 +38,33 @@ pub(in crate::core) struct Plan {
 impl Plan {
     pub fn of(launch: &Launch) -> Result<Self> {
         let mut plan = Self::default();
-        plan.make(launch, launch.code.variant_for(&launch.range)?).map(|()| plan)
+        plan.make(launch, launch.code.variant_for(&launch.range)?)
+            .map(|()| plan)
     }
 
     /// Fills an empty plan.
     pub(super) fn make(&mut self, launch: &Launch, compiled: &Compiled) -> Result<()> {
-        let (Launch { range, arguments, .. }, shader) = (launch, &compiled.shader);
+        let (
+            Launch {
+                range, arguments, ..
+            },
+            shader,
+        ) = (launch, &compiled.shader);
         self.resolved.resize(arguments.values.len(), 0);
         self.gather_images(launch, &shader.layout.usage)?;
         self.gather_buffers(launch, compiled)?;
         let place = |index, offset| self.resolved[index] = offset;
-        self.shared_size = arguments.lay_out_locals(&shader.signature, shader.shared_size, place) as u32;
-        blob::pack(&shader.layout, &Values { arguments, resolved: &self.resolved, range }, &mut self.blob);
+        self.shared_size =
+            arguments.lay_out_locals(&shader.signature, shader.shared_size, place) as u32;
+        blob::pack(
+            &shader.layout,
+            &Values {
+                arguments,
+                resolved: &self.resolved,
+                range,
+            },
+            &mut self.blob,
+        );
         Ok(())
     }
 
@@ -68,14 +83,25 @@ impl Plan {
         self.resolved.clear();
     }
 
-    pub(super) fn add_global(&mut self, resource: &Resource, offset: usize, written: bool, slot: Option<usize>) {
+    pub(super) fn add_global(
+        &mut self,
+        resource: &Resource,
+        offset: usize,
+        written: bool,
+        slot: Option<usize>,
+    ) {
         self.globals.push(resource.clone());
         self.offsets.push(offset as u64);
         self.address_slots.push(slot);
         self.uses.push((resource.id(), written));
     }
 
-    fn resource_of<'a>(&mut self, memory: &'a Arc<Memory>, device: usize, access: Access) -> Result<&'a Resource> {
+    fn resource_of<'a>(
+        &mut self,
+        memory: &'a Arc<Memory>,
+        device: usize,
+        access: Access,
+    ) -> Result<&'a Resource> {
         if memory.context().devices.len() > 1 {
             self.shared_objects.push((memory.clone(), access));
         }
@@ -85,12 +111,16 @@ impl Plan {
     fn gather_images(&mut self, launch: &Launch, usage: &Usage) -> Result<()> {
         let read_only = usage.sampler_views.iter().enumerate();
         for (slot, &index) in read_only.chain(usage.images.iter().enumerate()) {
-            let (Stored::Memory(memory, _), &ArgKind::Image { access, .. }) =
-                (&launch.arguments.values[index], &launch.code.signature.args[index].kind)
-            else {
+            let (Stored::Memory(memory, _), &ArgKind::Image { access, .. }) = (
+                &launch.arguments.values[index],
+                &launch.code.signature.args[index].kind,
+            ) else {
                 unreachable!("argument {index} was checked to be an image");
             };
-            let view = memory.view(memory.as_image()?, self.resource_of(memory, launch.code.device_index, access)?);
+            let view = memory.view(
+                memory.as_image()?,
+                self.resource_of(memory, launch.code.device_index, access)?,
+            );
             self.uses.push((view.resource.id(), access.writes()));
             self.resolved[index] = slot as u64;
             match access {
@@ -114,9 +144,23 @@ impl Plan {
     }
 
     fn gather_buffers(&mut self, launch: &Launch, compiled: &Compiled) -> Result<()> {
-        let (Launch { code, arguments, .. }, layout) = (launch, &compiled.shader.layout);
-        let add = |plan: &mut Self, buffer: &Arc<Memory>, offset: usize, written: bool, slot| -> Result<()> {
-            let access = if written && buffer.access.writes() { Access::ReadWrite } else { Access::Read };
+        let (
+            Launch {
+                code, arguments, ..
+            },
+            layout,
+        ) = (launch, &compiled.shader.layout);
+        let add = |plan: &mut Self,
+                   buffer: &Arc<Memory>,
+                   offset: usize,
+                   written: bool,
+                   slot|
+         -> Result<()> {
+            let access = if written && buffer.access.writes() {
+                Access::ReadWrite
+            } else {
+                Access::Read
+            };
             let resource = plan.resource_of(buffer, code.device_index, access)?;
             plan.add_global(resource, buffer.offset + offset, access.writes(), slot);
             Ok(())
@@ -125,14 +169,19 @@ impl Plan {
         // The globals are in the order of their slots.
         let mut slots = layout.slots.iter().enumerate();
         for &Global { input, written } in &layout.globals {
-            let slot = slots.find(|(_, slot)| slot.input == input).map(|(index, _)| index);
+            let slot = slots
+                .find(|(_, slot)| slot.input == input)
+                .map(|(index, _)| index);
             match (input, &compiled.constant_data, &code.globals) {
                 (Input::Arg(index), ..) => match arguments.values[index] {
                     Stored::Memory(ref buffer, offset) => add(self, buffer, offset, written, slot)?,
-                    Stored::Svm(address) => (self.resolved[index], self.untracked) = (address as u64, true),
+                    Stored::Svm(address) => {
+                        (self.resolved[index], self.untracked) = (address as u64, true)
+                    }
                     _ => {}
                 },
-                (Input::ConstantData, Some(buffer), _) | (Input::ProgramGlobals, _, Some(buffer)) => {
+                (Input::ConstantData, Some(buffer), _)
+                | (Input::ProgramGlobals, _, Some(buffer)) => {
                     add(self, buffer, 0, written, slot)?;
                 }
                 // The printf buffer is the queue's, which adds it.
@@ -140,7 +189,10 @@ impl Plan {
             }
         }
         // A kernel that names no program-scope variable may still be handed a pointer to one.
-        let unnamed = code.globals.iter().filter(|_| layout.slot(Input::ProgramGlobals).is_none());
+        let unnamed = code
+            .globals
+            .iter()
+            .filter(|_| layout.slot(Input::ProgramGlobals).is_none());
         for buffer in arguments.indirect.iter().chain(unnamed) {
             add(self, buffer, 0, true, None)?;
         }

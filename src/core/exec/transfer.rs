@@ -16,10 +16,20 @@ enum Place<'a> {
 }
 
 /// The pieces of a copy between two layouts, as offset, offset and length: one if there are no gaps.
-fn runs(from: Strided, to: Strided, extent: [usize; 3]) -> impl Iterator<Item = (usize, usize, usize)> {
+fn runs(
+    from: Strided,
+    to: Strided,
+    extent: [usize; 3],
+) -> impl Iterator<Item = (usize, usize, usize)> {
     let whole = from.is_contiguous(extent) && to.is_contiguous(extent);
-    let extent = if whole { [extent.iter().product(), 1, 1] } else { extent };
-    from.rows(extent).zip(to.rows(extent)).map(move |(from, to)| (from, to, extent[0]))
+    let extent = if whole {
+        [extent.iter().product(), 1, 1]
+    } else {
+        extent
+    };
+    from.rows(extent)
+        .zip(to.rows(extent))
+        .map(move |(from, to)| (from, to, extent[0]))
 }
 
 fn covering(layout: Strided, extent: [usize; 3]) -> Region {
@@ -32,11 +42,19 @@ fn from_start(strides: [usize; 2]) -> Strided {
 
 impl Executor {
     /// Orders a transfer after the launches that it depends on, and later launches after it.
-    pub(super) fn before_transfer(&mut self, resource: &Resource, is_texture: bool, access: Access) {
+    pub(super) fn before_transfer(
+        &mut self,
+        resource: &Resource,
+        is_texture: bool,
+        access: Access,
+    ) {
         if self.device.caps.synchronous {
             return;
         }
-        if self.hazards.conflict(&[(resource.id(), access.writes())], false) {
+        if self
+            .hazards
+            .conflict(&[(resource.id(), access.writes())], false)
+        {
             self.barrier();
         }
         // zink orders a global buffer against transfers only as it is bound. It may also draw to
@@ -46,24 +64,46 @@ impl Executor {
         }
     }
 
-    fn reach<'a>(&mut self, location: &'a Location, extent: [usize; 3], access: Access) -> Result<Place<'a>> {
+    fn reach<'a>(
+        &mut self,
+        location: &'a Location,
+        extent: [usize; 3],
+        access: Access,
+    ) -> Result<Place<'a>> {
         Ok(match location {
             Location::Host(memory, layout) => Place::Host(memory, *layout),
             Location::Bytes(memory, layout) => {
-                let layout = Strided { offset: memory.offset + layout.offset, ..*layout };
+                let layout = Strided {
+                    offset: memory.offset + layout.offset,
+                    ..*layout
+                };
                 let copy = memory.storage.acquire(
                     self.device_index,
                     layout.offset..layout.offset + layout.span(extent),
                     access,
                 )?;
                 self.before_transfer(&copy.resource, false, access);
-                copy.host.as_ref().map_or(Place::Buffer(&copy.resource, layout), |host| Place::Host(host, layout))
+                copy.host
+                    .as_ref()
+                    .map_or(Place::Buffer(&copy.resource, layout), |host| {
+                        Place::Host(host, layout)
+                    })
             }
             Location::Pixels(memory, origin) => {
                 let resource = &memory.acquire(self.device_index, access)?.resource;
                 self.before_transfer(resource, true, access);
-                let pixels = [extent[0] / memory.as_image()?.format.pixel_size(), extent[1], extent[2]];
-                Place::Texture(resource, Region { origin: origin.map(|n| n as u32), extent: pixels.map(|n| n as u32) })
+                let pixels = [
+                    extent[0] / memory.as_image()?.format.pixel_size(),
+                    extent[1],
+                    extent[2],
+                ];
+                Place::Texture(
+                    resource,
+                    Region {
+                        origin: origin.map(|n| n as u32),
+                        extent: pixels.map(|n| n as u32),
+                    },
+                )
             }
         })
     }
@@ -77,82 +117,128 @@ impl Executor {
         }
     }
 
-    pub(super) fn copy(&mut self, from: &Location, to: &Location, extent: [usize; 3]) -> Result<()> {
+    pub(super) fn copy(
+        &mut self,
+        from: &Location,
+        to: &Location,
+        extent: [usize; 3],
+    ) -> Result<()> {
         match self.copy_by_kernel(from, to, extent)? {
             0 => self.copy_directly(from, to, extent),
             done if done == extent[0] => Ok(()),
-            done => self.copy_directly(&from.after(done), &to.after(done), [extent[0] - done, 1, 1]),
+            done => {
+                self.copy_directly(&from.after(done), &to.after(done), [extent[0] - done, 1, 1])
+            }
         }
     }
 
     fn copy_directly(&mut self, from: &Location, to: &Location, extent: [usize; 3]) -> Result<()> {
-        let (from, to) = (self.reach(from, extent, Access::Read)?, self.reach(to, extent, Access::Write)?);
+        let (from, to) = (
+            self.reach(from, extent, Access::Read)?,
+            self.reach(to, extent, Access::Write)?,
+        );
         let result = match (from, to) {
             (Place::Host(source, from), Place::Host(target, to)) => {
                 self.settle_host_memory()?;
-                runs(from, to, extent).for_each(|(from, to, len)| target.copy_from(to, source, from, len));
+                runs(from, to, extent)
+                    .for_each(|(from, to, len)| target.copy_from(to, source, from, len));
                 Ok(())
             }
             (Place::Host(source, from), to) => self.upload(source, from, to, extent),
             (from, Place::Host(target, to)) => self.download(from, target, to, extent),
-            (Place::Buffer(source, from), Place::Buffer(target, to)) => {
-                runs(from, to, extent).try_for_each(|(from, to, len)| {
+            (Place::Buffer(source, from), Place::Buffer(target, to)) => runs(from, to, extent)
+                .try_for_each(|(from, to, len)| {
                     self.pipe().resource_copy_region(
                         target,
                         [to as u32, 0, 0],
                         source,
                         Region::bytes(from as u32, len as u32),
                     )
-                })
-            }
-            (Place::Texture(source, from), Place::Texture(target, to)) => {
-                self.pipe().resource_copy_region(target, to.origin, source, from)
-            }
+                }),
+            (Place::Texture(source, from), Place::Texture(target, to)) => self
+                .pipe()
+                .resource_copy_region(target, to.origin, source, from),
             (from, to) => {
-                self.device.settings.slow_path("a copy between a buffer and an image goes through the host");
-                let (between, layout) = (Memory::scratch(extent.iter().product())?, Strided::tight(extent));
-                self.download(from, &between, layout, extent).and_then(|()| self.upload(&between, layout, to, extent))
+                self.device
+                    .settings
+                    .slow_path("a copy between a buffer and an image goes through the host");
+                let (between, layout) = (
+                    Memory::scratch(extent.iter().product())?,
+                    Strided::tight(extent),
+                );
+                self.download(from, &between, layout, extent)
+                    .and_then(|()| self.upload(&between, layout, to, extent))
             }
         };
         self.device.watch(result)
     }
 
-    fn upload(&mut self, source: &HostMemory, from: Strided, to: Place<'_>, extent: [usize; 3]) -> PipeResult<()> {
+    fn upload(
+        &mut self,
+        source: &HostMemory,
+        from: Strided,
+        to: Place<'_>,
+        extent: [usize; 3],
+    ) -> PipeResult<()> {
         source.with_bytes(from.offset, from.span(extent), |bytes| match to {
-            Place::Texture(texture, region) => {
-                self.waiting_pipe().texture_subdata(texture, region, Mapping { bytes, strides: from.strides })
-            }
+            Place::Texture(texture, region) => self.waiting_pipe().texture_subdata(
+                texture,
+                region,
+                Mapping {
+                    bytes,
+                    strides: from.strides,
+                },
+            ),
             Place::Buffer(buffer, to) if from.is_contiguous(extent) && to.is_contiguous(extent) => {
                 if self.is_discrete() && bytes.len() >= staging::UPLOAD_FROM {
                     return self.upload_staged(bytes, buffer, to.offset);
                 }
-                self.waiting_pipe().buffer_subdata(buffer, to.offset as u32, bytes)
+                self.waiting_pipe()
+                    .buffer_subdata(buffer, to.offset as u32, bytes)
             }
-            Place::Buffer(buffer, to) => self.waiting_pipe().map_write(buffer, covering(to, extent), &mut |mapped| {
-                for (from, to, len) in runs(from_start(from.strides), from_start(to.strides), extent) {
-                    mapped.bytes[to..][..len].copy_from_slice(&bytes[from..][..len]);
-                }
-            }),
+            Place::Buffer(buffer, to) => {
+                self.waiting_pipe()
+                    .map_write(buffer, covering(to, extent), &mut |mapped| {
+                        for (from, to, len) in
+                            runs(from_start(from.strides), from_start(to.strides), extent)
+                        {
+                            mapped.bytes[to..][..len].copy_from_slice(&bytes[from..][..len]);
+                        }
+                    })
+            }
             Place::Host(..) => unreachable!("the driver has no part in a copy within the host"),
         })
     }
 
-    fn download(&mut self, from: Place<'_>, target: &HostMemory, to: Strided, extent: [usize; 3]) -> PipeResult<()> {
+    fn download(
+        &mut self,
+        from: Place<'_>,
+        target: &HostMemory,
+        to: Strided,
+        extent: [usize; 3],
+    ) -> PipeResult<()> {
         let (resource, region, strides) = match from {
             Place::Buffer(buffer, from)
                 if self.is_discrete() && from.is_contiguous(extent) && to.is_contiguous(extent) =>
             {
-                return self.download_staged(buffer, from.offset, &target.slice(to.offset, to.span(extent)));
+                return self.download_staged(
+                    buffer,
+                    from.offset,
+                    &target.slice(to.offset, to.span(extent)),
+                );
             }
             Place::Buffer(buffer, from) => (buffer, covering(from, extent), Some(from.strides)),
             Place::Texture(texture, region) => (texture, region, None),
             Place::Host(..) => unreachable!("the driver has no part in a copy within the host"),
         };
-        self.waiting_pipe().map_read(resource, region, &mut |mapped| {
-            for (from, to, len) in runs(from_start(strides.unwrap_or(mapped.strides)), to, extent) {
-                target.write(to, &mapped.bytes[from..][..len]);
-            }
-        })
+        self.waiting_pipe()
+            .map_read(resource, region, &mut |mapped| {
+                for (from, to, len) in
+                    runs(from_start(strides.unwrap_or(mapped.strides)), to, extent)
+                {
+                    target.write(to, &mapped.bytes[from..][..len]);
+                }
+            })
     }
 
     pub(super) fn fill(&mut self, to: &Location, extent: [usize; 3], pattern: &[u8]) -> Result<()> {
@@ -170,17 +256,24 @@ impl Executor {
                 runs(to, to, extent).for_each(|(start, _, len)| target.fill(start, len, pattern));
                 Ok(())
             }
-            Place::Buffer(buffer, to) if pattern.len() <= MAX_CLEAR_PATTERN && pattern.len().is_power_of_two() => {
-                runs(to, to, extent)
-                    .try_for_each(|(at, _, len)| self.pipe().clear_buffer(buffer, at as u32, len as u32, pattern))
+            Place::Buffer(buffer, to)
+                if pattern.len() <= MAX_CLEAR_PATTERN && pattern.len().is_power_of_two() =>
+            {
+                runs(to, to, extent).try_for_each(|(at, _, len)| {
+                    self.pipe()
+                        .clear_buffer(buffer, at as u32, len as u32, pattern)
+                })
             }
             Place::Buffer(buffer, to) => {
-                self.device.settings.slow_path("a fill with a pattern that clear_buffer cannot take maps the buffer");
-                self.waiting_pipe().map_write(buffer, covering(to, extent), &mut |mapped| {
-                    for row in from_start(to.strides).rows(extent) {
-                        bulk::fill(&mut mapped.bytes[row..][..extent[0]], pattern);
-                    }
-                })
+                self.device.settings.slow_path(
+                    "a fill with a pattern that clear_buffer cannot take maps the buffer",
+                );
+                self.waiting_pipe()
+                    .map_write(buffer, covering(to, extent), &mut |mapped| {
+                        for row in from_start(to.strides).rows(extent) {
+                            bulk::fill(&mut mapped.bytes[row..][..extent[0]], pattern);
+                        }
+                    })
             }
             Place::Texture(texture, region) => self.pipe().clear_texture(texture, region, pattern),
         };

@@ -20,8 +20,20 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub fn new(call: &'static str, command: Command, waits: &[Arc<Event>], event: Option<&Arc<Event>>) -> Self {
-        Self { call, command, waits: waits.iter().cloned().collect(), event: event.cloned(), met: 0, watching: false }
+    pub fn new(
+        call: &'static str,
+        command: Command,
+        waits: &[Arc<Event>],
+        event: Option<&Arc<Event>>,
+    ) -> Self {
+        Self {
+            call,
+            command,
+            waits: waits.iter().cloned().collect(),
+            event: event.cloned(),
+            met: 0,
+            watching: false,
+        }
     }
 
     /// Whether it can run now that it is first in its queue. If not, the queue will be woken.
@@ -29,7 +41,11 @@ impl Job {
         while let Some(wait) = self.waits.get(self.met) {
             if !wait.is_done() && !wait.is_placed_in(scheduler) {
                 let scheduler = scheduler.clone();
-                if self.watching || wait.listen(Status::COMPLETE, Box::new(move |_| scheduler.hurry())).is_none() {
+                if self.watching
+                    || wait
+                        .listen(Status::COMPLETE, Box::new(move |_| scheduler.hurry()))
+                        .is_none()
+                {
                     self.watching = true;
                     return false;
                 }
@@ -57,7 +73,10 @@ impl Job {
     /// Hands the command to the driver, unless something that it waited for has failed.
     pub fn run(&self, executor: &mut Executor) -> Result<()> {
         if self.waits.iter().any(|wait| wait.error().is_some()) {
-            bail!(ExecStatusErrorForEventsInWaitList, "an event in its wait list has failed");
+            bail!(
+                ExecStatusErrorForEventsInWaitList,
+                "an event in its wait list has failed"
+            );
         }
         Error::catching(|| executor.run(self.call, &self.command, self.timed()))
     }

@@ -38,7 +38,11 @@ pub(crate) struct Queue {
 }
 
 impl Queue {
-    pub fn new(context: &Arc<Context>, device: &Arc<Device>, options: QueueOptions) -> Result<Self> {
+    pub fn new(
+        context: &Arc<Context>,
+        device: &Arc<Device>,
+        options: QueueOptions,
+    ) -> Result<Self> {
         let executor = Executor::new(device, context.index_of(device)?, options.priority)?;
         let scheduler = Scheduler::new(executor, context.hooks.clone());
         context.add_queue(&scheduler);
@@ -81,7 +85,8 @@ impl Queue {
 
     /// A variant's limits, unless the queue's context is in use.
     pub(super) fn state_info(&self, compiled: &Compiled) -> Option<Result<ComputeStateInfo>> {
-        self.scheduler.borrow_executor(|executor| executor.state_info(compiled))
+        self.scheduler
+            .borrow_executor(|executor| executor.state_info(compiled))
     }
 
     /// An event for a command that is about to be enqueued.
@@ -90,20 +95,42 @@ impl Queue {
     }
 
     /// Adds a command that runs after `waits`. `call` names the OpenCL call that asked for it.
-    pub fn enqueue(&self, call: &'static str, command: Command, waits: &[Arc<Event>], event: Option<&Arc<Event>>) {
+    pub fn enqueue(
+        &self,
+        call: &'static str,
+        command: Command,
+        waits: &[Arc<Event>],
+        event: Option<&Arc<Event>>,
+    ) {
         self.add(Job::new(call, command, waits, event), false, false);
     }
 
     /// Adds a marker, which with no `waits` follows all earlier commands. A barrier also holds back
     /// all later ones.
-    pub fn enqueue_marker(&self, call: &'static str, barrier: bool, waits: &[Arc<Event>], event: Option<&Arc<Event>>) {
-        self.add(Job::new(call, Command::Marker, waits, event), waits.is_empty(), barrier);
+    pub fn enqueue_marker(
+        &self,
+        call: &'static str,
+        barrier: bool,
+        waits: &[Arc<Event>],
+        event: Option<&Arc<Event>>,
+    ) {
+        self.add(
+            Job::new(call, Command::Marker, waits, event),
+            waits.is_empty(),
+            barrier,
+        );
     }
 
     fn add(&self, job: Job, after_all: bool, is_barrier: bool) {
         worker::resume_for_exit_handler();
-        let queues = job.waits.iter().filter(|wait| !wait.is_done()).filter_map(|wait| wait.scheduler.as_ref());
-        queues.filter(|other| !Arc::ptr_eq(other, &self.scheduler)).for_each(|other| other.hurry());
+        let queues = job
+            .waits
+            .iter()
+            .filter(|wait| !wait.is_done())
+            .filter_map(|wait| wait.scheduler.as_ref());
+        queues
+            .filter(|other| !Arc::ptr_eq(other, &self.scheduler))
+            .for_each(|other| other.hurry());
         if self.is_out_of_order() {
             self.reorder.add(job, &self.context, after_all, is_barrier);
         } else {
@@ -120,7 +147,10 @@ impl Queue {
     /// Waits for every command so far. Fails if the driver failed one that had no event to say so.
     pub fn finish(&self) -> Result<()> {
         if self.is_out_of_order() {
-            self.reorder.held().iter().for_each(|event| _ = event.wait());
+            self.reorder
+                .held()
+                .iter()
+                .for_each(|event| _ = event.wait());
         }
         self.scheduler.finish()
     }

@@ -30,17 +30,35 @@ struct Held {
 
 impl Reorder {
     pub fn new(scheduler: &Arc<Scheduler>) -> Arc<Self> {
-        Arc::new(Self { scheduler: scheduler.clone(), state: Mutex::default() })
+        Arc::new(Self {
+            scheduler: scheduler.clone(),
+            state: Mutex::default(),
+        })
     }
 
     /// The events of the jobs that are held back.
     pub fn held(&self) -> Vec<Arc<Event>> {
-        self.state.locked().held.values().filter_map(|held| held.job.event.clone()).collect()
+        self.state
+            .locked()
+            .held
+            .values()
+            .filter_map(|held| held.job.event.clone())
+            .collect()
     }
 
-    pub fn add(self: &Arc<Self>, mut job: Job, context: &Arc<Context>, after_all: bool, is_barrier: bool) {
-        let mut after: VecDeque<_> =
-            job.waits.iter().cloned().chain(after_all.then(|| self.held()).into_iter().flatten()).collect();
+    pub fn add(
+        self: &Arc<Self>,
+        mut job: Job,
+        context: &Arc<Context>,
+        after_all: bool,
+        is_barrier: bool,
+    ) {
+        let mut after: VecDeque<_> = job
+            .waits
+            .iter()
+            .cloned()
+            .chain(after_all.then(|| self.held()).into_iter().flatten())
+            .collect();
         let mut state = self.state.locked();
         state.barrier.take_if(|barrier| self.is_met(barrier));
         after.extend(state.barrier.clone());
@@ -49,7 +67,9 @@ impl Reorder {
             return self.scheduler.admit(job);
         }
 
-        let event = job.event.get_or_insert_with(|| Event::queued(context, &self.scheduler, false));
+        let event = job
+            .event
+            .get_or_insert_with(|| Event::queued(context, &self.scheduler, false));
         if is_barrier {
             state.barrier = Some(event.clone());
         }
@@ -68,10 +88,17 @@ impl Reorder {
     /// Admits a held job if it can be, and otherwise tries again when its next event ends.
     fn release(self: &Arc<Self>, key: u64) {
         let mut state = self.state.locked();
-        let held = state.held.get_mut(&key).expect("a held job has one listener at a time");
+        let held = state
+            .held
+            .get_mut(&key)
+            .expect("a held job has one listener at a time");
         while let Some(event) = held.after.pop_front() {
             let this = self.clone();
-            if !self.is_met(&event) && event.listen(Status::COMPLETE, Box::new(move |_| this.release(key))).is_none() {
+            if !self.is_met(&event)
+                && event
+                    .listen(Status::COMPLETE, Box::new(move |_| this.release(key)))
+                    .is_none()
+            {
                 return;
             }
         }

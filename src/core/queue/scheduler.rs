@@ -82,7 +82,10 @@ pub(super) struct State {
 
 impl State {
     pub fn is_idle(&self) -> bool {
-        self.retired == self.admitted && self.held == 0 && self.notifying == 0 && self.executor.is_some()
+        self.retired == self.admitted
+            && self.held == 0
+            && self.notifying == 0
+            && self.executor.is_some()
     }
 
     fn is_blocked(&self) -> bool {
@@ -116,11 +119,26 @@ impl Scheduler {
     pub(super) fn new(executor: Executor, hooks: Hooks) -> Arc<Self> {
         let (device, device_index) = (executor.device.clone(), executor.device_index);
         let (executor, room) = (Some(Box::new(executor)), RETIRE_TOGETHER as usize);
-        let (in_flight, retiring) =
-            (VecDeque::with_capacity(room), Some((Vec::with_capacity(room), Vec::with_capacity(room))));
-        let state = Padded(Mutex::new(State { executor, in_flight, retiring, ..State::default() }));
+        let (in_flight, retiring) = (
+            VecDeque::with_capacity(room),
+            Some((Vec::with_capacity(room), Vec::with_capacity(room))),
+        );
+        let state = Padded(Mutex::new(State {
+            executor,
+            in_flight,
+            retiring,
+            ..State::default()
+        }));
         let (work, progress, spare) = Default::default();
-        Arc::new(Self { device, device_index, hooks, state, work, progress, spare })
+        Arc::new(Self {
+            device,
+            device_index,
+            hooks,
+            state,
+            work,
+            progress,
+            spare,
+        })
     }
 
     pub(super) fn spare_arguments(&self) -> Arguments<Arc<Memory>> {
@@ -137,7 +155,10 @@ impl Scheduler {
         self.place(&mut state, job);
         if !self.device.caps.synchronous && !self.device.settings.sync {
             while state.executor.is_some()
-                && state.pending.front_mut().is_some_and(|job| job.never_waits() && job.is_ready(self))
+                && state
+                    .pending
+                    .front_mut()
+                    .is_some_and(|job| job.never_waits() && job.is_ready(self))
             {
                 state = self.execute(state);
                 // Collecting timestamps waits, which is for the worker to do.
@@ -150,7 +171,10 @@ impl Scheduler {
             self.wake_helpers(&mut state);
         }
         self.nudge(&mut state);
-        if state.admitted % BATCH == 0 && state.admitted - state.retired >= BACKLOG && !IN_CALLBACK.get() {
+        if state.admitted % BATCH == 0
+            && state.admitted - state.retired >= BACKLOG
+            && !IN_CALLBACK.get()
+        {
             self.let_catch_up(state);
         }
     }
@@ -160,10 +184,15 @@ impl Scheduler {
     fn let_catch_up(&self, mut state: Guard<'_>) {
         let goal = state.admitted - BACKLOG / 2;
         self.hurry_locked(&mut state);
-        while state.retired < goal && state.stalled_at != Some(state.retired) && !state.is_blocked() {
+        while state.retired < goal && state.stalled_at != Some(state.retired) && !state.is_blocked()
+        {
             let (before, deadline) = (state.retired, Instant::now() + BACKLOG_PATIENCE);
             state.await_job(goal);
-            state = self.progress.wait_timeout(state, BACKLOG_PATIENCE).unwrap_or_else(PoisonError::into_inner).0;
+            state = self
+                .progress
+                .wait_timeout(state, BACKLOG_PATIENCE)
+                .unwrap_or_else(PoisonError::into_inner)
+                .0;
             if state.retired == before && Instant::now() >= deadline {
                 state.stalled_at = Some(before);
             }
@@ -244,17 +273,33 @@ impl Scheduler {
     }
 
     /// Takes one step towards retiring job `goal`, or gives `Err` if none can be taken now.
-    pub(super) fn step<'a>(self: &'a Arc<Self>, mut state: Guard<'a>, goal: u64) -> Result<Guard<'a>, Guard<'a>> {
-        if state.retired < state.finished && state.retiring.is_some() && !self.may_retire_later(&state) {
+    pub(super) fn step<'a>(
+        self: &'a Arc<Self>,
+        mut state: Guard<'a>,
+        goal: u64,
+    ) -> Result<Guard<'a>, Guard<'a>> {
+        if state.retired < state.finished
+            && state.retiring.is_some()
+            && !self.may_retire_later(&state)
+        {
             return Ok(self.retire(state));
         }
         if state.executor.is_some() {
             if !state.garbage.is_empty() {
                 let garbage = std::mem::take(&mut state.garbage);
-                return Ok(self.with_executor(state, |executor| Error::catching(|| executor.forget(garbage))).0);
+                return Ok(self
+                    .with_executor(state, |executor| {
+                        Error::catching(|| executor.forget(garbage))
+                    })
+                    .0);
             }
             let room = state.executed < goal && state.executed - state.submitted < BATCH;
-            if room && state.pending.front_mut().is_some_and(|job| job.is_ready(self)) {
+            if room
+                && state
+                    .pending
+                    .front_mut()
+                    .is_some_and(|job| job.is_ready(self))
+            {
                 return Ok(self.execute(state));
             }
             if state.submitted < state.executed.min(goal) {
@@ -269,15 +314,30 @@ impl Scheduler {
 
     /// Retiring costs locks, so jobs that nobody watches wait for a few more while those keep coming.
     fn may_retire_later(&self, state: &State) -> bool {
-        let unwatched = state.helpers == 0 && state.in_flight.back().is_some_and(|job| job.event.is_none());
-        let more_to_run = state.executor.is_some() && state.pending.front().is_some_and(|job| job.waits.is_empty());
-        self.device.caps.synchronous && unwatched && more_to_run && state.finished - state.retired < RETIRE_TOGETHER
+        let unwatched = state.helpers == 0
+            && state
+                .in_flight
+                .back()
+                .is_some_and(|job| job.event.is_none());
+        let more_to_run = state.executor.is_some()
+            && state
+                .pending
+                .front()
+                .is_some_and(|job| job.waits.is_empty());
+        self.device.caps.synchronous
+            && unwatched
+            && more_to_run
+            && state.finished - state.retired < RETIRE_TOGETHER
     }
 
     /// Uses the executor between two steps, if it is free.
-    pub(super) fn borrow_executor<T>(&self, work: impl FnOnce(&mut Executor) -> Result<T>) -> Option<Result<T>> {
+    pub(super) fn borrow_executor<T>(
+        &self,
+        work: impl FnOnce(&mut Executor) -> Result<T>,
+    ) -> Option<Result<T>> {
         let state = Some(self.state.locked()).filter(|state| state.executor.is_some())?;
-        let (mut state, result) = self.with_executor(state, |executor| Error::catching(|| work(executor)));
+        let (mut state, result) =
+            self.with_executor(state, |executor| Error::catching(|| work(executor)));
         self.hand_on(&mut state);
         Some(result)
     }
@@ -290,8 +350,15 @@ impl Scheduler {
         }
     }
 
-    fn with_executor<'a, T>(&'a self, mut state: Guard<'a>, work: impl FnOnce(&mut Executor) -> T) -> (Guard<'a>, T) {
-        let mut executor = state.executor.take().expect("the caller saw that the executor is free");
+    fn with_executor<'a, T>(
+        &'a self,
+        mut state: Guard<'a>,
+        work: impl FnOnce(&mut Executor) -> T,
+    ) -> (Guard<'a>, T) {
+        let mut executor = state
+            .executor
+            .take()
+            .expect("the caller saw that the executor is free");
         drop(state);
         let result = stack::with_room(|| work(&mut executor));
         let mut state = self.state.locked();
@@ -300,7 +367,10 @@ impl Scheduler {
     }
 
     fn execute<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let job = state.pending.pop_front().expect("the caller saw a job that is ready");
+        let job = state
+            .pending
+            .pop_front()
+            .expect("the caller saw a job that is ready");
         let (mut state, unreported) = self.with_executor(state, |executor| {
             if let Some(event) = &job.event {
                 if event.is_timed() {
@@ -308,10 +378,19 @@ impl Scheduler {
                 }
                 let mut due = Vec::new();
                 // A driver that only records does not say when the command starts.
-                event.advance(if self.device.caps.synchronous { Status::RUNNING } else { Status::SUBMITTED }, &mut due);
+                event.advance(
+                    if self.device.caps.synchronous {
+                        Status::RUNNING
+                    } else {
+                        Status::SUBMITTED
+                    },
+                    &mut due,
+                );
                 run_callbacks(due);
             }
-            job.run(executor).err().and_then(|error| self.fail(&job, error))
+            job.run(executor)
+                .err()
+                .and_then(|error| self.fail(&job, error))
         });
         state.unreported = state.unreported.take().or(unreported);
         state.in_flight.push_back(job);
@@ -337,8 +416,11 @@ impl Scheduler {
     }
 
     fn submit<'a>(&'a self, state: Guard<'a>) -> Guard<'a> {
-        let (mut state, fence) = self.with_executor(state, |executor| Error::catching(|| executor.flush()));
-        let fence = fence.inspect_err(|error| fail_in_flight(&mut state, error)).unwrap_or(None);
+        let (mut state, fence) =
+            self.with_executor(state, |executor| Error::catching(|| executor.flush()));
+        let fence = fence
+            .inspect_err(|error| fail_in_flight(&mut state, error))
+            .unwrap_or(None);
         state.submitted = state.executed;
         let last = state.executed;
         state.fences.push_back((last, fence));
@@ -348,9 +430,13 @@ impl Scheduler {
     /// It holds the executor although a fence needs no context: on zink, waiting for a fence or
     /// dropping one races with the context's next flush.
     fn await_batch<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let (last, fence) = state.fences.pop_front().expect("the caller saw a job that is submitted");
-        let (mut state, result) = self
-            .with_executor(state, |executor| Error::catching(|| fence.map_or(Ok(()), |fence| executor.wait(fence))));
+        let (last, fence) = state
+            .fences
+            .pop_front()
+            .expect("the caller saw a job that is submitted");
+        let (mut state, result) = self.with_executor(state, |executor| {
+            Error::catching(|| fence.map_or(Ok(()), |fence| executor.wait(fence)))
+        });
         if let Err(error) = result {
             fail_in_flight(&mut state, &error);
         }
@@ -359,7 +445,10 @@ impl Scheduler {
     }
 
     fn retire<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let (mut jobs, mut spent) = state.retiring.take().expect("the caller saw that nobody is retiring");
+        let (mut jobs, mut spent) = state
+            .retiring
+            .take()
+            .expect("the caller saw that nobody is retiring");
         let count = state.finished - state.retired;
         jobs.extend(state.in_flight.drain(..count as usize));
         drop(state);
@@ -394,7 +483,11 @@ impl Scheduler {
 }
 
 fn fail_in_flight(state: &mut State, error: &Error) {
-    state.in_flight.iter().filter_map(|job| job.event.as_ref()).for_each(|event| event.fail(error.clone()));
+    state
+        .in_flight
+        .iter()
+        .filter_map(|job| job.event.as_ref())
+        .for_each(|event| event.fail(error.clone()));
     state.unreported.get_or_insert_with(|| error.clone());
 }
 

@@ -50,8 +50,15 @@ impl Worker {
         all.push(Arc::downgrade(scheduler));
 
         let own = scheduler.clone();
-        match thread::Builder::new().name("trefoil:queue".into()).stack_size(STACK_SIZE).spawn(move || work(&own)) {
-            Ok(thread) => Ok(Self { scheduler: scheduler.clone(), thread: Some(thread) }),
+        match thread::Builder::new()
+            .name("trefoil:queue".into())
+            .stack_size(STACK_SIZE)
+            .spawn(move || work(&own))
+        {
+            Ok(thread) => Ok(Self {
+                scheduler: scheduler.clone(),
+                thread: Some(thread),
+            }),
             Err(error) => bail!(OutOfHostMemory, "the queue's thread did not start: {error}"),
         }
     }
@@ -78,7 +85,9 @@ fn work(scheduler: &Arc<Scheduler>) {
         let helped = std::mem::take(&mut state.helped);
         let mut progressing = state.helpers == 0 && !helped;
         while progressing && !HALTED.load(Ordering::Relaxed) {
-            state = scheduler.step(state, u64::MAX).unwrap_or_else(|state| (progressing = false, state).1);
+            state = scheduler
+                .step(state, u64::MAX)
+                .unwrap_or_else(|state| (progressing = false, state).1);
         }
         scheduler.wake_helpers(&mut state);
         if state.closed && state.is_idle() {
@@ -88,7 +97,11 @@ fn work(scheduler: &Arc<Scheduler>) {
         let admitted = state.admitted;
         if std::mem::replace(&mut seen, admitted) != admitted || helped {
             state.worker = Mood::Dozing;
-            state = scheduler.work.wait_timeout(state, DOZE).unwrap_or_else(PoisonError::into_inner).0;
+            state = scheduler
+                .work
+                .wait_timeout(state, DOZE)
+                .unwrap_or_else(PoisonError::into_inner)
+                .0;
         } else {
             state.worker = Mood::Asleep;
             state = sync::wait(&scheduler.work, state);
@@ -103,7 +116,11 @@ fn work(scheduler: &Arc<Scheduler>) {
 }
 
 fn schedulers() -> Vec<Arc<Scheduler>> {
-    SCHEDULERS.locked().iter().filter_map(Weak::upgrade).collect()
+    SCHEDULERS
+        .locked()
+        .iter()
+        .filter_map(Weak::upgrade)
+        .collect()
 }
 
 /// An exit handler that runs after Trefoil's gets the workers back, until it returns.
@@ -125,9 +142,18 @@ pub(crate) fn halt_workers() {
         while scheduler.state.locked().worker == Mood::Busy && Instant::now() < deadline {
             thread::sleep(DOZE);
         }
-        let last = scheduler.state.locked().fences.iter().rev().find_map(|batch| batch.1.clone());
+        let last = scheduler
+            .state
+            .locked()
+            .fences
+            .iter()
+            .rev()
+            .find_map(|batch| batch.1.clone());
         if let Some(fence) = last {
-            scheduler.device.screen.fence_finish(&fence, Some(deadline.saturating_duration_since(Instant::now())));
+            scheduler.device.screen.fence_finish(
+                &fence,
+                Some(deadline.saturating_duration_since(Instant::now())),
+            );
         }
     }
 }

@@ -28,7 +28,9 @@ impl DiskCache {
     pub fn open(device: &str) -> Self {
         let name = CString::new(format!("trefoil {device}")).unwrap_or_default();
         // SAFETY: the name is a C string, which the cache copies.
-        Self(NonNull::new(unsafe { sys::trefoil_disk_cache_create(name.as_ptr()) }))
+        Self(NonNull::new(unsafe {
+            sys::trefoil_disk_cache_create(name.as_ptr())
+        }))
     }
 
     pub fn as_ptr(&self) -> *mut sys::disk_cache {
@@ -43,7 +45,12 @@ impl DiskCache {
             inputs.extend_from_slice(bytes);
             // SAFETY: it reads the inputs and writes one key.
             unsafe {
-                sys::disk_cache_compute_key(cache.as_ptr(), inputs.as_ptr().cast(), inputs.len(), key.as_mut_ptr())
+                sys::disk_cache_compute_key(
+                    cache.as_ptr(),
+                    inputs.as_ptr().cast(),
+                    inputs.len(),
+                    key.as_mut_ptr(),
+                )
             };
         }
         Entry { cache: self, key }
@@ -72,7 +79,11 @@ impl Entry<'_> {
         let mut size = 0;
         // SAFETY: it returns null, or `size` bytes from malloc that are now ours.
         unsafe {
-            let data = NonNull::new(sys::disk_cache_get(self.cache.0?.as_ptr(), self.key.as_ptr(), &mut size))?;
+            let data = NonNull::new(sys::disk_cache_get(
+                self.cache.0?.as_ptr(),
+                self.key.as_ptr(),
+                &mut size,
+            ))?;
             let value = postcard::from_bytes(slice(data.as_ptr().cast(), size)).ok();
             libc::free(data.as_ptr());
             value
@@ -84,7 +95,13 @@ impl Entry<'_> {
         let data = postcard::to_allocvec(value).expect("results are plain data");
         // SAFETY: it copies the data before it returns.
         unsafe {
-            sys::disk_cache_put(cache.as_ptr(), self.key.as_ptr(), data.as_ptr().cast(), data.len(), ptr::null_mut())
+            sys::disk_cache_put(
+                cache.as_ptr(),
+                self.key.as_ptr(),
+                data.as_ptr().cast(),
+                data.len(),
+                ptr::null_mut(),
+            )
         };
         self.cache.wait_for_writes();
     }
@@ -93,6 +110,7 @@ impl Entry<'_> {
         &self,
         compute: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
-        self.get().map_or_else(|| compute().inspect(|value| self.put(value)), Ok)
+        self.get()
+            .map_or_else(|| compute().inspect(|value| self.put(value)), Ok)
     }
 }

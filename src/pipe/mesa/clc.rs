@@ -20,8 +20,14 @@ const BEYOND_CLC: [(Features, &str); 7] = [
     (Features::INT64_ATOMICS, "cl_khr_int64_extended_atomics"),
     (Features::ORDERED_ATOMICS, "__opencl_c_atomic_order_acq_rel"),
     (Features::ORDERED_ATOMICS, "__opencl_c_atomic_scope_device"),
-    (Features::PROGRAM_GLOBALS, "__opencl_c_program_scope_global_variables"),
-    (Features::GROUP_COLLECTIVES, "__opencl_c_work_group_collective_functions"),
+    (
+        Features::PROGRAM_GLOBALS,
+        "__opencl_c_program_scope_global_variables",
+    ),
+    (
+        Features::GROUP_COLLECTIVES,
+        "__opencl_c_work_group_collective_functions",
+    ),
 ];
 
 /// Runs `call` with a logger that appends to `log`.
@@ -30,7 +36,11 @@ pub(super) fn with_logger<R>(log: &mut String, call: impl FnOnce(&sys::clc_logge
         // SAFETY: `log` is the string borrowed below, and clc passes a C string.
         unsafe { (*log.cast::<String>()).push_str(&string(message)) }
     }
-    call(&sys::clc_logger { priv_: ptr::from_mut(log).cast(), error: Some(append), warning: Some(append) })
+    call(&sys::clc_logger {
+        priv_: ptr::from_mut(log).cast(),
+        error: Some(append),
+        warning: Some(append),
+    })
 }
 
 /// Runs `call` with a logger, and gives what was logged as the error if it returns `None`.
@@ -41,11 +51,16 @@ pub(super) fn logged<R>(call: impl FnOnce(&sys::clc_logger) -> Option<R>) -> Res
 
 /// A view of a module, for as long as the module is borrowed. clc never writes through it.
 pub(super) fn binary(spirv: &Spirv) -> sys::clc_binary {
-    sys::clc_binary { data: spirv.bytes().as_ptr().cast_mut().cast(), size: spirv.bytes().len() }
+    sys::clc_binary {
+        data: spirv.bytes().as_ptr().cast_mut().cast(),
+        size: spirv.bytes().len(),
+    }
 }
 
 /// Runs a call that fills a `clc_binary` if it succeeds.
-fn produce(call: impl FnOnce(&sys::clc_logger, &mut sys::clc_binary) -> bool) -> Result<(Spirv, String), String> {
+fn produce(
+    call: impl FnOnce(&sys::clc_logger, &mut sys::clc_binary) -> bool,
+) -> Result<(Spirv, String), String> {
     let (mut log, mut out) = (String::new(), sys::clc_binary::default());
     if !with_logger(&mut log, |logger| call(logger, &mut out)) {
         return Err(log);
@@ -66,23 +81,61 @@ pub(super) struct Compiled {
 }
 
 pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled, String> {
-    let c_string =
-        |bytes: &[u8]| CString::new(bytes).map_err(|_| "a source, header or option holds a NUL\n".to_string());
-    let named = |name: &CString, value: &CString| sys::clc_named_value { name: name.as_ptr(), value: value.as_ptr() };
+    let c_string = |bytes: &[u8]| {
+        CString::new(bytes).map_err(|_| "a source, header or option holds a NUL\n".to_string())
+    };
+    let named = |name: &CString, value: &CString| sys::clc_named_value {
+        name: name.as_ptr(),
+        value: value.as_ptr(),
+    };
     let (name, text) = (c_string(SOURCE_NAME.as_bytes())?, c_string(source.text)?);
-    let beyond_clc = BEYOND_CLC.into_iter().filter(|row| source.features.contains(row.0)).map(|row| row.1);
-    let macros: String = beyond_clc.clone().map(|name| ["#define ", name, " 1\n"].concat()).collect();
-    let intel = if source.features.contains(Features::INTEL_SUBGROUPS) { INTEL_SUBGROUPS } else { &[] };
-    let prelude = [PRELUDE, intel, b"#if __OPENCL_C_VERSION__ >= 300\n", macros.as_bytes(), b"#endif\n"].concat();
-    let headers = source.headers.iter().map(|(name, text)| (name.as_str(), &**text)).chain([(PRELUDE_NAME, &*prelude)]);
+    let beyond_clc = BEYOND_CLC
+        .into_iter()
+        .filter(|row| source.features.contains(row.0))
+        .map(|row| row.1);
+    let macros: String = beyond_clc
+        .clone()
+        .map(|name| ["#define ", name, " 1\n"].concat())
+        .collect();
+    let intel = if source.features.contains(Features::INTEL_SUBGROUPS) {
+        INTEL_SUBGROUPS
+    } else {
+        &[]
+    };
+    let prelude = [
+        PRELUDE,
+        intel,
+        b"#if __OPENCL_C_VERSION__ >= 300\n",
+        macros.as_bytes(),
+        b"#endif\n",
+    ]
+    .concat();
+    let headers = source
+        .headers
+        .iter()
+        .map(|(name, text)| (name.as_str(), &**text))
+        .chain([(PRELUDE_NAME, &*prelude)]);
     let headers = headers.map(|(name, text)| Ok((c_string(name.as_bytes())?, c_string(text)?)));
     let headers = headers.collect::<Result<Vec<_>, String>>()?;
-    let options = ["-include", PRELUDE_NAME, "-add-plugin", "trefoil", "-add-plugin", "trefoil-limits"].into_iter();
+    let options = [
+        "-include",
+        PRELUDE_NAME,
+        "-add-plugin",
+        "trefoil",
+        "-add-plugin",
+        "trefoil-limits",
+    ]
+    .into_iter();
     let options = options.chain(beyond_clc.flat_map(|name| ["-plugin-arg-trefoil", name]));
     let options = options.chain(source.options.iter().map(String::as_str));
-    let options = options.map(|option| c_string(option.as_bytes())).collect::<Result<Vec<_>, _>>()?;
+    let options = options
+        .map(|option| c_string(option.as_bytes()))
+        .collect::<Result<Vec<_>, _>>()?;
 
-    let raw_headers: Vec<_> = headers.iter().map(|(name, text)| named(name, text)).collect();
+    let raw_headers: Vec<_> = headers
+        .iter()
+        .map(|(name, text)| named(name, text))
+        .collect();
     let raw_options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
     let extensions = [
         c"SPV_KHR_bit_instructions".as_ptr(),
@@ -109,14 +162,20 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
     // destroyed only after they are read.
     unsafe {
         let dependencies = sys::_mesa_pointer_set_create(ptr::null_mut());
-        let result = produce(|logger, out| sys::trefoil_clc_compile(&args, logger, out, dependencies));
+        let result =
+            produce(|logger, out| sys::trefoil_clc_compile(&args, logger, out, dependencies));
         let next = |&entry: &*mut sys::set_entry| {
             Some(sys::_mesa_set_next_entry(dependencies, entry)).filter(|e| !e.is_null())
         };
-        let mut paths = std::iter::successors(next(&ptr::null_mut()), next).map(|entry| string((*entry).key.cast()));
+        let mut paths = std::iter::successors(next(&ptr::null_mut()), next)
+            .map(|entry| string((*entry).key.cast()));
         let read_files = paths.any(|path| !is_built_in(&path));
         sys::_mesa_set_destroy(dependencies, None);
-        result.map(|(spirv, warnings)| Compiled { spirv, warnings, read_files })
+        result.map(|(spirv, warnings)| Compiled {
+            spirv,
+            warnings,
+            read_files,
+        })
     }
 }
 
@@ -162,7 +221,8 @@ pub(super) fn link(objects: &[Spirv], library: bool) -> Result<Spirv, String> {
         create_library: library.into(),
     };
     // SAFETY: the objects outlive the call.
-    produce(|logger, out| unsafe { sys::trefoil_clc_link(&args, logger, out) }).map(|(spirv, _)| spirv)
+    produce(|logger, out| unsafe { sys::trefoil_clc_link(&args, logger, out) })
+        .map(|(spirv, _)| spirv)
 }
 
 pub(super) fn validate(spirv: &Spirv) -> Result<(), String> {

@@ -27,20 +27,27 @@ pub(super) struct MesaCompiler {
 impl MesaCompiler {
     pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks, settings: &Settings) -> Self {
         // SAFETY: nothing else uses the screen yet.
-        let fuses_doubles = unsafe { sys::trefoil_keep_fma(screen.as_ptr(), quirks.splits_host_fma) };
+        let fuses_doubles =
+            unsafe { sys::trefoil_keep_fma(screen.as_ptr(), quirks.splits_host_fma) };
         // SAFETY: it only reads the host's features.
-        let misrounds_doubles =
-            caps.device_type == DeviceType::Cpu && !unsafe { sys::trefoil_gallivm_rounds_doubles() };
+        let misrounds_doubles = caps.device_type == DeviceType::Cpu
+            && !unsafe { sys::trefoil_gallivm_rounds_doubles() };
         // The NIR depends on the driver's options, which may follow the version below the driver.
         let choices = [fuses_doubles, misrounds_doubles, settings.no_quirks];
         // SAFETY: it only reads the screen.
         let private_size = unsafe { sys::trefoil_max_private_size(screen.as_ptr()) };
-        let device_name =
-            format!("{} {:02x?} {choices:?} {private_size}", caps.name, caps.driver_uuid.unwrap_or_default());
+        let device_name = format!(
+            "{} {:02x?} {choices:?} {private_size}",
+            caps.name,
+            caps.driver_uuid.unwrap_or_default()
+        );
         Self {
             screen,
             device_name,
-            quirks: Quirks { misrounds_doubles, ..quirks },
+            quirks: Quirks {
+                misrounds_doubles,
+                ..quirks
+            },
             target: rewrite::Target {
                 address_bits: caps.abi.address_bits,
                 max_threads_per_block: caps.max_threads_per_block,
@@ -53,13 +60,19 @@ impl MesaCompiler {
     }
 
     fn cache(&self) -> &DiskCache {
-        self.cache.get_or_init(|| DiskCache::open(&self.device_name))
+        self.cache
+            .get_or_init(|| DiskCache::open(&self.device_name))
     }
 
     fn rewrite(&self, spirv: &Spirv) -> Result<(Spirv, Module), String> {
         rewrite::for_translation(spirv, self.target, |module, text| {
             let features = Features::INT64 | Features::FP16 | Features::FP64;
-            let source = Source { text: text.as_bytes(), headers: &[], options: &[], features };
+            let source = Source {
+                text: text.as_bytes(),
+                headers: &[],
+                options: &[],
+                features,
+            };
             clc::link(&[module, self.compile(&source, &mut String::new())?], false)
         })
     }
@@ -83,17 +96,28 @@ impl MesaCompiler {
 /// Whether compiling the same text again could give another result, even with no file included.
 fn is_volatile(source: &Source<'_>) -> bool {
     let headers = source.headers.iter().map(|header| &*header.1);
-    let mut texts =
-        [source.text].into_iter().chain(headers).chain(source.options.iter().map(|option| option.as_bytes()));
+    let mut texts = [source.text]
+        .into_iter()
+        .chain(headers)
+        .chain(source.options.iter().map(|option| option.as_bytes()));
     texts.any(|text| {
-        ["__has_include", "__DATE__", "__TIME"].iter().any(|word| String::from_utf8_lossy(text).contains(word))
+        ["__has_include", "__DATE__", "__TIME"]
+            .iter()
+            .any(|word| String::from_utf8_lossy(text).contains(word))
     })
 }
 
 impl Compiler for MesaCompiler {
     fn compile(&self, source: &Source<'_>, log: &mut String) -> Result<Spirv, String> {
-        let entry =
-            self.cache().entry(&("compile", source.headers, source.options, source.features.bits()), source.text);
+        let entry = self.cache().entry(
+            &(
+                "compile",
+                source.headers,
+                source.options,
+                source.features.bits(),
+            ),
+            source.text,
+        );
         if let Some((words, warnings)) = entry.get::<(Vec<u32>, String)>() {
             log.push_str(&warnings);
             return Ok(Spirv::new(&words));
@@ -115,46 +139,67 @@ impl Compiler for MesaCompiler {
 
     fn link(&self, objects: &[Spirv], library: bool) -> Result<Spirv, String> {
         let lengths: Vec<usize> = objects.iter().map(|object| object.words().len()).collect();
-        let bytes = objects.iter().map(Spirv::bytes).collect::<Vec<_>>().concat();
-        let words = self.cache().entry(&("link", library, lengths), &bytes).get_or_compute(|| {
-            objects.iter().try_for_each(rewrite::check_nesting)?;
-            exports::check_consistent(objects)?;
-            let objects: Vec<_> = objects.iter().map(legacy::modernize).collect();
-            guarded(|| clc::link(&objects, library)).map(|linked| linked.words().to_vec())
-        });
+        let bytes = objects
+            .iter()
+            .map(Spirv::bytes)
+            .collect::<Vec<_>>()
+            .concat();
+        let words = self
+            .cache()
+            .entry(&("link", library, lengths), &bytes)
+            .get_or_compute(|| {
+                objects.iter().try_for_each(rewrite::check_nesting)?;
+                exports::check_consistent(objects)?;
+                let objects: Vec<_> = objects.iter().map(legacy::modernize).collect();
+                guarded(|| clc::link(&objects, library)).map(|linked| linked.words().to_vec())
+            });
         words.map(|words| Spirv::new(&words))
     }
 
     fn inspect(&self, spirv: &Spirv) -> Result<Module, String> {
-        self.cache().entry(&"inspect", spirv.bytes()).get_or_compute(|| {
-            guarded(|| {
-                let (rewritten, module) = self.rewrite(spirv)?;
-                Ok(Module { kernels: describe::kernels(spirv, |kernel| self.translate(&rewritten, kernel))?, ..module })
+        self.cache()
+            .entry(&"inspect", spirv.bytes())
+            .get_or_compute(|| {
+                guarded(|| {
+                    let (rewritten, module) = self.rewrite(spirv)?;
+                    Ok(Module {
+                        kernels: describe::kernels(spirv, |kernel| {
+                            self.translate(&rewritten, kernel)
+                        })?,
+                        ..module
+                    })
+                })
             })
-        })
     }
 
-    fn lower(&self, spirv: &Spirv, kernel: &Arc<Signature>, variant: &Variant) -> Result<Shader, String> {
+    fn lower(
+        &self,
+        spirv: &Spirv,
+        kernel: &Arc<Signature>,
+        variant: &Variant,
+    ) -> Result<Shader, String> {
         let dump = Dump::of(&self.dump, &kernel.name, variant);
         let compile = || {
             guarded(|| {
-                dump.iter().for_each(|dump| dump.stage(DumpStage::Spirv, || clc::disassemble(spirv)));
-                self.translate(&self.rewrite(spirv)?.0, &kernel.name)?.compile(
-                    kernel,
-                    variant,
-                    self.quirks,
-                    dump.as_ref(),
-                )
+                dump.iter()
+                    .for_each(|dump| dump.stage(DumpStage::Spirv, || clc::disassemble(spirv)));
+                self.translate(&self.rewrite(spirv)?.0, &kernel.name)?
+                    .compile(kernel, variant, self.quirks, dump.as_ref())
             })
         };
         match dump {
             // The cache holds only the last stage.
             Some(_) => compile(),
-            None => self.cache().entry(&("lower", &kernel.name, variant), spirv.bytes()).get_or_compute(compile),
+            None => self
+                .cache()
+                .entry(&("lower", &kernel.name, variant), spirv.bytes())
+                .get_or_compute(compile),
         }
     }
 
     fn disassemble(&self, shader: &Shader) -> String {
-        Nir::deserialize(&self.screen, &shader.code, 0).map(|mut nir| nir.print()).unwrap_or_default()
+        Nir::deserialize(&self.screen, &shader.code, 0)
+            .map(|mut nir| nir.print())
+            .unwrap_or_default()
     }
 }

@@ -92,7 +92,10 @@ impl MesaContext {
         // SAFETY: the context is new, so the driver is not changing it.
         let missing = missing(unsafe { context.raw.as_ref() });
         if !missing.is_empty() {
-            return Err(PipeError::Failed(format!("the driver lacks {}", missing.join(", "))));
+            return Err(PipeError::Failed(format!(
+                "the driver lacks {}",
+                missing.join(", ")
+            )));
         }
         Ok(context)
     }
@@ -108,7 +111,10 @@ impl MesaContext {
     }
 
     fn object<T>(&self, raw: *mut T, hook: &'static str) -> PipeResult<Object> {
-        Ok(Object { raw: NonNull::new(raw.cast()).ok_or(PipeError::OutOfMemory(hook))?, context: self.serial })
+        Ok(Object {
+            raw: NonNull::new(raw.cast()).ok_or(PipeError::OutOfMemory(hook))?,
+            context: self.serial,
+        })
     }
 
     /// Panics unless this context made the object.
@@ -122,7 +128,9 @@ impl MesaContext {
     }
 
     fn buffer<'a>(&self, resource: &'a Resource) -> &'a MesaResource {
-        Some(self.resource(resource)).filter(|resource| resource.is_buffer()).expect("a texture in place of a buffer")
+        Some(self.resource(resource))
+            .filter(|resource| resource.is_buffer())
+            .expect("a texture in place of a buffer")
     }
 
     fn gather<'a>(&mut self, objects: impl Iterator<Item = &'a Object>) {
@@ -145,12 +153,30 @@ impl MesaContext {
         // SAFETY: the box lies within the resource, and a transfer is valid until it is unmapped.
         unsafe {
             let (name, bytes) = match resource.is_buffer() {
-                true => {
-                    ("buffer_map", hook!(self.pipe(), buffer_map, resource.as_ptr(), 0, usage, &area, &mut transfer))
-                }
-                false => {
-                    ("texture_map", hook!(self.pipe(), texture_map, resource.as_ptr(), 0, usage, &area, &mut transfer))
-                }
+                true => (
+                    "buffer_map",
+                    hook!(
+                        self.pipe(),
+                        buffer_map,
+                        resource.as_ptr(),
+                        0,
+                        usage,
+                        &area,
+                        &mut transfer
+                    ),
+                ),
+                false => (
+                    "texture_map",
+                    hook!(
+                        self.pipe(),
+                        texture_map,
+                        resource.as_ptr(),
+                        0,
+                        usage,
+                        &area,
+                        &mut transfer
+                    ),
+                ),
             };
             if bytes.is_null() {
                 return Err(PipeError::OutOfMemory(name));
@@ -177,18 +203,34 @@ impl Drop for MesaContext {
 impl PipeContext for MesaContext {
     fn label(&mut self, _call: &'static str) {}
 
-    fn create_compute_state(&mut self, shader: &Arc<Shader>, static_shared_mem: u32) -> PipeResult<ComputeState> {
+    fn create_compute_state(
+        &mut self,
+        shader: &Arc<Shader>,
+        static_shared_mem: u32,
+    ) -> PipeResult<ComputeState> {
         check_running()?;
         let nir = Nir::deserialize(&self.screen, &shader.code, static_shared_mem);
-        let prog = nir.ok_or(PipeError::OutOfMemory("nir_deserialize"))?.into_raw().cast_const().cast();
-        let state = sys::pipe_compute_state { ir_type: sys::PIPE_SHADER_IR_NIR, prog, static_shared_mem };
+        let prog = nir
+            .ok_or(PipeError::OutOfMemory("nir_deserialize"))?
+            .into_raw()
+            .cast_const()
+            .cast();
+        let state = sys::pipe_compute_state {
+            ir_type: sys::PIPE_SHADER_IR_NIR,
+            prog,
+            static_shared_mem,
+        };
         // SAFETY: the driver takes the NIR, which was given up above.
         let raw = unsafe { hook!(self.pipe(), create_compute_state, &state) };
-        self.object(raw, "create_compute_state").map(ComputeState::new)
+        self.object(raw, "create_compute_state")
+            .map(ComputeState::new)
     }
 
     fn bind_compute_state(&mut self, state: Option<&ComputeState>) {
-        assert_eq!(self.globals, 0, "llvmpipe keeps globals in the compute state, so they are unbound first");
+        assert_eq!(
+            self.globals, 0,
+            "llvmpipe keeps globals in the compute state, so they are unbound first"
+        );
         self.has_compute_state = state.is_some();
         let raw = state.map_or(ptr::null_mut(), |state| self.raw_of(state.get()));
         // SAFETY: the state is null or this context's.
@@ -203,9 +245,26 @@ impl PipeContext for MesaContext {
     fn get_compute_state_info(&mut self, state: &ComputeState) -> ComputeStateInfo {
         let mut info = sys::pipe_compute_state_object_info::default();
         // SAFETY: the state is this context's.
-        unsafe { hook!(self.pipe(), get_compute_state_info, self.raw_of(state.get()), &mut info) };
-        let sys::pipe_compute_state_object_info { max_threads, preferred_simd_size, simd_sizes, private_memory } = info;
-        ComputeStateInfo { max_threads, preferred_simd_size, simd_sizes, private_memory }
+        unsafe {
+            hook!(
+                self.pipe(),
+                get_compute_state_info,
+                self.raw_of(state.get()),
+                &mut info
+            )
+        };
+        let sys::pipe_compute_state_object_info {
+            max_threads,
+            preferred_simd_size,
+            simd_sizes,
+            private_memory,
+        } = info;
+        ComputeStateInfo {
+            max_threads,
+            preferred_simd_size,
+            simd_sizes,
+            private_memory,
+        }
     }
 
     fn get_compute_state_subgroup_size(&mut self, state: &ComputeState, block: [u32; 3]) -> u32 {
@@ -219,17 +278,35 @@ impl PipeContext for MesaContext {
 
     fn create_sampler_state(&mut self, sampler: Sampler) -> PipeResult<SamplerState> {
         // SAFETY: the driver copies the description.
-        let raw = unsafe { hook!(self.pipe(), create_sampler_state, &state::sampler_state(sampler)) };
-        self.object(raw, "create_sampler_state").map(SamplerState::new)
+        let raw = unsafe {
+            hook!(
+                self.pipe(),
+                create_sampler_state,
+                &state::sampler_state(sampler)
+            )
+        };
+        self.object(raw, "create_sampler_state")
+            .map(SamplerState::new)
     }
 
     fn bind_sampler_states(&mut self, states: &[&SamplerState]) {
         assert!(states.len() <= sys::PIPE_MAX_SAMPLERS as usize);
         self.gather(states.iter().map(|state| state.get()));
-        let count = states.len().max(std::mem::replace(&mut self.samplers, states.len()));
+        let count = states
+            .len()
+            .max(std::mem::replace(&mut self.samplers, states.len()));
         self.pointers.resize(count, ptr::null_mut());
         // SAFETY: there are `count` states, each null or this context's.
-        unsafe { hook!(self.pipe(), bind_sampler_states, COMPUTE, 0, count as u32, self.pointers.as_mut_ptr()) }
+        unsafe {
+            hook!(
+                self.pipe(),
+                bind_sampler_states,
+                COMPUTE,
+                0,
+                count as u32,
+                self.pointers.as_mut_ptr()
+            )
+        }
     }
 
     fn delete_sampler_state(&mut self, state: SamplerState) {
@@ -241,43 +318,103 @@ impl PipeContext for MesaContext {
         let resource = self.resource(&view.resource);
         let template = state::sampler_view(view, resource);
         // SAFETY: the template lies within the resource, to which the view takes a reference.
-        let raw = unsafe { hook!(self.pipe(), create_sampler_view, resource.as_ptr(), &template) };
-        self.object(raw, "create_sampler_view").map(SamplerView::new)
+        let raw = unsafe {
+            hook!(
+                self.pipe(),
+                create_sampler_view,
+                resource.as_ptr(),
+                &template
+            )
+        };
+        self.object(raw, "create_sampler_view")
+            .map(SamplerView::new)
     }
 
     fn set_sampler_views(&mut self, views: &[&SamplerView]) {
         assert!(views.len() <= sys::PIPE_MAX_SHADER_SAMPLER_VIEWS as usize);
         self.gather(views.iter().map(|view| view.get()));
-        let stale = std::mem::replace(&mut self.sampler_views, views.len()).saturating_sub(views.len());
-        let raw = if views.is_empty() { ptr::null_mut() } else { self.pointers.as_mut_ptr().cast() };
+        let stale =
+            std::mem::replace(&mut self.sampler_views, views.len()).saturating_sub(views.len());
+        let raw = if views.is_empty() {
+            ptr::null_mut()
+        } else {
+            self.pointers.as_mut_ptr().cast()
+        };
         // SAFETY: each view is this context's, and the stale slots were bound.
-        unsafe { hook!(self.pipe(), set_sampler_views, COMPUTE, 0, views.len() as u32, stale as u32, raw) }
+        unsafe {
+            hook!(
+                self.pipe(),
+                set_sampler_views,
+                COMPUTE,
+                0,
+                views.len() as u32,
+                stale as u32,
+                raw
+            )
+        }
     }
 
     fn sampler_view_release(&mut self, view: SamplerView) {
         // SAFETY: the view is this context's, and is consumed.
-        unsafe { hook!(self.pipe(), sampler_view_release, self.raw_of(view.get()).cast()) }
+        unsafe {
+            hook!(
+                self.pipe(),
+                sampler_view_release,
+                self.raw_of(view.get()).cast()
+            )
+        }
     }
 
     fn set_shader_images(&mut self, images: &[(View, Access)]) {
         assert!(images.len() <= sys::PIPE_MAX_SHADER_IMAGES as usize);
         self.image_views.clear();
         for (view, access) in images {
-            self.image_views.push(state::image_view(view, self.resource(&view.resource), *access));
+            self.image_views.push(state::image_view(
+                view,
+                self.resource(&view.resource),
+                *access,
+            ));
         }
         let stale = std::mem::replace(&mut self.images, images.len()).saturating_sub(images.len());
-        let raw = if images.is_empty() { ptr::null() } else { self.image_views.as_ptr() };
+        let raw = if images.is_empty() {
+            ptr::null()
+        } else {
+            self.image_views.as_ptr()
+        };
         // SAFETY: each view lies within its resource, to which the driver takes a reference.
-        unsafe { hook!(self.pipe(), set_shader_images, COMPUTE, 0, images.len() as u32, stale as u32, raw) }
+        unsafe {
+            hook!(
+                self.pipe(),
+                set_shader_images,
+                COMPUTE,
+                0,
+                images.len() as u32,
+                stale as u32,
+                raw
+            )
+        }
     }
 
-    fn set_global_binding(&mut self, resources: &[Resource], handles: &mut [u64]) -> PipeResult<()> {
+    fn set_global_binding(
+        &mut self,
+        resources: &[Resource],
+        handles: &mut [u64],
+    ) -> PipeResult<()> {
         assert!(self.has_compute_state && resources.len() == handles.len());
         // zink ties a buffer to the batch that used it only when its slot is cleared.
         let bound = std::mem::replace(&mut self.globals, resources.len());
         if bound > 0 {
             // SAFETY: null arrays unbind, and these slots were bound.
-            unsafe { hook!(self.pipe(), set_global_binding, 0, bound as u32, ptr::null_mut(), ptr::null_mut()) }
+            unsafe {
+                hook!(
+                    self.pipe(),
+                    set_global_binding,
+                    0,
+                    bound as u32,
+                    ptr::null_mut(),
+                    ptr::null_mut()
+                )
+            }
         }
         if resources.is_empty() {
             return Ok(());
@@ -287,15 +424,32 @@ impl PipeContext for MesaContext {
         for resource in resources {
             self.pointers.push(self.buffer(resource).as_ptr().cast());
         }
-        self.pointers.extend(handles.iter_mut().map(|handle| ptr::from_mut(handle).cast()));
+        self.pointers.extend(
+            handles
+                .iter_mut()
+                .map(|handle| ptr::from_mut(handle).cast()),
+        );
         let (raw, slots) = self.pointers.split_at_mut(resources.len());
         let (raw, slots) = (raw.as_mut_ptr().cast(), slots.as_mut_ptr().cast());
         // SAFETY: there is a handle for each buffer, wide enough for any address.
-        unsafe { hook!(self.pipe(), set_global_binding, 0, resources.len() as u32, raw, slots) };
+        unsafe {
+            hook!(
+                self.pipe(),
+                set_global_binding,
+                0,
+                resources.len() as u32,
+                raw,
+                slots
+            )
+        };
         Ok(())
     }
 
-    fn set_constant_buffer(&mut self, index: u32, buffer: Option<ConstantBuffer<'_>>) -> PipeResult<()> {
+    fn set_constant_buffer(
+        &mut self,
+        index: u32,
+        buffer: Option<ConstantBuffer<'_>>,
+    ) -> PipeResult<()> {
         assert!(index < sys::PIPE_MAX_CONSTANT_BUFFERS);
         if let (0, Some(live)) = (index, &mut self.live_blob) {
             if matches!(buffer, Some(ConstantBuffer::User(bytes)) if live.set(bytes)) {
@@ -305,7 +459,15 @@ impl PipeContext for MesaContext {
         }
         match buffer {
             // SAFETY: null unbinds.
-            None => unsafe { hook!(self.pipe(), set_constant_buffer, COMPUTE, index, ptr::null()) },
+            None => unsafe {
+                hook!(
+                    self.pipe(),
+                    set_constant_buffer,
+                    COMPUTE,
+                    index,
+                    ptr::null()
+                )
+            },
             Some(ConstantBuffer::User(mut bytes)) if index == 0 => {
                 // SAFETY: a screen's caps never change.
                 if !unsafe { (*self.screen.as_ptr()).caps.prefer_real_buffer_in_constbuf0 } {
@@ -314,13 +476,20 @@ impl PipeContext for MesaContext {
                 }
                 // SAFETY: the bytes are uploaded before it returns, or else are ours until the next binding.
                 if !unsafe {
-                    sys::trefoil_set_user_constants(self.pipe(), index, bytes.as_ptr().cast(), bytes.len() as u32)
+                    sys::trefoil_set_user_constants(
+                        self.pipe(),
+                        index,
+                        bytes.as_ptr().cast(),
+                        bytes.len() as u32,
+                    )
                 } {
                     return Err(PipeError::OutOfMemory("const_uploader"));
                 }
             }
             Some(_) => {
-                return Err(PipeError::Failed("Mesa's drivers take constant buffers as global memory".into()));
+                return Err(PipeError::Failed(
+                    "Mesa's drivers take constant buffers as global memory".into(),
+                ));
             }
         }
         Ok(())
@@ -328,8 +497,19 @@ impl PipeContext for MesaContext {
 
     fn launch_grid(&mut self, info: &GridInfo) -> PipeResult<()> {
         assert!(self.has_compute_state);
-        let GridInfo { work_dim, block, grid, variable_shared_mem } = *info;
-        let info = sys::pipe_grid_info { work_dim, block, grid, variable_shared_mem, ..Default::default() };
+        let GridInfo {
+            work_dim,
+            block,
+            grid,
+            variable_shared_mem,
+        } = *info;
+        let info = sys::pipe_grid_info {
+            work_dim,
+            block,
+            grid,
+            variable_shared_mem,
+            ..Default::default()
+        };
         // SAFETY: a compute state is bound, and the description holds no pointers.
         unsafe { hook!(self.pipe(), launch_grid, &info) };
         Ok(())
@@ -342,27 +522,63 @@ impl PipeContext for MesaContext {
 
     fn buffer_subdata(&mut self, buffer: &Resource, offset: u32, data: &[u8]) -> PipeResult<()> {
         let buffer = self.buffer(buffer);
-        let size = buffer.pipe_box(Region::bytes(offset, data.len() as u32)).width as u32;
+        let size = buffer
+            .pipe_box(Region::bytes(offset, data.len() as u32))
+            .width as u32;
         // SAFETY: the range lies within the buffer, and the bytes are copied before it returns.
         unsafe {
-            hook!(self.pipe(), buffer_subdata, buffer.as_ptr(), sys::PIPE_MAP_WRITE, offset, size, data.as_ptr().cast())
+            hook!(
+                self.pipe(),
+                buffer_subdata,
+                buffer.as_ptr(),
+                sys::PIPE_MAP_WRITE,
+                offset,
+                size,
+                data.as_ptr().cast()
+            )
         };
         Ok(())
     }
 
-    fn texture_subdata(&mut self, resource: &Resource, region: Region, data: Mapping<&[u8]>) -> PipeResult<()> {
+    fn texture_subdata(
+        &mut self,
+        resource: &Resource,
+        region: Region,
+        data: Mapping<&[u8]>,
+    ) -> PipeResult<()> {
         let texture = self.resource(resource);
-        let (area, bytes, [row, layer]) = (texture.pipe_box(region), data.bytes.as_ptr().cast(), data.strides);
-        assert!(!texture.is_buffer() && data.bytes.len() >= texture.span(region.extent, data.strides));
+        let (area, bytes, [row, layer]) = (
+            texture.pipe_box(region),
+            data.bytes.as_ptr().cast(),
+            data.strides,
+        );
+        assert!(
+            !texture.is_buffer() && data.bytes.len() >= texture.span(region.extent, data.strides)
+        );
         if row > i32::MAX as usize {
             // Drivers keep a row's stride in 32 bits, so such rows go one by one.
-            let Region { origin: [x, y, z], extent: [width, height, depth] } = region;
+            let Region {
+                origin: [x, y, z],
+                extent: [width, height, depth],
+            } = region;
             let tight = width as usize * texture.pixel_size();
-            return (0..depth).flat_map(|k| (0..height).map(move |j| (j, k))).try_for_each(|(j, k)| {
-                let bytes = &data.bytes[j as usize * row + k as usize * layer..];
-                let one = Region { origin: [x, y + j, z + k], extent: [width, 1, 1] };
-                self.texture_subdata(resource, one, Mapping { bytes, strides: [tight; 2] })
-            });
+            return (0..depth)
+                .flat_map(|k| (0..height).map(move |j| (j, k)))
+                .try_for_each(|(j, k)| {
+                    let bytes = &data.bytes[j as usize * row + k as usize * layer..];
+                    let one = Region {
+                        origin: [x, y + j, z + k],
+                        extent: [width, 1, 1],
+                    };
+                    self.texture_subdata(
+                        resource,
+                        one,
+                        Mapping {
+                            bytes,
+                            strides: [tight; 2],
+                        },
+                    )
+                });
         }
         // SAFETY: the box lies within both the texture and the data, which is copied before it returns.
         unsafe {
@@ -387,10 +603,18 @@ impl PipeContext for MesaContext {
         region: Region,
         read: &mut dyn FnMut(Mapping<&[u8]>),
     ) -> PipeResult<()> {
-        self.map(resource, region, sys::PIPE_MAP_READ, |start, len, strides| {
-            // SAFETY: the driver mapped these bytes, and the slice ends with this closure.
-            read(Mapping { bytes: unsafe { std::slice::from_raw_parts(start, len) }, strides });
-        })
+        self.map(
+            resource,
+            region,
+            sys::PIPE_MAP_READ,
+            |start, len, strides| {
+                // SAFETY: the driver mapped these bytes, and the slice ends with this closure.
+                read(Mapping {
+                    bytes: unsafe { std::slice::from_raw_parts(start, len) },
+                    strides,
+                });
+            },
+        )
     }
 
     fn map_write(
@@ -399,33 +623,69 @@ impl PipeContext for MesaContext {
         region: Region,
         write: &mut dyn FnMut(Mapping<&mut [u8]>),
     ) -> PipeResult<()> {
-        self.map(resource, region, sys::PIPE_MAP_READ | sys::PIPE_MAP_WRITE, |start, len, strides| {
-            // SAFETY: the driver mapped these bytes for writing, and the slice ends with this closure.
-            write(Mapping { bytes: unsafe { std::slice::from_raw_parts_mut(start, len) }, strides });
-        })
+        self.map(
+            resource,
+            region,
+            sys::PIPE_MAP_READ | sys::PIPE_MAP_WRITE,
+            |start, len, strides| {
+                // SAFETY: the driver mapped these bytes for writing, and the slice ends with this closure.
+                write(Mapping {
+                    bytes: unsafe { std::slice::from_raw_parts_mut(start, len) },
+                    strides,
+                });
+            },
+        )
     }
 
-    fn clear_buffer(&mut self, buffer: &Resource, offset: u32, size: u32, pattern: &[u8]) -> PipeResult<()> {
+    fn clear_buffer(
+        &mut self,
+        buffer: &Resource,
+        offset: u32,
+        size: u32,
+        pattern: &[u8],
+    ) -> PipeResult<()> {
         let buffer = self.buffer(buffer);
         buffer.pipe_box(Region::bytes(offset, size));
         assert!(size as usize % pattern.len() == 0);
         let value = aligned(pattern);
         // SAFETY: the range lies within the buffer, and is a whole number of patterns.
         unsafe {
-            let clear = (*self.pipe()).clear_buffer.unwrap_or(sys::u_default_clear_buffer);
-            clear(self.pipe(), buffer.as_ptr(), offset, size, value.as_ptr().cast(), pattern.len() as i32);
+            let clear = (*self.pipe())
+                .clear_buffer
+                .unwrap_or(sys::u_default_clear_buffer);
+            clear(
+                self.pipe(),
+                buffer.as_ptr(),
+                offset,
+                size,
+                value.as_ptr().cast(),
+                pattern.len() as i32,
+            );
         }
         Ok(())
     }
 
-    fn clear_texture(&mut self, texture: &Resource, region: Region, pixel: &[u8]) -> PipeResult<()> {
+    fn clear_texture(
+        &mut self,
+        texture: &Resource,
+        region: Region,
+        pixel: &[u8],
+    ) -> PipeResult<()> {
         let texture = self.resource(texture);
         assert!(!texture.is_buffer() && pixel.len() == texture.pixel_size());
         let (area, value) = (texture.pipe_box(region), aligned(pixel));
         // SAFETY: the box lies within the texture, and the value holds one of its pixels.
         unsafe {
-            let clear = (*self.pipe()).clear_texture.unwrap_or(sys::u_default_clear_texture);
-            clear(self.pipe(), texture.as_ptr(), 0, &area, value.as_ptr().cast());
+            let clear = (*self.pipe())
+                .clear_texture
+                .unwrap_or(sys::u_default_clear_texture);
+            clear(
+                self.pipe(),
+                texture.as_ptr(),
+                0,
+                &area,
+                value.as_ptr().cast(),
+            );
         }
         Ok(())
     }
@@ -442,15 +702,28 @@ impl PipeContext for MesaContext {
         to.pipe_box(Region { origin, ..region });
         // SAFETY: the box lies within both resources, which have one format.
         unsafe {
-            hook!(self.pipe(), resource_copy_region, to.as_ptr(), 0, x, y, z, from.as_ptr(), 0, &from.pipe_box(region))
+            hook!(
+                self.pipe(),
+                resource_copy_region,
+                to.as_ptr(),
+                0,
+                x,
+                y,
+                z,
+                from.as_ptr(),
+                0,
+                &from.pipe_box(region)
+            )
         };
         Ok(())
     }
 
     fn query_timestamp(&mut self) -> PipeResult<Query> {
         // SAFETY: the hook takes plain values.
-        let query =
-            self.object(unsafe { hook!(self.pipe(), create_query, sys::PIPE_QUERY_TIMESTAMP, 0) }, "create_query")?;
+        let query = self.object(
+            unsafe { hook!(self.pipe(), create_query, sys::PIPE_QUERY_TIMESTAMP, 0) },
+            "create_query",
+        )?;
         // SAFETY: the query is this context's, and a timestamp is ended without being begun. If
         // that fails, so does reading it.
         unsafe { hook!(self.pipe(), end_query, self.raw_of(&query).cast()) };
@@ -458,12 +731,17 @@ impl PipeContext for MesaContext {
     }
 
     fn get_query_result(&mut self, query: Query) -> PipeResult<u64> {
-        let (query, mut result) = (self.raw_of(query.get()).cast(), sys::pipe_query_result::default());
+        let (query, mut result) = (
+            self.raw_of(query.get()).cast(),
+            sys::pipe_query_result::default(),
+        );
         // SAFETY: the query is this context's and is consumed, and a timestamp's result is a u64.
         unsafe {
             let ready = hook!(self.pipe(), get_query_result, query, true, &mut result);
             hook!(self.pipe(), destroy_query, query);
-            ready.then_some(result.u64_).ok_or(PipeError::Failed("the driver gave no timestamp".into()))
+            ready
+                .then_some(result.u64_)
+                .ok_or(PipeError::Failed("the driver gave no timestamp".into()))
         }
     }
 
@@ -474,12 +752,19 @@ impl PipeContext for MesaContext {
         unsafe { hook!(self.pipe(), flush, &mut fence, 0) };
         let raw = NonNull::new(fence).ok_or(PipeError::OutOfMemory("flush"))?;
         // INVARIANT: flush gives a referenced fence.
-        Ok(Fence::new(MesaFence { raw, screen: self.screen.clone() }))
+        Ok(Fence::new(MesaFence {
+            raw,
+            screen: self.screen.clone(),
+        }))
     }
 
     fn get_device_reset_status(&mut self) -> PipeResult<()> {
         // SAFETY: the hook takes only the context.
-        match unsafe { (*self.pipe()).get_device_reset_status.map(|hook| hook(self.pipe())) } {
+        match unsafe {
+            (*self.pipe())
+                .get_device_reset_status
+                .map(|hook| hook(self.pipe()))
+        } {
             None | Some(sys::PIPE_NO_RESET) => Ok(()),
             Some(_) => Err(PipeError::DeviceLost),
         }

@@ -31,22 +31,33 @@ fn parameters(spirv: &Spirv) -> HashMap<String, Vec<Parameter>> {
             (OP_DECORATE, &[id, DECORATION_FUNC_PARAM_ATTR, ATTRIBUTE_SEXT]) => {
                 decorated.entry(id).or_default().signed = true
             }
-            (OP_DECORATE, &[id, DECORATION_ALIGNMENT, align]) => decorated.entry(id).or_default().align = Some(align),
+            (OP_DECORATE, &[id, DECORATION_ALIGNMENT, align]) => {
+                decorated.entry(id).or_default().align = Some(align)
+            }
             (OP_GROUP_DECORATE, &[group, ref ids @ ..]) => {
                 let group = decorated.get(&group).copied().unwrap_or_default();
                 for &id in ids {
                     let own = decorated.entry(id).or_default();
-                    *own = Parameter { signed: own.signed || group.signed, align: own.align.or(group.align) };
+                    *own = Parameter {
+                        signed: own.signed || group.signed,
+                        align: own.align.or(group.align),
+                    };
                 }
             }
             (OP_FUNCTION, &[_, id, ..]) => function = id,
             (OP_FUNCTION_PARAMETER, &[_, id]) => {
-                functions.entry(function).or_default().push(decorated.get(&id).copied().unwrap_or_default());
+                functions
+                    .entry(function)
+                    .or_default()
+                    .push(decorated.get(&id).copied().unwrap_or_default());
             }
             _ => {}
         }
     }
-    names.into_iter().map(|(name, id)| (name, functions.get(&id).cloned().unwrap_or_default())).collect()
+    names
+        .into_iter()
+        .map(|(name, id)| (name, functions.get(&id).cloned().unwrap_or_default()))
+        .collect()
 }
 
 /// # Invariants
@@ -68,7 +79,8 @@ pub(super) fn kernels(
     let parsed = clc::logged(|logger| {
         let mut parsed = sys::clc_parsed_spirv::default();
         // SAFETY: the module outlives the call.
-        unsafe { sys::trefoil_clc_parse(&clc::binary(spirv), logger, &mut parsed) }.then(|| Parsed(parsed))
+        unsafe { sys::trefoil_clc_parse(&clc::binary(spirv), logger, &mut parsed) }
+            .then(|| Parsed(parsed))
     })?;
     let parameters = parameters(spirv);
 
@@ -77,9 +89,14 @@ pub(super) fn kernels(
         let (name, args) = unsafe { (string(kernel.name), slice(kernel.args, kernel.num_args)) };
         let nir = translate(&name)?;
         let args = args.iter().enumerate().map(|(index, arg)| {
-            let parameter = parameters.get(&name).and_then(|list| list.get(index)).copied().unwrap_or_default();
-            let (layout, components) =
-                nir.arg_type(index).ok_or(format!("kernel {name} has lost argument {index}\n"))?;
+            let parameter = parameters
+                .get(&name)
+                .and_then(|list| list.get(index))
+                .copied()
+                .unwrap_or_default();
+            let (layout, components) = nir
+                .arg_type(index)
+                .ok_or(format!("kernel {name} has lost argument {index}\n"))?;
             let qualifier = |bit: u32| arg.type_qualifier & bit != 0;
             Ok(Arg {
                 // SAFETY: `parsed` owns the name.
@@ -96,10 +113,18 @@ pub(super) fn kernels(
         });
         let args = args.collect::<Result<_, String>>()?;
         let required_block = Some(kernel.local_size).filter(|size| !size.contains(&0));
-        Ok(Arc::new(Signature { name, args, required_block, attributes: attributes(kernel) }))
+        Ok(Arc::new(Signature {
+            name,
+            args,
+            required_block,
+            attributes: attributes(kernel),
+        }))
     };
     // SAFETY: `parsed` owns the kernels.
-    unsafe { slice(parsed.0.kernels, parsed.0.num_kernels as usize) }.iter().map(describe).collect()
+    unsafe { slice(parsed.0.kernels, parsed.0.num_kernels as usize) }
+        .iter()
+        .map(describe)
+        .collect()
 }
 
 fn kind(
@@ -117,7 +142,12 @@ fn kind(
         ArgKind::Image { target, access }
     };
     let value = |class| {
-        ArgKind::Value(ValueType { class, size: layout.size as usize, align: layout.align.max(1) as usize, components })
+        ArgKind::Value(ValueType {
+            class,
+            size: layout.size as usize,
+            align: layout.align.max(1) as usize,
+            components,
+        })
     };
     match (layout.arg_class, arg.address_qualifier) {
         (sys::TREFOIL_CLASS_SAMPLER, _) => ArgKind::Sampler,
@@ -129,24 +159,37 @@ fn kind(
         (sys::TREFOIL_CLASS_IMAGE_3D, _) => image(Target::Texture3d),
         (_, sys::CLC_KERNEL_ARG_ADDRESS_GLOBAL) => ArgKind::Global,
         (_, sys::CLC_KERNEL_ARG_ADDRESS_CONSTANT) => ArgKind::Constant,
-        (_, sys::CLC_KERNEL_ARG_ADDRESS_LOCAL) => {
-            ArgKind::Local { align: parameter.align.filter(|a| a.is_power_of_two()) }
-        }
+        (_, sys::CLC_KERNEL_ARG_ADDRESS_LOCAL) => ArgKind::Local {
+            align: parameter.align.filter(|a| a.is_power_of_two()),
+        },
         (sys::TREFOIL_CLASS_FLOAT, _) => value(ValueClass::Float),
         (sys::TREFOIL_CLASS_STRUCT, _) => value(ValueClass::Struct),
-        _ => value(ValueClass::Integer(if parameter.signed { Extension::Sign } else { Extension::Zero })),
+        _ => value(ValueClass::Integer(if parameter.signed {
+            Extension::Sign
+        } else {
+            Extension::Zero
+        })),
     }
 }
 
 fn attributes(kernel: &sys::clc_kernel_info) -> String {
-    const HINT_TYPES: [&str; 7] = ["uchar", "ushort", "uint", "ulong", "half", "float", "double"];
-    let sizes = [("reqd_work_group_size", kernel.local_size), ("work_group_size_hint", kernel.local_size_hint)];
-    let sizes =
-        sizes.into_iter().filter(|(_, size)| size[0] != 0).map(|(name, [x, y, z])| format!("{name}({x},{y},{z})"));
-    let hint = HINT_TYPES.get(kernel.vec_hint_type as usize).and_then(|name| match kernel.vec_hint_size {
-        0 if kernel.vec_hint_type == 0 => None,
-        0 | 1 => Some(format!("vec_type_hint({name})")),
-        width => Some(format!("vec_type_hint({name}{width})")),
-    });
+    const HINT_TYPES: [&str; 7] = [
+        "uchar", "ushort", "uint", "ulong", "half", "float", "double",
+    ];
+    let sizes = [
+        ("reqd_work_group_size", kernel.local_size),
+        ("work_group_size_hint", kernel.local_size_hint),
+    ];
+    let sizes = sizes
+        .into_iter()
+        .filter(|(_, size)| size[0] != 0)
+        .map(|(name, [x, y, z])| format!("{name}({x},{y},{z})"));
+    let hint = HINT_TYPES
+        .get(kernel.vec_hint_type as usize)
+        .and_then(|name| match kernel.vec_hint_size {
+            0 if kernel.vec_hint_type == 0 => None,
+            0 | 1 => Some(format!("vec_type_hint({name})")),
+            width => Some(format!("vec_type_hint({name}{width})")),
+        });
     sizes.chain(hint).collect::<Vec<_>>().join(" ")
 }

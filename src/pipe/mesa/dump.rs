@@ -17,11 +17,21 @@ impl<'a> Dump<'a> {
     /// `None` if nothing is wanted of this kernel.
     pub fn of(settings: &'a DumpSettings, kernel: &str, variant: &Variant) -> Option<Self> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
-        let named = settings.kernels.is_empty() || settings.kernels.iter().any(|name| name == kernel);
+        let named =
+            settings.kernels.is_empty() || settings.kernels.iter().any(|name| name == kernel);
         (named && !settings.stages.is_empty()).then(|| {
             let kernel = kernel.replace(|c: char| !c.is_alphanumeric(), "_");
-            let block = variant.block.map(|[x, y, z]| format!("-{x}x{y}x{z}")).unwrap_or_default();
-            Self { settings, stem: format!("{:03}-{kernel}{block}", COUNT.fetch_add(1, Ordering::Relaxed)) }
+            let block = variant
+                .block
+                .map(|[x, y, z]| format!("-{x}x{y}x{z}"))
+                .unwrap_or_default();
+            Self {
+                settings,
+                stem: format!(
+                    "{:03}-{kernel}{block}",
+                    COUNT.fetch_add(1, Ordering::Relaxed)
+                ),
+            }
         })
     }
 
@@ -31,13 +41,18 @@ impl<'a> Dump<'a> {
         }
         let name = format!("{}.{}", self.stem, stage.name());
         let Some(folder) = &self.settings.folder else {
-            let mut stream: Box<dyn Write> =
-                if self.settings.to_stdout { Box::new(stdout()) } else { Box::new(stderr()) };
+            let mut stream: Box<dyn Write> = if self.settings.to_stdout {
+                Box::new(stdout())
+            } else {
+                Box::new(stderr())
+            };
             _ = writeln!(stream, "; {name}\n{}", text());
             return;
         };
         let path = folder.join(name);
-        if let Err(error) = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text())) {
+        if let Err(error) =
+            std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text()))
+        {
             eprintln!("trefoil: {}: {error}", path.display());
         }
     }

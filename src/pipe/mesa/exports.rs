@@ -39,7 +39,12 @@ fn outlines(spirv: &Spirv) -> Vec<(String, Vec<u32>)> {
         };
         if let Some((_, outline)) = &mut current {
             outline.push(opcode);
-            outline.extend(values.iter().filter_map(|id| constants.get(id).copied()).flatten());
+            outline.extend(
+                values
+                    .iter()
+                    .filter_map(|id| constants.get(id).copied())
+                    .flatten(),
+            );
         }
     }
     outlines
@@ -51,7 +56,12 @@ pub(super) fn check_consistent(objects: &[Spirv]) -> Result<(), String> {
         match seen.entry(name) {
             Entry::Vacant(entry) => _ = entry.insert(outline),
             Entry::Occupied(entry) if *entry.get() == outline => {}
-            Entry::Occupied(entry) => return Err(format!("function {} has two different definitions\n", entry.key())),
+            Entry::Occupied(entry) => {
+                return Err(format!(
+                    "function {} has two different definitions\n",
+                    entry.key()
+                ))
+            }
         }
     }
     Ok(())

@@ -12,8 +12,16 @@ use crate::pipe::{Bind, ChannelType, Format, Target};
 fn name(format: Format) -> String {
     use ChannelType::*;
     let channels: String = match format.packing() {
-        Some(fields) => fields.iter().map(|(letter, bits)| format!("{letter}{bits}")).collect(),
-        None => format.order.letters().chars().map(|c| format!("{c}{}", format.channel_type.size() * 8)).collect(),
+        Some(fields) => fields
+            .iter()
+            .map(|(letter, bits)| format!("{letter}{bits}"))
+            .collect(),
+        None => format
+            .order
+            .letters()
+            .chars()
+            .map(|c| format!("{c}{}", format.channel_type.size() * 8))
+            .collect(),
     };
     let kind = match format.channel_type {
         _ if format.order.is_srgb() => "SRGB",
@@ -29,12 +37,14 @@ fn name(format: Format) -> String {
 pub(super) fn pipe_format(format: Format) -> Option<sys::pipe_format> {
     static FORMATS: LazyLock<HashMap<Format, sys::pipe_format>> = LazyLock::new(|| {
         // SAFETY: each value is a format, whose name is a static string or null.
-        let named =
-            (0..sys::PIPE_FORMAT_COUNT).map(|format| (unsafe { string(sys::trefoil_format_name(format)) }, format));
+        let named = (0..sys::PIPE_FORMAT_COUNT)
+            .map(|format| (unsafe { string(sys::trefoil_format_name(format)) }, format));
         let by_name: HashMap<String, sys::pipe_format> = named.collect();
         // OpenCL gives the padded orders a border colour that Gallium's formats do not have.
         let unpadded = Format::all().filter(|format| !format.order.letters().contains('X'));
-        unpadded.filter_map(|format| Some((format, *by_name.get(&name(format))?))).collect()
+        unpadded
+            .filter_map(|format| Some((format, *by_name.get(&name(format))?)))
+            .collect()
     });
     FORMATS.get(&format).copied()
 }
@@ -57,5 +67,9 @@ pub(super) fn pipe_bind(bind: Bind) -> u32 {
         (Bind::SAMPLER_VIEW, sys::PIPE_BIND_SAMPLER_VIEW),
         (Bind::SHADER_IMAGE, sys::PIPE_BIND_SHADER_IMAGE),
     ];
-    flags.into_iter().filter(|flag| bind.contains(flag.0)).map(|flag| flag.1).sum()
+    flags
+        .into_iter()
+        .filter(|flag| bind.contains(flag.0))
+        .map(|flag| flag.1)
+        .sum()
 }

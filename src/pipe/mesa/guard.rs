@@ -8,7 +8,9 @@ use super::string;
 use crate::Error;
 
 /// Runs `compile` on a thread with a large stack, and makes a line of the log of a crash or a panic there.
-pub(super) fn guarded<T: Send>(compile: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+pub(super) fn guarded<T: Send>(
+    compile: impl FnOnce() -> Result<T, String> + Send,
+) -> Result<T, String> {
     unsafe extern "C" fn call(work: *mut c_void) {
         // SAFETY: it is the closure that is borrowed below.
         unsafe { (*work.cast::<&mut dyn FnMut()>())() }
@@ -16,10 +18,19 @@ pub(super) fn guarded<T: Send>(compile: impl FnOnce() -> Result<T, String> + Sen
 
     crate::exit::check_running().map_err(|error| format!("{error}\n"))?;
     let (mut compile, mut result) = (Some(compile), None);
-    let mut work: &mut dyn FnMut() = &mut || result = compile.take().map(|compile| Error::catching(|| Ok(compile())));
+    let mut work: &mut dyn FnMut() = &mut || {
+        result = compile
+            .take()
+            .map(|compile| Error::catching(|| Ok(compile())))
+    };
     // SAFETY: the closure may go to another thread, outlives that thread, and does not unwind. After a crash
     // its frames stay where they are, and never run again. The reason is null or a static string.
-    let crash = unsafe { string(sys::trefoil_guard(Some(call), std::ptr::from_mut(&mut work).cast())) };
+    let crash = unsafe {
+        string(sys::trefoil_guard(
+            Some(call),
+            std::ptr::from_mut(&mut work).cast(),
+        ))
+    };
     match result {
         Some(Ok(result)) => result,
         Some(Err(panic)) => Err(format!("{panic}\n")),

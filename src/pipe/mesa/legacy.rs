@@ -15,7 +15,9 @@ pub(super) fn modernize(spirv: &Spirv) -> Spirv {
     for (at, opcode, operands) in spirv.instructions() {
         match (opcode, operands) {
             (OP_DECORATE, &[id, DECORATION_BUILT_IN, _]) => _ = built_ins.insert(id),
-            (OP_GROUP_DECORATE, [group, ids @ ..]) if built_ins.contains(group) => built_ins.extend(ids),
+            (OP_GROUP_DECORATE, [group, ids @ ..]) if built_ins.contains(group) => {
+                built_ins.extend(ids)
+            }
             (OP_DECORATE, [_, DECORATION_LINKAGE_ATTRIBUTES, .., LINKAGE_INTERNAL]) => {
                 words.extend(&spirv.words()[copied..at]);
                 copied = at + 1 + operands.len();
@@ -24,7 +26,9 @@ pub(super) fn modernize(spirv: &Spirv) -> Spirv {
             (OP_VARIABLE, &[pointer, id, STORAGE_UNIFORM_CONSTANT | STORAGE_CROSS_WORKGROUP])
                 if built_ins.contains(&id) =>
             {
-                let Some(&pointee) = pointees.get(&pointer) else { continue };
+                let Some(&pointee) = pointees.get(&pointer) else {
+                    continue;
+                };
                 words.extend(&spirv.words()[copied..at]);
                 copied = at + 1 + operands.len();
                 let pointer = words[ID_BOUND];

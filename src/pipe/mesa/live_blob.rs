@@ -29,9 +29,15 @@ impl LiveBlob {
     pub unsafe fn new(pipe: *mut sys::pipe_context) -> Option<Self> {
         let mut transfer = ptr::null_mut();
         // SAFETY: the caller's promise.
-        let bytes = unsafe { sys::trefoil_map_new_constants(pipe, Self::SIZE as u32, &mut transfer) };
+        let bytes =
+            unsafe { sys::trefoil_map_new_constants(pipe, Self::SIZE as u32, &mut transfer) };
         // INVARIANT: the same.
-        Some(Self { pipe, transfer, bytes: NonNull::new(bytes.cast())?, is_bound: false })
+        Some(Self {
+            pipe,
+            transfer,
+            bytes: NonNull::new(bytes.cast())?,
+            is_bound: false,
+        })
     }
 
     /// Makes `blob` the contents of constant buffer 0, unless it is too large.
@@ -41,12 +47,23 @@ impl LiveBlob {
         }
         // SAFETY: by the invariant there is room, and the transfer's resource is alive.
         unsafe {
-            self.bytes.as_ptr().copy_from_nonoverlapping(blob.as_ptr(), blob.len());
+            self.bytes
+                .as_ptr()
+                .copy_from_nonoverlapping(blob.as_ptr(), blob.len());
             if !std::mem::replace(&mut self.is_bound, true) {
                 let buffer = (*self.transfer).resource;
-                let binding =
-                    sys::pipe_constant_buffer { buffer, buffer_size: Self::SIZE as u32, ..Default::default() };
-                hook!(self.pipe, set_constant_buffer, sys::MESA_SHADER_COMPUTE, 0, &binding);
+                let binding = sys::pipe_constant_buffer {
+                    buffer,
+                    buffer_size: Self::SIZE as u32,
+                    ..Default::default()
+                };
+                hook!(
+                    self.pipe,
+                    set_constant_buffer,
+                    sys::MESA_SHADER_COMPUTE,
+                    0,
+                    &binding
+                );
             }
         }
         true

@@ -27,7 +27,9 @@ impl LoaderDevice {
         // SAFETY: the loader fills at most as many entries as it is told there are.
         unsafe { sys::pipe_loader_probe(devices.as_mut_ptr(), devices.len() as i32, true) };
         let devices = devices.into_iter().filter_map(NonNull::new).map(Self);
-        devices.filter(|device| device.driver() != "swrast").collect()
+        devices
+            .filter(|device| device.driver() != "swrast")
+            .collect()
     }
 
     fn driver(&self) -> String {
@@ -43,7 +45,8 @@ impl LoaderDevice {
 
     fn open(self, inferred: bool, settings: &Settings) -> Option<MesaScreen> {
         // SAFETY: by the invariant the device is alive.
-        let screen = NonNull::new(unsafe { sys::pipe_loader_create_screen(self.0.as_ptr(), inferred) })?;
+        let screen =
+            NonNull::new(unsafe { sys::pipe_loader_create_screen(self.0.as_ptr(), inferred) })?;
         // SAFETY: the screen is new, and is given the device that must outlive it.
         Some(unsafe { MesaScreen::adopt(screen, &self.driver(), Some(self), settings) })
     }
@@ -59,7 +62,8 @@ impl Drop for LoaderDevice {
 fn open_nodeless(driver: &str, inferred: bool, settings: &Settings) -> Option<MesaScreen> {
     let name = CString::new(driver).ok()?;
     // SAFETY: the name is a C string.
-    let screen = NonNull::new(unsafe { sys::trefoil_create_nodeless_screen(name.as_ptr(), inferred) })?;
+    let screen =
+        NonNull::new(unsafe { sys::trefoil_create_nodeless_screen(name.as_ptr(), inferred) })?;
     // SAFETY: the screen is new, and depends on no loader device.
     Some(unsafe { MesaScreen::adopt(screen, driver, None, settings) })
 }
@@ -69,22 +73,36 @@ fn open_nodeless(driver: &str, inferred: bool, settings: &Settings) -> Option<Me
 fn may_have_nodeless_gpu() -> bool {
     let nodes = ["/dev/nvidiactl", "/dev/dxg", "/dev/kgsl-3d0", "/dev/mali0"];
     let variables = ["VK_DRIVER_FILES", "VK_ADD_DRIVER_FILES", "VK_ICD_FILENAMES"];
-    nodes.iter().any(|node| Path::new(node).exists()) || variables.iter().any(|name| std::env::var_os(name).is_some())
+    nodes.iter().any(|node| Path::new(node).exists())
+        || variables
+            .iter()
+            .any(|name| std::env::var_os(name).is_some())
 }
 
 /// The driver of each device that may be there, whether or not its screen can be created.
 #[cfg(feature = "tool")]
 pub fn candidates() -> Vec<String> {
-    let mut names: Vec<String> = LoaderDevice::probe().iter().map(LoaderDevice::driver).collect();
+    let mut names: Vec<String> = LoaderDevice::probe()
+        .iter()
+        .map(LoaderDevice::driver)
+        .collect();
     let nodeless = ["zink", "llvmpipe", "softpipe"].map(String::from);
-    names.extend(nodeless.into_iter().filter(|name| !names.contains(name)).collect::<Vec<_>>());
+    names.extend(
+        nodeless
+            .into_iter()
+            .filter(|name| !names.contains(name))
+            .collect::<Vec<_>>(),
+    );
     names
 }
 
 /// Opens the drivers of this build that `RUSTICL_ENABLE` names, or every one that finds a device:
 /// GPUs first, and the software driver last. Some may be unusable, which their caps then say.
 pub fn screens(settings: &Settings) -> Vec<Arc<dyn PipeScreen>> {
-    open(settings).into_iter().map(|screen| Arc::new(screen) as _).collect()
+    open(settings)
+        .into_iter()
+        .map(|screen| Arc::new(screen) as _)
+        .collect()
 }
 
 pub(super) fn open(settings: &Settings) -> Vec<MesaScreen> {
@@ -95,22 +113,38 @@ pub(super) fn open(settings: &Settings) -> Vec<MesaScreen> {
             named.any(|choice| choice.devices.is_empty() || choice.devices.contains(&index))
         })
     };
-    let has = |screens: &[MesaScreen], driver: &str| screens.iter().any(|screen| screen.caps().driver == driver);
+    let has = |screens: &[MesaScreen], driver: &str| {
+        screens.iter().any(|screen| screen.caps().driver == driver)
+    };
 
-    let (zink, native) = LoaderDevice::probe().into_iter().partition(|device| device.driver() == "zink");
+    let (zink, native) = LoaderDevice::probe()
+        .into_iter()
+        .partition(|device| device.driver() == "zink");
     let open_nodes = |devices: Vec<LoaderDevice>| {
         let mut counts = HashMap::<String, usize>::new();
         let wanted = devices.into_iter().filter(|device| {
-            let index = *counts.entry(device.driver()).and_modify(|index| *index += 1).or_default();
+            let index = *counts
+                .entry(device.driver())
+                .and_modify(|index| *index += 1)
+                .or_default();
             wants(&device.driver(), index)
         });
-        wanted.filter_map(|device| device.open(!by_name, settings)).collect::<Vec<_>>()
+        wanted
+            .filter_map(|device| device.open(!by_name, settings))
+            .collect::<Vec<_>>()
     };
     let mut screens = open_nodes(native);
 
     // Unless it is named, zink stands in only where no native driver works.
-    let software = std::env::var("GALLIUM_DRIVER").ok().filter(|driver| !driver.is_empty());
-    if by_name || software.is_none() && screens.iter().all(|screen| !screen.caps().missing.is_empty()) {
+    let software = std::env::var("GALLIUM_DRIVER")
+        .ok()
+        .filter(|driver| !driver.is_empty());
+    if by_name
+        || software.is_none()
+            && screens
+                .iter()
+                .all(|screen| !screen.caps().missing.is_empty())
+    {
         screens.extend(open_nodes(zink));
         if wants("zink", 0) && !has(&screens, "zink") && (by_name || may_have_nodeless_gpu()) {
             // zink never takes lavapipe when it is only inferred, not even with this variable.

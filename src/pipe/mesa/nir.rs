@@ -38,7 +38,11 @@ impl Drop for Nir {
 
 impl Nir {
     fn adopt(screen: &Arc<RawScreen>, raw: *mut sys::nir_shader) -> Option<Self> {
-        Some(Self { raw: NonNull::new(raw)?, screen: screen.clone(), generic_pointers: false })
+        Some(Self {
+            raw: NonNull::new(raw)?,
+            screen: screen.clone(),
+            generic_pointers: false,
+        })
     }
 
     pub fn needs_libclc(spirv: &Spirv) -> bool {
@@ -48,7 +52,9 @@ impl Nir {
 
     pub fn libclc(screen: &Arc<RawScreen>, cache: &DiskCache) -> Option<Self> {
         // SAFETY: the cache is null or alive.
-        Self::adopt(screen, unsafe { sys::trefoil_nir_load_libclc(screen.as_ptr(), cache.as_ptr()) })
+        Self::adopt(screen, unsafe {
+            sys::trefoil_nir_load_libclc(screen.as_ptr(), cache.as_ptr())
+        })
     }
 
     pub fn translate(
@@ -63,7 +69,14 @@ impl Nir {
         let mut nir = clc::logged(|logger| {
             // SAFETY: every argument outlives the call, and libclc is only read.
             Self::adopt(screen, unsafe {
-                sys::trefoil_nir_translate(screen.as_ptr(), &binary, name.as_ptr(), generic_pointers, libclc, logger)
+                sys::trefoil_nir_translate(
+                    screen.as_ptr(),
+                    &binary,
+                    name.as_ptr(),
+                    generic_pointers,
+                    libclc,
+                    logger,
+                )
             })
         })?;
         nir.generic_pointers = generic_pointers;
@@ -72,8 +85,14 @@ impl Nir {
 
     pub fn deserialize(screen: &Arc<RawScreen>, code: &[u8], shared_size: u32) -> Option<Self> {
         // SAFETY: a shader's code is what `compile` serialised in this build.
-        let raw =
-            unsafe { sys::trefoil_nir_deserialize(screen.as_ptr(), code.as_ptr().cast(), code.len(), shared_size) };
+        let raw = unsafe {
+            sys::trefoil_nir_deserialize(
+                screen.as_ptr(),
+                code.as_ptr().cast(),
+                code.len(),
+                shared_size,
+            )
+        };
         Self::adopt(screen, raw)
     }
 
@@ -97,15 +116,26 @@ impl Nir {
 
     pub fn arg_type(&self, index: usize) -> Option<(sys::trefoil_arg_type, Vec<Component>)> {
         unsafe extern "C" fn push(components: *mut c_void, offset: u32, size: u32) {
-            let component = Component { offset: offset as usize, size: size as usize };
+            let component = Component {
+                offset: offset as usize,
+                size: size as usize,
+            };
             // SAFETY: this is the vector borrowed below.
             unsafe { (*components.cast::<Vec<Component>>()).push(component) }
         }
-        let (mut layout, mut components) = (sys::trefoil_arg_type::default(), Vec::<Component>::new());
+        let (mut layout, mut components) =
+            (sys::trefoil_arg_type::default(), Vec::<Component>::new());
         let data = ptr::from_mut(&mut components).cast();
         // SAFETY: it only reads the shader, and calls back before it returns.
-        let found =
-            unsafe { sys::trefoil_nir_describe_arg(self.raw.as_ptr(), index as u32, &mut layout, Some(push), data) };
+        let found = unsafe {
+            sys::trefoil_nir_describe_arg(
+                self.raw.as_ptr(),
+                index as u32,
+                &mut layout,
+                Some(push),
+                data,
+            )
+        };
         found.then_some((layout, components))
     }
 
@@ -117,9 +147,20 @@ impl Nir {
         quirks: Quirks,
         dump: Option<&Dump<'_>>,
     ) -> Result<Shader, String> {
-        let (nir, screen, generic_pointers) = (self.raw.as_ptr(), self.screen.as_ptr(), self.generic_pointers);
-        let is_local: Vec<bool> = signature.args.iter().map(|arg| matches!(arg.kind, ArgKind::Local { .. })).collect();
-        let mut reached = |stage| dump.iter().for_each(|dump| dump.stage(stage, || self.print()));
+        let (nir, screen, generic_pointers) = (
+            self.raw.as_ptr(),
+            self.screen.as_ptr(),
+            self.generic_pointers,
+        );
+        let is_local: Vec<bool> = signature
+            .args
+            .iter()
+            .map(|arg| matches!(arg.kind, ArgKind::Local { .. }))
+            .collect();
+        let mut reached = |stage| {
+            dump.iter()
+                .for_each(|dump| dump.stage(stage, || self.print()))
+        };
         reached(DumpStage::Translated);
         let options = sys::trefoil_lower_options {
             num_args: signature.args.len() as u32,
@@ -133,13 +174,15 @@ impl Nir {
         let mut lowered = sys::trefoil_lowered::default();
         clc::logged(|logger| {
             // SAFETY: the shader is ours, and was made for this screen. `is_local` has every argument.
-            unsafe { sys::trefoil_nir_lower(nir, screen, &options, &mut lowered, logger) }.then_some(())
+            unsafe { sys::trefoil_nir_lower(nir, screen, &options, &mut lowered, logger) }
+                .then_some(())
         })?;
 
         // SAFETY: the arrays belong to the shader, and are copied before anything else touches it.
         let (mut inputs, bindings, constant_data, printf_formats) = unsafe {
-            let formats =
-                slice(lowered.printf_formats, lowered.num_printf_formats as usize).iter().map(|format| PrintfFormat {
+            let formats = slice(lowered.printf_formats, lowered.num_printf_formats as usize)
+                .iter()
+                .map(|format| PrintfFormat {
                     strings: slice(format.strings.cast(), format.strings_size as usize).to_vec(),
                     arg_sizes: slice(format.arg_sizes, format.num_args as usize)
                         .iter()
@@ -169,7 +212,11 @@ impl Nir {
             blob_size: layout.size as u32,
             narrowest_load: variant.abi.narrowest_load as u32,
             swap_bytes: variant.abi.byte_order != ByteOrder::HOST,
-            serial_lanes: if quirks.serial_subgroups { subgroup_size } else { 0 },
+            serial_lanes: if quirks.serial_subgroups {
+                subgroup_size
+            } else {
+                0
+            },
             widen_global_access: quirks.gathers_components,
             guard_uniform_loads: quirks.unmasked_uniform_loads,
             hide_double_zeros: quirks.mistypes_double_zeros,
@@ -178,8 +225,8 @@ impl Nir {
         let mut size = 0;
         // SAFETY: there is an entry for every input. The result is `size` bytes from malloc.
         let code = unsafe {
-            let data =
-                NonNull::new(sys::trefoil_nir_finish(nir, screen, &options, &mut size)).ok_or("out of memory\n")?;
+            let data = NonNull::new(sys::trefoil_nir_finish(nir, screen, &options, &mut size))
+                .ok_or("out of memory\n")?;
             let code = slice(data.as_ptr().cast(), size).to_vec();
             libc::free(data.as_ptr());
             code
@@ -197,8 +244,9 @@ impl Nir {
 }
 
 fn input_number(input: Input) -> usize {
-    let of_arg =
-        |index: usize, which: u32| sys::TREFOIL_FIRST_ARG_INPUT + index as u32 * sys::TREFOIL_INPUTS_PER_ARG + which;
+    let of_arg = |index: usize, which: u32| {
+        sys::TREFOIL_FIRST_ARG_INPUT + index as u32 * sys::TREFOIL_INPUTS_PER_ARG + which
+    };
     let number = match input {
         Input::WorkDim => sys::TREFOIL_INPUT_WORK_DIM,
         Input::GlobalOffset => sys::TREFOIL_INPUT_GLOBAL_OFFSET,
@@ -217,7 +265,11 @@ fn input_number(input: Input) -> usize {
     number as usize
 }
 
-fn usage(signature: &Signature, inputs: &[sys::trefoil_input], bindings: &[sys::trefoil_binding]) -> Usage {
+fn usage(
+    signature: &Signature,
+    inputs: &[sys::trefoil_input],
+    bindings: &[sys::trefoil_binding],
+) -> Usage {
     use Input::*;
     let args = 0..signature.args.len();
     let hidden = [
@@ -231,11 +283,17 @@ fn usage(signature: &Signature, inputs: &[sys::trefoil_input], bindings: &[sys::
         ProgramGlobals,
         PrintfBuffer,
     ];
-    let of_images = args.clone().flat_map(|index| [ImageFormat(index), ImageOrder(index)]);
+    let of_images = args
+        .clone()
+        .flat_map(|index| [ImageFormat(index), ImageOrder(index)]);
     let all = args.clone().map(Arg).chain(hidden).chain(of_images);
     let mut usage = Usage {
-        inputs: all.filter(|&input| inputs[input_number(input)].read).collect(),
-        unwritten: args.filter(|&index| !inputs[input_number(Arg(index))].written).collect(),
+        inputs: all
+            .filter(|&input| inputs[input_number(input)].read)
+            .collect(),
+        unwritten: args
+            .filter(|&index| !inputs[input_number(Arg(index))].written)
+            .collect(),
         ..Usage::default()
     };
     for binding in bindings {
@@ -244,7 +302,9 @@ fn usage(signature: &Signature, inputs: &[sys::trefoil_input], bindings: &[sys::
             sys::TREFOIL_BINDING_SAMPLER_VIEW => usage.sampler_views.push(arg),
             sys::TREFOIL_BINDING_IMAGE => usage.images.push(arg),
             sys::TREFOIL_BINDING_SAMPLER => usage.samplers.push(SamplerSource::Arg(arg)),
-            _ => usage.samplers.push(SamplerSource::Inline(inline_sampler(binding))),
+            _ => usage
+                .samplers
+                .push(SamplerSource::Inline(inline_sampler(binding))),
         }
     }
     usage
@@ -253,6 +313,13 @@ fn usage(signature: &Signature, inputs: &[sys::trefoil_input], bindings: &[sys::
 fn inline_sampler(binding: &sys::trefoil_binding) -> Sampler {
     use Addressing::*;
     let modes = [None, ClampToEdge, Clamp, Repeat, MirroredRepeat];
-    let addressing = modes.get(binding.addressing_mode as usize).copied().unwrap_or(None);
-    Sampler { normalized: binding.normalized, addressing, linear: binding.linear }
+    let addressing = modes
+        .get(binding.addressing_mode as usize)
+        .copied()
+        .unwrap_or(None);
+    Sampler {
+        normalized: binding.normalized,
+        addressing,
+        linear: binding.linear,
+    }
 }

@@ -32,16 +32,32 @@ impl Quirks {
     #[cfg(feature = "tool")]
     pub fn descriptions(self) -> Vec<String> {
         let faults = [
-            (self.signed_group_count, "it counts a launch's groups in an int, so large grids are split"),
-            (self.unmasked_uniform_loads, "it runs uniform loads with no lane active, so they are guarded"),
-            (self.static_shared_only, "it ignores variable_shared_mem, so all shared memory is made static"),
-            (self.mistypes_double_zeros, "it mistypes a zero that is both a double and an index, so those are hidden"),
+            (
+                self.signed_group_count,
+                "it counts a launch's groups in an int, so large grids are split",
+            ),
+            (
+                self.unmasked_uniform_loads,
+                "it runs uniform loads with no lane active, so they are guarded",
+            ),
+            (
+                self.static_shared_only,
+                "it ignores variable_shared_mem, so all shared memory is made static",
+            ),
+            (
+                self.mistypes_double_zeros,
+                "it mistypes a zero that is both a double and an index, so those are hidden",
+            ),
             (
                 self.linear_images_need_modifiers,
                 "its images from buffers need modifiers, and are offered only with them",
             ),
         ];
-        faults.into_iter().filter(|fault| fault.0).map(|fault| fault.1.into()).collect()
+        faults
+            .into_iter()
+            .filter(|fault| fault.0)
+            .map(|fault| fault.1.into())
+            .collect()
     }
 
     pub fn of(driver: &str) -> Self {
@@ -57,7 +73,10 @@ impl Quirks {
                 int64_atomics: true,
                 ..none
             },
-            "softpipe" => Self { software: true, ..none },
+            "softpipe" => Self {
+                software: true,
+                ..none
+            },
             "zink" => Self {
                 static_shared_only: true,
                 mistypes_double_zeros: true,

@@ -27,9 +27,17 @@ unsafe impl Sync for MesaResource {}
 
 impl MesaResource {
     /// `None` if the driver refuses.
-    pub fn create(screen: &Arc<RawScreen>, template: &ResourceTemplate, memory: Option<&HostMemory>) -> Option<Self> {
+    pub fn create(
+        screen: &Arc<RawScreen>,
+        template: &ResourceTemplate,
+        memory: Option<&HostMemory>,
+    ) -> Option<Self> {
         let [width, height, depth] = template.size;
-        let (depth, layers) = if template.target == Target::Texture3d { (depth, 1) } else { (1, depth) };
+        let (depth, layers) = if template.target == Target::Texture3d {
+            (depth, 1)
+        } else {
+            (1, depth)
+        };
         let mut pipe = sys::pipe_resource {
             width0: width,
             height0: height,
@@ -39,8 +47,16 @@ impl MesaResource {
             ..Default::default()
         };
         pipe.set_target(pipe_target(template.target));
-        pipe.set_format(template.format.map_or(Some(sys::PIPE_FORMAT_R8_UNORM), pipe_format)?);
-        pipe.set_usage(if template.staging { sys::PIPE_USAGE_STAGING } else { sys::PIPE_USAGE_DEFAULT });
+        pipe.set_format(
+            template
+                .format
+                .map_or(Some(sys::PIPE_FORMAT_R8_UNORM), pipe_format)?,
+        );
+        pipe.set_usage(if template.staging {
+            sys::PIPE_USAGE_STAGING
+        } else {
+            sys::PIPE_USAGE_DEFAULT
+        });
 
         let raw = screen.as_ptr();
         // SAFETY: the template is valid for the call. User memory is large enough, as asserted, and
@@ -70,7 +86,10 @@ impl MesaResource {
     /// Panics unless `screen` made the resource.
     pub fn of<'a>(resource: &'a Resource, screen: &Arc<RawScreen>) -> &'a Self {
         let resource: &Self = resource.get();
-        assert!(Arc::ptr_eq(&resource.screen, screen), "a resource of another screen");
+        assert!(
+            Arc::ptr_eq(&resource.screen, screen),
+            "a resource of another screen"
+        );
         resource
     }
 
@@ -89,8 +108,13 @@ impl MesaResource {
     /// Panics unless the region is a non-empty part of the resource.
     pub fn pipe_box(&self, Region { origin, extent }: Region) -> sys::pipe_box {
         let size = self.template.size;
-        let fits = |axis: usize| extent[axis] > 0 && extent[axis] <= size[axis].saturating_sub(origin[axis]);
-        assert!((0..3).all(fits), "{extent:?} at {origin:?} leaves a resource of {size:?}");
+        let fits = |axis: usize| {
+            extent[axis] > 0 && extent[axis] <= size[axis].saturating_sub(origin[axis])
+        };
+        assert!(
+            (0..3).all(fits),
+            "{extent:?} at {origin:?} leaves a resource of {size:?}"
+        );
         sys::pipe_box {
             x: origin[0] as i32,
             y: origin[1] as i32,
@@ -131,6 +155,13 @@ unsafe impl Sync for MesaFence {}
 impl Drop for MesaFence {
     fn drop(&mut self) {
         // SAFETY: this is the reference that the invariant owns.
-        unsafe { hook!(self.screen.as_ptr(), fence_reference, &mut self.raw.as_ptr(), ptr::null_mut()) }
+        unsafe {
+            hook!(
+                self.screen.as_ptr(),
+                fence_reference,
+                &mut self.raw.as_ptr(),
+                ptr::null_mut()
+            )
+        }
     }
 }

@@ -71,15 +71,28 @@ impl MesaScreen {
         // SAFETY: it has no preconditions, and `RawScreen` drops the reference.
         unsafe { sys::glsl_type_singleton_init_or_ref() };
         // INVARIANT: the caller's promise, and the line above.
-        let raw = Arc::new(RawScreen { raw: screen, _device: device });
+        let raw = Arc::new(RawScreen {
+            raw: screen,
+            _device: device,
+        });
         let mut quirks = Quirks::of(driver);
         if settings.no_quirks {
-            quirks = Quirks { software: quirks.software, int64_atomics: quirks.int64_atomics, ..Quirks::default() };
+            quirks = Quirks {
+                software: quirks.software,
+                int64_atomics: quirks.int64_atomics,
+                ..Quirks::default()
+            };
         }
         let caps = caps::read(&raw, driver, quirks);
         // Gallium's own trace does not see what is written through a map.
-        let reuses_blob = caps.synchronous && !settings.strict && std::env::var_os("GALLIUM_TRACE").is_none();
-        Self { compiler: MesaCompiler::new(raw.clone(), &caps, quirks, settings), raw, caps, reuses_blob }
+        let reuses_blob =
+            caps.synchronous && !settings.strict && std::env::var_os("GALLIUM_TRACE").is_none();
+        Self {
+            compiler: MesaCompiler::new(raw.clone(), &caps, quirks, settings),
+            raw,
+            caps,
+            reuses_blob,
+        }
     }
 
     #[cfg(feature = "tool")]
@@ -108,7 +121,15 @@ impl PipeScreen for MesaScreen {
     fn is_format_supported(&self, format: Format, target: Target, bind: Bind) -> bool {
         // SAFETY: the hook takes plain values.
         pipe_format(format).is_some_and(|format| unsafe {
-            hook!(self.raw.as_ptr(), is_format_supported, format, pipe_target(target), 0, 0, pipe_bind(bind))
+            hook!(
+                self.raw.as_ptr(),
+                is_format_supported,
+                format,
+                pipe_target(target),
+                0,
+                0,
+                pipe_bind(bind)
+            )
         })
     }
 
@@ -118,7 +139,11 @@ impl PipeScreen for MesaScreen {
             .ok_or(PipeError::OutOfMemory("resource_create"))
     }
 
-    fn resource_from_user_memory(&self, template: &ResourceTemplate, memory: &HostMemory) -> Option<Resource> {
+    fn resource_from_user_memory(
+        &self,
+        template: &ResourceTemplate,
+        memory: &HostMemory,
+    ) -> Option<Resource> {
         MesaResource::create(&self.raw, template, Some(memory)).map(Resource::new)
     }
 
@@ -133,8 +158,15 @@ impl PipeScreen for MesaScreen {
     fn fence_finish(&self, fence: &Fence, timeout: Option<Duration>) -> bool {
         let fence: &MesaFence = fence.get();
         // SAFETY: the fence is its screen's and was not deferred, so it needs no context.
-        let wait =
-            |ns: u64| unsafe { hook!(fence.screen.as_ptr(), fence_finish, ptr::null_mut(), fence.raw.as_ptr(), ns) };
+        let wait = |ns: u64| unsafe {
+            hook!(
+                fence.screen.as_ptr(),
+                fence_finish,
+                ptr::null_mut(),
+                fence.raw.as_ptr(),
+                ns
+            )
+        };
         if let Some(timeout) = timeout {
             return wait(timeout.as_nanos().try_into().unwrap_or(u64::MAX));
         }

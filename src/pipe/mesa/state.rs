@@ -15,7 +15,11 @@ pub(super) fn sampler_state(sampler: Sampler) -> sys::pipe_sampler_state {
         Addressing::Repeat => sys::PIPE_TEX_WRAP_REPEAT,
         Addressing::MirroredRepeat => sys::PIPE_TEX_WRAP_MIRROR_REPEAT,
     };
-    let filter = if sampler.linear { sys::PIPE_TEX_FILTER_LINEAR } else { sys::PIPE_TEX_FILTER_NEAREST };
+    let filter = if sampler.linear {
+        sys::PIPE_TEX_FILTER_LINEAR
+    } else {
+        sys::PIPE_TEX_FILTER_NEAREST
+    };
     let mut state = sys::pipe_sampler_state::default();
     state.set_wrap_s(wrap);
     state.set_wrap_t(wrap);
@@ -37,16 +41,29 @@ enum Range {
 /// Panics unless the view lies within its resource.
 fn range(view: &View, resource: &MesaResource) -> Range {
     let pixel = view.format.pixel_size() as u32;
-    let Some(Window { offset, size: [width, height], row_stride }) = view.window else {
+    let Some(Window {
+        offset,
+        size: [width, height],
+        row_stride,
+    }) = view.window
+    else {
         assert!(view.target == resource.template.target && pixel as usize == resource.pixel_size());
-        return Range::Layers { last: resource.template.size[2] - 1 };
+        return Range::Layers {
+            last: resource.template.size[2] - 1,
+        };
     };
-    let end = u64::from(offset) + u64::from(height - 1) * u64::from(row_stride) + u64::from(width) * u64::from(pixel);
+    let end = u64::from(offset)
+        + u64::from(height - 1) * u64::from(row_stride)
+        + u64::from(width) * u64::from(pixel);
     assert!(resource.is_buffer() && end <= resource.template.size[0].into());
     if view.target == Target::Buffer {
-        return Range::Buffer { offset, size: width * pixel };
+        return Range::Buffer {
+            offset,
+            size: width * pixel,
+        };
     }
-    let narrow = |value: u32| u16::try_from(value).expect("core limits the size of an image from a buffer");
+    let narrow =
+        |value: u32| u16::try_from(value).expect("core limits the size of an image from a buffer");
     Range::Texture2dFromBuffer(sys::pipe_tex2d_from_buf {
         offset: offset / pixel,
         row_stride: narrow(row_stride / pixel),
@@ -71,7 +88,9 @@ pub(super) fn sampler_view(view: &View, resource: &MesaResource) -> sys::pipe_sa
         Range::Layers { .. } if view.target == Target::Texture3d => {}
         // SAFETY: the union is zeroed, which is valid for each of its members.
         Range::Layers { last } => unsafe { template.u.tex.set_last_layer(last) },
-        Range::Buffer { offset, size } => (template.u.buf.offset, template.u.buf.size) = (offset, size),
+        Range::Buffer { offset, size } => {
+            (template.u.buf.offset, template.u.buf.size) = (offset, size)
+        }
         Range::Texture2dFromBuffer(window) => {
             template.set_is_tex2d_from_buf(true);
             template.u.tex2d_from_buf = window;
@@ -80,7 +99,11 @@ pub(super) fn sampler_view(view: &View, resource: &MesaResource) -> sys::pipe_sa
     template
 }
 
-pub(super) fn image_view(view: &View, resource: &MesaResource, access: Access) -> sys::pipe_image_view {
+pub(super) fn image_view(
+    view: &View,
+    resource: &MesaResource,
+    access: Access,
+) -> sys::pipe_image_view {
     let access = match access {
         Access::Read => sys::PIPE_IMAGE_ACCESS_READ,
         Access::Write => sys::PIPE_IMAGE_ACCESS_WRITE,
@@ -111,7 +134,14 @@ pub(super) fn barrier_flags(barrier: Barrier) -> u32 {
         (Barrier::CONSTANT_BUFFER, sys::PIPE_BARRIER_CONSTANT_BUFFER),
         (Barrier::TEXTURE, sys::PIPE_BARRIER_TEXTURE),
         (Barrier::IMAGE, sys::PIPE_BARRIER_IMAGE),
-        (Barrier::UPDATE, sys::PIPE_BARRIER_UPDATE_BUFFER | sys::PIPE_BARRIER_UPDATE_TEXTURE),
+        (
+            Barrier::UPDATE,
+            sys::PIPE_BARRIER_UPDATE_BUFFER | sys::PIPE_BARRIER_UPDATE_TEXTURE,
+        ),
     ];
-    flags.into_iter().filter(|flag| barrier.contains(flag.0)).map(|flag| flag.1).sum()
+    flags
+        .into_iter()
+        .filter(|flag| barrier.contains(flag.0))
+        .map(|flag| flag.1)
+        .sum()
 }

@@ -12,7 +12,8 @@ use crate::Settings;
 
 /// The names of the caps that do not hold.
 fn unmet<const N: usize>(caps: [(bool, &'static str); N]) -> impl Iterator<Item = &'static str> {
-    caps.into_iter().filter_map(|(holds, name)| (!holds).then_some(name))
+    caps.into_iter()
+        .filter_map(|(holds, name)| (!holds).then_some(name))
 }
 
 /// Surveys the first of Mesa's devices that the settings enable.
@@ -22,7 +23,9 @@ pub fn survey(settings: &Settings) -> Option<Survey> {
     // SAFETY: the screen is ours alone, and the context is destroyed only after it has been read.
     unsafe {
         let flags = sys::PIPE_CONTEXT_COMPUTE_ONLY;
-        let pipe = (*raw).context_create.map_or(ptr::null_mut(), |create| create(raw, ptr::null_mut(), flags));
+        let pipe = (*raw).context_create.map_or(ptr::null_mut(), |create| {
+            create(raw, ptr::null_mut(), flags)
+        });
         let survey = examine(&screen, &*raw, pipe.as_ref());
         if !pipe.is_null() {
             hook!(pipe, destroy);
@@ -31,26 +34,46 @@ pub fn survey(settings: &Settings) -> Option<Survey> {
     }
 }
 
-fn examine(own: &MesaScreen, screen: &sys::pipe_screen, pipe: Option<&sys::pipe_context>) -> Survey {
+fn examine(
+    own: &MesaScreen,
+    screen: &sys::pipe_screen,
+    pipe: Option<&sys::pipe_context>,
+) -> Survey {
     let quirks = Quirks::of(&own.caps().driver).descriptions();
     let Some(pipe) = pipe else {
-        let required = vec!["a context from pipe_screen::context_create with PIPE_CONTEXT_COMPUTE_ONLY".into()];
-        return Survey { required, quirks, ..Survey::default() };
+        let required = vec![
+            "a context from pipe_screen::context_create with PIPE_CONTEXT_COMPUTE_ONLY".into(),
+        ];
+        return Survey {
+            required,
+            quirks,
+            ..Survey::default()
+        };
     };
     let (caps, compute) = (&screen.caps, &screen.compute_caps);
     let shader = &screen.shader_caps[sys::MESA_SHADER_COMPUTE as usize];
     let mut survey = Survey {
-        required: context::missing(pipe).into_iter().map(String::from).collect(),
+        required: context::missing(pipe)
+            .into_iter()
+            .map(String::from)
+            .collect(),
         quirks,
         ..Survey::default()
     };
 
     // A feature whose caps are all set is taken to be claimed, so a hook that it lacks is a fault.
-    let mut feature = |name: &str, caps: Vec<&str>, hooks: Vec<&str>| match (caps.is_empty(), hooks.is_empty()) {
-        (true, true) => {}
-        (true, false) => survey.inconsistent.push(format!("the caps claim {name}, which needs {}", hooks.join(", "))),
-        (false, _) => survey.locked.push((name.into(), caps.into_iter().chain(hooks).map(String::from).collect())),
-    };
+    let mut feature =
+        |name: &str, caps: Vec<&str>, hooks: Vec<&str>| match (caps.is_empty(), hooks.is_empty()) {
+            (true, true) => {}
+            (true, false) => survey.inconsistent.push(format!(
+                "the caps claim {name}, which needs {}",
+                hooks.join(", ")
+            )),
+            (false, _) => survey.locked.push((
+                name.into(),
+                caps.into_iter().chain(hooks).map(String::from).collect(),
+            )),
+        };
     macro_rules! feature {
         ($name:literal, [$($holds:expr => $cap:expr),* $(,)?] $(, $hooks:expr)?) => {
             feature($name, unmet([$(($holds, $cap)),*]).collect(), std::iter::empty()$(.chain($hooks))?.collect())
@@ -134,9 +157,10 @@ fn examine(own: &MesaScreen, screen: &sys::pipe_screen, pipe: Option<&sys::pipe_
     feature!("noticing a lost device", [pipe.get_device_reset_status.is_some() => "pipe_context::get_device_reset_status"]);
 
     if caps.prefer_real_buffer_in_constbuf0 && pipe.const_uploader.is_null() {
-        survey
-            .inconsistent
-            .push("prefer_real_buffer_in_constbuf0 is set, and pipe_context::const_uploader is null".into());
+        survey.inconsistent.push(
+            "prefer_real_buffer_in_constbuf0 is set, and pipe_context::const_uploader is null"
+                .into(),
+        );
     }
     survey
 }

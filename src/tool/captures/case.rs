@@ -41,10 +41,19 @@ pub(super) struct Contents {
 /// The first corner of a whole object, its extent, and the size of its pixels.
 fn whole(id: Id, object: Object) -> Result<(Place, [u64; 3], usize)> {
     Ok(match object {
-        Object::Buffer { size } | Object::Globals { size, .. } => (Place::start_of(id, 0), [size, 1, 1], 1),
+        Object::Buffer { size } | Object::Globals { size, .. } => {
+            (Place::start_of(id, 0), [size, 1, 1], 1)
+        }
         Object::Texture { shape, .. } => {
             let (pixel, [width, height, depth]) = (shape.format()?.pixel_size(), shape.size);
-            (Place::Pixels { texture: id, origin: [0; 3] }, [width * pixel as u64, height, depth], pixel)
+            (
+                Place::Pixels {
+                    texture: id,
+                    origin: [0; 3],
+                },
+                [width * pixel as u64, height, depth],
+                pixel,
+            )
         }
     })
 }
@@ -58,24 +67,52 @@ impl Case {
         };
         let mut objects = BTreeMap::new();
         for operand in prepared.operands.iter().rev() {
-            let (object, before) = (player.objects[&operand.object].0, read(player, operand.object)?);
+            let (object, before) = (
+                player.objects[&operand.object].0,
+                read(player, operand.object)?,
+            );
             if operand.arg.is_none() && player.points_into(operand.object, &before)? {
                 fail!("the program's variables hold pointers, so the launch cannot be cut from those before it");
             }
-            objects.insert(operand.object, Contents { object, kind: (*operand.kind).clone(), before, after: None });
+            objects.insert(
+                operand.object,
+                Contents {
+                    object,
+                    kind: (*operand.kind).clone(),
+                    before,
+                    after: None,
+                },
+            );
         }
         player.launch(&prepared)?;
-        for operand in prepared.operands.iter().filter(|operand| operand.is_written && operand.arg.is_some()) {
+        for operand in prepared
+            .operands
+            .iter()
+            .filter(|operand| operand.is_written && operand.arg.is_some())
+        {
             let after = Some(read(player, operand.object)?);
-            objects
-                .entry(operand.object)
-                .and_modify(|contents| (contents.after, contents.kind) = (after, (*operand.kind).clone()));
+            objects.entry(operand.object).and_modify(|contents| {
+                (contents.after, contents.kind) = (after, (*operand.kind).clone())
+            });
         }
 
         let id = player.kernel_name(launch.kernel)?.0;
         let (program, signature) = (&player.programs[&id], prepared.signature().clone());
-        let (spirv, source, options) = (program.spirv.bytes().into(), program.source.clone(), program.options.clone());
-        let mut case = Self { device, program: id, spirv, source, options, signature, launch: launch.clone(), objects };
+        let (spirv, source, options) = (
+            program.spirv.bytes().into(),
+            program.source.clone(),
+            program.options.clone(),
+        );
+        let mut case = Self {
+            device,
+            program: id,
+            spirv,
+            source,
+            options,
+            signature,
+            launch: launch.clone(),
+            objects,
+        };
         case.trim();
         Ok(case)
     }
@@ -86,11 +123,18 @@ impl Case {
             let args = &mut self.launch.args;
             let mut ranges = args.iter().filter_map(|arg| match *arg {
                 Arg::Buffer { buffer, range, .. } if buffer == id => Some(range),
-                Arg::Image { object, .. } if object == id => Some([0, contents.before.len() as u64]),
+                Arg::Image { object, .. } if object == id => {
+                    Some([0, contents.before.len() as u64])
+                }
                 _ => None,
             });
-            let (Object::Buffer { size }, Some(first)) = (&mut contents.object, ranges.next()) else { continue };
-            let [start, end] = ranges.fold(first, |all, range| [all[0].min(range[0]), all[1].max(range[1])]);
+            let (Object::Buffer { size }, Some(first)) = (&mut contents.object, ranges.next())
+            else {
+                continue;
+            };
+            let [start, end] = ranges.fold(first, |all, range| {
+                [all[0].min(range[0]), all[1].max(range[1])]
+            });
             let start = start - start % Device::BASE_ALIGN as u64;
             *size = end - start;
             [&mut contents.before]
@@ -99,7 +143,11 @@ impl Case {
                 .for_each(|bytes| *bytes = bytes[start as usize..end as usize].into());
             for arg in args {
                 match arg {
-                    Arg::Buffer { buffer, offset, range } if *buffer == id => {
+                    Arg::Buffer {
+                        buffer,
+                        offset,
+                        range,
+                    } if *buffer == id => {
                         (*offset, *range) = (*offset - start, range.map(|edge| edge - start))
                     }
                     _ => {}
@@ -111,26 +159,49 @@ impl Case {
     /// The source, unless there is none or it needs other files.
     pub fn standalone_source(&self) -> Option<&str> {
         let includes = |line: &str| {
-            line.trim_start().strip_prefix('#').is_some_and(|rest| rest.trim_start().starts_with("include"))
+            line.trim_start()
+                .strip_prefix('#')
+                .is_some_and(|rest| rest.trim_start().starts_with("include"))
         };
-        let source = std::str::from_utf8(&self.source).ok()?.trim_start_matches('\u{feff}');
-        (!source.is_empty() && !source.lines().any(includes) && !self.options.contains("-include")).then_some(source)
+        let source = std::str::from_utf8(&self.source)
+            .ok()?
+            .trim_start_matches('\u{feff}');
+        (!source.is_empty() && !source.lines().any(includes) && !self.options.contains("-include"))
+            .then_some(source)
     }
 
     /// Writes it as a capture.
     pub fn save(&self, path: &Path) -> Result<()> {
-        let file =
-            File::options().read(true).write(true).create(true).truncate(true).open(path).map_err(about(path))?;
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .open(path)
+            .map_err(about(path))?;
         let mut writer = Writer::new(file, 0)?;
-        let store = |writer: &mut Writer, id: Id, object: Object, bytes: &[u8], is_expected: bool| -> Result<()> {
+        let store = |writer: &mut Writer,
+                     id: Id,
+                     object: Object,
+                     bytes: &[u8],
+                     is_expected: bool|
+         -> Result<()> {
             let ((place, extent, pixel_size), mut rest) = (whole(id, object)?, bytes);
             for (place, _, extent) in place.pieces(extent.map(|size| size as usize), pixel_size) {
                 let (piece, extent) = (extent[0] * extent[1], extent.map(|size| size as u64));
                 let data = writer.data(&rest[..piece])?;
                 writer.record(&if is_expected {
-                    Record::Expect { at: place, extent, data }
+                    Record::Expect {
+                        at: place,
+                        extent,
+                        data,
+                    }
                 } else {
-                    Record::Write { to: place, extent, data }
+                    Record::Write {
+                        to: place,
+                        extent,
+                        data,
+                    }
                 })?;
                 rest = &rest[piece..];
             }
@@ -139,19 +210,30 @@ impl Case {
 
         let (spirv, source) = (writer.chunked(&self.spirv)?, writer.chunked(&self.source)?);
         writer.record(&self.device)?;
-        writer.record(&Record::Program { id: self.program, spirv, source, options: self.options.clone() })?;
+        writer.record(&Record::Program {
+            id: self.program,
+            spirv,
+            source,
+            options: self.options.clone(),
+        })?;
         writer.record(&Record::Kernel {
             id: self.launch.kernel,
             program: self.program,
             name: self.signature.name.clone(),
         })?;
         for (&id, contents) in &self.objects {
-            writer.record(&Record::Object { id, kind: contents.object })?;
+            writer.record(&Record::Object {
+                id,
+                kind: contents.object,
+            })?;
             store(&mut writer, id, contents.object, &contents.before, false)?;
         }
         writer.record(&Record::Launch(self.launch.clone()))?;
         for (&id, contents) in &self.objects {
-            contents.after.iter().try_for_each(|after| store(&mut writer, id, contents.object, after, true))?;
+            contents
+                .after
+                .iter()
+                .try_for_each(|after| store(&mut writer, id, contents.object, after, true))?;
         }
         Ok(writer.record(&Record::End)?)
     }
@@ -166,7 +248,13 @@ pub(super) fn serve(
     reporter: &mut Reporter,
 ) -> Result<()> {
     let mut player = Player::new(drivers.open(&Drivers::settings(Some(reference))?)?)?;
-    let (mut device, mut step) = (None, Step { is_on_reference: true, ..Step::default() });
+    let (mut device, mut step) = (
+        None,
+        Step {
+            is_on_reference: true,
+            ..Step::default()
+        },
+    );
     while let Some(record) = reader.next()? {
         if let Record::Launch(launch) = &record {
             step.launch = Some((launch.number, player.kernel_name(launch.kernel)?.1.into()));
@@ -178,7 +266,11 @@ pub(super) fn serve(
         match record {
             Record::Device { .. } => device = Some(record),
             Record::Launch(launch) if launch.number == number => {
-                let case = Case::cut(&mut player, device.ok_or("the capture names no device")?, &launch)?;
+                let case = Case::cut(
+                    &mut player,
+                    device.ok_or("the capture names no device")?,
+                    &launch,
+                )?;
                 return reporter.send(Message::Case(case.into()));
             }
             Record::Launch(launch) => {

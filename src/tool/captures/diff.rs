@@ -60,12 +60,24 @@ pub(in crate::tool) struct Options {
 type State = [Option<Vec<u8>>];
 
 fn load(player: &Player, launch: &Prepared, state: &State) -> Result<()> {
-    let mut present = launch.operands.iter().zip(state).filter_map(|(operand, bytes)| Some((operand, bytes.as_ref()?)));
+    let mut present = launch
+        .operands
+        .iter()
+        .zip(state)
+        .filter_map(|(operand, bytes)| Some((operand, bytes.as_ref()?)));
     present.try_for_each(|(operand, bytes)| player.write(&operand.location, operand.extent, bytes))
 }
 
-fn save(player: &Player, launch: &Prepared, wanted: impl Fn(&Operand) -> bool) -> Result<Box<State>> {
-    let read = |operand: &Operand| wanted(operand).then(|| player.read(&operand.location, operand.extent)).transpose();
+fn save(
+    player: &Player,
+    launch: &Prepared,
+    wanted: impl Fn(&Operand) -> bool,
+) -> Result<Box<State>> {
+    let read = |operand: &Operand| {
+        wanted(operand)
+            .then(|| player.read(&operand.location, operand.extent))
+            .transpose()
+    };
     Ok(launch.operands.iter().map(read).collect::<Result<_, _>>()?)
 }
 
@@ -93,14 +105,35 @@ struct Players {
 }
 
 impl Comparison {
-    fn differences<'a>(&self, launch: &'a Prepared, expected: &'a State, actual: &'a State) -> Vec<Difference<'a>> {
+    fn differences<'a>(
+        &self,
+        launch: &'a Prepared,
+        expected: &'a State,
+        actual: &'a State,
+    ) -> Vec<Difference<'a>> {
         let compare = |n: usize| {
             let operand = &launch.operands[n];
-            let (index, versions) = (operand.arg?, [expected[n].as_deref()?, actual[n].as_deref()?]);
-            let pixels = operand.image.map(|image| Position::Pixels([0; 3], [image.size[0], image.size[1]]));
-            let found =
-                difference(&operand.kind, pixels.unwrap_or(Position::Offset(0)), versions, self.sides.tolerance)?;
-            Some((operand, versions, format!("  argument {index} ({}), {found}", launch.signature().args[index])))
+            let (index, versions) = (
+                operand.arg?,
+                [expected[n].as_deref()?, actual[n].as_deref()?],
+            );
+            let pixels = operand
+                .image
+                .map(|image| Position::Pixels([0; 3], [image.size[0], image.size[1]]));
+            let found = difference(
+                &operand.kind,
+                pixels.unwrap_or(Position::Offset(0)),
+                versions,
+                self.sides.tolerance,
+            )?;
+            Some((
+                operand,
+                versions,
+                format!(
+                    "  argument {index} ({}), {found}",
+                    launch.signature().args[index]
+                ),
+            ))
         };
         (0..launch.operands.len()).filter_map(compare).collect()
     }
@@ -112,7 +145,11 @@ impl Comparison {
         record: &Launch,
         mut on: impl FnMut(bool) -> Result<()>,
     ) -> Result<Message> {
-        let Players { subject, reference, backwards } = players;
+        let Players {
+            subject,
+            reference,
+            backwards,
+        } = players;
         on(true)?;
         let launch = reference.prepare(record)?;
         let own_inputs = save(reference, &launch, |_| true)?;
@@ -136,7 +173,10 @@ impl Comparison {
         }
 
         on(true)?;
-        let (after, mut is_steady) = (save(reference, &launch, |operand| operand.is_written)?, true);
+        let (after, mut is_steady) = (
+            save(reference, &launch, |operand| operand.is_written)?,
+            true,
+        );
         for round in 0..RERUNS {
             let again = if round % 2 == 0 && can_move {
                 run_from(backwards, record, inputs)?
@@ -153,13 +193,23 @@ impl Comparison {
             ));
         }
 
-        let [global, local] = [record.global, record.local].map(|range| sizes(range, record.dimensions));
-        let mut lines = vec![format!("it differs, over {global} items in groups of {local}")];
+        let [global, local] =
+            [record.global, record.local].map(|range| sizes(range, record.dimensions));
+        let mut lines = vec![format!(
+            "it differs, over {global} items in groups of {local}"
+        )];
         for (operand, versions, text) in differences {
             lines.push(text);
             if let Some((folder, image)) = self.pictures.as_ref().zip(operand.image) {
-                let stem = folder.join(format!("launch-{}-argument-{}", record.number, operand.arg.unwrap_or(0)));
-                lines.push(format!("  {}", pictures::write(&stem, &image, versions, self.sides.tolerance)?));
+                let stem = folder.join(format!(
+                    "launch-{}-argument-{}",
+                    record.number,
+                    operand.arg.unwrap_or(0)
+                ));
+                lines.push(format!(
+                    "  {}",
+                    pictures::write(&stem, &image, versions, self.sides.tolerance)?
+                ));
             }
         }
         on(false)?;
@@ -169,11 +219,21 @@ impl Comparison {
         Ok(Message::Fault(lines.join("\n")))
     }
 
-    pub fn serve(&self, drivers: Drivers, reader: &mut Reader, reporter: &mut Reporter) -> Result<()> {
+    pub fn serve(
+        &self,
+        drivers: Drivers,
+        reader: &mut Reader,
+        reporter: &mut Reporter,
+    ) -> Result<()> {
         let settings = Drivers::settings(Some(&self.sides.reference))?;
         let (screen, backwards) = (
             drivers.screen(&settings)?,
-            Settings { backwards: true, no_variants: true, strict: true, ..settings.clone() },
+            Settings {
+                backwards: true,
+                no_variants: true,
+                strict: true,
+                ..settings.clone()
+            },
         );
         let mut players = Players {
             reference: Player::new(Device::new(screen.clone(), &settings)?)?,
@@ -185,11 +245,17 @@ impl Comparison {
             match &record {
                 Record::Launch(launch) => {
                     step = Step {
-                        launch: Some((launch.number, players.reference.kernel_name(launch.kernel)?.1.into())),
+                        launch: Some((
+                            launch.number,
+                            players.reference.kernel_name(launch.kernel)?.1.into(),
+                        )),
                         ..Step::default()
                     };
                     let outcome = self.compare(&mut players, launch, |is_on_reference| {
-                        reporter.send(Message::Step(Step { is_on_reference, ..step.clone() }))
+                        reporter.send(Message::Step(Step {
+                            is_on_reference,
+                            ..step.clone()
+                        }))
                     });
                     reporter.send(outcome.map_err(|error| format!("{step}: {error}"))?)?;
                 }
@@ -197,11 +263,19 @@ impl Comparison {
                     reporter.send(Message::Omitted(kernel.clone(), reason.clone()))?
                 }
                 Record::Write { .. } | Record::Copy { .. } | Record::Fill { .. } => {
-                    reporter.send(Message::Step(Step { is_past: true, is_on_reference: true, ..step.clone() }))?;
+                    reporter.send(Message::Step(Step {
+                        is_past: true,
+                        is_on_reference: true,
+                        ..step.clone()
+                    }))?;
                     players.reference.transfer(&record, reader)?;
                 }
                 _ => {
-                    let Players { subject, reference, backwards } = &mut players;
+                    let Players {
+                        subject,
+                        reference,
+                        backwards,
+                    } = &mut players;
                     [subject, reference, backwards]
                         .into_iter()
                         .try_for_each(|player| player.define(&record, reader))?;
@@ -216,21 +290,31 @@ impl Options {
     pub fn run(self) -> Result<Verdict> {
         let (mut same, mut faults, mut unsteady, mut omitted, mut first) =
             (0u64, 0u64, BTreeMap::new(), BTreeMap::new(), None);
-        let task = Task::Diff(Comparison { sides: self.sides.clone(), pictures: Some(self.pictures) });
+        let task = Task::Diff(Comparison {
+            sides: self.sides.clone(),
+            pictures: Some(self.pictures),
+        });
         let ending = follow(&self.file, task, self.patience, |step, message| {
             match message {
                 Message::Checked => same += 1,
-                Message::Omitted(kernel, reason) => *omitted.entry((kernel, reason)).or_default() += 1,
+                Message::Omitted(kernel, reason) => {
+                    *omitted.entry((kernel, reason)).or_default() += 1
+                }
                 Message::Remark(text) => {
                     // Once for each kernel is enough.
-                    let count: &mut u64 = unsteady.entry(step.launch.clone().map(|launch| launch.1)).or_default();
+                    let count: &mut u64 = unsteady
+                        .entry(step.launch.clone().map(|launch| launch.1))
+                        .or_default();
                     if std::mem::replace(count, *count + 1) == 0 {
                         println!("{step}: {text}");
                     }
                 }
                 Message::Fault(text) => {
                     println!("{step}: {text}");
-                    (faults, first) = (faults + 1, first.or(step.launch.as_ref().map(|launch| launch.0)));
+                    (faults, first) = (
+                        faults + 1,
+                        first.or(step.launch.as_ref().map(|launch| launch.0)),
+                    );
                 }
                 _ => {}
             }
@@ -238,8 +322,15 @@ impl Options {
         })?;
 
         info::print_omitted(&omitted);
-        ending.and_then(super::remark).into_iter().for_each(|remark| println!("{remark}"));
-        let Sides { driver, reference, tolerance } = &self.sides;
+        ending
+            .and_then(super::remark)
+            .into_iter()
+            .for_each(|remark| println!("{remark}"));
+        let Sides {
+            driver,
+            reference,
+            tolerance,
+        } = &self.sides;
         let (unsteady, ulp): (u64, _) = (unsteady.values().sum(), tolerance.ulp.to_string());
         println!("{driver} against {reference}, within {ulp} ULP: {same} launches agree, {faults} do not, {unsteady} cannot be compared");
         if let Some(launch) = first.map(|number| number.to_string()) {

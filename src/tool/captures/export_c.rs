@@ -18,14 +18,22 @@ fn literal(text: &str) -> String {
         b' '..=b'~' => char::from(byte).to_string(),
         _ => format!("\\{byte:03o}"),
     };
-    let lines: Vec<String> = text.split_inclusive('\n').map(|line| line.bytes().map(escape).collect()).collect();
+    let lines: Vec<String> = text
+        .split_inclusive('\n')
+        .map(|line| line.bytes().map(escape).collect())
+        .collect();
     format!("\"{}\"", lines.join("\"\n   \""))
 }
 
 /// An array's initialiser, which leaves the zeros at its end to C.
 fn initializer(bytes: &[u8]) -> String {
-    let used = bytes.iter().rposition(|&byte| byte != 0).map_or(1, |last| last + 1);
-    let rows = bytes[..used].chunks(32).map(|row| row.iter().map(u8::to_string).collect::<Vec<_>>().join(","));
+    let used = bytes
+        .iter()
+        .rposition(|&byte| byte != 0)
+        .map_or(1, |last| last + 1);
+    let rows = bytes[..used]
+        .chunks(32)
+        .map(|row| row.iter().map(u8::to_string).collect::<Vec<_>>().join(","));
     format!("{{{}}}", rows.collect::<Vec<_>>().join(",\n   "))
 }
 
@@ -34,10 +42,23 @@ fn access_flag(access: Access) -> &'static str {
 }
 
 /// A call of `image`, over a parent or else with first contents.
-fn image(shape: &Shape, access: Access, row_stride: u64, parent: &str, contents: &str) -> Result<String> {
+fn image(
+    shape: &Shape,
+    access: Access,
+    row_stride: u64,
+    parent: &str,
+    contents: &str,
+) -> Result<String> {
     let kinds = ["1D_BUFFER", "1D", "1D_ARRAY", "2D", "2D_ARRAY", "3D"];
     let kind = kinds[usize::from(Target::numbered(shape.target)?.number())];
-    let (Shape { format: [order, channel], size: [width, height, depth], .. }, flags) = (shape, access_flag(access));
+    let (
+        Shape {
+            format: [order, channel],
+            size: [width, height, depth],
+            ..
+        },
+        flags,
+    ) = (shape, access_flag(access));
     Ok(format!("image({flags}, CL_MEM_OBJECT_IMAGE{kind}, {order:#x}, {channel:#x}, {width}, {height}, {depth}, {row_stride}, {parent}, {contents})"))
 }
 
@@ -51,11 +72,25 @@ fn argument(case: &Case, index: usize, arg: &Arg) -> Result<String> {
         }
     };
     Ok(match *arg {
-        Arg::Value(ref bytes) => format!("{0}, (unsigned char[{0}]){1}", bytes.len(), initializer(bytes)),
+        Arg::Value(ref bytes) => format!(
+            "{0}, (unsigned char[{0}]){1}",
+            bytes.len(),
+            initializer(bytes)
+        ),
         Arg::Null => "sizeof(cl_mem), NULL".into(),
         Arg::Local(size) => format!("{size}, NULL"),
-        Arg::Sampler { normalized, addressing, linear } => {
-            let mode = ["NONE", "CLAMP_TO_EDGE", "CLAMP", "REPEAT", "MIRRORED_REPEAT"][usize::from(addressing)];
+        Arg::Sampler {
+            normalized,
+            addressing,
+            linear,
+        } => {
+            let mode = [
+                "NONE",
+                "CLAMP_TO_EDGE",
+                "CLAMP",
+                "REPEAT",
+                "MIRRORED_REPEAT",
+            ][usize::from(addressing)];
             let filter = if linear { "LINEAR" } else { "NEAREST" };
             handle(
                 "cl_sampler",
@@ -66,12 +101,23 @@ fn argument(case: &Case, index: usize, arg: &Arg) -> Result<String> {
             )
         }
         Arg::Buffer { buffer, offset, .. } => handle("cl_mem", part(buffer, offset)),
-        Arg::Image { object, ref shape, offset, row_stride } => {
-            match (case.objects[&object].object, &case.signature.args[index].kind) {
-                (Object::Texture { shape: own, .. }, _) if own == *shape => handle("cl_mem", part(object, 0)),
-                (_, &crate::pipe::ArgKind::Image { access, .. }) => {
-                    handle("cl_mem", image(shape, access, row_stride, &part(object, offset), "NULL")?)
+        Arg::Image {
+            object,
+            ref shape,
+            offset,
+            row_stride,
+        } => {
+            match (
+                case.objects[&object].object,
+                &case.signature.args[index].kind,
+            ) {
+                (Object::Texture { shape: own, .. }, _) if own == *shape => {
+                    handle("cl_mem", part(object, 0))
                 }
+                (_, &crate::pipe::ArgKind::Image { access, .. }) => handle(
+                    "cl_mem",
+                    image(shape, access, row_stride, &part(object, offset), "NULL")?,
+                ),
                 _ => fail!("argument {index} is no image"),
             }
         }
@@ -103,10 +149,18 @@ pub(super) fn program(case: &Case, ulp: u64) -> Result<String> {
     let (create, options) = match case.standalone_source() {
         Some(source) => {
             writeln!(data, "static const char *source =\n   {};", literal(source))?;
-            ("clCreateProgramWithSource, context, 1, &source, NULL", case.options.as_str())
+            (
+                "clCreateProgramWithSource, context, 1, &source, NULL",
+                case.options.as_str(),
+            )
         }
         None => {
-            writeln!(data, "static const unsigned char spirv[{}] = {};", case.spirv.len(), initializer(&case.spirv))?;
+            writeln!(
+                data,
+                "static const unsigned char spirv[{}] = {};",
+                case.spirv.len(),
+                initializer(&case.spirv)
+            )?;
             ("clCreateProgramWithIL, context, spirv, sizeof(spirv)", "")
         }
     };
@@ -118,9 +172,17 @@ pub(super) fn program(case: &Case, ulp: u64) -> Result<String> {
     )?;
 
     for (id, contents) in &case.objects {
-        for (name, bytes) in [("before", Some(&contents.before)), ("after", contents.after.as_ref())] {
+        for (name, bytes) in [
+            ("before", Some(&contents.before)),
+            ("after", contents.after.as_ref()),
+        ] {
             bytes.map_or(Ok(()), |bytes| {
-                writeln!(data, "static unsigned char {name}{id}[{}] = {};", bytes.len(), initializer(bytes))
+                writeln!(
+                    data,
+                    "static unsigned char {name}{id}[{}] = {};",
+                    bytes.len(),
+                    initializer(bytes)
+                )
             })?;
         }
         let made = match &contents.object {
@@ -132,10 +194,14 @@ pub(super) fn program(case: &Case, ulp: u64) -> Result<String> {
         writeln!(main, "cl_mem object{id} = {made};")?;
     }
     for (index, arg) in launch.args.iter().enumerate() {
-        writeln!(main, "CALL(clSetKernelArg(kernel, {index}, {}));", argument(case, index, arg)?)?;
+        writeln!(
+            main,
+            "CALL(clSetKernelArg(kernel, {index}, {}));",
+            argument(case, index, arg)?
+        )?;
     }
-    let [offset, global, local] =
-        [launch.offset, launch.global, launch.local].map(|[x, y, z]| format!("(size_t[]){{{x}u, {y}u, {z}u}}"));
+    let [offset, global, local] = [launch.offset, launch.global, launch.local]
+        .map(|[x, y, z]| format!("(size_t[]){{{x}u, {y}u, {z}u}}"));
     writeln!(
         main,
         "CALL(clEnqueueNDRangeKernel(queue, kernel, {}, {offset}, {global}, {local}, 0, NULL, NULL));",
@@ -145,7 +211,11 @@ pub(super) fn program(case: &Case, ulp: u64) -> Result<String> {
     for (&id, contents) in case.objects.iter().filter(|entry| entry.1.after.is_some()) {
         writeln!(main, "wrong += {};", comparison(id, contents, ulp))?;
     }
-    let main =
-        crate::tool::indented(&format!("set_up();\n{main}puts(wrong ? \"FAIL\" : \"PASS\");\nreturn wrong != 0;"), 3);
-    Ok(format!("{RUNTIME}\n{data}\nint\nmain(void)\n{{\n{main}\n}}\n"))
+    let main = crate::tool::indented(
+        &format!("set_up();\n{main}puts(wrong ? \"FAIL\" : \"PASS\");\nreturn wrong != 0;"),
+        3,
+    );
+    Ok(format!(
+        "{RUNTIME}\n{data}\nint\nmain(void)\n{{\n{main}\n}}\n"
+    ))
 }

@@ -8,20 +8,33 @@ use crate::tool::element::{Class, Element};
 use crate::tool::Result;
 
 fn values(element: Element, bytes: &[u8]) -> String {
-    let scalars = bytes.chunks_exact(element.stride()).flat_map(|one| element.components(one));
-    let texts: Vec<String> = scalars.map(|scalar| element.scalar.show(scalar).to_lowercase()).collect();
-    texts.chunks(16).map(|row| row.join(" ")).collect::<Vec<_>>().join(" \\\n    ")
+    let scalars = bytes
+        .chunks_exact(element.stride())
+        .flat_map(|one| element.components(one));
+    let texts: Vec<String> = scalars
+        .map(|scalar| element.scalar.show(scalar).to_lowercase())
+        .collect();
+    texts
+        .chunks(16)
+        .map(|row| row.join(" "))
+        .collect::<Vec<_>>()
+        .join(" \\\n    ")
 }
 
 pub(super) fn test(case: &Case, ulp: u64) -> Result<String> {
     let refusal = |what: &str| format!("piglit cannot express {what}; --c can");
     let (launch, name) = (&case.launch, &case.signature.name);
-    let source = case.standalone_source().ok_or_else(|| refusal("a program that has no source, or includes a file"))?;
+    let source = case
+        .standalone_source()
+        .ok_or_else(|| refusal("a program that has no source, or includes a file"))?;
     if launch.globals.is_some() {
         return Err(refusal("the state of a program's variables").into());
     }
     // They would end the comment that holds the test, or start one within it.
-    if [name, &case.options].iter().any(|text| text.contains("*/") || text.contains('#')) {
+    if [name, &case.options]
+        .iter()
+        .any(|text| text.contains("*/") || text.contains('#'))
+    {
         return Err(refusal("a name or build options with */ or # in them").into());
     }
 
@@ -29,26 +42,43 @@ pub(super) fn test(case: &Case, ulp: u64) -> Result<String> {
     if !case.options.trim().is_empty() {
         writeln!(text, "build_options: {}", case.options.replace('\n', " "))?;
     }
-    writeln!(text, "\n[test]\nkernel_name: {name}\ndimensions: {}", launch.dimensions)?;
-    for (key, [x, y, z]) in
-        [("global_size", launch.global), ("local_size", launch.local), ("global_offset", launch.offset)]
-    {
+    writeln!(
+        text,
+        "\n[test]\nkernel_name: {name}\ndimensions: {}",
+        launch.dimensions
+    )?;
+    for (key, [x, y, z]) in [
+        ("global_size", launch.global),
+        ("local_size", launch.local),
+        ("global_offset", launch.offset),
+    ] {
         writeln!(text, "{key}: {x} {y} {z}")?;
     }
     for (index, (arg, declared)) in launch.args.iter().zip(&case.signature.args).enumerate() {
         let is_alone = |id| {
-            launch.args.iter().filter(|other| matches!(other, Arg::Buffer { buffer, .. } if *buffer == id)).count() == 1
+            launch
+                .args
+                .iter()
+                .filter(|other| matches!(other, Arg::Buffer { buffer, .. } if *buffer == id))
+                .count()
+                == 1
         };
         match (arg, Element::named(&declared.type_name)) {
             (Arg::Value(bytes), Some(element)) => {
                 writeln!(text, "arg_in: {index} {element} {}", values(element, bytes))?
             }
             (Arg::Null, _) => writeln!(text, "arg_in: {index} buffer uchar[1] NULL")?,
-            (&Arg::Buffer { buffer, offset: 0, .. }, Some(element))
-                if is_alone(buffer) && case.objects[&buffer].before.len() % element.stride() == 0 =>
-            {
+            (
+                &Arg::Buffer {
+                    buffer, offset: 0, ..
+                },
+                Some(element),
+            ) if is_alone(buffer) && case.objects[&buffer].before.len() % element.stride() == 0 => {
                 let contents = &case.objects[&buffer];
-                let kind = format!("{index} buffer {element}[{}]", contents.before.len() / element.stride());
+                let kind = format!(
+                    "{index} buffer {element}[{}]",
+                    contents.before.len() / element.stride()
+                );
                 writeln!(text, "arg_in: {kind} {}", values(element, &contents.before))?;
                 if let Some(after) = &contents.after {
                     let tolerance = if element.scalar.class == Class::Float {
@@ -56,7 +86,11 @@ pub(super) fn test(case: &Case, ulp: u64) -> Result<String> {
                     } else {
                         String::new()
                     };
-                    writeln!(text, "arg_out: {kind} {}{tolerance}", values(element, after))?;
+                    writeln!(
+                        text,
+                        "arg_out: {kind} {}{tolerance}",
+                        values(element, after)
+                    )?;
                 }
             }
             _ => return Err(refusal(&format!("argument {index} ({declared})")).into()),

@@ -80,9 +80,13 @@ impl Job {
         let mut work = || {
             let mut reader = Reader::new(File::open(&self.file)?)?;
             match &self.task {
-                Task::Replay { driver, tolerance } => {
-                    replay::serve(drivers, driver.as_deref(), *tolerance, &mut reader, &mut reporter)
-                }
+                Task::Replay { driver, tolerance } => replay::serve(
+                    drivers,
+                    driver.as_deref(),
+                    *tolerance,
+                    &mut reader,
+                    &mut reporter,
+                ),
                 Task::Diff(comparison) => comparison.serve(drivers, &mut reader, &mut reporter),
                 Task::Extract { reference, launch } => {
                     case::serve(drivers, reference, *launch, &mut reader, &mut reporter)
@@ -96,19 +100,28 @@ impl Job {
 }
 
 fn open(path: &Path) -> Result<Reader> {
-    Ok(File::open(path).and_then(Reader::new).map_err(about(path))?)
+    Ok(File::open(path)
+        .and_then(Reader::new)
+        .map_err(about(path))?)
 }
 
 /// What the user should know about how a capture stops.
 fn remark(ending: Ending) -> Option<&'static str> {
     match ending {
         Ending::Complete => None,
-        Ending::Interrupted => Some("The application did not exit: it crashed, was killed, or is still running."),
+        Ending::Interrupted => {
+            Some("The application did not exit: it crashed, was killed, or is still running.")
+        }
         Ending::Truncated => Some("The file has lost its end."),
     }
 }
 
 /// `64x8`, with as many axes as the launch has.
 fn sizes(sizes: [u64; 3], dimensions: u8) -> String {
-    sizes.iter().take(dimensions.into()).map(u64::to_string).collect::<Vec<_>>().join("x")
+    sizes
+        .iter()
+        .take(dimensions.into())
+        .map(u64::to_string)
+        .collect::<Vec<_>>()
+        .join("x")
 }

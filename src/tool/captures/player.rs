@@ -9,7 +9,8 @@ use std::sync::Arc;
 use super::types::Type;
 use crate::capture::{self, Arg, Id, Numbered, Object, Place, Reader, Record, Shape};
 use crate::core::{
-    self, Binary, BinaryKind, Command, Contents, Location, Memory, QueueOptions, RangeRequest, Stage, Strided, Value,
+    self, Binary, BinaryKind, Command, Contents, Location, Memory, QueueOptions, RangeRequest,
+    Stage, Strided, Value,
 };
 use crate::pipe::{Access, Addressing, ArgKind, Sampler, Spirv, Target};
 use crate::tool::Result;
@@ -68,25 +69,58 @@ fn undefined(id: Id) -> String {
 
 impl Player {
     pub fn new(device: Device) -> Result<Self> {
-        let options = QueueOptions { profiling: true, ..QueueOptions::default() };
-        let queue = Queue(core::Queue::new(&Context::new(&[&device])?.core, &device.0, options)?);
-        Ok(Self { queue, device, programs: HashMap::new(), kernels: HashMap::new(), objects: HashMap::new() })
+        let options = QueueOptions {
+            profiling: true,
+            ..QueueOptions::default()
+        };
+        let queue = Queue(core::Queue::new(
+            &Context::new(&[&device])?.core,
+            &device.0,
+            options,
+        )?);
+        Ok(Self {
+            queue,
+            device,
+            programs: HashMap::new(),
+            kernels: HashMap::new(),
+            objects: HashMap::new(),
+        })
     }
 
     /// Takes note of a record that defines or releases something. The driver has no part in that.
     pub fn define(&mut self, record: &Record, reader: &Reader) -> Result<()> {
         match record {
-            Record::Device { name, address_bits, .. } if *address_bits != self.device.caps().abi.address_bits => {
+            Record::Device {
+                name, address_bits, ..
+            } if *address_bits != self.device.caps().abi.address_bits => {
                 fail!(
                     "it was made on {name}, and SPIR-V for {address_bits}-bit addresses does not run on {}",
                     self.device.caps().name
                 )
             }
-            Record::Program { id, spirv, source, options } => {
-                let (spirv, source) = (Spirv::from_bytes(&reader.chunked(spirv)?)?, reader.chunked(source)?);
-                self.programs.insert(*id, Program { spirv, source, options: options.clone(), built: None });
+            Record::Program {
+                id,
+                spirv,
+                source,
+                options,
+            } => {
+                let (spirv, source) = (
+                    Spirv::from_bytes(&reader.chunked(spirv)?)?,
+                    reader.chunked(source)?,
+                );
+                self.programs.insert(
+                    *id,
+                    Program {
+                        spirv,
+                        source,
+                        options: options.clone(),
+                        built: None,
+                    },
+                );
             }
-            Record::Kernel { id, program, name } => _ = self.kernels.insert(*id, (*program, name.clone(), None)),
+            Record::Kernel { id, program, name } => {
+                _ = self.kernels.insert(*id, (*program, name.clone(), None))
+            }
             Record::Object { id, kind } => _ = self.objects.insert(*id, (*kind, None)),
             Record::Release(id) => {
                 self.objects.remove(id);
@@ -101,15 +135,25 @@ impl Player {
 
     /// A kernel's program and name.
     pub fn kernel_name(&self, id: Id) -> Result<(Id, &str)> {
-        Ok(self.kernels.get(&id).map(|kernel| (kernel.0, kernel.1.as_str())).ok_or_else(|| undefined(id))?)
+        Ok(self
+            .kernels
+            .get(&id)
+            .map(|kernel| (kernel.0, kernel.1.as_str()))
+            .ok_or_else(|| undefined(id))?)
     }
 
     fn program(&mut self, id: Id) -> Result<Arc<core::Program>> {
-        let (program, context) = (self.programs.get_mut(&id).ok_or_else(|| undefined(id))?, &self.queue.0.context);
+        let (program, context) = (
+            self.programs.get_mut(&id).ok_or_else(|| undefined(id))?,
+            &self.queue.0.context,
+        );
         if let Some(built) = &program.built {
             return Ok(built.clone());
         }
-        let binary = Binary { kind: BinaryKind::Executable, spirv: program.spirv.clone() };
+        let binary = Binary {
+            kind: BinaryKind::Executable,
+            spirv: program.spirv.clone(),
+        };
         let built = core::Program::from_binaries(context, &context.devices, vec![binary]);
         built.build(&context.devices, "")?;
         Ok(program.built.insert(built).clone())
@@ -123,11 +167,22 @@ impl Player {
         let (program, name) = (*program, name.clone());
         let core = self.program(program)?.kernel(&name)?;
         let pointee = |(index, arg): (usize, &crate::pipe::Arg)| {
-            matches!(arg.kind, ArgKind::Global | ArgKind::Constant)
-                .then(|| Type::pointee(&self.programs[&program].spirv, &core.signature, index).into())
+            matches!(arg.kind, ArgKind::Global | ArgKind::Constant).then(|| {
+                Type::pointee(&self.programs[&program].spirv, &core.signature, index).into()
+            })
         };
-        let kernel = Rc::new(Kernel { pointees: core.signature.args.iter().enumerate().map(pointee).collect(), core });
-        self.kernels.insert(id, (program, name, Some(kernel.clone())));
+        let kernel = Rc::new(Kernel {
+            pointees: core
+                .signature
+                .args
+                .iter()
+                .enumerate()
+                .map(pointee)
+                .collect(),
+            core,
+        });
+        self.kernels
+            .insert(id, (program, name, Some(kernel.clone())));
         Ok(kernel)
     }
 
@@ -146,37 +201,60 @@ impl Player {
         let context = self.queue.0.context.clone();
         let memory = match self.objects.get(&id).ok_or_else(|| undefined(id))? {
             (_, Some(memory)) => return Ok(memory.clone()),
-            &(Object::Buffer { size }, _) => {
-                Memory::buffer(&context, narrow([size])[0], Access::ReadWrite, Contents::Undefined, false)?
-            }
+            &(Object::Buffer { size }, _) => Memory::buffer(
+                &context,
+                narrow([size])[0],
+                Access::ReadWrite,
+                Contents::Undefined,
+                false,
+            )?,
             (Object::Texture { shape, .. }, _) if shape.target == Target::Buffer.number() => {
                 fail!("a texture has a buffer's shape")
             }
-            (Object::Texture { shape, access }, _) => {
-                Memory::texture(&context, self.image(shape, 0)?, Access::numbered(*access)?, Contents::Undefined)?
-            }
+            (Object::Texture { shape, access }, _) => Memory::texture(
+                &context,
+                self.image(shape, 0)?,
+                Access::numbered(*access)?,
+                Contents::Undefined,
+            )?,
             &(Object::Globals { program, size }, _) => {
-                let kernels = self.program(program)?.build_on(&self.device.0)?.kernels.unwrap_or_default();
-                let globals =
-                    kernels.first().and_then(|code| code.globals.clone()).filter(|globals| globals.size as u64 == size);
+                let kernels = self
+                    .program(program)?
+                    .build_on(&self.device.0)?
+                    .kernels
+                    .unwrap_or_default();
+                let globals = kernels
+                    .first()
+                    .and_then(|code| code.globals.clone())
+                    .filter(|globals| globals.size as u64 == size);
                 globals.ok_or("the program's variables are not as the capture has them")?
             }
         };
-        self.objects.entry(id).and_modify(|object| object.1 = Some(memory.clone()));
+        self.objects
+            .entry(id)
+            .and_modify(|object| object.1 = Some(memory.clone()));
         Ok(memory)
     }
 
     pub fn locate(&mut self, place: Place, extent: [u64; 3]) -> Result<(Location, [usize; 3])> {
         let extent = narrow(extent);
         let location = match place {
-            Place::Bytes { buffer, offset, strides } => Location::bytes(
+            Place::Bytes {
+                buffer,
+                offset,
+                strides,
+            } => Location::bytes(
                 &self.memory(buffer)?,
                 Strided::new(narrow([offset, 0, 0]), narrow(strides), extent)?,
                 extent,
             )?,
             Place::Pixels { texture, origin } => {
                 let texture = self.memory(texture)?;
-                let pixels = [extent[0] / texture.as_image()?.format.pixel_size(), extent[1], extent[2]];
+                let pixels = [
+                    extent[0] / texture.as_image()?.format.pixel_size(),
+                    extent[1],
+                    extent[2],
+                ];
                 Some(texture.pixels(narrow(origin), pixels)?)
                     .filter(|found| found.1 == extent)
                     .ok_or("a row ends within a pixel")?
@@ -206,30 +284,55 @@ impl Player {
             fail!("{} bytes of data are not a box of {extent:?}", bytes.len());
         }
         let from = Location::Host(Memory::stage(bytes)?, Strided::tight(extent));
-        Ok(self.run(Command::Copy { from, to: to.clone(), extent }).map(drop)?)
+        Ok(self
+            .run(Command::Copy {
+                from,
+                to: to.clone(),
+                extent,
+            })
+            .map(drop)?)
     }
 
     /// Does a `Write`, `Copy` or `Fill`.
     pub fn transfer(&mut self, record: &Record, reader: &Reader) -> Result<()> {
         let command = match *record {
-            Record::Write { to, extent, ref data } => {
+            Record::Write {
+                to,
+                extent,
+                ref data,
+            } => {
                 let (to, extent) = self.locate(to, extent)?;
                 return self.write(&to, extent, &reader.data(data)?);
             }
             Record::Copy { from, to, extent } => {
-                let ((from, _), (to, extent)) = (self.locate(from, extent)?, self.locate(to, extent)?);
+                let ((from, _), (to, extent)) =
+                    (self.locate(from, extent)?, self.locate(to, extent)?);
                 Command::copy(from, to, extent)?
             }
-            Record::Fill { to, extent, ref pattern } => {
+            Record::Fill {
+                to,
+                extent,
+                ref pattern,
+            } => {
                 let (to, extent) = self.locate(to, extent)?;
                 let is_whole = match &to {
-                    Location::Pixels(texture, _) => pattern.len() == texture.as_image()?.format.pixel_size(),
+                    Location::Pixels(texture, _) => {
+                        pattern.len() == texture.as_image()?.format.pixel_size()
+                    }
                     _ => extent[0].checked_rem(pattern.len()) == Some(0),
                 };
                 if !is_whole {
-                    fail!("a pattern of {} bytes does not fill rows of {}", pattern.len(), extent[0]);
+                    fail!(
+                        "a pattern of {} bytes does not fill rows of {}",
+                        pattern.len(),
+                        extent[0]
+                    );
                 }
-                Command::Fill { to, extent, pattern: pattern.clone() }
+                Command::Fill {
+                    to,
+                    extent,
+                    pattern: pattern.clone(),
+                }
             }
             _ => return Ok(()),
         };
@@ -238,7 +341,9 @@ impl Player {
 
     /// Sets an argument, and gives the memory that it reaches.
     fn set(&mut self, kernel: &Kernel, index: usize, arg: &Arg) -> Result<Option<Operand>> {
-        let (declared, set) = (kernel.core.arg(index)?, |value: Value<'_>| kernel.core.set_arg(index, value));
+        let (declared, set) = (kernel.core.arg(index)?, |value: Value<'_>| {
+            kernel.core.set_arg(index, value)
+        });
         let is_written = match declared.kind {
             ArgKind::Image { access, .. } => access.writes(),
             ref kind => *kind == ArgKind::Global && !declared.qualifiers.is_const,
@@ -247,16 +352,31 @@ impl Player {
             Arg::Value(ref bytes) => set(Value::Bytes(bytes))?,
             Arg::Null => set(Value::Null)?,
             Arg::Local(size) => set(Value::Local(narrow([size])[0]))?,
-            Arg::Sampler { normalized, addressing, linear } => {
-                set(Value::Sampler(Sampler { normalized, addressing: Addressing::numbered(addressing)?, linear }))?;
+            Arg::Sampler {
+                normalized,
+                addressing,
+                linear,
+            } => {
+                set(Value::Sampler(Sampler {
+                    normalized,
+                    addressing: Addressing::numbered(addressing)?,
+                    linear,
+                }))?;
             }
-            Arg::Buffer { buffer, offset, range: [start, end] } => {
+            Arg::Buffer {
+                buffer,
+                offset,
+                range: [start, end],
+            } => {
                 if !(start..end).contains(&offset) {
                     fail!("argument {index} points outside its buffer");
                 }
-                let (location, extent) = self.locate(Place::start_of(buffer, start), [end - start, 1, 1])?;
+                let (location, extent) =
+                    self.locate(Place::start_of(buffer, start), [end - start, 1, 1])?;
                 set(Value::Memory(&self.memory(buffer)?, offset as usize))?;
-                let kind = kernel.pointees[index].clone().ok_or("a buffer is given to an image")?;
+                let kind = kernel.pointees[index]
+                    .clone()
+                    .ok_or("a buffer is given to an image")?;
                 return Ok(Some(Operand {
                     object: buffer,
                     arg: Some(index),
@@ -267,19 +387,35 @@ impl Player {
                     is_written,
                 }));
             }
-            Arg::Image { object, ref shape, offset, row_stride } => {
+            Arg::Image {
+                object,
+                ref shape,
+                offset,
+                row_stride,
+            } => {
                 let (mut memory, image) = (self.memory(object)?, self.image(shape, row_stride)?);
                 match memory.image {
                     None if matches!(image.target, Target::Buffer | Target::Texture2d) => {
-                        memory = memory.sub_buffer(narrow([offset])[0], image.byte_size(), Access::ReadWrite)?;
+                        memory = memory.sub_buffer(
+                            narrow([offset])[0],
+                            image.byte_size(),
+                            Access::ReadWrite,
+                        )?;
                     }
-                    Some(own) if (own.target, own.size, own.strides) == (image.target, image.size, image.strides) => {}
+                    Some(own)
+                        if (own.target, own.size, own.strides)
+                            == (image.target, image.size, image.strides) => {}
                     _ => fail!("argument {index} is an image of another shape than its object"),
                 }
-                let access = if let ArgKind::Image { access, .. } = declared.kind { access } else { Access::Read };
+                let access = if let ArgKind::Image { access, .. } = declared.kind {
+                    access
+                } else {
+                    Access::Read
+                };
                 let memory = memory.image_over(image, access)?;
                 set(Value::Memory(&memory, 0))?;
-                let ((location, extent), kind) = (memory.everything()?, Type::pixel(image.format).into());
+                let ((location, extent), kind) =
+                    (memory.everything()?, Type::pixel(image.format).into());
                 return Ok(Some(Operand {
                     object,
                     arg: Some(index),
@@ -297,25 +433,60 @@ impl Player {
     pub fn prepare(&mut self, launch: &capture::Launch) -> Result<Prepared> {
         let (kernel, mut operands) = (self.kernel(launch.kernel)?, Vec::new());
         if launch.args.len() != kernel.pointees.len() {
-            fail!("the kernel takes {} arguments, and the capture has {}", kernel.pointees.len(), launch.args.len());
+            fail!(
+                "the kernel takes {} arguments, and the capture has {}",
+                kernel.pointees.len(),
+                launch.args.len()
+            );
         }
         for (index, arg) in launch.args.iter().enumerate() {
             operands.extend(self.set(&kernel, index, arg)?);
         }
         if let Some(object) = launch.globals {
-            let ((location, extent), kind) =
-                (self.memory(object)?.everything()?, Rc::new(crate::tool::element::Element::BYTE.into()));
-            operands.push(Operand { object, arg: None, location, extent, kind, image: None, is_written: true });
+            let ((location, extent), kind) = (
+                self.memory(object)?.everything()?,
+                Rc::new(crate::tool::element::Element::BYTE.into()),
+            );
+            operands.push(Operand {
+                object,
+                arg: None,
+                location,
+                extent,
+                kind,
+                image: None,
+                is_written: true,
+            });
         }
-        let range = [launch.global, launch.local, launch.offset]
-            .map(|sizes| narrow(sizes).into_iter().take(launch.dimensions.into()).collect());
-        Ok(Prepared { kernel, range, operands })
+        let range = [launch.global, launch.local, launch.offset].map(|sizes| {
+            narrow(sizes)
+                .into_iter()
+                .take(launch.dimensions.into())
+                .collect()
+        });
+        Ok(Prepared {
+            kernel,
+            range,
+            operands,
+        })
     }
 
     /// Gives the kernel's time in nanoseconds.
-    pub fn launch(&self, Prepared { kernel, range: [global, local, offset], .. }: &Prepared) -> core::Result<u64> {
-        let command =
-            kernel.core.launch(&self.queue.0, &RangeRequest { global, local: Some(local), offset: Some(offset) })?;
+    pub fn launch(
+        &self,
+        Prepared {
+            kernel,
+            range: [global, local, offset],
+            ..
+        }: &Prepared,
+    ) -> core::Result<u64> {
+        let command = kernel.core.launch(
+            &self.queue.0,
+            &RangeRequest {
+                global,
+                local: Some(local),
+                offset: Some(offset),
+            },
+        )?;
         command.prepare()?;
         let event = self.run(command)?.0;
         Ok(event.time(Stage::Ended)? - event.time(Stage::Started)?)
@@ -324,7 +495,9 @@ impl Player {
     /// Whether bytes hold the address of one of a program's variables, which another device has elsewhere.
     pub fn points_into(&mut self, globals: Id, bytes: &[u8]) -> Result<bool> {
         let addresses = self.memory(globals)?.addresses_on(0).unwrap_or_default();
-        Ok(bytes.chunks_exact(8).any(|word| addresses.contains(&bytemuck::pod_read_unaligned(word))))
+        Ok(bytes
+            .chunks_exact(8)
+            .any(|word| addresses.contains(&bytemuck::pod_read_unaligned(word))))
     }
 }
 

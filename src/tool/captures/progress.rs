@@ -24,7 +24,11 @@ impl std::fmt::Display for Step {
         match &self.launch {
             None => f.write_str("before the first launch"),
             Some((number, kernel)) => {
-                write!(f, "{}launch {number} ({kernel})", if self.is_past { "after " } else { "" })
+                write!(
+                    f,
+                    "{}launch {number} ({kernel})",
+                    if self.is_past { "after " } else { "" }
+                )
             }
         }
     }
@@ -71,7 +75,13 @@ pub(super) fn follow(
     mut listen: impl FnMut(&Step, Message) -> bool,
 ) -> Result<Option<Ending>> {
     super::open(file)?;
-    let mut worker = Worker::start(&tool::Job::Play(Job { file: file.into(), task }), patience)?;
+    let mut worker = Worker::start(
+        &tool::Job::Play(Job {
+            file: file.into(),
+            task,
+        }),
+        patience,
+    )?;
     let mut step = Step::default();
     loop {
         match worker.receive() {
@@ -83,12 +93,19 @@ pub(super) fn follow(
                 }
             }
             Err(loss) => {
-                let advice = if matches!(loss, Loss::Hang(_)) { "; if it is only slow, raise --timeout" } else { "" };
+                let advice = if matches!(loss, Loss::Hang(_)) {
+                    "; if it is only slow, raise --timeout"
+                } else {
+                    ""
+                };
                 let details = format!("{loss}{advice}\n{}", indented(&worker.take_output(), 2));
                 if step.is_on_reference {
                     fail!("{step}: the reference {}", details.trim_end());
                 }
-                listen(&step, Message::Fault(format!("the driver {}", details.trim_end())));
+                listen(
+                    &step,
+                    Message::Fault(format!("the driver {}", details.trim_end())),
+                );
                 return Ok(None);
             }
         }

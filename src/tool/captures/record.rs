@@ -33,13 +33,20 @@ fn own_vendors() -> Result<Option<PathBuf>> {
     }
     // The prefix /usr has its configuration a level up.
     let prefixes = beside.ancestors().skip(1).take(2);
-    Ok(prefixes.map(|prefix| prefix.join("etc/OpenCL/vendors/trefoil.icd")).find(|icd| icd.exists()))
+    Ok(prefixes
+        .map(|prefix| prefix.join("etc/OpenCL/vendors/trefoil.icd"))
+        .find(|icd| icd.exists()))
 }
 
 impl Options {
     fn launch_application(&self) -> Result<()> {
-        let (Launches(first, last), mut command) = (self.launches.unwrap_or_default(), Command::new(&self.command[0]));
-        command.args(&self.command[1..]).env("TREFOIL_CAPTURE", std::path::absolute(&self.output)?);
+        let (Launches(first, last), mut command) = (
+            self.launches.unwrap_or_default(),
+            Command::new(&self.command[0]),
+        );
+        command
+            .args(&self.command[1..])
+            .env("TREFOIL_CAPTURE", std::path::absolute(&self.output)?);
         command.env("TREFOIL_CAPTURE_LAUNCHES", format!("{first}-{last}"));
         command.env("TREFOIL_CAPTURE_KERNEL", self.kernel.join(","));
         command.envs(own_vendors()?.map(|vendors| ("OCL_ICD_VENDORS", vendors)));
@@ -57,17 +64,25 @@ impl Options {
     pub fn run(self) -> Result<Verdict> {
         // An earlier file is only set aside until there is a new one.
         let folder = std::path::absolute(&self.output)?.with_file_name("");
-        let aside =
-            tempfile::Builder::new().prefix("earlier-capture-").tempfile_in(folder).map_err(about(&self.output))?;
+        let aside = tempfile::Builder::new()
+            .prefix("earlier-capture-")
+            .tempfile_in(folder)
+            .map_err(about(&self.output))?;
         let aside = match self.output.exists() {
-            true => std::fs::rename(&self.output, &aside).map(|()| Some(aside)).map_err(about(&self.output))?,
+            true => std::fs::rename(&self.output, &aside)
+                .map(|()| Some(aside))
+                .map_err(about(&self.output))?,
             false => aside.close().map(|()| None)?,
         };
         if let Err(error) = self.launch_application() {
             aside.map(|aside| aside.persist(&self.output)).transpose()?;
             return Err(error);
         }
-        eprintln!("trefoil: {}: {}", self.output.display(), Summary::of(&self.output)?.headline());
+        eprintln!(
+            "trefoil: {}: {}",
+            self.output.display(),
+            Summary::of(&self.output)?.headline()
+        );
         Ok(Verdict::Good)
     }
 }

@@ -42,7 +42,9 @@ pub(in crate::tool) struct Options {
 /// Whether two faults are of one kind: a difference, a refusal, a crash or a hang.
 fn are_alike(a: &str, b: &str) -> bool {
     let kind = |fault: &str| {
-        ["it differs", "it did not run", "the driver crashed"].iter().position(|start| fault.starts_with(start))
+        ["it differs", "it did not run", "the driver crashed"]
+            .iter()
+            .position(|start| fault.starts_with(start))
     };
     kind(a) == kind(b)
 }
@@ -53,7 +55,10 @@ impl Options {
         let mut found = None;
         follow(
             file,
-            Task::Diff(Comparison { sides: self.sides.clone(), pictures: None }),
+            Task::Diff(Comparison {
+                sides: self.sides.clone(),
+                pictures: None,
+            }),
             self.patience,
             |step, message| {
                 if let (Message::Fault(text), Some((number, _))) = (message, &step.launch) {
@@ -69,7 +74,10 @@ impl Options {
         let mut case = None;
         follow(
             file,
-            Task::Extract { reference: self.sides.reference.clone(), launch },
+            Task::Extract {
+                reference: self.sides.reference.clone(),
+                launch,
+            },
             self.patience,
             |_, message| {
                 if let Message::Case(found) = message {
@@ -90,7 +98,8 @@ impl Options {
         };
         for axis in 0..case.launch.dimensions.into() {
             loop {
-                let (global, local): (u64, u64) = (case.launch.global[axis], case.launch.local[axis]);
+                let (global, local): (u64, u64) =
+                    (case.launch.global[axis], case.launch.local[axis]);
                 let lower = global.div_ceil(local) / 2 * local;
                 let keep_lower = |case: &mut Case| case.launch.global[axis] = lower;
                 // An offset keeps the global ids of the upper half, though not its group ids.
@@ -98,18 +107,30 @@ impl Options {
                     (case.launch.global[axis], case.launch.offset[axis]) =
                         (global - lower, case.launch.offset[axis] + lower)
                 };
-                if lower == 0 || !attempt(&mut case, &keep_lower) && !attempt(&mut case, &keep_upper) {
+                if lower == 0
+                    || !attempt(&mut case, &keep_lower) && !attempt(&mut case, &keep_upper)
+                {
                     break;
                 }
             }
         }
         for id in Vec::from_iter(
-            case.objects.iter().filter(|entry| !matches!(entry.1.object, Object::Globals { .. })).map(|entry| *entry.0),
+            case.objects
+                .iter()
+                .filter(|entry| !matches!(entry.1.object, Object::Globals { .. }))
+                .map(|entry| *entry.0),
         ) {
-            let mut kept = case.objects[&id].before.iter().rposition(|&byte| byte != 0).unwrap_or(0);
+            let mut kept = case.objects[&id]
+                .before
+                .iter()
+                .rposition(|&byte| byte != 0)
+                .unwrap_or(0);
             while kept > SHORT
                 && attempt(&mut case, &|case| {
-                    _ = case.objects.entry(id).and_modify(|contents| contents.before[kept / 8 / 16 * 16..].fill(0))
+                    _ = case
+                        .objects
+                        .entry(id)
+                        .and_modify(|contents| contents.before[kept / 8 / 16 * 16..].fill(0))
                 })
             {
                 kept /= 8;
@@ -120,7 +141,10 @@ impl Options {
 
     pub fn run(self) -> Result<Verdict> {
         let Some(number) = self.launch.map_or_else(
-            || self.first_fault(&self.file).map(|found| found.map(|fault| fault.0)),
+            || {
+                self.first_fault(&self.file)
+                    .map(|found| found.map(|fault| fault.0))
+            },
             |number| Ok(Some(number)),
         )?
         else {
@@ -128,7 +152,10 @@ impl Options {
         };
         let (case, folder) = (self.extract(&self.file, number)?, tempfile::tempdir()?);
         let scratch = folder.path().join("case");
-        let fault_of = |case: &Case| case.save(&scratch).and_then(|()| self.first_fault(&scratch));
+        let fault_of = |case: &Case| {
+            case.save(&scratch)
+                .and_then(|()| self.first_fault(&scratch))
+        };
         let Some((_, fault)) = fault_of(&case)? else {
             fail!("launch {number} does not differ on its own; if it does in the capture, the driver keeps something from an earlier one");
         };
@@ -149,12 +176,19 @@ impl Options {
         if let Some(path) = &self.output {
             case.save(path)?;
         }
-        for (path, export) in
-            [(&self.c, export_c::program as fn(&Case, u64) -> Result<String>), (&self.piglit, export_piglit::test)]
-        {
+        for (path, export) in [
+            (
+                &self.c,
+                export_c::program as fn(&Case, u64) -> Result<String>,
+            ),
+            (&self.piglit, export_piglit::test),
+        ] {
             if let Some(path) = path {
-                std::fs::write(path, export(&case, self.sides.tolerance.ulp).map_err(about(path))?)
-                    .map_err(about(path))?;
+                std::fs::write(
+                    path,
+                    export(&case, self.sides.tolerance.ulp).map_err(about(path))?,
+                )
+                .map_err(about(path))?;
             }
         }
         Ok(Verdict::Good)

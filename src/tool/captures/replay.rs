@@ -69,13 +69,15 @@ fn check(
             Position::Offset(layout.offset),
         ),
     };
-    Ok(match difference(&kind, position, [expected, &actual], tolerance) {
-        None => Message::Checked,
-        Some(found) => Message::Fault(format!(
-            "a read of {} differs\n  {found}",
-            origin.map_or("memory that no kernel wrote", |origin| &origin.1)
-        )),
-    })
+    Ok(
+        match difference(&kind, position, [expected, &actual], tolerance) {
+            None => Message::Checked,
+            Some(found) => Message::Fault(format!(
+                "a read of {} differs\n  {found}",
+                origin.map_or("memory that no kernel wrote", |origin| &origin.1)
+            )),
+        },
+    )
 }
 
 pub(super) fn serve(
@@ -88,7 +90,13 @@ pub(super) fn serve(
     let mut player = Player::new(drivers.open(&Drivers::settings(driver)?)?)?;
     let (mut origins, mut step) = (Origins::new(), Step::default());
     while let Some(record) = reader.next()? {
-        if matches!(record, Record::Write { .. } | Record::Expect { .. } | Record::Copy { .. } | Record::Fill { .. }) {
+        if matches!(
+            record,
+            Record::Write { .. }
+                | Record::Expect { .. }
+                | Record::Copy { .. }
+                | Record::Fill { .. }
+        ) {
             step.is_past = true;
             reporter.send(Message::Step(step.clone()))?;
         }
@@ -100,25 +108,42 @@ pub(super) fn serve(
                 };
                 reporter.send(Message::Step(step.clone()))?;
                 let outcome = player.prepare(launch).and_then(|prepared| {
-                    for operand in prepared.operands.iter().filter(|operand| operand.is_written) {
-                        let name = operand.arg.map_or("the variables", |index| &prepared.signature().args[index].name);
-                        origins.insert(operand.object, (operand.kind.clone(), format!("{name} of {step}")));
+                    for operand in prepared
+                        .operands
+                        .iter()
+                        .filter(|operand| operand.is_written)
+                    {
+                        let name = operand.arg.map_or("the variables", |index| {
+                            &prepared.signature().args[index].name
+                        });
+                        origins.insert(
+                            operand.object,
+                            (operand.kind.clone(), format!("{name} of {step}")),
+                        );
                     }
                     Ok(player.launch(&prepared)?)
                 });
-                reporter.send(
-                    outcome.map_or_else(|error| Message::Fault(format!("it did not run: {error}")), Message::Ran),
-                )?;
+                reporter.send(outcome.map_or_else(
+                    |error| Message::Fault(format!("it did not run: {error}")),
+                    Message::Ran,
+                ))?;
             }
-            Record::Expect { at, extent, data } => {
-                reporter.send(check(&mut player, &origins, *at, *extent, &reader.data(data)?, tolerance)?)?
-            }
+            Record::Expect { at, extent, data } => reporter.send(check(
+                &mut player,
+                &origins,
+                *at,
+                *extent,
+                &reader.data(data)?,
+                tolerance,
+            )?)?,
             Record::Omitted { kernel, reason, .. } => {
                 reporter.send(Message::Omitted(kernel.clone(), reason.clone()))?
             }
-            Record::Copy { from, to, .. } => {
-                origins.extend(origins.get(&object(*from)).map(|origin| (object(*to), origin.clone())))
-            }
+            Record::Copy { from, to, .. } => origins.extend(
+                origins
+                    .get(&object(*from))
+                    .map(|origin| (object(*to), origin.clone())),
+            ),
             Record::Release(id) => _ = origins.remove(id),
             _ => {}
         }
@@ -133,19 +158,31 @@ struct Times(u32, Duration, Duration);
 
 impl Options {
     pub fn run(self) -> Result<Verdict> {
-        let (mut times, mut omitted, mut checked, mut faults) =
-            (BTreeMap::<String, Times>::new(), BTreeMap::new(), 0u64, 0u64);
-        let task = Task::Replay { driver: self.choice.driver, tolerance: self.tolerance };
+        let (mut times, mut omitted, mut checked, mut faults) = (
+            BTreeMap::<String, Times>::new(),
+            BTreeMap::new(),
+            0u64,
+            0u64,
+        );
+        let task = Task::Replay {
+            driver: self.choice.driver,
+            tolerance: self.tolerance,
+        };
         let ending = follow(&self.file, task, self.patience, |step, message| {
             match (message, &step.launch) {
                 (Message::Ran(nanoseconds), Some((_, kernel))) => {
                     let time = Duration::from_nanos(nanoseconds);
                     let Times(count, total, least) =
-                        times.entry(kernel.clone()).or_insert(Times(0, Duration::ZERO, time));
-                    (*count, *total, *least) = (count.saturating_add(1), *total + time, time.min(*least));
+                        times
+                            .entry(kernel.clone())
+                            .or_insert(Times(0, Duration::ZERO, time));
+                    (*count, *total, *least) =
+                        (count.saturating_add(1), *total + time, time.min(*least));
                 }
                 (Message::Checked, _) => checked += 1,
-                (Message::Omitted(kernel, reason), _) => *omitted.entry((kernel, reason)).or_default() += 1,
+                (Message::Omitted(kernel, reason), _) => {
+                    *omitted.entry((kernel, reason)).or_default() += 1
+                }
                 (Message::Fault(text), _) => {
                     faults += 1;
                     if faults <= SHOWN || text.starts_with("the driver") {
@@ -157,12 +194,21 @@ impl Options {
             true
         })?;
 
-        println!("{:>10}  {:>10}  {:>10}  {:>10}  Kernel", "Launches", "Total", "Mean", "Least");
+        println!(
+            "{:>10}  {:>10}  {:>10}  {:>10}  Kernel",
+            "Launches", "Total", "Mean", "Least"
+        );
         for (kernel, &Times(count, total, least)) in &times {
-            println!("{count:10}  {total:10.2?}  {:10.2?}  {least:10.2?}  {kernel}", total / count);
+            println!(
+                "{count:10}  {total:10.2?}  {:10.2?}  {least:10.2?}  {kernel}",
+                total / count
+            );
         }
         info::print_omitted(&omitted);
-        ending.and_then(super::remark).into_iter().for_each(|remark| println!("{remark}"));
+        ending
+            .and_then(super::remark)
+            .into_iter()
+            .for_each(|remark| println!("{remark}"));
         println!("{checked} results are as recorded, and there were {faults} faults");
         Ok(Verdict::of(faults == 0))
     }

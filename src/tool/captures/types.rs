@@ -24,8 +24,15 @@ pub(super) struct Type {
 
 impl From<Element> for Type {
     fn from(element: Element) -> Self {
-        let fields = (0..element.width).map(|n| (n * element.scalar.size, element.scalar)).collect();
-        Self { name: element.to_string(), stride: element.stride(), fields, is_normalized: false }
+        let fields = (0..element.width)
+            .map(|n| (n * element.scalar.size, element.scalar))
+            .collect();
+        Self {
+            name: element.to_string(),
+            stride: element.stride(),
+            fields,
+            is_normalized: false,
+        }
     }
 }
 
@@ -44,9 +51,15 @@ impl Type {
     /// What a pointer argument points to. The module knows structs and typedefs, though not signs.
     pub fn pointee(spirv: &Spirv, signature: &Signature, index: usize) -> Self {
         let name = signature.args[index].type_name.trim_end_matches('*');
-        match Element::named(name).map(Self::from).or_else(|| parameter(spirv, &signature.name, index)) {
+        match Element::named(name)
+            .map(Self::from)
+            .or_else(|| parameter(spirv, &signature.name, index))
+        {
             Some(found) if name.is_empty() => found,
-            Some(found) => Self { name: name.into(), ..found },
+            Some(found) => Self {
+                name: name.into(),
+                ..found
+            },
             None => Element::BYTE.into(),
         }
     }
@@ -54,7 +67,8 @@ impl Type {
     /// Whether two values of one of its scalars are near enough.
     pub fn accepts(&self, scalar: Scalar, a: &[u8], b: &[u8], ulp: u64) -> bool {
         // OpenCL lets a device flush single-precision denormals.
-        let is_tiny = |bytes| scalar.size == 4 && scalar.to_f64(bytes).abs() < f32::MIN_POSITIVE.into();
+        let is_tiny =
+            |bytes| scalar.size == 4 && scalar.to_f64(bytes).abs() < f32::MIN_POSITIVE.into();
         match scalar.class {
             Class::Float => scalar.distance(a, b) <= ulp || ulp > 0 && is_tiny(a) && is_tiny(b),
             _ => scalar.distance(a, b) <= u64::from(self.is_normalized).min(ulp),
@@ -69,24 +83,51 @@ fn repeat((element, align): &Aligned, count: usize, padded: usize) -> Option<Ali
     if count.checked_mul(element.fields.len())? > MAX_FIELDS {
         return None;
     }
-    let copy = |n: usize| element.fields.iter().map(move |&(offset, scalar)| (n * element.stride + offset, scalar));
+    let copy = |n: usize| {
+        element
+            .fields
+            .iter()
+            .map(move |&(offset, scalar)| (n * element.stride + offset, scalar))
+    };
     Some((
-        Type { stride: padded * element.stride, fields: (0..count).flat_map(copy).collect(), ..element.clone() },
+        Type {
+            stride: padded * element.stride,
+            fields: (0..count).flat_map(copy).collect(),
+            ..element.clone()
+        },
         *align,
     ))
 }
 
-fn structure<'a>(members: impl Iterator<Item = Option<&'a Aligned>>, is_packed: bool) -> Option<Aligned> {
-    let (mut whole, mut align) =
-        (Type { name: "struct".into(), stride: 0, fields: Vec::new(), is_normalized: false }, 1);
+fn structure<'a>(
+    members: impl Iterator<Item = Option<&'a Aligned>>,
+    is_packed: bool,
+) -> Option<Aligned> {
+    let (mut whole, mut align) = (
+        Type {
+            name: "struct".into(),
+            stride: 0,
+            fields: Vec::new(),
+            is_normalized: false,
+        },
+        1,
+    );
     for member in members {
-        let (member, own) = member.map(|(member, own)| (member, if is_packed { 1 } else { *own }))?;
+        let (member, own) =
+            member.map(|(member, own)| (member, if is_packed { 1 } else { *own }))?;
         let start = whole.stride.next_multiple_of(own);
-        whole.fields.extend(member.fields.iter().map(|&(offset, scalar)| (start + offset, scalar)));
+        whole.fields.extend(
+            member
+                .fields
+                .iter()
+                .map(|&(offset, scalar)| (start + offset, scalar)),
+        );
         (whole.stride, align) = (start + member.stride, align.max(own));
     }
     whole.stride = whole.stride.next_multiple_of(align);
-    (1..=MAX_FIELDS).contains(&whole.fields.len()).then_some((whole, align))
+    (1..=MAX_FIELDS)
+        .contains(&whole.fields.len())
+        .then_some((whole, align))
 }
 
 /// A module's types, laid out as OpenCL C has them.
@@ -102,23 +143,28 @@ impl Types {
     /// The type that an instruction declares, if it is one that holds only numbers.
     fn declared(&self, opcode: u32, operands: &[u32]) -> Option<Aligned> {
         let scalar = |class, bits: u32| {
-            Scalar::of(class, bits as usize / 8).map(|scalar| (Element { scalar, width: 1 }.into(), scalar.size))
+            Scalar::of(class, bits as usize / 8)
+                .map(|scalar| (Element { scalar, width: 1 }.into(), scalar.size))
         };
         match (opcode, operands) {
             (OP_TYPE_INT, &[_, bits, _]) => scalar(Class::Unsigned, bits),
             (OP_TYPE_FLOAT, &[_, bits, ..]) => scalar(Class::Float, bits),
             (OP_TYPE_VECTOR, &[_, element, width @ 2..=16]) => {
-                let (vector, _) =
-                    repeat(self.by_id.get(&element)?, width as usize, width.next_power_of_two() as usize)?;
+                let (vector, _) = repeat(
+                    self.by_id.get(&element)?,
+                    width as usize,
+                    width.next_power_of_two() as usize,
+                )?;
                 Some((vector.clone(), vector.stride))
             }
             (OP_TYPE_ARRAY, &[_, element, length]) => {
                 let &count = self.constants.get(&length).filter(|&&count| count > 0)?;
                 repeat(self.by_id.get(&element)?, count, count)
             }
-            (OP_TYPE_STRUCT, [id, members @ ..]) => {
-                structure(members.iter().map(|member| self.by_id.get(member)), self.packed.contains(id))
-            }
+            (OP_TYPE_STRUCT, [id, members @ ..]) => structure(
+                members.iter().map(|member| self.by_id.get(member)),
+                self.packed.contains(id),
+            ),
             _ => None,
         }
     }
@@ -129,7 +175,9 @@ fn parameter(spirv: &Spirv, kernel: &str, index: usize) -> Option<Type> {
     let (mut types, mut entry, mut parameters) = (Types::default(), None, None);
     for (_, opcode, operands) in spirv.instructions() {
         match (opcode, operands) {
-            (OP_ENTRY_POINT, &[_, id, ref name @ ..]) if literal_string(name) == kernel => entry = Some(id),
+            (OP_ENTRY_POINT, &[_, id, ref name @ ..]) if literal_string(name) == kernel => {
+                entry = Some(id)
+            }
             (OP_DECORATE, &[id, DECORATION_C_PACKED]) => types.packed.push(id),
             (OP_CONSTANT, &[_, id, value, ..]) => _ = types.constants.insert(id, value as usize),
             (OP_TYPE_POINTER, &[id, _, pointee]) => _ = types.pointees.insert(id, pointee),
@@ -138,7 +186,11 @@ fn parameter(spirv: &Spirv, kernel: &str, index: usize) -> Option<Type> {
                 return Some(types.by_id.remove(types.pointees.get(pointer)?)?.0);
             }
             (OP_FUNCTION_PARAMETER, _) => parameters = parameters.map(|count| count + 1),
-            (_, &[id, ..]) => types.by_id.extend(types.declared(opcode, operands).map(|declared| (id, declared))),
+            (_, &[id, ..]) => types.by_id.extend(
+                types
+                    .declared(opcode, operands)
+                    .map(|declared| (id, declared)),
+            ),
             _ => {}
         }
     }

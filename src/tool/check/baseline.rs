@@ -17,18 +17,33 @@ impl Baseline {
 
     fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let lines = text.split(['\n', '\r']).map(|line| line.split('#').next().unwrap_or(line).trim());
+        let lines = text
+            .split(['\n', '\r'])
+            .map(|line| line.split('#').next().unwrap_or(line).trim());
         let entry = |(number, line): (usize, &str)| {
             // deqp-runner's own results have a time after the status.
             let mut fields = line.split(',').map(str::trim);
-            let (name, status) = (fields.next().unwrap_or(line), fields.next().unwrap_or_default());
+            let (name, status) = (
+                fields.next().unwrap_or(line),
+                fields.next().unwrap_or_default(),
+            );
             let known = [Status::Fail, Status::Crash, Status::Timeout];
-            match known.into_iter().find(|known| format!("{known:?}").eq_ignore_ascii_case(status)) {
+            match known
+                .into_iter()
+                .find(|known| format!("{known:?}").eq_ignore_ascii_case(status))
+            {
                 Some(status) => Ok((name.into(), status)),
-                None => Err(format!("line {number}: '{line}' is not NAME,Fail or NAME,Crash or NAME,Timeout")),
+                None => Err(format!(
+                    "line {number}: '{line}' is not NAME,Fail or NAME,Crash or NAME,Timeout"
+                )),
             }
         };
-        (1..).zip(lines).filter(|(_, line)| !line.is_empty()).map(entry).collect::<Result<_, _>>().map(Self)
+        (1..)
+            .zip(lines)
+            .filter(|(_, line)| !line.is_empty())
+            .map(entry)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -53,7 +68,9 @@ impl Baseline {
 
 impl std::fmt::Display for Baseline {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.iter().try_for_each(|(name, status)| writeln!(f, "{name},{status:?}"))
+        self.0
+            .iter()
+            .try_for_each(|(name, status)| writeln!(f, "{name},{status:?}"))
     }
 }
 
@@ -66,13 +83,21 @@ mod tests {
     #[test]
     fn a_file_as_people_save_it_reads_like_a_clean_one() {
         let saved = "\u{feff}# Déjà vu\r\n\r\n grid.id-x , fail # sometimes\r\nshared.static,Crash,0.25\r\n";
-        assert_eq!(Baseline::parse(saved).unwrap().to_string(), "grid.id-x,Fail\nshared.static,Crash\n");
-        assert_eq!(Baseline::parse(&saved.replace('\n', "")), Baseline::parse(saved));
+        assert_eq!(
+            Baseline::parse(saved).unwrap().to_string(),
+            "grid.id-x,Fail\nshared.static,Crash\n"
+        );
+        assert_eq!(
+            Baseline::parse(&saved.replace('\n', "")),
+            Baseline::parse(saved)
+        );
     }
 
     #[test]
     fn a_bad_line_is_named() {
-        assert!(Baseline::parse("\ngrid.id-x;Fail").unwrap_err().starts_with("line 2: 'grid.id-x;Fail' is not"));
+        assert!(Baseline::parse("\ngrid.id-x;Fail")
+            .unwrap_err()
+            .starts_with("line 2: 'grid.id-x;Fail' is not"));
     }
 
     proptest! {

@@ -55,8 +55,12 @@ pub(super) struct Options {
 }
 
 fn shard(text: &str) -> Result<(usize, usize), &'static str> {
-    let numbers = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
-    numbers.filter(|(index, count)| (1..=*count).contains(index)).ok_or("expected I/N, with I from 1 to N")
+    let numbers = text
+        .split_once('/')
+        .and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+    numbers
+        .filter(|(index, count)| (1..=*count).contains(index))
+        .ok_or("expected I/N, with I from 1 to N")
 }
 
 /// The names are those of deqp-runner, which Mesa's CI uses.
@@ -98,17 +102,30 @@ pub(super) struct Finding<'a> {
 
 impl Options {
     fn select<'a>(&self, all: &'a [Check]) -> Result<Vec<&'a Check>> {
-        let matches =
-            |pattern: &Pattern, check: &Check| pattern.matches(&check.name) || pattern.matches(check.rung.name);
-        if let Some(pattern) = self.patterns.iter().find(|pattern| !all.iter().any(|check| matches(pattern, check))) {
+        let matches = |pattern: &Pattern, check: &Check| {
+            pattern.matches(&check.name) || pattern.matches(check.rung.name)
+        };
+        if let Some(pattern) = self
+            .patterns
+            .iter()
+            .find(|pattern| !all.iter().any(|check| matches(pattern, check)))
+        {
             let rungs: Vec<&str> = ladder::RUNGS.iter().map(|rung| rung.name).collect();
-            fail!("no check matches '{pattern}'; --list shows them all, and the rungs are {}", rungs.join(", "));
+            fail!(
+                "no check matches '{pattern}'; --list shows them all, and the rungs are {}",
+                rungs.join(", ")
+            );
         }
         let is_wanted = |check: &&Check| {
             let any = |patterns: &[Pattern]| patterns.iter().any(|pattern| matches(pattern, check));
             (self.patterns.is_empty() || any(&self.patterns)) && !any(&self.exclude)
         };
-        Ok(all.iter().filter(is_wanted).skip(self.shard.0 - 1).step_by(self.shard.1).collect())
+        Ok(all
+            .iter()
+            .filter(is_wanted)
+            .skip(self.shard.0 - 1)
+            .step_by(self.shard.1)
+            .collect())
     }
 
     pub fn run(self) -> Result<Verdict> {
@@ -118,13 +135,26 @@ impl Options {
             checks.iter().for_each(|check| println!("{}", check.name));
             return Ok(Verdict::Good);
         }
-        let baseline = self.baseline.as_deref().map_or(Ok(Baseline::default()), Baseline::read)?;
-        for name in baseline.names().filter(|name| !all.iter().any(|check| check.name == *name)) {
+        let baseline = self
+            .baseline
+            .as_deref()
+            .map_or(Ok(Baseline::default()), Baseline::read)?;
+        for name in baseline
+            .names()
+            .filter(|name| !all.iter().any(|check| check.name == *name))
+        {
             eprintln!("trefoil: the baseline lists {name}, which is no check");
         }
         // A path that cannot be written is better known now than after the run.
-        for path in [&self.save_baseline, &self.json, &self.junit].into_iter().flatten() {
-            std::fs::File::options().create(true).append(true).open(path).map_err(about(path))?;
+        for path in [&self.save_baseline, &self.json, &self.junit]
+            .into_iter()
+            .flatten()
+        {
+            std::fs::File::options()
+                .create(true)
+                .append(true)
+                .open(path)
+                .map_err(about(path))?;
         }
 
         let mut runner = Runner::new(self.choice.driver.as_deref(), self.patience)?;
@@ -132,8 +162,9 @@ impl Options {
         let progress = ProgressBar::new(checks.len() as u64).with_style(style);
         let (mut findings, mut failures) = (Vec::<Finding<'_>>::new(), Baseline::default());
         for check in checks {
-            let is_above =
-                |finding: &Finding<'_>| finding.status.is_failure() && finding.check.rung.name != check.rung.name;
+            let is_above = |finding: &Finding<'_>| {
+                finding.status.is_failure() && finding.check.rung.name != check.rung.name
+            };
             if self.fail_fast && findings.iter().any(is_above) {
                 break;
             }
@@ -146,15 +177,22 @@ impl Options {
         }
         progress.finish_and_clear();
 
-        let report =
-            report::Report { driver: self.choice.driver.as_deref(), device: &runner.device, findings: &findings };
+        let report = report::Report {
+            driver: self.choice.driver.as_deref(),
+            device: &runner.device,
+            findings: &findings,
+        };
         let save = |path: &Option<PathBuf>, contents: &dyn Fn() -> Result<String>| -> Result<()> {
-            path.as_ref().map_or(Ok(()), |path| Ok(std::fs::write(path, contents()?).map_err(about(path))?))
+            path.as_ref().map_or(Ok(()), |path| {
+                Ok(std::fs::write(path, contents()?).map_err(about(path))?)
+            })
         };
         println!("{}", report.text());
         save(&self.save_baseline, &|| Ok(failures.to_string()))?;
         save(&self.json, &|| Ok(report.json()))?;
         save(&self.junit, &|| report.junit())?;
-        Ok(Verdict::of(!findings.iter().any(|finding| finding.status.is_surprise())))
+        Ok(Verdict::of(
+            !findings.iter().any(|finding| finding.status.is_surprise()),
+        ))
     }
 }

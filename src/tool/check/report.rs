@@ -21,7 +21,12 @@ pub(super) struct Report<'a> {
 impl Finding<'_> {
     pub(in crate::tool) fn repeat(&self, driver: Option<&str>) -> String {
         let driver = driver.into_iter().flat_map(|driver| ["--driver", driver]);
-        command_line(["check"].into_iter().chain(driver).chain([self.check.name.as_str()]))
+        command_line(
+            ["check"]
+                .into_iter()
+                .chain(driver)
+                .chain([self.check.name.as_str()]),
+        )
     }
 
     /// All that is known of a failure, a field to a paragraph.
@@ -37,13 +42,18 @@ impl Finding<'_> {
             ("repeat", &self.repeat(driver)),
         ];
         let fields = fields.iter().filter(|field| !field.1.is_empty());
-        fields.map(|(label, text)| format!("{label:10}{}", &indented(text, 10)[10..])).collect::<Vec<_>>().join("\n")
+        fields
+            .map(|(label, text)| format!("{label:10}{}", &indented(text, 10)[10..]))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
 impl Report<'_> {
     fn failures(&self) -> impl Iterator<Item = &Finding<'_>> {
-        self.findings.iter().filter(|finding| finding.status.is_failure())
+        self.findings
+            .iter()
+            .filter(|finding| finding.status.is_failure())
     }
 
     fn lowest_broken(&self) -> Option<&'static Rung> {
@@ -52,24 +62,53 @@ impl Report<'_> {
 
     fn counts(&self) -> BTreeMap<Status, usize> {
         let mut counts = BTreeMap::new();
-        self.findings.iter().for_each(|finding| *counts.entry(finding.status).or_default() += 1);
+        self.findings
+            .iter()
+            .for_each(|finding| *counts.entry(finding.status).or_default() += 1);
         counts
     }
 
     pub fn text(&self) -> String {
         let describe = |finding: &Finding<'_>| {
-            format!("{:?}: {}\n{}", finding.status, finding.check.name, indented(&finding.details(self.driver), 2))
+            format!(
+                "{:?}: {}\n{}",
+                finding.status,
+                finding.check.name,
+                indented(&finding.details(self.driver), 2)
+            )
         };
         let mut paragraphs: Vec<String> = self.failures().take(DETAILED).map(describe).collect();
 
         let mut summary = Vec::from_iter(self.lowest_broken().map(|rung| {
-            let height = RUNGS.iter().position(|own| own.name == rung.name).unwrap_or(0) + 1;
-            format!("Lowest broken rung: {} ({height} of {}), which checks {}", rung.name, RUNGS.len(), rung.subject)
+            let height = RUNGS
+                .iter()
+                .position(|own| own.name == rung.name)
+                .unwrap_or(0)
+                + 1;
+            format!(
+                "Lowest broken rung: {} ({height} of {}), which checks {}",
+                rung.name,
+                RUNGS.len(),
+                rung.subject
+            )
         }));
-        let surprises = self.findings.iter().filter(|finding| finding.status.is_surprise());
-        summary.extend(surprises.map(|finding| format!("  {},{:?}", finding.check.name, finding.status)));
-        let counts: Vec<String> = self.counts().iter().map(|(status, count)| format!("{count} {status:?}")).collect();
-        let seconds: f64 = self.findings.iter().map(|finding| finding.time.as_secs_f64()).sum();
+        let surprises = self
+            .findings
+            .iter()
+            .filter(|finding| finding.status.is_surprise());
+        summary.extend(
+            surprises.map(|finding| format!("  {},{:?}", finding.check.name, finding.status)),
+        );
+        let counts: Vec<String> = self
+            .counts()
+            .iter()
+            .map(|(status, count)| format!("{count} {status:?}"))
+            .collect();
+        let seconds: f64 = self
+            .findings
+            .iter()
+            .map(|finding| finding.time.as_secs_f64())
+            .sum();
         summary.push(format!(
             "{}: {} checks in {seconds:.1} s: {}",
             self.device,
@@ -85,13 +124,27 @@ impl Report<'_> {
         let mut writer = PrettyJSONWriter::new(&mut text);
         let mut report = JSONObjectWriter::new(&mut writer);
         report.value("device", self.device);
-        report.value("lowest_broken_rung", self.lowest_broken().map(|rung| rung.name));
+        report.value(
+            "lowest_broken_rung",
+            self.lowest_broken().map(|rung| rung.name),
+        );
         let mut counts = report.object("counts");
-        self.counts().into_iter().for_each(|(status, count)| counts.value(&format!("{status:?}"), count as u32));
+        self.counts()
+            .into_iter()
+            .for_each(|(status, count)| counts.value(&format!("{status:?}"), count as u32));
         counts.end();
 
         let mut checks = report.array("checks");
-        for finding @ Finding { check, status, message, values, kernel, output, time } in self.findings {
+        for finding @ Finding {
+            check,
+            status,
+            message,
+            values,
+            kernel,
+            output,
+            time,
+        } in self.findings
+        {
             let mut object = checks.object();
             object.value("name", &check.name);
             object.value("rung", check.rung.name);
@@ -112,37 +165,62 @@ impl Report<'_> {
 
     pub fn junit(&self) -> Result<String> {
         let is_skipped = |status| matches!(status, Status::Skip | Status::ExpectedFail);
-        let count = |test: &dyn Fn(Status) -> bool| self.findings.iter().filter(|finding| test(finding.status)).count();
+        let count = |test: &dyn Fn(Status) -> bool| {
+            self.findings
+                .iter()
+                .filter(|finding| test(finding.status))
+                .count()
+        };
         // XML has no way to hold most control characters.
         let plain = |text: &str| text.replace(|c: char| c.is_control() && c != '\n', " ");
-        let [tests, failures, skipped] =
-            [count(&|_| true), count(&Status::is_surprise), count(&is_skipped)].map(|n| n.to_string());
+        let [tests, failures, skipped] = [
+            count(&|_| true),
+            count(&Status::is_surprise),
+            count(&is_skipped),
+        ]
+        .map(|n| n.to_string());
 
         let mut xml = quick_xml::Writer::new_with_indent(Vec::new(), b' ', 2);
         xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-        let suite = [("name", &*plain(self.device)), ("tests", &tests), ("failures", &failures), ("skipped", &skipped)];
-        xml.create_element("testsuite").with_attributes(suite).write_inner_content(|xml| {
-            for finding @ &Finding { check, status, .. } in self.findings {
-                let (time, message) =
-                    (format!("{:.3}", finding.time.as_secs_f64()), plain(&format!("{status:?}: {}", finding.message)));
-                let case = xml.create_element("testcase");
-                let case =
-                    case.with_attributes([("classname", check.rung.name), ("name", &check.name), ("time", &time)]);
-                if status == Status::Pass {
-                    case.write_empty()?;
-                    continue;
+        let suite = [
+            ("name", &*plain(self.device)),
+            ("tests", &tests),
+            ("failures", &failures),
+            ("skipped", &skipped),
+        ];
+        xml.create_element("testsuite")
+            .with_attributes(suite)
+            .write_inner_content(|xml| {
+                for finding @ &Finding { check, status, .. } in self.findings {
+                    let (time, message) = (
+                        format!("{:.3}", finding.time.as_secs_f64()),
+                        plain(&format!("{status:?}: {}", finding.message)),
+                    );
+                    let case = xml.create_element("testcase");
+                    let case = case.with_attributes([
+                        ("classname", check.rung.name),
+                        ("name", &check.name),
+                        ("time", &time),
+                    ]);
+                    if status == Status::Pass {
+                        case.write_empty()?;
+                        continue;
+                    }
+                    case.write_inner_content(|xml| {
+                        let element = xml.create_element(if is_skipped(status) {
+                            "skipped"
+                        } else {
+                            "failure"
+                        });
+                        let details = plain(&finding.details(self.driver));
+                        element
+                            .with_attribute(("message", &*message))
+                            .write_text_content(BytesText::new(&details))
+                            .map(drop)
+                    })?;
                 }
-                case.write_inner_content(|xml| {
-                    let element = xml.create_element(if is_skipped(status) { "skipped" } else { "failure" });
-                    let details = plain(&finding.details(self.driver));
-                    element
-                        .with_attribute(("message", &*message))
-                        .write_text_content(BytesText::new(&details))
-                        .map(drop)
-                })?;
-            }
-            Ok(())
-        })?;
+                Ok(())
+            })?;
         Ok(String::from_utf8(xml.into_inner())? + "\n")
     }
 }

@@ -20,19 +20,45 @@ enum Progress {
 }
 
 /// The worker's side: says which device it has, and then runs each check that it is told the name of.
-pub(in crate::tool) fn serve(drivers: Drivers, driver: Option<&str>, mut parent: Channel) -> Result<()> {
+pub(in crate::tool) fn serve(
+    drivers: Drivers,
+    driver: Option<&str>,
+    mut parent: Channel,
+) -> Result<()> {
     let devices = Drivers::settings(driver).and_then(|settings| {
         let screen = drivers.screen(&settings)?;
-        let strict = Device::new(screen.clone(), &Settings { strict: true, ..settings.clone() })?;
+        let strict = Device::new(
+            screen.clone(),
+            &Settings {
+                strict: true,
+                ..settings.clone()
+            },
+        )?;
         Ok([strict, Device::new(screen, &settings)?])
     });
-    parent.send(&devices.as_ref().map(|devices| &devices[0].caps().name).map_err(ToString::to_string))?;
+    parent.send(
+        &devices
+            .as_ref()
+            .map(|devices| &devices[0].caps().name)
+            .map_err(ToString::to_string),
+    )?;
     let ([strict, usual], checks, parent) = (devices?, ladder::checks(), RefCell::new(parent));
     loop {
         let name: String = parent.borrow_mut().receive()?;
-        let check = checks.iter().find(|check| check.name == name).ok_or("no such check")?;
-        let announce = |source: &str| _ = parent.borrow_mut().send(&Progress::Building(source.into()));
-        let outcome = check.run(&Bench::new(if check.rung.keeps_bindings { &usual } else { &strict }, &announce));
+        let check = checks
+            .iter()
+            .find(|check| check.name == name)
+            .ok_or("no such check")?;
+        let announce =
+            |source: &str| _ = parent.borrow_mut().send(&Progress::Building(source.into()));
+        let outcome = check.run(&Bench::new(
+            if check.rung.keeps_bindings {
+                &usual
+            } else {
+                &strict
+            },
+            &announce,
+        ));
         parent.borrow_mut().send(&Progress::Done(outcome))?;
     }
 }
@@ -46,8 +72,15 @@ pub(in crate::tool) struct Runner {
 
 impl Runner {
     pub fn new(driver: Option<&str>, patience: Patience) -> Result<Self> {
-        let job = Job::Check { driver: driver.map(String::from) };
-        let mut runner = Self { device: String::new(), job, patience, worker: None };
+        let job = Job::Check {
+            driver: driver.map(String::from),
+        };
+        let mut runner = Self {
+            device: String::new(),
+            job,
+            patience,
+            worker: None,
+        };
         runner.worker = Some(runner.start()?);
         Ok(runner)
     }
@@ -56,7 +89,10 @@ impl Runner {
         let mut worker = Worker::start(&self.job, self.patience)?;
         match worker.receive::<Result<String, String>>() {
             Ok(device) => self.device = device?,
-            Err(loss) => fail!("the driver {loss} while its screen was being created\n{}", worker.take_output()),
+            Err(loss) => fail!(
+                "the driver {loss} while its screen was being created\n{}",
+                worker.take_output()
+            ),
         }
         Ok(worker)
     }
@@ -74,7 +110,11 @@ impl Runner {
                 Ok(Progress::Done(Ok(()))) => (Status::Pass, String::new()),
                 Ok(Progress::Done(Err(Problem::Skip(reason)))) => (Status::Skip, reason),
                 Ok(Progress::Done(Err(Problem::Error(reason)))) => (Status::Fail, reason),
-                Ok(Progress::Done(Err(Problem::Wrong { what, expected, actual }))) => {
+                Ok(Progress::Done(Err(Problem::Wrong {
+                    what,
+                    expected,
+                    actual,
+                }))) => {
                     values = Some([expected, actual]);
                     (Status::Fail, what)
                 }
@@ -88,6 +128,14 @@ impl Runner {
         }
         // A failure may have left the driver, or the heap, in any state.
         self.worker = (!status.is_failure()).then_some(worker);
-        Ok(Finding { check, status, message, values, kernel, output, time: start.elapsed() })
+        Ok(Finding {
+            check,
+            status,
+            message,
+            values,
+            kernel,
+            output,
+            time: start.elapsed(),
+        })
     }
 }

@@ -42,7 +42,15 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(i8 = "char", i16 = "short", i32 = "int", i64 = "long", half::f16 = "half", f32 = "float", f64 = "double");
+numbers!(
+    i8 = "char",
+    i16 = "short",
+    i32 = "int",
+    i64 = "long",
+    half::f16 = "half",
+    f32 = "float",
+    f64 = "double"
+);
 numbers!(u8 = "uchar", u16 = "ushort", u32 = "uint", u64 = "ulong");
 
 /// Values in which no byte repeats soon.
@@ -51,17 +59,26 @@ pub(super) fn noise<T: Pod>(count: usize) -> Vec<T> {
     bytemuck::pod_collect_to_vec(&(0..count * size_of::<T>()).map(byte).collect::<Vec<_>>())
 }
 
-pub(super) fn require(holds: bool, what: &str, expected: impl ToString, actual: impl Debug) -> Outcome {
+pub(super) fn require(
+    holds: bool,
+    what: &str,
+    expected: impl ToString,
+    actual: impl Debug,
+) -> Outcome {
     match holds {
         true => Ok(()),
-        false => {
-            Err(Problem::Wrong { what: what.into(), expected: expected.to_string(), actual: format!("{actual:?}") })
-        }
+        false => Err(Problem::Wrong {
+            what: what.into(),
+            expected: expected.to_string(),
+            actual: format!("{actual:?}"),
+        }),
     }
 }
 
 pub(super) fn need(claimed: bool, what: &str) -> Outcome {
-    claimed.then_some(()).ok_or_else(|| Problem::Skip(format!("the driver does not claim {what}")))
+    claimed
+        .then_some(())
+        .ok_or_else(|| Problem::Skip(format!("the driver does not claim {what}")))
 }
 
 /// Shows the values from the first that is wrong.
@@ -72,15 +89,34 @@ pub(super) fn compare<T: Debug>(
 ) -> Outcome {
     const SHOWN: usize = 8;
     let expected: Vec<T> = expected.into_iter().collect();
-    require(actual.len() == expected.len(), "the number of values is wrong", expected.len(), actual.len())?;
+    require(
+        actual.len() == expected.len(),
+        "the number of values is wrong",
+        expected.len(),
+        actual.len(),
+    )?;
     let mut wrong = (0..actual.len()).filter(|&index| !same(&actual[index], &expected[index]));
-    let Some(first) = wrong.next() else { return Ok(()) };
-    let what = format!("{} of {} values are wrong, from index {first}", wrong.count() + 1, actual.len());
+    let Some(first) = wrong.next() else {
+        return Ok(());
+    };
+    let what = format!(
+        "{} of {} values are wrong, from index {first}",
+        wrong.count() + 1,
+        actual.len()
+    );
     let shown = first..actual.len().min(first + SHOWN);
-    require(false, &what, format!("{:?}", &expected[shown.clone()]), &actual[shown])
+    require(
+        false,
+        &what,
+        format!("{:?}", &expected[shown.clone()]),
+        &actual[shown],
+    )
 }
 
-pub(super) fn equal<T: Debug + PartialEq>(actual: &[T], expected: impl IntoIterator<Item = T>) -> Outcome {
+pub(super) fn equal<T: Debug + PartialEq>(
+    actual: &[T],
+    expected: impl IntoIterator<Item = T>,
+) -> Outcome {
     compare(actual, expected, T::eq)
 }
 
@@ -109,7 +145,11 @@ pub(in crate::tool) struct Bench<'a> {
 
 impl<'a> Bench<'a> {
     pub fn new(device: &'a Device, announce: &'a dyn Fn(&str)) -> Self {
-        Self { device, announce, session: OnceCell::new() }
+        Self {
+            device,
+            announce,
+            session: OnceCell::new(),
+        }
     }
 }
 
@@ -120,7 +160,10 @@ impl Bench<'_> {
 
     pub(super) fn needs(&self, features: Features) -> Outcome {
         let names: Vec<&str> = features.iter_names().map(|(name, _)| name).collect();
-        need(self.caps().features.contains(features), &names.join(" and ").to_lowercase())
+        need(
+            self.caps().features.contains(features),
+            &names.join(" and ").to_lowercase(),
+        )
     }
 
     pub(super) fn screen(&self) -> &dyn PipeScreen {
@@ -156,7 +199,11 @@ impl Bench<'_> {
 
     /// The same with declarations before it.
     pub(super) fn program(&self, preamble: &str, parameters: &str, body: &str) -> Outcome<Kernel> {
-        let uses = |word| [preamble, parameters, body].iter().any(|text| text.contains(word));
+        let uses = |word| {
+            [preamble, parameters, body]
+                .iter()
+                .any(|text| text.contains(word))
+        };
         let needed = [
             ("half", Features::FP16),
             ("double", Features::FP64),
@@ -164,15 +211,29 @@ impl Bench<'_> {
             ("image", Features::IMAGES),
         ];
         // Storing a half needs no arithmetic on it.
-        let needed = needed.into_iter().filter(|&(word, _)| uses(word) && !(word == "half" && uses("_half")));
+        let needed = needed
+            .into_iter()
+            .filter(|&(word, _)| uses(word) && !(word == "half" && uses("_half")));
         let features: Features = needed.map(|(_, feature)| feature).collect();
         self.needs(features)?;
-        let pragma = features.contains(Features::FP16).then_some("#pragma OPENCL EXTENSION cl_khr_fp16 : enable");
-        let head: String = pragma.into_iter().chain(preamble.lines()).flat_map(|line| [line.trim(), "\n"]).collect();
-        let body: String = body.lines().flat_map(|line| ["    ", line.trim(), "\n"]).collect();
+        let pragma = features
+            .contains(Features::FP16)
+            .then_some("#pragma OPENCL EXTENSION cl_khr_fp16 : enable");
+        let head: String = pragma
+            .into_iter()
+            .chain(preamble.lines())
+            .flat_map(|line| [line.trim(), "\n"])
+            .collect();
+        let body: String = body
+            .lines()
+            .flat_map(|line| ["    ", line.trim(), "\n"])
+            .collect();
         let source = format!("{head}kernel void k({parameters})\n{{\n{body}}}");
         (self.announce)(&source);
-        Ok(self.context()?.build(&source, "-cl-std=CL3.0")?.kernel("k")?)
+        Ok(self
+            .context()?
+            .build(&source, "-cl-std=CL3.0")?
+            .kernel("k")?)
     }
 
     pub(super) fn buffer<T: Pod>(&self, contents: &[T]) -> Outcome<Buffer<T>> {
@@ -181,7 +242,10 @@ impl Bench<'_> {
 
     /// A buffer of bytes that no check expects.
     pub(super) fn output<T: Pod>(&self, count: usize) -> Outcome<Buffer<T>> {
-        self.buffer(&bytemuck::pod_collect_to_vec(&vec![0xcd_u8; count * size_of::<T>()]))
+        self.buffer(&bytemuck::pod_collect_to_vec(&vec![
+            0xcd_u8;
+            count * size_of::<T>()
+        ]))
     }
 
     pub(super) fn read<T: Pod>(&self, buffer: &Buffer<T>) -> Outcome<Vec<T>> {
@@ -189,13 +253,21 @@ impl Bench<'_> {
     }
 
     /// Launches and waits, unless the groups are larger than the driver says that the kernel can have.
-    pub(super) fn launch(&self, kernel: &Kernel, shape: Shape, arguments: &[&dyn Argument]) -> Outcome {
+    pub(super) fn launch(
+        &self,
+        kernel: &Kernel,
+        shape: Shape,
+        arguments: &[&dyn Argument],
+    ) -> Outcome {
         let fits = (0..3).all(|axis| shape.1[axis] <= self.caps().max_block_size[axis] as usize);
         need(
             fits && shape.1.iter().product::<usize>() <= self.limits(kernel)?.max_threads as usize,
             &format!("blocks of {:?}", shape.1),
         )?;
-        Ok(shape.of(kernel.clone()).run(self.queue()?, arguments)?.wait()?)
+        Ok(shape
+            .of(kernel.clone())
+            .run(self.queue()?, arguments)?
+            .wait()?)
     }
 
     pub(super) fn limits(&self, kernel: &Kernel) -> Outcome<ComputeStateInfo> {
@@ -216,11 +288,21 @@ impl Bench<'_> {
     }
 
     /// Runs a body that sets `out[i]` for item `i`, which is item `l` of its group.
-    pub(super) fn each_item(&self, shape: Shape, body: &str, expected: impl Fn(u32, u32) -> u32) -> Outcome {
-        let kernel =
-            self.kernel("global uint *out", &format!("uint i = get_global_id(0), l = get_local_id(0);\n{body}"))?;
+    pub(super) fn each_item(
+        &self,
+        shape: Shape,
+        body: &str,
+        expected: impl Fn(u32, u32) -> u32,
+    ) -> Outcome {
+        let kernel = self.kernel(
+            "global uint *out",
+            &format!("uint i = get_global_id(0), l = get_local_id(0);\n{body}"),
+        )?;
         let results = self.results(&kernel, shape, shape.0[0], &[])?;
-        equal(&results, (0..shape.0[0] as u32).map(|i| expected(i, i % shape.1[0] as u32)))
+        equal(
+            &results,
+            (0..shape.0[0] as u32).map(|i| expected(i, i % shape.1[0] as u32)),
+        )
     }
 
     /// The value of an expression of `x`, `y` and `z` for each of their values.
@@ -229,11 +311,22 @@ impl Bench<'_> {
         expression: &str,
         inputs: &[[A; N]],
     ) -> Outcome<Vec<R>> {
-        let names: Vec<String> = (0..N).map(|n| format!("{} = in[{N} * i + {n}]", ["x", "y", "z"][n])).collect();
+        let names: Vec<String> = (0..N)
+            .map(|n| format!("{} = in[{N} * i + {n}]", ["x", "y", "z"][n]))
+            .collect();
         let kernel = self.kernel(
             &format!("global {} *out, global const {} *in", R::NAME, A::NAME),
-            &format!("size_t i = get_global_id(0);\n{} {};\nout[i] = {expression};", A::NAME, names.join(", ")),
+            &format!(
+                "size_t i = get_global_id(0);\n{} {};\nout[i] = {expression};",
+                A::NAME,
+                names.join(", ")
+            ),
         )?;
-        self.results(&kernel, Shape::line(inputs.len(), 1), inputs.len(), &[&self.buffer(inputs)?])
+        self.results(
+            &kernel,
+            Shape::line(inputs.len(), 1),
+            inputs.len(),
+            &[&self.buffer(inputs)?],
+        )
     }
 }

@@ -27,33 +27,81 @@ pub(super) struct Rung {
 }
 
 const fn rung(name: &'static str, build: fn(&mut Builder), subject: &'static str) -> Rung {
-    Rung { name, subject, keeps_bindings: false, build }
+    Rung {
+        name,
+        subject,
+        keeps_bindings: false,
+        build,
+    }
 }
 
 pub(super) static RUNGS: [Rung; 24] = [
     rung("context", foundation::context, "creating contexts"),
-    rung("buffer", foundation::buffer, "mapping, clearing and copying buffers"),
+    rung(
+        "buffer",
+        foundation::buffer,
+        "mapping, clearing and copying buffers",
+    ),
     rung("fence", foundation::fence, "flushes and fences"),
-    rung("launch", foundation::launch, "compiling and launching a kernel that does nothing"),
-    rung("global", inputs::global, "global handles, and loads and stores through them"),
+    rung(
+        "launch",
+        foundation::launch,
+        "compiling and launching a kernel that does nothing",
+    ),
+    rung(
+        "global",
+        inputs::global,
+        "global handles, and loads and stores through them",
+    ),
     rung("constant", inputs::constant, "loads from constant buffer 0"),
     rung("grid", grid::grid, "ids and the shapes of blocks and grids"),
-    rung("alu", arithmetic::alu, "integer and floating-point arithmetic"),
+    rung(
+        "alu",
+        arithmetic::alu,
+        "integer and floating-point arithmetic",
+    ),
     rung("flow", arithmetic::flow, "branches and loops"),
     rung("shared", memory::shared, "shared memory"),
     rung("barrier", memory::barrier, "barriers within a group"),
     rung("scratch", memory::scratch, "private arrays"),
     rung("atomic", memory::atomic, "atomics"),
-    rung("convert", arithmetic::convert, "conversions and their rounding"),
+    rung(
+        "convert",
+        arithmetic::convert,
+        "conversions and their rounding",
+    ),
     rung("library", arithmetic::library, "libclc's functions"),
-    rung("texture", image::texture, "mapping, clearing and copying textures"),
-    rung("image", image::image, "reading and writing images in kernels"),
+    rung(
+        "texture",
+        image::texture,
+        "mapping, clearing and copying textures",
+    ),
+    rung(
+        "image",
+        image::image,
+        "reading and writing images in kernels",
+    ),
     rung("sampler", image::sampler, "addressing modes and filters"),
     rung("subgroup", subgroup::subgroup, "sub-groups"),
-    rung("language", language::language, "the optional parts of OpenCL C that Trefoil builds from the rungs below"),
-    rung("order", sequence::order, "memory_barrier, and the order of launches and transfers"),
+    rung(
+        "language",
+        language::language,
+        "the optional parts of OpenCL C that Trefoil builds from the rungs below",
+    ),
+    rung(
+        "order",
+        sequence::order,
+        "memory_barrier, and the order of launches and transfers",
+    ),
     rung("query", sequence::query, "timestamps"),
-    Rung { keeps_bindings: true, ..rung("rebind", sequence::rebind, "binding again without unbinding") },
+    Rung {
+        keeps_bindings: true,
+        ..rung(
+            "rebind",
+            sequence::rebind,
+            "binding again without unbinding",
+        )
+    },
     rung("limit", limits::limit, "the limits that the caps claim"),
 ];
 
@@ -86,14 +134,22 @@ impl Builder {
         body: impl Fn(&Bench<'_>) -> Outcome + 'static,
     ) {
         let name = format!("{}.{name}", self.rung.name);
-        self.checks.push(Check { name, rung: self.rung, suspect, body: Box::new(body) });
+        self.checks.push(Check {
+            name,
+            rung: self.rung,
+            suspect,
+            body: Box::new(body),
+        });
     }
 }
 
 /// Every check, lowest first.
 pub(super) fn checks() -> Vec<Check> {
     let build = |rung: &'static Rung| {
-        let mut builder = Builder { rung, checks: Vec::new() };
+        let mut builder = Builder {
+            rung,
+            checks: Vec::new(),
+        };
         (rung.build)(&mut builder);
         builder.checks
     };
@@ -108,7 +164,11 @@ mod tests {
     fn names_are_unique_and_fit_a_baseline() {
         let mut names = std::collections::HashSet::new();
         for Check { name, .. } in checks() {
-            assert!(name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)), "{name}");
+            assert!(
+                name.chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)),
+                "{name}"
+            );
             assert!(names.insert(name.clone()), "{name}");
         }
     }

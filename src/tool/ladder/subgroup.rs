@@ -10,13 +10,25 @@ const ITEMS: usize = 128;
 type Model = fn(u32, u32) -> u32;
 
 pub(super) fn subgroup(rung: &mut Builder) {
-    rung.add("size", "load_subgroup_size, get_compute_state_info, get_compute_state_subgroup_size", |b| {
-        b.needs(Features::SUBGROUPS)?;
-        let kernel = b.kernel("global uint *out", "*out = get_max_sub_group_size();")?;
-        let claimed = kernel.core.code_on(&b.device.0)?.subgroup_size([ITEMS as u32, 1, 1])?;
-        let seen = b.results::<u32>(&kernel, Shape::line(ITEMS, ITEMS), 1, &[])?[0];
-        require(seen == claimed, "the kernel saw another size than the hooks gave", claimed, seen)
-    });
+    rung.add(
+        "size",
+        "load_subgroup_size, get_compute_state_info, get_compute_state_subgroup_size",
+        |b| {
+            b.needs(Features::SUBGROUPS)?;
+            let kernel = b.kernel("global uint *out", "*out = get_max_sub_group_size();")?;
+            let claimed = kernel
+                .core
+                .code_on(&b.device.0)?
+                .subgroup_size([ITEMS as u32, 1, 1])?;
+            let seen = b.results::<u32>(&kernel, Shape::line(ITEMS, ITEMS), 1, &[])?[0];
+            require(
+                seen == claimed,
+                "the kernel saw another size than the hooks gave",
+                claimed,
+                seen,
+            )
+        },
+    );
     rung.add("ids", "load_subgroup_id, load_subgroup_invocation", |b| {
         b.needs(Features::SUBGROUPS)?;
         let body = "out[get_global_id(0)] = get_sub_group_id() * get_max_sub_group_size() + get_sub_group_local_id();";
@@ -27,8 +39,20 @@ pub(super) fn subgroup(rung: &mut Builder) {
     });
 
     let rows: [(&str, Features, &str, &str, Model); 14] = [
-        ("count", Features::SUBGROUPS, "load_num_subgroups", "get_num_sub_groups()", |_, n| ITEMS as u32 / n),
-        ("broadcast", Features::SUBGROUPS, "read_invocation", "sub_group_broadcast(id * 3, 1)", |_, _| 3),
+        (
+            "count",
+            Features::SUBGROUPS,
+            "load_num_subgroups",
+            "get_num_sub_groups()",
+            |_, n| ITEMS as u32 / n,
+        ),
+        (
+            "broadcast",
+            Features::SUBGROUPS,
+            "read_invocation",
+            "sub_group_broadcast(id * 3, 1)",
+            |_, _| 3,
+        ),
         (
             "any-all",
             Features::SUBGROUPS,
@@ -36,16 +60,48 @@ pub(super) fn subgroup(rung: &mut Builder) {
             "!!sub_group_any(id == 1) + 2 * !!sub_group_all(id != 1)",
             |_, _| 1,
         ),
-        ("reduce", Features::SUBGROUPS, "reduce", "sub_group_reduce_add(id)", |_, n| (0..n).sum()),
-        ("reduce-float", Features::SUBGROUPS, "reduce", "-sub_group_reduce_min(-(float)id)", |_, n| n - 1),
-        ("inclusive-scan", Features::SUBGROUPS, "inclusive_scan", "sub_group_scan_inclusive_add(id)", |id, _| {
-            (0..=id).sum()
-        }),
-        ("exclusive-scan", Features::SUBGROUPS, "exclusive_scan", "sub_group_scan_exclusive_add(id)", |id, _| {
-            (0..id).sum()
-        }),
-        ("elect", Features::SUBGROUP_VOTE, "elect", "id > 0 && sub_group_elect()", |id, _| (id == 1).into()),
-        ("ballot", Features::SUBGROUP_BALLOT, "ballot", "sub_group_ballot(id == 0 || id == 2).x", |_, _| 5),
+        (
+            "reduce",
+            Features::SUBGROUPS,
+            "reduce",
+            "sub_group_reduce_add(id)",
+            |_, n| (0..n).sum(),
+        ),
+        (
+            "reduce-float",
+            Features::SUBGROUPS,
+            "reduce",
+            "-sub_group_reduce_min(-(float)id)",
+            |_, n| n - 1,
+        ),
+        (
+            "inclusive-scan",
+            Features::SUBGROUPS,
+            "inclusive_scan",
+            "sub_group_scan_inclusive_add(id)",
+            |id, _| (0..=id).sum(),
+        ),
+        (
+            "exclusive-scan",
+            Features::SUBGROUPS,
+            "exclusive_scan",
+            "sub_group_scan_exclusive_add(id)",
+            |id, _| (0..id).sum(),
+        ),
+        (
+            "elect",
+            Features::SUBGROUP_VOTE,
+            "elect",
+            "id > 0 && sub_group_elect()",
+            |id, _| (id == 1).into(),
+        ),
+        (
+            "ballot",
+            Features::SUBGROUP_BALLOT,
+            "ballot",
+            "sub_group_ballot(id == 0 || id == 2).x",
+            |_, _| 5,
+        ),
         (
             "divergent-reduce",
             Features::SUBGROUP_ARITHMETIC,
@@ -60,9 +116,13 @@ pub(super) fn subgroup(rung: &mut Builder) {
             "sub_group_clustered_reduce_max(id, 2)",
             |id, _| id | 1,
         ),
-        ("shuffle", Features::SUBGROUP_SHUFFLE, "shuffle", "sub_group_shuffle(id * 3, n - 1 - id)", |id, n| {
-            (n - 1 - id) * 3
-        }),
+        (
+            "shuffle",
+            Features::SUBGROUP_SHUFFLE,
+            "shuffle",
+            "sub_group_shuffle(id * 3, n - 1 - id)",
+            |id, n| (n - 1 - id) * 3,
+        ),
         (
             "shuffle-up",
             Features::SUBGROUP_SHUFFLE_RELATIVE,
@@ -70,7 +130,13 @@ pub(super) fn subgroup(rung: &mut Builder) {
             "sub_group_shuffle_up(id, 1) * (id > 0)",
             |id, _| id.saturating_sub(1),
         ),
-        ("rotate", Features::SUBGROUP_ROTATE, "rotate", "sub_group_rotate(id, 1)", |id, n| (id + 1) % n),
+        (
+            "rotate",
+            Features::SUBGROUP_ROTATE,
+            "rotate",
+            "sub_group_rotate(id, 1)",
+            |id, n| (id + 1) % n,
+        ),
     ];
     for (name, features, suspect, expression, model) in rows {
         rung.add(name, suspect, move |b| {
@@ -79,8 +145,12 @@ pub(super) fn subgroup(rung: &mut Builder) {
                 "uint id = get_sub_group_local_id(), n = get_max_sub_group_size();\n\
                 vstore3((uint3)(id, n, {expression}), get_global_id(0), out);"
             );
-            let results =
-                b.results::<[u32; 3]>(&b.kernel("global uint *out", &body)?, Shape::line(ITEMS, ITEMS), ITEMS, &[])?;
+            let results = b.results::<[u32; 3]>(
+                &b.kernel("global uint *out", &body)?,
+                Shape::line(ITEMS, ITEMS),
+                ITEMS,
+                &[],
+            )?;
             let is_sane = |&[id, n, _]: &[u32; 3]| id < n && n as usize <= ITEMS;
             require(
                 results.iter().all(is_sane),

@@ -32,19 +32,35 @@ impl Context {
     /// A launch sees a stale cache line, which only a flush gets rid of.
     fn read_through_stale_cache(&mut self) -> PipeResult<()> {
         let was_fenced = std::mem::take(&mut self.was_fenced);
-        if let Some((buffer, old)) = self.cached.take().filter(|cached| was_fenced && self.globals.contains(&cached.0))
+        if let Some((buffer, old)) = self
+            .cached
+            .take()
+            .filter(|cached| was_fenced && self.globals.contains(&cached.0))
         {
             self.inner.buffer_subdata(&buffer, 0, &old)?;
         }
-        let Some(first) = self.globals.first() else { return Ok(()) };
-        self.inner
-            .map_read(first, Region::bytes(0, 1), &mut |old| self.cached = Some((first.clone(), old.bytes.into())))
+        let Some(first) = self.globals.first() else {
+            return Ok(());
+        };
+        self.inner.map_read(first, Region::bytes(0, 1), &mut |old| {
+            self.cached = Some((first.clone(), old.bytes.into()))
+        })
     }
 }
 
 impl PipeContext for Context {
-    forward!(label, create_compute_state, bind_compute_state, delete_compute_state, get_compute_state_subgroup_size);
-    forward!(bind_sampler_states, delete_sampler_state, sampler_view_release);
+    forward!(
+        label,
+        create_compute_state,
+        bind_compute_state,
+        delete_compute_state,
+        get_compute_state_subgroup_size
+    );
+    forward!(
+        bind_sampler_states,
+        delete_sampler_state,
+        sampler_view_release
+    );
     forward!(query_timestamp, get_query_result, get_device_reset_status);
 
     fn get_compute_state_info(&mut self, state: &ComputeState) -> ComputeStateInfo {
@@ -72,16 +88,26 @@ impl PipeContext for Context {
     }
 
     fn set_sampler_views(&mut self, views: &[&SamplerView]) {
-        if std::mem::replace(&mut self.views, views.len()) != views.len() || !bug("views-not-rebound") {
+        if std::mem::replace(&mut self.views, views.len()) != views.len()
+            || !bug("views-not-rebound")
+        {
             self.inner.set_sampler_views(views);
         }
     }
 
     fn set_shader_images(&mut self, images: &[(View, Access)]) {
-        self.inner.set_shader_images(&images[..images.len().min(if bug("images-overstated") { 32 } else { 64 })]);
+        self.inner.set_shader_images(
+            &images[..images
+                .len()
+                .min(if bug("images-overstated") { 32 } else { 64 })],
+        );
     }
 
-    fn set_global_binding(&mut self, resources: &[Resource], handles: &mut [u64]) -> PipeResult<()> {
+    fn set_global_binding(
+        &mut self,
+        resources: &[Resource],
+        handles: &mut [u64],
+    ) -> PipeResult<()> {
         if bug("globals-not-rebound") && resources.len() == self.globals.len() {
             handles.copy_from_slice(&self.addresses);
             return Ok(());
@@ -103,11 +129,18 @@ impl PipeContext for Context {
         Ok(())
     }
 
-    fn set_constant_buffer(&mut self, index: u32, buffer: Option<ConstantBuffer<'_>>) -> PipeResult<()> {
+    fn set_constant_buffer(
+        &mut self,
+        index: u32,
+        buffer: Option<ConstantBuffer<'_>>,
+    ) -> PipeResult<()> {
         match buffer {
             _ if bug("constants-stale") && std::mem::replace(&mut self.has_blob, true) => Ok(()),
             Some(ConstantBuffer::User(blob)) if bug("constants-cut-short") => {
-                self.inner.set_constant_buffer(index, Some(ConstantBuffer::User(&blob[..blob.len().min(256)])))
+                self.inner.set_constant_buffer(
+                    index,
+                    Some(ConstantBuffer::User(&blob[..blob.len().min(256)])),
+                )
             }
             _ => self.inner.set_constant_buffer(index, buffer),
         }
@@ -146,10 +179,23 @@ impl PipeContext for Context {
     }
 
     fn buffer_subdata(&mut self, buffer: &Resource, offset: u32, data: &[u8]) -> PipeResult<()> {
-        self.inner.buffer_subdata(buffer, if bug("subdata-offset-dropped") { 0 } else { offset }, data)
+        self.inner.buffer_subdata(
+            buffer,
+            if bug("subdata-offset-dropped") {
+                0
+            } else {
+                offset
+            },
+            data,
+        )
     }
 
-    fn texture_subdata(&mut self, texture: &Resource, mut region: Region, data: Mapping<&[u8]>) -> PipeResult<()> {
+    fn texture_subdata(
+        &mut self,
+        texture: &Resource,
+        mut region: Region,
+        data: Mapping<&[u8]>,
+    ) -> PipeResult<()> {
         if bug("one-layer-uploaded") {
             region.extent[2] = 1;
         }
@@ -179,12 +225,27 @@ impl PipeContext for Context {
         self.inner.map_write(resource, region, write)
     }
 
-    fn clear_buffer(&mut self, buffer: &Resource, offset: u32, size: u32, pattern: &[u8]) -> PipeResult<()> {
-        let size = if bug("clear-rounds-up") { size.next_multiple_of(256) } else { size };
+    fn clear_buffer(
+        &mut self,
+        buffer: &Resource,
+        offset: u32,
+        size: u32,
+        pattern: &[u8],
+    ) -> PipeResult<()> {
+        let size = if bug("clear-rounds-up") {
+            size.next_multiple_of(256)
+        } else {
+            size
+        };
         self.inner.clear_buffer(buffer, offset, size, pattern)
     }
 
-    fn clear_texture(&mut self, texture: &Resource, region: Region, pixel: &[u8]) -> PipeResult<()> {
+    fn clear_texture(
+        &mut self,
+        texture: &Resource,
+        region: Region,
+        pixel: &[u8],
+    ) -> PipeResult<()> {
         self.inner.clear_texture(texture, region, pixel)
     }
 

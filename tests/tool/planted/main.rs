@@ -14,7 +14,8 @@ use trefoil::pipe::*;
 use trefoil::Settings;
 
 fn bug(name: &str) -> bool {
-    static BUG: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| std::env::var("PLANTED_BUG").unwrap());
+    static BUG: std::sync::LazyLock<String> =
+        std::sync::LazyLock::new(|| std::env::var("PLANTED_BUG").unwrap());
     *BUG == name
 }
 
@@ -31,7 +32,9 @@ impl PipeScreen for Screen {
     }
 
     fn context_create(&self, priority: Priority) -> PipeResult<Box<dyn PipeContext>> {
-        Ok(Box::new(context::Context::new(self.inner.context_create(priority)?)))
+        Ok(Box::new(context::Context::new(
+            self.inner.context_create(priority)?,
+        )))
     }
 
     /// Without it, as on most drivers, every transfer goes through the hooks.
@@ -64,7 +67,9 @@ fn discover(settings: &Settings) -> Vec<Arc<dyn PipeScreen>> {
     if !real.is_empty() {
         return real;
     }
-    let inner = trefoil::mesa_screens(&settings.clone().with("RUSTICL_ENABLE", "llvmpipe").unwrap()).remove(0);
+    let inner =
+        trefoil::mesa_screens(&settings.clone().with("RUSTICL_ENABLE", "llvmpipe").unwrap())
+            .remove(0);
     let mut caps = inner.caps().clone();
     (caps.driver, caps.name, caps.system_svm) = ("planted".into(), "planted".into(), false);
     caps.synchronous = !bug("memory-barrier-ignored");

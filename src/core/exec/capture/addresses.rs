@@ -46,8 +46,13 @@ impl Addresses {
     /// Whether an aligned word is one of them, or just past one.
     pub fn occur_in(&self, bytes: &[u8]) -> bool {
         let is_address = |word: u64| {
-            self.0[..self.0.partition_point(|range| range.start <= word)].last().is_some_and(|range| word <= range.end)
+            self.0[..self.0.partition_point(|range| range.start <= word)]
+                .last()
+                .is_some_and(|range| word <= range.end)
         };
-        !self.is_empty() && bytes.chunks_exact(8).any(|word| is_address(bytemuck::pod_read_unaligned(word)))
+        !self.is_empty()
+            && bytes
+                .chunks_exact(8)
+                .any(|word| is_address(bytemuck::pod_read_unaligned(word)))
     }
 }

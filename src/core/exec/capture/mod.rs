@@ -48,13 +48,23 @@ pub(super) struct Recorder {
 
 /// Never replaces a file: a second process, or a second run, adds its process id to the name.
 fn create(path: &Path) -> std::io::Result<File> {
-    let create = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
+    let create = |path: &Path| {
+        File::options()
+            .read(true)
+            .write(true)
+            .create_new(true)
+            .open(path)
+    };
     match create(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             let mut other = path.as_os_str().to_owned();
             other.push(format!(".{}", std::process::id()));
             let other = PathBuf::from(other);
-            eprintln!("trefoil: {} exists, so this capture is {}", path.display(), other.display());
+            eprintln!(
+                "trefoil: {} exists, so this capture is {}",
+                path.display(),
+                other.display()
+            );
             create(&other)
         }
         created => created,
@@ -67,7 +77,9 @@ pub(super) fn join(device: &Device) -> Option<Shared> {
     let path = settings.file.as_ref()?;
     let shared = RECORDER.get_or_init(|| {
         let writer = create(path).and_then(|file| Writer::new(file, Writer::JOURNAL));
-        let writer = writer.inspect_err(|error| eprintln!("trefoil: {}: {error}", path.display())).ok();
+        let writer = writer
+            .inspect_err(|error| eprintln!("trefoil: {}: {error}", path.display()))
+            .ok();
         let (names, devices, launches, announced) = Default::default();
         Mutex::new(writer.map(|writer| Recorder {
             writer,
@@ -79,8 +91,11 @@ pub(super) fn join(device: &Device) -> Option<Shared> {
             announced,
         }))
     });
-    let record =
-        Record::Device { driver: caps.driver.clone(), name: caps.name.clone(), address_bits: caps.abi.address_bits };
+    let record = Record::Device {
+        driver: caps.driver.clone(),
+        name: caps.name.clone(),
+        address_bits: caps.abi.address_bits,
+    };
     with(shared, |recorder| {
         if !recorder.devices.contains(&record) {
             recorder.writer.record(&record)?;
@@ -93,7 +108,11 @@ pub(super) fn join(device: &Device) -> Option<Shared> {
 
 /// Marks the capture as complete, unless a queue is still in the middle of a command.
 pub(crate) fn end_capture() {
-    if let Some(Some(recorder)) = RECORDER.get().and_then(|shared| shared.try_lock().ok()).as_deref_mut() {
+    if let Some(Some(recorder)) = RECORDER
+        .get()
+        .and_then(|shared| shared.try_lock().ok())
+        .as_deref_mut()
+    {
         if recorder.process == std::process::id() {
             _ = recorder.writer.record(&Record::End);
         }
@@ -115,18 +134,22 @@ impl Recorder {
     /// Transfers are recorded from the first wanted launch, or from the start, until just after the last.
     fn wants_transfers(&self) -> bool {
         let (range, count) = (self.settings.launches, self.launches);
-        self.settings.kernels.is_empty() && (range.contains(count) || count == 0 && range.contains(1))
+        self.settings.kernels.is_empty()
+            && (range.contains(count) || count == 0 && range.contains(1))
     }
 }
 
 /// What changes memory is recorded before it runs, since it may be the last thing that does.
 impl Executor {
     pub(super) fn captured_launch(&mut self, shared: Shared, launch: &Launch) -> Result<()> {
-        let allocations = with(shared, |recorder| recorder.launch(self, launch)).unwrap_or_default();
+        let allocations =
+            with(shared, |recorder| recorder.launch(self, launch)).unwrap_or_default();
         self.launch(launch)?;
         if !allocations.is_empty() {
             self.settle_host_memory()?;
-            with(shared, |recorder| recorder.after_launch(launch, &allocations));
+            with(shared, |recorder| {
+                recorder.after_launch(launch, &allocations)
+            });
         }
         Ok(())
     }
@@ -139,11 +162,15 @@ impl Executor {
         extent: [usize; 3],
     ) -> Result<()> {
         let Location::Host(memory, layout) = to else {
-            with(shared, |recorder| recorder.write(self, Source::Copy(from), to, extent));
+            with(shared, |recorder| {
+                recorder.write(self, Source::Copy(from), to, extent)
+            });
             return self.copy(from, to, extent);
         };
         self.copy(from, to, extent)?;
-        with(shared, |recorder| recorder.read(from, memory, *layout, extent));
+        with(shared, |recorder| {
+            recorder.read(from, memory, *layout, extent)
+        });
         Ok(())
     }
 
@@ -154,7 +181,9 @@ impl Executor {
         extent: [usize; 3],
         pattern: &[u8],
     ) -> Result<()> {
-        with(shared, |recorder| recorder.write(self, Source::Fill(pattern), to, extent));
+        with(shared, |recorder| {
+            recorder.write(self, Source::Fill(pattern), to, extent)
+        });
         self.fill(to, extent, pattern)
     }
 }

@@ -55,21 +55,40 @@ impl Names {
 
     fn sweep(&mut self, writer: &mut Writer) -> io::Result<()> {
         let mut dead = Vec::new();
-        let mut keep = |is_alive: bool, id: Option<Id>| (dead.extend(id.filter(|_| !is_alive)), is_alive).1;
-        self.roots.retain(|_, root| keep(root.memory.strong_count() > 0, root.id));
+        let mut keep =
+            |is_alive: bool, id: Option<Id>| (dead.extend(id.filter(|_| !is_alive)), is_alive).1;
+        self.roots
+            .retain(|_, root| keep(root.memory.strong_count() > 0, root.id));
         self.programs.retain(|_, program| {
-            keep(program.kernels.iter().any(|kernel| kernel.0.strong_count() > 0), Some(program.id))
+            keep(
+                program
+                    .kernels
+                    .iter()
+                    .any(|kernel| kernel.0.strong_count() > 0),
+                Some(program.id),
+            )
         });
         self.svm.retain(|&(address, _), (context, id)| {
-            keep(context.upgrade().is_some_and(|context| context.svm_from(address).is_some()), Some(*id))
+            keep(
+                context
+                    .upgrade()
+                    .is_some_and(|context| context.svm_from(address).is_some()),
+                Some(*id),
+            )
         });
-        self.sweep_at = self.last + ((self.roots.len() + self.programs.len() + self.svm.len()) / FEW) as Id;
-        dead.into_iter().try_for_each(|id| writer.record(&Record::Release(id)))
+        self.sweep_at =
+            self.last + ((self.roots.len() + self.programs.len() + self.svm.len()) / FEW) as Id;
+        dead.into_iter()
+            .try_for_each(|id| writer.record(&Record::Release(id)))
     }
 
     /// `known` is for one that has not been seen before.
     fn entry(&mut self, root: &Arc<Memory>, known: bool) -> &mut Root {
-        self.roots.entry(key(root)).or_insert_with(|| Root { memory: Arc::downgrade(root), id: None, known })
+        self.roots.entry(key(root)).or_insert_with(|| Root {
+            memory: Arc::downgrade(root),
+            id: None,
+            known,
+        })
     }
 
     pub fn is_known(&self, root: &Arc<Memory>) -> bool {
@@ -95,7 +114,9 @@ impl Names {
                     shape: Shape::new(image.target, image.format, image.size),
                     access: root.access.number(),
                 },
-                None => Object::Buffer { size: root.size as u64 },
+                None => Object::Buffer {
+                    size: root.size as u64,
+                },
             };
             self.define(writer, root, kind)?;
         }
@@ -113,13 +134,25 @@ impl Names {
         writer.record(&Record::Object { id, kind })
     }
 
-    pub fn svm(&mut self, writer: &mut Writer, context: &Arc<Context>, allocation: &HostMemory) -> io::Result<Id> {
+    pub fn svm(
+        &mut self,
+        writer: &mut Writer,
+        context: &Arc<Context>,
+        allocation: &HostMemory,
+    ) -> io::Result<Id> {
         let key = (allocation.address(), allocation.size());
-        if let Some(known) = self.svm.get(&key).filter(|known| known.0.strong_count() > 0) {
+        if let Some(known) = self
+            .svm
+            .get(&key)
+            .filter(|known| known.0.strong_count() > 0)
+        {
             return Ok(known.1);
         }
         let id = self.next(writer)?;
-        writer.record(&Record::Object { id, kind: Object::Buffer { size: key.1 as u64 } })?;
+        writer.record(&Record::Object {
+            id,
+            kind: Object::Buffer { size: key.1 as u64 },
+        })?;
         match self.svm.insert(key, (Arc::downgrade(context), id)) {
             Some((_, earlier)) => writer.record(&Record::Release(earlier)).map(|()| id),
             None => Ok(id),
@@ -128,8 +161,15 @@ impl Names {
 
     /// Defines a kernel, its program and the program's variables if that has not been done.
     pub fn kernel(&mut self, writer: &mut Writer, code: &Arc<Code>) -> io::Result<Id> {
-        let key = (code.spirv.words().as_ptr() as usize, code.globals.as_ref().map_or(0, key));
-        let mut known = self.programs.get(&key).into_iter().flat_map(|program| &program.kernels);
+        let key = (
+            code.spirv.words().as_ptr() as usize,
+            code.globals.as_ref().map_or(0, key),
+        );
+        let mut known = self
+            .programs
+            .get(&key)
+            .into_iter()
+            .flat_map(|program| &program.kernels);
         if let Some(kernel) = known.find(|kernel| kernel.0.as_ptr() == Arc::as_ptr(code)) {
             return Ok(kernel.1);
         }
@@ -140,18 +180,41 @@ impl Names {
         } else {
             self.last += 1;
             let program = self.last;
-            let (text, options) = code.source.get().map_or((&[][..], ""), |source| (&source.0, &source.1));
+            let (text, options) = code
+                .source
+                .get()
+                .map_or((&[][..], ""), |source| (&source.0, &source.1));
             let (spirv, source) = (writer.chunked(code.spirv.bytes())?, writer.chunked(text)?);
-            writer.record(&Record::Program { id: program, spirv, source, options: options.into() })?;
+            writer.record(&Record::Program {
+                id: program,
+                spirv,
+                source,
+                options: options.into(),
+            })?;
             self.programs.insert(
                 key,
-                Program { id: program, _spirv: code.spirv.clone(), kernels: vec![(Arc::downgrade(code), id)] },
+                Program {
+                    id: program,
+                    _spirv: code.spirv.clone(),
+                    kernels: vec![(Arc::downgrade(code), id)],
+                },
             );
             if let Some(globals) = &code.globals {
-                self.define(writer, globals, Object::Globals { program, size: globals.size as u64 })?;
+                self.define(
+                    writer,
+                    globals,
+                    Object::Globals {
+                        program,
+                        size: globals.size as u64,
+                    },
+                )?;
             }
         }
-        writer.record(&Record::Kernel { id, program: self.programs[&key].id, name: code.signature.name.clone() })?;
+        writer.record(&Record::Kernel {
+            id,
+            program: self.programs[&key].id,
+            name: code.signature.name.clone(),
+        })?;
         Ok(id)
     }
 }

@@ -26,14 +26,21 @@ pub(super) struct HostBox<'a> {
 
 impl<'a> HostBox<'a> {
     pub fn whole(memory: &'a HostMemory) -> Self {
-        Self { memory, layout: Strided::at(0), extent: [memory.size(), 1, 1], pixel_size: 1 }
+        Self {
+            memory,
+            layout: Strided::at(0),
+            extent: [memory.size(), 1, 1],
+            pixel_size: 1,
+        }
     }
 
     pub fn holds_any(&self, addresses: &Addresses) -> bool {
         !addresses.is_empty()
             && self
                 .memory
-                .with_bytes(self.layout.offset, self.layout.span(self.extent), |bytes| addresses.occur_in(bytes))
+                .with_bytes(self.layout.offset, self.layout.span(self.extent), |bytes| {
+                    addresses.occur_in(bytes)
+                })
     }
 }
 
@@ -59,22 +66,41 @@ fn pixel_size(location: &Location) -> usize {
 
 impl Recorder {
     /// Records a box as what is written to a place, or as what is expected there.
-    pub(super) fn store(&mut self, place: Place, from: HostBox<'_>, is_expected: bool) -> Result<(), Failure> {
+    pub(super) fn store(
+        &mut self,
+        place: Place,
+        from: HostBox<'_>,
+        is_expected: bool,
+    ) -> Result<(), Failure> {
         for (place, [x, y, z], extent) in place.pieces(from.extent, from.pixel_size) {
             let [row, layer] = from.layout.strides;
-            let layout = Strided { offset: from.layout.offset + x + y * row + z * layer, ..from.layout };
-            let data = from.memory.with_bytes(layout.offset, layout.span(extent), |bytes| {
-                match layout.is_contiguous(extent) {
-                    true => self.writer.data(bytes),
-                    false => self
-                        .writer
-                        .data(&Vec::from_iter((0..extent[1]).map(|y| &bytes[y * row..][..extent[0]])).concat()),
-                }
-            })?;
+            let layout = Strided {
+                offset: from.layout.offset + x + y * row + z * layer,
+                ..from.layout
+            };
+            let data = from
+                .memory
+                .with_bytes(layout.offset, layout.span(extent), |bytes| {
+                    match layout.is_contiguous(extent) {
+                        true => self.writer.data(bytes),
+                        false => self.writer.data(
+                            &Vec::from_iter((0..extent[1]).map(|y| &bytes[y * row..][..extent[0]]))
+                                .concat(),
+                        ),
+                    }
+                })?;
             let extent = wide(extent);
             self.writer.record(&match is_expected {
-                true => Record::Expect { at: place, extent, data },
-                false => Record::Write { to: place, extent, data },
+                true => Record::Expect {
+                    at: place,
+                    extent,
+                    data,
+                },
+                false => Record::Write {
+                    to: place,
+                    extent,
+                    data,
+                },
             })?;
         }
         Ok(())
@@ -85,7 +111,10 @@ impl Recorder {
         let memory = object(location).ok_or("host memory has no place")?;
         let (id, known) = self.names.root(&mut self.writer, memory.root())?;
         let place = match location {
-            Location::Pixels(_, origin) => Place::Pixels { texture: id, origin: wide(*origin) },
+            Location::Pixels(_, origin) => Place::Pixels {
+                texture: id,
+                origin: wide(*origin),
+            },
             Location::Bytes(_, layout) | Location::Host(_, layout) => Place::Bytes {
                 buffer: id,
                 offset: (memory.offset + layout.offset) as u64,
@@ -107,9 +136,17 @@ impl Recorder {
             return Ok(Some(id));
         }
         let (from, extent) = root.everything()?;
-        let (memory, layout) = (Memory::scratch(extent.iter().product())?, Strided::tight(extent));
+        let (memory, layout) = (
+            Memory::scratch(extent.iter().product())?,
+            Strided::tight(extent),
+        );
         executor.copy(&from, &Location::Host(memory.clone(), layout), extent)?;
-        let contents = HostBox { memory: &memory, layout, extent, pixel_size: pixel_size(&from) };
+        let contents = HostBox {
+            memory: &memory,
+            layout,
+            extent,
+            pixel_size: pixel_size(&from),
+        };
         if contents.holds_any(addresses) {
             return Ok(None);
         }
@@ -126,32 +163,52 @@ impl Recorder {
         to: &Location,
         extent: [usize; 3],
     ) -> Result<(), Failure> {
-        let Some(root) = object(to).map(|memory| memory.root()) else { return Ok(()) };
+        let Some(root) = object(to).map(|memory| memory.root()) else {
+            return Ok(());
+        };
         if !self.wants_transfers() || root.lies_in_svm() {
             self.names.forget_contents(root);
             return Ok(());
         }
 
         let addresses = Addresses::of(root.context());
-        let on_host =
-            |memory, layout: &Strided| HostBox { memory, layout: *layout, extent, pixel_size: pixel_size(to) };
+        let on_host = |memory, layout: &Strided| HostBox {
+            memory,
+            layout: *layout,
+            extent,
+            pixel_size: pixel_size(to),
+        };
         let is_portable = match source {
             Source::Fill(pattern) => !addresses.occur_in(pattern),
-            Source::Copy(Location::Host(memory, layout)) => !on_host(memory, layout).holds_any(&addresses),
+            Source::Copy(Location::Host(memory, layout)) => {
+                !on_host(memory, layout).holds_any(&addresses)
+            }
             Source::Copy(Location::Bytes(memory, _) | Location::Pixels(memory, _)) => {
                 self.know(executor, memory.root(), &addresses)?.is_some()
             }
         };
         // What is about to be replaced need not be read.
-        let replaces_all = root.everything()?.1.iter().product::<usize>() == extent.iter().product::<usize>();
-        let is_known = is_portable && (replaces_all || self.know(executor, root, &addresses)?.is_some());
+        let replaces_all =
+            root.everything()?.1.iter().product::<usize>() == extent.iter().product::<usize>();
+        let is_known =
+            is_portable && (replaces_all || self.know(executor, root, &addresses)?.is_some());
         let (to, known) = self.place(to)?;
         *known = is_known;
         let record = match source {
             _ if !is_known => return Ok(()),
-            Source::Copy(Location::Host(memory, layout)) => return self.store(to, on_host(memory, layout), false),
-            Source::Copy(from) => Record::Copy { from: self.place(from)?.0, to, extent: wide(extent) },
-            Source::Fill(pattern) => Record::Fill { to, extent: wide(extent), pattern: pattern.into() },
+            Source::Copy(Location::Host(memory, layout)) => {
+                return self.store(to, on_host(memory, layout), false)
+            }
+            Source::Copy(from) => Record::Copy {
+                from: self.place(from)?.0,
+                to,
+                extent: wide(extent),
+            },
+            Source::Fill(pattern) => Record::Fill {
+                to,
+                extent: wide(extent),
+                pattern: pattern.into(),
+            },
         };
         Ok(self.writer.record(&record)?)
     }
@@ -164,8 +221,15 @@ impl Recorder {
         layout: Strided,
         extent: [usize; 3],
     ) -> Result<(), Failure> {
-        let Some(source) = object(from).filter(|source| self.names.is_known(source.root())) else { return Ok(()) };
-        let contents = HostBox { memory, layout, extent, pixel_size: pixel_size(from) };
+        let Some(source) = object(from).filter(|source| self.names.is_known(source.root())) else {
+            return Ok(());
+        };
+        let contents = HostBox {
+            memory,
+            layout,
+            extent,
+            pixel_size: pixel_size(from),
+        };
         if contents.holds_any(&Addresses::of(source.context())) {
             return Ok(());
         }

@@ -13,8 +13,16 @@ use crate::pipe::*;
 pub(super) fn inject(screen: Arc<dyn PipeScreen>, faults: &[Fault]) -> Arc<dyn PipeScreen> {
     let mut caps = screen.caps().clone();
     faults.iter().for_each(|fault| fault.apply(&mut caps));
-    let injector = Injector { faults: faults.into(), counts: Default::default(), lost: false.into() };
-    Arc::new(Screen { inner: screen, caps, injector: Arc::new(injector) })
+    let injector = Injector {
+        faults: faults.into(),
+        counts: Default::default(),
+        lost: false.into(),
+    };
+    Arc::new(Screen {
+        inner: screen,
+        caps,
+        injector: Arc::new(injector),
+    })
 }
 
 /// Counts a device's calls, over all its contexts.
@@ -27,7 +35,9 @@ struct Injector {
 impl Injector {
     fn is_due(&self, kind: Kind) -> bool {
         let number = self.counts[kind as usize].fetch_add(1, Ordering::Relaxed) + 1;
-        self.faults.iter().any(|fault| matches!(fault, Fault::Fail(own, due) if *own == kind && due.contains(&number)))
+        self.faults.iter().any(
+            |fault| matches!(fault, Fault::Fail(own, due) if *own == kind && due.contains(&number)),
+        )
     }
 
     fn check_alive(&self) -> PipeResult<()> {
@@ -56,7 +66,13 @@ struct Screen {
 }
 
 impl PipeScreen for Screen {
-    forward!(compiler, is_format_supported, resource_get_address, fence_finish, get_timestamp);
+    forward!(
+        compiler,
+        is_format_supported,
+        resource_get_address,
+        fence_finish,
+        get_timestamp
+    );
 
     fn caps(&self) -> &Caps {
         &self.caps
@@ -64,7 +80,10 @@ impl PipeScreen for Screen {
 
     fn context_create(&self, priority: Priority) -> PipeResult<Box<dyn PipeContext>> {
         self.injector.admit(Kind::Alloc, "context_create")?;
-        Ok(Box::new(Context { inner: self.inner.context_create(priority)?, injector: self.injector.clone() }))
+        Ok(Box::new(Context {
+            inner: self.inner.context_create(priority)?,
+            injector: self.injector.clone(),
+        }))
     }
 
     fn resource_create(&self, template: &ResourceTemplate) -> PipeResult<Resource> {
@@ -72,11 +91,17 @@ impl PipeScreen for Screen {
         self.inner.resource_create(template)
     }
 
-    fn resource_from_user_memory(&self, template: &ResourceTemplate, memory: &HostMemory) -> Option<Resource> {
+    fn resource_from_user_memory(
+        &self,
+        template: &ResourceTemplate,
+        memory: &HostMemory,
+    ) -> Option<Resource> {
         // Failing here is no error, so buffers are left to `resource_create` if allocations are to fail.
         let refuses = |fault: &Fault| match fault {
             Fault::Hide(hook, _) => *hook == USER_MEMORY,
-            Fault::Fail(kind, _) => !matches!(kind, Kind::Compile | Kind::Launch | Kind::Lose) && memory.is_own(),
+            Fault::Fail(kind, _) => {
+                !matches!(kind, Kind::Compile | Kind::Launch | Kind::Lose) && memory.is_own()
+            }
             Fault::Limit(..) => false,
         };
         match self.injector.faults.iter().any(refuses) {
@@ -102,8 +127,20 @@ macro_rules! fallible {
 }
 
 impl PipeContext for Context {
-    forward!(label, bind_compute_state, delete_compute_state, get_compute_state_info, get_compute_state_subgroup_size);
-    forward!(bind_sampler_states, delete_sampler_state, set_sampler_views, sampler_view_release, set_shader_images);
+    forward!(
+        label,
+        bind_compute_state,
+        delete_compute_state,
+        get_compute_state_info,
+        get_compute_state_subgroup_size
+    );
+    forward!(
+        bind_sampler_states,
+        delete_sampler_state,
+        set_sampler_views,
+        sampler_view_release,
+        set_shader_images
+    );
     forward!(memory_barrier, get_query_result);
 
     fallible! {
@@ -121,14 +158,22 @@ impl PipeContext for Context {
         Flush flush() -> Fence;
     }
 
-    fn set_global_binding(&mut self, resources: &[Resource], handles: &mut [u64]) -> PipeResult<()> {
+    fn set_global_binding(
+        &mut self,
+        resources: &[Resource],
+        handles: &mut [u64],
+    ) -> PipeResult<()> {
         if !resources.is_empty() {
             self.injector.admit(Kind::Bind, "set_global_binding")?;
         }
         self.inner.set_global_binding(resources, handles)
     }
 
-    fn set_constant_buffer(&mut self, index: u32, buffer: Option<ConstantBuffer<'_>>) -> PipeResult<()> {
+    fn set_constant_buffer(
+        &mut self,
+        index: u32,
+        buffer: Option<ConstantBuffer<'_>>,
+    ) -> PipeResult<()> {
         if buffer.is_some() {
             self.injector.admit(Kind::Bind, "set_constant_buffer")?;
         }
@@ -147,6 +192,8 @@ impl PipeContext for Context {
     }
 
     fn get_device_reset_status(&mut self) -> PipeResult<()> {
-        self.injector.check_alive().and_then(|()| self.inner.get_device_reset_status())
+        self.injector
+            .check_alive()
+            .and_then(|()| self.inner.get_device_reset_status())
     }
 }

@@ -38,20 +38,46 @@ fn lower(cap: &mut u32, limit: u64) {
 
 /// The caps that can be lowered.
 const LIMITS: &[(&str, Shrink)] = &[
-    ("max_block_size", |caps, limit| caps.max_block_size.iter_mut().for_each(|size| lower(size, limit))),
-    ("max_compute_units", |caps, limit| lower(&mut caps.max_compute_units, limit)),
-    ("max_const_buffer0_size", |caps, limit| lower(&mut caps.max_const_buffer0_size, limit)),
-    ("max_grid_size", |caps, limit| caps.max_grid_size.iter_mut().for_each(|size| lower(size, limit))),
-    ("max_local_size", |caps, limit| lower(&mut caps.max_local_size, limit)),
-    ("max_mem_alloc_size", |caps, limit| caps.max_mem_alloc_size = caps.max_mem_alloc_size.min(limit)),
-    ("max_sampler_views", |caps, limit| lower(&mut caps.max_sampler_views, limit)),
-    ("max_shader_images", |caps, limit| lower(&mut caps.max_shader_images, limit)),
-    ("max_texture_2d_size", |caps, limit| lower(&mut caps.max_texture_2d_size, limit)),
-    ("max_texture_samplers", |caps, limit| lower(&mut caps.max_texture_samplers, limit)),
+    ("max_block_size", |caps, limit| {
+        caps.max_block_size
+            .iter_mut()
+            .for_each(|size| lower(size, limit))
+    }),
+    ("max_compute_units", |caps, limit| {
+        lower(&mut caps.max_compute_units, limit)
+    }),
+    ("max_const_buffer0_size", |caps, limit| {
+        lower(&mut caps.max_const_buffer0_size, limit)
+    }),
+    ("max_grid_size", |caps, limit| {
+        caps.max_grid_size
+            .iter_mut()
+            .for_each(|size| lower(size, limit))
+    }),
+    ("max_local_size", |caps, limit| {
+        lower(&mut caps.max_local_size, limit)
+    }),
+    ("max_mem_alloc_size", |caps, limit| {
+        caps.max_mem_alloc_size = caps.max_mem_alloc_size.min(limit)
+    }),
+    ("max_sampler_views", |caps, limit| {
+        lower(&mut caps.max_sampler_views, limit)
+    }),
+    ("max_shader_images", |caps, limit| {
+        lower(&mut caps.max_shader_images, limit)
+    }),
+    ("max_texture_2d_size", |caps, limit| {
+        lower(&mut caps.max_texture_2d_size, limit)
+    }),
+    ("max_texture_samplers", |caps, limit| {
+        lower(&mut caps.max_texture_samplers, limit)
+    }),
     ("max_threads_per_block", |caps, limit| {
         lower(&mut caps.max_threads_per_block, limit);
         lower(&mut caps.max_subgroups, limit);
-        caps.max_block_size.iter_mut().for_each(|size| lower(size, limit));
+        caps.max_block_size
+            .iter_mut()
+            .for_each(|size| lower(size, limit));
     }),
 ];
 
@@ -65,7 +91,9 @@ const OPTIONAL: &[(&str, Hide)] = &[
     ("get_timestamp", |caps| caps.timer_resolution = 0),
     (USER_MEMORY, |_| {}),
     ("resource_get_address", |caps| caps.fixed_addresses = false),
-    ("set_shader_images", |caps| caps.features -= Features::IMAGES),
+    ("set_shader_images", |caps| {
+        caps.features -= Features::IMAGES
+    }),
     ("synchronous", |caps| caps.synchronous = false),
     ("system_svm", |caps| caps.system_svm = false),
     ("uma", |caps| (caps.uma, caps.discrete) = (false, true)),
@@ -98,7 +126,9 @@ impl std::str::FromStr for Fault {
     type Err = String;
 
     fn from_str(entry: &str) -> Result<Self, String> {
-        let (name, value) = entry.split_once('=').ok_or(format!("'{entry}' is not NAME=VALUE"))?;
+        let (name, value) = entry
+            .split_once('=')
+            .ok_or(format!("'{entry}' is not NAME=VALUE"))?;
         let positive = |text: &str| {
             text.parse()
                 .ok()
@@ -106,15 +136,29 @@ impl std::str::FromStr for Fault {
                 .ok_or(format!("{name} takes a positive number, not '{text}'"))
         };
         if name == "hide" {
-            let found = OPTIONAL.iter().find(|row| row.0 == value).map(|row| Self::Hide(row.0, row.1));
+            let found = OPTIONAL
+                .iter()
+                .find(|row| row.0 == value)
+                .map(|row| Self::Hide(row.0, row.1));
             found.ok_or_else(|| format!("'{value}' is not one of {}", names(OPTIONAL)))
         } else if let Some(&(_, kind)) = KINDS.iter().find(|row| row.0 == name) {
             let first = positive(value.strip_suffix('+').unwrap_or(value))?;
-            Ok(Self::Fail(kind, first..=if value.ends_with('+') { u64::MAX } else { first }))
+            Ok(Self::Fail(
+                kind,
+                first..=if value.ends_with('+') {
+                    u64::MAX
+                } else {
+                    first
+                },
+            ))
         } else if let Some(&(_, shrink)) = LIMITS.iter().find(|row| row.0 == name) {
             Ok(Self::Limit(shrink, positive(value)?))
         } else {
-            Err(format!("'{name}' is not one of {}, hide, {}", names(&KINDS), names(LIMITS)))
+            Err(format!(
+                "'{name}' is not one of {}, hide, {}",
+                names(&KINDS),
+                names(LIMITS)
+            ))
         }
     }
 }
@@ -134,7 +178,10 @@ mod tests {
     #[test]
     fn every_entry_is_documented() {
         let page = include_str!("../../../../docs/layers.md");
-        for name in [names(&KINDS), names(LIMITS), names(OPTIONAL)].join(", ").split(", ") {
+        for name in [names(&KINDS), names(LIMITS), names(OPTIONAL)]
+            .join(", ")
+            .split(", ")
+        {
             assert!(page.contains(&format!("`{name}")), "{name}");
         }
     }

@@ -32,7 +32,11 @@ thread_local! {
 impl Cause {
     /// Makes this the cause of the thread's pipe calls, until another begins or the application calls again.
     pub fn begin(name: &'static str) -> Self {
-        let cause = Self { name, thread: THREAD.with(|&thread| thread), id: CAUSES.fetch_add(1, Ordering::Relaxed) };
+        let cause = Self {
+            name,
+            thread: THREAD.with(|&thread| thread),
+            id: CAUSES.fetch_add(1, Ordering::Relaxed),
+        };
         CAUSE.set(Some((cause, call::serial())));
         cause
     }
@@ -72,7 +76,11 @@ impl Drop for Span {
 
 impl Log {
     pub fn new(output: Output) -> Self {
-        Self { output, heading: Mutex::default(), names: Mutex::default() }
+        Self {
+            output,
+            heading: Mutex::default(),
+            names: Mutex::default(),
+        }
     }
 
     /// Text is written before the driver sees the call, so that the last line names one that crashes.
@@ -92,7 +100,11 @@ impl Log {
     }
 
     /// Logs the making of a resource, which gets the next name.
-    pub fn create<E>(&self, call: Arguments<'_>, create: impl FnOnce() -> Result<Resource, E>) -> Result<Resource, E> {
+    pub fn create<E>(
+        &self,
+        call: Arguments<'_>,
+        create: impl FnOnce() -> Result<Resource, E>,
+    ) -> Result<Resource, E> {
         let number = {
             let count = &mut self.names.locked().0;
             *count += 1;
@@ -103,6 +115,9 @@ impl Log {
     }
 
     pub fn name(&self, resource: &Resource) -> String {
-        format!("res{}", self.names.locked().1.get(&resource.id()).unwrap_or(&0))
+        format!(
+            "res{}",
+            self.names.locked().1.get(&resource.id()).unwrap_or(&0)
+        )
     }
 }

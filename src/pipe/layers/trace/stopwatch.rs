@@ -21,17 +21,31 @@ impl Stopwatch {
         static NEXT_TRACK: AtomicU32 = AtomicU32::new(1 << 30);
         let track = NEXT_TRACK.fetch_add(1, Ordering::Relaxed);
         timeline.add_track(track, &screen.caps().name);
-        Self { timeline, screen: screen.clone(), track, pending: Vec::new() }
+        Self {
+            timeline,
+            screen: screen.clone(),
+            track,
+            pending: Vec::new(),
+        }
     }
 
     /// A driver that only records and has no timestamps gets no kernel times.
-    pub fn launch(&mut self, pipe: &mut dyn PipeContext, shader: &Arc<Shader>, info: &GridInfo) -> PipeResult<()> {
+    pub fn launch(
+        &mut self,
+        pipe: &mut dyn PipeContext,
+        shader: &Arc<Shader>,
+        info: &GridInfo,
+    ) -> PipeResult<()> {
         let caps = self.screen.caps();
         let start = Instant::now();
-        let before = (!caps.synchronous && caps.timer_resolution != 0).then(|| pipe.query_timestamp().ok()).flatten();
+        let before = (!caps.synchronous && caps.timer_resolution != 0)
+            .then(|| pipe.query_timestamp().ok())
+            .flatten();
         let result = pipe.launch_grid(info);
         match before.map(|before| (before, pipe.query_timestamp())) {
-            Some((before, Ok(after))) => self.pending.push((shader.clone(), *info, [before, after])),
+            Some((before, Ok(after))) => {
+                self.pending.push((shader.clone(), *info, [before, after]))
+            }
             Some((before, Err(_))) => _ = pipe.get_query_result(before),
             None if caps.synchronous => self.report(shader, info, start..Instant::now()),
             None => {}
@@ -44,14 +58,25 @@ impl Stopwatch {
         for (shader, info, queries) in std::mem::take(&mut self.pending) {
             if let [Ok(start), Ok(end)] = queries.map(|query| pipe.get_query_result(query)) {
                 let (device_now, now) = (self.screen.get_timestamp(), Instant::now());
-                let started = now.checked_sub(Duration::from_nanos(device_now.saturating_sub(start))).unwrap_or(now);
-                self.report(&shader, &info, started..started + Duration::from_nanos(end.saturating_sub(start)));
+                let started = now
+                    .checked_sub(Duration::from_nanos(device_now.saturating_sub(start)))
+                    .unwrap_or(now);
+                self.report(
+                    &shader,
+                    &info,
+                    started..started + Duration::from_nanos(end.saturating_sub(start)),
+                );
             }
         }
     }
 
     fn report(&self, shader: &Shader, info: &GridInfo, time: std::ops::Range<Instant>) {
         let [block, grid] = [info.block, info.grid].map(|sizes| format!("{sizes:?}"));
-        self.timeline.kernel(self.track, &shader.signature.name, time, &[("block", &block), ("grid", &grid)]);
+        self.timeline.kernel(
+            self.track,
+            &shader.signature.name,
+            time,
+            &[("block", &block), ("grid", &grid)],
+        );
     }
 }

@@ -34,7 +34,12 @@ struct State {
 }
 
 /// An event and the comma before it. One with no times names a track or a group of them.
-fn event(name: &str, [group, track]: [u32; 2], times: Option<[f64; 2]>, details: &[(&str, &str)]) -> String {
+fn event(
+    name: &str,
+    [group, track]: [u32; 2],
+    times: Option<[f64; 2]>,
+    details: &[(&str, &str)],
+) -> String {
     let mut text = String::from(",\n");
     let mut object = JSONObjectWriter::new(&mut text);
     object.value("ph", if times.is_some() { "X" } else { "M" });
@@ -42,9 +47,14 @@ fn event(name: &str, [group, track]: [u32; 2], times: Option<[f64; 2]>, details:
     object.value("name", name);
     object.value("pid", group);
     object.value("tid", track);
-    ["ts", "dur"].into_iter().zip(times.into_iter().flatten()).for_each(|(key, time)| object.value(key, time));
+    ["ts", "dur"]
+        .into_iter()
+        .zip(times.into_iter().flatten())
+        .for_each(|(key, time)| object.value(key, time));
     let mut args = object.object("args");
-    details.iter().for_each(|&(key, value)| args.value(key, value));
+    details
+        .iter()
+        .for_each(|&(key, value)| args.value(key, value));
     args.end();
     object.end();
     text
@@ -52,20 +62,43 @@ fn event(name: &str, [group, track]: [u32; 2], times: Option<[f64; 2]>, details:
 
 impl Timeline {
     pub fn new(file: File) -> Self {
-        let timeline = Self { file, origin: Instant::now(), state: Mutex::default() };
+        let timeline = Self {
+            file,
+            origin: Instant::now(),
+            state: Mutex::default(),
+        };
         let groups = [(HOST, "Pipe calls"), (DEVICE, "Kernels")]
             .map(|(id, name)| event("process_name", [id, 0], None, &[("name", name)]));
-        timeline.write(&mut timeline.state.locked(), groups.concat().replacen(',', "[", 1));
+        timeline.write(
+            &mut timeline.state.locked(),
+            groups.concat().replacen(',', "[", 1),
+        );
         timeline
     }
 
-    fn slice(&self, name: &str, track: [u32; 2], time: &Range<Instant>, details: &[(&str, &str)]) -> String {
-        let microseconds = [time.start - self.origin, time.end - time.start].map(|span| span.as_nanos() as f64 / 1e3);
+    fn slice(
+        &self,
+        name: &str,
+        track: [u32; 2],
+        time: &Range<Instant>,
+        details: &[(&str, &str)],
+    ) -> String {
+        let microseconds = [time.start - self.origin, time.end - time.start]
+            .map(|span| span.as_nanos() as f64 / 1e3);
         event(name, track, Some(microseconds), details)
     }
 
     fn cause(&self, (cause, time): &(Cause, Range<Instant>)) -> String {
-        self.slice(if cause.name.is_empty() { "Trefoil" } else { cause.name }, [HOST, cause.thread], time, &[])
+        self.slice(
+            if cause.name.is_empty() {
+                "Trefoil"
+            } else {
+                cause.name
+            },
+            [HOST, cause.thread],
+            time,
+            &[],
+        )
     }
 
     fn write(&self, state: &mut State, mut text: String) {
@@ -74,7 +107,10 @@ impl Timeline {
         text.extend(state.open.values().map(|open| self.cause(open)));
         text.push_str("]\n");
         // A trace that does not fit the disk is no reason to fail the application's call.
-        _ = self.file.write_all_at(text.as_bytes(), start).and_then(|()| self.file.set_len(start + text.len() as u64));
+        _ = self
+            .file
+            .write_all_at(text.as_bytes(), start)
+            .and_then(|()| self.file.set_len(start + text.len() as u64));
     }
 
     /// `text` is the call as the text form has it.
@@ -90,16 +126,25 @@ impl Timeline {
                 time.start - std::time::Duration::from_nanos(2)
             }
         };
-        state.open.insert(cause.thread, (cause, start..time.end + std::time::Duration::from_nanos(2)));
+        state.open.insert(
+            cause.thread,
+            (cause, start..time.end + std::time::Duration::from_nanos(2)),
+        );
         self.write(&mut state, events);
     }
 
     /// Adds a track for one context's kernels.
     pub fn add_track(&self, track: u32, name: &str) {
-        self.write(&mut self.state.locked(), event("thread_name", [DEVICE, track], None, &[("name", name)]));
+        self.write(
+            &mut self.state.locked(),
+            event("thread_name", [DEVICE, track], None, &[("name", name)]),
+        );
     }
 
     pub fn kernel(&self, track: u32, name: &str, time: Range<Instant>, details: &[(&str, &str)]) {
-        self.write(&mut self.state.locked(), self.slice(name, [DEVICE, track], &time, details));
+        self.write(
+            &mut self.state.locked(),
+            self.slice(name, [DEVICE, track], &time, details),
+        );
     }
 }

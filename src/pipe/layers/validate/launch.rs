@@ -28,7 +28,10 @@ impl Bound {
     pub fn check_launch(&self, shared: &Shared, info: &GridInfo) -> PipeResult<()> {
         let (report, caps) = (&shared.report, shared.screen.caps());
         let Some((_, shader, static_shared)) = &self.state else {
-            return report.broken(Rule::Order, format_args!("launch_grid with no compute state"));
+            return report.broken(
+                Rule::Order,
+                format_args!("launch_grid with no compute state"),
+            );
         };
         let (name, Layout { usage, size, .. }) = (&shader.signature.name, &shader.layout);
         for (what, bound, used) in [
@@ -37,37 +40,84 @@ impl Bound {
             ("sampler views", self.views.len(), usage.sampler_views.len()),
             ("images", self.images.len(), usage.images.len()),
         ] {
-            require!(report, Unbound, bound >= used, "kernel {name} uses {used} {what}, and {bound} are bound")?;
+            require!(
+                report,
+                Unbound,
+                bound >= used,
+                "kernel {name} uses {used} {what}, and {bound} are bound"
+            )?;
         }
 
-        let GridInfo { work_dim, block, grid, variable_shared_mem } = *info;
+        let GridInfo {
+            work_dim,
+            block,
+            grid,
+            variable_shared_mem,
+        } = *info;
         let fits = |sizes: [u32; 3], limits: [u32; 3], total: u64| {
             (0..3).all(|axis| (1..=limits[axis]).contains(&sizes[axis]))
                 && sizes.map(u128::from).iter().product::<u128>() <= total.into()
         };
         let is_valid = (1..=3).contains(&work_dim)
-            && fits(block, caps.max_block_size, caps.max_threads_per_block.into())
+            && fits(
+                block,
+                caps.max_block_size,
+                caps.max_threads_per_block.into(),
+            )
             && fits(grid, caps.max_grid_size, caps.max_groups);
-        require!(report, Grid, is_valid, "kernel {name}: block {block:?} or grid {grid:?} is empty or over the caps")?;
-        let (total, limit) = (static_shared.saturating_add(variable_shared_mem), caps.max_local_size);
-        require!(report, SharedMemory, total <= limit, "kernel {name} has {total} bytes of shared memory, of {limit}")?;
+        require!(
+            report,
+            Grid,
+            is_valid,
+            "kernel {name}: block {block:?} or grid {grid:?} is empty or over the caps"
+        )?;
+        let (total, limit) = (
+            static_shared.saturating_add(variable_shared_mem),
+            caps.max_local_size,
+        );
+        require!(
+            report,
+            SharedMemory,
+            total <= limit,
+            "kernel {name} has {total} bytes of shared memory, of {limit}"
+        )?;
 
-        let mut images = self.views.iter().map(|view| &view.1).chain(self.images.iter().map(|image| &image.0));
+        let mut images = self
+            .views
+            .iter()
+            .map(|view| &view.1)
+            .chain(self.images.iter().map(|image| &image.0));
         let is_ordered = !images.any(|image| self.written.contains(image));
-        require!(report, Barrier, is_ordered, "kernel {name} uses an image that was written since the last barrier")
+        require!(
+            report,
+            Barrier,
+            is_ordered,
+            "kernel {name} uses an image that was written since the last barrier"
+        )
     }
 
     /// Reports each write that the last launch made to a guard band.
     pub fn check_guards(&self, shared: &Shared, pipe: &mut dyn PipeContext) -> PipeResult<()> {
-        let Some((_, shader, _)) = &self.state else { return Ok(()) };
+        let Some((_, shader, _)) = &self.state else {
+            return Ok(());
+        };
         for (index, (resource, _)) in self.globals.iter().enumerate() {
-            if self.globals[..index].iter().any(|earlier| earlier.0 == *resource) {
+            if self.globals[..index]
+                .iter()
+                .any(|earlier| earlier.0 == *resource)
+            {
                 continue;
             }
             let buffer: &Tracked = resource.get();
             for bytes in buffer.damage(pipe)? {
-                let (through, start) = self.pointer_into(shader, buffer).unwrap_or(("a pointer in memory".into(), 0));
-                let (first, last, size) = (bytes.start - start, bytes.end - 1 - start, buffer.template.size[0]);
+                let (through, start) = self
+                    .pointer_into(shader, buffer)
+                    .unwrap_or(("a pointer in memory".into(), 0));
+                let (first, last, size) = (
+                    bytes.start - start,
+                    bytes.end - 1 - start,
+                    buffer.template.size[0],
+                );
                 _ = shared.report.broken(
                     Rule::Overrun,
                     format_args!(
@@ -87,12 +137,18 @@ impl Bound {
         let pointers = layout.globals.iter().filter_map(|global| {
             let slot = layout.slot(global.input)?;
             let address = layout.decode(&self.blob[slot.offset..][..slot.size]);
-            extent.contains(&address).then(|| (global, address - extent.start))
+            extent
+                .contains(&address)
+                .then(|| (global, address - extent.start))
         });
         let (global, offset) = pointers.min_by_key(|(global, _)| !global.written)?;
         let name = describe_input(&shader.signature, global.input);
         Some((
-            if let Input::Arg(index) = global.input { format!("argument {index} ({name})") } else { name },
+            if let Input::Arg(index) = global.input {
+                format!("argument {index} ({name})")
+            } else {
+                name
+            },
             offset as i64,
         ))
     }

@@ -28,8 +28,16 @@ pub(super) fn validate(
     for problem in screen.caps().inconsistencies() {
         _ = report.broken(Rule::Caps, format_args!("{problem}"));
     }
-    let shared = Arc::new(Shared { screen: screen.clone(), report, extents: Mutex::default() });
-    Arc::new(Screen { inner: screen, shared, clock: Mutex::new(0) })
+    let shared = Arc::new(Shared {
+        screen: screen.clone(),
+        report,
+        extents: Mutex::default(),
+    });
+    Arc::new(Screen {
+        inner: screen,
+        shared,
+        clock: Mutex::new(0),
+    })
 }
 
 /// What a screen's contexts and resources need of it.
@@ -49,7 +57,16 @@ struct Screen {
 
 impl Screen {
     fn check_template(&self, template: &ResourceTemplate) -> PipeResult<()> {
-        let (caps, &ResourceTemplate { target, format, size, bind, .. }) = (self.caps(), template);
+        let (
+            caps,
+            &ResourceTemplate {
+                target,
+                format,
+                size,
+                bind,
+                ..
+            },
+        ) = (self.caps(), template);
         let (plane, layers) = (caps.max_texture_2d_size, caps.max_texture_array_layers);
         let limits = match target {
             Target::Buffer => [caps.max_mem_alloc_size.try_into().unwrap_or(u32::MAX), 1, 1],
@@ -59,11 +76,25 @@ impl Screen {
             Target::Texture2dArray => [plane, plane, layers],
             Target::Texture3d => [caps.max_texture_3d_size; 3],
         };
-        let fits = size.iter().zip(limits).all(|(size, limit)| (1..=limit).contains(size));
-        require!(self.shared.report, Template, fits, "a {target:?} of {size:?} is empty or over {limits:?}")?;
-        let supported =
-            format.map_or(target == Target::Buffer, |format| self.is_format_supported(format, target, bind));
-        require!(self.shared.report, Template, supported, "a {target:?} of {format:?} is not supported for {bind:?}")
+        let fits = size
+            .iter()
+            .zip(limits)
+            .all(|(size, limit)| (1..=limit).contains(size));
+        require!(
+            self.shared.report,
+            Template,
+            fits,
+            "a {target:?} of {size:?} is empty or over {limits:?}"
+        )?;
+        let supported = format.map_or(target == Target::Buffer, |format| {
+            self.is_format_supported(format, target, bind)
+        });
+        require!(
+            self.shared.report,
+            Template,
+            supported,
+            "a {target:?} of {format:?} is not supported for {bind:?}"
+        )
     }
 }
 
@@ -71,7 +102,10 @@ impl PipeScreen for Screen {
     forward!(caps, compiler, is_format_supported);
 
     fn context_create(&self, priority: Priority) -> PipeResult<Box<dyn PipeContext>> {
-        Ok(Box::new(context::Context::new(self.inner.context_create(priority)?, self.shared.clone())))
+        Ok(Box::new(context::Context::new(
+            self.inner.context_create(priority)?,
+            self.shared.clone(),
+        )))
     }
 
     fn resource_create(&self, template: &ResourceTemplate) -> PipeResult<Resource> {
@@ -79,10 +113,20 @@ impl PipeScreen for Screen {
         Tracked::create(&self.shared, template)
     }
 
-    fn resource_from_user_memory(&self, template: &ResourceTemplate, memory: &HostMemory) -> Option<Resource> {
+    fn resource_from_user_memory(
+        &self,
+        template: &ResourceTemplate,
+        memory: &HostMemory,
+    ) -> Option<Resource> {
         // Where the application cannot tell, a buffer is better off with guards.
-        self.check_template(template).ok().filter(|()| !memory.is_own())?;
-        Some(Tracked::unguarded(&self.shared, template, self.inner.resource_from_user_memory(template, memory)?))
+        self.check_template(template)
+            .ok()
+            .filter(|()| !memory.is_own())?;
+        Some(Tracked::unguarded(
+            &self.shared,
+            template,
+            self.inner.resource_from_user_memory(template, memory)?,
+        ))
     }
 
     fn resource_get_address(&self, resource: &Resource) -> Option<u64> {
@@ -94,14 +138,24 @@ impl PipeScreen for Screen {
 
     fn fence_finish(&self, fence: &Fence, timeout: Option<Duration>) -> bool {
         let signalled = self.inner.fence_finish(fence, timeout);
-        _ = require!(self.shared.report, Fence, signalled || timeout.is_some(), "fence_finish failed with no timeout");
+        _ = require!(
+            self.shared.report,
+            Fence,
+            signalled || timeout.is_some(),
+            "fence_finish failed with no timeout"
+        );
         signalled
     }
 
     fn get_timestamp(&self) -> u64 {
         let mut clock = self.clock.locked();
         let (before, now) = (*clock, self.inner.get_timestamp());
-        _ = require!(self.shared.report, Clock, now >= before, "get_timestamp went back from {before} to {now}");
+        _ = require!(
+            self.shared.report,
+            Clock,
+            now >= before,
+            "get_timestamp went back from {before} to {now}"
+        );
         *clock = now;
         now
     }

@@ -37,27 +37,65 @@ pub(super) struct Tracked {
 }
 
 impl Tracked {
-    fn new(shared: &Arc<Shared>, template: &ResourceTemplate, inner: Resource, is_user_memory: bool) -> Self {
+    fn new(
+        shared: &Arc<Shared>,
+        template: &ResourceTemplate,
+        inner: Resource,
+        is_user_memory: bool,
+    ) -> Self {
         let (front, bands, armed, address) = Default::default();
-        Self { inner, template: *template, front, bands, armed, is_user_memory, address, shared: shared.clone() }
+        Self {
+            inner,
+            template: *template,
+            front,
+            bands,
+            armed,
+            is_user_memory,
+            address,
+            shared: shared.clone(),
+        }
     }
 
-    pub fn unguarded(shared: &Arc<Shared>, template: &ResourceTemplate, user_memory: Resource) -> Resource {
+    pub fn unguarded(
+        shared: &Arc<Shared>,
+        template: &ResourceTemplate,
+        user_memory: Resource,
+    ) -> Resource {
         Resource::new(Self::new(shared, template, user_memory, true))
     }
 
     pub fn create(shared: &Arc<Shared>, template: &ResourceTemplate) -> PipeResult<Resource> {
         let (screen, size) = (&shared.screen, template.size[0]);
-        let room = screen.caps().max_mem_alloc_size.min(u32::MAX.into()).saturating_sub(size.into());
+        let room = screen
+            .caps()
+            .max_mem_alloc_size
+            .min(u32::MAX.into())
+            .saturating_sub(size.into());
         if template.target != Target::Buffer || room < u64::from(2 * BAND) {
-            return Ok(Resource::new(Self::new(shared, template, screen.resource_create(template)?, false)));
+            return Ok(Resource::new(Self::new(
+                shared,
+                template,
+                screen.resource_create(template)?,
+                false,
+            )));
         }
         // A constant buffer is bound whole, so nothing can come before it.
-        let front = if template.bind.contains(Bind::CONSTANT_BUFFER) { 0 } else { BAND };
-        let inner = screen.resource_create(&ResourceTemplate { size: [front + size + BAND, 1, 1], ..*template })?;
+        let front = if template.bind.contains(Bind::CONSTANT_BUFFER) {
+            0
+        } else {
+            BAND
+        };
+        let inner = screen.resource_create(&ResourceTemplate {
+            size: [front + size + BAND, 1, 1],
+            ..*template
+        })?;
         let mut tracked = Self::new(shared, template, inner, false);
         tracked.front = front;
-        tracked.bands = (front != 0).then_some(0).into_iter().chain([front + size]).collect();
+        tracked.bands = (front != 0)
+            .then_some(0)
+            .into_iter()
+            .chain([front + size])
+            .collect();
         Ok(Resource::new(tracked))
     }
 
@@ -68,15 +106,26 @@ impl Tracked {
     /// Checks a region, and gives it as the driver must see it.
     pub fn region(&self, hook: &str, Region { mut origin, extent }: Region) -> PipeResult<Region> {
         let size = self.template.size;
-        let fits = (0..3).all(|axis| (1..=size[axis].saturating_sub(origin[axis])).contains(&extent[axis]));
-        require!(self.shared.report, Range, fits, "{hook}: {extent:?} at {origin:?} is empty or leaves {size:?}")?;
+        let fits = (0..3)
+            .all(|axis| (1..=size[axis].saturating_sub(origin[axis])).contains(&extent[axis]));
+        require!(
+            self.shared.report,
+            Range,
+            fits,
+            "{hook}: {extent:?} at {origin:?} is empty or leaves {size:?}"
+        )?;
         origin[0] += self.front;
         Ok(Region { origin, extent })
     }
 
     pub fn check_bind(&self, hook: &str, bind: Bind) -> PipeResult<()> {
         let own = self.template.bind;
-        require!(self.shared.report, BindFlags, own.contains(bind), "{hook}: the resource has {own:?}, not {bind:?}")
+        require!(
+            self.shared.report,
+            BindFlags,
+            own.contains(bind),
+            "{hook}: the resource has {own:?}, not {bind:?}"
+        )
     }
 
     /// The addresses of the buffer's own bytes, once it has been bound.
@@ -91,7 +140,12 @@ impl Tracked {
         let end = address.saturating_add(u64::from(self.front) + u64::from(self.template.size[0]));
         let bits = caps.abi.address_bits;
         let is_valid = address != 0 && end < u64::MAX >> (64 - bits);
-        require!(report, Handle, is_valid, "{hook} put a buffer at {address:#x}, which is no {bits}-bit address")?;
+        require!(
+            report,
+            Handle,
+            is_valid,
+            "{hook} put a buffer at {address:#x}, which is no {bits}-bit address"
+        )?;
         if self.address.set(address).is_err() {
             let before = self.address.get().copied().unwrap_or(address);
             return require!(
@@ -113,8 +167,11 @@ impl Tracked {
             "{hook} put a buffer at {address:#x}, off a multiple of {align}"
         );
         let mut extents = self.shared.extents.locked();
-        let clash =
-            extents.range(..end).next_back().map(|(&start, &end)| start..end).filter(|other| other.end > address);
+        let clash = extents
+            .range(..end)
+            .next_back()
+            .map(|(&start, &end)| start..end)
+            .filter(|other| other.end > address);
         extents.insert(address, end);
         require!(
             report,
@@ -129,7 +186,9 @@ impl Tracked {
     pub fn arm(&self, pipe: &mut dyn PipeContext) -> PipeResult<()> {
         let mut armed = self.armed.locked();
         if !*armed && !self.bands.is_empty() {
-            self.bands.iter().try_for_each(|&band| pipe.buffer_subdata(&self.inner, band, &FILLING))?;
+            self.bands
+                .iter()
+                .try_for_each(|&band| pipe.buffer_subdata(&self.inner, band, &FILLING))?;
             // Another context may be the next to look.
             self.shared.screen.fence_finish(&pipe.flush()?, None);
         }
@@ -143,9 +202,16 @@ impl Tracked {
         for &band in &self.bands {
             pipe.map_read(&self.inner, Region::bytes(band, BAND), &mut |mapped| {
                 if mapped.bytes != FILLING {
-                    let offsets = (i64::from(band) - i64::from(self.front)..).zip(mapped.bytes.iter().zip(&FILLING));
-                    let mut changed = offsets.filter(|(_, (now, then))| now != then).map(|(offset, _)| offset);
-                    found.extend(changed.next().map(|first| first..changed.last().unwrap_or(first) + 1));
+                    let offsets = (i64::from(band) - i64::from(self.front)..)
+                        .zip(mapped.bytes.iter().zip(&FILLING));
+                    let mut changed = offsets
+                        .filter(|(_, (now, then))| now != then)
+                        .map(|(offset, _)| offset);
+                    found.extend(
+                        changed
+                            .next()
+                            .map(|first| first..changed.last().unwrap_or(first) + 1),
+                    );
                 }
             })?;
         }

@@ -19,7 +19,9 @@ pub(super) fn recipe<'a>(editor: &Editor<'a>, id: u32) -> Option<(u32, &'a [u32]
         (OP_CONSTANT_COMPOSITE | OP_SPEC_CONSTANT_COMPOSITE, [_, _, parts @ ..]) => {
             Some((OP_COMPOSITE_CONSTRUCT, parts))
         }
-        (OP_SPEC_CONSTANT_OP, &[_, _, operation, ref parts @ ..]) if computes_addresses(operation) => {
+        (OP_SPEC_CONSTANT_OP, &[_, _, operation, ref parts @ ..])
+            if computes_addresses(operation) =>
+        {
             Some((operation, parts))
         }
         _ => None,
@@ -33,9 +35,17 @@ pub(super) fn is_variable(editor: &Editor<'_>, id: u32) -> bool {
 /// Finds the constants, and takes them out of the module.
 pub(super) fn remove(editor: &mut Editor<'_>) -> HashSet<u32> {
     let mut addressing = HashSet::new();
-    for (at, opcode, operands) in editor.spirv.instructions().take_while(|instruction| instruction.1 != OP_FUNCTION) {
-        let (OP_CONSTANT_COMPOSITE..=OP_SPEC_CONSTANT_OP, &[_, id, ..]) = (opcode, operands) else { continue };
-        let Some((operation, parts)) = recipe(editor, id) else { continue };
+    for (at, opcode, operands) in editor
+        .spirv
+        .instructions()
+        .take_while(|instruction| instruction.1 != OP_FUNCTION)
+    {
+        let (OP_CONSTANT_COMPOSITE..=OP_SPEC_CONSTANT_OP, &[_, id, ..]) = (opcode, operands) else {
+            continue;
+        };
+        let Some((operation, parts)) = recipe(editor, id) else {
+            continue;
+        };
         let has_address = |&part: &u32| is_variable(editor, part) || addressing.contains(&part);
         if operation == OP_CONVERT_U_TO_PTR || parts.iter().any(has_address) {
             addressing.insert(id);
@@ -59,9 +69,26 @@ fn values(opcode: u32, operands: &[u32]) -> Range<usize> {
         // The vector loads and stores of OpenCL.std that end with a literal.
         (OP_EXT_INST, [_, _, _, 171 | 174 | 176 | 178 | 179 | 181, ..]) => 4..all - 1,
         (OP_EXT_INST, _) => 4..all,
-        (OP_FUNCTION_CALL | OP_ACCESS_CHAIN..=OP_PTR_ACCESS_CHAIN | OP_IN_BOUNDS_PTR_ACCESS_CHAIN, _)
-        | (OP_COMPOSITE_CONSTRUCT | OP_COPY_OBJECT | OP_U_CONVERT..=OP_BIT_COUNT | OP_ATOMIC_LOAD..=OP_PHI, _)
-        | (OP_RETURN_VALUE | OP_GROUP_ASYNC_COPY | OP_ATOMIC_FLAG_TEST_AND_SET | OP_ATOMIC_FLAG_CLEAR, _)
+        (
+            OP_FUNCTION_CALL
+            | OP_ACCESS_CHAIN..=OP_PTR_ACCESS_CHAIN
+            | OP_IN_BOUNDS_PTR_ACCESS_CHAIN,
+            _,
+        )
+        | (
+            OP_COMPOSITE_CONSTRUCT
+            | OP_COPY_OBJECT
+            | OP_U_CONVERT..=OP_BIT_COUNT
+            | OP_ATOMIC_LOAD..=OP_PHI,
+            _,
+        )
+        | (
+            OP_RETURN_VALUE
+            | OP_GROUP_ASYNC_COPY
+            | OP_ATOMIC_FLAG_TEST_AND_SET
+            | OP_ATOMIC_FLAG_CLEAR,
+            _,
+        )
         | (OP_PTR_EQUAL..=OP_PTR_DIFF, _) => 0..all,
         _ => 0..0,
     };
@@ -70,7 +97,11 @@ fn values(opcode: u32, operands: &[u32]) -> Range<usize> {
 
 fn compute_in_functions(editor: &mut Editor<'_>, addressing: &HashSet<u32>) {
     let (mut entry, mut computed, mut changed) = (None, HashMap::new(), Vec::new());
-    for (at, opcode, operands) in editor.spirv.instructions().skip_while(|instruction| instruction.1 != OP_FUNCTION) {
+    for (at, opcode, operands) in editor
+        .spirv
+        .instructions()
+        .skip_while(|instruction| instruction.1 != OP_FUNCTION)
+    {
         if opcode == OP_LABEL && entry.is_none() {
             entry = Some(at);
             editor.emit_raw(opcode, operands);
@@ -79,8 +110,9 @@ fn compute_in_functions(editor: &mut Editor<'_>, addressing: &HashSet<u32>) {
             computed.clear();
         } else if values(opcode, operands).any(|index| addressing.contains(&operands[index])) {
             let mut new = operands.to_vec();
-            values(opcode, operands)
-                .for_each(|index| new[index] = compute(editor, new[index], addressing, &mut computed));
+            values(opcode, operands).for_each(|index| {
+                new[index] = compute(editor, new[index], addressing, &mut computed)
+            });
             changed.push((at, opcode, new));
         }
     }
@@ -90,18 +122,28 @@ fn compute_in_functions(editor: &mut Editor<'_>, addressing: &HashSet<u32>) {
     }
 }
 
-fn compute(editor: &mut Editor<'_>, id: u32, addressing: &HashSet<u32>, computed: &mut HashMap<u32, u32>) -> u32 {
+fn compute(
+    editor: &mut Editor<'_>,
+    id: u32,
+    addressing: &HashSet<u32>,
+    computed: &mut HashMap<u32, u32>,
+) -> u32 {
     if let Some(&value) = computed.get(&id) {
         return value;
     }
-    let (true, Some((operation, parts)), Some(kind)) =
-        (addressing.contains(&id), recipe(editor, id), editor.type_of(id))
-    else {
+    let (true, Some((operation, parts)), Some(kind)) = (
+        addressing.contains(&id),
+        recipe(editor, id),
+        editor.type_of(id),
+    ) else {
         return id;
     };
     // This stops at a constant that contains itself.
     computed.insert(id, id);
-    let parts: Vec<u32> = parts.iter().map(|&part| compute(editor, part, addressing, computed)).collect();
+    let parts: Vec<u32> = parts
+        .iter()
+        .map(|&part| compute(editor, part, addressing, computed))
+        .collect();
     let value = editor.emit(operation, kind, &parts);
     computed.insert(id, value);
     value

@@ -60,7 +60,9 @@ impl<'a> Editor<'a> {
                 OP_FUNCTION => 3,
                 _ => 0,
             };
-            editor.sections[..section].iter_mut().for_each(|start| *start = at.min(*start));
+            editor.sections[..section]
+                .iter_mut()
+                .for_each(|start| *start = at.min(*start));
 
             // Once the types have begun, whatever starts with one goes on with its result.
             let id = match *operands {
@@ -68,11 +70,19 @@ impl<'a> Editor<'a> {
                     editor.declared.insert([&[opcode], rest].concat(), id);
                     id
                 }
-                [kind, id, ..] if editor.definition(kind).is_some_and(|(opcode, _)| is_type(opcode)) => id,
+                [kind, id, ..]
+                    if editor
+                        .definition(kind)
+                        .is_some_and(|(opcode, _)| is_type(opcode)) =>
+                {
+                    id
+                }
                 _ => continue,
             };
             if id <= MAX_ID {
-                editor.definitions.resize(editor.definitions.len().max(id as usize + 1), 0);
+                editor
+                    .definitions
+                    .resize(editor.definitions.len().max(id as usize + 1), 0);
                 editor.definitions[id as usize] = at;
             }
         }
@@ -81,8 +91,14 @@ impl<'a> Editor<'a> {
 
     /// The opcode and operands that define an id of the original module.
     pub fn definition(&self, id: u32) -> Option<(u32, &'a [u32])> {
-        let (words, at) = (self.spirv.words(), *self.definitions.get(id as usize).filter(|&&at| at != 0)?);
-        Some((words[at] & 0xffff, &words[at + 1..at + (words[at] >> 16) as usize]))
+        let (words, at) = (
+            self.spirv.words(),
+            *self.definitions.get(id as usize).filter(|&&at| at != 0)?,
+        );
+        Some((
+            words[at] & 0xffff,
+            &words[at + 1..at + (words[at] >> 16) as usize],
+        ))
     }
 
     pub fn type_of(&self, value: u32) -> Option<u32> {
@@ -109,7 +125,9 @@ impl<'a> Editor<'a> {
     pub fn literal(&self, id: u32) -> Option<u64> {
         match self.definition(id)? {
             (OP_CONSTANT | OP_SPEC_CONSTANT, &[_, _, low]) => Some(low.into()),
-            (OP_CONSTANT | OP_SPEC_CONSTANT, &[_, _, low, high]) => Some(u64::from(high) << 32 | u64::from(low)),
+            (OP_CONSTANT | OP_SPEC_CONSTANT, &[_, _, low, high]) => {
+                Some(u64::from(high) << 32 | u64::from(low))
+            }
             (OP_CONSTANT_TRUE | OP_SPEC_CONSTANT_TRUE, _) => Some(1),
             (OP_CONSTANT_FALSE | OP_SPEC_CONSTANT_FALSE | OP_CONSTANT_NULL, _) => Some(0),
             _ => None,
@@ -151,7 +169,10 @@ impl<'a> Editor<'a> {
 
     /// A constant of 32-bit components that all have these bits.
     pub fn splat(&mut self, scalar: u32, count: u32, bits: u32) -> u32 {
-        let (kind, one) = (self.vector(scalar, count), self.find_or_add(OP_CONSTANT, &[scalar], &[bits]));
+        let (kind, one) = (
+            self.vector(scalar, count),
+            self.find_or_add(OP_CONSTANT, &[scalar], &[bits]),
+        );
         match count {
             1 => one,
             _ => self.find_or_add(OP_CONSTANT_COMPOSITE, &[kind], &vec![one; count as usize]),
@@ -160,7 +181,10 @@ impl<'a> Editor<'a> {
 
     /// A new variable of the module, which linking lists in the entry points that use it.
     pub fn variable(&mut self, kind: u32, storage: u32) -> u32 {
-        let (pointer, id) = (self.declare_type(OP_TYPE_POINTER, &[storage, kind]), self.new_id());
+        let (pointer, id) = (
+            self.declare_type(OP_TYPE_POINTER, &[storage, kind]),
+            self.new_id(),
+        );
         push(&mut self.added[2], OP_VARIABLE, &[&[pointer, id, storage]]);
         id
     }
@@ -184,24 +208,54 @@ impl<'a> Editor<'a> {
 
     /// Calls a function of `library.cl`, which `definition(name, arguments)` there defines. Each
     /// argument comes after its type.
-    pub fn call(&mut self, definition: &str, arguments: &str, kind: u32, operands: &[(u32, u32)]) -> u32 {
+    pub fn call(
+        &mut self,
+        definition: &str,
+        arguments: &str,
+        kind: u32,
+        operands: &[(u32, u32)],
+    ) -> u32 {
         let key = format!("{definition}(@, {arguments})");
-        let function = self.wanted.get(&key).map(|wanted| wanted.1).unwrap_or_else(|| {
-            let (kinds, name) = (operands.iter().map(|operand| operand.0), format!("__trefoil_{}", self.wanted.len()));
-            let signature = self.declare_type(OP_TYPE_FUNCTION, &[kind].into_iter().chain(kinds).collect::<Vec<_>>());
-            let function = self.new_id();
-            push(&mut self.imports, OP_FUNCTION, &[&[kind, function, 0, signature]]);
-            for &(kind, _) in operands {
-                let parameter = self.new_id();
-                push(&mut self.imports, OP_FUNCTION_PARAMETER, &[&[kind, parameter]]);
-            }
-            push(&mut self.imports, OP_FUNCTION_END, &[]);
-            let linkage = [function, DECORATION_LINKAGE_ATTRIBUTES];
-            push(&mut self.added[1], OP_DECORATE, &[&linkage, &Spirv::string(&name), &[LINKAGE_IMPORT]]);
-            self.wanted.insert(key, (name, function));
-            function
-        });
-        let values = [function].into_iter().chain(operands.iter().map(|operand| operand.1));
+        let function = self
+            .wanted
+            .get(&key)
+            .map(|wanted| wanted.1)
+            .unwrap_or_else(|| {
+                let (kinds, name) = (
+                    operands.iter().map(|operand| operand.0),
+                    format!("__trefoil_{}", self.wanted.len()),
+                );
+                let signature = self.declare_type(
+                    OP_TYPE_FUNCTION,
+                    &[kind].into_iter().chain(kinds).collect::<Vec<_>>(),
+                );
+                let function = self.new_id();
+                push(
+                    &mut self.imports,
+                    OP_FUNCTION,
+                    &[&[kind, function, 0, signature]],
+                );
+                for &(kind, _) in operands {
+                    let parameter = self.new_id();
+                    push(
+                        &mut self.imports,
+                        OP_FUNCTION_PARAMETER,
+                        &[&[kind, parameter]],
+                    );
+                }
+                push(&mut self.imports, OP_FUNCTION_END, &[]);
+                let linkage = [function, DECORATION_LINKAGE_ATTRIBUTES];
+                push(
+                    &mut self.added[1],
+                    OP_DECORATE,
+                    &[&linkage, &Spirv::string(&name), &[LINKAGE_IMPORT]],
+                );
+                self.wanted.insert(key, (name, function));
+                function
+            });
+        let values = [function]
+            .into_iter()
+            .chain(operands.iter().map(|operand| operand.1));
         self.emit(OP_FUNCTION_CALL, kind, &values.collect::<Vec<_>>())
     }
 
@@ -216,11 +270,16 @@ impl<'a> Editor<'a> {
             return compute(self, values);
         }
         let component = |index| {
-            let parts = values.iter().map(|&value| self.emit(OP_COMPOSITE_EXTRACT, scalar, &[value, index]));
+            let parts = values
+                .iter()
+                .map(|&value| self.emit(OP_COMPOSITE_EXTRACT, scalar, &[value, index]));
             let parts: Vec<u32> = parts.collect();
             compute(self, &parts)
         };
-        let (results, kind) = ((0..count).map(component).collect::<Vec<_>>(), self.vector(scalar, count));
+        let (results, kind) = (
+            (0..count).map(component).collect::<Vec<_>>(),
+            self.vector(scalar, count),
+        );
         self.emit(OP_COMPOSITE_CONSTRUCT, kind, &results)
     }
 
@@ -250,11 +309,19 @@ impl<'a> Editor<'a> {
             push(&mut words, OP_CAPABILITY, &[&[CAPABILITY_LINKAGE]]);
         }
         for (at, _, operands) in self.spirv.instructions() {
-            words.extend((0..3).filter(|&index| self.sections[index] == at).flat_map(|index| &self.added[index]));
+            words.extend(
+                (0..3)
+                    .filter(|&index| self.sections[index] == at)
+                    .flat_map(|index| &self.added[index]),
+            );
             if at == self.sections[2] {
                 words.extend(&self.imports);
             }
-            words.extend(self.replaced.get(&at).map_or(&old[at..=at + operands.len()], Vec::as_slice));
+            words.extend(
+                self.replaced
+                    .get(&at)
+                    .map_or(&old[at..=at + operands.len()], Vec::as_slice),
+            );
         }
         Spirv::new(&words)
     }

@@ -30,7 +30,9 @@ pub(super) struct Target {
 
 /// One of the names by which the shim's passes know a variable.
 fn marker(name: &[u8]) -> &str {
-    std::str::from_utf8(name).expect("the names are ASCII").trim_end_matches('\0')
+    std::str::from_utf8(name)
+        .expect("the names are ASCII")
+        .trim_end_matches('\0')
 }
 
 /// Gives the new module, and a description of it that lacks only the kernels.
@@ -50,8 +52,17 @@ pub(super) fn for_translation(
     math::mend(&mut editor, target.fuses_doubles);
     let mut spirv = editor.finish();
     if !editor.wanted.is_empty() {
-        let definitions = editor.wanted.iter().map(|(definition, (name, _))| definition.replace('@', name) + "\n");
-        spirv = link(spirv, &[LIBRARY.into()].into_iter().chain(definitions).collect::<String>())?;
+        let definitions = editor
+            .wanted
+            .iter()
+            .map(|(definition, (name, _))| definition.replace('@', name) + "\n");
+        spirv = link(
+            spirv,
+            &[LIBRARY.into()]
+                .into_iter()
+                .chain(definitions)
+                .collect::<String>(),
+        )?;
     }
 
     // The linker would not take what these leave.

@@ -14,11 +14,16 @@ pub(super) fn mend(editor: &mut Editor<'_>) {
                 BUILT_IN_ENQUEUED_WORKGROUP_SIZE | BUILT_IN_NUM_ENQUEUED_SUBGROUPS => {
                     editor.rename(id, super::marker(sys::TREFOIL_NAME_ENQUEUED))
                 }
-                BUILT_IN_SUBGROUP_SIZE => editor.rename(id, super::marker(sys::TREFOIL_NAME_OWN_SUBGROUP)),
+                BUILT_IN_SUBGROUP_SIZE => {
+                    editor.rename(id, super::marker(sys::TREFOIL_NAME_OWN_SUBGROUP))
+                }
                 _ => {}
             },
             (OP_CONVERT_U_TO_PTR..=OP_BITCAST, &[_, _, source]) => {
-                is_cast |= matches!(editor.definition(source), Some((OP_VARIABLE, [_, _, STORAGE_INPUT])));
+                is_cast |= matches!(
+                    editor.definition(source),
+                    Some((OP_VARIABLE, [_, _, STORAGE_INPUT]))
+                );
             }
             _ => {}
         }
