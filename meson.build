@@ -8,16 +8,18 @@ trefoil_drivers = [
 ]
 trefoil_deps = [dep_clang, dep_llvm, dep_llvmspirvlib, idep_mesaclc, idep_mesautil, idep_nir, idep_vtn, trefoil_drivers]
 
-subdir('mesa-sys')
-# llvm::writeSpirv, which mesa-sys/shim/translator.cpp wraps.
+subdir('src/compiler')
+subdir('src/pipe/mesa')
+
+# llvm::writeSpirv, which src/compiler/clang/translator.cpp wraps.
 trefoil_write_spirv = '_ZN4llvm10writeSpirvEPNS_6ModuleERKN5SPIRV14TranslatorOptsERSo'
 trefoil_write_spirv += 'RNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE'
 
-libtrefoil_shim = static_library(
-  'trefoil_shim',
-  trefoil_shim_files,
+libtrefoil_c = static_library(
+  'trefoil_c',
+  [files('mesa-sys/inlines.c'), trefoil_compiler_files, trefoil_gallium_files],
   include_directories : [
-    include_directories('include'),
+    include_directories('include'), inc_trefoil_nir,
     inc_include, inc_src, inc_gallium, inc_gallium_aux, inc_gallium_drivers, inc_gallium_winsys,
   ],
   cpp_args : '-DTREFOIL_WRITE_SPIRV="@0@"'.format(trefoil_write_spirv),
@@ -43,7 +45,7 @@ libtrefoil_icd = custom_target(
   'trefoil_icd',
   output : 'libtrefoil_icd.a',
   command : [trefoil_cargo_step, 'library'],
-  depends : libtrefoil_shim,
+  depends : libtrefoil_c,
   build_always_stale : true,
 )
 
@@ -58,7 +60,7 @@ trefoil_link_args += '-Wl,--version-script=' + meson.current_source_dir() / 'icd
 
 libtrefoil = shared_library(
   'RusticlOpenCL',
-  link_whole : libtrefoil_shim,
+  link_whole : libtrefoil_c,
   link_with : [
     libtrefoil_icd, libgallium, libgalliumvl_stub, libpipe_loader_static,
     libswdri, libswkmsdri, libws_null, libwsw,

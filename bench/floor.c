@@ -9,7 +9,7 @@
 #include "nir_builder.h"
 #include "pipe/p_context.h"
 #include "pipe/p_screen.h"
-#include "trefoil/shim.h"
+#include "trefoil/gallium.h"
 #include "util/os_time.h"
 #include "util/u_inlines.h"
 

@@ -1,16 +1,17 @@
 # shellcheck shell=bash
-# The C tests under AddressSanitizer, with Trefoil's Rust and its C shim instrumented. See docs/limits.md.
+# The C tests under AddressSanitizer, with Trefoil's Rust and its C instrumented. See docs/limits.md.
 
 # build_with_asan FOLDER: links a library there from the checked build's Mesa.
 build_with_asan() {
-  local host flags
+  local host flags sources
   host=$(rustc -vV | sed -n 's/^host: //p')
   mapfile -t flags <"$OUT/cflags"
+  mapfile -t sources < <(find "$ROOT"/{mesa-sys,src/compiler,src/pipe} -name '*.c')
   mkdir -p "$1" && cd "$1" || return
   # A stable rustc has the sanitizers too, but only behind this variable.
   RUSTC_BOOTSTRAP=1 RUSTFLAGS='-Zsanitizer=address -Cforce-frame-pointers' \
     "$OUT/cargo" build --package trefoil-icd --target "$host" --target-dir target
-  cc "${flags[@]}" -c -g -fPIC -fvisibility=hidden -fsanitize=address "$ROOT"/mesa-sys/shim/*.c
+  cc "${flags[@]}" -c -g -fPIC -fvisibility=hidden -fsanitize=address "${sources[@]}"
   c++ -shared -o "$LIBRARY" -fsanitize=address -Wl,--gc-sections,-z,nodelete,--version-script="$ROOT/icd/exports.map" \
     -Wl,-u,clIcdGetPlatformIDsKHR ./*.o "target/$host/debug/libtrefoil_icd.a" @"$OUT/link-args"
   echo "$1/$LIBRARY" >trefoil.icd

@@ -31,9 +31,9 @@ def copy_if_changed(source: Path, destination: Path) -> None:
 
 
 def compile_flags(build_root: Path) -> list[str]:
-    """The shim's include paths and defines, which decide the layout of Mesa's structs."""
+    """Meson's include paths and defines, which decide the layout of Mesa's structs."""
     commands = json.loads((build_root / "compile_commands.json").read_text())
-    command = next(c["command"] for c in commands if c["file"].endswith("mesa-sys/shim/inlines.c"))
+    command = next(c["command"] for c in commands if c["file"].endswith("mesa-sys/inlines.c"))
     flags = []
     for word in shlex.split(command):
         if word.startswith("-I"):

@@ -18,22 +18,19 @@
 #![warn(missing_docs)]
 
 mod api;
-mod call;
+mod base;
 mod capture;
+mod compiler;
 mod core;
-mod exit;
 mod frontend;
 pub mod pipe;
-#[cfg(test)]
-mod seeded;
 mod settings;
-mod stack;
-mod sync;
+mod spirv;
 #[cfg(feature = "tool")]
 pub mod tool;
 
 pub use api::*;
-pub use core::{Error, ErrorKind, Result};
+pub use base::{Error, ErrorKind, Result};
 #[doc(hidden)]
 pub use frontend::export;
 pub use settings::Settings;
@@ -42,5 +39,5 @@ pub use settings::Settings;
 /// GPUs first, and llvmpipe last.
 #[cfg(feature = "mesa")]
 pub fn mesa_screens(settings: &Settings) -> Vec<std::sync::Arc<dyn pipe::PipeScreen>> {
-    pipe::mesa::screens(settings)
+    pipe::mesa::screens(settings, compiler::create)
 }

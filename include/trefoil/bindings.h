@@ -12,5 +12,7 @@
 #include "util/u_surface.h"
 #include "util/u_transfer.h"
 
+#include "trefoil/compiler.h"
+#include "trefoil/gallium.h"
+#include "trefoil/inlines.h"
 #include "trefoil/nir.h"
-#include "trefoil/shim.h"

@@ -181,9 +181,5 @@ bool trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const 
 void *trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen, const struct trefoil_finish_options *options,
                          size_t *size);
 
-/* Undoes that serialising. A `shared_size` above the shader's own stands for its variable part too. */
-nir_shader *trefoil_nir_deserialize(const struct pipe_screen *screen, const void *data, size_t size,
-                                    uint32_t shared_size);
-
 /* The caller frees the text with ralloc_free(). */
 char *trefoil_nir_print(nir_shader *nir);

@@ -1,4 +1,4 @@
-//! Mesa's pipe interface and compiler, and the C shim that `include/trefoil/` declares.
+//! Mesa's pipe interface and compiler, and the C that `include/trefoil/` declares.
 
 #![allow(warnings, clippy::all, reason = "generated code")]
 

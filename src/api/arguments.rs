@@ -5,7 +5,9 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 
 use super::{Buffer, Image};
-use crate::core::{self, ErrorKind, Result, Value};
+use crate::base::{ErrorKind, Result};
+use crate::core;
+use crate::core::Value;
 use crate::pipe::{ArgKind, Sampler, ValueClass};
 
 /// One argument of one kernel. No other crate can name it, which seals the traits that take it.

@@ -4,10 +4,10 @@ use std::io::Write;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::{Event, Kernel, Queue};
-use crate::core::{self, bail, ErrorKind, Result};
+use crate::base::sync::Lock;
+use crate::base::{bail, ErrorKind, Result};
 use crate::pipe::{Caps, PipeScreen};
-use crate::sync::Lock;
-use crate::Settings;
+use crate::{core, Settings};
 
 /// A screen that can run OpenCL kernels.
 #[derive(Clone)]

@@ -6,7 +6,9 @@ use smallvec::SmallVec;
 
 use super::arguments::Target;
 use super::{Arguments, Event, Queue};
-use crate::core::{self, ensure, Command, RangeRequest, Result};
+use crate::base::{ensure, Result};
+use crate::core;
+use crate::core::{Command, RangeRequest};
 use crate::pipe::Signature;
 
 type Sizes = SmallVec<[usize; 3]>;

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::Context;
-use crate::core::{self, ensure, Contents, Memory, Result};
+use crate::base::{ensure, Result};
+use crate::core;
+use crate::core::{Contents, Memory};
 use crate::pipe::{Access, Format, Target};
 
 /// A buffer of `T`. Clones are the same buffer.

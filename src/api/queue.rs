@@ -5,7 +5,9 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::{Buffer, Image};
-use crate::core::{self, ensure, Command, Location, Memory, Result, Status, Strided};
+use crate::base::{ensure, Result};
+use crate::core;
+use crate::core::{Command, Location, Memory, Status, Strided};
 
 /// An in-order queue. Its commands start without being flushed.
 pub struct Queue(pub(crate) core::Queue);

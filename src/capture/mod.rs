@@ -12,7 +12,9 @@ mod tests;
 mod writer;
 
 #[cfg(feature = "tool")]
-pub(crate) use reader::{Ending, Reader};
+pub(crate) use reader::Ending;
+#[cfg(feature = "tool")]
+pub(crate) use reader::Reader;
 pub(crate) use record::*;
 pub(crate) use writer::Writer;
 

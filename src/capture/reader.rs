@@ -1,12 +1,13 @@
 //! Reading a capture from its start, with one block in memory at a time.
 
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io;
+use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
 
-use super::block::{self, Header, Kind};
+use super::block::{Header, Kind};
 use super::{
-    journal_hasher, Data, Record, HEADER_SIZE, JOURNAL_NUMBER, JOURNAL_STATE, MAGIC, VERSION,
+    block, journal_hasher, Data, Record, HEADER_SIZE, JOURNAL_NUMBER, JOURNAL_STATE, MAGIC, VERSION,
 };
 
 /// The most bytes of a program's SPIR-V or source.

@@ -6,7 +6,8 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::pipe::{self, Access, Addressing, Target};
+use crate::pipe;
+use crate::pipe::{Access, Addressing, Target};
 
 /// Names a program, kernel, buffer or texture. No two have the same, and it is not used again.
 pub(crate) type Id = u64;
@@ -172,7 +173,7 @@ pub(crate) trait Numbered: Copy + PartialEq + 'static {
 
     #[cfg(feature = "tool")]
     fn numbered(number: u8) -> Result<Self, String> {
-        let name = crate::call::name_of(std::any::type_name::<Self>());
+        let name = crate::base::call::name_of(std::any::type_name::<Self>());
         Self::ALL
             .get(usize::from(number))
             .copied()

@@ -63,7 +63,7 @@ fn a_crash_between_a_block_and_emptying_the_journal_repeats_nothing() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded::seeded())]
+    #![proptest_config(crate::base::seeded::seeded())]
 
     #[test]
     fn every_record_is_there_at_every_moment(chunks in chunks(), journal in 0..600usize, ends: bool) {

@@ -6,14 +6,16 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::sync::atomic::{fence, Ordering};
 
 use memmap2::{MmapMut, MmapOptions};
 
-use super::block::{self, Kind};
+use super::block::Kind;
 use super::{
-    journal_hasher, Data, Record, CHUNK, HEADER_SIZE, JOURNAL_NUMBER, JOURNAL_STATE, MAGIC, VERSION,
+    block, journal_hasher, Data, Record, CHUNK, HEADER_SIZE, JOURNAL_NUMBER, JOURNAL_STATE, MAGIC,
+    VERSION,
 };
 
 /// Data up to this size goes into its record.

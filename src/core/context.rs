@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 
-use super::exec::Garbage;
-use super::queue::Scheduler;
-use super::{bail, ensure, Device, Memory, Result};
+use crate::base::sync::Lock;
+use crate::base::{bail, ensure, Result};
+use crate::core::queue::Scheduler;
+use crate::core::{DeferredDestroy, Device, Memory};
 use crate::pipe::HostMemory;
-use crate::sync::Lock;
 
 /// Where a context's output goes.
 #[derive(Clone)]
@@ -108,7 +108,7 @@ impl Context {
     }
 
     /// Has each queue of a device unbind and delete whatever it made from a dying object.
-    pub(super) fn discard(&self, device: usize, garbage: Garbage) {
+    pub(super) fn discard(&self, device: usize, garbage: DeferredDestroy) {
         let queues: Vec<_> = self
             .queues
             .locked()

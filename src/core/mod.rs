@@ -5,48 +5,37 @@
 
 #![forbid(unsafe_code)]
 
-mod arguments;
-mod binary;
-mod blob;
-mod code;
-mod color;
 mod command;
 mod context;
+mod deferred;
 mod device;
-mod error;
-mod event;
 mod exec;
-mod extensions;
-mod globals;
-mod image;
-mod kernel;
-mod map;
 mod memory;
-mod ndrange;
-mod options;
-mod printf;
 mod program;
 mod queue;
-mod recording;
-mod storage;
+mod recorder;
 
-pub(crate) use arguments::Value;
-pub(crate) use binary::{Binary, BinaryKind};
-pub(crate) use code::Code;
-pub(crate) use color::pack_color;
+pub(crate) use command::arguments::Value;
+pub(crate) use command::ndrange::RangeRequest;
+pub(crate) use command::recording::{Recording, Step};
 pub(crate) use command::{Command, Location, Strided};
 pub(crate) use context::{Context, Hooks};
+use deferred::DeferredDestroy;
+pub(crate) use device::extensions::Named;
 pub(crate) use device::Device;
-pub(crate) use error::{bail, ensure};
-pub use error::{Error, ErrorKind, Result};
-pub(crate) use event::{Event, Stage, Status};
-pub(crate) use exec::end_capture;
-pub(crate) use extensions::Named;
-pub(crate) use image::Image;
-pub(crate) use kernel::Kernel;
-pub(crate) use map::MapAccess;
+pub(crate) use memory::color::pack_color;
+pub(crate) use memory::image::Image;
+pub(crate) use memory::map::MapAccess;
 pub(crate) use memory::{Contents, Memory};
-pub(crate) use ndrange::RangeRequest;
+pub(crate) use program::binary::{Binary, BinaryKind};
+pub(crate) use program::device_kernel::DeviceKernel;
+pub(crate) use program::kernel::Kernel;
 pub(crate) use program::{BuildStatus, Origin, Program};
-pub(crate) use queue::{halt_workers, Queue, QueueOptions};
-pub(crate) use recording::{Recording, Step};
+pub(crate) use queue::event::{Event, Stage, Status};
+pub(crate) use queue::{Queue, QueueOptions};
+
+/// What the exit handler does.
+fn shut_down() {
+    queue::halt_workers();
+    recorder::end_capture();
+}

@@ -11,9 +11,9 @@ use opencl_sys::{cl_int, CL_INVALID_OPERATION, CL_SUCCESS};
 
 use super::handle::Raw;
 use super::param::Param;
-use crate::call;
-pub(super) use crate::call::current_call;
-use crate::core::{Context, Error, Result};
+pub(super) use crate::base::call::current_call;
+use crate::base::{call, Error, Result};
+use crate::core::Context;
 
 /// What an entry point gives back when C has a result but no `errcode_ret`.
 pub(super) trait Reply {

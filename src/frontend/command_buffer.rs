@@ -7,8 +7,8 @@ use super::handle::counted;
 use super::mutable::MutableCommand;
 use super::prelude::*;
 use super::queue::Queue;
+use crate::base::sync::Lock;
 use crate::core::Recording;
-use crate::sync::Lock;
 
 /// `opencl-sys` has this one wrong.
 const CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR: cl_command_buffer_properties_khr = 0x12B7;

@@ -7,8 +7,8 @@ use super::event::Event;
 use super::memory::Mem;
 use super::prelude::*;
 use super::queue::Queue;
+use crate::base::sync::Lock;
 use crate::core::Command;
-use crate::sync::Lock;
 
 pub(super) struct Enqueue {
     queue: Ref<Queue>,
@@ -24,7 +24,7 @@ impl Enqueue {
         waits: In<cl_event>,
         event: Out<cl_event>,
     ) -> Result<Self> {
-        let as_list_error = |error: core::Error| error.with_kind(ErrorKind::InvalidEventWaitList);
+        let as_list_error = |error: crate::Error| error.with_kind(ErrorKind::InvalidEventWaitList);
         let mut list = SmallVec::new();
         for &wait in waits
             .optional_list(count, "events")

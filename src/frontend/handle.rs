@@ -2,13 +2,15 @@
 
 use std::ffi::c_void;
 use std::ops::Deref;
-use std::ptr::{self, NonNull};
+use std::ptr;
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::Arc;
 
 use super::dispatch::{Dispatch, DISPATCH};
 use super::param::Param;
-use crate::core::{self, Error, ErrorKind, Result};
+use crate::base::{Error, ErrorKind, Result};
+use crate::core;
 
 /// Any handle, as C sees it.
 pub(super) type Raw = *mut c_void;

@@ -178,7 +178,7 @@ pub(super) fn clCreateImageWithProperties(
     let Some(desc) = description.read() else {
         bail!(InvalidImageDescriptor, "the description is null")
     };
-    let invalid = |error: core::Error| error.with_kind(ErrorKind::InvalidImageDescriptor);
+    let invalid = |error: crate::Error| error.with_kind(ErrorKind::InvalidImageDescriptor);
     let target = target(desc.image_type).map_err(invalid)?;
     ensure!(
         desc.num_mip_levels == 0 && desc.num_samples == 0,

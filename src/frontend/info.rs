@@ -5,7 +5,8 @@ use opencl_sys::{cl_bool, CL_NAME_VERSION_MAX_NAME_SIZE};
 
 use super::handle::Raw;
 use super::param::Out;
-use crate::core::{ensure, Error, ErrorKind, Named, Result};
+use crate::base::{ensure, Error, ErrorKind, Result};
+use crate::core::Named;
 
 pub(super) struct Answer(Vec<u8>);
 

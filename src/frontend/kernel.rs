@@ -7,7 +7,7 @@ use super::prelude::*;
 use super::program::Program;
 use super::sampler::Sampler;
 use super::svm::check_svm;
-use crate::core::{Code, Memory, Origin, Value};
+use crate::core::{DeviceKernel, Memory, Origin, Value};
 use crate::pipe::{Access, ArgKind, Features};
 
 #[derive(Clone)]
@@ -29,7 +29,7 @@ counted!(Kernel, clRetainKernel, clReleaseKernel);
 
 impl Kernel {
     /// Its code on a device, which may go unnamed if there is only one.
-    fn code(&self, device: Option<Ref<Device>>) -> Result<&Arc<Code>> {
+    fn code(&self, device: Option<Ref<Device>>) -> Result<&Arc<DeviceKernel>> {
         let device = match (&device, &self.core.program.devices[..]) {
             (Some(device), _) => &device.0,
             (None, [only]) => only,
@@ -353,7 +353,7 @@ pub(super) fn clGetKernelArgInfo(
 }
 
 /// The most items that one of its groups can have.
-fn max_items(code: &Code) -> Result<usize> {
+fn max_items(code: &DeviceKernel) -> Result<usize> {
     let limit = code.limits()?.max_threads as usize;
     Ok(code.signature.required_block.map_or(limit, |block| {
         limit.min(block.iter().map(|&size| size as usize).product())
@@ -416,7 +416,7 @@ pub(super) fn clGetKernelSubGroupInfo(
     // A group's number of items, and the size of its sub-groups.
     let split = |local: &[usize]| {
         let block = std::array::from_fn(|axis| local.get(axis).map_or(1, |&size| size as u32));
-        Ok::<_, core::Error>((
+        Ok::<_, crate::Error>((
             local
                 .iter()
                 .fold(1, |items: usize, &size| items.saturating_mul(size)),

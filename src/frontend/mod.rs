@@ -45,5 +45,6 @@ mod prelude {
     pub(super) use super::handle::{Handle, Held, Object, Raw, Ref};
     pub(super) use super::info::{unknown_query, Answer};
     pub(super) use super::param::{Callback, In, Out, UserData};
-    pub(super) use crate::core::{self, bail, ensure, ErrorKind, Result};
+    pub(super) use crate::base::{bail, ensure, ErrorKind, Result};
+    pub(super) use crate::core::{self};
 }

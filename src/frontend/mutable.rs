@@ -3,10 +3,11 @@
 use std::sync::{Mutex, Weak};
 
 use super::command_buffer::CommandBuffer;
-use super::kernel::{self, Kernel};
+use super::kernel;
+use super::kernel::Kernel;
 use super::prelude::*;
+use crate::base::sync::Lock;
 use crate::core::{Memory, RangeRequest, Step};
-use crate::sync::Lock;
 
 pub(super) const UPDATABLE: cl_mutable_dispatch_fields_khr = CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR
     | CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR

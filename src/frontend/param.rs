@@ -11,7 +11,8 @@ use std::ffi::{c_char, c_void, CStr};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use crate::core::{self, bail, ensure, Result};
+use crate::base::{bail, ensure, Result};
+use crate::core;
 use crate::pipe::HostMemory;
 
 /// A parameter of an entry point.
@@ -184,7 +185,7 @@ impl In<u64> {
 /// The pairs of a list of properties, or an error of the given kind if a key comes twice.
 pub(super) fn pairs<T: Copy + PartialEq + std::fmt::LowerHex>(
     properties: &[T],
-    kind: core::ErrorKind,
+    kind: crate::ErrorKind,
 ) -> Result<Vec<(T, T)>> {
     let pairs: Vec<(T, T)> = properties
         .chunks_exact(2)
@@ -195,7 +196,7 @@ pub(super) fn pairs<T: Copy + PartialEq + std::fmt::LowerHex>(
         .enumerate()
         .find(|(index, pair)| pairs[..*index].iter().any(|earlier| earlier.0 == pair.0))
     {
-        Some((_, (key, _))) => Err(core::Error::new(
+        Some((_, (key, _))) => Err(crate::Error::new(
             kind,
             format!("property {key:#x} is given twice"),
         )),

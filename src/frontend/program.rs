@@ -48,7 +48,7 @@ fn chosen(
 fn notify(program: Raw, callback: Callback<Notify>, data: UserData, result: &Result<()>) {
     use ErrorKind::*;
     if matches!(
-        result.as_ref().map_err(core::Error::kind),
+        result.as_ref().map_err(crate::Error::kind),
         Ok(()) | Err(BuildProgramFailure | CompileProgramFailure | LinkProgramFailure)
     ) {
         callback.bind(program, data)();
@@ -118,7 +118,7 @@ pub(super) fn clCreateProgramWithBinary(
             Some(bytes) if !bytes.is_empty() => {
                 Binary::decode(bytes, devices[index].caps.abi.address_bits)
             }
-            _ => Err(core::Error::new(
+            _ => Err(crate::Error::new(
                 ErrorKind::InvalidValue,
                 format!("binary {index} is null or empty"),
             )),

@@ -8,9 +8,9 @@ use super::handle::counted;
 use super::param::pairs;
 use super::platform::Platform;
 use super::prelude::*;
+use crate::base::sync::Lock;
 use crate::core::Command;
 use crate::pipe::Priority;
-use crate::sync::Lock;
 
 pub(super) const ON_HOST: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;

@@ -7,8 +7,8 @@ use super::mutable::MutableCommand;
 use super::prelude::*;
 use super::queue::Queue;
 use super::{buffer, image, launch, svm};
+use crate::base::sync::Lock;
 use crate::core::{Command, Step};
-use crate::sync::Lock;
 
 /// What every recording call checks before its own arguments.
 fn check(
@@ -24,7 +24,7 @@ fn check(
     );
     let recording = &buffer.state.locked().recording;
     recording.check_open()?;
-    let as_list_error = |error: core::Error| error.with_kind(ErrorKind::InvalidSyncPointWaitList);
+    let as_list_error = |error: crate::Error| error.with_kind(ErrorKind::InvalidSyncPointWaitList);
     for &point in waits
         .optional_list(count, "sync points")
         .map_err(as_list_error)?

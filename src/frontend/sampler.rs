@@ -4,7 +4,8 @@ use super::context::Context;
 use super::handle::counted;
 use super::param::pairs;
 use super::prelude::*;
-use crate::pipe::{self, Addressing, Features};
+use crate::pipe;
+use crate::pipe::{Addressing, Features};
 
 const ADDRESSING: [(cl_addressing_mode, Addressing); 5] = [
     (CL_ADDRESS_NONE, Addressing::None),

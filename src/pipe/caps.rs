@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::DeviceType;
+
 /// The order of the bytes within a scalar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ByteOrder {
@@ -60,17 +62,6 @@ impl Abi {
     pub fn address_size(&self) -> usize {
         self.address_bits as usize / 8
     }
-}
-
-/// The kind of device, as OpenCL reports it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[expect(missing_docs, reason = "OpenCL's own names")]
-pub enum DeviceType {
-    #[default]
-    Gpu,
-    Accelerator,
-    Custom,
-    Cpu,
 }
 
 bitflags::bitflags! {

@@ -164,7 +164,8 @@ impl Format {
 
     /// Whether OpenCL allows this order with this type.
     pub(crate) fn is_valid(self) -> bool {
-        use {ChannelOrder::*, ChannelType::*};
+        use ChannelOrder::*;
+        use ChannelType::*;
         match (self.order, self.channel_type) {
             (order, Unorm565 | Unorm555 | Unorm101010) => matches!(order, Rgb | Rgbx),
             (order, Unorm1010102) => order == Rgba,

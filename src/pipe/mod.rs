@@ -5,26 +5,22 @@
 //! cannot forget to forward one. Mesa's drivers implement them through a thin wrapper; a driver
 //! written in Rust implements them directly, as `examples/rust_driver.rs` does.
 
-pub(crate) mod bulk;
 mod caps;
 mod compiler;
 mod consistency;
 mod context;
 mod format;
 mod handle;
-mod host;
 pub mod layers;
 mod layout;
 #[cfg(feature = "mesa")]
 pub(crate) mod mesa;
 mod screen;
 mod signature;
-mod spirv;
-pub(crate) mod spirv_numbers;
 #[cfg(feature = "tool")]
 mod survey;
 
-pub use caps::{Abi, ByteOrder, Caps, DeviceType, Features};
+pub use caps::{Abi, ByteOrder, Caps, Features};
 pub use compiler::{Compiler, Module, PrintfFormat, Shader, Source, Variant};
 pub use context::{
     Addressing, Barrier, ComputeStateInfo, ConstantBuffer, GridInfo, Mapping, PipeContext, Region,
@@ -32,18 +28,19 @@ pub use context::{
 };
 pub use format::{ChannelOrder, ChannelType, Format};
 pub use handle::{ComputeState, Fence, Query, Resource, SamplerState, SamplerView};
-pub use host::HostMemory;
 pub(crate) use layout::describe as describe_input;
 pub use layout::{Encoding, Global, Input, Layout, SamplerSource, Slot, Usage};
 pub use screen::{Bind, PipeScreen, Priority, ResourceTemplate, Target};
 pub use signature::{
     Access, Arg, ArgKind, Component, Extension, Qualifiers, Signature, ValueClass, ValueType,
 };
-#[cfg(any(feature = "mesa", feature = "tool"))]
-pub(crate) use spirv::literal_string;
-pub use spirv::Spirv;
 #[cfg(feature = "tool")]
 pub(crate) use survey::Survey;
+
+pub use crate::base::HostMemory;
+use crate::base::{Error, ErrorKind};
+pub use crate::settings::DeviceType;
+pub use crate::spirv::Spirv;
 
 /// Why a driver could not do what it was asked.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,5 +66,20 @@ impl std::fmt::Display for PipeError {
 
 impl std::error::Error for PipeError {}
 
+impl From<PipeError> for Error {
+    fn from(error: PipeError) -> Self {
+        Self::new(ErrorKind::OutOfResources, error.to_string())
+    }
+}
+
 /// The result of a driver's hook.
 pub type PipeResult<T> = Result<T, PipeError>;
+
+/// Fails for whatever needs a driver that the process's exit has shut down.
+pub(crate) fn check_running() -> PipeResult<()> {
+    if crate::base::exit::has_begun() {
+        let reason = "the process is exiting, and the driver has been shut down";
+        return Err(PipeError::Failed(reason.into()));
+    }
+    Ok(())
+}

@@ -1,18 +1,19 @@
 //! Every environment variable that Trefoil reads. `docs/environment.md` describes them.
 
+pub(crate) mod fault;
 mod values;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 
+use fault::Fault;
+pub use values::DeviceType;
 use values::{items, parse_drivers, set_flags};
 pub(crate) use values::{CaptureSettings, DriverChoice, DumpSettings, DumpStage, Launches};
 
-use crate::core::{ensure, Error, ErrorKind, Result};
-use crate::pipe::layers::Fault;
-use crate::pipe::DeviceType;
-use crate::sync::Lock;
+use crate::base::sync::Lock;
+use crate::base::{ensure, Error, ErrorKind, Result};
 
 type Parser = fn(&mut Settings, &str) -> Result<(), String>;
 
@@ -104,6 +105,7 @@ const VARIABLES: &[(&str, Parser)] = &[
         set_flags(
             value,
             &mut [
+                ("no_guard", &mut settings.no_guard),
                 ("no_quirks", &mut settings.no_quirks),
                 ("strict", &mut settings.strict),
             ],
@@ -167,6 +169,7 @@ pub struct Settings {
     pub(crate) log: Option<String>,
     pub(crate) log_memory: bool,
     pub(crate) max_work_groups: Option<u32>,
+    pub(crate) no_guard: bool,
     pub(crate) no_quirks: bool,
     pub(crate) no_variants: bool,
     pub(crate) perf: bool,
@@ -255,7 +258,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded::seeded())]
+        #![proptest_config(crate::base::seeded::seeded())]
 
         #[test]
         fn any_value_is_taken_or_named(

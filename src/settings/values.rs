@@ -2,6 +2,17 @@
 
 use std::path::PathBuf;
 
+/// The kind of device, as OpenCL reports it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[expect(missing_docs, reason = "OpenCL's own names")]
+pub enum DeviceType {
+    #[default]
+    Gpu,
+    Accelerator,
+    Custom,
+    Cpu,
+}
+
 /// One entry of `RUSTICL_ENABLE`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct DriverChoice {

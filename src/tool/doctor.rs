@@ -45,6 +45,9 @@ mod mesa {
 }
 
 fn survey(caps: &Caps, settings: &crate::Settings) -> Survey {
+    #[cfg(feature = "mesa")]
+    let mut survey = mesa::survey(settings, crate::compiler::create).unwrap_or_default();
+    #[cfg(not(feature = "mesa"))]
     let mut survey = mesa::survey(settings).unwrap_or_default();
     survey.required.splice(..0, caps.missing.iter().cloned());
     survey.inconsistent.extend(caps.inconsistencies());

@@ -263,7 +263,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded::seeded())]
+        #![proptest_config(crate::base::seeded::seeded())]
 
         #[test]
         fn what_is_shown_parses_back((_, scalar) in prop::sample::select(&SCALARS[..]), bytes: [u8; 8]) {

@@ -186,7 +186,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded::seeded())]
+        #![proptest_config(crate::base::seeded::seeded())]
 
         #[test]
         fn an_array_is_whole_elements_or_an_error(text in "((zeros|range|int|[-0-9x.e]{0,22})[:,]?){0,5}") {

@@ -6,12 +6,12 @@ use anstream::println;
 
 use super::drivers::Drivers;
 use super::element::Element;
-use super::literal::{self, Sizes};
+use super::literal::Sizes;
 use super::source::Source;
-use super::{Result, Verdict};
-use crate::core::{self, Contents, Memory, RangeRequest, Value};
+use super::{literal, Result, Verdict};
+use crate::core::{Contents, Memory, RangeRequest, Value};
 use crate::pipe::{Access, Arg, ArgKind, Target};
-use crate::{Context, Queue};
+use crate::{core, Context, Queue};
 
 const ARGUMENTS: &str = "\
 Each argument is written as its type asks:

@@ -4,8 +4,8 @@ use std::collections::hash_map::{Entry, HashMap};
 
 use smallvec::SmallVec;
 
-use super::Garbage;
-use crate::core::code::Compiled;
+use crate::core::program::device_kernel::Compiled;
+use crate::core::DeferredDestroy;
 use crate::pipe::*;
 
 pub(super) struct Bindings {
@@ -204,9 +204,9 @@ impl Bindings {
     }
 
     /// Unbinds and deletes what was made from something that is being destroyed.
-    pub fn forget(&mut self, garbage: &Garbage) {
+    pub fn forget(&mut self, garbage: &DeferredDestroy) {
         match garbage {
-            Garbage::Shader(id) => {
+            DeferredDestroy::Shader(id) => {
                 if self.state.is_some_and(|state| state.0 == *id) {
                     self.unbind_all();
                 }
@@ -214,7 +214,7 @@ impl Bindings {
                     self.pipe.delete_compute_state(state);
                 }
             }
-            Garbage::Resource(resource) => {
+            DeferredDestroy::Resource(resource) => {
                 let views = self
                     .views
                     .iter()

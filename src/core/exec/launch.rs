@@ -1,10 +1,11 @@
 //! A launch: bind what its plan names, and run each piece of the grid with its blob.
 
 use super::{Executor, Plan};
-use crate::core::code::Compiled;
+use crate::base::Result;
+use crate::core::command::ndrange::Piece;
 use crate::core::command::Launch;
-use crate::core::ndrange::Piece;
-use crate::core::{blob, printf, Result};
+use crate::core::exec::{blob, printf};
+use crate::core::program::device_kernel::Compiled;
 use crate::pipe::*;
 
 /// The most launches in a batch, which only a command buffer reaches. zink ends a far longer one by
@@ -29,7 +30,7 @@ impl Drop for Unbinder<'_> {
 }
 
 impl Executor {
-    pub(super) fn launch(&mut self, launch: &Launch) -> Result<()> {
+    pub fn launch(&mut self, launch: &Launch) -> Result<()> {
         let compiled = launch.code.variant_for(&launch.range)?;
         let mut plan = self.spare_plan.take().unwrap_or_default();
         let result = plan

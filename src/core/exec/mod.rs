@@ -1,34 +1,27 @@
 //! Turning commands into pipe calls.
 
 mod bindings;
-mod capture;
+mod blob;
 mod hazards;
 mod launch;
-mod movers;
+mod meta;
 mod plan;
+mod printf;
 mod staging;
 mod transfer;
 
 use std::sync::Arc;
 
 use bindings::Bindings;
-pub(crate) use capture::end_capture;
 use hazards::Hazards;
-use movers::Movers;
+use meta::MetaKernels;
 pub(super) use plan::Plan;
 use staging::Staging;
 
-use super::code::Compiled;
-use super::{Command, Device, Event, Result, Stage, Step};
+use crate::base::Result;
+use crate::core::program::device_kernel::Compiled;
+use crate::core::{recorder, Command, DeferredDestroy, Device, Event, Stage, Step};
 use crate::pipe::*;
-
-/// Something that has been destroyed, and that a queue may still have bound or cached.
-#[derive(Clone)]
-pub(super) enum Garbage {
-    Resource(Resource),
-    /// By the id of its variant.
-    Shader(u64),
-}
 
 /// A queue's pipe context, and what the state tracker remembers about it.
 pub(super) struct Executor {
@@ -40,13 +33,13 @@ pub(super) struct Executor {
     spare_plan: Option<Box<Plan>>,
     blob: Vec<u8>,
     staging: Staging,
-    movers: Movers,
+    meta_kernels: MetaKernels,
     printf_buffer: Option<Resource>,
     /// Timestamps that the next flush will collect.
     queries: Vec<(Arc<Event>, Stage, Query)>,
     unflushed: bool,
     launches_in_batch: u32,
-    capture: Option<capture::Shared>,
+    capture: Option<recorder::Shared>,
 }
 
 impl Executor {
@@ -59,12 +52,12 @@ impl Executor {
             spare_plan: None,
             blob: Vec::new(),
             staging: Staging::default(),
-            movers: Movers::default(),
+            meta_kernels: MetaKernels::default(),
             printf_buffer: None,
             queries: Vec::new(),
             unflushed: false,
             launches_in_batch: 0,
-            capture: capture::join(device),
+            capture: recorder::join(device),
         })
     }
 
@@ -95,7 +88,7 @@ impl Executor {
     ) -> Result<()> {
         self.device.check_alive()?;
         if !self.device.caps.synchronous {
-            crate::exit::check_running()?;
+            crate::pipe::check_running()?;
         }
         self.pipe().label(call);
         self.stamp(timed, Stage::Started)?;
@@ -227,7 +220,7 @@ impl Executor {
             .watch(self.bindings.pipe.get_device_reset_status())
     }
 
-    pub fn forget(&mut self, garbage: Vec<Garbage>) -> Result<()> {
+    pub fn forget(&mut self, garbage: Vec<DeferredDestroy>) -> Result<()> {
         garbage
             .iter()
             .for_each(|garbage| self.bindings.forget(garbage));

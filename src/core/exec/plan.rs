@@ -5,15 +5,17 @@
 use std::sync::Arc;
 
 use super::hazards::Use;
-use crate::core::arguments::Stored;
-use crate::core::blob::{self, Values};
-use crate::core::code::Compiled;
+use crate::base::Result;
+use crate::core::command::arguments::Stored;
 use crate::core::command::Launch;
-use crate::core::{Memory, Result};
+use crate::core::exec::blob;
+use crate::core::exec::blob::Values;
+use crate::core::program::device_kernel::Compiled;
+use crate::core::Memory;
 use crate::pipe::*;
 
 #[derive(Clone, Default)]
-pub(in crate::core) struct Plan {
+pub(crate) struct Plan {
     pub(super) samplers: Vec<Sampler>,
     pub(super) views: Vec<View>,
     pub(super) images: Vec<(View, Access)>,

@@ -5,6 +5,7 @@
 //! device copies the next.
 
 use super::Executor;
+use crate::base::bulk;
 use crate::pipe::*;
 
 /// The least upload worth staging. The driver's own uploader takes smaller ones without waiting.

@@ -1,7 +1,8 @@
 //! Copies and fills, between any two of host memory, buffers and textures.
 
 use super::{staging, Executor};
-use crate::core::{Location, Memory, Result, Strided};
+use crate::base::{bulk, Result};
+use crate::core::{Location, Memory, Strided};
 use crate::pipe::*;
 
 /// The longest pattern that `clear_buffer` takes.
@@ -109,7 +110,7 @@ impl Executor {
     }
 
     /// Host memory is not the driver's to order, so on its own it needs earlier launches to be over.
-    pub(super) fn settle_host_memory(&mut self) -> Result<()> {
+    pub fn settle_host_memory(&mut self) -> Result<()> {
         if self.device.caps.synchronous {
             Ok(())
         } else {
@@ -117,12 +118,7 @@ impl Executor {
         }
     }
 
-    pub(super) fn copy(
-        &mut self,
-        from: &Location,
-        to: &Location,
-        extent: [usize; 3],
-    ) -> Result<()> {
+    pub fn copy(&mut self, from: &Location, to: &Location, extent: [usize; 3]) -> Result<()> {
         match self.copy_by_kernel(from, to, extent)? {
             0 => self.copy_directly(from, to, extent),
             done if done == extent[0] => Ok(()),
@@ -241,7 +237,7 @@ impl Executor {
             })
     }
 
-    pub(super) fn fill(&mut self, to: &Location, extent: [usize; 3], pattern: &[u8]) -> Result<()> {
+    pub fn fill(&mut self, to: &Location, extent: [usize; 3], pattern: &[u8]) -> Result<()> {
         match self.fill_by_kernel(to, extent, pattern)? {
             0 => self.fill_directly(to, extent, pattern),
             done if done == extent[0] => Ok(()),

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Scheduler;
+use crate::base::{bail, Error, Result};
 use crate::core::exec::Executor;
-use crate::core::{bail, Command, Error, Event, Result, Status};
+use crate::core::{Command, Event, Status};
 
 pub(super) struct Job {
     pub call: &'static str,

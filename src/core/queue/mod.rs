@@ -1,5 +1,6 @@
 //! Command queues. `docs/architecture.md` explains which thread does what.
 
+pub(super) mod event;
 mod job;
 mod reorder;
 mod scheduler;
@@ -14,10 +15,11 @@ pub(super) use scheduler::Scheduler;
 pub(crate) use worker::halt_workers;
 use worker::Worker;
 
-use super::arguments::Arguments;
-use super::code::Compiled;
-use super::exec::Executor;
-use super::{Command, Context, Device, Event, Memory, Result};
+use crate::base::Result;
+use crate::core::command::arguments::Arguments;
+use crate::core::exec::Executor;
+use crate::core::program::device_kernel::Compiled;
+use crate::core::{Command, Context, Device, Event, Memory};
 use crate::pipe::{ComputeStateInfo, Priority};
 
 #[derive(Clone, Copy, Default)]

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use super::job::Job;
 use super::Scheduler;
+use crate::base::sync::Lock;
 use crate::core::{Context, Event, Status};
-use crate::sync::Lock;
 
 pub(super) struct Reorder {
     scheduler: Arc<Scheduler>,

@@ -16,13 +16,13 @@ use std::time::{Duration, Instant};
 
 use super::job::Job;
 use super::worker::{resume_for_exit_handler, Mood};
-use crate::core::arguments::Arguments;
-use crate::core::event::Due;
-use crate::core::exec::{Executor, Garbage};
-use crate::core::{Device, Error, ErrorKind, Hooks, Memory, Result, Stage, Status};
+use crate::base::sync::{Lock, Padded};
+use crate::base::{stack, sync, Error, ErrorKind, Result};
+use crate::core::command::arguments::Arguments;
+use crate::core::exec::Executor;
+use crate::core::queue::event::Due;
+use crate::core::{DeferredDestroy, Device, Hooks, Memory, Stage, Status};
 use crate::pipe::Fence;
-use crate::stack;
-use crate::sync::{self, Lock, Padded};
 
 /// The most commands between two flushes.
 const BATCH: u64 = 512;
@@ -50,7 +50,7 @@ pub(super) struct State {
     in_flight: VecDeque<Job>,
     /// For each flush, the last job in it. There is no fence if it had no work.
     pub fences: VecDeque<(u64, Option<Fence>)>,
-    garbage: Vec<Garbage>,
+    garbage: Vec<DeferredDestroy>,
 
     pub admitted: u64,
     executed: u64,
@@ -207,7 +207,7 @@ impl Scheduler {
         state.pending.push_back(job);
     }
 
-    pub(in crate::core) fn discard(&self, garbage: Garbage) {
+    pub(crate) fn discard(&self, garbage: DeferredDestroy) {
         let mut state = self.state.locked();
         if state.worker != Mood::Gone {
             state.garbage.push(garbage);
@@ -252,7 +252,7 @@ impl Scheduler {
         self.help(state, last).unreported.take().map_or(Ok(()), Err)
     }
 
-    pub(in crate::core) fn wait_for(self: &Arc<Self>, job: u64) {
+    pub(crate) fn wait_for(self: &Arc<Self>, job: u64) {
         resume_for_exit_handler();
         drop(self.help(self.state.locked(), job));
     }

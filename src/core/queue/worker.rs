@@ -7,12 +7,13 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::thread::{self, JoinHandle};
+use std::thread;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::Scheduler;
-use crate::core::{bail, Result};
-use crate::sync::{self, Lock};
+use crate::base::sync::Lock;
+use crate::base::{bail, sync, Result};
 
 const DOZE: Duration = Duration::from_micros(500);
 /// How long exit waits for work that has reached the driver. A kernel may never end.
@@ -44,7 +45,7 @@ pub(super) struct Worker {
 
 impl Worker {
     pub fn spawn(scheduler: &Arc<Scheduler>) -> Result<Self> {
-        crate::exit::halt_workers_at_exit();
+        crate::base::exit::register(crate::core::shut_down);
         let mut all = SCHEDULERS.locked();
         all.retain(|scheduler| scheduler.strong_count() > 0);
         all.push(Arc::downgrade(scheduler));
@@ -127,7 +128,7 @@ fn schedulers() -> Vec<Arc<Scheduler>> {
 pub(super) fn resume_for_exit_handler() {
     if HALTED.load(Ordering::Relaxed) && IS_EXITING.get() {
         HALTED.store(false, Ordering::Relaxed);
-        crate::exit::halt_workers_at_exit();
+        crate::base::exit::register(crate::core::shut_down);
         schedulers().iter().for_each(|scheduler| scheduler.hurry());
     }
 }

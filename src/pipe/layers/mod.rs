@@ -9,11 +9,10 @@ mod validate;
 
 use std::sync::Arc;
 
-pub(crate) use fault::Fault;
 pub use trace::trace;
 
 use super::PipeScreen;
-use crate::Settings;
+use crate::settings::Settings;
 
 /// Puts the layers that `TREFOIL_LAYERS` names on a screen. Faults look like the driver's to the
 /// others, and a trace shows the state tracker's calls without those that validating adds.

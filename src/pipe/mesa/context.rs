@@ -1,19 +1,18 @@
 //! [`PipeContext`] over a `pipe_context`.
 
 use std::ffi::c_void;
-use std::ptr::{self, NonNull};
+use std::ptr;
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::Arc;
 
 use mesa_sys as sys;
 
 use super::live_blob::LiveBlob;
-use super::nir::Nir;
 use super::resource::{MesaFence, MesaResource};
 use super::screen::RawScreen;
-use super::{hook, missing_hooks, state};
-use crate::exit::check_running;
-use crate::pipe::*;
+use super::{hook, missing_hooks, shader, state};
+use crate::pipe::{check_running, *};
 
 const COMPUTE: sys::mesa_shader_stage = sys::MESA_SHADER_COMPUTE;
 
@@ -209,10 +208,10 @@ impl PipeContext for MesaContext {
         static_shared_mem: u32,
     ) -> PipeResult<ComputeState> {
         check_running()?;
-        let nir = Nir::deserialize(&self.screen, &shader.code, static_shared_mem);
+        let nir = shader::deserialize(&self.screen, &shader.code, static_shared_mem);
         let prog = nir
             .ok_or(PipeError::OutOfMemory("nir_deserialize"))?
-            .into_raw()
+            .as_ptr()
             .cast_const()
             .cast();
         let state = sys::pipe_compute_state {

@@ -3,7 +3,8 @@
 //! Nothing is reading the last blob then, so the next can simply overwrite it, through a coherent
 //! map. That spares the driver a binding, which is half of what a small launch costs llvmpipe.
 
-use std::ptr::{self, NonNull};
+use std::ptr;
+use std::ptr::NonNull;
 
 use mesa_sys as sys;
 

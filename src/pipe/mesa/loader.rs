@@ -3,15 +3,16 @@
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::path::Path;
-use std::ptr::{self, NonNull};
+use std::ptr;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use mesa_sys as sys;
 
 use super::screen::MesaScreen;
-use super::string;
+use super::{string, CreateCompiler};
 use crate::pipe::PipeScreen;
-use crate::Settings;
+use crate::settings::Settings;
 
 /// One entry of the pipe loader's list.
 ///
@@ -43,12 +44,17 @@ impl LoaderDevice {
         }
     }
 
-    fn open(self, inferred: bool, settings: &Settings) -> Option<MesaScreen> {
+    fn open(
+        self,
+        inferred: bool,
+        settings: &Settings,
+        compiler: CreateCompiler,
+    ) -> Option<MesaScreen> {
         // SAFETY: by the invariant the device is alive.
         let screen =
             NonNull::new(unsafe { sys::pipe_loader_create_screen(self.0.as_ptr(), inferred) })?;
         // SAFETY: the screen is new, and is given the device that must outlive it.
-        Some(unsafe { MesaScreen::adopt(screen, &self.driver(), Some(self), settings) })
+        Some(unsafe { MesaScreen::adopt(screen, &self.driver(), Some(self), settings, compiler) })
     }
 }
 
@@ -59,13 +65,18 @@ impl Drop for LoaderDevice {
     }
 }
 
-fn open_nodeless(driver: &str, inferred: bool, settings: &Settings) -> Option<MesaScreen> {
+fn open_nodeless(
+    driver: &str,
+    inferred: bool,
+    settings: &Settings,
+    compiler: CreateCompiler,
+) -> Option<MesaScreen> {
     let name = CString::new(driver).ok()?;
     // SAFETY: the name is a C string.
     let screen =
         NonNull::new(unsafe { sys::trefoil_create_nodeless_screen(name.as_ptr(), inferred) })?;
     // SAFETY: the screen is new, and depends on no loader device.
-    Some(unsafe { MesaScreen::adopt(screen, driver, None, settings) })
+    Some(unsafe { MesaScreen::adopt(screen, driver, None, settings, compiler) })
 }
 
 /// Whether Vulkan might have a device that DRM does not show. Asking it loads every installed
@@ -98,14 +109,14 @@ pub fn candidates() -> Vec<String> {
 
 /// Opens the drivers of this build that `RUSTICL_ENABLE` names, or every one that finds a device:
 /// GPUs first, and the software driver last. Some may be unusable, which their caps then say.
-pub fn screens(settings: &Settings) -> Vec<Arc<dyn PipeScreen>> {
-    open(settings)
+pub fn screens(settings: &Settings, compiler: CreateCompiler) -> Vec<Arc<dyn PipeScreen>> {
+    open(settings, compiler)
         .into_iter()
         .map(|screen| Arc::new(screen) as _)
         .collect()
 }
 
-pub(super) fn open(settings: &Settings) -> Vec<MesaScreen> {
+pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScreen> {
     let by_name = settings.enable.is_some();
     let wants = |driver: &str, index: usize| {
         settings.enable.as_ref().is_none_or(|choices| {
@@ -130,7 +141,7 @@ pub(super) fn open(settings: &Settings) -> Vec<MesaScreen> {
             wants(&device.driver(), index)
         });
         wanted
-            .filter_map(|device| device.open(!by_name, settings))
+            .filter_map(|device| device.open(!by_name, settings, compiler))
             .collect::<Vec<_>>()
     };
     let mut screens = open_nodes(native);
@@ -152,17 +163,18 @@ pub(super) fn open(settings: &Settings) -> Vec<MesaScreen> {
                 "zink",
                 !by_name && std::env::var_os("LIBGL_ALWAYS_SOFTWARE").is_none(),
                 settings,
+                compiler,
             ));
         }
     }
 
     if by_name && wants("softpipe", 0) {
-        screens.extend(open_nodeless("softpipe", false, settings));
+        screens.extend(open_nodeless("softpipe", false, settings, compiler));
     }
     // As elsewhere in Mesa, GALLIUM_DRIVER chooses what the software device is.
     let software = software.as_deref().unwrap_or("llvmpipe");
     if wants("llvmpipe", 0) && !has(&screens, software) {
-        screens.extend(open_nodeless(software, false, settings));
+        screens.extend(open_nodeless(software, false, settings, compiler));
     }
     screens
 }

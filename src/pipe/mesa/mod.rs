@@ -1,35 +1,36 @@
-//! The pipe traits over any of Mesa's C drivers. Nothing else uses `mesa-sys`.
+//! The pipe traits over any of Mesa's C drivers. Only this and the compiler use `mesa-sys`.
 //!
 //! The wrappers check ranges and ownership themselves, so that safe code cannot make a driver
 //! touch memory that is not its own. What a launched kernel does is beyond such checks.
 
-mod cache;
 mod caps;
-mod clc;
-mod compiler;
 mod context;
-mod describe;
-mod dump;
-mod exports;
 mod format;
-mod guard;
-mod legacy;
 mod live_blob;
 mod loader;
-mod nir;
-mod quirks;
+pub(crate) mod quirks;
 mod resource;
-mod rewrite;
-mod screen;
+pub(crate) mod screen;
+pub(crate) mod shader;
 mod state;
 #[cfg(feature = "tool")]
 mod survey;
 
 use std::ffi::{c_char, CStr};
+use std::sync::Arc;
 
+#[cfg(feature = "tool")]
+pub use loader::candidates;
 pub use loader::screens;
 #[cfg(feature = "tool")]
-pub use {loader::candidates, survey::survey};
+pub use survey::survey;
+
+use crate::pipe::{Caps, Compiler};
+use crate::settings::Settings;
+
+/// Makes the compiler of a screen that nothing else uses yet.
+pub(crate) type CreateCompiler =
+    fn(Arc<screen::RawScreen>, &Caps, quirks::Quirks, &Settings) -> Box<dyn Compiler>;
 
 /// Calls a hook of a `pipe_screen` or `pipe_context` that is known to be there, passing the object
 /// as its first argument. The use site says why the call is sound.
@@ -54,7 +55,7 @@ use missing_hooks;
 /// # Safety
 ///
 /// `text` is null or a C string.
-unsafe fn string(text: *const c_char) -> String {
+pub(crate) unsafe fn string(text: *const c_char) -> String {
     if text.is_null() {
         return String::new();
     }
@@ -67,7 +68,7 @@ unsafe fn string(text: *const c_char) -> String {
 /// # Safety
 ///
 /// Unless `len` is zero, `start` points to that many values, which do not change during `'a`.
-unsafe fn slice<'a, T>(start: *const T, len: usize) -> &'a [T] {
+pub(crate) unsafe fn slice<'a, T>(start: *const T, len: usize) -> &'a [T] {
     if len == 0 {
         return &[];
     }

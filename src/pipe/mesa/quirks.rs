@@ -2,7 +2,7 @@
 
 /// The default is what Gallium's documentation promises.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Quirks {
+pub(crate) struct Quirks {
     /// It runs on the host's own cores, within each call.
     pub software: bool,
     /// It runs a group on one thread, as one sub-group of consecutive items after another.
@@ -14,7 +14,7 @@ pub(super) struct Quirks {
     /// It runs loads from uniform addresses even when no lane is active.
     pub unmasked_uniform_loads: bool,
     /// It asks for `ffma` to be split, though it would run the host's fused instruction.
-    pub splits_host_fma: bool,
+    pub sets_lower_ffma_needlessly: bool,
     /// It has 64-bit atomics, and no cap that says so.
     pub int64_atomics: bool,
     /// It leaves `variable_shared_mem` out of its pipeline key.
@@ -69,7 +69,7 @@ impl Quirks {
                 gathers_components: true,
                 signed_group_count: true,
                 unmasked_uniform_loads: true,
-                splits_host_fma: true,
+                sets_lower_ffma_needlessly: true,
                 int64_atomics: true,
                 ..none
             },

@@ -1,6 +1,7 @@
 //! References to Gallium's resources and fences.
 
-use std::ptr::{self, NonNull};
+use std::ptr;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use mesa_sys as sys;

@@ -1,20 +1,20 @@
 //! [`PipeScreen`] over a `pipe_screen`.
 
-use std::ptr::{self, NonNull};
+use std::ptr;
+use std::ptr::NonNull;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mesa_sys as sys;
 
-use super::compiler::MesaCompiler;
 use super::context::MesaContext;
 use super::format::{pipe_bind, pipe_format, pipe_target};
 use super::loader::LoaderDevice;
 use super::quirks::Quirks;
 use super::resource::{MesaFence, MesaResource};
-use super::{caps, hook};
+use super::{caps, hook, CreateCompiler};
 use crate::pipe::*;
-use crate::Settings;
+use crate::settings::Settings;
 
 /// Waking from a fence takes longer than a small batch does, so one is polled this long first.
 const POLL: Duration = Duration::from_micros(200);
@@ -24,7 +24,7 @@ const POLL: Duration = Duration::from_micros(200);
 /// # Invariants
 ///
 /// The screen is alive, and so is GLSL's type cache, which any NIR needs.
-pub(super) struct RawScreen {
+pub(crate) struct RawScreen {
     raw: NonNull<sys::pipe_screen>,
     _device: Option<LoaderDevice>,
 }
@@ -54,7 +54,7 @@ impl Drop for RawScreen {
 pub(super) struct MesaScreen {
     raw: Arc<RawScreen>,
     caps: Caps,
-    compiler: MesaCompiler,
+    compiler: Box<dyn Compiler>,
     reuses_blob: bool,
 }
 
@@ -67,6 +67,7 @@ impl MesaScreen {
         driver: &str,
         device: Option<LoaderDevice>,
         settings: &Settings,
+        create_compiler: CreateCompiler,
     ) -> Self {
         // SAFETY: it has no preconditions, and `RawScreen` drops the reference.
         unsafe { sys::glsl_type_singleton_init_or_ref() };
@@ -88,7 +89,7 @@ impl MesaScreen {
         let reuses_blob =
             caps.synchronous && !settings.strict && std::env::var_os("GALLIUM_TRACE").is_none();
         Self {
-            compiler: MesaCompiler::new(raw.clone(), &caps, quirks, settings),
+            compiler: create_compiler(raw.clone(), &caps, quirks, settings),
             raw,
             caps,
             reuses_blob,
@@ -107,7 +108,7 @@ impl PipeScreen for MesaScreen {
     }
 
     fn compiler(&self) -> &dyn Compiler {
-        &self.compiler
+        &*self.compiler
     }
 
     fn context_create(&self, priority: Priority) -> PipeResult<Box<dyn PipeContext>> {

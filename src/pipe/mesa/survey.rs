@@ -8,7 +8,7 @@ use super::quirks::Quirks;
 use super::screen::MesaScreen;
 use super::{context, hook, loader, missing_hooks};
 use crate::pipe::{Bind, ChannelOrder, ChannelType, Features, Format, PipeScreen, Survey, Target};
-use crate::Settings;
+use crate::settings::Settings;
 
 /// The names of the caps that do not hold.
 fn unmet<const N: usize>(caps: [(bool, &'static str); N]) -> impl Iterator<Item = &'static str> {
@@ -17,8 +17,8 @@ fn unmet<const N: usize>(caps: [(bool, &'static str); N]) -> impl Iterator<Item 
 }
 
 /// Surveys the first of Mesa's devices that the settings enable.
-pub fn survey(settings: &Settings) -> Option<Survey> {
-    let screen = loader::open(settings).into_iter().next()?;
+pub fn survey(settings: &Settings, compiler: super::CreateCompiler) -> Option<Survey> {
+    let screen = loader::open(settings, compiler).into_iter().next()?;
     let raw = screen.as_ptr();
     // SAFETY: the screen is ours alone, and the context is destroyed only after it has been read.
     unsafe {

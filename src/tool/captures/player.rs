@@ -7,14 +7,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::types::Type;
-use crate::capture::{self, Arg, Id, Numbered, Object, Place, Reader, Record, Shape};
+use crate::capture::{Arg, Id, Numbered, Object, Place, Reader, Record, Shape};
 use crate::core::{
-    self, Binary, BinaryKind, Command, Contents, Location, Memory, QueueOptions, RangeRequest,
-    Stage, Strided, Value,
+    Binary, BinaryKind, Command, Contents, Location, Memory, QueueOptions, RangeRequest, Stage,
+    Strided, Value,
 };
 use crate::pipe::{Access, Addressing, ArgKind, Sampler, Spirv, Target};
 use crate::tool::Result;
-use crate::{Context, Device, Queue};
+use crate::{capture, core, Context, Device, Queue};
 
 pub(super) struct Program {
     pub spirv: Spirv,
@@ -264,12 +264,12 @@ impl Player {
         Ok((location, extent))
     }
 
-    fn run(&self, command: Command) -> core::Result<crate::Event> {
+    fn run(&self, command: Command) -> crate::Result<crate::Event> {
         let event = self.queue.submit("replay", command, &[]);
         event.wait().map(|()| event)
     }
 
-    pub fn read(&self, from: &Location, extent: [usize; 3]) -> core::Result<Vec<u8>> {
+    pub fn read(&self, from: &Location, extent: [usize; 3]) -> crate::Result<Vec<u8>> {
         let host = Memory::scratch(extent.iter().product())?;
         self.run(Command::Copy {
             from: from.clone(),
@@ -478,7 +478,7 @@ impl Player {
             range: [global, local, offset],
             ..
         }: &Prepared,
-    ) -> core::Result<u64> {
+    ) -> crate::Result<u64> {
         let command = kernel.core.launch(
             &self.queue.0,
             &RangeRequest {

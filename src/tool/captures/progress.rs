@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::case::Case;
 use super::{Job, Task};
 use crate::capture::Ending;
+use crate::tool;
 use crate::tool::worker::{Channel, Loss, Patience, Worker};
-use crate::tool::{self, about, indented, Result};
+use crate::tool::{about, indented, Result};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Step {

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::pipe::spirv_numbers::*;
-use crate::pipe::{literal_string, ChannelType, Format, Signature, Spirv};
+use crate::pipe::{ChannelType, Format, Signature, Spirv};
+use crate::spirv::literal_string;
+use crate::spirv::numbers::*;
 use crate::tool::element::{Class, Element, Scalar};
 
 /// A struct with more scalars than this is compared as bytes.

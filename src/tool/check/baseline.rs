@@ -101,7 +101,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded::seeded())]
+        #![proptest_config(crate::base::seeded::seeded())]
 
         #[test]
         fn what_is_read_is_written_and_read_again(text in r"([a-zé. ]{0,5},(Fail|crash| )?|[#,\r\n]){0,6}") {

@@ -14,9 +14,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 pub(super) use runner::{serve, Runner};
 
 use super::drivers::Choice;
-use super::ladder::{self, Check};
+use super::ladder::Check;
 use super::worker::Patience;
-use super::{about, Result, Verdict};
+use super::{about, ladder, Result, Verdict};
 
 /// Climb a ladder of small checks, and name the lowest rung that is broken
 #[derive(clap::Args)]

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Finding, Status};
 use crate::tool::drivers::Drivers;
-use crate::tool::ladder::{self, Bench, Check, Outcome, Problem};
+use crate::tool::ladder::{Bench, Check, Outcome, Problem};
 use crate::tool::worker::{Channel, Loss, Patience, Worker};
-use crate::tool::{Job, Result};
+use crate::tool::{ladder, Job, Result};
 use crate::{Device, Settings};
 
 #[derive(Serialize, Deserialize)]

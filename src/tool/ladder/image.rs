@@ -4,10 +4,12 @@ use bytemuck::Pod;
 
 use super::bench::{compare, equal, need, noise, Bench, Outcome, Shape};
 use super::Builder;
-use crate::core::{self, Memory};
-use crate::pipe::{ChannelOrder::*, ChannelType::*, *};
+use crate::core::Memory;
+use crate::pipe::ChannelOrder::*;
+use crate::pipe::ChannelType::*;
+use crate::pipe::*;
 use crate::tool::literal::format_name;
-use crate::Image;
+use crate::{core, Image};
 
 pub(super) const WORD: Format = Format::new(R, Uint32);
 

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use super::bench::{equal, need, require, Bench, Outcome, Shape};
 use super::image::{ramp, sample, NEAREST, WORD};
 use super::Builder;
-use crate::core::{self, QueueOptions, RangeRequest, Recording, Stage, Step, Value};
+use crate::core::{QueueOptions, RangeRequest, Recording, Stage, Step, Value};
 use crate::pipe::{Access, Addressing, Sampler, Target};
-use crate::{Kernel, Queue};
+use crate::{core, Kernel, Queue};
 
 /// Enough items that a GPU is still at one launch when it comes to the next.
 const COUNT: usize = 1 << 16;

@@ -1,18 +1,18 @@
 //! A layer that makes a driver fail on purpose, or seem smaller than it is.
 
-mod plan;
+mod caps;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::Arc;
 
-pub(crate) use plan::Fault;
-use plan::{Kind, KINDS, USER_MEMORY};
-
 use crate::pipe::*;
+use crate::settings::fault::{Fault, Kind, Optional, KINDS};
 
 pub(super) fn inject(screen: Arc<dyn PipeScreen>, faults: &[Fault]) -> Arc<dyn PipeScreen> {
     let mut caps = screen.caps().clone();
-    faults.iter().for_each(|fault| fault.apply(&mut caps));
+    faults
+        .iter()
+        .for_each(|fault| caps::apply(fault, &mut caps));
     let injector = Injector {
         faults: faults.into(),
         counts: Default::default(),
@@ -98,7 +98,7 @@ impl PipeScreen for Screen {
     ) -> Option<Resource> {
         // Failing here is no error, so buffers are left to `resource_create` if allocations are to fail.
         let refuses = |fault: &Fault| match fault {
-            Fault::Hide(hook, _) => *hook == USER_MEMORY,
+            Fault::Hide(hook) => *hook == Optional::ResourceFromUserMemory,
             Fault::Fail(kind, _) => {
                 !matches!(kind, Kind::Compile | Kind::Launch | Kind::Lose) && memory.is_own()
             }

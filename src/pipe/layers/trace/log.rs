@@ -8,9 +8,9 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use super::timeline::Timeline;
-use crate::call;
+use crate::base::call;
+use crate::base::sync::Lock;
 use crate::pipe::Resource;
-use crate::sync::Lock;
 
 /// One OpenCL call, or one command of a queue, on the thread that serves it.
 #[derive(Clone, Copy, PartialEq, Eq)]

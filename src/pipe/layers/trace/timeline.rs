@@ -13,7 +13,7 @@ use std::time::Instant;
 use json_writer::JSONObjectWriter;
 
 use super::log::Cause;
-use crate::sync::Lock;
+use crate::base::sync::Lock;
 
 /// The numbers of the two groups of tracks.
 const HOST: u32 = 1;

@@ -17,8 +17,8 @@ use std::time::Duration;
 use resource::Tracked;
 use rule::{require, Reporter, Rule};
 
+use crate::base::sync::Lock;
 use crate::pipe::*;
-use crate::sync::Lock;
 
 pub(super) fn validate(
     screen: Arc<dyn PipeScreen>,

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::rule::require;
 use super::Shared;
+use crate::base::sync::Lock;
 use crate::pipe::*;
-use crate::sync::Lock;
 
 /// The bytes of each band. As an offset it keeps every alignment that a driver asks for.
 const BAND: u32 = 4096;

@@ -6,7 +6,7 @@ use super::rule::IDS;
 use super::validate;
 use crate::pipe::layers::fault;
 use crate::pipe::*;
-use crate::Settings;
+use crate::settings::Settings;
 
 const WORD: Format = Format::new(ChannelOrder::R, ChannelType::Uint32);
 const NEAREST: Sampler = Sampler {

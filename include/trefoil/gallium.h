@@ -1,0 +1,34 @@
+/* The C of src/pipe/mesa: what needs Gallium's macros and inline helpers, or NIR's structs. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct nir_shader;
+struct pipe_context;
+struct pipe_screen;
+struct pipe_transfer;
+
+/* Opens a driver that needs no DRM node: llvmpipe, softpipe or zink. With `inferred`, the user did
+ * not ask for it by name, so it fails quietly.
+ */
+struct pipe_screen *trefoil_create_nodeless_screen(const char *driver, bool inferred);
+
+/* Whether the driver has doubles without a software library. */
+bool trefoil_has_native_fp64(const struct pipe_screen *screen);
+
+/* Whether llvmpipe and lavapipe get trunc, floor and ceil of doubles right on this host. */
+bool trefoil_gallivm_rounds_doubles(void);
+
+/* Binds bytes as a compute constant buffer, through the uploader if the driver wants a resource.
+ * Returns false if the uploader is out of memory.
+ */
+bool trefoil_set_user_constants(struct pipe_context *pipe, unsigned index, const void *data, unsigned size);
+
+/* Creates a constant buffer and maps it coherently, or gives null. The caller owns its reference. */
+void *trefoil_map_new_constants(struct pipe_context *pipe, unsigned size, struct pipe_transfer **transfer);
+
+/* Undoes nir_serialize. A `shared_size` above the shader's own stands for its variable part too. */
+struct nir_shader *trefoil_nir_deserialize(const struct pipe_screen *screen, const void *data, size_t size,
+                                           uint32_t shared_size);

@@ -1,0 +1,15 @@
+//! What every other module stands on, and that knows nothing of OpenCL's objects or of Gallium.
+
+pub(crate) mod bulk;
+pub(crate) mod call;
+mod error;
+pub(crate) mod exit;
+mod host;
+#[cfg(test)]
+pub(crate) mod seeded;
+pub(crate) mod stack;
+pub(crate) mod sync;
+
+pub(crate) use error::{bail, ensure};
+pub use error::{Error, ErrorKind, Result};
+pub use host::HostMemory;

@@ -1,0 +1,117 @@
+//! Compiler results in Mesa's disk cache, which checksums its entries and is private to one build.
+
+use std::ffi::CString;
+use std::ptr;
+use std::ptr::NonNull;
+
+use mesa_sys as sys;
+use serde::de::DeserializeOwned;
+use serde::Serialize;
+
+use crate::pipe::mesa::slice;
+
+/// # Invariants
+///
+/// It owns the cache, if there is one.
+pub(super) struct DiskCache(Option<NonNull<sys::disk_cache>>);
+
+// SAFETY: Mesa's drivers share one disk cache between their compiler threads.
+unsafe impl Send for DiskCache {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for DiskCache {}
+
+pub(super) struct Entry<'a> {
+    cache: &'a DiskCache,
+    key: sys::cache_key,
+}
+
+impl DiskCache {
+    pub fn open(device: &str) -> Self {
+        let name = CString::new(format!("trefoil {device}")).unwrap_or_default();
+        // SAFETY: the name is a C string, which the cache copies.
+        Self(NonNull::new(unsafe {
+            sys::trefoil_disk_cache_create(name.as_ptr())
+        }))
+    }
+
+    pub fn as_ptr(&self) -> *mut sys::disk_cache {
+        self.0.map_or(ptr::null_mut(), NonNull::as_ptr)
+    }
+
+    /// The entry for whatever is computed from `description` and `bytes`.
+    pub fn entry(&self, description: &impl Serialize, bytes: &[u8]) -> Entry<'_> {
+        let mut key = sys::cache_key::default();
+        if let Some(cache) = self.0 {
+            let mut inputs = postcard::to_allocvec(description).expect("keys are plain data");
+            inputs.extend_from_slice(bytes);
+            // SAFETY: it reads the inputs and writes one key.
+            unsafe {
+                sys::disk_cache_compute_key(
+                    cache.as_ptr(),
+                    inputs.as_ptr().cast(),
+                    inputs.len(),
+                    key.as_mut_ptr(),
+                )
+            };
+        }
+        Entry { cache: self, key }
+    }
+
+    /// Entries are written by a thread that exit would cut short.
+    pub fn wait_for_writes(&self) {
+        if let Some(cache) = self.0 {
+            // SAFETY: the cache is alive.
+            unsafe { sys::disk_cache_wait_for_idle(cache.as_ptr()) }
+        }
+    }
+}
+
+impl Drop for DiskCache {
+    fn drop(&mut self) {
+        if let Some(cache) = self.0 {
+            // SAFETY: by the invariant nothing else destroys it.
+            unsafe { sys::disk_cache_destroy(cache.as_ptr()) }
+        }
+    }
+}
+
+impl Entry<'_> {
+    pub fn get<T: DeserializeOwned>(&self) -> Option<T> {
+        let mut size = 0;
+        // SAFETY: it returns null, or `size` bytes from malloc that are now ours.
+        unsafe {
+            let data = NonNull::new(sys::disk_cache_get(
+                self.cache.0?.as_ptr(),
+                self.key.as_ptr(),
+                &mut size,
+            ))?;
+            let value = postcard::from_bytes(slice(data.as_ptr().cast(), size)).ok();
+            libc::free(data.as_ptr());
+            value
+        }
+    }
+
+    pub fn put(&self, value: &impl Serialize) {
+        let Some(cache) = self.cache.0 else { return };
+        let data = postcard::to_allocvec(value).expect("results are plain data");
+        // SAFETY: it copies the data before it returns.
+        unsafe {
+            sys::disk_cache_put(
+                cache.as_ptr(),
+                self.key.as_ptr(),
+                data.as_ptr().cast(),
+                data.len(),
+                ptr::null_mut(),
+            )
+        };
+        self.cache.wait_for_writes();
+    }
+
+    pub fn get_or_compute<T: Serialize + DeserializeOwned, E>(
+        &self,
+        compute: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.get()
+            .map_or_else(|| compute().inspect(|value| self.put(value)), Ok)
+    }
+}

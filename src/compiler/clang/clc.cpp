@@ -1,0 +1,64 @@
+/* clang, the SPIR-V translator and SPIRV-Tools may throw, and nothing may unwind into Rust. */
+
+#include <exception>
+
+#include "compiler/clc/clc_helpers.h"
+#include "trefoil/compiler.h"
+#include "util/memstream.h"
+
+template <typename Call>
+static bool
+catching(const clc_logger *logger, Call call)
+{
+   try {
+      return call();
+   } catch (const std::exception &error) {
+      clc_error(logger, "the compiler threw an exception: %s\n", error.what());
+   } catch (...) {
+      clc_error(logger, "the compiler threw an exception\n");
+   }
+   return false;
+}
+
+bool
+trefoil_clc_compile(const clc_compile_args *args, const clc_logger *logger, clc_binary *out, set *dependencies)
+{
+   trefoil_register_clang_plugin();
+   trefoil_register_clang_limits();
+   return catching(logger, [&] { return clc_compile_c_to_spirv(args, logger, out, dependencies); });
+}
+
+bool
+trefoil_clc_link(const clc_linker_args *args, const clc_logger *logger, clc_binary *out)
+{
+   return catching(logger, [&] { return clc_link_spirv(args, logger, out); });
+}
+
+bool
+trefoil_clc_parse(const clc_binary *spirv, const clc_logger *logger, clc_parsed_spirv *out)
+{
+   return catching(logger, [&] { return clc_parse_spirv(spirv, logger, out); });
+}
+
+bool
+trefoil_clc_validate(const clc_binary *spirv, const clc_logger *logger)
+{
+   /* A kernel may have as many one-byte arguments as CL_DEVICE_MAX_PARAMETER_SIZE allows. */
+   const clc_validator_options options = {4096};
+   return catching(logger, [&] { return clc_validate_spirv(spirv, logger, &options); });
+}
+
+char *
+trefoil_clc_disassemble(const clc_binary *spirv)
+{
+   char *text = nullptr;
+   size_t size;
+   u_memstream stream;
+   if (!u_memstream_open(&stream, &text, &size))
+      return nullptr;
+
+   const clc_logger silent = {};
+   catching(&silent, [&] { return clc_dump_spirv(spirv, u_memstream_get(&stream)), true; });
+   u_memstream_close(&stream);
+   return text;
+}

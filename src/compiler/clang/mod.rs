@@ -1,0 +1,242 @@
+//! Mesa's clc: OpenCL C to SPIR-V, and linking and validating the result.
+
+use std::ffi::{c_char, c_void, CString};
+use std::ptr;
+
+use mesa_sys as sys;
+
+use crate::pipe::mesa::{slice, string};
+use crate::pipe::{Features, Source};
+use crate::spirv::Spirv;
+
+const SOURCE_NAME: &str = "input.cl";
+const PRELUDE_NAME: &str = "trefoil-prelude.h";
+const PRELUDE: &[u8] = include_bytes!("prelude.h");
+const INTEL_SUBGROUPS: &[u8] = include_bytes!("intel_subgroups.h");
+
+/// The parts of the language that clc has no flag for, which the shim's plugin gives to clang.
+const BEYOND_CLC: [(Features, &str); 7] = [
+    (Features::INTEL_SUBGROUPS, "cl_intel_subgroups"),
+    (Features::INT64_ATOMICS, "cl_khr_int64_base_atomics"),
+    (Features::INT64_ATOMICS, "cl_khr_int64_extended_atomics"),
+    (Features::ORDERED_ATOMICS, "__opencl_c_atomic_order_acq_rel"),
+    (Features::ORDERED_ATOMICS, "__opencl_c_atomic_scope_device"),
+    (
+        Features::PROGRAM_GLOBALS,
+        "__opencl_c_program_scope_global_variables",
+    ),
+    (
+        Features::GROUP_COLLECTIVES,
+        "__opencl_c_work_group_collective_functions",
+    ),
+];
+
+/// Runs `call` with a logger that appends to `log`.
+pub(super) fn with_logger<R>(log: &mut String, call: impl FnOnce(&sys::clc_logger) -> R) -> R {
+    unsafe extern "C" fn append(log: *mut c_void, message: *const c_char) {
+        // SAFETY: `log` is the string borrowed below, and clc passes a C string.
+        unsafe { (*log.cast::<String>()).push_str(&string(message)) }
+    }
+    call(&sys::clc_logger {
+        priv_: ptr::from_mut(log).cast(),
+        error: Some(append),
+        warning: Some(append),
+    })
+}
+
+/// Runs `call` with a logger, and gives what was logged as the error if it returns `None`.
+pub(super) fn logged<R>(call: impl FnOnce(&sys::clc_logger) -> Option<R>) -> Result<R, String> {
+    let mut log = String::new();
+    with_logger(&mut log, call).ok_or(log)
+}
+
+/// A view of a module, for as long as the module is borrowed. clc never writes through it.
+pub(super) fn binary(spirv: &Spirv) -> sys::clc_binary {
+    sys::clc_binary {
+        data: spirv.bytes().as_ptr().cast_mut().cast(),
+        size: spirv.bytes().len(),
+    }
+}
+
+/// Runs a call that fills a `clc_binary` if it succeeds.
+fn produce(
+    call: impl FnOnce(&sys::clc_logger, &mut sys::clc_binary) -> bool,
+) -> Result<(Spirv, String), String> {
+    let (mut log, mut out) = (String::new(), sys::clc_binary::default());
+    if !with_logger(&mut log, |logger| call(logger, &mut out)) {
+        return Err(log);
+    }
+    // SAFETY: clc has filled it with words from malloc, which are copied and then freed once.
+    unsafe {
+        let spirv = Spirv::new(slice(out.data.cast(), out.size / 4));
+        sys::clc_free_spirv(&mut out);
+        Ok((spirv, log))
+    }
+}
+
+pub(super) struct Compiled {
+    pub spirv: Spirv,
+    pub warnings: String,
+    /// Whether it included a file from disk, other than clang's own headers.
+    pub read_files: bool,
+}
+
+pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled, String> {
+    let c_string = |bytes: &[u8]| {
+        CString::new(bytes).map_err(|_| "a source, header or option holds a NUL\n".to_string())
+    };
+    let named = |name: &CString, value: &CString| sys::clc_named_value {
+        name: name.as_ptr(),
+        value: value.as_ptr(),
+    };
+    let (name, text) = (c_string(SOURCE_NAME.as_bytes())?, c_string(source.text)?);
+    let beyond_clc = BEYOND_CLC
+        .into_iter()
+        .filter(|row| source.features.contains(row.0))
+        .map(|row| row.1);
+    let macros: String = beyond_clc
+        .clone()
+        .map(|name| ["#define ", name, " 1\n"].concat())
+        .collect();
+    let intel = if source.features.contains(Features::INTEL_SUBGROUPS) {
+        INTEL_SUBGROUPS
+    } else {
+        &[]
+    };
+    let prelude = [
+        PRELUDE,
+        intel,
+        b"#if __OPENCL_C_VERSION__ >= 300\n",
+        macros.as_bytes(),
+        b"#endif\n",
+    ]
+    .concat();
+    let headers = source
+        .headers
+        .iter()
+        .map(|(name, text)| (name.as_str(), &**text))
+        .chain([(PRELUDE_NAME, &*prelude)]);
+    let headers = headers.map(|(name, text)| Ok((c_string(name.as_bytes())?, c_string(text)?)));
+    let headers = headers.collect::<Result<Vec<_>, String>>()?;
+    let options = [
+        "-include",
+        PRELUDE_NAME,
+        "-add-plugin",
+        "trefoil",
+        "-add-plugin",
+        "trefoil-limits",
+    ]
+    .into_iter();
+    let options = options.chain(beyond_clc.flat_map(|name| ["-plugin-arg-trefoil", name]));
+    let options = options.chain(source.options.iter().map(String::as_str));
+    let options = options
+        .map(|option| c_string(option.as_bytes()))
+        .collect::<Result<Vec<_>, _>>()?;
+
+    let raw_headers: Vec<_> = headers
+        .iter()
+        .map(|(name, text)| named(name, text))
+        .collect();
+    let raw_options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
+    let extensions = [
+        c"SPV_KHR_bit_instructions".as_ptr(),
+        c"SPV_KHR_expect_assume".as_ptr(),
+        c"SPV_KHR_float_controls".as_ptr(),
+        c"SPV_KHR_integer_dot_product".as_ptr(),
+        c"SPV_KHR_no_integer_wrap_decoration".as_ptr(),
+        c"SPV_KHR_subgroup_rotate".as_ptr(),
+        ptr::null(),
+    ];
+    let args = sys::clc_compile_args {
+        headers: raw_headers.as_ptr(),
+        num_headers: raw_headers.len() as u32,
+        source: named(&name, &text),
+        args: raw_options.as_ptr(),
+        num_args: raw_options.len() as u32,
+        features: optional_features(source.features),
+        allowed_spirv_extensions: extensions.as_ptr(),
+        address_bits,
+        ..Default::default()
+    };
+
+    // SAFETY: every string outlives the call. The set owns the paths that clc adds to it, and is
+    // destroyed only after they are read.
+    unsafe {
+        let dependencies = sys::_mesa_pointer_set_create(ptr::null_mut());
+        let result =
+            produce(|logger, out| sys::trefoil_clc_compile(&args, logger, out, dependencies));
+        let next = |&entry: &*mut sys::set_entry| {
+            Some(sys::_mesa_set_next_entry(dependencies, entry)).filter(|e| !e.is_null())
+        };
+        let mut paths = std::iter::successors(next(&ptr::null_mut()), next)
+            .map(|entry| string((*entry).key.cast()));
+        let read_files = paths.any(|path| !is_built_in(&path));
+        sys::_mesa_set_destroy(dependencies, None);
+        result.map(|(spirv, warnings)| Compiled {
+            spirv,
+            warnings,
+            read_files,
+        })
+    }
+}
+
+/// clc serves embedded headers from a made-up folder.
+fn is_built_in(path: &str) -> bool {
+    path == SOURCE_NAME || path.contains("/openclon12/") || path.ends_with("/opencl-c-base.h")
+}
+
+fn optional_features(features: Features) -> sys::clc_optional_features {
+    sys::clc_optional_features {
+        atomic_order_seq_cst: features.contains(Features::ORDERED_ATOMICS),
+        atomic_scope_device: features.contains(Features::ORDERED_ATOMICS),
+        extended_bit_ops: true,
+        fp16: features.contains(Features::FP16),
+        fp64: features.contains(Features::FP64),
+        generic_address_space: features.contains(Features::GENERIC_ADDRESS_SPACE),
+        int64: features.contains(Features::INT64),
+        images: features.contains(Features::IMAGES),
+        images_depth: features.contains(Features::DEPTH_IMAGES),
+        images_read_write: features.contains(Features::READ_WRITE_IMAGES),
+        images_unorm_int_2_101010: features.contains(Features::IMAGES),
+        images_write_3d: features.contains(Features::IMAGE_3D_WRITES),
+        integer_dot_product: true,
+        subgroups: features.contains(Features::SUBGROUPS),
+        subgroups_ballot: features.contains(Features::SUBGROUP_BALLOT),
+        subgroups_clustered: features.contains(Features::SUBGROUP_CLUSTERED),
+        subgroups_extended_types: features.contains(Features::SUBGROUPS),
+        subgroups_non_uniform_arithmetic: features.contains(Features::SUBGROUP_ARITHMETIC),
+        subgroups_non_uniform_vote: features.contains(Features::SUBGROUP_VOTE),
+        subgroups_rotate: features.contains(Features::SUBGROUP_ROTATE),
+        subgroups_shuffle: features.contains(Features::SUBGROUP_SHUFFLE),
+        subgroups_shuffle_relative: features.contains(Features::SUBGROUP_SHUFFLE_RELATIVE),
+        ..Default::default()
+    }
+}
+
+pub(super) fn link(objects: &[Spirv], library: bool) -> Result<Spirv, String> {
+    let binaries: Vec<_> = objects.iter().map(binary).collect();
+    let pointers: Vec<_> = binaries.iter().map(ptr::from_ref).collect();
+    let args = sys::clc_linker_args {
+        in_objs: pointers.as_ptr(),
+        num_in_objs: pointers.len() as u32,
+        create_library: library.into(),
+    };
+    // SAFETY: the objects outlive the call.
+    produce(|logger, out| unsafe { sys::trefoil_clc_link(&args, logger, out) })
+        .map(|(spirv, _)| spirv)
+}
+
+pub(super) fn validate(spirv: &Spirv) -> Result<(), String> {
+    // SAFETY: the module outlives the call.
+    logged(|logger| unsafe { sys::trefoil_clc_validate(&binary(spirv), logger) }.then_some(()))
+}
+
+pub(super) fn disassemble(spirv: &Spirv) -> String {
+    // SAFETY: the module outlives the call, and the text is copied before it is freed.
+    unsafe {
+        let raw = sys::trefoil_clc_disassemble(&binary(spirv));
+        let text = string(raw);
+        libc::free(raw.cast());
+        text
+    }
+}

@@ -1,0 +1,197 @@
+//! A kernel's [`Signature`], pieced together from three sources: clc has the names and qualifiers,
+//! NIR has the layout of each type, and only the SPIR-V itself has signs and alignments.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use mesa_sys as sys;
+
+use crate::compiler::clang;
+use crate::compiler::nir::Nir;
+use crate::pipe::mesa::{slice, string};
+use crate::pipe::*;
+use crate::spirv::literal_string;
+use crate::spirv::numbers::*;
+
+#[derive(Clone, Copy, Default)]
+struct Parameter {
+    signed: bool,
+    align: Option<u32>,
+}
+
+/// The decorations of each entry point's parameters, by its name.
+fn parameters(spirv: &Spirv) -> HashMap<String, Vec<Parameter>> {
+    let mut names = HashMap::new();
+    let mut decorated = HashMap::<u32, Parameter>::new();
+    let mut functions = HashMap::<u32, Vec<Parameter>>::new();
+    let mut function = 0;
+    for (_, opcode, operands) in spirv.instructions() {
+        match (opcode, operands) {
+            (OP_ENTRY_POINT, &[_, id, ref name @ ..]) => {
+                names.insert(literal_string(name), id);
+            }
+            (OP_DECORATE, &[id, DECORATION_FUNC_PARAM_ATTR, ATTRIBUTE_SEXT]) => {
+                decorated.entry(id).or_default().signed = true
+            }
+            (OP_DECORATE, &[id, DECORATION_ALIGNMENT, align]) => {
+                decorated.entry(id).or_default().align = Some(align)
+            }
+            (OP_GROUP_DECORATE, &[group, ref ids @ ..]) => {
+                let group = decorated.get(&group).copied().unwrap_or_default();
+                for &id in ids {
+                    let own = decorated.entry(id).or_default();
+                    *own = Parameter {
+                        signed: own.signed || group.signed,
+                        align: own.align.or(group.align),
+                    };
+                }
+            }
+            (OP_FUNCTION, &[_, id, ..]) => function = id,
+            (OP_FUNCTION_PARAMETER, &[_, id]) => {
+                functions
+                    .entry(function)
+                    .or_default()
+                    .push(decorated.get(&id).copied().unwrap_or_default());
+            }
+            _ => {}
+        }
+    }
+    names
+        .into_iter()
+        .map(|(name, id)| (name, functions.get(&id).cloned().unwrap_or_default()))
+        .collect()
+}
+
+/// # Invariants
+///
+/// `clc_parse_spirv` filled it.
+struct Parsed(sys::clc_parsed_spirv);
+
+impl Drop for Parsed {
+    fn drop(&mut self) {
+        // SAFETY: by the invariant.
+        unsafe { sys::clc_free_parsed_spirv(&mut self.0) }
+    }
+}
+
+pub(super) fn kernels(
+    spirv: &Spirv,
+    translate: impl Fn(&str) -> Result<Nir, String>,
+) -> Result<Vec<Arc<Signature>>, String> {
+    let parsed = clang::logged(|logger| {
+        let mut parsed = sys::clc_parsed_spirv::default();
+        // SAFETY: the module outlives the call.
+        unsafe { sys::trefoil_clc_parse(&clang::binary(spirv), logger, &mut parsed) }
+            .then(|| Parsed(parsed))
+    })?;
+    let parameters = parameters(spirv);
+
+    let describe = |kernel: &sys::clc_kernel_info| {
+        // SAFETY: `parsed` owns the name and the arguments.
+        let (name, args) = unsafe { (string(kernel.name), slice(kernel.args, kernel.num_args)) };
+        let nir = translate(&name)?;
+        let args = args.iter().enumerate().map(|(index, arg)| {
+            let parameter = parameters
+                .get(&name)
+                .and_then(|list| list.get(index))
+                .copied()
+                .unwrap_or_default();
+            let (layout, components) = nir
+                .arg_type(index)
+                .ok_or(format!("kernel {name} has lost argument {index}\n"))?;
+            let qualifier = |bit: u32| arg.type_qualifier & bit != 0;
+            Ok(Arg {
+                // SAFETY: `parsed` owns the name.
+                name: unsafe { string(arg.name) },
+                // SAFETY: `parsed` owns the name.
+                type_name: unsafe { string(arg.type_name) },
+                qualifiers: Qualifiers {
+                    is_const: qualifier(sys::CLC_KERNEL_ARG_TYPE_CONST),
+                    is_restrict: qualifier(sys::CLC_KERNEL_ARG_TYPE_RESTRICT),
+                    is_volatile: qualifier(sys::CLC_KERNEL_ARG_TYPE_VOLATILE),
+                },
+                kind: kind(arg, parameter, layout, components),
+            })
+        });
+        let args = args.collect::<Result<_, String>>()?;
+        let required_block = Some(kernel.local_size).filter(|size| !size.contains(&0));
+        Ok(Arc::new(Signature {
+            name,
+            args,
+            required_block,
+            attributes: attributes(kernel),
+        }))
+    };
+    // SAFETY: `parsed` owns the kernels.
+    unsafe { slice(parsed.0.kernels, parsed.0.num_kernels as usize) }
+        .iter()
+        .map(describe)
+        .collect()
+}
+
+fn kind(
+    arg: &sys::clc_kernel_arg,
+    parameter: Parameter,
+    layout: sys::trefoil_arg_type,
+    components: Vec<Component>,
+) -> ArgKind {
+    let image = |target| {
+        let access = match arg.access_qualifier {
+            sys::CLC_KERNEL_ARG_ACCESS_READ => Access::Read,
+            sys::CLC_KERNEL_ARG_ACCESS_WRITE => Access::Write,
+            _ => Access::ReadWrite,
+        };
+        ArgKind::Image { target, access }
+    };
+    let value = |class| {
+        ArgKind::Value(ValueType {
+            class,
+            size: layout.size as usize,
+            align: layout.align.max(1) as usize,
+            components,
+        })
+    };
+    match (layout.arg_class, arg.address_qualifier) {
+        (sys::TREFOIL_CLASS_SAMPLER, _) => ArgKind::Sampler,
+        (sys::TREFOIL_CLASS_IMAGE_BUFFER, _) => image(Target::Buffer),
+        (sys::TREFOIL_CLASS_IMAGE_1D, _) => image(Target::Texture1d),
+        (sys::TREFOIL_CLASS_IMAGE_1D_ARRAY, _) => image(Target::Texture1dArray),
+        (sys::TREFOIL_CLASS_IMAGE_2D, _) => image(Target::Texture2d),
+        (sys::TREFOIL_CLASS_IMAGE_2D_ARRAY, _) => image(Target::Texture2dArray),
+        (sys::TREFOIL_CLASS_IMAGE_3D, _) => image(Target::Texture3d),
+        (_, sys::CLC_KERNEL_ARG_ADDRESS_GLOBAL) => ArgKind::Global,
+        (_, sys::CLC_KERNEL_ARG_ADDRESS_CONSTANT) => ArgKind::Constant,
+        (_, sys::CLC_KERNEL_ARG_ADDRESS_LOCAL) => ArgKind::Local {
+            align: parameter.align.filter(|a| a.is_power_of_two()),
+        },
+        (sys::TREFOIL_CLASS_FLOAT, _) => value(ValueClass::Float),
+        (sys::TREFOIL_CLASS_STRUCT, _) => value(ValueClass::Struct),
+        _ => value(ValueClass::Integer(if parameter.signed {
+            Extension::Sign
+        } else {
+            Extension::Zero
+        })),
+    }
+}
+
+fn attributes(kernel: &sys::clc_kernel_info) -> String {
+    const HINT_TYPES: [&str; 7] = [
+        "uchar", "ushort", "uint", "ulong", "half", "float", "double",
+    ];
+    let sizes = [
+        ("reqd_work_group_size", kernel.local_size),
+        ("work_group_size_hint", kernel.local_size_hint),
+    ];
+    let sizes = sizes
+        .into_iter()
+        .filter(|(_, size)| size[0] != 0)
+        .map(|(name, [x, y, z])| format!("{name}({x},{y},{z})"));
+    let hint = HINT_TYPES
+        .get(kernel.vec_hint_type as usize)
+        .and_then(|name| match kernel.vec_hint_size {
+            0 if kernel.vec_hint_type == 0 => None,
+            0 | 1 => Some(format!("vec_type_hint({name})")),
+            width => Some(format!("vec_type_hint({name}{width})")),
+        });
+    sizes.chain(hint).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,24 @@
+//! From OpenCL C or SPIR-V to the NIR that Mesa's drivers take. `docs/compiler.md` has the stages.
+
+#[cfg(feature = "mesa")]
+mod cache;
+#[cfg(feature = "mesa")]
+mod clang;
+#[cfg(feature = "mesa")]
+mod describe;
+#[cfg(feature = "mesa")]
+mod dump;
+#[cfg(feature = "mesa")]
+mod guard;
+#[cfg(feature = "mesa")]
+mod mesa;
+#[cfg(feature = "mesa")]
+mod nir;
+#[cfg_attr(
+    not(feature = "mesa"),
+    allow(unused, reason = "only the unit tests run these without Mesa")
+)]
+mod spirv;
+
+#[cfg(feature = "mesa")]
+pub(crate) use mesa::create;

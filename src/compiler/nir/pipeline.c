@@ -1,0 +1,319 @@
+/* The order of passes that takes a kernel from spirv_to_nir to create_compute_state. */
+
+#include "nir_serialize.h"
+#include "passes.h"
+#include "pipe/p_screen.h"
+#include "util/blob.h"
+#include "util/u_printf.h"
+
+#define MEMORY_MODES (nir_var_mem_generic | nir_var_mem_constant)
+
+/* Far more than kernels need. It only keeps two passes that undo each other from hanging a build. */
+#define MAX_ROUNDS 100
+
+static void
+optimize(nir_shader *nir)
+{
+   const nir_opt_peephole_select_options peephole = {.limit = 8, .expensive_alu_ok = true};
+   unsigned rounds = 0;
+   bool progress;
+   do {
+      progress = false;
+      NIR_PASS(progress, nir, nir_opt_deref);
+      NIR_PASS(progress, nir, nir_opt_memcpy);
+      NIR_PASS(_, nir, nir_split_var_copies);
+      NIR_PASS(progress, nir, nir_split_struct_vars, nir_var_function_temp);
+      NIR_PASS(progress, nir, nir_lower_vars_to_ssa);
+      NIR_PASS(progress, nir, nir_opt_copy_prop_vars);
+      NIR_PASS(progress, nir, nir_opt_dead_write_vars);
+      if (nir->options->lower_to_scalar) {
+         NIR_PASS(_, nir, nir_lower_alu_to_scalar, nir->options->lower_to_scalar_filter, NULL);
+         NIR_PASS(_, nir, nir_lower_phis_to_scalar, NULL, NULL);
+      }
+      NIR_PASS(progress, nir, nir_opt_copy_prop);
+      NIR_PASS(progress, nir, nir_opt_remove_phis);
+      NIR_PASS(progress, nir, nir_opt_dce);
+      NIR_PASS(progress, nir, nir_opt_dead_cf);
+      NIR_PASS(progress, nir, nir_opt_if, nir_opt_if_optimize_phi_true_false);
+      NIR_PASS(progress, nir, nir_opt_cse);
+      NIR_PASS(progress, nir, nir_opt_peephole_select, &peephole);
+      NIR_PASS(progress, nir, nir_opt_constant_folding);
+      NIR_PASS(progress, nir, nir_opt_algebraic);
+      NIR_PASS(progress, nir, nir_opt_undef);
+      if (nir->options->max_unroll_iterations)
+         NIR_PASS(progress, nir, nir_opt_loop_unroll);
+   } while (progress && ++rounds < MAX_ROUNDS);
+}
+
+static void
+inline_functions(nir_shader *nir)
+{
+   NIR_PASS(_, nir, nir_lower_variable_initializers, nir_var_function_temp);
+   NIR_PASS(_, nir, nir_lower_returns);
+
+   /* clc compiles at -O0, so each function shrinks a lot before it is copied into its callers. */
+   NIR_PASS(_, nir, nir_opt_deref);
+   NIR_PASS(_, nir, nir_lower_vars_to_ssa);
+   NIR_PASS(_, nir, nir_opt_copy_prop);
+   NIR_PASS(_, nir, nir_opt_dce);
+   NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_function_temp, NULL);
+
+   nir_foreach_function(function, nir)
+      function->should_inline = true;
+   NIR_PASS(_, nir, nir_inline_functions);
+   nir_remove_non_entrypoints(nir);
+
+   NIR_PASS(_, nir, nir_opt_copy_prop);
+   NIR_PASS(_, nir, nir_opt_deref);
+   NIR_PASS(_, nir, nir_lower_variable_initializers, nir_var_shader_temp);
+   NIR_PASS(_, nir, nir_lower_global_vars_to_local);
+}
+
+static void
+lower_system_values(nir_shader *nir, const struct trefoil_lower_options *launches)
+{
+   /* A size that the kernel requires is only that of its full groups. */
+   if (launches->block[0] || launches->non_uniform) {
+      nir->info.workgroup_size_variable = launches->non_uniform;
+      for (unsigned i = 0; i < 3; i++)
+         nir->info.workgroup_size[i] = launches->block[i];
+   }
+
+   const nir_lower_compute_system_values_options options = {0};
+   NIR_PASS(_, nir, trefoil_lower_work_items, launches);
+   NIR_PASS(_, nir, nir_remove_dead_derefs);
+   NIR_PASS(_, nir, nir_lower_system_values);
+   NIR_PASS(_, nir, nir_lower_compute_system_values, &options);
+}
+
+/* The pass appends to the shader's sizes, so a second run has to start from nothing. */
+static void
+lay_out_memory(nir_shader *nir)
+{
+   nir->scratch_size = nir->info.shared_size = nir->constant_data_size = nir->global_mem_size = 0;
+   NIR_PASS(_, nir, nir_remove_dead_variables, MEMORY_MODES, NULL);
+   NIR_PASS(_, nir, nir_lower_vars_to_explicit_types, MEMORY_MODES, glsl_get_cl_type_size_align);
+}
+
+static bool
+find_unresolved(nir_builder *b, nir_instr *instr, void *data)
+{
+   const char **problem = data;
+   if (instr->type == nir_instr_type_deref) {
+      nir_deref_instr *deref = nir_instr_as_deref(instr);
+      if (trefoil_is_opaque(deref->type) && deref->deref_type != nir_deref_type_var)
+         *problem = "an image or sampler is chosen at run time, which OpenCL does not allow";
+      else if (util_bitcount(deref->modes) > 1 && nir_get_ptr_bitsize(b->shader) != 64)
+         *problem = "a generic pointer's address space is known only at run time, which this device does not offer";
+   }
+   return false;
+}
+
+static bool
+check_resolved(nir_shader *nir, const struct clc_logger *logger)
+{
+   const char *problem = NULL;
+   nir_shader_instructions_pass(nir, find_unresolved, nir_metadata_all, &problem);
+   if (problem)
+      clc_error(logger, "%s\n", problem);
+   return !problem;
+}
+
+static bool
+is_inline_sampler(const nir_variable *var)
+{
+   return glsl_type_is_sampler(var->type) && var->data.sampler.is_inline_sampler;
+}
+
+static struct trefoil_binding
+describe_binding(const nir_variable *var)
+{
+   if (is_inline_sampler(var)) {
+      return (struct trefoil_binding){
+         .kind = TREFOIL_BINDING_INLINE_SAMPLER,
+         .addressing_mode = var->data.sampler.addressing_mode,
+         .linear = var->data.sampler.filter_mode == SAMPLER_FILTER_MODE_LINEAR,
+         .normalized = var->data.sampler.normalized_coordinates,
+      };
+   }
+
+   return (struct trefoil_binding){
+      .kind = glsl_type_is_sampler(var->type)           ? TREFOIL_BINDING_SAMPLER
+              : var->data.access & ACCESS_NON_WRITEABLE ? TREFOIL_BINDING_SAMPLER_VIEW
+                                                        : TREFOIL_BINDING_IMAGE,
+      .arg = var->data.location,
+   };
+}
+
+static void
+lower_images(nir_shader *nir, const struct pipe_caps *caps, unsigned num_args, struct trefoil_lowered *out)
+{
+   NIR_PASS(_, nir, trefoil_lower_hidden_inputs);
+   NIR_PASS(_, nir, nir_opt_dce);
+   NIR_PASS(_, nir, nir_dedup_inline_samplers);
+   NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_uniform | nir_var_image, NULL);
+
+   /* nir_lower_cl_images hands out slots in this order, and wants locations to ascend. */
+   out->bindings = ralloc_array(nir, struct trefoil_binding, exec_list_length(&nir->variables));
+   nir_foreach_variable_with_modes(var, nir, nir_var_uniform | nir_var_image) {
+      if (is_inline_sampler(var))
+         var->data.location = num_args + out->num_bindings;
+      out->bindings[out->num_bindings++] = describe_binding(var);
+   }
+
+   NIR_PASS(_, nir, nir_lower_readonly_images_to_tex, true);
+   NIR_PASS(_, nir, nir_lower_cl_images, !caps->nir_images_as_deref, !caps->nir_samplers_as_deref);
+}
+
+/* Members of packed structs need not be aligned, and drivers round such offsets down. */
+static nir_mem_access_size_align
+aligned_access(nir_intrinsic_op op, uint8_t bytes, uint8_t bit_size, uint32_t align_mul, uint32_t align_offset,
+               bool offset_is_const, enum gl_access_qualifier access, const void *data)
+{
+   const unsigned size = MIN2(bit_size / 8, nir_combined_align(align_mul, align_offset));
+   return (nir_mem_access_size_align){
+      .num_components = CLAMP(bytes / size, 1, 4),
+      .bit_size = size * 8,
+      .align = size,
+      .shift = nir_mem_access_shift_method_scalar,
+   };
+}
+
+static void
+lower_memory(nir_shader *nir, unsigned address_bits, bool tags_pointers, struct trefoil_lowered *out)
+{
+   NIR_PASS(_, nir, nir_lower_memcpy);
+   NIR_PASS(_, nir, nir_lower_var_copies);
+   optimize(nir);
+   lay_out_memory(nir);
+
+   out->constant_data_size = nir->constant_data_size;
+   out->constant_data = rzalloc_size(nir, nir->constant_data_size);
+   if (nir->constant_data_size)
+      nir_gather_explicit_io_initializers(nir, out->constant_data, nir->constant_data_size, nir_var_mem_constant);
+
+   if (tags_pointers)
+      NIR_PASS(_, nir, trefoil_lower_generic_pointers);
+   NIR_PASS(_, nir, nir_lower_explicit_io, nir_var_mem_global | nir_var_mem_constant,
+            trefoil_global_format(address_bits));
+   NIR_PASS(_, nir, nir_lower_explicit_io, nir_var_mem_shared | nir_var_function_temp,
+            trefoil_offset_format(address_bits));
+   NIR_PASS(_, nir, nir_remove_dead_variables, MEMORY_MODES, NULL);
+   nir->constant_data_size = 0;
+
+   const nir_lower_mem_access_bit_sizes_options alignment = {
+      .callback = aligned_access,
+      .modes = nir_var_mem_shared | nir_var_function_temp,
+   };
+   NIR_PASS(_, nir, nir_lower_mem_access_bit_sizes, &alignment);
+   NIR_PASS(_, nir, trefoil_make_fenced_memory_coherent);
+   NIR_PASS(_, nir, trefoil_lower_hidden_inputs);
+}
+
+static void
+describe_printf(nir_shader *nir, struct trefoil_lowered *out)
+{
+   out->num_printf_formats = nir->printf_info_count;
+   out->printf_formats = ralloc_array(nir, struct trefoil_printf_format, nir->printf_info_count);
+   for (unsigned i = 0; i < nir->printf_info_count; i++) {
+      const u_printf_info *info = &nir->printf_info[i];
+      out->printf_formats[i] = (struct trefoil_printf_format){
+         .strings = ralloc_memdup(nir, info->strings, info->string_size),
+         .strings_size = info->string_size,
+         .arg_sizes = ralloc_memdup(nir, info->arg_sizes, info->num_args * sizeof(*info->arg_sizes)),
+         .num_args = info->num_args,
+      };
+   }
+}
+
+bool
+trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const struct trefoil_lower_options *options,
+                  struct trefoil_lowered *out, const struct clc_logger *logger)
+{
+   *out = (struct trefoil_lowered){0};
+
+   NIR_PASS(_, nir, trefoil_copy_cast_built_ins);
+   NIR_PASS(_, nir, nir_split_var_copies);
+   NIR_PASS(_, nir, trefoil_lower_args, options);
+   NIR_PASS(_, nir, trefoil_lower_program_globals);
+   if (options->generic_pointers)
+      NIR_PASS(_, nir, trefoil_guard_generic_casts);
+   if (nir->options->lower_ffma64)
+      NIR_PASS(_, nir, trefoil_emulate_fma64);
+   inline_functions(nir);
+   NIR_PASS(_, nir, trefoil_loop_long_copies);
+   lower_system_values(nir, options);
+
+   const nir_lower_printf_options printf_options = {.max_buffer_size = options->printf_buffer_size};
+   NIR_PASS(_, nir, nir_lower_printf, &printf_options);
+   if (!options->exact_fdiv)
+      NIR_PASS(_, nir, nir_scale_fdiv);
+
+   /* Laid out early for nir_opt_memcpy, and again when only the variables that need memory are left. */
+   lay_out_memory(nir);
+   optimize(nir);
+   NIR_PASS(_, nir, nir_remove_dead_variables, MEMORY_MODES, NULL);
+   if (!check_resolved(nir, logger))
+      return false;
+
+   lower_images(nir, &screen->caps, options->num_args, out);
+   lower_memory(nir, screen->compute_caps.address_bits, trefoil_tags_pointers(nir, options), out);
+   NIR_PASS(_, nir, trefoil_fixup_narrowing_to_zero);
+   NIR_PASS(_, nir, nir_lower_convert_alu_types, nir->options->lower_convert_alu_types);
+   optimize(nir);
+
+   out->num_inputs = TREFOIL_FIRST_ARG_INPUT + options->num_args * TREFOIL_INPUTS_PER_ARG;
+   out->inputs = rzalloc_array(nir, struct trefoil_input, out->num_inputs);
+   trefoil_gather_inputs(nir, out->inputs);
+   describe_printf(nir, out);
+   out->shared_size = nir->info.shared_size;
+   out->scratch_size = nir->scratch_size;
+   return trefoil_check_limits(nir, screen, logger);
+}
+
+void *
+trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen, const struct trefoil_finish_options *options,
+                   size_t *size)
+{
+   if (options->serial_lanes)
+      NIR_PASS(_, nir, trefoil_lower_serial_ids, options->serial_lanes);
+   NIR_PASS(_, nir, trefoil_lower_inputs_to_blob, options);
+   if (options->widen_global_access)
+      NIR_PASS(_, nir, trefoil_widen_global_access);
+   NIR_PASS(_, nir, nir_opt_idiv_const, 32);
+   NIR_PASS(_, nir, nir_lower_alu);
+   if (options->lower_double_rounding)
+      NIR_PASS(_, nir, trefoil_lower_double_rounding);
+   NIR_PASS(_, nir, nir_lower_int64);
+   optimize(nir);
+
+   /* A fixed group size is the sign of a launch that is large enough to repay it. */
+   bool unrolled = false;
+   if (options->serial_lanes && !nir->info.workgroup_size_variable)
+      NIR_PASS(unrolled, nir, trefoil_unroll_counted_loops);
+   if (unrolled) {
+      optimize(nir);
+      NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_function_temp, NULL);
+   }
+
+   if (options->hide_double_zeros)
+      NIR_PASS(_, nir, trefoil_hide_double_zeros);
+   if (options->serial_lanes)
+      NIR_PASS(_, nir, trefoil_relax_serial_barriers, options->serial_lanes);
+
+   nir_shader_gather_info(nir, nir_shader_get_entrypoint(nir));
+   if (screen->finalize_nir)
+      screen->finalize_nir(screen, nir, true);
+   if (options->guard_uniform_loads)
+      NIR_PASS(_, nir, trefoil_guard_uniform_loads);
+
+   struct blob blob;
+   void *data = NULL;
+   blob_init(&blob);
+   nir_serialize(&blob, nir, false);
+   if (blob.out_of_memory)
+      blob_finish(&blob);
+   else
+      blob_finish_get_buffer(&blob, &data, size);
+   return data;
+}

@@ -1,0 +1,202 @@
+/* SPIR-V to NIR, and what can be read from the result. */
+
+#include "compiler/clc/nir_clc_helpers.h"
+#include "compiler/spirv/nir_spirv.h"
+#include "compiler/spirv/spirv_info.h"
+#include "passes.h"
+#include "pipe/p_screen.h"
+
+/* What the translator can handle. Which of these a device offers is decided before it gets here. */
+static const struct spirv_capabilities capabilities = {
+   .Addresses = true,
+   .BitInstructions = true,
+   .DotProduct = true,
+   .DotProductInput4x8Bit = true,
+   .DotProductInput4x8BitPacked = true,
+   .ExpectAssumeKHR = true,
+   .Float16 = true,
+   .Float16Buffer = true,
+   .Float64 = true,
+   .GenericPointer = true,
+   .GroupNonUniform = true,
+   .GroupNonUniformArithmetic = true,
+   .GroupNonUniformBallot = true,
+   .GroupNonUniformClustered = true,
+   .GroupNonUniformRotateKHR = true,
+   .GroupNonUniformShuffle = true,
+   .GroupNonUniformShuffleRelative = true,
+   .GroupNonUniformVote = true,
+   .Groups = true,
+   .Image1D = true,
+   .ImageBasic = true,
+   .ImageBuffer = true,
+   .ImageReadWrite = true,
+   .Int16 = true,
+   .Int64 = true,
+   .Int64Atomics = true,
+   .Int8 = true,
+   .Kernel = true,
+   .LiteralSampler = true,
+   .Sampled1D = true,
+   .SampledBuffer = true,
+   .SubgroupDispatch = true,
+   .UniformDecoration = true,
+   .Vector16 = true,
+};
+
+static void
+log_error(void *data, enum nir_spirv_debug_level level, size_t offset, const char *message)
+{
+   const struct clc_logger *logger = data;
+   if (level == NIR_SPIRV_DEBUG_LEVEL_ERROR)
+      clc_error(logger, "%s\n", message);
+}
+
+static struct spirv_to_nir_options
+spirv_options(const struct pipe_screen *screen)
+{
+   const unsigned bits = screen->compute_caps.address_bits;
+   return (struct spirv_to_nir_options){
+      .environment = NIR_SPIRV_OPENCL,
+      .capabilities = &capabilities,
+      .float_controls_execution_mode = FLOAT_CONTROLS_DENORM_PRESERVE_FP16 | FLOAT_CONTROLS_DENORM_PRESERVE_FP64,
+      .printf = true,
+      .global_addr_format = trefoil_global_format(bits),
+      .constant_addr_format = trefoil_global_format(bits),
+      .shared_addr_format = trefoil_offset_format(bits),
+      .temp_addr_format = trefoil_offset_format(bits),
+      .skip_os_break_in_debug_build = true,
+   };
+}
+
+nir_shader *
+trefoil_nir_load_libclc(const struct pipe_screen *screen, struct disk_cache *cache)
+{
+   const struct spirv_to_nir_options options = spirv_options(screen);
+
+   /* Its ffma of doubles has to last until trefoil_emulate_fma64. */
+   nir_shader_compiler_options fused = *screen->nir_options[MESA_SHADER_COMPUTE];
+   fused.lower_ffma64 = false;
+   nir_shader *libclc = nir_load_libclc_shader(screen->compute_caps.address_bits, cache, &options, &fused, true);
+   if (libclc)
+      libclc->options = screen->nir_options[MESA_SHADER_COMPUTE];
+   return libclc;
+}
+
+enum visit { UNVISITED, ON_STACK, VISITED };
+
+/* Inlining needs every callee to have a body, and none to reach itself. */
+static bool
+check_calls(nir_function *function, const struct clc_logger *logger)
+{
+   if (function->pass_flags == VISITED)
+      return true;
+   if (!function->impl || function->pass_flags == ON_STACK) {
+      clc_error(logger, "function %s %s\n", function->name ? function->name : "(unnamed)",
+                function->impl ? "is recursive, which OpenCL does not allow" : "is called but never defined");
+      return false;
+   }
+
+   function->pass_flags = ON_STACK;
+   nir_foreach_block(block, function->impl) {
+      nir_foreach_instr(instr, block) {
+         if (instr->type == nir_instr_type_call && !check_calls(nir_instr_as_call(instr)->callee, logger))
+            return false;
+      }
+   }
+   function->pass_flags = VISITED;
+   return true;
+}
+
+nir_shader *
+trefoil_nir_translate(const struct pipe_screen *screen, const struct clc_binary *spirv, const char *kernel,
+                      bool generic_pointers, const nir_shader *libclc, const struct clc_logger *logger)
+{
+   struct spirv_to_nir_options options = spirv_options(screen);
+   /* Only for its null, which is zero. */
+   if (generic_pointers && screen->compute_caps.address_bits == 64)
+      options.shared_addr_format = options.temp_addr_format = nir_address_format_62bit_generic;
+   options.clc_shader = libclc;
+   options.debug.func = log_error;
+   options.debug.private_data = (void *)logger;
+
+   nir_shader *nir = spirv_to_nir(spirv->data, spirv->size / 4, NULL, 0, MESA_SHADER_KERNEL, kernel, &options,
+                                  screen->nir_options[MESA_SHADER_COMPUTE]);
+   if (!nir)
+      return NULL;
+   nir->info.name = ralloc_strdup(nir, kernel);
+
+   if (libclc)
+      NIR_PASS(_, nir, nir_link_shader_functions, libclc);
+
+   nir_foreach_function(function, nir)
+      function->pass_flags = UNVISITED;
+   if (!check_calls(nir_shader_get_entrypoint(nir)->function, logger)) {
+      ralloc_free(nir);
+      return NULL;
+   }
+   return nir;
+}
+
+static void
+visit_components(const glsl_type *type, unsigned offset, trefoil_component_cb component, void *data)
+{
+   if (glsl_type_is_vector_or_scalar(type)) {
+      const unsigned size = glsl_type_is_boolean(type) ? 4 : glsl_get_bit_size(type) / 8;
+      for (unsigned i = 0; i < glsl_get_vector_elements(type); i++)
+         component(data, offset + i * size, size);
+   } else if (glsl_type_is_array(type)) {
+      for (unsigned i = 0; i < glsl_get_length(type); i++)
+         visit_components(glsl_get_array_element(type), offset + i * glsl_get_explicit_stride(type), component, data);
+   } else {
+      for (unsigned i = 0; i < glsl_get_length(type); i++)
+         visit_components(glsl_get_struct_field(type, i), offset + glsl_get_struct_field_offset(type, i), component,
+                          data);
+   }
+}
+
+static enum trefoil_arg_class
+classify(const glsl_type *type)
+{
+   if (glsl_type_is_sampler(type))
+      return TREFOIL_CLASS_SAMPLER;
+   if (glsl_type_is_struct(type) || glsl_type_is_array(type))
+      return TREFOIL_CLASS_STRUCT;
+   if (!trefoil_is_opaque(type))
+      return glsl_type_is_float_16_32_64(type) ? TREFOIL_CLASS_FLOAT : TREFOIL_CLASS_INTEGER;
+
+   const bool array = glsl_sampler_type_is_array(type);
+   switch (glsl_get_sampler_dim(type)) {
+   case GLSL_SAMPLER_DIM_BUF:
+      return TREFOIL_CLASS_IMAGE_BUFFER;
+   case GLSL_SAMPLER_DIM_1D:
+      return array ? TREFOIL_CLASS_IMAGE_1D_ARRAY : TREFOIL_CLASS_IMAGE_1D;
+   case GLSL_SAMPLER_DIM_3D:
+      return TREFOIL_CLASS_IMAGE_3D;
+   default:
+      return array ? TREFOIL_CLASS_IMAGE_2D_ARRAY : TREFOIL_CLASS_IMAGE_2D;
+   }
+}
+
+bool
+trefoil_nir_describe_arg(nir_shader *nir, uint32_t index, struct trefoil_arg_type *out,
+                         trefoil_component_cb component, void *data)
+{
+   nir_foreach_variable_with_modes(var, nir, nir_var_uniform | nir_var_image) {
+      const bool inline_sampler = glsl_type_is_sampler(var->type) && var->data.sampler.is_inline_sampler;
+      if (inline_sampler || var->data.location != index)
+         continue;
+
+      *out = (struct trefoil_arg_type){.arg_class = classify(var->type)};
+      if (!trefoil_is_opaque(var->type))
+         visit_components(trefoil_explicit_type(var->type, &out->size, &out->align), 0, component, data);
+      return true;
+   }
+   return false;
+}
+
+char *
+trefoil_nir_print(nir_shader *nir)
+{
+   return nir_shader_as_str(nir, NULL);
+}

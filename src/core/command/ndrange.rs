@@ -1,0 +1,386 @@
+//! The shape of a launch: checking it, choosing a group size, and splitting it for the driver.
+
+use crate::base::{bail, ensure, Result};
+use crate::core::DeviceKernel;
+use crate::pipe::{Caps, ComputeStateInfo, DeviceType};
+
+/// The sizes that an application gave, with one entry for each dimension.
+pub(crate) struct RangeRequest<'a> {
+    pub global: &'a [usize],
+    pub local: Option<&'a [usize]>,
+    pub offset: Option<&'a [usize]>,
+}
+
+/// A checked range. Unused axes have one group of one item.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NdRange {
+    pub work_dim: u32,
+    pub offset: [u64; 3],
+    /// Those that are not full count too.
+    pub groups: [u64; 3],
+    /// The size of a full group.
+    pub block: [u32; 3],
+    /// The size of the last group along each axis, or zero if that is full.
+    rest: [u32; 3],
+}
+
+/// The part of a range that one `launch_grid` runs.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Piece {
+    pub first_group: [u64; 3],
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+}
+
+fn padded(sizes: &[usize], rest: u64) -> [u64; 3] {
+    std::array::from_fn(|axis| sizes.get(axis).map_or(rest, |&size| size as u64))
+}
+
+impl NdRange {
+    pub fn resolve(request: &RangeRequest<'_>, code: &DeviceKernel) -> Result<Self> {
+        let (caps, dims) = (&code.device().caps, request.global.len());
+        ensure!(
+            (1..=3).contains(&dims),
+            InvalidWorkDimension,
+            "a range has 1 to 3 dimensions, not {dims}"
+        );
+        for (what, sizes) in [("local size", request.local), ("offset", request.offset)] {
+            let own = sizes.map_or(dims, <[_]>::len);
+            ensure!(
+                own == dims,
+                InvalidWorkDimension,
+                "the global size has {dims} dimensions, but the {what} has {own}"
+            );
+        }
+
+        let (global, offset) = (
+            padded(request.global, 1),
+            padded(request.offset.unwrap_or(&[]), 0),
+        );
+        let bits = caps.abi.address_bits;
+        let largest = u64::MAX >> (64 - bits);
+        for (axis, (&size, &offset)) in global.iter().zip(&offset).enumerate() {
+            ensure!(
+                size <= largest,
+                InvalidGlobalWorkSize,
+                "dimension {axis}: {size} items do not fit {bits} bits"
+            );
+            ensure!(
+                offset <= largest - size,
+                InvalidGlobalOffset,
+                "dimension {axis}: {size} items from {offset} overflow {bits} bits"
+            );
+        }
+
+        let (name, limits) = (&code.signature.name, code.limits()?);
+        let required = code
+            .signature
+            .required_block
+            .map(|block| block.map(u64::from));
+        let block = match (request.local.map(|local| padded(local, 1)), required) {
+            (Some(local), Some(required)) if local != required => {
+                bail!(
+                    InvalidWorkGroupSize,
+                    "kernel {name} requires a local size of {required:?}, got {local:?}"
+                )
+            }
+            (Some(block), _) | (None, Some(block)) => check_block(block, limits, caps)?,
+            (None, None) => choose_block(global, code.allows_non_uniform, limits, caps),
+        };
+        let range = Self::new(dims as u32, offset, global, block);
+        if !range.is_uniform() && !code.allows_non_uniform {
+            let axis = range.rest.iter().take_while(|&&rest| rest == 0).count();
+            let (size, global) = (block[axis], global[axis]);
+            bail!(
+                InvalidWorkGroupSize,
+                "dimension {axis}: a local size of {size} does not divide {global}"
+            );
+        }
+        Ok(range)
+    }
+
+    fn new(work_dim: u32, offset: [u64; 3], global: [u64; 3], block: [u32; 3]) -> Self {
+        let groups = std::array::from_fn(|axis| global[axis].div_ceil(block[axis].into()));
+        let rest = std::array::from_fn(|axis| (global[axis] % u64::from(block[axis])) as u32);
+        Self {
+            work_dim,
+            offset,
+            groups,
+            block,
+            rest,
+        }
+    }
+
+    /// The items along each axis.
+    pub fn global(&self) -> [u64; 3] {
+        std::array::from_fn(|axis| {
+            self.full_groups(axis) * u64::from(self.block[axis]) + u64::from(self.rest[axis])
+        })
+    }
+
+    fn full_groups(&self, axis: usize) -> u64 {
+        self.groups[axis] - u64::from(self.rest[axis] != 0)
+    }
+
+    pub fn is_uniform(&self) -> bool {
+        self.rest == [0; 3]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.groups.contains(&0)
+    }
+
+    pub fn items(&self) -> u64 {
+        self.global().into_iter().fold(1, u64::saturating_mul)
+    }
+
+    /// Whether it has no offset, needs no splitting, and has ids below 2^31.
+    pub fn is_plain(&self, caps: &Caps) -> bool {
+        let small = self.global().iter().all(|&size| size <= 1 << 31);
+        small && self.offset == [0; 3] && self.whole(caps).is_some()
+    }
+
+    /// The range as one piece, which nearly every one can be. It costs no division.
+    pub fn whole(&self, caps: &Caps) -> Option<Piece> {
+        let fits = (0..3).all(|axis| self.groups[axis] <= caps.max_grid_size[axis].into())
+            && self.groups.into_iter().fold(1, u64::saturating_mul) <= caps.max_groups;
+        (fits && self.is_uniform()).then(|| Piece {
+            first_group: [0; 3],
+            grid: self.groups.map(|size| size as u32),
+            block: self.block,
+        })
+    }
+
+    /// The same groups in as unlike an order as a few dozen launches allow.
+    pub fn pieces_backwards(&self, caps: &Caps) -> impl Iterator<Item = Piece> {
+        let max_groups = self
+            .groups
+            .into_iter()
+            .fold(1, u64::saturating_mul)
+            .div_ceil(64)
+            .min(caps.max_groups);
+        self.pieces(&Caps {
+            max_groups,
+            ..caps.clone()
+        })
+        .collect::<Vec<_>>()
+        .into_iter()
+        .rev()
+    }
+
+    /// A driver runs groups of one size at a time, so smaller last groups make up to eight boxes.
+    pub fn pieces<'a>(&'a self, caps: &'a Caps) -> impl Iterator<Item = Piece> + 'a {
+        let corners = if self.is_uniform() { 0..1 } else { 0..8 };
+        corners.flat_map(move |corner| {
+            let (mut first, mut groups, mut block) = ([0; 3], [0; 3], self.block);
+            for axis in 0..3 {
+                groups[axis] = self.full_groups(axis);
+                if corner >> axis & 1 != 0 {
+                    (first[axis], block[axis]) = (groups[axis], self.rest[axis]);
+                    groups[axis] = self.groups[axis] - first[axis];
+                }
+            }
+            split(first, groups, block, caps)
+        })
+    }
+}
+
+fn largest_grid(groups: [u64; 3], caps: &Caps) -> [u64; 3] {
+    let mut budget = caps.max_groups;
+    std::array::from_fn(|axis| {
+        let size = groups[axis]
+            .min(caps.max_grid_size[axis].into())
+            .min(budget)
+            .max(1);
+        budget /= size;
+        size
+    })
+}
+
+/// Cuts a box of groups, which may be empty, into grids that the driver takes.
+fn split(
+    origin: [u64; 3],
+    groups: [u64; 3],
+    block: [u32; 3],
+    caps: &Caps,
+) -> impl Iterator<Item = Piece> {
+    let largest = largest_grid(groups, caps);
+    let next = move |first: &[u64; 3]| {
+        let axis = (0..3).find(|&axis| groups[axis] - first[axis] > largest[axis])?;
+        let mut first = *first;
+        first[..axis].fill(0);
+        first[axis] += largest[axis];
+        Some(first)
+    };
+    std::iter::successors((!groups.contains(&0)).then_some([0; 3]), next).map(move |first| Piece {
+        first_group: std::array::from_fn(|axis| origin[axis] + first[axis]),
+        grid: std::array::from_fn(|axis| largest[axis].min(groups[axis] - first[axis]) as u32),
+        block,
+    })
+}
+
+fn check_block(block: [u64; 3], limits: ComputeStateInfo, caps: &Caps) -> Result<[u32; 3]> {
+    for (axis, (size, limit)) in block.into_iter().zip(caps.max_block_size).enumerate() {
+        ensure!(
+            size <= limit.into(),
+            InvalidWorkItemSize,
+            "dimension {axis}: a local size of {size} is over the limit of {limit}"
+        );
+    }
+    let (items, limit) = (
+        block.into_iter().fold(1, u64::saturating_mul),
+        limits.max_threads,
+    );
+    ensure!(
+        items <= limit.into(),
+        InvalidWorkGroupSize,
+        "a group of {items} items is over the kernel's limit of {limit}"
+    );
+    ensure!(
+        items != 0,
+        InvalidWorkGroupSize,
+        "a local size of {block:?} has no items"
+    );
+    Ok(block.map(|size| size as u32))
+}
+
+/// Groups as large as still leave enough of them to fill the device, and a whole number of SIMD
+/// widths along x where the range allows. With `non_uniform`, a range that has no such divisors gets
+/// them all the same.
+fn choose_block(
+    global: [u64; 3],
+    non_uniform: bool,
+    limits: ComputeStateInfo,
+    caps: &Caps,
+) -> [u32; 3] {
+    let units = u64::from(caps.max_compute_units.max(1));
+    let (largest, wanted_groups) = match caps.device_type {
+        // A group is one call, and nothing is gained by having many at once.
+        DeviceType::Cpu => (1024, 4 * units),
+        // zink reports one compute unit whatever the GPU, so assume a large one.
+        _ => (256, (2 * units).max(256)),
+    };
+    let (simd, items) = (
+        u64::from(limits.preferred_simd_size),
+        global.into_iter().fold(1, u64::saturating_mul),
+    );
+    // A power of two, since each new size may cost the driver a compile.
+    let share = 1 << (items / wanted_groups).max(1).ilog2();
+    let budget = share.min(largest).max(simd).min(limits.max_threads.into());
+
+    let choose = |must_divide: bool| {
+        let mut budget = budget;
+        std::array::from_fn(|axis| {
+            let size = global[axis].max(1);
+            let limit = budget.min(caps.max_block_size[axis].into()).min(size);
+            let divisor = |step: u64| {
+                (1..=limit / step)
+                    .rev()
+                    .map(|n| n * step)
+                    .find(|n| size % n == 0)
+            };
+            let best = || {
+                divisor(if axis == 0 { simd } else { 1 })
+                    .or_else(|| divisor(1))
+                    .unwrap_or(1)
+            };
+            let chosen = if must_divide { best() } else { limit };
+            budget /= chosen;
+            chosen as u32
+        })
+    };
+    let uniform: [u32; 3] = choose(true);
+    if !non_uniform {
+        return uniform;
+    }
+    // Smaller last groups cost more launches and a slower variant, so a fair divisor is better.
+    let (full, items) = (choose(false), |block: [u32; 3]| {
+        block.iter().product::<u32>()
+    });
+    let fills_lanes = u64::from(uniform[0]) % simd == 0 || 2 * uniform[0] > full[0];
+    if fills_lanes && 4 * items(uniform) >= items(full) {
+        uniform
+    } else {
+        full
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const LIMITS: ComputeStateInfo = ComputeStateInfo {
+        max_threads: 128,
+        preferred_simd_size: 32,
+        simd_sizes: 32,
+        private_memory: 0,
+    };
+
+    #[test]
+    fn chosen_groups_are_whole_simd_widths() {
+        assert_eq!(
+            choose_block([1 << 20, 1, 1], false, LIMITS, &Caps::default()),
+            [128, 1, 1]
+        );
+        assert_eq!(
+            choose_block([96 * 1001, 1, 1], false, LIMITS, &Caps::default()),
+            [96, 1, 1]
+        );
+        assert_eq!(
+            choose_block([10007, 1024, 1], false, LIMITS, &Caps::default()),
+            [1, 128, 1]
+        );
+    }
+
+    #[test]
+    fn an_awkward_size_gets_full_groups_where_the_last_may_be_smaller() {
+        assert_eq!(
+            choose_block([1_000_003, 1, 1], true, LIMITS, &Caps::default()),
+            [128, 1, 1]
+        );
+        assert_eq!(
+            choose_block([10007, 1024, 1], true, LIMITS, &Caps::default()),
+            [128, 1, 1]
+        );
+        assert_eq!(
+            choose_block([96 * 1001, 1, 1], true, LIMITS, &Caps::default()),
+            [96, 1, 1]
+        );
+    }
+
+    proptest! {
+        #[test]
+        fn a_chosen_group_is_valid(global in prop::array::uniform3(0..5000u64), non_uniform: bool) {
+            let caps = Caps { max_block_size: [100, 16, 3], ..Caps::default() };
+            let block = choose_block(global, non_uniform, LIMITS, &caps);
+            prop_assert_eq!(check_block(block.map(u64::from), LIMITS, &caps), Ok(block));
+            prop_assert!(non_uniform || NdRange::new(3, [0; 3], global, block).is_uniform());
+        }
+
+        #[test]
+        fn pieces_cover_each_item_once(
+            global in prop::array::uniform3(1..15u64),
+            full in prop::array::uniform3(1..4u32),
+            max_grid_size in prop::array::uniform3(1..6u32),
+            max_groups in 1..40u64,
+        ) {
+            let (caps, range) = (Caps { max_grid_size, max_groups, ..Caps::default() }, NdRange::new(3, [0; 3], global, full));
+            prop_assert_eq!(range.global(), global);
+            let mut runs = vec![0; range.items() as usize];
+            for Piece { first_group, grid, block } in range.pieces(&caps) {
+                prop_assert!(u64::from(grid.iter().product::<u32>()) <= max_groups);
+                prop_assert!((0..3).all(|axis| grid[axis] <= max_grid_size[axis]));
+                let along = |axis: usize| {
+                    let start = first_group[axis] * u64::from(full[axis]);
+                    start..start + u64::from(grid[axis] * block[axis])
+                };
+                for (x, y, z) in along(0).flat_map(|x| along(1).flat_map(move |y| along(2).map(move |z| (x, y, z)))) {
+                    runs[((z * global[1] + y) * global[0] + x) as usize] += 1;
+                }
+            }
+            prop_assert!(runs.iter().all(|&count| count == 1));
+        }
+    }
+}

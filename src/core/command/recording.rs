@@ -1,0 +1,107 @@
+//! The commands of a command buffer.
+//!
+//! They run in the order of their recording, which meets any dependency between them. An enqueue
+//! shares them, and keeps those of its own time if some are replaced later.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::base::{bail, ensure, Result};
+use crate::core::exec::Plan;
+use crate::core::Command;
+
+/// A recorded command. A launch is compiled and packed as it is recorded, and not again.
+pub(crate) struct Step {
+    pub plan: Option<Plan>,
+    pub command: Command,
+}
+
+impl Step {
+    pub fn new(command: Command) -> Result<Self> {
+        let plan = if let Command::Launch(launch) = &command {
+            Some(Plan::of(launch)?)
+        } else {
+            None
+        };
+        Ok(Self { plan, command })
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Recording {
+    commands: Arc<Vec<Arc<Step>>>,
+    /// The launches that still lack an argument.
+    incomplete: BTreeSet<usize>,
+    finalized: bool,
+}
+
+impl Recording {
+    pub fn len(&self) -> usize {
+        self.commands.len()
+    }
+
+    pub fn is_finalized(&self) -> bool {
+        self.finalized
+    }
+
+    pub fn is_executable(&self) -> bool {
+        self.finalized && self.incomplete.is_empty()
+    }
+
+    pub fn check_open(&self) -> Result<()> {
+        ensure!(
+            !self.finalized,
+            InvalidOperation,
+            "the command buffer has been finalized"
+        );
+        Ok(())
+    }
+
+    pub fn check_finalized(&self) -> Result<()> {
+        ensure!(
+            self.finalized,
+            InvalidOperation,
+            "the command buffer has not been finalized"
+        );
+        Ok(())
+    }
+
+    /// Adds a command, or with `None` a place for a launch that lacks an argument. Gives its index.
+    pub fn add(&mut self, step: Option<Step>) -> Result<usize> {
+        self.check_open()?;
+        let index = self.len();
+        self.incomplete.extend(step.is_none().then_some(index));
+        Arc::make_mut(&mut self.commands).push(Arc::new(step.unwrap_or(Step {
+            plan: None,
+            command: Command::Marker,
+        })));
+        Ok(index)
+    }
+
+    pub fn finalize(&mut self) -> Result<()> {
+        self.check_open()?;
+        self.finalized = true;
+        Ok(())
+    }
+
+    /// Gives the command that was there.
+    pub fn replace(&mut self, index: usize, step: Step) -> Arc<Step> {
+        self.incomplete.remove(&index);
+        std::mem::replace(
+            &mut Arc::make_mut(&mut self.commands)[index],
+            Arc::new(step),
+        )
+    }
+
+    /// One command that runs them all.
+    pub fn command(&self) -> Result<Command> {
+        self.check_finalized()?;
+        if let Some(index) = self.incomplete.first() {
+            bail!(
+                InvalidOperation,
+                "command {index} of the command buffer has an argument that is not set"
+            );
+        }
+        Ok(Command::Recorded(self.commands.clone()))
+    }
+}

@@ -1,0 +1,207 @@
+//! A screen that OpenCL can use, with the settings applied to its caps.
+
+pub(super) mod extensions;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use crate::base::sync::Lock;
+use crate::base::{ensure, Result};
+use crate::pipe::*;
+use crate::settings::Settings;
+
+pub(crate) struct Device {
+    pub screen: Arc<dyn PipeScreen>,
+    pub caps: Caps,
+    pub settings: Settings,
+    /// For work that belongs to no queue: first contents, moves between devices, and kernel limits.
+    helper: Mutex<Option<Box<dyn PipeContext>>>,
+    lost: AtomicBool,
+}
+
+impl Device {
+    /// The alignment of every buffer and sub-buffer, in bytes.
+    pub const BASE_ALIGN: usize = HostMemory::ALIGN;
+
+    pub fn new(screen: Arc<dyn PipeScreen>, settings: &Settings) -> Result<Arc<Self>> {
+        let screen = layers::stack(screen, settings);
+        let mut caps = screen.caps().clone();
+        ensure!(
+            caps.missing.is_empty(),
+            DeviceNotAvailable,
+            "{} lacks {}",
+            caps.driver,
+            caps.missing.join(", ")
+        );
+
+        if settings.swap {
+            caps.abi.byte_order = caps.abi.byte_order.other();
+        }
+        if settings.widen32 {
+            caps.abi.narrowest_load = 4;
+        }
+        caps.device_type = settings.device_type.unwrap_or(caps.device_type);
+        caps.max_grid_size = caps
+            .max_grid_size
+            .map(|size| size.min(settings.max_work_groups.unwrap_or(size)));
+        caps.max_mem_alloc_size = caps.max_mem_alloc_size.min(u32::MAX.into());
+        if !settings.intel {
+            caps.features -= Features::INTEL_SUBGROUPS;
+        }
+        caps.features -= unusable_image_features(&*screen);
+        Ok(Arc::new(Self {
+            screen,
+            caps,
+            settings: settings.clone(),
+            helper: Mutex::new(None),
+            lost: false.into(),
+        }))
+    }
+
+    pub fn has(&self, features: Features) -> bool {
+        self.caps.features.contains(features)
+    }
+
+    /// The version that is reported, as major and minor.
+    pub fn cl_version(&self) -> (u32, u32) {
+        self.settings.cl_version.unwrap_or((3, 0))
+    }
+
+    /// Whether it falls short of the full profile's minimums.
+    pub fn is_embedded(&self) -> bool {
+        let caps = &self.caps;
+        let limits = [
+            (caps.max_texture_samplers, 16),
+            (caps.max_sampler_views, 128),
+            (caps.max_shader_images, 64),
+            (caps.max_texture_2d_size, 16384),
+            (caps.max_texture_3d_size, 2048),
+            (caps.max_texture_array_layers, 2048),
+            (caps.max_texel_buffer_elements, 65536),
+        ];
+        !self.has(Features::INT64)
+            || self.has(Features::IMAGES) && limits.iter().any(|(own, least)| own < least)
+    }
+
+    /// The bytes of arguments that a kernel can count on, with room left for widening and hidden ones.
+    pub fn max_parameter_size(&self) -> usize {
+        (self.caps.max_const_buffer0_size as usize / 2 / self.caps.abi.narrowest_load).min(4096)
+    }
+
+    pub fn has_images_from_buffers(&self) -> bool {
+        self.has(Features::IMAGES) && self.caps.linear_image_pitch_alignment != 0
+    }
+
+    /// The one size that `cl_intel_required_subgroup_size` lets a kernel ask for, if it is offered.
+    pub fn requirable_subgroup_size(&self) -> Option<u32> {
+        Some(self.caps.subgroup_sizes)
+            .filter(|size| self.has(Features::INTEL_SUBGROUPS) && size.is_power_of_two())
+    }
+
+    /// Whether a buffer can simply be host memory, which transfers and maps then reach directly.
+    pub fn shares_host_memory(&self) -> bool {
+        self.caps.system_svm && self.caps.synchronous
+    }
+
+    /// How an image must be bound for kernels to have this access.
+    pub fn image_bind(access: Access) -> Bind {
+        match access {
+            Access::Read => Bind::SAMPLER_VIEW,
+            Access::Write => Bind::SHADER_IMAGE,
+            Access::ReadWrite => Bind::SAMPLER_VIEW | Bind::SHADER_IMAGE,
+        }
+    }
+
+    pub fn supports_format(&self, format: Format, target: Target, access: Access) -> bool {
+        let allowed = match format.order {
+            ChannelOrder::Depth => {
+                self.has(Features::DEPTH_IMAGES)
+                    && matches!(target, Target::Texture2d | Target::Texture2dArray)
+            }
+            // Writing is an extension of its own, and OpenCL has no sRGB buffer images.
+            order if order.is_srgb() => !access.writes() && target != Target::Buffer,
+            _ => true,
+        };
+        allowed
+            && self.has(Features::IMAGES)
+            && self
+                .screen
+                .is_format_supported(format, target, Self::image_bind(access))
+    }
+
+    /// The device's clock in nanoseconds, or the host's if it has none.
+    pub fn now(&self) -> u64 {
+        static START: std::sync::LazyLock<std::time::Instant> =
+            std::sync::LazyLock::new(std::time::Instant::now);
+        if self.caps.timer_resolution != 0 {
+            self.screen.get_timestamp()
+        } else {
+            START.elapsed().as_nanos() as u64
+        }
+    }
+
+    pub fn with_helper<T>(
+        &self,
+        work: impl FnOnce(&mut dyn PipeContext) -> PipeResult<T>,
+    ) -> Result<T> {
+        crate::base::stack::with_room(|| {
+            let mut helper = self.helper.locked();
+            let pipe = match &mut *helper {
+                Some(pipe) => pipe,
+                none => none.insert(self.screen.context_create(Priority::Medium)?),
+            };
+            self.watch(work(&mut **pipe))
+        })
+    }
+
+    /// Writes to a resource through the helper, and waits until every context can see the result.
+    pub fn upload(&self, write: impl FnOnce(&mut dyn PipeContext) -> PipeResult<()>) -> Result<()> {
+        self.with_helper(|pipe| {
+            write(pipe)?;
+            if !self.caps.synchronous {
+                self.screen.fence_finish(&pipe.flush()?, None);
+            }
+            pipe.get_device_reset_status()
+        })
+    }
+
+    /// Passes a driver's result on, remembering a lost device.
+    pub fn watch<T>(&self, result: PipeResult<T>) -> Result<T> {
+        if matches!(result, Err(PipeError::DeviceLost)) {
+            self.lost.store(true, Ordering::Relaxed);
+        }
+        Ok(result?)
+    }
+
+    pub fn check_alive(&self) -> Result<()> {
+        if self.lost.load(Ordering::Relaxed) {
+            Err(PipeError::DeviceLost.into())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// The image features whose basic format the driver lacks.
+fn unusable_image_features(screen: &dyn PipeScreen) -> Features {
+    let rgba8 = Format::new(ChannelOrder::Rgba, ChannelType::Unorm8);
+    let has = |format, target| {
+        screen.is_format_supported(format, target, Device::image_bind(Access::ReadWrite))
+    };
+    let dependents =
+        Features::READ_WRITE_IMAGES | Features::IMAGE_3D_WRITES | Features::DEPTH_IMAGES;
+    if !screen.caps().features.contains(Features::IMAGES) || !has(rgba8, Target::Texture2d) {
+        return Features::IMAGES | dependents;
+    }
+    let mut unusable = Features::empty();
+    unusable.set(Features::IMAGE_3D_WRITES, !has(rgba8, Target::Texture3d));
+    let depth = [ChannelType::Unorm16, ChannelType::Float]
+        .map(|kind| Format::new(ChannelOrder::Depth, kind));
+    unusable.set(
+        Features::DEPTH_IMAGES,
+        !depth
+            .into_iter()
+            .all(|format| has(format, Target::Texture2d)),
+    );
+    unusable
+}

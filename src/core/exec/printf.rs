@@ -1,0 +1,359 @@
+//! The records that kernels leave in the printf buffer, as text.
+
+use crate::pipe::PrintfFormat;
+
+/// Where the first record goes. The word before it is the offset of the next.
+pub(crate) const FIRST_RECORD: u32 = 4;
+
+/// Formats every record, and zeroes them, since a zero is what ends the records of a full buffer.
+pub(crate) fn drain(buffer: &mut [u8], formats: &[PrintfFormat]) -> Vec<u8> {
+    let end = (unsigned(&buffer[..4]) as usize).clamp(FIRST_RECORD as usize, buffer.len());
+    let (mut text, mut at) = (Vec::new(), FIRST_RECORD as usize);
+    while let Some(format) = buffer[..end]
+        .get(at..at + 4)
+        .and_then(|id| formats.get((unsigned(id) as usize).checked_sub(1)?))
+    {
+        let mut offset = at + 4;
+        let mut args = format.arg_sizes.iter().map_while(|&size| {
+            let start = offset.next_multiple_of(4);
+            offset = start + size;
+            buffer.get(start..offset)
+        });
+        expand(&format.strings, &mut args, &mut text);
+        at += 4 + format.arg_sizes.iter().sum::<usize>().next_multiple_of(4);
+    }
+    buffer[..end].fill(0);
+    text
+}
+
+fn unsigned(bytes: &[u8]) -> u64 {
+    let mut word = [0; 8];
+    let len = bytes.len().min(8);
+    word[if cfg!(target_endian = "little") {
+        0..len
+    } else {
+        8 - len..8
+    }]
+    .copy_from_slice(&bytes[..len]);
+    u64::from_ne_bytes(word)
+}
+
+fn c_string(strings: &[u8], offset: usize) -> &[u8] {
+    strings
+        .get(offset..)
+        .and_then(|rest| rest.split(|&byte| byte == 0).next())
+        .unwrap_or_default()
+}
+
+fn expand<'a>(strings: &[u8], args: &mut impl Iterator<Item = &'a [u8]>, text: &mut Vec<u8>) {
+    let mut rest = c_string(strings, 0);
+    while let Some(percent) = rest.iter().position(|&byte| byte == b'%') {
+        text.extend(&rest[..percent]);
+        rest = &rest[percent + 1..];
+        if let [b'%', after @ ..] = rest {
+            text.push(b'%');
+            rest = after;
+        } else if let Some((spec, arg)) =
+            Spec::parse(&mut rest).and_then(|spec| Some((spec, args.next()?)))
+        {
+            let size = (arg.len() / spec.lanes.next_power_of_two()).max(1);
+            for (lane, value) in arg.chunks(size).take(spec.lanes).enumerate() {
+                text.extend(&b","[..lane.min(1)]);
+                spec.write(value, strings, text);
+            }
+        }
+    }
+    text.extend(rest);
+}
+
+/// One conversion: `%[flags][width][.precision][vN][length]conversion`.
+struct Spec<'a> {
+    flags: &'a [u8],
+    width: usize,
+    precision: Option<usize>,
+    lanes: usize,
+    /// The bits of an integer that count.
+    bits: u32,
+    conversion: u8,
+}
+
+impl<'a> Spec<'a> {
+    /// Widths and precisions are cut to this, so that a format cannot ask for gigabytes.
+    const MAX_FIELD: usize = 4096;
+
+    fn parse(rest: &mut &'a [u8]) -> Option<Self> {
+        let mut take = |allowed: &[u8]| {
+            let (taken, after) = rest.split_at(
+                rest.iter()
+                    .take_while(|byte| allowed.contains(byte))
+                    .count(),
+            );
+            *rest = after;
+            taken
+        };
+        const DIGITS: &[u8] = b"0123456789";
+        let number = |digits: &[u8]| {
+            digits.iter().fold(0, |n, digit| {
+                (n * 10 + usize::from(digit - b'0')).min(Self::MAX_FIELD)
+            })
+        };
+        let flags = take(b"-+ #0");
+        let width = number(take(DIGITS));
+        let precision = (!take(b".").is_empty()).then(|| number(take(DIGITS)));
+        let lanes = if take(b"v").is_empty() {
+            1
+        } else {
+            number(take(DIGITS)).max(1)
+        };
+        let bits = match take(b"hl") {
+            b"hh" => 8,
+            b"h" => 16,
+            _ => 64,
+        };
+        let (&conversion, after) = rest.split_first()?;
+        *rest = after;
+        Some(Self {
+            flags,
+            width,
+            precision,
+            lanes,
+            bits,
+            conversion,
+        })
+    }
+
+    fn has(&self, flag: u8) -> bool {
+        self.flags.contains(&flag)
+    }
+
+    fn sign(&self, negative: bool) -> &'static str {
+        match negative {
+            true => "-",
+            false if self.has(b'+') => "+",
+            false if self.has(b' ') => " ",
+            false => "",
+        }
+    }
+
+    fn write(&self, value: &[u8], strings: &[u8], text: &mut Vec<u8>) {
+        let raw = unsigned(value);
+        let (prefix, mut body, zeros_allowed) = match self.conversion.to_ascii_lowercase() {
+            b's' => {
+                let string = c_string(strings, raw as usize);
+                return self.pad(
+                    "",
+                    &string[..string.len().min(self.precision.unwrap_or(usize::MAX))],
+                    false,
+                    text,
+                );
+            }
+            b'c' => return self.pad("", &[raw as u8], false, text),
+            b'p' => (String::new(), format!("{raw:#x}"), false),
+            b'a' | b'e' | b'f' | b'g' => self.float(match value.len() {
+                2 => half::f16::from_bits(raw as u16).into(),
+                4 => f32::from_bits(raw as u32).into(),
+                _ => f64::from_bits(raw),
+            }),
+            _ => self.integer(raw, self.bits.min(value.len() as u32 * 8)),
+        };
+        let prefix = if self.conversion.is_ascii_uppercase() {
+            body.make_ascii_uppercase();
+            prefix.to_ascii_uppercase()
+        } else {
+            prefix
+        };
+        self.pad(&prefix, body.as_bytes(), zeros_allowed, text);
+    }
+
+    fn pad(&self, prefix: &str, body: &[u8], zeros_allowed: bool, text: &mut Vec<u8>) {
+        let gap = self.width.saturating_sub(prefix.len() + body.len());
+        let [before, zeros, after] = match () {
+            () if self.has(b'-') => [0, 0, gap],
+            () if self.has(b'0') && zeros_allowed => [0, gap, 0],
+            () => [gap, 0, 0],
+        };
+        text.extend(
+            [
+                &b" ".repeat(before),
+                prefix.as_bytes(),
+                &b"0".repeat(zeros),
+                body,
+                &b" ".repeat(after),
+            ]
+            .concat(),
+        );
+    }
+
+    /// The prefix, the digits, and whether zeros may pad between them.
+    fn integer(&self, raw: u64, bits: u32) -> (String, String, bool) {
+        let (value, signed) = (
+            raw << (64 - bits) >> (64 - bits),
+            (raw << (64 - bits)) as i64 >> (64 - bits),
+        );
+        let (prefix, mut digits) = match self.conversion {
+            b'd' | b'i' => (self.sign(signed < 0), signed.unsigned_abs().to_string()),
+            b'o' => ("", format!("{value:o}")),
+            b'x' | b'X' => (
+                if self.has(b'#') && value != 0 {
+                    "0x"
+                } else {
+                    ""
+                },
+                format!("{value:x}"),
+            ),
+            _ => ("", value.to_string()),
+        };
+        if let Some(precision) = self.precision {
+            digits = format!("{:0>precision$}", digits.trim_start_matches('0'));
+        }
+        if self.conversion == b'o' && self.has(b'#') && !digits.starts_with('0') {
+            digits.insert(0, '0');
+        }
+        (prefix.into(), digits, self.precision.is_none())
+    }
+
+    fn float(&self, value: f64) -> (String, String, bool) {
+        let sign = self.sign(value.is_sign_negative() && !value.is_nan());
+        if !value.is_finite() {
+            return (
+                sign.into(),
+                if value.is_nan() { "nan" } else { "inf" }.into(),
+                false,
+            );
+        }
+        let (value, precision) = (value.abs(), self.precision.unwrap_or(6));
+        let scientific = |precision: usize| {
+            let text = format!("{value:.precision$e}");
+            let (digits, exponent) = text.split_once('e').expect("the format has an exponent");
+            (
+                digits.to_string(),
+                exponent.parse::<i32>().expect("an exponent is a number"),
+            )
+        };
+        let suffix = |exponent: i32| format!("e{exponent:+03}");
+
+        let (mut digits, exponent) = match self.conversion.to_ascii_lowercase() {
+            b'a' => return (format!("{sign}0x"), self.hexadecimal(value), true),
+            b'f' => (format!("{value:.precision$}"), String::new()),
+            b'e' => (scientific(precision).0, suffix(scientific(precision).1)),
+            _ => {
+                let significant = precision.max(1) as i32;
+                let (mut digits, exponent) = match scientific(significant as usize - 1) {
+                    (_, power) if (-4..significant).contains(&power) => (
+                        format!("{value:.*}", (significant - 1 - power) as usize),
+                        String::new(),
+                    ),
+                    (digits, power) => (digits, suffix(power)),
+                };
+                if !self.has(b'#') && digits.contains('.') {
+                    digits.truncate(digits.trim_end_matches('0').trim_end_matches('.').len());
+                }
+                (digits, exponent)
+            }
+        };
+        if self.has(b'#') && !digits.contains('.') {
+            digits.push('.');
+        }
+        (sign.into(), digits + &exponent, true)
+    }
+
+    fn hexadecimal(&self, value: f64) -> String {
+        const NIBBLES: usize = 13;
+        let (biased, fraction) = (
+            (value.to_bits() >> 52) as i32,
+            value.to_bits() & ((1 << 52) - 1),
+        );
+        let exponent = if value == 0.0 {
+            0
+        } else {
+            biased.max(1) - 1023
+        };
+        let mut mantissa = u64::from(biased != 0) << 52 | fraction;
+        if let Some(dropped) = self
+            .precision
+            .filter(|&precision| precision < NIBBLES)
+            .map(|precision| 4 * (NIBBLES - precision))
+        {
+            mantissa = (mantissa + (1 << (dropped - 1)) - 1 + (mantissa >> dropped & 1)) >> dropped
+                << dropped;
+        }
+        let digits = format!("{:013x}", mantissa & ((1 << 52) - 1));
+        let digits = format!(
+            "{:0<1$}",
+            digits.trim_end_matches('0'),
+            self.precision.unwrap_or(0)
+        );
+        let point = if digits.is_empty() && !self.has(b'#') {
+            ""
+        } else {
+            "."
+        };
+        format!("{}{point}{digits}p{exponent:+}", mantissa >> 52)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn printed(format: &str, args: &[&[u8]]) -> String {
+        let mut text = Vec::new();
+        expand(
+            format!("{format}\0hello\0").as_bytes(),
+            &mut args.iter().copied(),
+            &mut text,
+        );
+        String::from_utf8(text).unwrap()
+    }
+
+    #[test]
+    fn integers_are_as_in_c() {
+        let n = (-42i32).to_ne_bytes();
+        assert_eq!(
+            printed("%d|%6d|%-6d|%06d|%.4d|%hhu|%#X|%%", &[&n[..]; 7]),
+            "-42|   -42|-42   |-00042|-0042|214|0XFFFFFFD6|%"
+        );
+        assert_eq!(
+            printed("%v3hd", &[bytemuck::bytes_of(&[1i16, -2, 3, 9])]),
+            "1,-2,3"
+        );
+    }
+
+    #[test]
+    fn floats_are_as_in_c() {
+        let x = 1234.5f32.to_ne_bytes();
+        assert_eq!(
+            printed("%f|%+.0f|%.2E|%g|%.2g|%a|%.1a", &[&x[..]; 7]),
+            "1234.500000|+1234|1.23E+03|1234.5|1.2e+03|0x1.34ap+10|0x1.3p+10"
+        );
+        assert_eq!(
+            printed(
+                "%05f|%g",
+                &[&f32::INFINITY.to_ne_bytes(), &0.0001f64.to_ne_bytes()]
+            ),
+            "  inf|0.0001"
+        );
+    }
+
+    #[test]
+    fn strings_are_offsets_and_missing_arguments_print_nothing() {
+        assert_eq!(printed("%.4s%d", &[&7u64.to_ne_bytes()]), "hell");
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::seeded::seeded())]
+
+        #[test]
+        fn any_format_over_any_records_ends_and_leaves_them_zero(
+            format in r"(%[-+ #0]{0,2}[0-9]{0,5}(\.[0-9]{0,5})?(v[0-9]{0,2})?[hl]{0,2}[a-zAEFGX%]?|.){0,4}",
+            arg_sizes in prop::collection::vec(prop_oneof![0..10usize, Just(16), Just(128)], 0..4),
+            words in prop::collection::vec(prop_oneof![0..3u32, any::<u32>()], 0..40),
+        ) {
+            let mut buffer = bytemuck::cast_slice(&[&[u32::MAX, 1], &words[..]].concat()).to_vec();
+            drain(&mut buffer, &[PrintfFormat { strings: format.into(), arg_sizes }]);
+            prop_assert!(buffer.iter().all(|&byte| byte == 0));
+        }
+    }
+}

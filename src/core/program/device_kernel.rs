@@ -1,0 +1,254 @@
+//! One kernel on one device: its variants, each compiled when it is first needed.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use crate::base::sync::Lock;
+use crate::base::{bail, ensure, Result};
+use crate::core::command::ndrange::NdRange;
+use crate::core::{Context, DeferredDestroy, Device, Memory};
+use crate::pipe::*;
+
+/// A launch of fewer items than this would not repay compiling for its group size.
+const SPECIALIZE_FROM_ITEMS: u64 = 4096;
+/// An application that keeps changing the group size gets the generic variant after this many.
+const MAX_SPECIALIZED: usize = 4;
+
+/// A compiled variant.
+pub(crate) struct Compiled {
+    /// Never reused, so that queues can cache compute states by it.
+    pub id: u64,
+    pub shader: Arc<Shader>,
+    pub constant_data: Option<Arc<Memory>>,
+}
+
+#[repr(align(64))] // See `Padded`.
+pub(crate) struct DeviceKernel {
+    pub context: Arc<Context>,
+    pub device_index: usize,
+    pub signature: Arc<Signature>,
+    /// The program's global variables.
+    pub globals: Option<Arc<Memory>>,
+    pub spirv: Spirv,
+    /// The text and the options that the program was built from, if it was.
+    pub source: OnceLock<(Arc<[u8]>, String)>,
+    /// Whether the device and the program both allow a range's last groups to be smaller.
+    pub allows_non_uniform: bool,
+    generic: OnceLock<Compiled>,
+    non_uniform: OnceLock<Compiled>,
+    limits: OnceLock<ComputeStateInfo>,
+    specialized: [OnceLock<([u32; 3], Compiled)>; MAX_SPECIALIZED],
+    /// Held while compiling, so that two threads do not compile the same variant.
+    compiling: Mutex<()>,
+}
+
+impl DeviceKernel {
+    pub fn new(
+        context: &Arc<Context>,
+        device_index: usize,
+        spirv: &Spirv,
+        signature: Arc<Signature>,
+        globals: Option<Arc<Memory>>,
+    ) -> Arc<Self> {
+        let (context, spirv) = (context.clone(), spirv.clone());
+        let allows_non_uniform = context.devices[device_index].has(Features::NON_UNIFORM_GROUPS)
+            && spirv.allows_non_uniform_groups();
+        let (source, generic, non_uniform, limits, specialized, compiling) = Default::default();
+        Arc::new(Self {
+            context,
+            device_index,
+            signature,
+            globals,
+            spirv,
+            source,
+            allows_non_uniform,
+            generic,
+            non_uniform,
+            limits,
+            specialized,
+            compiling,
+        })
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.context.devices[self.device_index]
+    }
+
+    /// The variant that serves any launch of full groups.
+    pub fn generic(&self) -> Result<&Compiled> {
+        self.fill(&self.generic, || self.compile(None, false))
+    }
+
+    /// Only for a kernel that has been launched, and so has its generic variant.
+    pub fn prints(&self) -> bool {
+        self.generic
+            .get()
+            .is_some_and(|generic| !generic.shader.printf_formats.is_empty())
+    }
+
+    /// The best variant for a launch.
+    pub fn variant_for(&self, range: &NdRange) -> Result<&Compiled> {
+        if !range.is_uniform() {
+            return self.fill(&self.non_uniform, || self.compile(None, true));
+        }
+        let device = self.device();
+        let worthwhile = range.items() >= SPECIALIZE_FROM_ITEMS && !device.settings.no_variants;
+        if worthwhile && range.is_plain(&device.caps) {
+            for cell in &self.specialized {
+                let (block, compiled) = self.fill(cell, || {
+                    Ok((range.block, self.compile(Some(range.block), false)?))
+                })?;
+                if *block == range.block {
+                    return Ok(compiled);
+                }
+            }
+        }
+        self.generic()
+    }
+
+    pub fn limits(&self) -> Result<ComputeStateInfo> {
+        self.limits_from(|_| None)
+    }
+
+    /// A context takes long to create, so `ask` is given the chance to answer on one that exists.
+    pub fn limits_from(
+        &self,
+        ask: impl FnOnce(&Compiled) -> Option<Result<ComputeStateInfo>>,
+    ) -> Result<ComputeStateInfo> {
+        let (generic, caps) = (self.generic()?, &self.device().caps);
+        let limits = self.fill(&self.limits, || {
+            let on_helper =
+                || self.with_state(generic, |pipe, state| pipe.get_compute_state_info(state));
+            let info = ask(generic).unwrap_or_else(on_helper)?;
+            let max_threads = info.max_threads.clamp(1, caps.max_threads_per_block);
+            Ok(ComputeStateInfo {
+                max_threads,
+                preferred_simd_size: info.preferred_simd_size.max(1),
+                ..info
+            })
+        });
+        limits.copied()
+    }
+
+    /// The size of a sub-group, in groups of this shape.
+    pub fn subgroup_size(&self, block: [u32; 3]) -> Result<u32> {
+        match self.limits()?.simd_sizes {
+            sizes if sizes.is_power_of_two() => Ok(sizes),
+            _ => self.with_state(self.generic()?, |pipe, state| {
+                pipe.get_compute_state_subgroup_size(state, block).max(1)
+            }),
+        }
+    }
+
+    fn with_state<T>(
+        &self,
+        compiled: &Compiled,
+        ask: impl FnOnce(&mut dyn PipeContext, &ComputeState) -> T,
+    ) -> Result<T> {
+        self.device().with_helper(|pipe| {
+            let state = pipe.create_compute_state(&compiled.shader, compiled.shader.shared_size)?;
+            let answer = ask(pipe, &state);
+            pipe.delete_compute_state(state);
+            Ok(answer)
+        })
+    }
+
+    /// A failure is not remembered, since it may be for want of memory.
+    fn fill<'a, T>(
+        &self,
+        cell: &'a OnceLock<T>,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<&'a T> {
+        if let Some(value) = cell.get() {
+            return Ok(value);
+        }
+        let _compiling = self.compiling.locked();
+        match cell.get() {
+            Some(value) => Ok(value),
+            None => make().map(|value| cell.get_or_init(|| value)),
+        }
+    }
+
+    fn compile(&self, block: Option<[u32; 3]>, non_uniform: bool) -> Result<Compiled> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let (device, name) = (self.device(), &self.signature.name);
+        let (caps, compiler) = (&device.caps, device.screen.compiler());
+        let shader = match compiler.lower(
+            &self.spirv,
+            &self.signature,
+            &Variant {
+                abi: caps.abi,
+                block,
+                non_uniform,
+            },
+        ) {
+            Ok(shader) => shader,
+            Err(log) => bail!(
+                OutOfResources,
+                "kernel {name} did not compile: {}",
+                log.trim_end()
+            ),
+        };
+        if device.settings.dump_code {
+            eprintln!("{}", compiler.disassemble(&shader));
+        }
+
+        let Layout {
+            usage,
+            constants,
+            size,
+            ..
+        } = &shader.layout;
+        for (what, used, limit) in [
+            ("bytes of arguments", *size, caps.max_const_buffer0_size),
+            (
+                "constant buffers",
+                constants.len(),
+                caps.max_const_buffers.saturating_sub(1),
+            ),
+            (
+                "read-only images",
+                usage.sampler_views.len(),
+                caps.max_sampler_views,
+            ),
+            (
+                "writable images",
+                usage.images.len(),
+                caps.max_shader_images,
+            ),
+            ("samplers", usage.samplers.len(), caps.max_texture_samplers),
+        ] {
+            ensure!(
+                used <= limit as usize,
+                OutOfResources,
+                "kernel {name} uses {used} {what}, and the device has {limit}"
+            );
+        }
+        let constant_data = Memory::internal(&self.context, &shader.constant_data, Access::Read)?;
+        Ok(Compiled {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            shader: Arc::new(shader),
+            constant_data,
+        })
+    }
+}
+
+impl Drop for DeviceKernel {
+    fn drop(&mut self) {
+        let specialized = self
+            .specialized
+            .iter()
+            .filter_map(OnceLock::get)
+            .map(|(_, compiled)| compiled);
+        for compiled in self
+            .generic
+            .get()
+            .into_iter()
+            .chain(self.non_uniform.get())
+            .chain(specialized)
+        {
+            self.context
+                .discard(self.device_index, DeferredDestroy::Shader(compiled.id));
+        }
+    }
+}

@@ -1,0 +1,294 @@
+//! A kernel object: a kernel's code on each device, and the arguments that are set so far.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use crate::base::sync::Lock;
+use crate::base::{bail, ensure, Error, ErrorKind, Result};
+use crate::core::command::arguments::{Arguments, Stored};
+use crate::core::command::ndrange::NdRange;
+use crate::core::command::Launch;
+use crate::core::{Command, Device, DeviceKernel, Memory, Program, Queue, RangeRequest, Value};
+use crate::pipe::{Arg, ArgKind, Signature};
+
+pub(crate) struct Kernel {
+    pub program: Arc<Program>,
+    pub signature: Arc<Signature>,
+    /// Its code on each device that the program is built for. Holding it forbids a rebuild.
+    codes: Arc<[Arc<DeviceKernel>]>,
+    _attached: Arc<()>,
+    /// Where each argument's bytes start.
+    offsets: Arc<[usize]>,
+    arguments: Mutex<Arguments<Weak<Memory>>>,
+}
+
+impl Clone for Kernel {
+    fn clone(&self) -> Self {
+        Self {
+            program: self.program.clone(),
+            signature: self.signature.clone(),
+            codes: self.codes.clone(),
+            _attached: self._attached.clone(),
+            offsets: self.offsets.clone(),
+            arguments: Mutex::new(self.arguments.locked().clone()),
+        }
+    }
+}
+
+impl Kernel {
+    /// `codes` is not empty, and they all take the same arguments.
+    pub fn new(program: &Arc<Program>, codes: Vec<Arc<DeviceKernel>>, attached: Arc<()>) -> Self {
+        let signature = codes[0].signature.clone();
+        let mut end = 0;
+        let size = |arg: &Arg| {
+            if let ArgKind::Value(value) = &arg.kind {
+                value.size
+            } else {
+                0
+            }
+        };
+        let offsets = signature
+            .args
+            .iter()
+            .map(|arg| (end, end += size(arg)).0)
+            .collect();
+        let arguments = Arguments {
+            values: vec![Stored::Unset; signature.args.len()],
+            bytes: vec![0; end],
+            indirect: Vec::new(),
+        };
+        Self {
+            program: program.clone(),
+            signature,
+            codes: codes.into(),
+            _attached: attached,
+            offsets,
+            arguments: arguments.into(),
+        }
+    }
+
+    pub fn arg(&self, index: usize) -> Result<&Arg> {
+        let Signature { name, args, .. } = &*self.signature;
+        match args.get(index) {
+            Some(arg) => Ok(arg),
+            None => bail!(
+                InvalidArgIndex,
+                "kernel {name} has {} arguments, so none has index {index}",
+                args.len()
+            ),
+        }
+    }
+
+    /// An error that names an argument and goes on with `problem`.
+    #[cold]
+    pub fn arg_error(
+        &self,
+        kind: ErrorKind,
+        index: usize,
+        problem: impl std::fmt::Display,
+    ) -> Error {
+        let Signature { name, args, .. } = &*self.signature;
+        Error::new(
+            kind,
+            format!(
+                "argument {index} ({}) of kernel {name} {problem}",
+                args[index]
+            ),
+        )
+    }
+
+    pub fn check_arg_size(&self, index: usize, wanted: usize, given: usize) -> Result<()> {
+        match wanted == given {
+            true => Ok(()),
+            false => Err(self.arg_error(
+                ErrorKind::InvalidArgSize,
+                index,
+                format!("takes {wanted} bytes, got {given}"),
+            )),
+        }
+    }
+
+    pub fn set_arg(&self, index: usize, value: Value<'_>) -> Result<()> {
+        use ErrorKind::*;
+        let reject = |kind, problem: &str| Err(self.arg_error(kind, index, problem));
+        if matches!(value, Value::Memory(memory, _) if !Arc::ptr_eq(memory.context(), &self.program.context))
+        {
+            return reject(InvalidMemObject, "was given an object of another context");
+        }
+
+        let stored = match (&self.arg(index)?.kind, value) {
+            (ArgKind::Value(kind), Value::Bytes(bytes)) => {
+                self.check_arg_size(index, kind.size, bytes.len())?;
+                Stored::Bytes(self.offsets[index]..self.offsets[index] + kind.size)
+            }
+            (ArgKind::Global | ArgKind::Constant, Value::Null) => Stored::Null,
+            (ArgKind::Global | ArgKind::Constant, Value::Svm(address)) => Stored::Svm(address),
+            (ArgKind::Global | ArgKind::Constant, Value::Memory(memory, offset)) => {
+                match memory.image {
+                    None => Stored::Memory(Arc::downgrade(memory), offset),
+                    Some(_) => return reject(InvalidMemObject, "takes a buffer, got an image"),
+                }
+            }
+            (&ArgKind::Image { target, access }, Value::Memory(memory, _)) => match memory.image {
+                None => return reject(InvalidMemObject, "takes an image, got a buffer"),
+                Some(image) if image.target != target => {
+                    return reject(
+                        InvalidArgValue,
+                        &format!("takes a {target:?}, got a {:?}", image.target),
+                    );
+                }
+                Some(_) if !memory.access.allows(access) => {
+                    return reject(
+                        InvalidArgValue,
+                        &format!("got an image that kernels may only {:?}", memory.access),
+                    );
+                }
+                Some(_) => Stored::Memory(Arc::downgrade(memory), 0),
+            },
+            (ArgKind::Local { .. }, Value::Local(0)) => {
+                return reject(InvalidArgSize, "cannot have 0 bytes")
+            }
+            (ArgKind::Local { .. }, Value::Local(size)) => Stored::Local(size),
+            (ArgKind::Sampler, Value::Sampler(sampler)) => Stored::Sampler(sampler),
+            (_, value) => {
+                return reject(InvalidArgValue, &format!("cannot take {}", describe(value)))
+            }
+        };
+
+        let mut arguments = self.arguments.locked();
+        if let (Stored::Bytes(range), Value::Bytes(bytes)) = (&stored, value) {
+            arguments.bytes[range.clone()].copy_from_slice(bytes);
+        }
+        arguments.values[index] = stored;
+        Ok(())
+    }
+
+    /// Names the buffers that the kernel reaches through addresses in memory.
+    pub fn set_indirect(&self, buffers: &[Arc<Memory>]) {
+        self.arguments.locked().indirect = buffers.iter().map(Arc::downgrade).collect();
+    }
+
+    pub fn lacks_arguments(&self) -> bool {
+        self.arguments
+            .locked()
+            .values
+            .iter()
+            .any(|value| matches!(value, Stored::Unset))
+    }
+
+    /// The memory objects that its arguments name, as far as they are still alive.
+    pub fn memory(&self) -> Vec<Arc<Memory>> {
+        let arguments = self.arguments.locked();
+        let direct = arguments.values.iter().filter_map(|value| match value {
+            Stored::Memory(memory, _) => Some(memory),
+            _ => None,
+        });
+        direct
+            .chain(&arguments.indirect)
+            .filter_map(Weak::upgrade)
+            .collect()
+    }
+
+    pub fn code_on(&self, device: &Arc<Device>) -> Result<&Arc<DeviceKernel>> {
+        match self
+            .codes
+            .iter()
+            .find(|code| Arc::ptr_eq(code.device(), device))
+        {
+            Some(code) => Ok(code),
+            None => {
+                bail!(
+                    InvalidProgramExecutable,
+                    "kernel {} is not built for {}",
+                    self.signature.name,
+                    device.caps.name
+                )
+            }
+        }
+    }
+
+    /// Its own local memory and that of the `local` arguments so far.
+    pub fn local_memory(&self, code: &DeviceKernel) -> Result<u64> {
+        let start = code.generic()?.shader.shared_size;
+        Ok(self
+            .arguments
+            .locked()
+            .lay_out_locals(&self.signature, start, |_, _| {}))
+    }
+
+    /// The group size that a launch would get.
+    pub fn suggest_block(&self, queue: &Queue, request: &RangeRequest<'_>) -> Result<[u32; 3]> {
+        queue
+            .context
+            .check_owns(&self.program.context, "the kernel")?;
+        Ok(NdRange::resolve(request, self.code_on(queue.device())?)?.block)
+    }
+
+    /// Checks a launch, and makes its command from the arguments as they are now.
+    pub fn launch(&self, queue: &Queue, request: &RangeRequest<'_>) -> Result<Command> {
+        queue
+            .context
+            .check_owns(&self.program.context, "the kernel")?;
+        let code = self.code_on(queue.device())?;
+        let mut arguments = queue.spare_arguments();
+        self.arguments
+            .locked()
+            .snapshot(&self.signature, &mut arguments)?;
+        code.limits_from(|generic| queue.state_info(generic))?;
+        let range = NdRange::resolve(request, code)?;
+
+        let (name, caps, shader) = (
+            &self.signature.name,
+            &code.device().caps,
+            &code.generic()?.shader,
+        );
+        let (local, limit) = (
+            arguments.lay_out_locals(&self.signature, shader.shared_size, |_, _| {}),
+            caps.max_local_size,
+        );
+        ensure!(
+            local <= limit.into(),
+            OutOfResources,
+            "kernel {name} needs {local} bytes of local memory, of {limit}"
+        );
+        for &index in &shader.layout.constants {
+            match &arguments.values[index] {
+                Stored::Memory(memory, offset) if memory.offset + offset >= 1 << 24 => {
+                    let problem = format!(
+                        "starts {} bytes into its buffer, beyond a constant slot",
+                        memory.offset + offset
+                    );
+                    return Err(self.arg_error(ErrorKind::OutOfResources, index, problem));
+                }
+                Stored::Svm(_) => {
+                    return Err(self.arg_error(
+                        ErrorKind::InvalidKernelArgs,
+                        index,
+                        "must be a buffer",
+                    ))
+                }
+                _ => {}
+            }
+        }
+        Ok(if range.is_empty() {
+            Command::Marker
+        } else {
+            Command::Launch(Launch {
+                code: code.clone(),
+                range,
+                arguments,
+            })
+        })
+    }
+}
+
+fn describe(value: Value<'_>) -> &'static str {
+    match value {
+        Value::Bytes(_) => "a value",
+        Value::Null => "null",
+        Value::Memory(memory, _) if memory.image.is_some() => "an image",
+        Value::Memory(..) => "a buffer",
+        Value::Svm(_) => "an SVM pointer",
+        Value::Local(_) => "local memory",
+        Value::Sampler(_) => "a sampler",
+    }
+}

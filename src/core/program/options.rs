@@ -1,0 +1,152 @@
+//! Build, compile and link options.
+
+/// Taken by the compiler and the linker, and passed to clang.
+const MATH: &[&str] = &[
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-no-signed-zeros",
+    "-cl-unsafe-math-optimizations",
+];
+
+/// Taken by the compiler and the linker. They only permit something, so ignoring them is correct.
+const PERMISSIONS: &[&str] = &[
+    "-cl-denorms-are-zero",
+    "-cl-no-subgroup-ifp",
+    "-cl-no-signed-zeroes",
+];
+
+pub(crate) const UNIFORM_GROUPS: &str = "-cl-uniform-work-group-size";
+
+/// Taken by the compiler, and passed to clang.
+const FOR_CLANG: &[&str] = &[
+    "-cl-fp32-correctly-rounded-divide-sqrt",
+    "-cl-kernel-arg-info",
+    "-cl-mad-enable",
+    "-cl-single-precision-constant",
+    UNIFORM_GROUPS,
+    "-w",
+];
+
+/// Taken by the compiler and ignored: NIR does the optimising, whatever clang is told.
+const IGNORED: &[&str] = &[
+    "-cl-opt-disable",
+    "-cl-strict-aliasing",
+    "-g",
+    "-O0",
+    "-O1",
+    "-O2",
+    "-O3",
+];
+
+/// Options that are passed to clang with whatever follows these.
+const PREFIXES: &[&str] = &["-D", "-U", "-I", "-W", "-f"];
+
+const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
+
+fn words(options: &str) -> Result<Vec<String>, String> {
+    shlex::split(options).ok_or_else(|| format!("the options have an unclosed quote: {options}"))
+}
+
+/// Checks a compiler's options, and gives those that clang should see.
+pub(crate) fn for_compiler(options: &str) -> Result<Vec<String>, String> {
+    let (mut words, mut kept) = (words(options)?.into_iter(), Vec::new());
+    while let Some(word) = words.next() {
+        let option = word.as_str();
+        if ["-D", "-U", "-I", "-include"].contains(&option) {
+            let value = words
+                .next()
+                .ok_or_else(|| format!("{option} needs a value"))?;
+            kept.extend([word, value]);
+        } else if let Some(standard) = option.strip_prefix("-cl-std=") {
+            if !STANDARDS.contains(&standard.to_ascii_uppercase().as_str()) {
+                return Err(format!("{option} is not one of {}", STANDARDS.join(", ")));
+            }
+            kept.push(word);
+        } else if PREFIXES.iter().any(|prefix| option.starts_with(prefix))
+            || MATH.contains(&option)
+            || FOR_CLANG.contains(&option)
+        {
+            kept.push(word);
+        } else if !PERMISSIONS.contains(&option) && !IGNORED.contains(&option) {
+            return Err(format!("unknown option {option}"));
+        }
+    }
+    Ok(kept)
+}
+
+/// Checks a linker's options, and says whether they ask for a library.
+pub(crate) fn for_linker(options: &str) -> Result<bool, String> {
+    let words = words(options)?;
+    let has = |option: &str| words.iter().any(|word| word == option);
+    let known = [
+        &["-create-library", "-enable-link-options"],
+        MATH,
+        PERMISSIONS,
+    ]
+    .concat();
+    match words.iter().find(|word| !known.contains(&word.as_str())) {
+        Some(unknown) => Err(format!("unknown option {unknown}")),
+        None if has("-enable-link-options") && !has("-create-library") => {
+            Err("-enable-link-options needs -create-library".into())
+        }
+        None => Ok(has("-create-library")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn spaces_and_quotes_are_as_in_a_shell() {
+        let kept = for_compiler(
+            "  -D A  -DB=2 -D F(x)=((x)+1) -D L={0,4} -I \"a b/inc\" -cl-opt-disable ",
+        )
+        .unwrap();
+        assert_eq!(
+            kept,
+            [
+                "-D",
+                "A",
+                "-DB=2",
+                "-D",
+                "F(x)=((x)+1)",
+                "-D",
+                "L={0,4}",
+                "-I",
+                "a b/inc"
+            ]
+        );
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        assert_eq!(for_compiler("-DA -I").unwrap_err(), "-I needs a value");
+        assert_eq!(for_compiler("-mllvm").unwrap_err(), "unknown option -mllvm");
+        assert_eq!(for_linker("-DA").unwrap_err(), "unknown option -DA");
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::seeded::seeded())]
+
+        #[test]
+        fn clang_gets_only_options_that_are_allowed(text in r#"(-[DUIWf]|-include|-cl-std=(CL3.0)?|-Xclang|-g|[ "'\\#=\t\n]|\PC){0,12}"#) {
+            let mut kept = for_compiler(&text).unwrap_or_default().into_iter();
+            while let Some(option) = kept.next() {
+                match option.as_str() {
+                    "-D" | "-U" | "-I" | "-include" => prop_assert!(kept.next().is_some()),
+                    _ => prop_assert!(PREFIXES.iter().chain(&["-cl-", "-w"]).any(|prefix| option.starts_with(prefix))),
+                }
+            }
+            prop_assert_ne!(for_linker(&text), Ok(true));
+        }
+
+        #[test]
+        fn a_quoted_value_arrives_whole(value in r"[^\x00]{0,20}", gap in "[ \t\n]{1,3}") {
+            let text = format!("{gap}-I{gap}{}{gap}", shlex::try_quote(&value).unwrap());
+            prop_assert_eq!(for_compiler(&text).unwrap(), ["-I", &value]);
+        }
+    }
+}

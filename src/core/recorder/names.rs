@@ -1,0 +1,220 @@
+//! The ids that a capture gives to programs, kernels and memory.
+//!
+//! Things are found by their addresses, which weak references keep from being used again. Those
+//! that have died are swept out now and then, so nothing else has to know that a capture is on.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::{Arc, Weak};
+
+use crate::capture::{Id, Numbered, Object, Record, Shape, Writer};
+use crate::core::{Context, DeviceKernel, Memory};
+use crate::pipe::{HostMemory, Spirv};
+
+/// Below this many things, each new one brings a sweep, so that a replay frees large buffers in time.
+const FEW: usize = 256;
+
+/// A whole buffer or texture.
+struct Root {
+    memory: Weak<Memory>,
+    /// `None` until a record needs it.
+    id: Option<Id>,
+    known: bool,
+}
+
+struct Program {
+    id: Id,
+    _spirv: Spirv,
+    kernels: Vec<(Weak<DeviceKernel>, Id)>,
+}
+
+#[derive(Default)]
+pub(super) struct Names {
+    last: Id,
+    roots: BTreeMap<usize, Root>,
+    /// By the addresses of their SPIR-V and their variables.
+    programs: BTreeMap<(usize, usize), Program>,
+    /// By address and size.
+    svm: BTreeMap<(usize, usize), (Weak<Context>, Id)>,
+    /// The id that brings the next sweep.
+    sweep_at: Id,
+}
+
+fn key(memory: &Arc<Memory>) -> usize {
+    Arc::as_ptr(memory) as usize
+}
+
+impl Names {
+    fn next(&mut self, writer: &mut Writer) -> io::Result<Id> {
+        if self.last >= self.sweep_at {
+            self.sweep(writer)?;
+        }
+        self.last += 1;
+        Ok(self.last)
+    }
+
+    fn sweep(&mut self, writer: &mut Writer) -> io::Result<()> {
+        let mut dead = Vec::new();
+        let mut keep =
+            |is_alive: bool, id: Option<Id>| (dead.extend(id.filter(|_| !is_alive)), is_alive).1;
+        self.roots
+            .retain(|_, root| keep(root.memory.strong_count() > 0, root.id));
+        self.programs.retain(|_, program| {
+            keep(
+                program
+                    .kernels
+                    .iter()
+                    .any(|kernel| kernel.0.strong_count() > 0),
+                Some(program.id),
+            )
+        });
+        self.svm.retain(|&(address, _), (context, id)| {
+            keep(
+                context
+                    .upgrade()
+                    .is_some_and(|context| context.svm_from(address).is_some()),
+                Some(*id),
+            )
+        });
+        self.sweep_at =
+            self.last + ((self.roots.len() + self.programs.len() + self.svm.len()) / FEW) as Id;
+        dead.into_iter()
+            .try_for_each(|id| writer.record(&Record::Release(id)))
+    }
+
+    /// `known` is for one that has not been seen before.
+    fn entry(&mut self, root: &Arc<Memory>, known: bool) -> &mut Root {
+        self.roots.entry(key(root)).or_insert_with(|| Root {
+            memory: Arc::downgrade(root),
+            id: None,
+            known,
+        })
+    }
+
+    pub fn is_known(&self, root: &Arc<Memory>) -> bool {
+        self.roots.get(&key(root)).is_some_and(|root| root.known)
+    }
+
+    pub fn forget_contents(&mut self, root: &Arc<Memory>) {
+        if let Some(root) = self.roots.get_mut(&key(root)) {
+            root.known = false;
+        }
+    }
+
+    /// Variables start out known, so this has to be remembered even of some that have no id yet.
+    pub fn forget_variables(&mut self, globals: &Arc<Memory>) {
+        self.entry(globals, false).known = false;
+    }
+
+    /// Defines a buffer or texture if that has not been done.
+    pub fn root(&mut self, writer: &mut Writer, root: &Arc<Memory>) -> io::Result<(Id, &mut bool)> {
+        if self.entry(root, false).id.is_none() {
+            let kind = match &root.image {
+                Some(image) => Object::Texture {
+                    shape: Shape::new(image.target, image.format, image.size),
+                    access: root.access.number(),
+                },
+                None => Object::Buffer {
+                    size: root.size as u64,
+                },
+            };
+            self.define(writer, root, kind)?;
+        }
+        let Root { id, known, .. } = self.entry(root, false);
+        Ok((id.expect("it was defined above"), known))
+    }
+
+    fn define(&mut self, writer: &mut Writer, root: &Arc<Memory>, kind: Object) -> io::Result<()> {
+        let id = self.next(writer)?;
+        let root = self.entry(root, matches!(kind, Object::Globals { .. }));
+        if let Some(earlier) = root.id.replace(id) {
+            root.known = false;
+            writer.record(&Record::Release(earlier))?;
+        }
+        writer.record(&Record::Object { id, kind })
+    }
+
+    pub fn svm(
+        &mut self,
+        writer: &mut Writer,
+        context: &Arc<Context>,
+        allocation: &HostMemory,
+    ) -> io::Result<Id> {
+        let key = (allocation.address(), allocation.size());
+        if let Some(known) = self
+            .svm
+            .get(&key)
+            .filter(|known| known.0.strong_count() > 0)
+        {
+            return Ok(known.1);
+        }
+        let id = self.next(writer)?;
+        writer.record(&Record::Object {
+            id,
+            kind: Object::Buffer { size: key.1 as u64 },
+        })?;
+        match self.svm.insert(key, (Arc::downgrade(context), id)) {
+            Some((_, earlier)) => writer.record(&Record::Release(earlier)).map(|()| id),
+            None => Ok(id),
+        }
+    }
+
+    /// Defines a kernel, its program and the program's variables if that has not been done.
+    pub fn kernel(&mut self, writer: &mut Writer, code: &Arc<DeviceKernel>) -> io::Result<Id> {
+        let key = (
+            code.spirv.words().as_ptr() as usize,
+            code.globals.as_ref().map_or(0, key),
+        );
+        let mut known = self
+            .programs
+            .get(&key)
+            .into_iter()
+            .flat_map(|program| &program.kernels);
+        if let Some(kernel) = known.find(|kernel| kernel.0.as_ptr() == Arc::as_ptr(code)) {
+            return Ok(kernel.1);
+        }
+
+        let id = self.next(writer)?;
+        if let Some(program) = self.programs.get_mut(&key) {
+            program.kernels.push((Arc::downgrade(code), id));
+        } else {
+            self.last += 1;
+            let program = self.last;
+            let (text, options) = code
+                .source
+                .get()
+                .map_or((&[][..], ""), |source| (&source.0, &source.1));
+            let (spirv, source) = (writer.chunked(code.spirv.bytes())?, writer.chunked(text)?);
+            writer.record(&Record::Program {
+                id: program,
+                spirv,
+                source,
+                options: options.into(),
+            })?;
+            self.programs.insert(
+                key,
+                Program {
+                    id: program,
+                    _spirv: code.spirv.clone(),
+                    kernels: vec![(Arc::downgrade(code), id)],
+                },
+            );
+            if let Some(globals) = &code.globals {
+                self.define(
+                    writer,
+                    globals,
+                    Object::Globals {
+                        program,
+                        size: globals.size as u64,
+                    },
+                )?;
+            }
+        }
+        writer.record(&Record::Kernel {
+            id,
+            program: self.programs[&key].id,
+            name: code.signature.name.clone(),
+        })?;
+        Ok(id)
+    }
+}

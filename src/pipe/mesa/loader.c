@@ -1,0 +1,51 @@
+/* The screen constructors of the drivers that this Mesa was configured with. */
+
+#include "target-helpers/drm_helper.h"
+#include "target-helpers/sw_helper.h"
+
+#include "sw/null/null_sw_winsys.h"
+#include "trefoil/gallium.h"
+#include "util/driconf.h"
+#include "util/u_call_once.h"
+#include "util/xmlconfig.h"
+
+static const driOptionDescription nodeless_driconf[] = {
+#include "pipe-loader/driinfo_gallium.h"
+#ifdef GALLIUM_ZINK
+#include "zink/driinfo_zink.h"
+#endif
+#ifdef GALLIUM_VIRGL
+#include "virgl/virgl_driinfo.h.in"
+#endif
+};
+
+/* Screens point to these for as long as they live. */
+static driOptionCache option_info;
+static struct sw_winsys *winsys;
+
+static void
+init_nodeless(void)
+{
+   driParseOptionInfo(&option_info, nodeless_driconf, ARRAY_SIZE(nodeless_driconf));
+   winsys = null_sw_create();
+}
+
+/* The loader's software device lacks zink's options, and cannot name its driver except through
+ * GALLIUM_DRIVER, so this goes round it.
+ */
+struct pipe_screen *
+trefoil_create_nodeless_screen(const char *driver, bool inferred)
+{
+   static util_once_flag once = UTIL_ONCE_FLAG_INIT;
+   util_call_once(&once, init_nodeless);
+
+   driOptionCache options = {0};
+   const struct pipe_screen_config config = {
+      .driver_name_is_inferred = inferred,
+      .options = &options,
+      .options_info = &option_info,
+   };
+   struct pipe_screen *screen = winsys ? sw_screen_create_named(winsys, &config, driver) : NULL;
+   driDestroyOptionCache(&options);
+   return screen ? debug_screen_wrap(screen) : NULL;
+}

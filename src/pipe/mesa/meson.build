@@ -1,0 +1,6 @@
+trefoil_gallium_files = files(
+  'caps.c',
+  'constants.c',
+  'loader.c',
+  'shader.c',
+)
