@@ -4,7 +4,7 @@ use anstream::println;
 
 use super::check::{Runner, Status};
 use super::drivers::Drivers;
-use super::worker::{Channel, Patience, Worker};
+use super::worker::{Channel, Timeout, Worker};
 use super::{indented, ladder, Job, Result, Verdict};
 #[cfg(feature = "mesa")]
 use crate::pipe::mesa;
@@ -26,7 +26,7 @@ pub(super) struct Options {
     #[arg(short, long, value_name = "NAME")]
     driver: Option<String>,
     #[command(flatten)]
-    patience: Patience,
+    timeout: Timeout,
 }
 
 /// A device's name, and what was found.
@@ -100,7 +100,7 @@ impl Options {
             &Job::Examine {
                 driver: driver.into(),
             },
-            self.patience,
+            self.timeout,
         )?;
         let examined = worker.receive::<Examined>();
         let output = worker.take_output();
@@ -137,7 +137,7 @@ impl Options {
             return Ok(is_usable);
         }
 
-        let (mut runner, checks) = (Runner::new(Some(driver), self.patience)?, ladder::checks());
+        let (mut runner, checks) = (Runner::new(Some(driver), self.timeout)?, ladder::checks());
         for check in checks
             .iter()
             .filter(|check| SMOKE_TEST.contains(&check.name.as_str()))

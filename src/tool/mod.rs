@@ -9,7 +9,6 @@ macro_rules! fail {
     };
 }
 
-mod captures;
 mod check;
 mod doctor;
 mod drivers;
@@ -17,6 +16,7 @@ mod element;
 mod inspect;
 mod ladder;
 mod literal;
+mod replay;
 mod run;
 mod source;
 mod worker;
@@ -65,7 +65,7 @@ enum Command {
     #[command(flatten)]
     Inspect(inspect::Command),
     #[command(flatten)]
-    Captures(captures::Command),
+    Captures(replay::Command),
     #[command(hide = true)]
     Worker,
 }
@@ -75,7 +75,7 @@ enum Command {
 enum Job {
     Examine { driver: String },
     Check { driver: Option<String> },
-    Play(captures::Job),
+    Play(replay::Job),
 }
 
 fn work(drivers: Drivers) -> Result<Verdict> {

@@ -21,10 +21,11 @@ use super::{Job, Result};
 const OUTPUT_BYTES: u64 = 2048;
 
 #[derive(Clone, Copy, clap::Args)]
-pub(super) struct Patience {
+pub(super) struct Timeout {
     /// How long one step may take before it counts as a hang
-    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
-    pub timeout: u32,
+    #[arg(long = "timeout", value_name = "SECONDS", default_value_t = 60)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    pub seconds: u32,
 }
 
 /// Messages, each as its length and its postcard encoding.
@@ -75,15 +76,15 @@ impl std::fmt::Display for Loss {
 pub(super) struct Worker {
     child: Child,
     channel: Channel,
-    patience: Patience,
+    timeout: Timeout,
     /// All that the child has printed, and how much of that has been taken.
     output: (File, u64),
 }
 
 impl Worker {
-    pub fn start(job: &Job, patience: Patience) -> Result<Self> {
+    pub fn start(job: &Job, timeout: Timeout) -> Result<Self> {
         let ((ours, theirs), output) = (UnixStream::pair()?, tempfile::tempfile()?);
-        ours.set_read_timeout(Some(Duration::from_secs(patience.timeout.into())))?;
+        ours.set_read_timeout(Some(Duration::from_secs(timeout.seconds.into())))?;
         let child = Command::new(std::env::current_exe()?)
             .arg("worker")
             .stdin(OwnedFd::from(theirs))
@@ -93,7 +94,7 @@ impl Worker {
         let mut worker = Self {
             child,
             channel: Channel(BufReader::new(ours)),
-            patience,
+            timeout,
             output: (output, 0),
         };
         worker.send(job);
@@ -113,7 +114,7 @@ impl Worker {
                 .wait()
                 .map_or_else(|error| error.to_string(), |status| status.to_string());
             match error.kind() {
-                ErrorKind::WouldBlock | ErrorKind::TimedOut => Loss::Hang(self.patience.timeout),
+                ErrorKind::WouldBlock | ErrorKind::TimedOut => Loss::Hang(self.timeout.seconds),
                 _ => Loss::Crash(
                     status
                         .replace("signal: ", "signal ")

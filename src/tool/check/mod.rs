@@ -15,7 +15,7 @@ pub(super) use runner::{serve, Runner};
 
 use super::drivers::Choice;
 use super::ladder::Check;
-use super::worker::Patience;
+use super::worker::Timeout;
 use super::{about, ladder, Result, Verdict};
 
 /// Climb a ladder of small checks, and name the lowest rung that is broken
@@ -39,7 +39,7 @@ pub(super) struct Options {
     #[arg(long)]
     fail_fast: bool,
     #[command(flatten)]
-    patience: Patience,
+    timeout: Timeout,
     /// Known failures, one `NAME,Fail`, `NAME,Crash` or `NAME,Timeout` to a line, as in Mesa's CI
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
@@ -157,7 +157,7 @@ impl Options {
                 .map_err(about(path))?;
         }
 
-        let mut runner = Runner::new(self.choice.driver.as_deref(), self.patience)?;
+        let mut runner = Runner::new(self.choice.driver.as_deref(), self.timeout)?;
         let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {elapsed} {wide_msg}")?;
         let progress = ProgressBar::new(checks.len() as u64).with_style(style);
         let (mut findings, mut failures) = (Vec::<Finding<'_>>::new(), Baseline::default());

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Finding, Status};
 use crate::tool::drivers::Drivers;
-use crate::tool::ladder::{Bench, Check, Outcome, Problem};
-use crate::tool::worker::{Channel, Loss, Patience, Worker};
+use crate::tool::ladder::{Check, Fixture, Outcome, Problem};
+use crate::tool::worker::{Channel, Loss, Timeout, Worker};
 use crate::tool::{ladder, Job, Result};
 use crate::{Device, Settings};
 
@@ -51,7 +51,7 @@ pub(in crate::tool) fn serve(
             .ok_or("no such check")?;
         let announce =
             |source: &str| _ = parent.borrow_mut().send(&Progress::Building(source.into()));
-        let outcome = check.run(&Bench::new(
+        let outcome = check.run(&Fixture::new(
             if check.rung.keeps_bindings {
                 &usual
             } else {
@@ -66,19 +66,19 @@ pub(in crate::tool) fn serve(
 pub(in crate::tool) struct Runner {
     pub device: String,
     job: Job,
-    patience: Patience,
+    timeout: Timeout,
     worker: Option<Worker>,
 }
 
 impl Runner {
-    pub fn new(driver: Option<&str>, patience: Patience) -> Result<Self> {
+    pub fn new(driver: Option<&str>, timeout: Timeout) -> Result<Self> {
         let job = Job::Check {
             driver: driver.map(String::from),
         };
         let mut runner = Self {
             device: String::new(),
             job,
-            patience,
+            timeout,
             worker: None,
         };
         runner.worker = Some(runner.start()?);
@@ -86,7 +86,7 @@ impl Runner {
     }
 
     fn start(&mut self) -> Result<Worker> {
-        let mut worker = Worker::start(&self.job, self.patience)?;
+        let mut worker = Worker::start(&self.job, self.timeout)?;
         match worker.receive::<Result<String, String>>() {
             Ok(device) => self.device = device?,
             Err(loss) => fail!(

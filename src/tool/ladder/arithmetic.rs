@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use super::bench::{compare, equal, Number, Shape};
+use super::fixture::{compare, equal, Number, Shape};
 use super::Builder;
 use crate::Null;
 

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::bench::{equal, need, noise, require, Bench, Outcome, Shape};
+use super::fixture::{equal, need, noise, require, Fixture, Outcome, Shape};
 use super::Builder;
 use crate::pipe::*;
 
-pub(super) fn create_buffer(b: &Bench<'_>, size: u32, staging: bool) -> Outcome<Resource> {
+pub(super) fn create_buffer(b: &Fixture<'_>, size: u32, staging: bool) -> Outcome<Resource> {
     let template = ResourceTemplate {
         target: Target::Buffer,
         format: None,
@@ -39,7 +39,7 @@ struct Filled {
 }
 
 impl Filled {
-    fn new(b: &Bench<'_>, size: u32, staging: bool) -> Outcome<Self> {
+    fn new(b: &Fixture<'_>, size: u32, staging: bool) -> Outcome<Self> {
         let (mut pipe, buffer, model) = (
             b.pipe()?,
             create_buffer(b, size, staging)?,
@@ -142,7 +142,7 @@ pub(super) fn buffer(rung: &mut Builder) {
     });
 }
 
-fn signals(b: &Bench<'_>, fence: &Fence, timeout: Option<Duration>) -> Outcome {
+fn signals(b: &Fixture<'_>, fence: &Fence, timeout: Option<Duration>) -> Outcome {
     require(
         b.screen().fence_finish(fence, timeout),
         "fence_finish gave the wrong answer",

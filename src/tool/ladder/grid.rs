@@ -1,6 +1,6 @@
 //! Ids and sizes, over blocks and grids of several shapes.
 
-use super::bench::{equal, Bench, Outcome, Shape};
+use super::fixture::{equal, Fixture, Outcome, Shape};
 use super::Builder;
 
 const INDEX: &str = "size_t i = get_global_linear_id();";
@@ -12,7 +12,7 @@ fn ids(Shape([width, height, depth], _): Shape) -> impl Iterator<Item = [usize; 
 
 /// Checks a work-item function along all three axes, for every item.
 fn function(
-    b: &Bench<'_>,
+    b: &Fixture<'_>,
     name: &str,
     shape: Shape,
     expected: impl Fn(usize, usize) -> usize,

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::bench::{compare, equal, need, noise, Bench, Outcome, Shape};
+use super::fixture::{compare, equal, need, noise, Fixture, Outcome, Shape};
 use super::Builder;
 use crate::core::Memory;
 use crate::pipe::ChannelOrder::*;
@@ -49,7 +49,7 @@ const SHAPES: [(Target, &str, &str, &str, [usize; 3]); 6] = [
 
 const IDS: &str = "int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2), i = get_global_linear_id();";
 
-impl Bench<'_> {
+impl Fixture<'_> {
     pub(super) fn image<T: Pod>(
         &self,
         target: Target,
@@ -82,7 +82,7 @@ struct Filled {
 }
 
 impl Filled {
-    fn new(b: &Bench<'_>, target: Target, size: [usize; 3]) -> Outcome<Self> {
+    fn new(b: &Fixture<'_>, target: Target, size: [usize; 3]) -> Outcome<Self> {
         need(
             b.device.0.supports_format(WORD, target, Access::ReadWrite),
             "images of this shape",
@@ -403,7 +403,7 @@ pub(super) fn image(rung: &mut Builder) {
 
 /// The red of a 2D image at each of some points along its first row.
 pub(super) fn sample(
-    b: &Bench<'_>,
+    b: &Fixture<'_>,
     image: &Image,
     sampler: Sampler,
     points: &[f32],
@@ -421,7 +421,7 @@ pub(super) fn sample(
     )
 }
 
-pub(super) fn ramp(b: &Bench<'_>) -> Outcome<Image> {
+pub(super) fn ramp(b: &Fixture<'_>) -> Outcome<Image> {
     b.image(
         Target::Texture2d,
         Format::new(R, Float),

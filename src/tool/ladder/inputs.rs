@@ -1,6 +1,6 @@
 //! How arguments reach a single item: global handles, and then the rest of the blob.
 
-use super::bench::{equal, need, noise, require, Number, Shape};
+use super::fixture::{equal, need, noise, require, Number, Shape};
 use super::Builder;
 use crate::{Argument, Bytes, Null};
 

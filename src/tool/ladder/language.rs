@@ -1,6 +1,6 @@
 //! The optional parts of OpenCL C 3.0. A driver sees only the plain NIR that they are lowered to.
 
-use super::bench::{equal, need, Shape};
+use super::fixture::{equal, need, Shape};
 use super::Builder;
 use crate::pipe::Features;
 

@@ -1,6 +1,6 @@
 //! Each cap, at the very value that the driver claims.
 
-use super::bench::{equal, need, noise, Bench, Outcome, Shape};
+use super::fixture::{equal, need, noise, Fixture, Outcome, Shape};
 use super::foundation::{create_buffer, read};
 use super::image::{ramp, NEAREST, WORD};
 use super::Builder;
@@ -17,7 +17,7 @@ fn numbered(count: usize, separator: &str, text: impl Fn(usize) -> String) -> St
     (0..count).map(text).collect::<Vec<_>>().join(separator)
 }
 
-fn block(b: &Bench<'_>, size: impl Fn(&Caps, usize) -> [usize; 3]) -> Outcome {
+fn block(b: &Fixture<'_>, size: impl Fn(&Caps, usize) -> [usize; 3]) -> Outcome {
     let kernel = b.kernel(
         "global uint *out",
         "out[get_local_linear_id()] = get_local_linear_id();",
@@ -36,7 +36,13 @@ fn fill_shared(words: usize) -> String {
 }
 
 /// Reads the last pixel of an image of bytes.
-fn far_corner(b: &Bench<'_>, target: Target, kind: &str, size: [usize; 3], last: &str) -> Outcome {
+fn far_corner(
+    b: &Fixture<'_>,
+    target: Target,
+    kind: &str,
+    size: [usize; 3],
+    last: &str,
+) -> Outcome {
     b.needs(Features::IMAGES)?;
     let mut pixels = vec![0u8; size.iter().product()];
     pixels.last_mut().into_iter().for_each(|last| *last = 77);
@@ -54,7 +60,7 @@ fn far_corner(b: &Bench<'_>, target: Target, kind: &str, size: [usize; 3], last:
     equal(&b.results(&kernel, Shape::ONE, 1, &[&image])?, [77u32])
 }
 
-fn pixels(b: &Bench<'_>, count: usize, access: Access) -> Outcome<Vec<Image>> {
+fn pixels(b: &Fixture<'_>, count: usize, access: Access) -> Outcome<Vec<Image>> {
     (0..count as u32)
         .map(|n| b.image(Target::Texture2d, WORD, [1; 3], access, &[n]))
         .collect()

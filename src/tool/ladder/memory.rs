@@ -1,6 +1,6 @@
 //! Shared memory, barriers, scratch and atomics.
 
-use super::bench::{equal, Number, Shape};
+use super::fixture::{equal, Number, Shape};
 use super::Builder;
 use crate::pipe::Features;
 use crate::Local;

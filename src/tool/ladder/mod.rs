@@ -4,7 +4,7 @@
 //! cause. Names are stored in baselines, so a released one is never changed or reused.
 
 mod arithmetic;
-mod bench;
+mod fixture;
 mod foundation;
 mod grid;
 mod image;
@@ -15,7 +15,7 @@ mod memory;
 mod sequence;
 mod subgroup;
 
-pub(super) use bench::{Bench, Outcome, Problem};
+pub(super) use fixture::{Fixture, Outcome, Problem};
 
 pub(super) struct Rung {
     pub name: &'static str,
@@ -111,13 +111,13 @@ pub(super) struct Check {
     pub rung: &'static Rung,
     /// The hook or NIR intrinsic most likely at fault if it fails.
     pub suspect: &'static str,
-    body: Box<dyn Fn(&Bench<'_>) -> Outcome>,
+    body: Box<dyn Fn(&Fixture<'_>) -> Outcome>,
 }
 
 impl Check {
-    pub fn run(&self, bench: &Bench<'_>) -> Outcome {
+    pub fn run(&self, fixture: &Fixture<'_>) -> Outcome {
         // The Mesa wrapper panics on a hook that is null, and names it.
-        crate::Error::catching(|| Ok((self.body)(bench)))?
+        crate::Error::catching(|| Ok((self.body)(fixture)))?
     }
 }
 
@@ -131,7 +131,7 @@ impl Builder {
         &mut self,
         name: impl std::fmt::Display,
         suspect: &'static str,
-        body: impl Fn(&Bench<'_>) -> Outcome + 'static,
+        body: impl Fn(&Fixture<'_>) -> Outcome + 'static,
     ) {
         let name = format!("{}.{name}", self.rung.name);
         self.checks.push(Check {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::bench::{equal, need, require, Bench, Outcome, Shape};
+use super::fixture::{equal, need, require, Fixture, Outcome, Shape};
 use super::image::{ramp, sample, NEAREST, WORD};
 use super::Builder;
 use crate::core::{QueueOptions, RangeRequest, Recording, Stage, Step, Value};
@@ -14,12 +14,12 @@ const COUNT: usize = 1 << 16;
 const MANY: Shape = Shape::line(COUNT, 64);
 
 /// Each item adds one to the element at the other end, which another group wrote.
-fn mirror(b: &Bench<'_>) -> Outcome<Kernel> {
+fn mirror(b: &Fixture<'_>) -> Outcome<Kernel> {
     let body = "out[get_global_id(0)] = in[get_global_size(0) - 1 - get_global_id(0)] + 1;";
     Ok(MANY.of(b.kernel("global uint *out, global const uint *in", body)?))
 }
 
-fn launch_after_launch(b: &Bench<'_>) -> Outcome {
+fn launch_after_launch(b: &Fixture<'_>) -> Outcome {
     let (mut kernel, buffers) = (
         mirror(b)?,
         [b.buffer(&[0u32; COUNT])?, b.buffer(&[0u32; COUNT])?],
@@ -30,7 +30,7 @@ fn launch_after_launch(b: &Bench<'_>) -> Outcome {
     equal(&b.read(&buffers[0])?, [16; COUNT])
 }
 
-fn transfers_between_launches(b: &Bench<'_>) -> Outcome {
+fn transfers_between_launches(b: &Fixture<'_>) -> Outcome {
     let (mut kernel, queue, input) = (mirror(b)?, b.queue()?, b.output::<u32>(COUNT)?);
     let outputs = [b.output::<u32>(COUNT)?, b.output(COUNT)?, b.output(COUNT)?];
     for (value, out) in (0u32..).zip(&outputs) {
@@ -46,7 +46,7 @@ fn transfers_between_launches(b: &Bench<'_>) -> Outcome {
         .try_for_each(|(value, out)| equal(&b.read(out)?, [value; COUNT]))
 }
 
-fn image_after_image(b: &Bench<'_>) -> Outcome {
+fn image_after_image(b: &Fixture<'_>) -> Outcome {
     let image = || {
         b.image(
             Target::Texture2d,

@@ -1,6 +1,6 @@
 //! Sub-groups, whose size each item reports beside its result.
 
-use super::bench::{equal, require, Shape};
+use super::fixture::{equal, require, Shape};
 use super::Builder;
 use crate::pipe::Features;
 
@@ -158,7 +158,7 @@ pub(super) fn subgroup(rung: &mut Builder) {
                 "lane < size",
                 results.iter().find(|item| !is_sane(item)),
             )?;
-            super::bench::need(results[0][1] >= 4, "sub-groups of four")?;
+            super::fixture::need(results[0][1] >= 4, "sub-groups of four")?;
             equal(
                 &results.iter().map(|item| item[2]).collect::<Vec<_>>(),
                 results.iter().map(|&[id, n, _]| model(id, n)),

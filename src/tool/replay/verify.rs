@@ -9,14 +9,14 @@ use anstream::println;
 
 use super::contents::{difference, Position};
 use super::player::Player;
-use super::progress::{follow, Message, Reporter, Step};
+use super::protocol::{follow, Message, Reporter, Step};
 use super::types::Type;
 use super::{info, Task, Tolerance};
 use crate::capture::{Id, Place, Reader, Record};
 use crate::core::Location;
 use crate::tool::drivers::{Choice, Drivers};
 use crate::tool::element::Element;
-use crate::tool::worker::Patience;
+use crate::tool::worker::Timeout;
 use crate::tool::{Result, Verdict};
 
 /// Later differences are counted but not shown.
@@ -32,7 +32,7 @@ pub(in crate::tool) struct Options {
     #[command(flatten)]
     tolerance: Tolerance,
     #[command(flatten)]
-    patience: Patience,
+    timeout: Timeout,
 }
 
 /// By buffer, what it holds and which launch wrote that.
@@ -168,7 +168,7 @@ impl Options {
             driver: self.choice.driver,
             tolerance: self.tolerance,
         };
-        let ending = follow(&self.file, task, self.patience, |step, message| {
+        let ending = follow(&self.file, task, self.timeout, |step, message| {
             match (message, &step.launch) {
                 (Message::Ran(nanoseconds), Some((_, kernel))) => {
                     let time = Duration::from_nanos(nanoseconds);

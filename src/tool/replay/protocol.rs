@@ -8,7 +8,7 @@ use super::case::Case;
 use super::{Job, Task};
 use crate::capture::Ending;
 use crate::tool;
-use crate::tool::worker::{Channel, Loss, Patience, Worker};
+use crate::tool::worker::{Channel, Loss, Timeout, Worker};
 use crate::tool::{about, indented, Result};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -72,7 +72,7 @@ impl Reporter {
 pub(super) fn follow(
     file: &Path,
     task: Task,
-    patience: Patience,
+    timeout: Timeout,
     mut listen: impl FnMut(&Step, Message) -> bool,
 ) -> Result<Option<Ending>> {
     super::open(file)?;
@@ -81,7 +81,7 @@ pub(super) fn follow(
             file: file.into(),
             task,
         }),
-        patience,
+        timeout,
     )?;
     let mut step = Step::default();
     loop {

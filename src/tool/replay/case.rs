@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::player::Player;
-use super::progress::{Message, Reporter, Step};
+use super::protocol::{Message, Reporter, Step};
 use super::types::Type;
 use crate::capture::{Arg, Id, Launch, Object, Place, Reader, Record, Writer};
 use crate::core::Device;

@@ -8,16 +8,16 @@ mod export_piglit;
 mod info;
 mod pictures;
 mod player;
-mod progress;
+mod protocol;
 mod record;
 mod reduce;
-mod replay;
 mod types;
+mod verify;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use progress::Reporter;
+use protocol::Reporter;
 use serde::{Deserialize, Serialize};
 
 use super::drivers::Drivers;
@@ -29,7 +29,7 @@ use crate::capture::{Ending, Reader};
 pub(super) enum Command {
     Capture(record::Options),
     Info(info::Options),
-    Replay(replay::Options),
+    Replay(verify::Options),
     Diff(diff::Options),
     Reduce(reduce::Options),
 }
@@ -80,7 +80,7 @@ impl Job {
         let mut work = || {
             let mut reader = Reader::new(File::open(&self.file)?)?;
             match &self.task {
-                Task::Replay { driver, tolerance } => replay::serve(
+                Task::Replay { driver, tolerance } => verify::serve(
                     drivers,
                     driver.as_deref(),
                     *tolerance,

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::contents::{difference, Position};
 use super::player::{Operand, Player, Prepared};
-use super::progress::{follow, Message, Reporter, Step};
+use super::protocol::{follow, Message, Reporter, Step};
 use super::{info, pictures, sizes, Task, Tolerance};
 use crate::capture::{Launch, Reader, Record};
 use crate::tool::drivers::Drivers;
-use crate::tool::worker::Patience;
+use crate::tool::worker::Timeout;
 use crate::tool::{command_line, Result, Verdict};
 use crate::{Device, Settings};
 
@@ -53,7 +53,7 @@ pub(in crate::tool) struct Options {
     #[arg(long, value_name = "FOLDER", default_value = ".")]
     pictures: PathBuf,
     #[command(flatten)]
-    patience: Patience,
+    timeout: Timeout,
 }
 
 /// The bytes of each of a launch's operands, or `None` for one that takes no part.
@@ -294,7 +294,7 @@ impl Options {
             sides: self.sides.clone(),
             pictures: Some(self.pictures),
         });
-        let ending = follow(&self.file, task, self.patience, |step, message| {
+        let ending = follow(&self.file, task, self.timeout, |step, message| {
             match message {
                 Message::Checked => same += 1,
                 Message::Omitted(kernel, reason) => {

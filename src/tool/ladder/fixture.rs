@@ -136,14 +136,14 @@ impl Shape {
     }
 }
 
-/// Each check gets a bench of its own, and with it a new pipe context.
-pub(in crate::tool) struct Bench<'a> {
+/// Each check gets a fixture of its own, and with it a new pipe context.
+pub(in crate::tool) struct Fixture<'a> {
     pub(super) device: &'a Device,
     announce: &'a dyn Fn(&str),
     session: OnceCell<(Queue, Context)>,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Fixture<'a> {
     pub fn new(device: &'a Device, announce: &'a dyn Fn(&str)) -> Self {
         Self {
             device,
@@ -153,7 +153,7 @@ impl<'a> Bench<'a> {
     }
 }
 
-impl Bench<'_> {
+impl Fixture<'_> {
     pub(super) fn caps(&self) -> &Caps {
         self.device.caps()
     }

@@ -6,10 +6,10 @@ use anstream::println;
 
 use super::case::Case;
 use super::diff::{Comparison, Sides};
-use super::progress::{follow, Message};
+use super::protocol::{follow, Message};
 use super::{export_c, export_piglit, sizes, Task};
 use crate::capture::Object;
-use crate::tool::worker::Patience;
+use crate::tool::worker::Timeout;
 use crate::tool::{about, Result, Verdict};
 
 /// Inputs are not worth shortening below this many bytes.
@@ -36,7 +36,7 @@ pub(in crate::tool) struct Options {
     #[arg(long, value_name = "FILE", group = "results")]
     c: Option<PathBuf>,
     #[command(flatten)]
-    patience: Patience,
+    timeout: Timeout,
 }
 
 /// Whether two faults are of one kind: a difference, a refusal, a crash or a hang.
@@ -59,7 +59,7 @@ impl Options {
                 sides: self.sides.clone(),
                 pictures: None,
             }),
-            self.patience,
+            self.timeout,
             |step, message| {
                 if let (Message::Fault(text), Some((number, _))) = (message, &step.launch) {
                     found = Some((*number, text));
@@ -78,7 +78,7 @@ impl Options {
                 reference: self.sides.reference.clone(),
                 launch,
             },
-            self.patience,
+            self.timeout,
             |_, message| {
                 if let Message::Case(found) = message {
                     case = Some(*found);
