@@ -1,6 +1,8 @@
 /* Each handle that a call takes, as null and as every other kind of object. */
 #include "harness.h"
 
+RUN_ON("llvmpipe")
+
 enum kind { PLATFORM, DEVICE, CONTEXT, QUEUE, MEM, SAMPLER, PROGRAM, KERNEL, EVENT, NOTHING };
 
 static void *objects[NOTHING + 1];

@@ -1,4 +1,19 @@
-/* A test program lists its cases when run with no argument, and runs the one that it is given. */
+/* A test program lists its cases when run with no argument, and runs the one that it is given.
+ *
+ * The runner finds every C file in this folder, and reads these macros, which must start a line:
+ *
+ *    CASE(name) { ... }
+ *       A test, in a process and a working folder of its own.
+ *    RUN_ON("llvmpipe", "zink,llvmpipe")
+ *       Runs each case of the file with each of these values of RUSTICL_ENABLE.
+ *    RUN_AS("discrete", "llvmpipe", "TREFOIL_LAYERS=fault,validate", "TREFOIL_FAULT=hide=uma")
+ *       Runs each case in a named configuration: its drivers, then other variables. With the
+ *       validate layer, anything on standard error fails the case.
+ *    ALSO_AS("avx", "llvmpipe", "GALLIUM_OVERRIDE_CPU_CAPS=avx")
+ *       One more configuration, for the next case alone.
+ *
+ * A file with neither RUN_ON nor RUN_AS runs on llvmpipe and on zink.
+ */
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300
@@ -10,6 +25,21 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#define RUN_ON(...)
+#define RUN_AS(name, drivers, ...)
+#define ALSO_AS(name, drivers, ...)
+
+/* Ends a case that the device cannot run. `expected_on` names the drivers or configurations that
+ * are known to be unable, separated by spaces. On any other, the runner fails the case.
+ */
+#define SKIP_UNLESS(condition, expected_on)                                                       \
+   do {                                                                                           \
+      if (!(condition)) {                                                                         \
+         printf("needs %s; expected on: %s\n", #condition, expected_on);                          \
+         exit(77);                                                                                \
+      }                                                                                           \
+   } while (0)
 
 #define FAIL(format, ...) (fprintf(stderr, "line %d: " format "\n", __LINE__, __VA_ARGS__), exit(1))
 #define CHECK(condition) ((condition) ? (void)0 : FAIL("%s is false", #condition))
@@ -43,7 +73,7 @@ static struct {
    const char *name;
    void (*run)(void);
    int sets_itself_up;
-} cases[32];
+} cases[256];
 static unsigned num_cases;
 
 #define CASE(name) ADD_CASE(name, 0)

@@ -1,293 +1,131 @@
-//! Plain OpenCL programs in C, through the ICD loader. Each case is a process of its own.
+//! Plain OpenCL programs in C, through the ICD loader.
+//!
+//! Each case of each `tests/icd/*.c` is a process of its own, and a test named
+//! `file::case::configuration`. `harness.h` describes the macros that declare them.
 
-#![cfg(feature = "mesa")]
+mod clinfo;
+mod process;
+mod source;
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
 
-const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
+use libtest_mimic::Arguments;
+use libtest_mimic::Completion;
+use libtest_mimic::Failed;
+use libtest_mimic::Trial;
 
-fn compile(name: &str) -> PathBuf {
-    let (source, program) = (
-        format!("{}/tests/icd/{name}.c", env!("CARGO_MANIFEST_DIR")),
-        Path::new(SCRATCH).join(name),
-    );
-    let flags = [
-        "-std=gnu11",
-        "-Wall",
-        "-Wextra",
-        "-Werror",
-        "-pthread",
-        &source,
-        "-lOpenCL",
-        "-lm",
-        "-o",
-    ];
-    assert!(
-        Command::new("cc")
-            .args(flags)
-            .arg(&program)
-            .status()
-            .unwrap()
-            .success(),
-        "{source} does not compile"
-    );
-    program
+use process::Output;
+use source::Configuration;
+use source::Source;
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/icd");
+
+/// The exit status of `SKIP_UNLESS`, as in Automake and meson.
+const SKIP_STATUS: i32 = 77;
+
+fn run_case(
+    source: &Source,
+    case: &str,
+    configuration: &Configuration,
+) -> Result<Completion, Failed> {
+    let variables: Vec<(&str, &str)> = configuration.variables().collect();
+    let output = process::run(source.program()?, &[case], &variables);
+    if output.status.code() == Some(SKIP_STATUS) {
+        return judge_skip(&output, configuration);
+    }
+    // The validate layer reports on standard error, and lets the program go on.
+    let is_validated = variables
+        .iter()
+        .any(|&(name, value)| name == "TREFOIL_LAYERS" && value.contains("validate"));
+    if !output.status.success() || (is_validated && !output.stderr.is_empty()) {
+        return Err(output.into());
+    }
+    Ok(Completion::Completed)
 }
 
-/// Its standard output and standard error, or both as an error if it fails or hangs.
-fn run(
-    program: &Path,
-    args: &[&str],
-    variables: &[(&str, &str)],
-) -> Result<(String, String), String> {
-    let mut command = Command::new("timeout");
-    command
-        .arg("120")
-        .arg(program)
-        .args(args)
-        .current_dir(SCRATCH);
-    command
-        .env("OCL_ICD_VENDORS", concat!(env!("TREFOIL_MESA_BUILD"), "/"))
-        .env("OCL_ICD_PLATFORM_SORT", "none");
-    let output = command
-        .env_remove("RUSTICL_ENABLE")
-        .envs(variables.iter().copied())
-        .output()
-        .unwrap();
-    let [out, err] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    if output.status.success() {
-        Ok((out, err))
+/// Accepts a skip only where the case expects one, so that a lost feature fails.
+fn judge_skip(output: &Output, configuration: &Configuration) -> Result<Completion, Failed> {
+    let last_line = output.stdout.lines().last().unwrap_or_default();
+    let Some((reason, expected_on)) = last_line.rsplit_once("; expected on: ") else {
+        return Err(output.into());
+    };
+    let is_expected = expected_on
+        .split_whitespace()
+        .any(|name| name == configuration.name || name == configuration.drivers);
+    if is_expected {
+        Ok(Completion::ignored_with(reason))
     } else {
-        Err(format!(
-            "{args:?} {variables:?}: {}\n{out}{err}",
-            output.status
-        ))
+        Err(format!("an unexpected skip: {reason}").into())
     }
 }
 
-fn run_cases(name: &str, drivers: &[&str]) {
-    let program = compile(name);
-    let (cases, _) = run(&program, &[], &[]).unwrap();
-    assert!(!cases.is_empty());
-    let runs = cases
-        .lines()
-        .flat_map(|case| drivers.iter().map(move |driver| (case, driver)));
-    let failures: Vec<_> = runs
-        .filter_map(|(case, driver)| run(&program, &[case], &[("RUSTICL_ENABLE", driver)]).err())
-        .collect();
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
-}
-
-const EACH: &[&str] = &["llvmpipe", "zink"];
-
-#[test]
-fn arguments() {
-    run_cases("arguments", EACH);
-}
-
-#[test]
-fn atomics() {
-    run_cases("atomics", EACH);
-}
-
-#[test]
-fn bad_handles() {
-    run_cases("bad_handles", &["llvmpipe"]);
-}
-
-#[test]
-fn bad_programs() {
-    run_cases("bad_programs", &["llvmpipe"]);
-}
-
-#[test]
-fn bad_sizes() {
-    run_cases("bad_sizes", EACH);
-}
-
-#[test]
-fn command_buffers() {
-    run_cases("command_buffers", EACH);
-}
-
-#[test]
-fn events() {
-    run_cases("events", EACH);
-}
-
-#[test]
-fn extensions() {
-    run_cases("extensions", EACH);
-}
-
-#[test]
-fn faults() {
-    run_cases("faults", EACH);
-}
-
-#[test]
-fn generic() {
-    run_cases("generic", EACH);
-}
-
-#[test]
-fn globals() {
-    run_cases("globals", EACH);
-}
-
-#[test]
-fn groups() {
-    run_cases("groups", EACH);
-}
-
-#[test]
-fn intel() {
-    run_cases("intel", EACH);
-}
-
-#[test]
-fn language() {
-    run_cases("language", EACH);
-}
-
-#[test]
-fn leaks() {
-    run_cases("leaks", EACH);
-}
-
-#[test]
-fn load() {
-    run_cases("load", EACH);
-}
-
-#[test]
-fn math() {
-    run_cases("math", EACH);
-
-    // A host without FMA or AVX-512 takes other paths for doubles.
-    let variables = [
-        ("RUSTICL_ENABLE", "llvmpipe"),
-        ("GALLIUM_OVERRIDE_CPU_CAPS", "avx"),
-    ];
-    for case in [
-        "fma_of_doubles_rounds_once",
-        "functions_of_doubles_are_within_their_bounds",
-        "large_doubles_are_rounded",
-    ] {
-        run(&compile("math"), &[case], &variables).unwrap();
-    }
-}
-
-#[test]
-fn memory() {
-    run_cases("memory", EACH);
-}
-
-#[test]
-fn programs() {
-    run_cases("programs", &["llvmpipe"]);
-}
-
-#[test]
-fn spirv() {
-    run_cases("spirv", EACH);
-}
-
-#[test]
-fn transfers() {
-    run_cases("transfers", EACH);
-
-    // llvmpipe as an integrated GPU and as a discrete one, with the contract checked.
-    let (program, integrated) = (compile("transfers"), "hide=synchronous,hide=system_svm");
-    for fault in [integrated, &format!("{integrated},hide=uma")] {
-        let variables = [
-            ("RUSTICL_ENABLE", "llvmpipe"),
-            ("TREFOIL_FAULT", fault),
-            ("TREFOIL_LAYERS", "validate"),
-        ];
-        for case in run(&program, &[], &[]).unwrap().0.lines() {
-            assert_eq!(run(&program, &[case], &variables).unwrap().1, "");
+fn trials_of(path: &Path) -> Vec<Trial> {
+    let source = Arc::new(Source::read(path));
+    let mut trials = Vec::new();
+    for case in &source.cases {
+        for configuration in &case.configurations {
+            let name = format!("{}::{}::{}", source.name, case.name, configuration.name);
+            let source = Arc::clone(&source);
+            let case = case.name.clone();
+            let configuration = configuration.clone();
+            trials.push(Trial::ignorable_test(name, move || {
+                run_case(&source, &case, &configuration)
+            }));
         }
     }
+    trials
 }
 
-#[test]
-fn backlog() {
-    run_cases("backlog", &["llvmpipe"]);
-}
-
-#[test]
-fn two_devices() {
-    run_cases("two_devices", &["zink,llvmpipe"]);
-}
-
-#[test]
-fn clinfo_runs_clean() {
-    let (out, err) = run(Path::new("clinfo"), &[], &[]).unwrap();
-    assert_eq!(err, "");
-    assert!(
-        out.contains("Trefoil") && !out.contains(": error ") && !out.contains("<print"),
-        "{out}"
-    );
-}
-
-fn device_property(name: &str, variables: &[(&str, &str)]) -> Vec<String> {
-    let (out, _) = run(Path::new("clinfo"), &["--raw"], variables).unwrap();
-    out.lines()
-        .filter_map(|line| Some(line.split_once(&format!(" {name} "))?.1.trim().to_string()))
-        .collect()
-}
-
-#[test]
-fn variables_choose_the_devices() {
-    let drivers = |variables| {
-        device_property("CL_DEVICE_VERSION", variables)
-            .join(", ")
-            .replace("OpenCL 3.0 ", "")
-    };
-    assert!(drivers(&[]).ends_with("llvmpipe"));
-    assert_eq!(
-        drivers(&[("RUSTICL_ENABLE", "llvmpipe,zink")]),
-        "zink, llvmpipe"
-    );
-    assert_eq!(
-        drivers(&[("RUSTICL_ENABLE", "llvmpipe"), ("GALLIUM_DRIVER", "zink")]),
-        "zink"
-    );
-    assert_eq!(drivers(&[("RUSTICL_ENABLE", "llvmpipe:1,iris")]), "");
-}
-
-#[test]
-fn variables_change_what_a_device_reports() {
-    let variables = [
-        ("RUSTICL_ENABLE", "lp"),
-        ("RUSTICL_DEVICE_TYPE", "gpu"),
-        ("RUSTICL_CL_VERSION", "1.2"),
-        ("RUSTICL_FEATURES", "fp64"),
+/// libtest's options, and the filters apart from them, since libtest-mimic takes only one.
+fn parse_command_line() -> (Arguments, Vec<String>) {
+    const TAKE_A_VALUE: [&str; 6] = [
+        "--color",
+        "--format",
+        "--logfile",
+        "--skip",
+        "--test-threads",
+        "-Z",
     ];
-    assert_eq!(
-        device_property("CL_DEVICE_TYPE", &variables),
-        ["CL_DEVICE_TYPE_GPU"]
-    );
-    assert_eq!(
-        device_property("CL_DEVICE_VERSION", &variables),
-        ["OpenCL 1.2 llvmpipe"]
-    );
-    assert!(device_property("CL_DEVICE_EXTENSIONS", &variables)[0].contains("cl_khr_fp64"));
+    let mut words = std::env::args();
+    let mut options: Vec<String> = words.next().into_iter().collect();
+    let mut filters = Vec::new();
+    for word in words {
+        let is_value = options
+            .last()
+            .is_some_and(|last| TAKE_A_VALUE.contains(&last.as_str()));
+        if is_value || word.starts_with('-') {
+            options.push(word);
+        } else {
+            filters.push(word);
+        }
+    }
+    (Arguments::from_iter(options), filters)
 }
 
-#[test]
-fn an_incomplete_driver_is_explained() {
-    let (_, err) = run(
-        Path::new("clinfo"),
-        &["-l"],
-        &[("RUSTICL_ENABLE", "softpipe")],
-    )
-    .unwrap();
-    assert!(
-        err.contains("softpipe lacks pipe_compute_caps::address_bits"),
-        "{err}"
-    );
+fn main() -> ExitCode {
+    let mut paths: Vec<_> = std::fs::read_dir(FOLDER)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "c"))
+        .collect();
+    paths.sort();
+
+    let mut trials: Vec<Trial> = paths.iter().flat_map(|path| trials_of(path)).collect();
+    trials.extend(clinfo::trials());
+
+    let (arguments, filters) = parse_command_line();
+    let matches = |name: &str, filter: &str| {
+        if arguments.exact {
+            // A whole file or case is an exact name too.
+            name == filter || name.starts_with(&format!("{filter}::"))
+        } else {
+            name.contains(filter)
+        }
+    };
+    if !filters.is_empty() {
+        trials.retain(|trial| filters.iter().any(|filter| matches(trial.name(), filter)));
+    }
+    libtest_mimic::run(&arguments, trials).exit_code()
 }
