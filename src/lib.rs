@@ -41,3 +41,12 @@ pub use settings::Settings;
 pub fn mesa_screens(settings: &Settings) -> Vec<std::sync::Arc<dyn pipe::PipeScreen>> {
     pipe::mesa::screens(settings, compiler::create)
 }
+
+/// Mesa's driver for each device that may be there, whether or not its screen can be created.
+#[cfg(feature = "tool")]
+fn linked_drivers() -> Vec<String> {
+    #[cfg(feature = "mesa")]
+    return pipe::mesa::candidates();
+    #[cfg(not(feature = "mesa"))]
+    Vec::new()
+}

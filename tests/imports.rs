@@ -56,6 +56,8 @@ fn module_of(path: &str) -> &str {
     match words.next().unwrap() {
         "Error" | "ErrorKind" | "Result" => "base",
         "Settings" => "settings",
+        "forward" => "pipe",
+        "linked_drivers" => "tool",
         "export" | "export_icd" => "frontend",
         name if name.starts_with(char::is_lowercase) => name,
         _ => "api",

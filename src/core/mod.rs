@@ -15,13 +15,13 @@ mod program;
 mod queue;
 mod recorder;
 
+pub(crate) use crate::pipe::features::Named;
 pub(crate) use command::arguments::Value;
 pub(crate) use command::ndrange::RangeRequest;
 pub(crate) use command::recording::{Recording, Step};
 pub(crate) use command::{Command, Location, Strided};
 pub(crate) use context::{Context, Hooks};
 use deferred::DeferredDestroy;
-pub(crate) use device::extensions::Named;
 pub(crate) use device::Device;
 pub(crate) use memory::color::pack_color;
 pub(crate) use memory::image::Image;

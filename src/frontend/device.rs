@@ -9,20 +9,20 @@ use crate::pipe::{ByteOrder, DeviceType, Features, Shader};
 pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 const SPIRV_VERSIONS: [core::Named; 7] = [
-    ("SPIR-V", [1, 0, 0]),
-    ("SPIR-V", [1, 1, 0]),
-    ("SPIR-V", [1, 2, 0]),
-    ("SPIR-V", [1, 3, 0]),
-    ("SPIR-V", [1, 4, 0]),
-    ("SPIR-V", [1, 5, 0]),
-    ("SPIR-V", [1, 6, 0]),
+    core::Named::new("SPIR-V", [1, 0, 0]),
+    core::Named::new("SPIR-V", [1, 1, 0]),
+    core::Named::new("SPIR-V", [1, 2, 0]),
+    core::Named::new("SPIR-V", [1, 3, 0]),
+    core::Named::new("SPIR-V", [1, 4, 0]),
+    core::Named::new("SPIR-V", [1, 5, 0]),
+    core::Named::new("SPIR-V", [1, 6, 0]),
 ];
 
 const C_VERSIONS: [core::Named; 4] = [
-    ("OpenCL C", [1, 0, 0]),
-    ("OpenCL C", [1, 1, 0]),
-    ("OpenCL C", [1, 2, 0]),
-    ("OpenCL C", [3, 0, 0]),
+    core::Named::new("OpenCL C", [1, 0, 0]),
+    core::Named::new("OpenCL C", [1, 1, 0]),
+    core::Named::new("OpenCL C", [1, 2, 0]),
+    core::Named::new("OpenCL C", [3, 0, 0]),
 ];
 
 pub(super) struct Device(pub Arc<core::Device>);
@@ -173,7 +173,7 @@ impl Device {
             }
             CL_DEVICE_IL_VERSION => Answer::text(
                 SPIRV_VERSIONS
-                    .map(|(name, [major, minor, _])| format!("{name}_{major}.{minor}"))
+                    .map(|il| format!("{}_{}.{}", il.name, il.version[0], il.version[1]))
                     .join(" "),
             ),
             CL_DEVICE_ILS_WITH_VERSION => Answer::versioned(&SPIRV_VERSIONS),

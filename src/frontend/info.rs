@@ -68,7 +68,7 @@ impl Answer {
         Self::text(
             names
                 .iter()
-                .map(|named| named.0)
+                .map(|named| named.name)
                 .collect::<Vec<_>>()
                 .join(" "),
         )
@@ -76,7 +76,10 @@ impl Answer {
 
     /// An array of `cl_name_version`.
     pub fn versioned(names: &[Named]) -> Self {
-        let entry = |&(name, number): &Named| {
+        let entry = |&Named {
+                         name,
+                         version: number,
+                     }: &Named| {
             let padded = name
                 .bytes()
                 .chain(std::iter::repeat(0))

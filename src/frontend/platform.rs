@@ -120,7 +120,7 @@ impl Platform {
         let mut each = self.devices().iter().map(|device| device.0.extensions());
         let first = each
             .next()
-            .unwrap_or_else(|| vec![("cl_khr_icd", [1, 0, 0])]);
+            .unwrap_or_else(|| vec![core::Named::new("cl_khr_icd", [1, 0, 0])]);
         each.fold(first, |common, own| {
             common
                 .into_iter()

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::DeviceType;
+use super::{DeviceType, Features};
 
 /// The order of the bytes within a scalar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,57 +64,6 @@ impl Abi {
     }
 }
 
-bitflags::bitflags! {
-    /// The optional parts of OpenCL C that a device can run.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Features: u64 {
-        /// 64-bit integers.
-        const INT64 = 1 << 0;
-        /// Arithmetic on `half`.
-        const FP16 = 1 << 1;
-        /// `double`.
-        const FP64 = 1 << 2;
-        /// Images and samplers.
-        const IMAGES = 1 << 3;
-        /// `read_write` images.
-        const READ_WRITE_IMAGES = 1 << 4;
-        /// Writes to 3D images.
-        const IMAGE_3D_WRITES = 1 << 5;
-        /// Depth images.
-        const DEPTH_IMAGES = 1 << 6;
-        /// OpenCL 3.0's core sub-group functions.
-        const SUBGROUPS = 1 << 7;
-        /// `cl_khr_subgroup_non_uniform_vote`.
-        const SUBGROUP_VOTE = 1 << 8;
-        /// `cl_khr_subgroup_ballot`.
-        const SUBGROUP_BALLOT = 1 << 9;
-        /// `cl_khr_subgroup_non_uniform_arithmetic`.
-        const SUBGROUP_ARITHMETIC = 1 << 10;
-        /// `cl_khr_subgroup_clustered_reduce`.
-        const SUBGROUP_CLUSTERED = 1 << 11;
-        /// `cl_khr_subgroup_shuffle`.
-        const SUBGROUP_SHUFFLE = 1 << 12;
-        /// `cl_khr_subgroup_shuffle_relative`.
-        const SUBGROUP_SHUFFLE_RELATIVE = 1 << 13;
-        /// `cl_khr_subgroup_rotate`.
-        const SUBGROUP_ROTATE = 1 << 14;
-        /// Atomics on 64-bit integers, in global and local memory.
-        const INT64_ATOMICS = 1 << 15;
-        /// OpenCL C 3.0's atomics and fences in every order, up to the scope of the device.
-        const ORDERED_ATOMICS = 1 << 16;
-        /// Program-scope variables in global memory.
-        const PROGRAM_GLOBALS = 1 << 17;
-        /// The generic address space.
-        const GENERIC_ADDRESS_SPACE = 1 << 18;
-        /// Global sizes that are not multiples of the local size.
-        const NON_UNIFORM_GROUPS = 1 << 19;
-        /// Work-group collective functions.
-        const GROUP_COLLECTIVES = 1 << 20;
-        /// `cl_intel_subgroups` on buffers, which is offered only with `RUSTICL_FEATURES=intel`.
-        const INTEL_SUBGROUPS = 1 << 21;
-    }
-}
-
 /// A device's names and limits. Start from [`Caps::default`], a small device with no images.
 ///
 /// Fields that are not described have the meaning of Gallium's cap of the same name.
@@ -135,7 +84,7 @@ pub struct Caps {
     pub features: Features,
 
     pub max_grid_size: [u32; 3],
-    /// The most groups in one `launch_grid`, over all axes.
+    /// The most workgroups in one `launch_grid`, over all axes.
     pub max_groups: u64,
     pub max_block_size: [u32; 3],
     pub max_threads_per_block: u32,
@@ -177,9 +126,38 @@ pub struct Caps {
     pub synchronous: bool,
     /// `variable_shared_mem` does not work: all of it goes into `static_shared_mem`.
     pub static_shared_only: bool,
-    /// Its memory is across a bus. Transfers then go through staging buffers that a queue keeps, and
-    /// large fills and copies run as kernels.
+    /// The device's memory is across a bus. Transfers then go through staging buffers that a queue
+    /// keeps, and large fills and copies run as kernels.
     pub discrete: bool,
+    pub(crate) workarounds: Workarounds,
+}
+
+/// What the state tracker does beyond Gallium's contract, for some driver's sake.
+///
+/// Each is harmless to other drivers, and so is on until `TREFOIL_DEBUG=no_quirks` switches it off.
+/// `pipe/mesa/quirks.rs` has a row of the same name, which says who needs it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Workarounds {
+    /// Bind globals again after a flush, and after a transfer that may end the batch or touch them.
+    pub rebind_globals: bool,
+    /// Unbind globals before the compute state changes.
+    pub globals_in_compute_state: bool,
+    /// Flush before a batch grows so long that the driver ends it by itself.
+    pub split_long_batches: bool,
+    /// Wait for a fence, or drop one, only while holding the context that made it.
+    pub fences_need_context: bool,
+    /// Choose local sizes as for a large GPU, whatever `max_compute_units` says.
+    pub understated_compute_units: bool,
+}
+
+impl Workarounds {
+    const ALL: Self = Self {
+        rebind_globals: true,
+        globals_in_compute_state: true,
+        split_long_batches: true,
+        fences_need_context: true,
+        understated_compute_units: true,
+    };
 }
 
 impl Default for Caps {
@@ -226,6 +204,7 @@ impl Default for Caps {
             synchronous: false,
             static_shared_only: false,
             discrete: false,
+            workarounds: Workarounds::ALL,
         }
     }
 }

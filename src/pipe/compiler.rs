@@ -20,6 +20,18 @@ pub struct Source<'a> {
     pub features: Features,
 }
 
+impl<'a> Source<'a> {
+    /// Text with no headers and no options.
+    pub fn new(text: &'a [u8], features: Features) -> Self {
+        Self {
+            text,
+            headers: &[],
+            options: &[],
+            features,
+        }
+    }
+}
+
 /// What a linked program holds.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -43,6 +55,17 @@ pub struct Variant {
     /// It is for ranges whose last groups are smaller, and gets those in launches of their own, with
     /// their size as the block. It is set only with [`Features::NON_UNIFORM_GROUPS`].
     pub non_uniform: bool,
+}
+
+impl Variant {
+    /// The generic variant, which serves any launch of full workgroups.
+    pub fn new(abi: Abi) -> Self {
+        Self {
+            abi,
+            block: None,
+            non_uniform: false,
+        }
+    }
 }
 
 /// One `printf` call.

@@ -47,6 +47,17 @@ pub struct Window {
     pub row_stride: u32,
 }
 
+impl Window {
+    /// Pixels that start `offset` bytes into a buffer.
+    pub fn new(offset: u32, size: [u32; 2], row_stride: u32) -> Self {
+        Self {
+            offset,
+            size,
+            row_stride,
+        }
+    }
+}
+
 /// A resource seen as an image.
 #[derive(Clone, PartialEq)]
 #[non_exhaustive]
@@ -59,6 +70,18 @@ pub struct View {
     pub target: Target,
     /// Where the pixels are if the resource is a buffer. A texture is seen whole.
     pub window: Option<Window>,
+}
+
+impl View {
+    /// The whole of a texture. A view of a buffer also needs its [`Self::window`] set.
+    pub fn new(resource: Resource, format: Format, target: Target) -> Self {
+        Self {
+            resource,
+            format,
+            target,
+            window: None,
+        }
+    }
 }
 
 /// A box within a resource: bytes for a buffer, pixels for a texture, with layers along z.
@@ -103,24 +126,36 @@ pub enum ConstantBuffer<'a> {
 pub struct GridInfo {
     /// How many axes the application gave.
     pub work_dim: u32,
-    /// The items in a group.
+    /// The invocations in a workgroup.
     pub block: [u32; 3],
-    /// The groups.
+    /// The workgroups.
     pub grid: [u32; 3],
     /// Shared memory on top of the compute state's static part.
     pub variable_shared_mem: u32,
 }
 
+impl GridInfo {
+    /// A launch along three axes, with no variable shared memory.
+    pub fn new(block: [u32; 3], grid: [u32; 3]) -> Self {
+        Self {
+            work_dim: 3,
+            block,
+            grid,
+            variable_shared_mem: 0,
+        }
+    }
+}
+
 /// The limits of one compiled kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ComputeStateInfo {
-    /// The most items in a group.
+    /// The most invocations in a workgroup.
     pub max_threads: u32,
-    /// Groups should be a multiple of this.
+    /// Workgroups should be a multiple of this.
     pub preferred_simd_size: u32,
     /// The sub-group sizes that it may run with, ORed together.
     pub simd_sizes: u32,
-    /// The bytes of private memory for each item.
+    /// The bytes of private memory for each invocation.
     pub private_memory: u32,
 }
 

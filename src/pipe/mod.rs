@@ -1,14 +1,17 @@
 //! The seam between the state tracker and a driver.
 //!
 //! [`PipeScreen`], [`PipeContext`] and [`Compiler`] carry Gallium's names and, unless their
-//! documentation says otherwise, Gallium's contracts. They have no default methods, so that a layer
-//! cannot forget to forward one. Mesa's drivers implement them through a thin wrapper; a driver
-//! written in Rust implements them directly, as `examples/rust_driver.rs` does.
+//! documentation says otherwise, Gallium's contracts. Their released hooks have no defaults, so
+//! that a layer cannot forget to forward one; later hooks come in the optional families of [`ext`].
+//! Mesa's drivers implement the traits through a thin wrapper. A driver written in Rust implements
+//! them directly, as `examples/rust_driver.rs` does.
 
 mod caps;
 mod compiler;
 mod consistency;
 mod context;
+pub mod ext;
+pub(crate) mod features;
 mod format;
 mod handle;
 pub mod layers;
@@ -17,15 +20,14 @@ mod layout;
 pub(crate) mod mesa;
 mod screen;
 mod signature;
-#[cfg(feature = "tool")]
-mod survey;
 
-pub use caps::{Abi, ByteOrder, Caps, Features};
+pub use caps::{Abi, ByteOrder, Caps};
 pub use compiler::{Compiler, Module, PrintfFormat, Shader, Source, Variant};
 pub use context::{
     Addressing, Barrier, ComputeStateInfo, ConstantBuffer, GridInfo, Mapping, PipeContext, Region,
     Sampler, View, Window,
 };
+pub use features::Features;
 pub use format::{ChannelOrder, ChannelType, Format};
 pub use handle::{ComputeState, Fence, Query, Resource, SamplerState, SamplerView};
 pub(crate) use layout::describe as describe_input;
@@ -34,8 +36,6 @@ pub use screen::{Bind, PipeScreen, Priority, ResourceTemplate, Target};
 pub use signature::{
     Access, Arg, ArgKind, Component, Extension, Qualifiers, Signature, ValueClass, ValueType,
 };
-#[cfg(feature = "tool")]
-pub(crate) use survey::Survey;
 
 pub use crate::base::HostMemory;
 use crate::base::{Error, ErrorKind};

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::ext::ScreenSurvey;
 use super::{Caps, Compiler, Fence, Format, HostMemory, PipeContext, PipeResult, Resource};
 
 /// The shape of a resource or of an image.
@@ -49,6 +50,30 @@ pub struct ResourceTemplate {
     pub staging: bool,
 }
 
+impl ResourceTemplate {
+    /// A buffer of `size` bytes.
+    pub fn buffer(size: u32, bind: Bind) -> Self {
+        Self {
+            target: Target::Buffer,
+            format: None,
+            size: [size, 1, 1],
+            bind,
+            staging: false,
+        }
+    }
+
+    /// A texture of `size` pixels.
+    pub fn texture(target: Target, format: Format, size: [u32; 3], bind: Bind) -> Self {
+        Self {
+            target,
+            format: Some(format),
+            size,
+            bind,
+            staging: false,
+        }
+    }
+}
+
 /// A context's claim on the device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[expect(missing_docs, reason = "Gallium's own names")]
@@ -92,4 +117,9 @@ pub trait PipeScreen: Send + Sync {
 
     /// The device's clock in nanoseconds, if [`Caps::timer_resolution`] is not zero.
     fn get_timestamp(&self) -> u64;
+
+    /// The hooks that `trefoil doctor` asks, if the driver has them.
+    fn survey(&self) -> Option<&dyn ScreenSurvey> {
+        None
+    }
 }

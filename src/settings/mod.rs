@@ -128,15 +128,13 @@ const VARIABLES: &[(&str, Parser)] = &[
         Ok(())
     }),
     ("TREFOIL_LAYERS", |settings, value| {
-        let Settings {
-            fault,
-            trace,
-            validate,
-            ..
-        } = settings;
         set_flags(
             value,
-            &mut [("fault", fault), ("trace", trace), ("validate", validate)],
+            &mut [
+                ("fault", &mut settings.fault),
+                ("trace", &mut settings.trace),
+                ("validate", &mut settings.validate),
+            ],
         )
     }),
     ("TREFOIL_LOG", |settings, value| {
@@ -197,8 +195,23 @@ impl Settings {
                     eprintln!("trefoil: {error}");
                 }
             }
+            for warning in settings.idle_variables() {
+                eprintln!("trefoil: {warning}");
+            }
             settings
         })
+    }
+
+    /// Whether `RUSTICL_ENABLE`, or the command's `--driver`, allows a driver's device. `index`
+    /// counts that driver's devices from 0. With no driver named, every device is allowed.
+    pub fn enables(&self, driver: &str, index: usize) -> bool {
+        let allows = |choice: &DriverChoice| {
+            choice.driver == driver
+                && (choice.devices.is_empty() || choice.devices.contains(&index))
+        };
+        self.enable
+            .as_ref()
+            .is_none_or(|choices| choices.iter().any(allows))
     }
 
     /// These settings, with one more variable set as the environment would set it.
@@ -212,6 +225,18 @@ impl Settings {
         if self.perf_spam || self.perf && SAID.locked().insert(what) {
             eprintln!("trefoil: slow path: {what}");
         }
+    }
+
+    /// A warning for each variable that is set for a layer which is not.
+    fn idle_variables(&self) -> Vec<&'static str> {
+        let mut warnings = Vec::new();
+        if !self.faults.is_empty() && !self.fault {
+            warnings.push("TREFOIL_FAULT does nothing without fault in TREFOIL_LAYERS");
+        }
+        if self.trace_file.is_some() && !self.trace {
+            warnings.push("TREFOIL_TRACE does nothing without trace in TREFOIL_LAYERS");
+        }
+        warnings
     }
 
     fn set(&mut self, name: &str, value: &str) -> Result<()> {

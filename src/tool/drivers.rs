@@ -8,7 +8,8 @@ use crate::{Device, Settings};
 
 #[derive(Clone, clap::Args)]
 pub(super) struct Choice {
-    /// The driver, with a device's number if it has several: llvmpipe, zink, iris:1. By default, the first usable one
+    /// The driver, with a device's number if it has several: llvmpipe, zink, iris:1. By default,
+    /// the first usable one
     #[arg(short, long, value_name = "NAME")]
     pub driver: Option<String>,
 }
@@ -21,39 +22,49 @@ impl Drivers {
     /// The environment's settings, with one driver enabled if it is named.
     pub fn settings(driver: Option<&str>) -> Result<Settings> {
         let settings = Settings::from_env().clone();
-        match driver {
-            Some(driver) => Ok(settings
-                .with("RUSTICL_ENABLE", driver)
-                .map_err(|_| format!("'{driver}' is not NAME or NAME:NUMBER"))?),
-            None => Ok(settings),
+        let Some(driver) = driver else {
+            return Ok(settings);
+        };
+        match settings.with("RUSTICL_ENABLE", driver) {
+            Ok(settings) => Ok(settings),
+            Err(_) => fail!("'{driver}' is not NAME or NAME:NUMBER"),
         }
+    }
+
+    /// The screens that open. A driver need not ask [`Settings::enables`], so those that the
+    /// settings name are put first.
+    pub fn screens(self, settings: &Settings) -> Vec<Arc<dyn PipeScreen>> {
+        let Self(discover) = self;
+        let choices = settings.enable.as_deref().unwrap_or_default();
+        let is_named = |driver: &str| choices.iter().any(|choice| choice.driver == driver);
+        let mut screens = discover(settings);
+        screens.sort_by_key(|screen| !is_named(&screen.caps().driver));
+        screens
     }
 
     /// The first usable screen that the settings enable.
     pub fn screen(self, settings: &Settings) -> Result<Arc<dyn PipeScreen>> {
-        let screens = self.0(settings);
+        let screens = self.screens(settings);
         if let Some(usable) = screens
             .iter()
             .find(|screen| screen.caps().missing.is_empty())
         {
             return Ok(usable.clone());
         }
-        match (
-            screens.first().map(|screen| screen.caps()),
-            settings.enable.as_deref(),
-        ) {
-            (Some(caps), _) => fail!(
-                "{} lacks {}; `trefoil doctor` says more",
-                caps.driver,
-                caps.missing.join(", ")
+        if let Some(caps) = screens.first().map(|screen| screen.caps()) {
+            let missing = caps.missing.join(", ");
+            fail!(
+                "{} lacks {missing}; `trefoil doctor` says more",
+                caps.driver
+            );
+        }
+        match settings.enable.as_deref() {
+            Some([choice, ..]) => fail!(
+                "driver {} is not in this build, or found no such device; \
+                 `trefoil doctor` lists them",
+                choice.driver
             ),
-            (None, Some([choice, ..])) => {
-                fail!(
-                    "driver {} is not in this build, or found no such device; `trefoil doctor` lists them",
-                    choice.driver
-                )
-            }
-            (None, _) => fail!("no driver of this build found a device"),
+            _ => fail!("no driver of this build found a device"),
         }
     }
 

@@ -73,6 +73,7 @@ enum Command {
 /// Work that a driver may crash or hang, and that is therefore done in a process of its own.
 #[derive(Serialize, Deserialize)]
 enum Job {
+    List,
     Examine { driver: String },
     Check { driver: Option<String> },
     Play(replay::Job),
@@ -81,6 +82,7 @@ enum Job {
 fn work(drivers: Drivers) -> Result<Verdict> {
     let mut parent = Channel::to_parent()?;
     match parent.receive()? {
+        Job::List => doctor::list(drivers, &mut parent),
         Job::Examine { driver } => doctor::serve(drivers, &driver, &mut parent),
         Job::Check { driver } => check::serve(drivers, driver.as_deref(), parent),
         Job::Play(job) => job.serve(drivers, parent),
@@ -100,7 +102,7 @@ fn work(drivers: Drivers) -> Result<Verdict> {
 pub fn main(discover: fn(&Settings) -> Vec<Arc<dyn PipeScreen>>) -> ExitCode {
     let drivers = Drivers(discover);
     let verdict = match Command::parse_from(std::env::args_os().map(shield_number)) {
-        Command::Doctor(options) => options.run(drivers),
+        Command::Doctor(options) => options.run(),
         Command::Check(options) => options.run(),
         Command::Run(options) => options.run(drivers),
         Command::Inspect(command) => command.run(drivers),

@@ -5,6 +5,7 @@ use std::ptr;
 
 use mesa_sys as sys;
 
+use crate::pipe::features::FEATURES;
 use crate::pipe::mesa::{slice, string};
 use crate::pipe::{Features, Source};
 use crate::spirv::Spirv;
@@ -13,23 +14,6 @@ const SOURCE_NAME: &str = "input.cl";
 const PRELUDE_NAME: &str = "trefoil-prelude.h";
 const PRELUDE: &[u8] = include_bytes!("prelude.h");
 const INTEL_SUBGROUPS: &[u8] = include_bytes!("intel_subgroups.h");
-
-/// The parts of the language that clc has no flag for, which the shim's plugin gives to clang.
-const BEYOND_CLC: [(Features, &str); 7] = [
-    (Features::INTEL_SUBGROUPS, "cl_intel_subgroups"),
-    (Features::INT64_ATOMICS, "cl_khr_int64_base_atomics"),
-    (Features::INT64_ATOMICS, "cl_khr_int64_extended_atomics"),
-    (Features::ORDERED_ATOMICS, "__opencl_c_atomic_order_acq_rel"),
-    (Features::ORDERED_ATOMICS, "__opencl_c_atomic_scope_device"),
-    (
-        Features::PROGRAM_GLOBALS,
-        "__opencl_c_program_scope_global_variables",
-    ),
-    (
-        Features::GROUP_COLLECTIVES,
-        "__opencl_c_work_group_collective_functions",
-    ),
-];
 
 /// Runs `call` with a logger that appends to `log`.
 pub(super) fn with_logger<R>(log: &mut String, call: impl FnOnce(&sys::clc_logger) -> R) -> R {
@@ -90,10 +74,12 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
         value: value.as_ptr(),
     };
     let (name, text) = (c_string(SOURCE_NAME.as_bytes())?, c_string(source.text)?);
-    let beyond_clc = BEYOND_CLC
-        .into_iter()
-        .filter(|row| source.features.contains(row.0))
-        .map(|row| row.1);
+    let features = || {
+        FEATURES
+            .iter()
+            .filter(|feature| feature.is_within(source.features))
+    };
+    let beyond_clc = features().flat_map(|feature| feature.beyond_clc).copied();
     let macros: String = beyond_clc
         .clone()
         .map(|name| ["#define ", name, " 1\n"].concat())
@@ -138,15 +124,11 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
         .map(|(name, text)| named(name, text))
         .collect();
     let raw_options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
-    let extensions = [
-        c"SPV_KHR_bit_instructions".as_ptr(),
-        c"SPV_KHR_expect_assume".as_ptr(),
-        c"SPV_KHR_float_controls".as_ptr(),
-        c"SPV_KHR_integer_dot_product".as_ptr(),
-        c"SPV_KHR_no_integer_wrap_decoration".as_ptr(),
-        c"SPV_KHR_subgroup_rotate".as_ptr(),
-        ptr::null(),
-    ];
+    let extensions = features().flat_map(|feature| feature.spirv_extensions);
+    let extensions: Vec<_> = extensions
+        .map(|name| name.as_ptr())
+        .chain([ptr::null()])
+        .collect();
     let args = sys::clc_compile_args {
         headers: raw_headers.as_ptr(),
         num_headers: raw_headers.len() as u32,
@@ -185,30 +167,38 @@ fn is_built_in(path: &str) -> bool {
     path == SOURCE_NAME || path.contains("/openclon12/") || path.ends_with("/opencl-c-base.h")
 }
 
+/// clc's flags, each by the name that it switches on. Other names go in a row's `beyond_clc`.
 fn optional_features(features: Features) -> sys::clc_optional_features {
+    let has = |name: &str| {
+        let rows = FEATURES
+            .iter()
+            .filter(|feature| feature.is_within(features));
+        rows.flat_map(|feature| feature.extensions.iter().chain(feature.c_features))
+            .any(|named| named.name == name)
+    };
     sys::clc_optional_features {
-        atomic_order_seq_cst: features.contains(Features::ORDERED_ATOMICS),
-        atomic_scope_device: features.contains(Features::ORDERED_ATOMICS),
-        extended_bit_ops: true,
-        fp16: features.contains(Features::FP16),
-        fp64: features.contains(Features::FP64),
-        generic_address_space: features.contains(Features::GENERIC_ADDRESS_SPACE),
-        int64: features.contains(Features::INT64),
-        images: features.contains(Features::IMAGES),
-        images_depth: features.contains(Features::DEPTH_IMAGES),
-        images_read_write: features.contains(Features::READ_WRITE_IMAGES),
-        images_unorm_int_2_101010: features.contains(Features::IMAGES),
-        images_write_3d: features.contains(Features::IMAGE_3D_WRITES),
-        integer_dot_product: true,
-        subgroups: features.contains(Features::SUBGROUPS),
-        subgroups_ballot: features.contains(Features::SUBGROUP_BALLOT),
-        subgroups_clustered: features.contains(Features::SUBGROUP_CLUSTERED),
-        subgroups_extended_types: features.contains(Features::SUBGROUPS),
-        subgroups_non_uniform_arithmetic: features.contains(Features::SUBGROUP_ARITHMETIC),
-        subgroups_non_uniform_vote: features.contains(Features::SUBGROUP_VOTE),
-        subgroups_rotate: features.contains(Features::SUBGROUP_ROTATE),
-        subgroups_shuffle: features.contains(Features::SUBGROUP_SHUFFLE),
-        subgroups_shuffle_relative: features.contains(Features::SUBGROUP_SHUFFLE_RELATIVE),
+        atomic_order_seq_cst: has("__opencl_c_atomic_order_seq_cst"),
+        atomic_scope_device: has("__opencl_c_atomic_scope_device"),
+        extended_bit_ops: has("cl_khr_extended_bit_ops"),
+        fp16: has("cl_khr_fp16"),
+        fp64: has("cl_khr_fp64"),
+        generic_address_space: has("__opencl_c_generic_address_space"),
+        int64: has("__opencl_c_int64"),
+        images: has("__opencl_c_images"),
+        images_depth: has("cl_khr_depth_images"),
+        images_read_write: has("__opencl_c_read_write_images"),
+        images_unorm_int_2_101010: has("cl_ext_image_unorm_int_2_101010"),
+        images_write_3d: has("cl_khr_3d_image_writes"),
+        integer_dot_product: has("cl_khr_integer_dot_product"),
+        subgroups: has("__opencl_c_subgroups"),
+        subgroups_ballot: has("cl_khr_subgroup_ballot"),
+        subgroups_clustered: has("cl_khr_subgroup_clustered_reduce"),
+        subgroups_extended_types: has("cl_khr_subgroup_extended_types"),
+        subgroups_non_uniform_arithmetic: has("cl_khr_subgroup_non_uniform_arithmetic"),
+        subgroups_non_uniform_vote: has("cl_khr_subgroup_non_uniform_vote"),
+        subgroups_rotate: has("cl_khr_subgroup_rotate"),
+        subgroups_shuffle: has("cl_khr_subgroup_shuffle"),
+        subgroups_shuffle_relative: has("cl_khr_subgroup_shuffle_relative"),
         ..Default::default()
     }
 }

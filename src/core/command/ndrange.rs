@@ -85,7 +85,13 @@ impl NdRange {
                 )
             }
             (Some(block), _) | (None, Some(block)) => check_block(block, limits, caps)?,
-            (None, None) => choose_block(global, code.allows_non_uniform, limits, caps),
+            // By the driver's own caps, since `RUSTICL_DEVICE_TYPE` changes only what is reported.
+            (None, None) => choose_block(
+                global,
+                code.allows_non_uniform,
+                limits,
+                code.device().screen.caps(),
+            ),
         };
         let range = Self::new(dims as u32, offset, global, block);
         if !range.is_uniform() && !code.allows_non_uniform {
@@ -257,8 +263,8 @@ fn choose_block(
     let (largest, wanted_groups) = match caps.device_type {
         // A group is one call, and nothing is gained by having many at once.
         DeviceType::Cpu => (1024, 4 * units),
-        // zink reports one compute unit whatever the GPU, so assume a large one.
-        _ => (256, (2 * units).max(256)),
+        _ if caps.workarounds.understated_compute_units => (256, (2 * units).max(256)),
+        _ => (256, 2 * units),
     };
     let (simd, items) = (
         u64::from(limits.preferred_simd_size),

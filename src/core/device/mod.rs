@@ -1,12 +1,13 @@
 //! A screen that OpenCL can use, with the settings applied to its caps.
 
-pub(super) mod extensions;
+mod extensions;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use crate::base::sync::Lock;
 use crate::base::{ensure, Result};
+use crate::pipe::features::{self, Feature};
 use crate::pipe::*;
 use crate::settings::Settings;
 
@@ -14,6 +15,7 @@ pub(crate) struct Device {
     pub screen: Arc<dyn PipeScreen>,
     pub caps: Caps,
     pub settings: Settings,
+    features: Vec<&'static Feature>,
     /// For work that belongs to no queue: first contents, moves between devices, and kernel limits.
     helper: Mutex<Option<Box<dyn PipeContext>>>,
     lost: AtomicBool,
@@ -48,10 +50,11 @@ impl Device {
         if !settings.intel {
             caps.features -= Features::INTEL_SUBGROUPS;
         }
-        caps.features -= unusable_image_features(&*screen);
+        let features = features::resolve(&*screen, &mut caps);
         Ok(Arc::new(Self {
             screen,
             caps,
+            features,
             settings: settings.clone(),
             helper: Mutex::new(None),
             lost: false.into(),
@@ -69,18 +72,7 @@ impl Device {
 
     /// Whether it falls short of the full profile's minimums.
     pub fn is_embedded(&self) -> bool {
-        let caps = &self.caps;
-        let limits = [
-            (caps.max_texture_samplers, 16),
-            (caps.max_sampler_views, 128),
-            (caps.max_shader_images, 64),
-            (caps.max_texture_2d_size, 16384),
-            (caps.max_texture_3d_size, 2048),
-            (caps.max_texture_array_layers, 2048),
-            (caps.max_texel_buffer_elements, 65536),
-        ];
-        !self.has(Features::INT64)
-            || self.has(Features::IMAGES) && limits.iter().any(|(own, least)| own < least)
+        self.caps.is_embedded()
     }
 
     /// The bytes of arguments that a kernel can count on, with room left for widening and hidden ones.
@@ -180,28 +172,4 @@ impl Device {
             Ok(())
         }
     }
-}
-
-/// The image features whose basic format the driver lacks.
-fn unusable_image_features(screen: &dyn PipeScreen) -> Features {
-    let rgba8 = Format::new(ChannelOrder::Rgba, ChannelType::Unorm8);
-    let has = |format, target| {
-        screen.is_format_supported(format, target, Device::image_bind(Access::ReadWrite))
-    };
-    let dependents =
-        Features::READ_WRITE_IMAGES | Features::IMAGE_3D_WRITES | Features::DEPTH_IMAGES;
-    if !screen.caps().features.contains(Features::IMAGES) || !has(rgba8, Target::Texture2d) {
-        return Features::IMAGES | dependents;
-    }
-    let mut unusable = Features::empty();
-    unusable.set(Features::IMAGE_3D_WRITES, !has(rgba8, Target::Texture3d));
-    let depth = [ChannelType::Unorm16, ChannelType::Float]
-        .map(|kind| Format::new(ChannelOrder::Depth, kind));
-    unusable.set(
-        Features::DEPTH_IMAGES,
-        !depth
-            .into_iter()
-            .all(|format| has(format, Target::Texture2d)),
-    );
-    unusable
 }

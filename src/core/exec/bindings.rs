@@ -88,12 +88,18 @@ impl Bindings {
         Ok(pipe.get_compute_state_info(state))
     }
 
-    pub fn bind_state(&mut self, compiled: &Compiled, static_shared: u32) -> PipeResult<()> {
+    pub fn bind_state(
+        &mut self,
+        compiled: &Compiled,
+        static_shared: u32,
+        caps: &Caps,
+    ) -> PipeResult<()> {
         if self.state == Some((compiled.id, static_shared)) {
             return Ok(());
         }
-        // llvmpipe keeps global bindings inside the compute state.
-        self.bind_globals(&[], &[])?;
+        if caps.workarounds.globals_in_compute_state {
+            self.bind_globals(&[], &[])?;
+        }
         let (pipe, state) = self.state_of(compiled, static_shared)?;
         pipe.bind_compute_state(Some(state));
         self.state = Some((compiled.id, static_shared));

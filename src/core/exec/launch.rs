@@ -8,8 +8,7 @@ use crate::core::exec::{blob, printf};
 use crate::core::program::device_kernel::Compiled;
 use crate::pipe::*;
 
-/// The most launches in a batch, which only a command buffer reaches. zink ends a far longer one by
-/// itself, after which it would not know that the bound globals are in use.
+/// The most launches in a batch, with `split_long_batches`. Only a command buffer reaches it.
 const MAX_BATCH: u32 = 4096;
 
 /// Ends a launch however it went, unbinding everything unless the bindings may stay.
@@ -71,10 +70,10 @@ impl Executor {
             memory.acquire(self.device_index, *access)?;
         }
         if !device.caps.synchronous {
-            if self.launches_in_batch == MAX_BATCH {
+            if self.launches_in_batch >= MAX_BATCH && device.caps.workarounds.split_long_batches {
                 device.watch(self.submit())?;
             }
-            self.launches_in_batch += 1;
+            self.launches_in_batch = self.launches_in_batch.wrapping_add(1);
             self.unflushed = true;
             if !device.settings.strict {
                 if self.hazards.conflict(&plan.uses, plan.untracked) {
@@ -116,7 +115,7 @@ impl Executor {
             *own
         };
 
-        bindings.bind_state(compiled, static_shared)?;
+        bindings.bind_state(compiled, static_shared, caps)?;
         bindings.bind_samplers(&plan.samplers)?;
         bindings.bind_views(&plan.views)?;
         bindings.bind_images(&plan.images);

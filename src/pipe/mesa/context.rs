@@ -9,6 +9,7 @@ use std::sync::Arc;
 use mesa_sys as sys;
 
 use super::live_blob::LiveBlob;
+use super::quirks::Quirks;
 use super::resource::{MesaFence, MesaResource};
 use super::screen::RawScreen;
 use super::{hook, missing_hooks, shader, state};
@@ -34,6 +35,7 @@ unsafe impl Sync for Object {}
 pub(super) struct MesaContext {
     raw: NonNull<sys::pipe_context>,
     screen: Arc<RawScreen>,
+    quirks: Quirks,
     serial: u64,
     has_compute_state: bool,
     samplers: usize,
@@ -62,7 +64,7 @@ pub(super) fn missing(pipe: &sys::pipe_context) -> Vec<&'static str> {
 }
 
 impl MesaContext {
-    pub fn new(screen: &Arc<RawScreen>, priority: Priority) -> PipeResult<Self> {
+    pub fn new(screen: &Arc<RawScreen>, priority: Priority, quirks: Quirks) -> PipeResult<Self> {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         check_running()?;
         let flags = sys::PIPE_CONTEXT_COMPUTE_ONLY
@@ -74,9 +76,10 @@ impl MesaContext {
             };
         // SAFETY: the hook takes plain values.
         let raw = unsafe { hook!(screen.as_ptr(), context_create, ptr::null_mut(), flags) };
-        let context = Self {
+        let mut context = Self {
             raw: NonNull::new(raw).ok_or(PipeError::OutOfMemory("context_create"))?,
             screen: screen.clone(),
+            quirks,
             serial: SERIAL.fetch_add(1, Ordering::Relaxed),
             has_compute_state: false,
             samplers: 0,
@@ -96,13 +99,11 @@ impl MesaContext {
                 missing.join(", ")
             )));
         }
+        if quirks.reuses_blob {
+            // SAFETY: `drop` gives it up before the context.
+            context.live_blob = unsafe { LiveBlob::new(context.pipe()) };
+        }
         Ok(context)
-    }
-
-    /// For a driver that has done each launch by the time the call returns.
-    pub fn reuse_blob(&mut self) {
-        // SAFETY: `drop` gives it up before the context.
-        self.live_blob = unsafe { LiveBlob::new(self.pipe()) };
     }
 
     fn pipe(&self) -> *mut sys::pipe_context {
@@ -199,6 +200,7 @@ impl Drop for MesaContext {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl PipeContext for MesaContext {
     fn label(&mut self, _call: &'static str) {}
 
@@ -226,9 +228,10 @@ impl PipeContext for MesaContext {
     }
 
     fn bind_compute_state(&mut self, state: Option<&ComputeState>) {
-        assert_eq!(
-            self.globals, 0,
-            "llvmpipe keeps globals in the compute state, so they are unbound first"
+        let keeps_globals = state.is_some() && !self.quirks.globals_in_compute_state;
+        assert!(
+            keeps_globals || self.globals == 0,
+            "globals are unbound before the compute state"
         );
         self.has_compute_state = state.is_some();
         let raw = state.map_or(ptr::null_mut(), |state| self.raw_of(state.get()));
@@ -400,16 +403,21 @@ impl PipeContext for MesaContext {
         handles: &mut [u64],
     ) -> PipeResult<()> {
         assert!(self.has_compute_state && resources.len() == handles.len());
-        // zink ties a buffer to the batch that used it only when its slot is cleared.
         let bound = std::mem::replace(&mut self.globals, resources.len());
-        if bound > 0 {
+        let kept = if self.quirks.rebind_globals {
+            0
+        } else {
+            resources.len()
+        };
+        if bound > kept {
+            let stale = (bound - kept) as u32;
             // SAFETY: null arrays unbind, and these slots were bound.
             unsafe {
                 hook!(
                     self.pipe(),
                     set_global_binding,
-                    0,
-                    bound as u32,
+                    kept as u32,
+                    stale,
                     ptr::null_mut(),
                     ptr::null_mut()
                 )

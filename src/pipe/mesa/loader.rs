@@ -116,14 +116,8 @@ pub fn screens(settings: &Settings, compiler: CreateCompiler) -> Vec<Arc<dyn Pip
         .collect()
 }
 
-pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScreen> {
+fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScreen> {
     let by_name = settings.enable.is_some();
-    let wants = |driver: &str, index: usize| {
-        settings.enable.as_ref().is_none_or(|choices| {
-            let mut named = choices.iter().filter(|choice| choice.driver == driver);
-            named.any(|choice| choice.devices.is_empty() || choice.devices.contains(&index))
-        })
-    };
     let has = |screens: &[MesaScreen], driver: &str| {
         screens.iter().any(|screen| screen.caps().driver == driver)
     };
@@ -138,7 +132,7 @@ pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScr
                 .entry(device.driver())
                 .and_modify(|index| *index += 1)
                 .or_default();
-            wants(&device.driver(), index)
+            settings.enables(&device.driver(), index)
         });
         wanted
             .filter_map(|device| device.open(!by_name, settings, compiler))
@@ -157,7 +151,10 @@ pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScr
                 .all(|screen| !screen.caps().missing.is_empty())
     {
         screens.extend(open_nodes(zink));
-        if wants("zink", 0) && !has(&screens, "zink") && (by_name || may_have_nodeless_gpu()) {
+        if settings.enables("zink", 0)
+            && !has(&screens, "zink")
+            && (by_name || may_have_nodeless_gpu())
+        {
             // zink never takes lavapipe when it is only inferred, not even with this variable.
             screens.extend(open_nodeless(
                 "zink",
@@ -168,12 +165,12 @@ pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScr
         }
     }
 
-    if by_name && wants("softpipe", 0) {
+    if by_name && settings.enables("softpipe", 0) {
         screens.extend(open_nodeless("softpipe", false, settings, compiler));
     }
     // As elsewhere in Mesa, GALLIUM_DRIVER chooses what the software device is.
     let software = software.as_deref().unwrap_or("llvmpipe");
-    if wants("llvmpipe", 0) && !has(&screens, software) {
+    if settings.enables("llvmpipe", 0) && !has(&screens, software) {
         screens.extend(open_nodeless(software, false, settings, compiler));
     }
     screens

@@ -9,11 +9,11 @@ mod format;
 mod live_blob;
 mod loader;
 pub(crate) mod quirks;
+mod requirements;
 mod resource;
 pub(crate) mod screen;
 pub(crate) mod shader;
 mod state;
-#[cfg(feature = "tool")]
 mod survey;
 
 use std::ffi::{c_char, CStr};
@@ -22,8 +22,6 @@ use std::sync::Arc;
 #[cfg(feature = "tool")]
 pub use loader::candidates;
 pub use loader::screens;
-#[cfg(feature = "tool")]
-pub use survey::survey;
 
 use crate::pipe::{Caps, Compiler};
 use crate::settings::Settings;

@@ -1,89 +1,250 @@
-//! What Trefoil knows about particular drivers that no cap tells it.
+//! What Trefoil knows about particular drivers that no cap tells it, a row each.
+//!
+//! The compiler reads [`Quirks`]. Core sees only the caps that `caps.rs` makes of them.
+//! `docs/extending.md` says how to add a row.
 
-/// The default is what Gallium's documentation promises.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Quirks {
-    /// It runs on the host's own cores, within each call.
-    pub software: bool,
-    /// It runs a group on one thread, as one sub-group of consecutive items after another.
-    pub serial_subgroups: bool,
-    /// It gathers or scatters each component of a vector by itself, however narrow.
-    pub gathers_components: bool,
-    /// It counts the groups of a launch in an `int`.
-    pub signed_group_count: bool,
-    /// It runs loads from uniform addresses even when no lane is active.
-    pub unmasked_uniform_loads: bool,
-    /// It asks for `ffma` to be split, though it would run the host's fused instruction.
-    pub sets_lower_ffma_needlessly: bool,
-    /// It has 64-bit atomics, and no cap that says so.
-    pub int64_atomics: bool,
-    /// It leaves `variable_shared_mem` out of its pipeline key.
-    pub static_shared_only: bool,
-    /// It makes invalid SPIR-V of a constant that is both a double and an index.
-    pub mistypes_double_zeros: bool,
-    /// Its `trunc`, `floor` and `ceil` are wrong for large doubles. This depends on the host, not the name.
-    pub misrounds_doubles: bool,
-    /// It claims images from buffers, but aborts on one unless it has format modifiers.
-    pub linear_images_need_modifiers: bool,
+use mesa_sys as sys;
+use serde::Serialize;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    /// A fact that Gallium has no cap for. `no_quirks` keeps these, and only these.
+    MissingCap,
+    /// The driver breaks Gallium's contract.
+    Fault,
+    /// One driver's fault, whose cure costs little and is legal anywhere, so every driver gets it.
+    Precaution,
+    /// Only speed depends on it.
+    Tuning,
+}
+
+/// What a row's condition may look at.
+pub(super) struct Driver<'a> {
+    pub name: &'a str,
+    pub screen: &'a sys::pipe_screen,
+}
+
+struct Quirk {
+    kind: Kind,
+    applies: fn(&Driver<'_>) -> bool,
+    /// What the driver does.
+    cause: &'static str,
+    /// What Trefoil does about it.
+    effect: &'static str,
+    /// The check of the ladder that fails under `no_quirks`, for as long as the row is needed.
+    check: Option<&'static str>,
+}
+
+/// Declares [`Quirks`], with a field for each row.
+macro_rules! quirks {
+    ($($name:ident { $($column:tt)* })*) => {
+        /// Which rows are in force. The default is what Gallium's documentation promises.
+        #[derive(Clone, Copy, Default, Serialize)]
+        pub(crate) struct Quirks {
+            $(pub $name: bool,)*
+        }
+
+        impl Quirks {
+            fn rows(&mut self) -> impl Iterator<Item = (Quirk, &mut bool)> {
+                [$((Quirk { $($column)* }, &mut self.$name),)*].into_iter()
+            }
+        }
+    };
+}
+
+quirks! {
+    software {
+        kind: Kind::MissingCap,
+        applies: |driver| llvmpipe(driver) || driver.name == "softpipe",
+        cause: "it runs on the host's own cores, within each call",
+        effect: "no fence is waited for",
+        check: None,
+    }
+    int64_atomics {
+        kind: Kind::MissingCap,
+        applies: llvmpipe,
+        cause: "it has 64-bit atomics, and no cap that says so",
+        effect: "they are offered",
+        check: None,
+    }
+    private_memory_on_stack {
+        kind: Kind::MissingCap,
+        applies: on_gallivm,
+        cause: "gallivm keeps a sub-group's private memory on a thread's stack",
+        effect: "the stack's size limits it",
+        check: None,
+    }
+    signed_group_count {
+        kind: Kind::Fault,
+        applies: llvmpipe,
+        cause: "it counts a launch's workgroups in an int",
+        effect: "large grids are split",
+        check: None,
+    }
+    unmasked_uniform_loads {
+        kind: Kind::Fault,
+        applies: llvmpipe,
+        cause: "it runs a load from a uniform address even when no lane is active",
+        effect: "such loads are guarded",
+        check: Some("flow.guarded-load"),
+    }
+    misrounds_doubles {
+        kind: Kind::Fault,
+        applies: |driver| on_gallivm(driver) && !gallivm_rounds_doubles(),
+        cause: "on this CPU, gallivm's trunc, floor and ceil leave a double above 2^24 as it \
+                is",
+        effect: "they are built from integers",
+        check: None,
+    }
+    limited_nesting {
+        kind: Kind::Fault,
+        applies: on_gallivm,
+        cause: "gallivm ignores an if that is nested more than 80 deep",
+        effect: "deep nests are flattened",
+        check: None,
+    }
+    static_shared_only {
+        kind: Kind::Fault,
+        applies: zink,
+        cause: "it leaves variable_shared_mem out of its pipeline key",
+        effect: "all shared memory is made static",
+        check: None,
+    }
+    mistypes_double_zeros {
+        kind: Kind::Fault,
+        applies: zink,
+        cause: "it makes invalid SPIR-V of a constant that is both a double and an index",
+        effect: "such a double is built from a zero that NIR cannot see",
+        check: None,
+    }
+    linear_images_need_modifiers {
+        kind: Kind::Fault,
+        applies: |driver| zink(driver) && driver.screen.query_dmabuf_modifiers.is_none(),
+        cause: "it claims images from buffers, but aborts on one without format modifiers",
+        effect: "they are not offered",
+        check: None,
+    }
+    globals_in_compute_state {
+        kind: Kind::Precaution,
+        applies: any,
+        cause: "llvmpipe keeps global bindings inside the compute state",
+        effect: "they are unbound before the state changes",
+        check: None,
+    }
+    rebind_globals {
+        kind: Kind::Precaution,
+        applies: any,
+        cause: "zink orders a global buffer only as it is bound, and ties it to a batch only \
+                as its slot is cleared",
+        effect: "globals are cleared and bound again after a flush or a transfer",
+        check: None,
+    }
+    split_long_batches {
+        kind: Kind::Precaution,
+        applies: any,
+        cause: "zink ends a very long batch by itself, and then forgets the bound globals",
+        effect: "a batch has at most 4096 launches",
+        check: None,
+    }
+    fences_need_context {
+        kind: Kind::Precaution,
+        applies: any,
+        cause: "on zink, waiting for a fence or dropping one races with the next flush",
+        effect: "fences are used only with their context held",
+        check: None,
+    }
+    needs_nonempty_memory {
+        kind: Kind::Precaution,
+        applies: any,
+        cause: "zink cannot declare shared or scratch memory of no size",
+        effect: "a kernel that may reach either through a generic pointer has some",
+        check: None,
+    }
+    understated_compute_units {
+        kind: Kind::Precaution,
+        applies: any,
+        cause: "zink reports one compute unit whatever the GPU",
+        effect: "local sizes are chosen as for a large one",
+        check: None,
+    }
+    serial_subgroups {
+        kind: Kind::Tuning,
+        applies: llvmpipe,
+        cause: "it runs a workgroup on one thread, one sub-group after another",
+        effect: "ids, barriers and loops are shaped for that",
+        check: None,
+    }
+    gathers_components {
+        kind: Kind::Tuning,
+        applies: llvmpipe,
+        cause: "it gathers or scatters each component of a vector by itself",
+        effect: "vectors of bytes and shorts move as dwords",
+        check: None,
+    }
+    sets_lower_ffma_needlessly {
+        kind: Kind::Tuning,
+        applies: llvmpipe,
+        cause: "it sets lower_ffma32 and lower_ffma64 even when the CPU has FMA",
+        effect: "shaders get a copy of its NIR options without them",
+        check: None,
+    }
+    reuses_blob {
+        kind: Kind::Tuning,
+        applies: llvmpipe,
+        cause: "it has done with the blob when launch_grid returns",
+        effect: "one mapped constant buffer stays bound, and is overwritten",
+        check: None,
+    }
+}
+
+fn any(_: &Driver<'_>) -> bool {
+    true
+}
+
+fn llvmpipe(driver: &Driver<'_>) -> bool {
+    driver.name == "llvmpipe"
+}
+
+fn zink(driver: &Driver<'_>) -> bool {
+    driver.name == "zink"
+}
+
+/// llvmpipe, or lavapipe below another driver.
+fn on_gallivm(driver: &Driver<'_>) -> bool {
+    driver.screen.caps.accelerated == 0
+}
+
+fn gallivm_rounds_doubles() -> bool {
+    // SAFETY: it only reads the host's features.
+    unsafe { sys::trefoil_gallivm_rounds_doubles() }
 }
 
 impl Quirks {
-    /// The faults among them, for people.
-    #[cfg(feature = "tool")]
-    pub fn descriptions(self) -> Vec<String> {
-        let faults = [
-            (
-                self.signed_group_count,
-                "it counts a launch's groups in an int, so large grids are split",
-            ),
-            (
-                self.unmasked_uniform_loads,
-                "it runs uniform loads with no lane active, so they are guarded",
-            ),
-            (
-                self.static_shared_only,
-                "it ignores variable_shared_mem, so all shared memory is made static",
-            ),
-            (
-                self.mistypes_double_zeros,
-                "it mistypes a zero that is both a double and an index, so those are hidden",
-            ),
-            (
-                self.linear_images_need_modifiers,
-                "its images from buffers need modifiers, and are offered only with them",
-            ),
-        ];
-        faults
-            .into_iter()
-            .filter(|fault| fault.0)
-            .map(|fault| fault.1.into())
-            .collect()
+    pub(super) fn of(driver: &Driver<'_>, no_quirks: bool) -> Self {
+        let mut quirks = Self::default();
+        for (row, in_force) in quirks.rows() {
+            *in_force = (row.applies)(driver) && (!no_quirks || row.kind == Kind::MissingCap);
+        }
+        quirks
     }
 
-    pub fn of(driver: &str) -> Self {
-        let none = Self::default();
-        match driver {
-            "llvmpipe" => Self {
-                software: true,
-                serial_subgroups: true,
-                gathers_components: true,
-                signed_group_count: true,
-                unmasked_uniform_loads: true,
-                sets_lower_ffma_needlessly: true,
-                int64_atomics: true,
-                ..none
-            },
-            "softpipe" => Self {
-                software: true,
-                ..none
-            },
-            "zink" => Self {
-                static_shared_only: true,
-                mistypes_double_zeros: true,
-                linear_images_need_modifiers: true,
-                ..none
-            },
-            _ => none,
-        }
+    /// The rows in force, for people.
+    pub(super) fn descriptions(mut self) -> Vec<String> {
+        let describe = |row: Quirk| {
+            let kind = match row.kind {
+                Kind::MissingCap => "no cap",
+                Kind::Fault => "fault",
+                Kind::Precaution => "precaution",
+                Kind::Tuning => "tuning",
+            };
+            let check = row
+                .check
+                .map(|check| format!(" (check {check})"))
+                .unwrap_or_default();
+            format!("{kind}: {}, so {}{check}", row.cause, row.effect)
+        };
+        self.rows()
+            .filter_map(|(row, in_force)| in_force.then(|| describe(row)))
+            .collect()
     }
 }

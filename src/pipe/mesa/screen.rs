@@ -10,9 +10,11 @@ use mesa_sys as sys;
 use super::context::MesaContext;
 use super::format::{pipe_bind, pipe_format, pipe_target};
 use super::loader::LoaderDevice;
-use super::quirks::Quirks;
+use super::quirks::{Driver, Quirks};
 use super::resource::{MesaFence, MesaResource};
+use super::survey;
 use super::{caps, hook, CreateCompiler};
+use crate::pipe::ext::{ScreenSurvey, Survey};
 use crate::pipe::*;
 use crate::settings::Settings;
 
@@ -39,6 +41,12 @@ impl RawScreen {
     pub fn as_ptr(&self) -> *mut sys::pipe_screen {
         self.raw.as_ptr()
     }
+
+    /// The caps and hooks, as a copy that no thread of the driver can be changing.
+    pub(super) fn snapshot(&self) -> sys::pipe_screen {
+        // SAFETY: the screen is alive, and was complete when it was adopted.
+        unsafe { self.raw.read() }
+    }
 }
 
 impl Drop for RawScreen {
@@ -55,7 +63,7 @@ pub(super) struct MesaScreen {
     raw: Arc<RawScreen>,
     caps: Caps,
     compiler: Box<dyn Compiler>,
-    reuses_blob: bool,
+    quirks: Quirks,
 }
 
 impl MesaScreen {
@@ -76,32 +84,30 @@ impl MesaScreen {
             raw: screen,
             _device: device,
         });
-        let mut quirks = Quirks::of(driver);
-        if settings.no_quirks {
-            quirks = Quirks {
-                software: quirks.software,
-                int64_atomics: quirks.int64_atomics,
-                ..Quirks::default()
-            };
-        }
+        let description = Driver {
+            name: driver,
+            screen: &raw.snapshot(),
+        };
+        let mut quirks = Quirks::of(&description, settings.no_quirks);
         let caps = caps::read(&raw, driver, quirks);
         // Gallium's own trace does not see what is written through a map.
-        let reuses_blob =
-            caps.synchronous && !settings.strict && std::env::var_os("GALLIUM_TRACE").is_none();
+        quirks.reuses_blob &= !settings.strict && std::env::var_os("GALLIUM_TRACE").is_none();
         Self {
             compiler: create_compiler(raw.clone(), &caps, quirks, settings),
             raw,
             caps,
-            reuses_blob,
+            quirks,
         }
-    }
-
-    #[cfg(feature = "tool")]
-    pub fn as_ptr(&self) -> *mut sys::pipe_screen {
-        self.raw.as_ptr()
     }
 }
 
+impl ScreenSurvey for MesaScreen {
+    fn examine(&self) -> Survey {
+        survey::examine(&self.raw, self.quirks)
+    }
+}
+
+#[deny(clippy::missing_trait_methods)]
 impl PipeScreen for MesaScreen {
     fn caps(&self) -> &Caps {
         &self.caps
@@ -112,26 +118,22 @@ impl PipeScreen for MesaScreen {
     }
 
     fn context_create(&self, priority: Priority) -> PipeResult<Box<dyn PipeContext>> {
-        let mut context = MesaContext::new(&self.raw, priority)?;
-        if self.reuses_blob {
-            context.reuse_blob();
-        }
-        Ok(Box::new(context))
+        Ok(Box::new(MesaContext::new(
+            &self.raw,
+            priority,
+            self.quirks,
+        )?))
     }
 
     fn is_format_supported(&self, format: Format, target: Target, bind: Bind) -> bool {
+        let screen = self.raw.as_ptr();
+        // SAFETY: the screen is alive. `doctor` asks even a driver that lacks the hook.
+        let hook = unsafe { (*screen).is_format_supported };
+        let (Some(hook), Some(format)) = (hook, pipe_format(format)) else {
+            return false;
+        };
         // SAFETY: the hook takes plain values.
-        pipe_format(format).is_some_and(|format| unsafe {
-            hook!(
-                self.raw.as_ptr(),
-                is_format_supported,
-                format,
-                pipe_target(target),
-                0,
-                0,
-                pipe_bind(bind)
-            )
-        })
+        unsafe { hook(screen, format, pipe_target(target), 0, 0, pipe_bind(bind)) }
     }
 
     fn resource_create(&self, template: &ResourceTemplate) -> PipeResult<Resource> {
@@ -184,5 +186,9 @@ impl PipeScreen for MesaScreen {
     fn get_timestamp(&self) -> u64 {
         // SAFETY: the hook takes only the screen.
         unsafe { hook!(self.raw.as_ptr(), get_timestamp) }
+    }
+
+    fn survey(&self) -> Option<&dyn ScreenSurvey> {
+        Some(self)
     }
 }

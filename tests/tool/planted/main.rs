@@ -1,9 +1,8 @@
 //! The `trefoil` command with one more driver: `--driver planted` is llvmpipe with the bug that
 //! `PLANTED_BUG` names.
 
-#[macro_use]
-#[path = "../../../src/pipe/layers/forward.rs"]
-mod forward;
+#[macro_use(forward)]
+extern crate trefoil;
 
 mod context;
 

@@ -65,8 +65,10 @@ struct Screen {
     injector: Arc<Injector>,
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl PipeScreen for Screen {
     forward!(
+        survey,
         compiler,
         is_format_supported,
         resource_get_address,
@@ -126,6 +128,7 @@ macro_rules! fallible {
     )*};
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl PipeContext for Context {
     forward!(
         label,

@@ -1,0 +1,10 @@
+//! Optional families of hooks.
+//!
+//! The released traits never gain a method that has no default. Instead each new family is a small
+//! trait here, reached through one accessor whose default is `None`, which is Gallium's null hook.
+//! Whatever depends on a family is decided from its accessor, never from [`Caps`](super::Caps), so
+//! a layer that is older than the family hides it rather than claim it.
+
+mod survey;
+
+pub use survey::{ScreenSurvey, Survey};
