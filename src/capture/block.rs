@@ -5,12 +5,12 @@ pub(super) const HEADER_SIZE: usize = 20;
 pub(super) const MAX_SIZE: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum BlockKind {
     Records = 1,
     Data = 2,
 }
 
-pub(super) fn encode(kind: Kind, bytes: &[u8]) -> Vec<u8> {
+pub(super) fn encode(kind: BlockKind, bytes: &[u8]) -> Vec<u8> {
     let compressed = lz4_flex::block::compress(bytes);
     let payload = if compressed.len() < bytes.len() {
         &compressed
@@ -31,7 +31,7 @@ pub(super) fn encode(kind: Kind, bytes: &[u8]) -> Vec<u8> {
 
 #[cfg(feature = "tool")]
 pub(super) struct Header {
-    pub kind: Kind,
+    pub kind: BlockKind,
     pub stored_size: usize,
     size: usize,
     checksum: u32,
@@ -40,26 +40,25 @@ pub(super) struct Header {
 #[cfg(feature = "tool")]
 impl Header {
     pub fn decode(bytes: &[u8; HEADER_SIZE]) -> Result<Self, &'static str> {
-        let [kind, stored_size, size, checksum, own] =
+        const WRONG: &str = "a block's header is wrong";
+        let [kind, stored_size, size, checksum, header_checksum] =
             bytemuck::cast::<_, [u32; 5]>(*bytes).map(u32::from_le);
-        let kind = [Kind::Records, Kind::Data]
+        let kind = [BlockKind::Records, BlockKind::Data]
             .into_iter()
-            .find(|&known| known as u32 == kind);
-        match kind {
-            Some(kind)
-                if own == crc32fast::hash(&bytes[..16])
-                    && stored_size <= size
-                    && size as usize <= MAX_SIZE =>
-            {
-                Ok(Self {
-                    kind,
-                    stored_size: stored_size as usize,
-                    size: size as usize,
-                    checksum,
-                })
-            }
-            _ => Err("a block's header is wrong"),
+            .find(|&known| known as u32 == kind)
+            .ok_or(WRONG)?;
+        let is_valid = header_checksum == crc32fast::hash(&bytes[..16])
+            && stored_size <= size
+            && size as usize <= MAX_SIZE;
+        if !is_valid {
+            return Err(WRONG);
         }
+        Ok(Self {
+            kind,
+            stored_size: stored_size as usize,
+            size: size as usize,
+            checksum,
+        })
     }
 
     pub fn verify(&self, payload: &[u8]) -> Result<(), &'static str> {

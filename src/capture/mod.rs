@@ -1,7 +1,7 @@
 //! The file format of captures. `docs/capture.md` specifies it.
 //!
-//! It knows nothing of OpenCL's objects: `core::exec::capture` writes records, and the `trefoil`
-//! command acts on them.
+//! This module knows nothing of OpenCL's objects: `core::recorder` writes records, and the
+//! `trefoil` command acts on them.
 
 mod block;
 #[cfg(feature = "tool")]

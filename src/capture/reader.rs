@@ -5,7 +5,7 @@ use std::io;
 use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
 
-use super::block::{Header, Kind};
+use super::block::{BlockKind, Header};
 use super::{
     block, journal_hasher, Data, Record, HEADER_SIZE, JOURNAL_NUMBER, JOURNAL_STATE, MAGIC, VERSION,
 };
@@ -27,10 +27,14 @@ pub(crate) struct Reader {
     file: File,
     next_block: u64,
     record_blocks: u64,
-    /// The number of blocks of records before the journal, and its records until they are reached.
-    journal: (u64, Option<Vec<u8>>),
-    /// The records being read, and how far that has got.
-    records: (Vec<u8>, usize),
+    /// The number of blocks of records that come before the journal's.
+    blocks_before_journal: u64,
+    /// The journal's records, until they are reached.
+    journal: Option<Vec<u8>>,
+    /// The records being read.
+    records: Vec<u8>,
+    /// The offset of the next record in `records`.
+    position: usize,
     has_ended: bool,
 }
 
@@ -54,10 +58,10 @@ impl Reader {
             Ok(()) if header.starts_with(MAGIC) => {}
             _ => return Err(invalid("this is not a Trefoil capture".into())),
         }
-        let word =
+        let dword =
             |at: usize| u32::from_le_bytes(bytemuck::pod_read_unaligned(&header[at..at + 4]));
         let [version, capacity, len, checksum] =
-            [8, 12, JOURNAL_STATE, JOURNAL_STATE + 4].map(word);
+            [8, 12, JOURNAL_STATE, JOURNAL_STATE + 4].map(dword);
         if version != VERSION {
             return Err(invalid(format!(
                 "the capture has format version {version}, and this release reads {VERSION}"
@@ -70,10 +74,11 @@ impl Reader {
         let number = u64::from_le_bytes(bytemuck::pod_read_unaligned(
             &header[JOURNAL_NUMBER..JOURNAL_STATE],
         ));
-        let (mut journal, mut hasher) = (vec![0; capacity as usize], journal_hasher(number));
+        let mut journal = vec![0; capacity as usize];
         file.read_exact_at(&mut journal, HEADER_SIZE as u64)
             .map_err(|_| damaged(0)("the journal is cut off"))?;
         journal.truncate(len as usize);
+        let mut hasher = journal_hasher(number);
         hasher.update(&journal);
         if (len, checksum) != (0, 0) && checksum != hasher.finalize() {
             return Err(damaged(HEADER_SIZE as u64)(
@@ -85,15 +90,17 @@ impl Reader {
             file,
             next_block,
             record_blocks: 0,
-            journal: (number, Some(journal)),
-            records: (Vec::new(), 0),
+            blocks_before_journal: number,
+            journal: Some(journal),
+            records: Vec::new(),
+            position: 0,
             has_ended: false,
         })
     }
 
     /// A block's header and payload, or `None` if the file ends before the block does.
     fn block(&self, offset: u64) -> io::Result<Option<(Header, Vec<u8>)>> {
-        let read = || {
+        let read = || -> io::Result<_> {
             let mut header = [0; block::HEADER_SIZE];
             self.file
                 .read_exact_at(&mut header, offset.min(i64::MAX as u64 / 2))?;
@@ -103,13 +110,10 @@ impl Reader {
                 .read_exact_at(&mut payload, offset + block::HEADER_SIZE as u64)?;
             Ok((header, payload))
         };
-        read().map(Some).or_else(|error: io::Error| {
-            if error.kind() == ErrorKind::UnexpectedEof {
-                Ok(None)
-            } else {
-                Err(error)
-            }
-        })
+        match read() {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(None),
+            result => result.map(Some),
+        }
     }
 
     /// The records of the next block, or in the end of the journal.
@@ -118,57 +122,55 @@ impl Reader {
             let blame = damaged(self.next_block);
             self.next_block += (block::HEADER_SIZE + payload.len()) as u64;
             match header.kind {
-                Kind::Data => header.verify(&payload).map_err(blame)?,
-                Kind::Records => {
+                BlockKind::Data => header.verify(&payload).map_err(blame)?,
+                BlockKind::Records => {
                     self.record_blocks += 1;
                     return Ok(Some(header.unpack(payload).map_err(blame)?));
                 }
             }
         }
-        // With more blocks than it follows, the last of them has its records. With fewer, some are lost.
-        Ok(self
-            .journal
-            .1
-            .take()
-            .filter(|_| self.journal.0 == self.record_blocks))
+        // If the file has more blocks than the journal follows, the last of them has the journal's
+        // records. If it has fewer, some are lost.
+        let is_next = self.blocks_before_journal == self.record_blocks;
+        Ok(self.journal.take().filter(|_| is_next))
     }
 
     pub fn next(&mut self) -> io::Result<Option<Record>> {
-        while self.records.1 == self.records.0.len() {
+        while self.position == self.records.len() {
             let Some(records) = self.more_records()? else {
                 return Ok(None);
             };
-            self.records = (records, 0);
+            self.records = records;
+            self.position = 0;
         }
-        let (bytes, at) = &mut self.records;
-        let (record, rest) = postcard::take_from_bytes(&bytes[*at..])
+        let (record, rest) = postcard::take_from_bytes(&self.records[self.position..])
             .map_err(|_| damaged(self.next_block)("a record makes no sense"))?;
-        *at = bytes.len() - rest.len();
-        if let Record::Write {
-            data: Data::Stored(offset),
-            ..
-        }
-        | Record::Expect {
-            data: Data::Stored(offset),
-            ..
-        } = record
-        {
-            if offset >= self.next_block && self.journal.1.is_none() {
-                // The journal is at the file's start, so it can outlive the data that it refers to.
-                (self.journal.0, self.records) = (u64::MAX, Default::default());
-                return Ok(None);
-            }
+        self.position = self.records.len() - rest.len();
+        if self.has_lost_data_of(&record) {
+            self.blocks_before_journal = u64::MAX;
+            self.position = self.records.len();
+            return Ok(None);
         }
         self.has_ended |= record == Record::End;
         Ok(Some(record))
     }
 
+    /// The journal is at the file's start, so its records can outlive the data that they refer to.
+    fn has_lost_data_of(&self, record: &Record) -> bool {
+        let (Record::Write { data, .. } | Record::Expect { data, .. }) = record else {
+            return false;
+        };
+        self.journal.is_none() && matches!(*data, Data::Stored(offset) if offset >= self.next_block)
+    }
+
     /// Known once every record has been read.
     pub fn ending(&self) -> Ending {
-        match self.has_ended {
-            true => Ending::Complete,
-            false if self.journal.0 > self.record_blocks => Ending::Truncated,
-            false => Ending::Interrupted,
+        if self.has_ended {
+            Ending::Complete
+        } else if self.blocks_before_journal > self.record_blocks {
+            Ending::Truncated
+        } else {
+            Ending::Interrupted
         }
     }
 
@@ -176,7 +178,7 @@ impl Reader {
         match *data {
             Data::Inline(ref bytes) => Ok(bytes.clone()),
             Data::Stored(offset) => match self.block(offset)? {
-                Some((header, payload)) if header.kind == Kind::Data => {
+                Some((header, payload)) if header.kind == BlockKind::Data => {
                     header.unpack(payload).map_err(damaged(offset))
                 }
                 _ => Err(damaged(offset)("a record's data is not there")),
@@ -185,11 +187,13 @@ impl Reader {
     }
 
     pub fn chunked(&self, chunks: &[Data]) -> io::Result<Vec<u8>> {
-        chunks.iter().try_fold(Vec::new(), |mut bytes, chunk| {
+        let mut bytes = Vec::new();
+        for chunk in chunks {
             bytes.extend(self.data(chunk)?);
-            (bytes.len() <= MAX_CHUNKED)
-                .then_some(bytes)
-                .ok_or_else(|| damaged(self.next_block)("a program is too large"))
-        })
+            if bytes.len() > MAX_CHUNKED {
+                return Err(damaged(self.next_block)("a program is too large"));
+            }
+        }
+        Ok(bytes)
     }
 }

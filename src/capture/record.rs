@@ -6,10 +6,11 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::CHUNK;
 use crate::pipe;
 use crate::pipe::{Access, Addressing, Target};
 
-/// Names a program, kernel, buffer or texture. No two have the same, and it is not used again.
+/// Names a program, kernel, buffer or texture. No id is used twice.
 pub(crate) type Id = u64;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,27 +45,27 @@ pub(crate) enum Record {
     Release(Id),
     /// `data` has no gaps between rows. An extent is bytes, rows and layers.
     Write {
-        to: Place,
+        to: Corner,
         extent: [u64; 3],
         data: Data,
     },
     /// What the application read.
     Expect {
-        at: Place,
+        at: Corner,
         extent: [u64; 3],
         data: Data,
     },
     Copy {
-        from: Place,
-        to: Place,
+        from: Corner,
+        to: Corner,
         extent: [u64; 3],
     },
     Fill {
-        to: Place,
+        to: Corner,
         extent: [u64; 3],
         pattern: Vec<u8>,
     },
-    Launch(Launch),
+    Launch(LaunchRecord),
     /// A launch that cannot be replayed. What it wrote is in later `Write` records.
     Omitted {
         number: u64,
@@ -88,7 +89,7 @@ pub(crate) enum Object {
         size: u64,
     },
     Texture {
-        shape: Shape,
+        shape: ImageDesc,
         access: u8,
     },
     /// A program's variables, which start as the program has them.
@@ -99,7 +100,7 @@ pub(crate) enum Object {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Shape {
+pub(crate) struct ImageDesc {
     pub target: u8,
     /// OpenCL's numbers for the channel order and type.
     pub format: [u32; 2],
@@ -108,7 +109,7 @@ pub(crate) struct Shape {
 
 /// The first corner of a box.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Place {
+pub(crate) enum Corner {
     /// A stride of zero means that there is no gap.
     Bytes {
         buffer: Id,
@@ -122,8 +123,8 @@ pub(crate) enum Place {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Launch {
-    /// Its place among all of the application's launches, from 1.
+pub(crate) struct LaunchRecord {
+    /// The launch's position among all of the application's launches, from 1.
     pub number: u64,
     pub kernel: Id,
     pub dimensions: u8,
@@ -148,7 +149,7 @@ pub(crate) enum Arg {
     /// A texture, or with a row stride the pixels `offset` bytes into a buffer.
     Image {
         object: Id,
-        shape: Shape,
+        shape: ImageDesc,
         offset: u64,
         row_stride: u64,
     },
@@ -160,7 +161,7 @@ pub(crate) enum Arg {
     },
 }
 
-/// An enum that a record holds as its place in a list.
+/// An enum that a record holds as its index in a list.
 pub(crate) trait Numbered: Copy + PartialEq + 'static {
     const ALL: &[Self];
 
@@ -206,7 +207,7 @@ impl Numbered for Addressing {
     ];
 }
 
-impl Shape {
+impl ImageDesc {
     pub fn new(target: Target, format: pipe::Format, size: [usize; 3]) -> Self {
         Self {
             target: target.number(),
@@ -217,16 +218,24 @@ impl Shape {
 
     #[cfg(feature = "tool")]
     pub fn format(&self) -> Result<pipe::Format, String> {
-        let known = pipe::ChannelOrder::from_code(self.format[0])
-            .zip(pipe::ChannelType::from_code(self.format[1]));
-        let format = known
-            .map(|(order, kind)| pipe::Format::new(order, kind))
+        let [order, channel_type] = self.format;
+        let format = pipe::ChannelOrder::from_code(order)
+            .zip(pipe::ChannelType::from_code(channel_type))
+            .map(|(order, channel_type)| pipe::Format::new(order, channel_type))
             .filter(|format| format.is_valid());
         format.ok_or_else(|| format!("there is no format {:#x?}", self.format))
     }
 }
 
-impl Place {
+/// A part of a box that fits one [`Data`].
+pub(crate) struct Piece {
+    pub corner: Corner,
+    /// The piece's first byte, row and layer within the box.
+    pub offset: [usize; 3],
+    pub extent: [usize; 3],
+}
+
+impl Corner {
     pub fn start_of(buffer: Id, offset: u64) -> Self {
         Self::Bytes {
             buffer,
@@ -235,45 +244,62 @@ impl Place {
         }
     }
 
-    /// Cuts a box into pieces of at most [`CHUNK`](super::CHUNK) bytes, in the order of memory. Each
-    /// is its place, its first byte, row and layer within the box, and its extent.
+    /// Cuts a box into pieces of at most [`CHUNK`] bytes, in the order of memory.
+    pub fn split(self, extent: [usize; 3], pixel_size: usize) -> impl Iterator<Item = Piece> {
+        let [width, height, depth] = extent;
+        let run = width.clamp(1, CHUNK / pixel_size * pixel_size);
+        let rows = if run < width { 1 } else { CHUNK / run };
+        let bands = (0..depth).flat_map(move |z| (0..height).step_by(rows).map(move |y| (y, z)));
+        bands.flat_map(move |(y, z)| {
+            (0..width).step_by(run).map(move |x| Piece {
+                corner: self.moved_by([x, y, z], pixel_size),
+                offset: [x, y, z],
+                extent: [run.min(width - x), rows.min(height - y), 1],
+            })
+        })
+    }
+
+    /// `offset` is bytes, rows and layers.
+    fn moved_by(self, offset: [usize; 3], pixel_size: usize) -> Self {
+        let [x, y, z] = offset.map(|n| n as u64);
+        match self {
+            Self::Bytes {
+                buffer,
+                offset,
+                strides,
+            } => Self::Bytes {
+                buffer,
+                offset: offset + x + y * strides[0] + z * strides[1],
+                strides,
+            },
+            Self::Pixels { texture, origin } => Self::Pixels {
+                texture,
+                origin: [
+                    origin[0] + x / pixel_size as u64,
+                    origin[1] + y,
+                    origin[2] + z,
+                ],
+            },
+        }
+    }
+
+    /// The buffer or texture.
+    #[cfg(feature = "tool")]
+    pub fn object(self) -> Id {
+        let (Self::Bytes { buffer: id, .. } | Self::Pixels { texture: id, .. }) = self;
+        id
+    }
+
     pub fn pieces(
         self,
         extent: [usize; 3],
         pixel_size: usize,
     ) -> impl Iterator<Item = (Self, [usize; 3], [usize; 3])> {
-        let [width, height, depth] = extent;
-        let run = width.clamp(1, super::CHUNK / pixel_size * pixel_size);
-        let rows = if run < width { 1 } else { super::CHUNK / run };
-        let bands = (0..depth).flat_map(move |z| (0..height).step_by(rows).map(move |y| (y, z)));
-        bands
-            .flat_map(move |(y, z)| (0..width).step_by(run).map(move |x| [x, y, z]))
-            .map(move |at| {
-                let [x, y, z] = at.map(|n| n as u64);
-                let place = match self {
-                    Self::Bytes {
-                        buffer,
-                        offset,
-                        strides,
-                    } => Self::Bytes {
-                        buffer,
-                        offset: offset + x + y * strides[0] + z * strides[1],
-                        strides,
-                    },
-                    Self::Pixels { texture, origin } => Self::Pixels {
-                        texture,
-                        origin: [
-                            origin[0] + x / pixel_size as u64,
-                            origin[1] + y,
-                            origin[2] + z,
-                        ],
-                    },
-                };
-                (
-                    place,
-                    at,
-                    [run.min(width - at[0]), rows.min(height - at[1]), 1],
-                )
-            })
+        self.split(extent, pixel_size)
+            .map(|piece| (piece.corner, piece.offset, piece.extent))
     }
 }
+
+pub(crate) type Launch = LaunchRecord;
+pub(crate) type Place = Corner;
+pub(crate) type Shape = ImageDesc;

@@ -22,7 +22,7 @@ fn write(chunks: &[Vec<u8>], journal: usize, ends: bool) -> File {
         let data = writer.data(chunk).unwrap();
         writer
             .record(&Record::Write {
-                to: Place::start_of(1, 0),
+                to: Corner::start_of(1, 0),
                 extent: [chunk.len() as u64, 1, 1],
                 data,
             })
@@ -35,7 +35,8 @@ fn write(chunks: &[Vec<u8>], journal: usize, ends: bool) -> File {
 }
 
 fn read(file: File) -> io::Result<(Vec<Vec<u8>>, Ending)> {
-    let (mut reader, mut chunks) = (Reader::new(file)?, Vec::new());
+    let mut reader = Reader::new(file)?;
+    let mut chunks = Vec::new();
     while let Some(record) = reader.next()? {
         if let Record::Write { data, .. } = record {
             chunks.push(reader.data(&data)?);
@@ -53,12 +54,11 @@ fn repeats_are_stored_once_and_compressed() {
 #[test]
 fn a_crash_between_a_block_and_emptying_the_journal_repeats_nothing() {
     let chunks = [vec![1; 10], vec![2; 100]];
-    let (before, after) = (write(&chunks[..1], 64, false), write(&chunks, 64, false));
+    let before = write(&chunks[..1], 64, false);
+    let after = write(&chunks, 64, false);
     let mut head = [0; HEADER_SIZE + 64];
-    before
-        .read_exact_at(&mut head, 0)
-        .and_then(|()| after.write_all_at(&head, 0))
-        .unwrap();
+    before.read_exact_at(&mut head, 0).unwrap();
+    after.write_all_at(&head, 0).unwrap();
     assert_eq!(read(after).unwrap(), (chunks.into(), Ending::Interrupted));
 }
 
@@ -66,50 +66,85 @@ proptest! {
     #![proptest_config(crate::base::seeded::seeded())]
 
     #[test]
-    fn every_record_is_there_at_every_moment(chunks in chunks(), journal in 0..600usize, ends: bool) {
+    fn every_record_is_there_at_every_moment(
+        chunks in chunks(),
+        journal in 0..600usize,
+        ends: bool,
+    ) {
         let ending = if ends { Ending::Complete } else { Ending::Interrupted };
         prop_assert_eq!(read(write(&chunks, journal, ends)).unwrap(), (chunks, ending));
     }
 
     #[test]
-    fn a_file_cut_anywhere_gives_its_first_records(chunks in chunks(), journal in 0..600usize, cut: prop::sample::Index) {
+    fn a_file_cut_anywhere_gives_its_first_records(
+        chunks in chunks(),
+        journal in 0..600usize,
+        cut: prop::sample::Index,
+    ) {
         let file = write(&chunks, journal, true);
         let len = cut.index(file.metadata().unwrap().len() as usize);
         file.set_len(len as u64).unwrap();
         match read(file) {
-            Ok((read, ending)) => prop_assert!(chunks.starts_with(&read) && ending == Ending::Truncated),
+            Ok((read, ending)) => {
+                prop_assert!(chunks.starts_with(&read));
+                prop_assert_eq!(ending, Ending::Truncated);
+            }
             Err(_) => prop_assert!(len < HEADER_SIZE + journal),
         }
     }
 
     #[test]
-    fn a_flipped_bit_never_gives_other_records(chunks in chunks(), journal in 0..600usize, bit: prop::sample::Index) {
-        let (file, mut byte) = (write(&chunks, journal, true), [0]);
+    fn a_flipped_bit_never_gives_other_records(
+        chunks in chunks(),
+        journal in 0..600usize,
+        bit: prop::sample::Index,
+    ) {
+        let file = write(&chunks, journal, true);
         let bit = bit.index(file.metadata().unwrap().len() as usize * 8) as u64;
-        file.read_exact_at(&mut byte, bit / 8).and_then(|()| file.write_all_at(&[byte[0] ^ 1 << (bit % 8)], bit / 8)).unwrap();
+        let mut byte = [0];
+        file.read_exact_at(&mut byte, bit / 8).unwrap();
+        byte[0] ^= 1 << (bit % 8);
+        file.write_all_at(&byte, bit / 8).unwrap();
         match read(file) {
             Ok((read, Ending::Complete)) => prop_assert_eq!(read, chunks),
-            Ok((read, ending)) => prop_assert!(chunks.starts_with(&read) && ending == Ending::Truncated),
+            Ok((read, ending)) => {
+                prop_assert!(chunks.starts_with(&read));
+                prop_assert_eq!(ending, Ending::Truncated);
+            }
             Err(error) => prop_assert_eq!(error.kind(), io::ErrorKind::InvalidData),
         }
     }
 
     #[test]
-    fn any_bytes_with_a_right_checksum_are_read_or_refused(payload in prop::collection::vec(prop_oneof![0..12u8, any::<u8>()], 0..200)) {
+    fn any_bytes_with_a_right_checksum_are_read_or_refused(
+        payload in prop::collection::vec(prop_oneof![0..12u8, any::<u8>()], 0..200),
+    ) {
         let file = write(&[], 0, false);
-        file.write_all_at(&block::encode(block::Kind::Records, &payload), HEADER_SIZE as u64).unwrap();
-        prop_assert!(read(file).map_or_else(|error| error.kind() == io::ErrorKind::InvalidData, |read| read.0.len() <= payload.len()));
+        let block = block::encode(block::BlockKind::Records, &payload);
+        file.write_all_at(&block, HEADER_SIZE as u64).unwrap();
+        match read(file) {
+            Ok((chunks, _)) => prop_assert!(chunks.len() <= payload.len()),
+            Err(error) => prop_assert_eq!(error.kind(), io::ErrorKind::InvalidData),
+        }
     }
 
     #[test]
-    fn pieces_tile_their_box(width in prop_oneof![1..50usize, 200_000..600_000usize], height in 1..9usize, depth in 1..3usize) {
+    fn pieces_tile_their_box(
+        width in prop_oneof![1..50usize, 200_000..600_000usize],
+        height in 1..9usize,
+        depth in 1..3usize,
+    ) {
+        let strides = [width as u64, (width * height) as u64];
+        let whole = Corner::Bytes { buffer: 1, offset: 0, strides };
         let mut next = 0;
-        let whole = Place::Bytes { buffer: 1, offset: 0, strides: [width as u64, (width * height) as u64] };
-        for (place, [x, y, z], extent) in whole.pieces([width, height, depth], 1) {
-            let Place::Bytes { offset, .. } = place else { unreachable!() };
-            prop_assert_eq!([offset as usize, (z * height + y) * width + x], [next; 2]);
-            prop_assert!(extent[0] * extent[1] <= CHUNK);
-            next += extent[0] * extent[1];
+        for piece in whole.split([width, height, depth], 1) {
+            let corner = Corner::Bytes { buffer: 1, offset: next as u64, strides };
+            prop_assert_eq!(piece.corner, corner);
+            let [x, y, z] = piece.offset;
+            prop_assert_eq!((z * height + y) * width + x, next);
+            let size = piece.extent[0] * piece.extent[1];
+            prop_assert!(size <= CHUNK);
+            next += size;
         }
         prop_assert_eq!(next, width * height * depth);
     }

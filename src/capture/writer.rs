@@ -12,7 +12,7 @@ use std::sync::atomic::{fence, Ordering};
 
 use memmap2::{MmapMut, MmapOptions};
 
-use super::block::Kind;
+use super::block::BlockKind;
 use super::{
     block, journal_hasher, Data, Record, CHUNK, HEADER_SIZE, JOURNAL_NUMBER, JOURNAL_STATE, MAGIC,
     VERSION,
@@ -31,8 +31,10 @@ pub(crate) struct Writer {
     journal_len: usize,
     journal_hasher: crc32fast::Hasher,
     record_blocks: u64,
-    /// The offsets of chunks by their hashes: the newest, and the generation before.
-    chunks: [HashMap<u128, u64>; 2],
+    /// The offsets of the newest chunks, by their hashes.
+    recent_chunks: HashMap<u128, u64>,
+    /// What `recent_chunks` held when it was last full.
+    older_chunks: HashMap<u128, u64>,
     scratch: Vec<u8>,
 }
 
@@ -50,20 +52,19 @@ impl Writer {
         .concat();
         head.resize(HEADER_SIZE + journal, 0);
         file.write_all(&head)?;
-        // SAFETY: these bytes have been written, so the disk has room for them, and the file is ours
-        // alone: it is a new one, and a reader never changes it.
+        // SAFETY: these bytes have been written, so the disk has room for them, and the file is
+        // ours alone: it is a new one, and a reader never changes it.
         let head = unsafe { MmapOptions::new().len(head.len()).map_mut(&file)? };
-        let (chunks, scratch) = Default::default();
-        let (end, journal_hasher) = (head.len() as u64, journal_hasher(0));
         Ok(Self {
             file,
-            end,
+            end: head.len() as u64,
             head,
             journal_len: 0,
-            journal_hasher,
+            journal_hasher: journal_hasher(0),
             record_blocks: 0,
-            chunks,
-            scratch,
+            recent_chunks: HashMap::new(),
+            older_chunks: HashMap::new(),
+            scratch: Vec::new(),
         })
     }
 
@@ -89,9 +90,10 @@ impl Writer {
                 more.len()
             )));
         }
-        self.append(&block::encode(Kind::Records, &records))?;
+        self.append(&block::encode(BlockKind::Records, &records))?;
         self.record_blocks += 1;
-        (self.journal_len, self.journal_hasher) = (0, journal_hasher(self.record_blocks));
+        self.journal_len = 0;
+        self.journal_hasher = journal_hasher(self.record_blocks);
         self.publish(JOURNAL_STATE, 0);
         self.publish(JOURNAL_NUMBER, self.record_blocks);
         Ok(())
@@ -102,15 +104,12 @@ impl Writer {
         let bytes = postcard::to_extend(record, std::mem::take(&mut self.scratch))
             .map_err(io::Error::other)?;
         match self.head[HEADER_SIZE + self.journal_len..].get_mut(..bytes.len()) {
-            Some(room) => {
-                room.copy_from_slice(&bytes);
+            Some(free) => {
+                free.copy_from_slice(&bytes);
                 self.journal_len += bytes.len();
                 self.journal_hasher.update(&bytes);
-                self.publish(
-                    JOURNAL_STATE,
-                    u64::from(self.journal_hasher.clone().finalize()) << 32
-                        | self.journal_len as u64,
-                );
+                let checksum = u64::from(self.journal_hasher.clone().finalize());
+                self.publish(JOURNAL_STATE, checksum << 32 | self.journal_len as u64);
             }
             None => self.seal(&bytes)?,
         }
@@ -124,15 +123,19 @@ impl Writer {
             return Ok(Data::Inline(bytes.into()));
         }
         let hash = xxhash_rust::xxh3::xxh3_128(bytes);
-        let offset = match self.chunks.iter().find_map(|chunks| chunks.get(&hash)) {
+        let known = self
+            .recent_chunks
+            .get(&hash)
+            .or_else(|| self.older_chunks.get(&hash));
+        let offset = match known {
             Some(&offset) => offset,
-            None => self.append(&block::encode(Kind::Data, bytes))?,
+            None => self.append(&block::encode(BlockKind::Data, bytes))?,
         };
-        if self.chunks[0].len() == REMEMBERED {
-            self.chunks.swap(0, 1);
-            self.chunks[0].clear();
+        if self.recent_chunks.len() == REMEMBERED {
+            std::mem::swap(&mut self.recent_chunks, &mut self.older_chunks);
+            self.recent_chunks.clear();
         }
-        self.chunks[0].insert(hash, offset);
+        self.recent_chunks.insert(hash, offset);
         Ok(Data::Stored(offset))
     }
 

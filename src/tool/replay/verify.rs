@@ -38,10 +38,6 @@ pub(in crate::tool) struct Options {
 /// By buffer, what it holds and which launch wrote that.
 type Origins = HashMap<Id, (Rc<Type>, String)>;
 
-fn object(place: Place) -> Id {
-    let (Place::Bytes { buffer: id, .. } | Place::Pixels { texture: id, .. }) = place;
-    id
-}
 
 /// Compares a result, and puts the recorded one in its place so that one error is reported once.
 fn check(
@@ -57,7 +53,7 @@ fn check(
     if actual != expected {
         player.write(&location, extent, expected)?;
     }
-    let origin = origins.get(&object(at));
+    let origin = origins.get(&at.object());
     let (kind, position) = match &location {
         Location::Pixels(texture, corner) => {
             let kind = Type::pixel(texture.as_image()?.format);
@@ -141,8 +137,8 @@ pub(super) fn serve(
             }
             Record::Copy { from, to, .. } => origins.extend(
                 origins
-                    .get(&object(*from))
-                    .map(|origin| (object(*to), origin.clone())),
+                    .get(&from.object())
+                    .map(|origin| (to.object(), origin.clone())),
             ),
             Record::Release(id) => _ = origins.remove(id),
             _ => {}
