@@ -28,6 +28,3 @@ pub(crate) fn stack(mut screen: Arc<dyn PipeScreen>, settings: &Settings) -> Arc
     }
     screen
 }
-
-/// A driver's object, with what a layer knows about it.
-struct Made<T, About>(T, About);

@@ -1,5 +1,6 @@
 //! A layer that describes each pipe call as it passes.
 
+mod cause;
 mod log;
 mod stopwatch;
 mod timeline;
@@ -10,11 +11,11 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use log::{Cause, Log, Output};
+use cause::Cause;
+use log::{Log, Output};
 use stopwatch::Stopwatch;
 use timeline::Timeline;
 
-use super::Made;
 use crate::pipe::*;
 
 /// Wraps a screen so that `sink` is given a line of text for each call, before the driver sees it.
@@ -29,7 +30,8 @@ pub fn trace(
     })
 }
 
-/// Traces to the process's one file, as a timeline if its name ends in `.json`, or else to standard error.
+/// Traces to the process's one file, as a timeline if its name ends in `.json`. With no file it
+/// traces to standard error.
 pub(super) fn trace_to(screen: Arc<dyn PipeScreen>, path: Option<&Path>) -> Arc<dyn PipeScreen> {
     enum Destination {
         Text(File),
@@ -128,9 +130,20 @@ impl PipeScreen for Screen {
     }
 }
 
-type TracedState = Made<ComputeState, Arc<Shader>>;
-type TracedSampler = Made<SamplerState, Sampler>;
-type TracedView = Made<SamplerView, String>;
+struct TracedState {
+    inner: ComputeState,
+    shader: Arc<Shader>,
+}
+
+struct TracedSampler {
+    inner: SamplerState,
+    sampler: Sampler,
+}
+
+struct TracedView {
+    inner: SamplerView,
+    resource_name: String,
+}
 
 struct Context {
     inner: Box<dyn PipeContext>,
@@ -142,9 +155,9 @@ struct Context {
 
 impl Context {
     fn collect_times(&mut self) {
-        self.stopwatch
-            .iter_mut()
-            .for_each(|stopwatch| stopwatch.collect(&mut *self.inner));
+        if let Some(stopwatch) = &mut self.stopwatch {
+            stopwatch.collect(&mut *self.inner);
+        }
     }
 }
 
@@ -171,75 +184,76 @@ impl PipeContext for Context {
         let _span = self.log.call(format_args!(
             "create_compute_state({name}, static_shared_mem {static_shared_mem})"
         ));
-        Ok(ComputeState::new(Made(
-            self.inner.create_compute_state(shader, static_shared_mem)?,
-            shader.clone(),
-        )))
+        Ok(ComputeState::new(TracedState {
+            inner: self.inner.create_compute_state(shader, static_shared_mem)?,
+            shader: shader.clone(),
+        }))
     }
 
     fn bind_compute_state(&mut self, state: Option<&ComputeState>) {
         let state = state.map(ComputeState::get::<TracedState>);
         let _span = self.log.call(format_args!(
             "bind_compute_state({})",
-            state.map_or("null", |state| &state.1.signature.name)
+            state.map_or("null", |state| &state.shader.signature.name)
         ));
-        self.shader = state.map(|state| state.1.clone());
-        self.inner.bind_compute_state(state.map(|state| &state.0));
+        self.shader = state.map(|state| state.shader.clone());
+        self.inner
+            .bind_compute_state(state.map(|state| &state.inner));
     }
 
     fn delete_compute_state(&mut self, state: ComputeState) {
-        let Made(state, shader): TracedState = state.into_inner();
+        let TracedState { inner, shader } = state.into_inner();
         let _span = self.log.call(format_args!(
             "delete_compute_state({})",
             shader.signature.name
         ));
-        self.inner.delete_compute_state(state);
+        self.inner.delete_compute_state(inner);
     }
 
     fn get_compute_state_info(&mut self, state: &ComputeState) -> ComputeStateInfo {
-        let Made(state, shader): &TracedState = state.get();
+        let TracedState { inner, shader } = state.get();
         let _span = self.log.call(format_args!(
             "get_compute_state_info({})",
             shader.signature.name
         ));
-        self.inner.get_compute_state_info(state)
+        self.inner.get_compute_state_info(inner)
     }
 
     fn get_compute_state_subgroup_size(&mut self, state: &ComputeState, block: [u32; 3]) -> u32 {
-        let Made(state, shader): &TracedState = state.get();
+        let TracedState { inner, shader } = state.get();
         let _span = self.log.call(format_args!(
             "get_compute_state_subgroup_size({}, {block:?})",
             shader.signature.name
         ));
-        self.inner.get_compute_state_subgroup_size(state, block)
+        self.inner.get_compute_state_subgroup_size(inner, block)
     }
 
     fn create_sampler_state(&mut self, sampler: Sampler) -> PipeResult<SamplerState> {
         let _span = self
             .log
             .call(format_args!("create_sampler_state({sampler:?})"));
-        Ok(SamplerState::new(Made(
-            self.inner.create_sampler_state(sampler)?,
+        Ok(SamplerState::new(TracedSampler {
+            inner: self.inner.create_sampler_state(sampler)?,
             sampler,
-        )))
+        }))
     }
 
     fn bind_sampler_states(&mut self, states: &[&SamplerState]) {
         let states = states.iter().map(|state| state.get::<TracedSampler>());
         let _span = self.log.call(format_args!(
             "bind_sampler_states({})",
-            list(states.clone().map(|s| format!("{:?}", s.1)))
+            list(states.clone().map(|state| format!("{:?}", state.sampler)))
         ));
         self.inner
-            .bind_sampler_states(&states.map(|state| &state.0).collect::<Vec<_>>());
+            .bind_sampler_states(&states.map(|state| &state.inner).collect::<Vec<_>>());
     }
 
     fn delete_sampler_state(&mut self, state: SamplerState) {
-        let Made(state, sampler): TracedSampler = state.into_inner();
+        let TracedSampler { inner, sampler } = state.into_inner();
         let _span = self
             .log
             .call(format_args!("delete_sampler_state({sampler:?})"));
-        self.inner.delete_sampler_state(state);
+        self.inner.delete_sampler_state(inner);
     }
 
     fn create_sampler_view(&mut self, view: &View) -> PipeResult<SamplerView> {
@@ -248,26 +262,31 @@ impl PipeContext for Context {
             "create_sampler_view({name}, {:?}, {:?})",
             view.target, view.format
         ));
-        Ok(SamplerView::new(Made(
-            self.inner.create_sampler_view(view)?,
-            name,
-        )))
+        Ok(SamplerView::new(TracedView {
+            inner: self.inner.create_sampler_view(view)?,
+            resource_name: name,
+        }))
     }
 
     fn set_sampler_views(&mut self, views: &[&SamplerView]) {
         let views = views.iter().map(|view| view.get::<TracedView>());
         let _span = self.log.call(format_args!(
             "set_sampler_views({})",
-            list(views.clone().map(|view| view.1.clone()))
+            list(views.clone().map(|view| view.resource_name.clone()))
         ));
         self.inner
-            .set_sampler_views(&views.map(|view| &view.0).collect::<Vec<_>>());
+            .set_sampler_views(&views.map(|view| &view.inner).collect::<Vec<_>>());
     }
 
     fn sampler_view_release(&mut self, view: SamplerView) {
-        let Made(view, name): TracedView = view.into_inner();
-        let _span = self.log.call(format_args!("sampler_view_release({name})"));
-        self.inner.sampler_view_release(view);
+        let TracedView {
+            inner,
+            resource_name,
+        } = view.into_inner();
+        let _span = self
+            .log
+            .call(format_args!("sampler_view_release({resource_name})"));
+        self.inner.sampler_view_release(inner);
     }
 
     fn set_shader_images(&mut self, images: &[(View, Access)]) {
@@ -424,7 +443,8 @@ impl PipeContext for Context {
         from: &Resource,
         region: Region,
     ) -> PipeResult<()> {
-        let (to_name, from_name) = (self.log.name(to), self.log.name(from));
+        let to_name = self.log.name(to);
+        let from_name = self.log.name(from);
         let _span = self.log.call(format_args!(
             "resource_copy_region({to_name}, {origin:?}, {from_name}, {region:?})"
         ));

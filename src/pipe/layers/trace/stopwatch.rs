@@ -12,7 +12,14 @@ pub(super) struct Stopwatch {
     screen: Arc<dyn PipeScreen>,
     track: u32,
     /// Launches whose timestamps the device has yet to write.
-    pending: Vec<(Arc<Shader>, GridInfo, [Query; 2])>,
+    pending: Vec<TimedLaunch>,
+}
+
+struct TimedLaunch {
+    shader: Arc<Shader>,
+    info: GridInfo,
+    before: Query,
+    after: Query,
 }
 
 impl Stopwatch {
@@ -37,36 +44,44 @@ impl Stopwatch {
         info: &GridInfo,
     ) -> PipeResult<()> {
         let caps = self.screen.caps();
-        let start = Instant::now();
-        let before = (!caps.synchronous && caps.timer_resolution != 0)
-            .then(|| pipe.query_timestamp().ok())
-            .flatten();
+        if caps.synchronous {
+            let start = Instant::now();
+            let result = pipe.launch_grid(info);
+            self.report(shader, info, start..Instant::now());
+            return result;
+        }
+        if caps.timer_resolution == 0 {
+            return pipe.launch_grid(info);
+        }
+        let before = pipe.query_timestamp();
         let result = pipe.launch_grid(info);
-        match before.map(|before| (before, pipe.query_timestamp())) {
-            Some((before, Ok(after))) => {
-                self.pending.push((shader.clone(), *info, [before, after]))
+        if let Ok(before) = before {
+            match pipe.query_timestamp() {
+                Ok(after) => self.pending.push(TimedLaunch {
+                    shader: shader.clone(),
+                    info: *info,
+                    before,
+                    after,
+                }),
+                // Reading a query is what frees it.
+                Err(_) => _ = pipe.get_query_result(before),
             }
-            Some((before, Err(_))) => _ = pipe.get_query_result(before),
-            None if caps.synchronous => self.report(shader, info, start..Instant::now()),
-            None => {}
         }
         result
     }
 
     /// Waits for the timestamps of the launches that have been flushed.
     pub fn collect(&mut self, pipe: &mut dyn PipeContext) {
-        for (shader, info, queries) in std::mem::take(&mut self.pending) {
-            if let [Ok(start), Ok(end)] = queries.map(|query| pipe.get_query_result(query)) {
-                let (device_now, now) = (self.screen.get_timestamp(), Instant::now());
-                let started = now
-                    .checked_sub(Duration::from_nanos(device_now.saturating_sub(start)))
-                    .unwrap_or(now);
-                self.report(
-                    &shader,
-                    &info,
-                    started..started + Duration::from_nanos(end.saturating_sub(start)),
-                );
-            }
+        for launch in std::mem::take(&mut self.pending) {
+            let times = [launch.before, launch.after].map(|query| pipe.get_query_result(query));
+            let [Ok(start), Ok(end)] = times else {
+                continue;
+            };
+            let age = Duration::from_nanos(self.screen.get_timestamp().saturating_sub(start));
+            let now = Instant::now();
+            let started = now.checked_sub(age).unwrap_or(now);
+            let duration = Duration::from_nanos(end.saturating_sub(start));
+            self.report(&launch.shader, &launch.info, started..started + duration);
         }
     }
 

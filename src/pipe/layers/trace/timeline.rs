@@ -8,11 +8,11 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use json_writer::JSONObjectWriter;
 
-use super::log::Cause;
+use super::cause::Cause;
 use crate::base::sync::Lock;
 
 /// The numbers of the two groups of tracks.
@@ -29,8 +29,14 @@ pub(super) struct Timeline {
 struct State {
     /// Where the ending starts.
     end: u64,
-    /// By thread, the latest cause and the time that its pipe calls have covered so far.
-    open: BTreeMap<u32, (Cause, Range<Instant>)>,
+    /// The latest cause of each thread.
+    open: BTreeMap<u32, OpenCause>,
+}
+
+struct OpenCause {
+    cause: Cause,
+    /// What the cause's pipe calls have covered so far.
+    time: Range<Instant>,
 }
 
 /// An event and the comma before it. One with no times names a track or a group of them.
@@ -47,14 +53,14 @@ fn event(
     object.value("name", name);
     object.value("pid", group);
     object.value("tid", track);
-    ["ts", "dur"]
-        .into_iter()
-        .zip(times.into_iter().flatten())
-        .for_each(|(key, time)| object.value(key, time));
+    if let Some([start, duration]) = times {
+        object.value("ts", start);
+        object.value("dur", duration);
+    }
     let mut args = object.object("args");
-    details
-        .iter()
-        .for_each(|&(key, value)| args.value(key, value));
+    for &(key, value) in details {
+        args.value(key, value);
+    }
     args.end();
     object.end();
     text
@@ -88,17 +94,13 @@ impl Timeline {
         event(name, track, Some(microseconds), details)
     }
 
-    fn cause(&self, (cause, time): &(Cause, Range<Instant>)) -> String {
-        self.slice(
-            if cause.name.is_empty() {
-                "Trefoil"
-            } else {
-                cause.name
-            },
-            [HOST, cause.thread],
-            time,
-            &[],
-        )
+    fn cause(&self, OpenCause { cause, time }: &OpenCause) -> String {
+        let name = if cause.name.is_empty() {
+            "Trefoil"
+        } else {
+            cause.name
+        };
+        self.slice(name, [HOST, cause.thread], time, &[])
     }
 
     fn write(&self, state: &mut State, mut text: String) {
@@ -119,17 +121,16 @@ impl Timeline {
         let mut events = self.slice(hook, [HOST, cause.thread], &time, &[("call", text)]);
         let mut state = self.state.locked();
         // A cause starts a little early, since slices that start together do not nest.
+        const MARGIN: Duration = Duration::from_nanos(2);
         let start = match state.open.remove(&cause.thread) {
-            Some((open, so_far)) if open == cause => so_far.start,
+            Some(open) if open.cause == cause => open.time.start,
             ended => {
                 events.extend(ended.map(|ended| self.cause(&ended)));
-                time.start - std::time::Duration::from_nanos(2)
+                time.start - MARGIN
             }
         };
-        state.open.insert(
-            cause.thread,
-            (cause, start..time.end + std::time::Duration::from_nanos(2)),
-        );
+        let time = start..time.end + MARGIN;
+        state.open.insert(cause.thread, OpenCause { cause, time });
         self.write(&mut state, events);
     }
 

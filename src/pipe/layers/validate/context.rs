@@ -4,23 +4,32 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::Arc;
 
-use super::launch::Bound;
+use super::launch::{Bound, BoundGlobal, BoundImage, BoundState, BoundView};
 use super::resource::Tracked;
 use super::rule::{require, Rule};
 use super::Shared;
-use crate::pipe::layers::Made;
 use crate::pipe::*;
 
-/// Each has its number first.
-type OwnState = Made<ComputeState, (u64, Arc<Shader>, u32)>;
-type OwnSampler = Made<SamplerState, u64>;
-type OwnView = Made<SamplerView, (u64, Resource)>;
+struct TrackedState {
+    inner: ComputeState,
+    binding: BoundState,
+}
+
+struct TrackedSampler {
+    inner: SamplerState,
+    id: u64,
+}
+
+struct TrackedView {
+    inner: SamplerView,
+    binding: BoundView,
+}
 
 pub(super) struct Context {
     inner: Box<dyn PipeContext>,
     shared: Arc<Shared>,
     bound: Bound,
-    /// The numbers of the objects that it has made and not deleted.
+    /// The ids of the objects that this context has made and not deleted.
     alive: BTreeSet<u64>,
     /// The latest timestamp.
     clock: u64,
@@ -37,15 +46,15 @@ impl Context {
         }
     }
 
-    fn number(&mut self) -> u64 {
+    fn new_id(&mut self) -> u64 {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        let number = NEXT.fetch_add(1, Ordering::Relaxed);
-        self.alive.insert(number);
-        number
+        let id = NEXT.fetch_add(1, Ordering::Relaxed);
+        self.alive.insert(id);
+        id
     }
 
-    fn check_own(&self, hook: &str, mut numbers: impl Iterator<Item = u64>) -> PipeResult<()> {
-        let are_own = numbers.all(|number| self.alive.contains(&number));
+    fn check_own(&self, hook: &str, mut ids: impl Iterator<Item = u64>) -> PipeResult<()> {
+        let are_own = ids.all(|id| self.alive.contains(&id));
         require!(
             self.shared.report,
             Foreign,
@@ -63,31 +72,22 @@ impl Context {
         )
     }
 
-    /// Whether an object may be deleted.
-    fn retire(&mut self, hook: &str, number: u64) -> bool {
-        let Bound {
-            state,
-            samplers,
-            views,
-            ..
-        } = &self.bound;
-        let is_bound = state.iter().any(|state| state.0 == number)
-            || samplers.contains(&number)
-            || views.iter().any(|view| view.0 == number);
-        self.check_own(hook, [number].into_iter()).is_ok()
-            && self.alive.remove(&number)
-            && require!(
-                self.shared.report,
-                StillBound,
-                !is_bound,
-                "{hook} of an object that is bound"
-            )
-            .is_ok()
+    /// Forgets an object, and says whether the driver may be told to delete it.
+    fn retire(&mut self, hook: &str, id: u64) -> PipeResult<()> {
+        self.check_own(hook, [id].into_iter())?;
+        self.alive.remove(&id);
+        require!(
+            self.shared.report,
+            StillBound,
+            !self.bound.contains(id),
+            "{hook} of an object that is bound"
+        )
     }
 
     /// Checks a view, and gives it as the driver must see it.
     fn view(&self, hook: &str, view: &View, bind: Bind) -> PipeResult<View> {
-        let (tracked, mut window): (&Tracked, _) = (view.resource.get(), view.window);
+        let tracked: &Tracked = view.resource.get();
+        let mut window = view.window;
         tracked.check_bind(hook, bind)?;
         if let Some(Window {
             offset,
@@ -109,28 +109,24 @@ impl Context {
 
     /// Binds the globals, and gives their addresses.
     fn bind_globals(&mut self) -> PipeResult<Vec<u64>> {
-        let globals = || {
-            self.bound
-                .globals
-                .iter()
-                .map(|(resource, offset)| (resource.get::<Tracked>(), *offset))
-        };
-        globals().try_for_each(|(tracked, _)| tracked.arm(&mut *self.inner))?;
-        let (resources, mut handles): (Vec<_>, Vec<_>) = globals()
-            .map(|(tracked, offset)| (tracked.inner.clone(), offset + u64::from(tracked.front)))
-            .unzip();
+        let screen = &self.shared.screen;
+        let mut resources = Vec::new();
+        let mut handles = Vec::new();
+        for global in &self.bound.globals {
+            global.tracked().arm(&mut *self.inner)?;
+            resources.push(global.tracked().inner.clone());
+            handles.push(global.inner_offset());
+        }
         self.inner.set_global_binding(&resources, &mut handles)?;
-        for ((tracked, offset), &handle) in globals().zip(&handles) {
-            if self.shared.screen.caps().fixed_addresses && tracked.extent().is_none() {
-                let address = self.shared.screen.resource_get_address(&tracked.inner);
-                address.map_or(Ok(()), |address| {
-                    tracked.found_at(address, "resource_get_address")
-                })?;
+        for (global, &handle) in self.bound.globals.iter().zip(&handles) {
+            let tracked = global.tracked();
+            if screen.caps().fixed_addresses && tracked.extent().is_none() {
+                if let Some(address) = screen.resource_get_address(&tracked.inner) {
+                    tracked.found_at(address, "resource_get_address")?;
+                }
             }
-            tracked.found_at(
-                handle.wrapping_sub(offset + u64::from(tracked.front)),
-                "set_global_binding",
-            )?;
+            let address = handle.wrapping_sub(global.inner_offset());
+            tracked.found_at(address, "set_global_binding")?;
         }
         Ok(handles)
     }
@@ -148,7 +144,8 @@ impl Context {
         tracked.arm(&mut *self.inner)?;
         transfer(&mut *self.inner, &tracked.inner, moved)?;
         for bytes in tracked.damage(&mut *self.inner)? {
-            let (start, size) = (region.origin[0], region.extent[0]);
+            let start = region.origin[0];
+            let size = region.extent[0];
             _ = self.shared.report.broken(
                 Rule::TransferOverrun,
                 format_args!("{hook} of {size} bytes at {start} wrote bytes {bytes:?}"),
@@ -166,8 +163,8 @@ impl Shared {
         len: usize,
         strides: [usize; 2],
     ) -> PipeResult<()> {
-        let ([width, height, depth], [row, layer]) =
-            (region.extent.map(|size| size as usize), strides);
+        let [width, height, depth] = region.extent.map(|size| size as usize);
+        let [row, layer] = strides;
         let width = width * tracked.pixel_size();
         let rows = (height - 1).saturating_mul(row).saturating_add(width);
         let span = (depth - 1).saturating_mul(layer).saturating_add(rows);
@@ -201,53 +198,57 @@ impl PipeContext for Context {
     fn create_compute_state(
         &mut self,
         shader: &Arc<Shader>,
-        shared: u32,
+        static_shared_mem: u32,
     ) -> PipeResult<ComputeState> {
-        let (name, own) = (&shader.signature.name, shader.shared_size);
+        let name = &shader.signature.name;
+        let needed = shader.shared_size;
         require!(
             self.shared.report,
             SharedMemory,
-            shared >= own,
-            "kernel {name} has {own} static bytes, not {shared}"
+            static_shared_mem >= needed,
+            "kernel {name} has {needed} static bytes, not {static_shared_mem}"
         )?;
-        let state = self.inner.create_compute_state(shader, shared)?;
-        Ok(ComputeState::new(Made(
-            state,
-            (self.number(), shader.clone(), shared),
-        )))
+        Ok(ComputeState::new(TrackedState {
+            inner: self.inner.create_compute_state(shader, static_shared_mem)?,
+            binding: BoundState {
+                id: self.new_id(),
+                shader: shader.clone(),
+                static_shared_mem,
+            },
+        }))
     }
 
     fn bind_compute_state(&mut self, state: Option<&ComputeState>) {
-        let (hook, state) = (
-            "bind_compute_state",
-            state.map(ComputeState::get::<OwnState>),
-        );
+        let hook = "bind_compute_state";
+        let state = state.map(ComputeState::get::<TrackedState>);
+        let ids = state.iter().map(|state| state.binding.id);
         let in_order = require!(
             self.shared.report,
             Order,
             self.bound.globals.is_empty(),
             "{hook} with globals bound"
         );
-        if in_order
-            .and_then(|()| self.check_own(hook, state.iter().map(|state| state.1 .0)))
-            .is_ok()
-        {
-            self.bound.state = state.map(|state| state.1.clone());
-            self.inner.bind_compute_state(state.map(|state| &state.0));
+        if in_order.is_ok() && self.check_own(hook, ids).is_ok() {
+            self.bound.state = state.map(|state| state.binding.clone());
+            self.inner
+                .bind_compute_state(state.map(|state| &state.inner));
         }
     }
 
     fn delete_compute_state(&mut self, state: ComputeState) {
-        let Made(state, (number, ..)): OwnState = state.into_inner();
-        if self.retire("delete_compute_state", number) {
-            self.inner.delete_compute_state(state);
+        let state: TrackedState = state.into_inner();
+        if self
+            .retire("delete_compute_state", state.binding.id)
+            .is_ok()
+        {
+            self.inner.delete_compute_state(state.inner);
         }
     }
 
     fn get_compute_state_info(&mut self, state: &ComputeState) -> ComputeStateInfo {
         let info = self
             .inner
-            .get_compute_state_info(&state.get::<OwnState>().0);
+            .get_compute_state_info(&state.get::<TrackedState>().inner);
         let is_valid = info.max_threads != 0
             && info.preferred_simd_size.is_power_of_two()
             && (info.simd_sizes == 0 || info.simd_sizes & info.preferred_simd_size != 0);
@@ -261,7 +262,7 @@ impl PipeContext for Context {
     }
 
     fn get_compute_state_subgroup_size(&mut self, state: &ComputeState, block: [u32; 3]) -> u32 {
-        let Made(state, _): &OwnState = state.get();
+        let state = &state.get::<TrackedState>().inner;
         let size = self.inner.get_compute_state_subgroup_size(state, block);
         let sizes = self.inner.get_compute_state_info(state).simd_sizes;
         let is_listed = size.is_power_of_two() && sizes & size != 0;
@@ -275,111 +276,91 @@ impl PipeContext for Context {
     }
 
     fn create_sampler_state(&mut self, sampler: Sampler) -> PipeResult<SamplerState> {
-        Ok(SamplerState::new(Made(
-            self.inner.create_sampler_state(sampler)?,
-            self.number(),
-        )))
+        Ok(SamplerState::new(TrackedSampler {
+            inner: self.inner.create_sampler_state(sampler)?,
+            id: self.new_id(),
+        }))
     }
 
     fn bind_sampler_states(&mut self, states: &[&SamplerState]) {
-        let (hook, limit) = (
-            "bind_sampler_states",
-            self.shared.screen.caps().max_texture_samplers,
-        );
-        let (states, numbers): (Vec<_>, Vec<_>) = states
-            .iter()
-            .map(|state| state.get::<OwnSampler>())
-            .map(|state| (&state.0, state.1))
-            .unzip();
-        if self
-            .check_slots(hook, states.len(), limit)
-            .and(self.check_own(hook, numbers.iter().copied()))
-            .is_ok()
-        {
-            self.bound.samplers = numbers;
-            self.inner.bind_sampler_states(&states);
+        let hook = "bind_sampler_states";
+        let limit = self.shared.screen.caps().max_texture_samplers;
+        let states = states.iter().map(|state| state.get::<TrackedSampler>());
+        let ids = states.clone().map(|state| state.id);
+        let fits = self.check_slots(hook, states.len(), limit);
+        let are_own = self.check_own(hook, ids.clone());
+        if fits.is_ok() && are_own.is_ok() {
+            self.bound.samplers = ids.collect();
+            let inner: Vec<_> = states.map(|state| &state.inner).collect();
+            self.inner.bind_sampler_states(&inner);
         }
     }
 
     fn delete_sampler_state(&mut self, state: SamplerState) {
-        let Made(state, number): OwnSampler = state.into_inner();
-        if self.retire("delete_sampler_state", number) {
-            self.inner.delete_sampler_state(state);
+        let state: TrackedSampler = state.into_inner();
+        if self.retire("delete_sampler_state", state.id).is_ok() {
+            self.inner.delete_sampler_state(state.inner);
         }
     }
 
     fn create_sampler_view(&mut self, view: &View) -> PipeResult<SamplerView> {
-        let made = self.inner.create_sampler_view(&self.view(
-            "create_sampler_view",
-            view,
-            Bind::SAMPLER_VIEW,
-        )?)?;
-        Ok(SamplerView::new(Made(
-            made,
-            (self.number(), view.resource.clone()),
-        )))
+        let moved = self.view("create_sampler_view", view, Bind::SAMPLER_VIEW)?;
+        Ok(SamplerView::new(TrackedView {
+            inner: self.inner.create_sampler_view(&moved)?,
+            binding: BoundView {
+                id: self.new_id(),
+                resource: view.resource.clone(),
+            },
+        }))
     }
 
     fn set_sampler_views(&mut self, views: &[&SamplerView]) {
-        let (hook, limit) = (
-            "set_sampler_views",
-            self.shared.screen.caps().max_sampler_views,
-        );
-        let (views, known): (Vec<_>, Vec<_>) = views
-            .iter()
-            .map(|view| view.get::<OwnView>())
-            .map(|view| (&view.0, view.1.clone()))
-            .unzip();
-        if self
-            .check_slots(hook, views.len(), limit)
-            .and(self.check_own(hook, known.iter().map(|view| view.0)))
-            .is_ok()
-        {
-            self.bound.views = known;
-            self.inner.set_sampler_views(&views);
+        let hook = "set_sampler_views";
+        let limit = self.shared.screen.caps().max_sampler_views;
+        let views = views.iter().map(|view| view.get::<TrackedView>());
+        let fits = self.check_slots(hook, views.len(), limit);
+        let are_own = self.check_own(hook, views.clone().map(|view| view.binding.id));
+        if fits.is_ok() && are_own.is_ok() {
+            self.bound.views = views.clone().map(|view| view.binding.clone()).collect();
+            let inner: Vec<_> = views.map(|view| &view.inner).collect();
+            self.inner.set_sampler_views(&inner);
         }
     }
 
     fn sampler_view_release(&mut self, view: SamplerView) {
-        let Made(view, (number, _)): OwnView = view.into_inner();
-        if self.retire("sampler_view_release", number) {
-            self.inner.sampler_view_release(view);
+        let view: TrackedView = view.into_inner();
+        if self.retire("sampler_view_release", view.binding.id).is_ok() {
+            self.inner.sampler_view_release(view.inner);
         }
     }
 
     fn set_shader_images(&mut self, images: &[(View, Access)]) {
-        let (hook, limit) = (
-            "set_shader_images",
-            self.shared.screen.caps().max_shader_images,
-        );
-        let moved = images
+        let hook = "set_shader_images";
+        let caps = self.shared.screen.caps();
+        let fits = self.check_slots(hook, images.len(), caps.max_shader_images);
+        let moved: PipeResult<Vec<_>> = images
             .iter()
-            .map(|(view, access)| Ok((self.view(hook, view, Bind::SHADER_IMAGE)?, *access)));
-        if let Ok(moved) = self
-            .check_slots(hook, images.len(), limit)
-            .and(moved.collect::<PipeResult<Vec<_>>>())
-        {
-            // The pieces of one launch need no barrier, so an image counts as written once it is unbound.
-            let Bound {
-                images: unbound,
-                written,
-                launched,
-                ..
-            } = &mut self.bound;
-            if std::mem::take(launched) && !self.shared.screen.caps().synchronous {
-                written.extend(
-                    unbound
-                        .drain(..)
-                        .filter(|image| image.1.writes())
-                        .map(|image| image.0),
-                );
+            .map(|(view, access)| Ok((self.view(hook, view, Bind::SHADER_IMAGE)?, *access)))
+            .collect();
+        let Ok(moved) = fits.and(moved) else { return };
+
+        // The pieces of one launch need no barrier, so an image counts as written only once it is
+        // unbound.
+        if std::mem::take(&mut self.bound.launched) && !caps.synchronous {
+            for image in self.bound.images.drain(..) {
+                if image.access.writes() {
+                    self.bound.written.push(image.resource);
+                }
             }
-            self.bound.images = images
-                .iter()
-                .map(|(view, access)| (view.resource.clone(), *access))
-                .collect();
-            self.inner.set_shader_images(&moved);
         }
+        self.bound.images = images
+            .iter()
+            .map(|(view, access)| BoundImage {
+                resource: view.resource.clone(),
+                access: *access,
+            })
+            .collect();
+        self.inner.set_shader_images(&moved);
     }
 
     fn set_global_binding(
@@ -404,11 +385,14 @@ impl PipeContext for Context {
         }
         self.bound.globals = resources
             .iter()
-            .cloned()
-            .zip(handles.iter().copied())
+            .zip(&*handles)
+            .map(|(resource, &offset)| BoundGlobal {
+                resource: resource.clone(),
+                offset,
+            })
             .collect();
-        self.bind_globals()
-            .map(|addresses| handles.copy_from_slice(&addresses))
+        handles.copy_from_slice(&self.bind_globals()?);
+        Ok(())
     }
 
     fn set_constant_buffer(
@@ -416,7 +400,8 @@ impl PipeContext for Context {
         index: u32,
         buffer: Option<ConstantBuffer<'_>>,
     ) -> PipeResult<()> {
-        let (hook, caps) = ("set_constant_buffer", self.shared.screen.caps());
+        let hook = "set_constant_buffer";
+        let caps = self.shared.screen.caps();
         self.check_slots(hook, index as usize + 1, caps.max_const_buffers)?;
         let (buffer, bytes) = match buffer {
             Some(ConstantBuffer::Resource(resource)) => {
@@ -484,7 +469,8 @@ impl PipeContext for Context {
         region: Region,
         read: &mut dyn FnMut(Mapping<&[u8]>),
     ) -> PipeResult<()> {
-        let (tracked, mut verdict): (&Tracked, _) = (resource.get(), Ok(()));
+        let tracked: &Tracked = resource.get();
+        let mut verdict = Ok(());
         self.inner.map_read(
             &tracked.inner,
             tracked.region("map", region)?,
@@ -504,7 +490,8 @@ impl PipeContext for Context {
         region: Region,
         write: &mut dyn FnMut(Mapping<&mut [u8]>),
     ) -> PipeResult<()> {
-        let (shared, mut verdict) = (self.shared.clone(), Ok(()));
+        let shared = self.shared.clone();
+        let mut verdict = Ok(());
         self.write("map", resource, region, |pipe, inner, region| {
             pipe.map_write(inner, region, &mut |mapped| {
                 let checked = shared.check_mapping(
@@ -548,7 +535,8 @@ impl PipeContext for Context {
         region: Region,
         pixel: &[u8],
     ) -> PipeResult<()> {
-        let (len, own) = (pixel.len(), texture.get::<Tracked>().pixel_size());
+        let len = pixel.len();
+        let own = texture.get::<Tracked>().pixel_size();
         require!(
             self.shared.report,
             Pattern,
@@ -567,11 +555,9 @@ impl PipeContext for Context {
         from: &Resource,
         region: Region,
     ) -> PipeResult<()> {
-        let (hook, source, report) = (
-            "resource_copy_region",
-            from.get::<Tracked>(),
-            &self.shared.report,
-        );
+        let hook = "resource_copy_region";
+        let source = from.get::<Tracked>();
+        let report = &self.shared.report;
         let formats = [source.template.format, to.get::<Tracked>().template.format];
         require!(
             report,

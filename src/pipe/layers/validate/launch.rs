@@ -7,16 +7,49 @@ use super::rule::{require, Rule};
 use super::Shared;
 use crate::pipe::*;
 
-/// Objects are known by the numbers that their context gave them.
+/// A compute state. Objects are known by the ids that their context gave them.
+#[derive(Clone)]
+pub(super) struct BoundState {
+    pub id: u64,
+    pub shader: Arc<Shader>,
+    pub static_shared_mem: u32,
+}
+
+#[derive(Clone)]
+pub(super) struct BoundView {
+    pub id: u64,
+    pub resource: Resource,
+}
+
+pub(super) struct BoundImage {
+    pub resource: Resource,
+    pub access: Access,
+}
+
+pub(super) struct BoundGlobal {
+    pub resource: Resource,
+    /// The offset that the resource's handle came with.
+    pub offset: u64,
+}
+
+impl BoundGlobal {
+    pub fn tracked(&self) -> &Tracked {
+        self.resource.get()
+    }
+
+    /// The offset into the driver's resource, which starts with a guard band.
+    pub fn inner_offset(&self) -> u64 {
+        self.offset + u64::from(self.tracked().front)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Bound {
-    /// With its shader and its static shared memory.
-    pub state: Option<(u64, Arc<Shader>, u32)>,
+    pub state: Option<BoundState>,
     pub samplers: Vec<u64>,
-    pub views: Vec<(u64, Resource)>,
-    pub images: Vec<(Resource, Access)>,
-    /// Each with the offset that its handle came with.
-    pub globals: Vec<(Resource, u64)>,
+    pub views: Vec<BoundView>,
+    pub images: Vec<BoundImage>,
+    pub globals: Vec<BoundGlobal>,
     pub blob: Vec<u8>,
     /// The images that launches have written since the last barrier.
     pub written: Vec<Resource>,
@@ -25,15 +58,28 @@ pub(super) struct Bound {
 }
 
 impl Bound {
+    pub fn contains(&self, id: u64) -> bool {
+        self.state.as_ref().is_some_and(|state| state.id == id)
+            || self.samplers.contains(&id)
+            || self.views.iter().any(|view| view.id == id)
+    }
+
     pub fn check_launch(&self, shared: &Shared, info: &GridInfo) -> PipeResult<()> {
-        let (report, caps) = (&shared.report, shared.screen.caps());
-        let Some((_, shader, static_shared)) = &self.state else {
+        let report = &shared.report;
+        let caps = shared.screen.caps();
+        let Some(BoundState {
+            shader,
+            static_shared_mem,
+            ..
+        }) = &self.state
+        else {
             return report.broken(
                 Rule::Order,
                 format_args!("launch_grid with no compute state"),
             );
         };
-        let (name, Layout { usage, size, .. }) = (&shader.signature.name, &shader.layout);
+        let name = &shader.signature.name;
+        let Layout { usage, size, .. } = &shader.layout;
         for (what, bound, used) in [
             ("bytes in constant buffer 0", self.blob.len(), *size),
             ("samplers", self.samplers.len(), usage.samplers.len()),
@@ -71,10 +117,8 @@ impl Bound {
             is_valid,
             "kernel {name}: block {block:?} or grid {grid:?} is empty or over the caps"
         )?;
-        let (total, limit) = (
-            static_shared.saturating_add(variable_shared_mem),
-            caps.max_local_size,
-        );
+        let total = static_shared_mem.saturating_add(variable_shared_mem);
+        let limit = caps.max_local_size;
         require!(
             report,
             SharedMemory,
@@ -82,12 +126,11 @@ impl Bound {
             "kernel {name} has {total} bytes of shared memory, of {limit}"
         )?;
 
-        let mut images = self
-            .views
-            .iter()
-            .map(|view| &view.1)
-            .chain(self.images.iter().map(|image| &image.0));
-        let is_ordered = !images.any(|image| self.written.contains(image));
+        let sampled = self.views.iter().map(|view| &view.resource);
+        let stored = self.images.iter().map(|image| &image.resource);
+        let is_ordered = !sampled
+            .chain(stored)
+            .any(|image| self.written.contains(image));
         require!(
             report,
             Barrier,
@@ -98,26 +141,25 @@ impl Bound {
 
     /// Reports each write that the last launch made to a guard band.
     pub fn check_guards(&self, shared: &Shared, pipe: &mut dyn PipeContext) -> PipeResult<()> {
-        let Some((_, shader, _)) = &self.state else {
+        let Some(BoundState { shader, .. }) = &self.state else {
             return Ok(());
         };
-        for (index, (resource, _)) in self.globals.iter().enumerate() {
-            if self.globals[..index]
+        for (index, global) in self.globals.iter().enumerate() {
+            let earlier = &self.globals[..index];
+            if earlier
                 .iter()
-                .any(|earlier| earlier.0 == *resource)
+                .any(|other| other.resource == global.resource)
             {
                 continue;
             }
-            let buffer: &Tracked = resource.get();
+            let buffer = global.tracked();
             for bytes in buffer.damage(pipe)? {
                 let (through, start) = self
                     .pointer_into(shader, buffer)
                     .unwrap_or(("a pointer in memory".into(), 0));
-                let (first, last, size) = (
-                    bytes.start - start,
-                    bytes.end - 1 - start,
-                    buffer.template.size[0],
-                );
+                let first = bytes.start - start;
+                let last = bytes.end - 1 - start;
+                let size = buffer.template.size[0];
                 _ = shared.report.broken(
                     Rule::Overrun,
                     format_args!(
@@ -131,9 +173,11 @@ impl Bound {
         Ok(())
     }
 
-    /// The input that points into a buffer, and how far in. Of several, the first that may be stored through.
+    /// The input that points into a buffer, and how far in. Of several, this takes the first that
+    /// may be stored through.
     fn pointer_into(&self, shader: &Shader, buffer: &Tracked) -> Option<(String, i64)> {
-        let (layout, extent) = (&shader.layout, buffer.extent()?);
+        let layout = &shader.layout;
+        let extent = buffer.extent()?;
         let pointers = layout.globals.iter().filter_map(|global| {
             let slot = layout.slot(global.input)?;
             let address = layout.decode(&self.blob[slot.offset..][..slot.size]);
@@ -142,14 +186,10 @@ impl Bound {
                 .then(|| (global, address - extent.start))
         });
         let (global, offset) = pointers.min_by_key(|(global, _)| !global.written)?;
-        let name = describe_input(&shader.signature, global.input);
-        Some((
-            if let Input::Arg(index) = global.input {
-                format!("argument {index} ({name})")
-            } else {
-                name
-            },
-            offset as i64,
-        ))
+        let mut name = describe_input(&shader.signature, global.input);
+        if let Input::Arg(index) = global.input {
+            name = format!("argument {index} ({name})");
+        }
+        Some((name, offset as i64))
     }
 }

@@ -24,7 +24,9 @@ pub(super) fn validate(
     screen: Arc<dyn PipeScreen>,
     sink: impl Fn(&str) + Send + Sync + 'static,
 ) -> Arc<dyn PipeScreen> {
-    let report = Reporter(Box::new(sink));
+    let report = Reporter {
+        sink: Box::new(sink),
+    };
     for problem in screen.caps().inconsistencies() {
         _ = report.broken(Rule::Caps, format_args!("{problem}"));
     }
@@ -57,17 +59,16 @@ struct Screen {
 
 impl Screen {
     fn check_template(&self, template: &ResourceTemplate) -> PipeResult<()> {
-        let (
-            caps,
-            &ResourceTemplate {
-                target,
-                format,
-                size,
-                bind,
-                ..
-            },
-        ) = (self.caps(), template);
-        let (plane, layers) = (caps.max_texture_2d_size, caps.max_texture_array_layers);
+        let caps = self.caps();
+        let &ResourceTemplate {
+            target,
+            format,
+            size,
+            bind,
+            ..
+        } = template;
+        let plane = caps.max_texture_2d_size;
+        let layers = caps.max_texture_array_layers;
         let limits = match target {
             Target::Buffer => [caps.max_mem_alloc_size.try_into().unwrap_or(u32::MAX), 1, 1],
             Target::Texture1d => [plane, 1, 1],
@@ -119,9 +120,10 @@ impl PipeScreen for Screen {
         memory: &HostMemory,
     ) -> Option<Resource> {
         // Where the application cannot tell, a buffer is better off with guards.
-        self.check_template(template)
-            .ok()
-            .filter(|()| !memory.is_own())?;
+        self.check_template(template).ok()?;
+        if memory.is_own() {
+            return None;
+        }
         Some(Tracked::unguarded(
             &self.shared,
             template,
@@ -149,7 +151,8 @@ impl PipeScreen for Screen {
 
     fn get_timestamp(&self) -> u64 {
         let mut clock = self.clock.locked();
-        let (before, now) = (*clock, self.inner.get_timestamp());
+        let before = *clock;
+        let now = self.inner.get_timestamp();
         _ = require!(
             self.shared.report,
             Clock,

@@ -11,9 +11,10 @@ use crate::pipe::*;
 /// The bytes of each band. As an offset it keeps every alignment that a driver asks for.
 const BAND: u32 = 4096;
 
-/// No run of equal bytes or words matches it, so a stray fill of any value shows.
+/// No run of equal bytes or dwords matches it, so a stray fill of any value shows.
 static FILLING: [u8; BAND as usize] = {
-    let (mut bytes, mut at) = ([0; BAND as usize], 0);
+    let mut bytes = [0; BAND as usize];
+    let mut at = 0;
     while at < bytes.len() {
         bytes[at] = 0x81 + (at % 113) as u8;
         at += 1;
@@ -43,15 +44,14 @@ impl Tracked {
         inner: Resource,
         is_user_memory: bool,
     ) -> Self {
-        let (front, bands, armed, address) = Default::default();
         Self {
             inner,
             template: *template,
-            front,
-            bands,
-            armed,
+            front: 0,
+            bands: Vec::new(),
+            armed: Mutex::new(false),
             is_user_memory,
-            address,
+            address: OnceLock::new(),
             shared: shared.clone(),
         }
     }
@@ -65,13 +65,14 @@ impl Tracked {
     }
 
     pub fn create(shared: &Arc<Shared>, template: &ResourceTemplate) -> PipeResult<Resource> {
-        let (screen, size) = (&shared.screen, template.size[0]);
-        let room = screen
+        let screen = &shared.screen;
+        let size = template.size[0];
+        let headroom = screen
             .caps()
             .max_mem_alloc_size
             .min(u32::MAX.into())
             .saturating_sub(size.into());
-        if template.target != Target::Buffer || room < u64::from(2 * BAND) {
+        if template.target != Target::Buffer || headroom < u64::from(2 * BAND) {
             return Ok(Resource::new(Self::new(
                 shared,
                 template,
@@ -91,11 +92,10 @@ impl Tracked {
         })?;
         let mut tracked = Self::new(shared, template, inner, false);
         tracked.front = front;
-        tracked.bands = (front != 0)
-            .then_some(0)
-            .into_iter()
-            .chain([front + size])
-            .collect();
+        if front != 0 {
+            tracked.bands.push(0);
+        }
+        tracked.bands.push(front + size);
         Ok(Resource::new(tracked))
     }
 
@@ -136,7 +136,8 @@ impl Tracked {
 
     /// Checks the address that a hook gave for the start of `inner`.
     pub fn found_at(&self, address: u64, hook: &str) -> PipeResult<()> {
-        let (report, caps) = (&self.shared.report, self.shared.screen.caps());
+        let report = &self.shared.report;
+        let caps = self.shared.screen.caps();
         let end = address.saturating_add(u64::from(self.front) + u64::from(self.template.size[0]));
         let bits = caps.abi.address_bits;
         let is_valid = address != 0 && end < u64::MAX >> (64 - bits);
@@ -186,9 +187,9 @@ impl Tracked {
     pub fn arm(&self, pipe: &mut dyn PipeContext) -> PipeResult<()> {
         let mut armed = self.armed.locked();
         if !*armed && !self.bands.is_empty() {
-            self.bands
-                .iter()
-                .try_for_each(|&band| pipe.buffer_subdata(&self.inner, band, &FILLING))?;
+            for &band in &self.bands {
+                pipe.buffer_subdata(&self.inner, band, &FILLING)?;
+            }
             // Another context may be the next to look.
             self.shared.screen.fence_finish(&pipe.flush()?, None);
         }
@@ -196,7 +197,7 @@ impl Tracked {
         Ok(())
     }
 
-    /// From the first to the last changed byte of each band, counted from the buffer's first byte.
+    /// The range of changed bytes in each band, counted from the buffer's first byte.
     pub fn damage(&self, pipe: &mut dyn PipeContext) -> PipeResult<Vec<Range<i64>>> {
         let mut found = Vec::new();
         for &band in &self.bands {

@@ -43,14 +43,16 @@ rules! {
     Leak = "frontend-leak",
 }
 
-pub(super) struct Reporter(pub Box<dyn Fn(&str) + Send + Sync>);
+pub(super) struct Reporter {
+    pub sink: Box<dyn Fn(&str) + Send + Sync>,
+}
 
 impl Reporter {
     /// Reports a broken rule, and gives the error for a call that must then not reach the driver.
     #[cold]
     pub fn broken(&self, rule: Rule, details: std::fmt::Arguments<'_>) -> PipeResult<()> {
         let message = format!("[{}] {details}", IDS[rule as usize]);
-        (self.0)(&message);
+        (self.sink)(&message);
         Err(PipeError::Failed(message))
     }
 }
@@ -61,7 +63,8 @@ macro_rules! require {
         if $condition {
             Ok(())
         } else {
-            $reporter.broken($crate::pipe::layers::validate::rule::Rule::$rule, format_args!($($details)+))
+            let rule = $crate::pipe::layers::validate::rule::Rule::$rule;
+            $reporter.broken(rule, format_args!($($details)+))
         }
     };
 }

@@ -8,34 +8,49 @@ use crate::pipe::layers::fault;
 use crate::pipe::*;
 use crate::settings::Settings;
 
-const WORD: Format = Format::new(ChannelOrder::R, ChannelType::Uint32);
+const R32_UINT: Format = Format::new(ChannelOrder::R, ChannelType::Uint32);
 const NEAREST: Sampler = Sampler {
     normalized: false,
     addressing: Addressing::ClampToEdge,
     linear: false,
 };
-const ONE_ITEM: GridInfo = GridInfo {
+const ONE_INVOCATION: GridInfo = GridInfo {
     work_dim: 1,
     block: [1; 3],
     grid: [1; 3],
     variable_shared_mem: 0,
 };
 
-/// A screen, and the shaders of two kernels.
-type Fixture = (Arc<dyn PipeScreen>, [Arc<Shader>; 2]);
+struct Llvmpipe {
+    screen: Arc<dyn PipeScreen>,
+    /// A kernel that does nothing.
+    empty: Arc<Shader>,
+    /// A kernel that writes an image.
+    paint: Arc<Shader>,
+}
 type Mistake = fn(&mut Subject);
 
-fn llvmpipe() -> &'static Fixture {
-    static SHARED: OnceLock<Fixture> = OnceLock::new();
+fn llvmpipe() -> &'static Llvmpipe {
+    const SOURCE: &str = "
+        kernel void empty() {}
+        kernel void paint(write_only image2d_t i) { write_imageui(i, (int2)0, 1); }";
+    static SHARED: OnceLock<Llvmpipe> = OnceLock::new();
     SHARED.get_or_init(|| {
-        let screen = crate::mesa_screens(&Settings::default().with("RUSTICL_ENABLE", "llvmpipe").unwrap()).remove(0);
+        let settings = Settings::default().with("RUSTICL_ENABLE", "llvmpipe");
+        let screen = crate::mesa_screens(&settings.unwrap()).remove(0);
         let device = crate::Device::new(screen.clone(), &Settings::default()).unwrap();
-        let source =
-            "kernel void empty() {} kernel void paint(write_only image2d_t i) { write_imageui(i, (int2)0, 1); }";
-        let program = crate::Context::new(&[&device]).unwrap().build(source, "").unwrap();
-        let shader =
-            |name| program.kernel(name).unwrap().core.code_on(&device.0).unwrap().generic().unwrap().shader.clone();
-        (screen, ["empty", "paint"].map(shader))
+        let context = crate::Context::new(&[&device]).unwrap();
+        let program = context.build(SOURCE, "").unwrap();
+        let shader = |name| {
+            let kernel = program.kernel(name).unwrap();
+            let code = kernel.core.code_on(&device.0).unwrap();
+            code.generic().unwrap().shader.clone()
+        };
+        Llvmpipe {
+            screen,
+            empty: shader("empty"),
+            paint: shader("paint"),
+        }
     })
 }
 
@@ -46,7 +61,7 @@ struct Subject {
 
 impl Subject {
     fn create(&self, target: Target, size: [u32; 3], bind: Bind) -> PipeResult<Resource> {
-        let format = (target != Target::Buffer).then_some(WORD);
+        let format = (target != Target::Buffer).then_some(R32_UINT);
         self.screen.resource_create(&ResourceTemplate {
             target,
             format,
@@ -66,7 +81,7 @@ impl Subject {
         [(
             View {
                 resource,
-                format: WORD,
+                format: R32_UINT,
                 target: Target::Texture2d,
                 window: None,
             },
@@ -74,11 +89,8 @@ impl Subject {
         )]
     }
 
-    fn with_kernel(&mut self, index: usize, work: impl FnOnce(&mut dyn PipeContext)) {
-        let state = self
-            .pipe
-            .create_compute_state(&llvmpipe().1[index], 0)
-            .unwrap();
+    fn with_kernel(&mut self, shader: &Arc<Shader>, work: impl FnOnce(&mut dyn PipeContext)) {
+        let state = self.pipe.create_compute_state(shader, 0).unwrap();
         self.pipe.bind_compute_state(Some(&state));
         work(&mut *self.pipe);
         self.pipe.bind_compute_state(None);
@@ -87,75 +99,85 @@ impl Subject {
 }
 
 const MISTAKES: &[(&str, Mistake)] = &[
-    ("frontend-template", |it| {
-        assert!(it
+    ("frontend-template", |subject| {
+        assert!(subject
             .create(Target::Texture2d, [1 << 20, 1, 1], Bind::SAMPLER_VIEW)
             .is_err())
     }),
-    ("frontend-range", |it| {
-        assert!(it.pipe.buffer_subdata(&it.buffer(), 62, &[0; 4]).is_err())
+    ("frontend-range", |subject| {
+        assert!(subject
+            .pipe
+            .buffer_subdata(&subject.buffer(), 62, &[0; 4])
+            .is_err())
     }),
-    ("frontend-bind-flags", |it| {
-        it.pipe.set_shader_images(&it.image(Bind::SAMPLER_VIEW))
+    ("frontend-bind-flags", |subject| {
+        subject
+            .pipe
+            .set_shader_images(&subject.image(Bind::SAMPLER_VIEW))
     }),
-    ("frontend-slots", |it| {
-        assert!(it.pipe.set_constant_buffer(99, None).is_err())
+    ("frontend-slots", |subject| {
+        assert!(subject.pipe.set_constant_buffer(99, None).is_err())
     }),
-    ("frontend-order", |it| {
-        assert!(it.pipe.launch_grid(&ONE_ITEM).is_err())
+    ("frontend-order", |subject| {
+        assert!(subject.pipe.launch_grid(&ONE_INVOCATION).is_err())
     }),
-    ("frontend-unbound", |it| {
-        it.with_kernel(1, |pipe| assert!(pipe.launch_grid(&ONE_ITEM).is_err()))
+    ("frontend-unbound", |subject| {
+        subject.with_kernel(&llvmpipe().paint, |pipe| {
+            assert!(pipe.launch_grid(&ONE_INVOCATION).is_err())
+        })
     }),
-    ("frontend-grid", |it| {
-        it.with_kernel(0, |pipe| {
+    ("frontend-grid", |subject| {
+        subject.with_kernel(&llvmpipe().empty, |pipe| {
             _ = pipe.launch_grid(&GridInfo {
                 block: [64; 3],
-                ..ONE_ITEM
+                ..ONE_INVOCATION
             })
         })
     }),
-    ("frontend-shared-memory", |it| {
-        it.with_kernel(0, |pipe| {
+    ("frontend-shared-memory", |subject| {
+        subject.with_kernel(&llvmpipe().empty, |pipe| {
             _ = pipe.launch_grid(&GridInfo {
                 variable_shared_mem: 1 << 20,
-                ..ONE_ITEM
+                ..ONE_INVOCATION
             })
         })
     }),
-    ("frontend-barrier", |it| {
-        let image = it.image(Bind::SHADER_IMAGE);
-        it.with_kernel(1, |pipe| {
+    ("frontend-barrier", |subject| {
+        let image = subject.image(Bind::SHADER_IMAGE);
+        subject.with_kernel(&llvmpipe().paint, |pipe| {
             for is_first in [true, false] {
                 pipe.set_shader_images(&image);
-                assert_eq!(pipe.launch_grid(&ONE_ITEM).is_ok(), is_first);
+                assert_eq!(pipe.launch_grid(&ONE_INVOCATION).is_ok(), is_first);
                 pipe.set_shader_images(&[]);
             }
         })
     }),
-    ("frontend-copy", |it| {
-        let buffer = it.buffer();
-        assert!(it
+    ("frontend-copy", |subject| {
+        let buffer = subject.buffer();
+        assert!(subject
             .pipe
             .resource_copy_region(&buffer, [4, 0, 0], &buffer, Region::bytes(0, 8))
             .is_err());
     }),
-    ("frontend-pattern", |it| {
-        assert!(it.pipe.clear_buffer(&it.buffer(), 0, 6, &[0; 4]).is_err())
+    ("frontend-pattern", |subject| {
+        assert!(subject
+            .pipe
+            .clear_buffer(&subject.buffer(), 0, 6, &[0; 4])
+            .is_err())
     }),
-    ("frontend-foreign", |it| {
-        let mut other = it.screen.context_create(Priority::Medium).unwrap();
+    ("frontend-foreign", |subject| {
+        let mut other = subject.screen.context_create(Priority::Medium).unwrap();
         let state = other.create_sampler_state(NEAREST).unwrap();
-        it.pipe.bind_sampler_states(&[&state]);
+        subject.pipe.bind_sampler_states(&[&state]);
         other.delete_sampler_state(state);
     }),
-    ("frontend-still-bound", |it| {
-        let state = it.pipe.create_sampler_state(NEAREST).unwrap();
-        it.pipe.bind_sampler_states(&[&state]);
-        it.pipe.delete_sampler_state(state);
+    ("frontend-still-bound", |subject| {
+        let state = subject.pipe.create_sampler_state(NEAREST).unwrap();
+        subject.pipe.bind_sampler_states(&[&state]);
+        subject.pipe.delete_sampler_state(state);
     }),
-    ("frontend-leak", |it| {
-        drop(it.pipe.create_sampler_state(NEAREST))
+    ("frontend-leak", |subject| {
+        drop(subject.pipe.create_sampler_state(NEAREST))
     }),
 ];
 
@@ -163,9 +185,10 @@ const MISTAKES: &[(&str, Mistake)] = &[
 fn each_mistake_gets_its_own_message_and_no_other() {
     for (id, mistake) in MISTAKES {
         let messages = Arc::new(Mutex::new(Vec::<String>::new()));
-        let (sink, driver) = (
-            messages.clone(),
-            fault::inject(llvmpipe().0.clone(), &["hide=synchronous".parse().unwrap()]),
+        let sink = messages.clone();
+        let driver = fault::inject(
+            llvmpipe().screen.clone(),
+            &["hide=synchronous".parse().unwrap()],
         );
         let screen = validate(driver, move |message| {
             sink.lock().unwrap().push(message.into())
@@ -183,16 +206,17 @@ fn each_mistake_gets_its_own_message_and_no_other() {
 }
 
 #[test]
-fn every_rule_is_tested_and_documented() {
+fn each_of_the_state_tracker_s_rules_has_a_mistake() {
+    let rules = IDS.iter().filter(|id| id.starts_with("frontend-"));
+    let provoked = MISTAKES.iter().map(|(id, _)| id);
+    assert_eq!(Vec::from_iter(rules), Vec::from_iter(provoked));
+}
+
+/// `tests/tool/layers.rs` provokes each of the other rules that the page lists.
+#[test]
+fn every_rule_is_documented() {
+    let page = include_str!("../../../../docs/layers.md");
     for id in IDS {
-        let elsewhere = include_str!("../../../../tests/tool/layers.rs").contains(id);
-        assert!(
-            elsewhere || MISTAKES.iter().any(|mistake| mistake.0 == *id),
-            "{id} has no test"
-        );
-        assert!(
-            include_str!("../../../../docs/layers.md").contains(&format!("| `{id}` |")),
-            "{id} is not explained"
-        );
+        assert!(page.contains(&format!("\n| `{id}` |")), "{id}");
     }
 }
