@@ -6,10 +6,21 @@ trefoil_drivers = [
   driver_radeonsi, driver_svga, driver_swrast, driver_tegra, driver_v3d, driver_vc4,
   driver_virgl, driver_zink, driver_d3d12,
 ]
-trefoil_deps = [dep_clang, dep_llvm, dep_llvmspirvlib, idep_mesaclc, idep_mesautil, idep_nir, idep_vtn, trefoil_drivers]
+trefoil_deps = [
+  dep_clang, dep_llvm, dep_llvmspirvlib, idep_mesaclc, idep_mesautil, idep_nir, idep_vtn,
+  trefoil_drivers,
+]
+trefoil_gallium_libs = [
+  libgallium, libgalliumvl_stub, libpipe_loader_static, libswdri, libswkmsdri, libws_null, libwsw,
+]
 
 subdir('src/compiler')
 subdir('src/pipe/mesa')
+
+trefoil_includes = [
+  include_directories('include'), inc_trefoil_nir,
+  inc_include, inc_src, inc_gallium, inc_gallium_aux, inc_gallium_drivers, inc_gallium_winsys,
+]
 
 # llvm::writeSpirv, which src/compiler/clang/translator.cpp wraps.
 trefoil_write_spirv = '_ZN4llvm10writeSpirvEPNS_6ModuleERKN5SPIRV14TranslatorOptsERSo'
@@ -18,10 +29,7 @@ trefoil_write_spirv += 'RNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE'
 libtrefoil_c = static_library(
   'trefoil_c',
   [files('mesa-sys/inlines.c'), trefoil_compiler_files, trefoil_gallium_files],
-  include_directories : [
-    include_directories('include'), inc_trefoil_nir,
-    inc_include, inc_src, inc_gallium, inc_gallium_aux, inc_gallium_drivers, inc_gallium_winsys,
-  ],
+  include_directories : trefoil_includes,
   cpp_args : '-DTREFOIL_WRITE_SPIRV="@0@"'.format(trefoil_write_spirv),
   dependencies : trefoil_deps,
   gnu_symbol_visibility : 'hidden',
@@ -50,7 +58,8 @@ libtrefoil_icd = custom_target(
 )
 
 trefoil_exports = ['clIcdGetPlatformIDsKHR', 'clGetPlatformInfo', 'clGetExtensionFunctionAddress']
-trefoil_link_args = [ld_args_build_id, ld_args_gc_sections, ld_args_bsymbolic, '-Wl,--wrap=' + trefoil_write_spirv]
+trefoil_link_args = [ld_args_build_id, ld_args_gc_sections, ld_args_bsymbolic]
+trefoil_link_args += '-Wl,--wrap=' + trefoil_write_spirv
 foreach symbol : trefoil_exports
   trefoil_link_args += '-Wl,--undefined=' + symbol
 endforeach
@@ -61,10 +70,7 @@ trefoil_link_args += '-Wl,--version-script=' + meson.current_source_dir() / 'icd
 libtrefoil = shared_library(
   'RusticlOpenCL',
   link_whole : libtrefoil_c,
-  link_with : [
-    libtrefoil_icd, libgallium, libgalliumvl_stub, libpipe_loader_static,
-    libswdri, libswkmsdri, libws_null, libwsw,
-  ],
+  link_with : [libtrefoil_icd, trefoil_gallium_libs],
   dependencies : trefoil_deps,
   link_args : trefoil_link_args,
   link_depends : files('icd/exports.map'),

@@ -1,5 +1,5 @@
-/* The least that a frontend could take: the yardstick's launches and transfers as direct pipe calls,
- * with all that can be bound once bound once. Results are checked.
+/* The least that a frontend could take: the launches and transfers of launches.c and transfers.c as
+ * direct pipe calls, with all that can be bound once bound once. Results are checked.
  *
  *    floor llvmpipe|zink
  */
@@ -10,12 +10,11 @@
 #include "pipe/p_context.h"
 #include "pipe/p_screen.h"
 #include "trefoil/gallium.h"
-#include "util/os_time.h"
 #include "util/u_inlines.h"
 
-#define ITEMS 64
-#define BULK_BYTES (64 << 20)
-#define BULK_BLOCK 256
+#include "timing.h"
+
+#define COPY_WORKGROUP_SIZE 256
 
 struct inputs {
    uint64_t buffers[2];
@@ -35,45 +34,49 @@ static bool synchronous;
 static nir_def *
 load_blob(nir_builder *b, unsigned offset, unsigned bits)
 {
-   return nir_load_ubo(b, 1, bits, nir_imm_int(b, 0), nir_imm_int(b, offset), .align_mul = bits / 8,
-                       .range_base = offset, .range = bits / 8);
+   return nir_load_ubo(b, 1, bits, nir_imm_int(b, 0), nir_imm_int(b, offset),
+                       .align_mul = bits / 8, .range_base = offset, .range = bits / 8);
 }
 
-/* Each item copies four words from the second buffer to the first, or else adds to one word. */
+/* Each invocation copies four dwords from the second buffer to the first, or else adds to one. */
 static void *
 create_kernel(bool copies, unsigned block)
 {
-   nir_builder builder = nir_builder_init_simple_shader(MESA_SHADER_KERNEL, screen->nir_options[MESA_SHADER_COMPUTE], "floor");
+   const nir_shader_compiler_options *options = screen->nir_options[MESA_SHADER_COMPUTE];
+   nir_builder builder = nir_builder_init_simple_shader(MESA_SHADER_KERNEL, options, "floor");
    nir_builder *b = &builder;
    nir_shader *nir = b->shader;
-   nir_variable_create(nir, nir_var_mem_ubo, glsl_array_type(glsl_uvec4_type(), 2, 16), "blob")->data.explicit_binding = true;
+   const glsl_type *blob_type = glsl_array_type(glsl_uvec4_type(), 2, 16);
+   nir_variable_create(nir, nir_var_mem_ubo, blob_type, "blob")->data.explicit_binding = true;
    nir->num_uniforms = sizeof(blob);
    nir->info.num_ubos = 1;
    nir->info.first_ubo_is_default_ubo = true;
    nir->info.cs.ptr_size = 64;
    nir->info.workgroup_size[0] = block;
 
-   const unsigned words = copies ? 4 : 1;
+   const unsigned dwords = copies ? 4 : 1;
    nir_def *id = nir_iadd(b, nir_imul_imm(b, nir_channel(b, nir_load_workgroup_id(b), 0), block),
                           nir_channel(b, nir_load_local_invocation_id(b), 0));
-   nir_def *offset = nir_u2u64(b, nir_imul_imm(b, id, words * 4));
+   nir_def *offset = nir_u2u64(b, nir_imul_imm(b, id, dwords * 4));
    nir_def *to = nir_iadd(b, load_blob(b, 0, 64), offset);
    nir_def *from = copies ? nir_iadd(b, load_blob(b, 8, 64), offset) : to;
-   nir_def *value = nir_load_global(b, words, 32, from, .align_mul = words * 4);
+   nir_def *value = nir_load_global(b, dwords, 32, from, .align_mul = dwords * 4);
    if (!copies)
       value = nir_iadd(b, value, load_blob(b, offsetof(struct inputs, value), 32));
-   nir_store_global(b, value, to, .align_mul = words * 4);
+   nir_store_global(b, value, to, .align_mul = dwords * 4);
 
    nir_shader_gather_info(nir, b->impl);
    screen->finalize_nir(screen, nir, true);
-   return ctx->create_compute_state(ctx, &(struct pipe_compute_state){.ir_type = PIPE_SHADER_IR_NIR, .prog = nir});
+   const struct pipe_compute_state state = {.ir_type = PIPE_SHADER_IR_NIR, .prog = nir};
+   return ctx->create_compute_state(ctx, &state);
 }
 
 static void
 bind_globals(void)
 {
-   blob.buffers[0] = blob.buffers[1] = 0;
-   ctx->set_global_binding(ctx, 0, 2, buffers, (uint32_t *[]){(void *)&blob.buffers[0], (void *)&blob.buffers[1]});
+   uint32_t *handles[] = {(void *)&blob.buffers[0], (void *)&blob.buffers[1]};
+   memset(blob.buffers, 0, sizeof(blob.buffers));
+   ctx->set_global_binding(ctx, 0, 2, buffers, handles);
 }
 
 static void
@@ -114,27 +117,50 @@ check(void)
       finish();
    }
    pipe_buffer_read(ctx, synchronous ? buffers[0] : staging, 0, sizeof(got), &got);
-   if (got != expected) {
-      fprintf(stderr, "got %u, not %u\n", got, expected);
-      exit(1);
-   }
+   if (got != expected)
+      FAIL("got %u, not %u", got, expected);
 }
 
-static void burst(int i) { launch(i % 16), expected += i % 16; }
-static void round_trip(int i) { burst(i), finish(); }
-static void read_back(int i) { burst(i), check(), bind_globals(); }
-static void copy(int i) { launch(expected = 0), finish(); }
+static void
+burst(int i)
+{
+   launch(i % 16);
+   expected += i % 16;
+}
+
+static void
+round_trip(int i)
+{
+   burst(i);
+   finish();
+}
+
+static void
+read_back(int i)
+{
+   burst(i);
+   check();
+   bind_globals();
+}
+
+static void
+copy(int i)
+{
+   expected = 0;
+   launch(0);
+   finish();
+}
 
 static void
 fill(int i)
 {
    expected++;
-   ctx->clear_buffer(ctx, buffers[0], 0, BULK_BYTES, &expected, sizeof(expected));
+   ctx->clear_buffer(ctx, buffers[0], 0, TRANSFER_BYTES, &expected, sizeof(expected));
    finish();
 }
 
 /* Each figure is the best of some passes. zink's first few batches take several times as long as
- * later ones, and the yardstick's four fills are among them.
+ * later ones, and the four passes of transfer.fill are among them.
  */
 static const struct figure {
    const char *name;
@@ -150,49 +176,69 @@ static const struct figure {
    {"copy", copy, true, 4, 1},
 };
 
-int
-main(int argc, char **argv)
+static void
+open_context(const char *driver)
 {
-   if (argc != 2 || !(screen = trefoil_create_nodeless_screen(argv[1], false)))
-      return fprintf(stderr, "usage: floor llvmpipe|zink\n"), 2;
+   screen = trefoil_create_nodeless_screen(driver, false);
+   if (!screen)
+      FAIL("%s has no screen", driver);
    glsl_type_singleton_init_or_ref();
-   synchronous = !strcmp(argv[1], "llvmpipe");
+   synchronous = !strcmp(driver, "llvmpipe");
    ctx = screen->context_create(screen, NULL, PIPE_CONTEXT_COMPUTE_ONLY);
    if (synchronous) {
       struct pipe_transfer *transfer;
       mapped_blob = trefoil_map_new_constants(ctx, sizeof(blob), &transfer);
-      ctx->set_constant_buffer(ctx, MESA_SHADER_COMPUTE, 0,
-                               &(struct pipe_constant_buffer){transfer->resource, .buffer_size = sizeof(blob)});
+      const struct pipe_constant_buffer constants = {
+         .buffer = transfer->resource,
+         .buffer_size = sizeof(blob),
+      };
+      ctx->set_constant_buffer(ctx, MESA_SHADER_COMPUTE, 0, &constants);
    }
    staging = pipe_buffer_create(screen, 0, PIPE_USAGE_STAGING, sizeof(uint32_t));
    for (int i = 0; i < 2; i++)
-      buffers[i] = pipe_buffer_create(screen, PIPE_BIND_GLOBAL, PIPE_USAGE_DEFAULT, BULK_BYTES);
+      buffers[i] = pipe_buffer_create(screen, PIPE_BIND_GLOBAL, PIPE_USAGE_DEFAULT, TRANSFER_BYTES);
+}
 
-   for (const struct figure *f = figures; f < figures + ARRAY_SIZE(figures); f++) {
+static void
+time_figure(const struct figure *figure)
+{
+   if (figure->step == copy)
+      ctx->clear_buffer(ctx, buffers[1], 0, TRANSFER_BYTES, &(uint32_t){0}, sizeof(uint32_t));
+   if (figure->step != fill) {
+      grid.block[0] = figure->bulk ? COPY_WORKGROUP_SIZE : SMALL_LAUNCH;
+      grid.grid[0] = figure->bulk ? TRANSFER_BYTES / 16 / COPY_WORKGROUP_SIZE : 1;
+      ctx->bind_compute_state(ctx, create_kernel(figure->bulk, grid.block[0]));
+      bind_globals();
+   }
+
+   const int count = repeats(figure->count);
+   double best = INFINITY;
+   for (int pass = 0; pass < repeats(figure->passes); pass++) {
+      const double start = microseconds();
+      for (int i = 0; i < count; i++)
+         figure->step(i);
+      if (figure->step == burst)
+         finish();
+      best = MIN2(best, (microseconds() - start) / count);
+   }
+
+   check();
+   if (figure->step != fill)
+      ctx->set_global_binding(ctx, 0, 2, NULL, NULL);
+   report(figure->name, best);
+}
+
+int
+main(int argc, char **argv)
+{
+   if (argc != 2)
+      FAIL("usage: floor llvmpipe|zink");
+   open_context(argv[1]);
+
+   for (unsigned i = 0; i < ARRAY_SIZE(figures); i++) {
       /* The host fills and copies llvmpipe's buffers without the driver. */
-      if (f->bulk && synchronous)
-         continue;
-      if (f->step == copy)
-         ctx->clear_buffer(ctx, buffers[1], 0, BULK_BYTES, &(uint32_t){0}, sizeof(uint32_t));
-      if (f->step != fill) {
-         grid.block[0] = f->bulk ? BULK_BLOCK : ITEMS;
-         grid.grid[0] = f->bulk ? BULK_BYTES / 16 / BULK_BLOCK : 1;
-         ctx->bind_compute_state(ctx, create_kernel(f->bulk, grid.block[0]));
-         bind_globals();
-      }
-      double best = INFINITY;
-      for (int pass = 0; pass < f->passes; pass++) {
-         const int64_t start = os_time_get_nano();
-         for (int i = 0; i < f->count; i++)
-            f->step(i);
-         if (f->step == burst)
-            finish();
-         best = MIN2(best, (os_time_get_nano() - start) / 1e3 / f->count);
-      }
-      check();
-      if (f->step != fill)
-         ctx->set_global_binding(ctx, 0, 2, NULL, NULL);
-      printf("%s %g\n", f->name, best);
+      if (!(figures[i].bulk && synchronous))
+         time_figure(&figures[i]);
    }
    return 0;
 }

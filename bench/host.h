@@ -4,19 +4,48 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-#define OK(call) ((call) == CL_SUCCESS ? (void)0 : (fprintf(stderr, "%s failed\n", #call), exit(1)))
-#define CREATE(function, ...) ({ cl_int code; __auto_type made = function(__VA_ARGS__, &code); OK(code); made; })
-#define ARG(kernel, index, value) ({ __auto_type copy = (value); OK(clSetKernelArg(kernel, index, sizeof(copy), &copy)); })
+#include "timing.h"
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define SOURCE(...) #__VA_ARGS__
+#define NO_EVENTS 0, NULL, NULL
+
+#define OK(call)                                                                                   \
+   do {                                                                                            \
+      const cl_int status_ = (call);                                                               \
+      if (status_ != CL_SUCCESS)                                                                   \
+         FAIL("%s:%d: %s gave %d", __FILE__, __LINE__, #call, status_);                            \
+   } while (0)
+
+/* For calls that end with errcode_ret, which this adds. */
+#define CREATE(function, ...)                                                                      \
+   ({                                                                                              \
+      cl_int errcode_;                                                                             \
+      __auto_type object_ = function(__VA_ARGS__, &errcode_);                                      \
+      OK(errcode_);                                                                                \
+      object_;                                                                                     \
+   })
+
+#define ARG(kernel, index, value)                                                                  \
+   do {                                                                                            \
+      __auto_type value_ = (value);                                                                \
+      OK(clSetKernelArg(kernel, index, sizeof(value_), &value_));                                  \
+   } while (0)
+
+/* A kernel for a small launch, with arguments of four sizes. */
+#define ADD_THREE_SOURCE                                                                           \
+   SOURCE(kernel void add_three(global int *p, int a, short b, char c) {                           \
+      p[get_global_id(0)] += a + b + c;                                                            \
+   })
+
+static const size_t small_launch = SMALL_LAUNCH;
 
 static cl_platform_id platform;
 static cl_device_id device;
 static cl_context context;
+static cl_command_queue queue;
 
 static inline void
 open_device(void)
@@ -24,40 +53,60 @@ open_device(void)
    OK(clGetPlatformIDs(1, &platform, NULL));
    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
    context = CREATE(clCreateContext, NULL, 1, &device, NULL, NULL);
+   queue = CREATE(clCreateCommandQueue, context, device, 0);
 }
 
 static inline cl_program
 build(const char *source)
 {
    cl_program program = CREATE(clCreateProgramWithSource, context, 1, &source, NULL);
-   OK(clBuildProgram(program, 1, &device, "", NULL, NULL));
+   if (clBuildProgram(program, 1, &device, "", NULL, NULL) != CL_SUCCESS) {
+      static char log[8192];
+      clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof(log) - 1, log, NULL);
+      FAIL("clBuildProgram failed:\n%s", log);
+   }
    return program;
 }
 
-/* A launch is one group of this many items, each of which adds to an int of its own. */
-static const size_t items = 64;
+static inline cl_kernel
+build_kernel(const char *source, const char *name)
+{
+   cl_program program = build(source);
+   cl_kernel kernel = CREATE(clCreateKernel, program, name);
+   OK(clReleaseProgram(program));
+   return kernel;
+}
 
+/* `contents` may be null. */
+static inline cl_mem
+new_buffer(size_t size, void *contents)
+{
+   return CREATE(clCreateBuffer, context, contents ? CL_MEM_COPY_HOST_PTR : 0, size, contents);
+}
+
+/* The caller frees the result. */
+static inline void *
+read_buffer(cl_mem buffer, size_t size)
+{
+   void *contents = malloc(size);
+   OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, size, contents, NO_EVENTS));
+   return contents;
+}
+
+/* An int for each work-item of a small launch to add to. */
 static inline cl_mem
 new_sums(void)
 {
-   return CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, items * sizeof(int), (int[64]){0});
+   int zeros[SMALL_LAUNCH] = {0};
+   return new_buffer(sizeof(zeros), zeros);
 }
 
 static inline void
 check_sums(cl_command_queue queue, cl_mem sums, int expected)
 {
    int sum;
-   OK(clEnqueueReadBuffer(queue, sums, CL_TRUE, (items - 1) * sizeof(sum), sizeof(sum), &sum, 0, NULL, NULL));
-   if (sum != expected) {
-      fprintf(stderr, "got %d, not %d\n", sum, expected);
-      exit(1);
-   }
-}
-
-static inline double
-microseconds(void)
-{
-   struct timespec now;
-   clock_gettime(CLOCK_MONOTONIC, &now);
-   return now.tv_sec * 1e6 + now.tv_nsec / 1e3;
+   const size_t last = (SMALL_LAUNCH - 1) * sizeof(sum);
+   OK(clEnqueueReadBuffer(queue, sums, CL_TRUE, last, sizeof(sum), &sum, NO_EVENTS));
+   if (sum != expected)
+      FAIL("got %d, not %d", sum, expected);
 }

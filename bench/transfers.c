@@ -1,36 +1,102 @@
-/* Prints the microseconds that each kind of transfer takes for 64 MiB, at best. Results are checked. */
+/* The least time that each kind of transfer takes for 64 MiB. Results are checked. */
 #include "host.h"
 
-#define BYTES (64 << 20)
-/* zink's first few batches are slow. */
-#define PASSES 16
+static const int pattern[] = {1, 2, 3, 4};
+static cl_mem source, destination;
+static int *written, *read_back;
+
+static void
+enqueue_fill(void)
+{
+   OK(clEnqueueFillBuffer(queue, destination, pattern, 4, 0, TRANSFER_BYTES, NO_EVENTS));
+}
+
+static void
+check_fill(void)
+{
+   check_sums(queue, destination, pattern[0]);
+}
+
+static void
+enqueue_wide_fill(void)
+{
+   OK(clEnqueueFillBuffer(queue, destination, pattern, 16, 0, TRANSFER_BYTES, NO_EVENTS));
+}
+
+static void
+check_wide_fill(void)
+{
+   check_sums(queue, destination, pattern[3]);
+}
+
+static void
+enqueue_write(void)
+{
+   OK(clEnqueueWriteBuffer(queue, source, CL_FALSE, 0, TRANSFER_BYTES, written, NO_EVENTS));
+}
+
+static void
+enqueue_copy(void)
+{
+   OK(clEnqueueCopyBuffer(queue, source, destination, 0, 0, TRANSFER_BYTES, NO_EVENTS));
+}
+
+static void
+enqueue_read(void)
+{
+   OK(clEnqueueReadBuffer(queue, destination, CL_FALSE, 0, TRANSFER_BYTES, read_back, NO_EVENTS));
+}
+
+/* This covers the write and the copy too. */
+static void
+check_read(void)
+{
+   if (memcmp(written, read_back, TRANSFER_BYTES))
+      FAIL("what was read differs from what was written");
+   memset(read_back, 0, TRANSFER_BYTES);
+}
+
+/* zink's first few batches are slow, so a process's first transfers have figures of their own. */
+static const struct figure {
+   const char *name;
+   int passes;
+   void (*enqueue)(void);
+   void (*check)(void);
+} figures[] = {
+   {"transfer.fill", 4, enqueue_fill, check_fill},
+   {"transfer.write", 4, enqueue_write, NULL},
+   {"transfer.copy", 4, enqueue_copy, NULL},
+   {"transfer.read", 4, enqueue_read, check_read},
+   {"fill", 16, enqueue_fill, check_fill},
+   {"wide_fill", 16, enqueue_wide_fill, check_wide_fill},
+   {"write", 16, enqueue_write, NULL},
+   {"copy", 16, enqueue_copy, NULL},
+   {"read", 16, enqueue_read, check_read},
+};
 
 int
 main(void)
 {
-   static const char *const names[] = {"fill", "wide_fill", "write", "copy", "read"};
-   static const int pattern[] = {1, 2, 3, 4};
    open_device();
-   cl_command_queue queue = CREATE(clCreateCommandQueue, context, device, 0);
-   cl_mem a = CREATE(clCreateBuffer, context, 0, BYTES, NULL), b = CREATE(clCreateBuffer, context, 0, BYTES, NULL);
-   int *in = malloc(BYTES), *out = calloc(BYTES, 1);
-   for (size_t i = 0; i < BYTES / sizeof(int); i++)
-      in[i] = i;
+   source = new_buffer(TRANSFER_BYTES, NULL);
+   destination = new_buffer(TRANSFER_BYTES, NULL);
+   written = malloc(TRANSFER_BYTES);
+   read_back = calloc(TRANSFER_BYTES, 1);
+   for (size_t i = 0; i < TRANSFER_BYTES / sizeof(int); i++)
+      written[i] = i;
 
-   for (int kind = 0; kind < 5; kind++) {
+   for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
+      const struct figure *figure = &figures[i];
       double best = INFINITY;
-      for (int pass = 0; pass < PASSES; pass++) {
+      for (int pass = 0; pass < repeats(figure->passes); pass++) {
          const double start = microseconds();
-         OK(kind < 2    ? clEnqueueFillBuffer(queue, b, pattern, kind ? 16 : 4, 0, BYTES, 0, NULL, NULL)
-            : kind == 2 ? clEnqueueWriteBuffer(queue, a, CL_FALSE, 0, BYTES, in, 0, NULL, NULL)
-            : kind == 3 ? clEnqueueCopyBuffer(queue, a, b, 0, 0, BYTES, 0, NULL, NULL)
-                        : clEnqueueReadBuffer(queue, b, CL_FALSE, 0, BYTES, out, 0, NULL, NULL));
+         figure->enqueue();
          OK(clFinish(queue));
          best = fmin(best, microseconds() - start);
       }
-      if (kind < 2)
-         check_sums(queue, b, pattern[kind ? 3 : 0]);
-      printf("%s %g\n", names[kind], best);
+      if (figure->check)
+         figure->check();
+      report(figure->name, best);
    }
-   return memcmp(in, out, BYTES) != 0;
+   return 0;
 }

@@ -1,0 +1,276 @@
+"""Times Trefoil beside other OpenCL libraries, and measures how its costs grow.
+
+In brackets is a peer's time over Trefoil's, so above 1 Trefoil is faster. The environment is
+passed on, so RUSTICL_ENABLE picks the driver.
+"""
+
+import argparse
+import collections
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+BENCH = Path(__file__).resolve().parent
+LIBRARY = "libRusticlOpenCL.so.1"
+PARTS = ("start", "launches", "transfers", "kernels", "float_kernels", "scaling", "memory")
+
+# Figures with a dot in their name have a table for each prefix. The rest are in microseconds.
+UNITS = {"start": "ms", "transfer": "ms", "kernel": "ms"}
+TABLES_WITH_A_MEAN = ("kernel", "kernels")
+
+# The floor's figures that stand for one more of ours than that of their own name.
+FLOOR_ALIASES = {
+    "burst": "launch.burst",
+    "round_trip": "launch.round_trip",
+    "read_back": "launch.read_back",
+    "first_fills": "transfer.fill",
+    "copy": "transfer.copy",
+}
+
+SCALING_COUNTS = {"launches": 100_000, "buffers": 2_000, "kernels": 20}
+CAPTURED_LAUNCHES = 100_000
+
+Command = list[str | Path]
+Variables = dict[str, str]
+# Microseconds by figure.
+Times = dict[str, float]
+# Microseconds by figure, and then by contender.
+Table = dict[str, dict[str, float]]
+
+
+@dataclass
+class Run:
+    output: str
+    microseconds: float
+    # Of the command, or of the largest process that it waits for.
+    peak_mib: float
+
+
+def run(command: Command, variables: Variables) -> Run:
+    start = time.perf_counter()
+    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        code = os.waitstatus_to_exitcode(status)
+        raise SystemExit(f"{' '.join(map(str, command))} failed with status {code}")
+    return Run(output, (time.perf_counter() - start) * 1e6, usage.ru_maxrss / 1024)
+
+
+def reported_times(command: Command, variables: Variables) -> Times:
+    rows = (line.split() for line in run(command, variables).output.splitlines())
+    return {figure: float(microseconds) for figure, microseconds in rows}
+
+
+def floor_times(command: Command, variables: Variables) -> Times:
+    times = reported_times(command, variables)
+    return times | {alias: times[name] for name, alias in FLOOR_ALIASES.items() if name in times}
+
+
+def split_into_tables(part: str, medians: Table) -> dict[str, Table]:
+    tables: dict[str, Table] = collections.defaultdict(dict)
+    for figure, row in medians.items():
+        prefix, dot, _ = figure.partition(".")
+        tables[prefix if dot else part][figure] = row
+    return tables
+
+
+def print_table(title: str, table: Table, contenders: list[str]) -> None:
+    if title in TABLES_WITH_A_MEAN:
+        means = {
+            name: statistics.geometric_mean(row[name] for row in table.values())
+            for name in contenders
+        }
+        table = table | {"geometric_mean": means}
+    unit = UNITS.get(title, "µs")
+    scale = 1e-3 if unit == "ms" else 1
+    width = max(16, *map(len, table))
+
+    print(f"\n{f'{title} ({unit})':{width}}" + "".join(f"{name:>20}" for name in contenders))
+    for figure, row in table.items():
+        own = row["trefoil"]
+        cells = {name: f"{value * scale:.3f} ({value / own:.2f}x)" for name, value in row.items()}
+        cells["trefoil"] = f"{own * scale:.3f}"
+        print(f"{figure:{width}}" + "".join(f" {cells.get(name, ''):>19}" for name in contenders))
+
+
+class Bench:
+    def __init__(self, build: Path, scratch: Path, rounds: int, quick: bool) -> None:
+        self.build = build
+        self.scratch = scratch
+        self.rounds = rounds
+        self.quick = quick
+        self.capture = scratch / "capture"
+        self.libraries: dict[str, Variables] = {}
+
+    def program(self, name: str) -> Path:
+        program = self.scratch / name
+        if not program.exists():
+            libraries = ["-lOpenCL", "-lm", "-ldl"]
+            source = BENCH / f"{name}.c"
+            subprocess.check_call(["cc", "-O2", "-pthread", source, *libraries, "-o", program])
+        return program
+
+    def add_library(self, name: str, library: str) -> None:
+        """A `library` with no slash in it is left for the dynamic linker to find."""
+        is_path = "/" in library
+        if is_path and not os.path.exists(library):
+            raise SystemExit(f"{name}: there is no {library}")
+        vendors = Path(tempfile.mkdtemp(dir=self.scratch))
+        (vendors / "only.icd").write_text(f"{os.path.abspath(library) if is_path else library}\n")
+        variables = {"RUSTICL_ENABLE": "llvmpipe", **os.environ, "OCL_ICD_VENDORS": f"{vendors}/"}
+        if self.quick:
+            variables["BENCH_QUICK"] = "1"
+
+        loaded, device = run([self.program("start")], variables).output.splitlines()[-2:]
+        if not (os.path.samefile(library, loaded) if is_path else library in loaded):
+            raise SystemExit(f"{name}: the loader chose {loaded}; use ocl-icd's libOpenCL.so.1")
+        print(f"{name}: {device}", file=sys.stderr)
+        self.libraries[name] = variables
+
+    def with_empty_cache(self, variables: Variables) -> Variables:
+        cache = tempfile.mkdtemp(dir=self.scratch)
+        names = ("MESA_SHADER_CACHE_DIR", "XDG_CACHE_HOME", "CUDA_CACHE_PATH")
+        return variables | dict.fromkeys(names, cache)
+
+    def capturing(self) -> Variables:
+        self.capture.unlink(missing_ok=True)
+        return self.libraries["trefoil"] | {"TREFOIL_CAPTURE": str(self.capture)}
+
+    def scaled(self, count: int) -> tuple[int, int]:
+        least = max(1, count // 100) if self.quick else count
+        return least, 10 * least
+
+    def start_times(self, variables: Variables) -> Times:
+        variables = self.with_empty_cache(variables)
+        command: Command = [self.program("start")]
+        cold = run(command, variables)
+        warm = run(command, variables)
+        return {"start.cold_cache": cold.microseconds, "start.warm_cache": warm.microseconds}
+
+    def floor(self) -> Command | None:
+        own = self.libraries["trefoil"]
+        driver = own.get("GALLIUM_DRIVER") or own["RUSTICL_ENABLE"]
+        # The floor opens a driver by name, which only those without a DRM node allow.
+        if driver not in ("llvmpipe", "zink"):
+            return None
+        for program in (self.build / "floor", self.build / "bench/floor"):
+            if program.exists():
+                return [program, driver]
+        print(f"{self.build} has no floor, so that column is left out", file=sys.stderr)
+        return None
+
+    def contenders(self, part: str) -> dict[str, Callable[[], Times]]:
+        command: Command = [self.program(part)]
+        measure = self.start_times if part == "start" else partial(reported_times, command)
+        contenders: dict[str, Callable[[], Times]] = {
+            name: partial(measure, variables) for name, variables in self.libraries.items()
+        }
+        if part in ("launches", "transfers") and (floor := self.floor()):
+            contenders["floor"] = partial(floor_times, floor, self.libraries["trefoil"])
+        if part == "launches":
+            contenders["capturing"] = lambda: measure(self.capturing())
+        return contenders
+
+    def medians(self, contenders: dict[str, Callable[[], Times]]) -> Table:
+        """The contenders take turns, so that a slow spell of the machine costs all of them."""
+        samples: dict[str, dict[str, list[float]]] = collections.defaultdict(dict)
+        for _ in range(self.rounds):
+            for name, measure in contenders.items():
+                for figure, microseconds in measure().items():
+                    samples[figure].setdefault(name, []).append(microseconds)
+        return {
+            figure: {name: statistics.median(values) for name, values in row.items()}
+            for figure, row in samples.items()
+            if "trefoil" in row
+        }
+
+    def print_scaling(self) -> None:
+        print(f"\n{'':10}{'Count':>10}{'µs for each':>20}{'Peak (MiB)':>20}")
+        for what, least in SCALING_COUNTS.items():
+            for count in self.scaled(least):
+                variables = self.with_empty_cache(self.libraries["trefoil"])
+                result = run([self.program("scaling"), what, str(count)], variables)
+                print(f"{what:10}{count:10}{float(result.output):20.2f}{result.peak_mib:20.1f}")
+
+    def print_memory(self) -> None:
+        print(f"\n{'Launches':>10}{'Capturing (MiB)':>20}{'Replaying (MiB)':>20}{'File (MiB)':>20}")
+        for count in self.scaled(CAPTURED_LAUNCHES):
+            capture = run([self.program("launches"), "burst", str(count)], self.capturing())
+            command: Command = [self.build / "trefoil", "replay", self.capture]
+            replay = run(command, self.libraries["trefoil"])
+            file_mib = self.capture.stat().st_size / 2**20
+            print(f"{count:10}{capture.peak_mib:20.1f}{replay.peak_mib:20.1f}{file_mib:20.2f}")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument(
+        "peers",
+        nargs="*",
+        metavar="NAME=LIBRARY",
+        help="stock is one if `./dev stock` has built it",
+    )
+    parser.add_argument(
+        "--build",
+        type=Path,
+        default=BENCH.parent / "build",
+        help="the folder with the library and command",
+    )
+    parser.add_argument("--only", action="append", choices=PARTS, help="may be given many times")
+    parser.add_argument("--rounds", type=int, default=3, help="how many to take the median of")
+    parser.add_argument(
+        "--quick", action="store_true", help="check that everything runs; the times mean little"
+    )
+    parser.add_argument("--json", type=Path, help="also write the medians there, in microseconds")
+    args = parser.parse_intermixed_args()
+    if args.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    for peer in args.peers:
+        name, _, library = peer.partition("=")
+        if not name or not library:
+            parser.error(f"{peer} is not NAME=LIBRARY")
+        if name in ("trefoil", "floor", "capturing"):
+            parser.error(f"a column is called {name} already; give {library} another name")
+    return args
+
+
+def main() -> None:
+    args = parse_arguments()
+    build = args.build.absolute()
+    libraries = {"trefoil": str(build / LIBRARY)}
+    if (build / "stock" / LIBRARY).exists():
+        libraries["stock"] = str(build / "stock" / LIBRARY)
+    libraries |= dict(peer.split("=", 1) for peer in args.peers)
+
+    all_medians: Table = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(build, Path(scratch), 1 if args.quick else args.rounds, args.quick)
+        for name, library in libraries.items():
+            bench.add_library(name, library)
+
+        for part in args.only or PARTS:
+            if part == "scaling":
+                bench.print_scaling()
+            elif part == "memory":
+                bench.print_memory()
+            else:
+                contenders = bench.contenders(part)
+                medians = bench.medians(contenders)
+                all_medians |= medians
+                for title, table in split_into_tables(part, medians).items():
+                    print_table(title, table, list(contenders))
+    if args.json:
+        args.json.write_text(json.dumps(all_medians, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()
