@@ -6,10 +6,12 @@ use trefoil::pipe::{Access, ChannelOrder, ChannelType, Format};
 use trefoil::{Context, Device, Local, Settings};
 
 const SOURCE: &str = "
-    constant sampler_t edge = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+    constant sampler_t edge =
+        CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
 
     // Averages each pixel with its right neighbour within an 8x8 tile, wrapping round.
-    kernel void blur(read_only image2d_t in, write_only image2d_t out, float gain, local float *tile) {
+    kernel void blur(read_only image2d_t in, write_only image2d_t out, float gain,
+                     local float *tile) {
         int2 at = (int2)(get_global_id(0), get_global_id(1));
         int x = get_local_id(0), row = get_local_id(1) * 8;
         tile[row + x] = read_imagef(in, edge, at).x;
@@ -28,7 +30,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let context = Context::new(&[&device])?;
     let queue = context.queue(&device)?;
 
-    let (w, h) = (32, 24);
+    let w = 32;
+    let h = 24;
     let format = Format::new(ChannelOrder::R, ChannelType::Float);
     let pixels: Vec<f32> = (0..w * h).map(|i| (i * i % 101) as f32).collect();
     let input = context.image(format, [w, h], Access::Read, &pixels)?;

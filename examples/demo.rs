@@ -29,7 +29,8 @@ const SOURCE: &str = "
     #ifdef __IMAGE_SUPPORT__
     kernel void mirror(read_only image2d_t in, sampler_t sampler, write_only image2d_t out) {
         int x = get_global_id(0), y = get_global_id(1);
-        write_imageui(out, (int2)(x, y), read_imageui(in, sampler, (int2)(get_image_width(in) - 1 - x, y)));
+        int2 from = (int2)(get_image_width(in) - 1 - x, y);
+        write_imageui(out, (int2)(x, y), read_imageui(in, sampler, from));
     }
     #endif";
 
@@ -46,10 +47,8 @@ fn check<T: PartialEq>(what: &str, got: Vec<T>, expected: impl Iterator<Item = T
 
 fn sum(context: &Context, queue: &Queue) -> Outcome {
     let values: Vec<i32> = (0..1 << 16).map(|i| i % 1000 - 500).collect();
-    let (input, sums) = (
-        context.buffer(&values)?,
-        context.buffer(&vec![0; values.len() / 64])?,
-    );
+    let input = context.buffer(&values)?;
+    let sums = context.buffer(&vec![0; values.len() / 64])?;
     context
         .kernel("sum")?
         .global([values.len()])
@@ -63,10 +62,8 @@ fn sum(context: &Context, queue: &Queue) -> Outcome {
 }
 
 fn mirror(context: &Context, queue: &Queue) -> Outcome {
-    let (format, size) = (
-        Format::new(ChannelOrder::Rgba, ChannelType::Uint8),
-        [48, 32],
-    );
+    let format = Format::new(ChannelOrder::Rgba, ChannelType::Uint8);
+    let size = [48, 32];
     let pixels: Vec<u32> = (0..48 * 32)
         .map(|i: u32| i.wrapping_mul(2_654_435_761))
         .collect();
@@ -91,7 +88,8 @@ fn mirror(context: &Context, queue: &Queue) -> Outcome {
 fn traced_scale(context: &Context, queue: &Queue) -> Outcome {
     let data = context.buffer(&[1.0f32; 128])?;
     let mut scale = context.kernel("scale")?.global([64]).local([32]);
-    println!("\nkernel void scale(global float *data, char shift, short stride, float3 gain, int unused)");
+    let parameters = "global float *data, char shift, short stride, float3 gain, int unused";
+    println!("\nkernel void scale({parameters})");
     for (shift, heading) in [
         (-1i8, "Its first launch, with the input blob:"),
         (5, "A second, in which only `shift` differs:"),

@@ -1,7 +1,7 @@
 //! A small driver written in Rust, which needs no Mesa.
 //!
-//! Its device is a 32-bit, big-endian machine that loads only whole words and has one kernel in its
-//! ROM. That kernel learns its arguments as real hardware would: by decoding the input blob.
+//! Its device is a 32-bit, big-endian machine that loads only whole dwords and has one kernel in
+//! its ROM. That kernel learns its arguments as real hardware would: by decoding the input blob.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -9,7 +9,8 @@ use std::time::Duration;
 use trefoil::pipe::*;
 use trefoil::{Context, Device, Settings};
 
-/// `kernel void ramp(global int *out, char start, int2 step)` sets `out[i] = start + i * step.x + step.y`.
+/// `kernel void ramp(global int *out, char start, int2 step)` sets
+/// `out[i] = start + i * step.x + step.y`.
 fn ramp_signature() -> Signature {
     let integer = |extension, size, width| {
         ArgKind::Value(ValueType::vector(
@@ -27,7 +28,7 @@ fn ramp_signature() -> Signature {
 }
 
 fn ramp(layout: &Layout, blob: &[u8], globals: &[Resource], items: u32) {
-    let word = |input, index: usize| {
+    let dword = |input, index: usize| {
         let at = layout
             .slot(input)
             .expect("the compiler asked for it")
@@ -35,11 +36,12 @@ fn ramp(layout: &Layout, blob: &[u8], globals: &[Resource], items: u32) {
             + 4 * index;
         layout.decode(&blob[at..at + 4]) as u32
     };
-    // The state tracker extended `start`, so a whole word is its value.
-    let (out, start) = (word(Input::Arg(0), 0), word(Input::Arg(1), 0) as i32);
-    let step = [0, 1].map(|component| word(Input::Arg(2), component) as i32);
+    // The state tracker extended `start`, so a whole dword is its value.
+    let out = dword(Input::Arg(0), 0);
+    let start = dword(Input::Arg(1), 0) as i32;
+    let step = [0, 1].map(|component| dword(Input::Arg(2), component) as i32);
     let mut memory = bytes(&globals[(out >> 24) as usize - 1]);
-    for id in (0..items).map(|item| item + word(Input::GlobalOffset, 0)) {
+    for id in (0..items).map(|item| item + dword(Input::GlobalOffset, 0)) {
         let at = (out & 0xff_ffff) as usize + 4 * id as usize;
         memory[at..at + 4].copy_from_slice(&(start + id as i32 * step[0] + step[1]).to_ne_bytes());
     }
@@ -60,21 +62,22 @@ fn unsupported<T>(what: &str) -> PipeResult<T> {
     Err(PipeError::Failed(format!("this device has no {what}")))
 }
 
-struct Screen(Caps);
+struct Screen {
+    caps: Caps,
+}
 
 impl Screen {
     fn new() -> Self {
         let mut caps = Caps::default();
-        (caps.driver, caps.name) = ("toy".into(), "A toy device".into());
-        (
-            caps.abi.address_bits,
-            caps.abi.byte_order,
-            caps.abi.narrowest_load,
-        ) = (32, ByteOrder::Big, 4);
+        caps.driver = "toy".into();
+        caps.name = "A toy device".into();
+        caps.abi.address_bits = 32;
+        caps.abi.byte_order = ByteOrder::Big;
+        caps.abi.narrowest_load = 4;
         caps.max_mem_alloc_size = 1 << 24;
         caps.max_grid_size = [u32::MAX, 1, 1];
         caps.synchronous = true;
-        Self(caps)
+        Self { caps }
     }
 }
 
@@ -120,7 +123,7 @@ impl Compiler for Screen {
 
 impl PipeScreen for Screen {
     fn caps(&self) -> &Caps {
-        &self.0
+        &self.caps
     }
 
     fn compiler(&self) -> &dyn Compiler {
@@ -170,9 +173,12 @@ struct Pipe {
     blob: Vec<u8>,
 }
 
-#[rustfmt::skip]
 impl PipeContext for Pipe {
-    fn create_compute_state(&mut self, shader: &Arc<Shader>, _static_shared_mem: u32) -> PipeResult<ComputeState> {
+    fn create_compute_state(
+        &mut self,
+        shader: &Arc<Shader>,
+        _static_shared_mem: u32,
+    ) -> PipeResult<ComputeState> {
         Ok(ComputeState::new(shader.clone()))
     }
 
@@ -181,25 +187,49 @@ impl PipeContext for Pipe {
     }
 
     fn get_compute_state_info(&mut self, _state: &ComputeState) -> ComputeStateInfo {
-        ComputeStateInfo { max_threads: 16, preferred_simd_size: 1, simd_sizes: 0, private_memory: 0 }
+        ComputeStateInfo {
+            max_threads: 16,
+            preferred_simd_size: 1,
+            simd_sizes: 0,
+            private_memory: 0,
+        }
     }
 
     /// An address has its binding, counted from 1, in its top byte.
-    fn set_global_binding(&mut self, resources: &[Resource], handles: &mut [u64]) -> PipeResult<()> {
+    fn set_global_binding(
+        &mut self,
+        resources: &[Resource],
+        handles: &mut [u64],
+    ) -> PipeResult<()> {
         self.globals = resources.to_vec();
-        handles.iter_mut().zip(1..).for_each(|(handle, binding): (_, u64)| *handle += binding << 24);
+        for (handle, binding) in handles.iter_mut().zip(1u64..) {
+            *handle += binding << 24;
+        }
         Ok(())
     }
 
-    fn set_constant_buffer(&mut self, _index: u32, buffer: Option<ConstantBuffer<'_>>) -> PipeResult<()> {
-        self.blob = if let Some(ConstantBuffer::User(blob)) = buffer { blob.to_vec() } else { Vec::new() };
+    fn set_constant_buffer(
+        &mut self,
+        _index: u32,
+        buffer: Option<ConstantBuffer<'_>>,
+    ) -> PipeResult<()> {
+        self.blob = if let Some(ConstantBuffer::User(blob)) = buffer {
+            blob.to_vec()
+        } else {
+            Vec::new()
+        };
         Ok(())
     }
 
     fn launch_grid(&mut self, info: &GridInfo) -> PipeResult<()> {
         let shader = self.shader.as_ref().expect("a compute state is bound");
         print!("{}", shader.layout.annotate(&shader.signature, &self.blob));
-        ramp(&shader.layout, &self.blob, &self.globals, info.grid[0] * info.block[0]);
+        ramp(
+            &shader.layout,
+            &self.blob,
+            &self.globals,
+            info.grid[0] * info.block[0],
+        );
         Ok(())
     }
 
@@ -208,21 +238,53 @@ impl PipeContext for Pipe {
         Ok(())
     }
 
-    fn map_read(&mut self, buffer: &Resource, region: Region, read: &mut dyn FnMut(Mapping<&[u8]>)) -> PipeResult<()> {
-        read(Mapping { bytes: &bytes(buffer)[range(region)], strides: [0; 2] });
+    fn map_read(
+        &mut self,
+        buffer: &Resource,
+        region: Region,
+        read: &mut dyn FnMut(Mapping<&[u8]>),
+    ) -> PipeResult<()> {
+        read(Mapping {
+            bytes: &bytes(buffer)[range(region)],
+            strides: [0; 2],
+        });
         Ok(())
     }
 
-    fn map_write(&mut self, buffer: &Resource, region: Region, write: &mut dyn FnMut(Mapping<&mut [u8]>)) -> PipeResult<()> {
-        write(Mapping { bytes: &mut bytes(buffer)[range(region)], strides: [0; 2] });
+    fn map_write(
+        &mut self,
+        buffer: &Resource,
+        region: Region,
+        write: &mut dyn FnMut(Mapping<&mut [u8]>),
+    ) -> PipeResult<()> {
+        write(Mapping {
+            bytes: &mut bytes(buffer)[range(region)],
+            strides: [0; 2],
+        });
         Ok(())
     }
 
-    fn clear_buffer(&mut self, buffer: &Resource, offset: u32, size: u32, pattern: &[u8]) -> PipeResult<()> {
-        self.buffer_subdata(buffer, offset, &pattern.repeat(size as usize / pattern.len()))
+    fn clear_buffer(
+        &mut self,
+        buffer: &Resource,
+        offset: u32,
+        size: u32,
+        pattern: &[u8],
+    ) -> PipeResult<()> {
+        self.buffer_subdata(
+            buffer,
+            offset,
+            &pattern.repeat(size as usize / pattern.len()),
+        )
     }
 
-    fn resource_copy_region(&mut self, to: &Resource, origin: [u32; 3], from: &Resource, region: Region) -> PipeResult<()> {
+    fn resource_copy_region(
+        &mut self,
+        to: &Resource,
+        origin: [u32; 3],
+        from: &Resource,
+        region: Region,
+    ) -> PipeResult<()> {
         let data = bytes(from)[range(region)].to_vec();
         self.buffer_subdata(to, origin[0], &data)
     }
@@ -231,22 +293,40 @@ impl PipeContext for Pipe {
     fn label(&mut self, _: &'static str) {}
     fn delete_compute_state(&mut self, _: ComputeState) {}
     fn memory_barrier(&mut self, _: Barrier) {}
-    fn flush(&mut self) -> PipeResult<Fence> { Ok(Fence::new(())) }
-    fn get_device_reset_status(&mut self) -> PipeResult<()> { Ok(()) }
+    fn flush(&mut self) -> PipeResult<Fence> {
+        Ok(Fence::new(()))
+    }
+    fn get_device_reset_status(&mut self) -> PipeResult<()> {
+        Ok(())
+    }
 
     // Its caps promise no sub-groups, images or timestamps, so these are never called.
-    fn get_compute_state_subgroup_size(&mut self, _: &ComputeState, _: [u32; 3]) -> u32 { 1 }
-    fn create_sampler_state(&mut self, _: Sampler) -> PipeResult<SamplerState> { unsupported("samplers") }
+    fn get_compute_state_subgroup_size(&mut self, _: &ComputeState, _: [u32; 3]) -> u32 {
+        1
+    }
+    fn create_sampler_state(&mut self, _: Sampler) -> PipeResult<SamplerState> {
+        unsupported("samplers")
+    }
     fn bind_sampler_states(&mut self, _: &[&SamplerState]) {}
     fn delete_sampler_state(&mut self, _: SamplerState) {}
-    fn create_sampler_view(&mut self, _: &View) -> PipeResult<SamplerView> { unsupported("images") }
+    fn create_sampler_view(&mut self, _: &View) -> PipeResult<SamplerView> {
+        unsupported("images")
+    }
     fn set_sampler_views(&mut self, _: &[&SamplerView]) {}
     fn sampler_view_release(&mut self, _: SamplerView) {}
     fn set_shader_images(&mut self, _: &[(View, Access)]) {}
-    fn texture_subdata(&mut self, _: &Resource, _: Region, _: Mapping<&[u8]>) -> PipeResult<()> { unsupported("images") }
-    fn clear_texture(&mut self, _: &Resource, _: Region, _: &[u8]) -> PipeResult<()> { unsupported("images") }
-    fn query_timestamp(&mut self) -> PipeResult<Query> { unsupported("timestamps") }
-    fn get_query_result(&mut self, _: Query) -> PipeResult<u64> { unsupported("timestamps") }
+    fn texture_subdata(&mut self, _: &Resource, _: Region, _: Mapping<&[u8]>) -> PipeResult<()> {
+        unsupported("images")
+    }
+    fn clear_texture(&mut self, _: &Resource, _: Region, _: &[u8]) -> PipeResult<()> {
+        unsupported("images")
+    }
+    fn query_timestamp(&mut self) -> PipeResult<Query> {
+        unsupported("timestamps")
+    }
+    fn get_query_result(&mut self, _: Query) -> PipeResult<u64> {
+        unsupported("timestamps")
+    }
 }
 
 fn main() -> trefoil::Result<()> {
@@ -272,4 +352,32 @@ fn main() -> trefoil::Result<()> {
 #[test]
 fn runs() {
     main().unwrap();
+}
+
+/// A driver's own tests can call its hooks, with no state tracker above them.
+#[test]
+fn launches_through_the_hooks_alone() -> PipeResult<()> {
+    let screen = Screen::new();
+    let variant = Variant::new(screen.caps().abi);
+    let shader = screen
+        .lower(&Spirv::new(&[]), &Arc::new(ramp_signature()), &variant)
+        .unwrap();
+    let buffers = [screen.resource_create(&ResourceTemplate::buffer(12, Bind::GLOBAL))?];
+
+    let mut pipe = screen.context_create(Priority::Medium)?;
+    let state = pipe.create_compute_state(&Arc::new(shader), 0)?;
+    pipe.bind_compute_state(Some(&state));
+    let mut address = [0];
+    pipe.set_global_binding(&buffers, &mut address)?;
+    let blob = [address[0] as u32, 5, 2, 1, 0]
+        .map(u32::to_be_bytes)
+        .concat();
+    pipe.set_constant_buffer(0, Some(ConstantBuffer::User(&[blob, vec![0; 12]].concat())))?;
+    pipe.launch_grid(&GridInfo::new([3, 1, 1], [1, 1, 1]))?;
+
+    assert_eq!(
+        *bytes(&buffers[0]),
+        [6, 8, 10].map(i32::to_ne_bytes).concat()
+    );
+    Ok(())
 }

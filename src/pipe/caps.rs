@@ -21,6 +21,15 @@ impl ByteOrder {
         Self::Big
     };
 
+    /// Reads an unsigned integer of at most 8 bytes.
+    pub(crate) fn decode(self, bytes: &[u8]) -> u64 {
+        let push = |value: u64, &byte: &u8| value << 8 | u64::from(byte);
+        match self {
+            Self::Little => bytes.iter().rev().fold(0, push),
+            Self::Big => bytes.iter().fold(0, push),
+        }
+    }
+
     pub(crate) fn other(self) -> Self {
         match self {
             Self::Little => Self::Big,
@@ -41,7 +50,7 @@ pub struct Abi {
     pub narrowest_load: usize,
     /// Pass a `constant` buffer as `slot << 24 | offset`, bound as a constant buffer.
     pub constant_slots: bool,
-    /// Give each image and sampler a word in the blob that holds its binding's index.
+    /// Give each image and sampler a dword in the blob that holds its binding's index.
     pub binding_indices: bool,
 }
 

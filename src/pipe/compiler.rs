@@ -52,7 +52,7 @@ pub struct Variant {
     pub abi: Abi,
     /// If set, every launch has this block, no global offset, ids below 2^31, and is not split.
     pub block: Option<[u32; 3]>,
-    /// It is for ranges whose last groups are smaller, and gets those in launches of their own, with
+    /// It is for ranges whose last work-groups are smaller, and gets those in launches of their own, with
     /// their size as the block. It is set only with [`Features::NON_UNIFORM_GROUPS`].
     pub non_uniform: bool,
 }

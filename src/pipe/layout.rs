@@ -7,9 +7,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Abi, Access, ArgKind, ByteOrder, Component, Extension, Sampler, Signature, ValueClass,
-};
+use super::{Abi, Access, ArgKind, Component, Extension, Sampler, Signature, ValueClass};
 
 /// Something that a kernel can read from its blob. Numbers are argument indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,19 +15,19 @@ use super::{
 pub enum Input {
     /// An argument that the application sets.
     Arg(usize),
-    /// One word: the number of axes.
+    /// One dword: the number of axes.
     WorkDim,
     /// Three addresses wide: the application's global offset.
     GlobalOffset,
-    /// Three addresses wide: the id of this `launch_grid`'s first group.
+    /// Three addresses wide: the id of this `launch_grid`'s first workgroup.
     GroupOffset,
-    /// Three addresses wide: the groups of the whole range, however it was split.
+    /// Three addresses wide: the workgroups of the whole range, however it was split.
     GroupCount,
-    /// Three words: an image's width, height, and depth or layers.
+    /// Three dwords: an image's width, height, and depth or layers.
     ImageSize(usize),
-    /// One word: an image's channel type, counted from `CL_SNORM_INT8`.
+    /// One dword: an image's channel type, counted from `CL_SNORM_INT8`.
     ImageFormat(usize),
-    /// One word: an image's channel order, counted from `CL_R`.
+    /// One dword: an image's channel order, counted from `CL_R`.
     ImageOrder(usize),
     /// The address of the shader's constant data.
     ConstantData,
@@ -37,9 +35,9 @@ pub enum Input {
     ProgramGlobals,
     /// The address of the printf buffer.
     PrintfBuffer,
-    /// Three addresses wide: the items of the whole range.
+    /// Three addresses wide: the work-items of the whole range.
     GlobalSize,
-    /// Three words: the size of a full group.
+    /// Three dwords: the size of a full workgroup.
     EnqueuedBlock,
 }
 
@@ -88,7 +86,7 @@ pub enum SamplerSource {
     Inline(Sampler),
 }
 
-/// What a compiled kernel uses. Numbers are argument indices, and lists of bindings are in slot order.
+/// What a compiled kernel uses. Numbers are argument indices, and bindings are in slot order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {
@@ -145,10 +143,17 @@ pub struct Layout {
 impl Layout {
     /// Places each input at the next offset that its alignment allows.
     pub fn new(signature: &Signature, abi: Abi, usage: Usage) -> Self {
-        let (mut slots, mut globals, mut constants, mut end) =
-            (Vec::new(), Vec::new(), Vec::new(), 0usize);
+        let mut slots = Vec::new();
+        let mut globals = Vec::new();
+        let mut constants = Vec::new();
+        let mut end = 0usize;
         for &input in &usage.inputs {
-            let Some((size, align, encoding)) = shape(signature, &abi, input) else {
+            let Some(Footprint {
+                size,
+                align,
+                encoding,
+            }) = footprint(signature, &abi, input)
+            else {
                 continue;
             };
             let offset = end.next_multiple_of(align);
@@ -201,11 +206,7 @@ impl Layout {
 
     /// Reads an unsigned integer of at most 8 bytes in the blob's byte order.
     pub fn decode(&self, bytes: &[u8]) -> u64 {
-        let push = |value: u64, &byte: &u8| value << 8 | u64::from(byte);
-        match self.abi.byte_order {
-            ByteOrder::Little => bytes.iter().rev().fold(0, push),
-            ByteOrder::Big => bytes.iter().fold(0, push),
-        }
+        self.abi.byte_order.decode(bytes)
     }
 
     /// A blob as text: offset, bytes and meaning, with 16 bytes to a line at most.
@@ -234,10 +235,22 @@ impl Layout {
     }
 }
 
-/// An input's size, alignment and encoding on the device, or `None` if it has no slot.
-fn shape(signature: &Signature, abi: &Abi, input: Input) -> Option<(usize, usize, Encoding)> {
-    let unsigned =
-        |count: usize, size: usize| Some((count * size, size, Encoding::Unsigned(count)));
+/// An input as it is on the device.
+struct Footprint {
+    size: usize,
+    align: usize,
+    encoding: Encoding,
+}
+
+/// `None` if the input has no slot.
+fn footprint(signature: &Signature, abi: &Abi, input: Input) -> Option<Footprint> {
+    let unsigned = |count: usize, size: usize| {
+        Some(Footprint {
+            size: count * size,
+            align: size,
+            encoding: Encoding::Unsigned(count),
+        })
+    };
     let address = abi.address_size();
     let narrowest = abi.narrowest_load;
     match input {
@@ -261,11 +274,11 @@ fn shape(signature: &Signature, abi: &Abi, input: Input) -> Option<(usize, usize
                     ValueClass::Float if narrow_scalar => Encoding::Extended(Extension::Zero),
                     _ => Encoding::Components(value.components.clone()),
                 };
-                Some((
-                    value.size.next_multiple_of(narrowest),
-                    value.align.max(narrowest),
+                Some(Footprint {
+                    size: value.size.next_multiple_of(narrowest),
+                    align: value.align.max(narrowest),
                     encoding,
-                ))
+                })
             }
         },
     }

@@ -98,7 +98,11 @@ pub(crate) enum Fault {
 }
 
 fn names<T>(table: &[(&str, T)]) -> String {
-    table.iter().map(|row| row.0).collect::<Vec<_>>().join(", ")
+    table
+        .iter()
+        .map(|&(name, _)| name)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 impl std::str::FromStr for Fault {
@@ -115,12 +119,10 @@ impl std::str::FromStr for Fault {
                 .ok_or(format!("{name} takes a positive number, not '{text}'"))
         };
         if name == "hide" {
-            let found = OPTIONAL
-                .iter()
-                .find(|row| row.0 == value)
-                .map(|row| Self::Hide(row.1));
+            let row = OPTIONAL.iter().find(|(own, _)| *own == value);
+            let found = row.map(|&(_, optional)| Self::Hide(optional));
             found.ok_or_else(|| format!("'{value}' is not one of {}", names(OPTIONAL)))
-        } else if let Some(&(_, kind)) = KINDS.iter().find(|row| row.0 == name) {
+        } else if let Some(&(_, kind)) = KINDS.iter().find(|(own, _)| *own == name) {
             let first = positive(value.strip_suffix('+').unwrap_or(value))?;
             Ok(Self::Fail(
                 kind,
@@ -130,7 +132,7 @@ impl std::str::FromStr for Fault {
                     first
                 },
             ))
-        } else if let Some(&(_, limit)) = LIMITS.iter().find(|row| row.0 == name) {
+        } else if let Some(&(_, limit)) = LIMITS.iter().find(|(own, _)| *own == name) {
             Ok(Self::Limit(limit, positive(value)?))
         } else {
             Err(format!(

@@ -121,12 +121,12 @@ pub(super) fn items(value: &str) -> impl Iterator<Item = &str> {
 pub(super) fn set_flags(value: &str, flags: &mut [(&str, &mut bool)]) -> Result<(), String> {
     let mut unknown = None;
     for item in items(value) {
-        match flags.iter_mut().find(|flag| flag.0 == item) {
-            Some(flag) => *flag.1 = true,
+        match flags.iter_mut().find(|(name, _)| *name == item) {
+            Some((_, flag)) => **flag = true,
             None => unknown = Some(item),
         }
     }
-    let names: Vec<&str> = flags.iter().map(|flag| flag.0).collect();
+    let names: Vec<&str> = flags.iter().map(|&(name, _)| name).collect();
     unknown.map_or(Ok(()), |item| {
         Err(format!("'{item}' is not one of {}", names.join(", ")))
     })

@@ -102,17 +102,17 @@ fn a_wrong_dimension_is_named() {
     assert_error(
         run(k().global([32, 32]).local([32, 32])),
         InvalidWorkGroupSize,
-        "a group of 1024 items is over the kernel's limit of 256",
+        "a work-group of 1024 work-items is over the kernel's limit of 256",
     );
     assert_error(
         run(k().global([1 << 32])),
         InvalidGlobalWorkSize,
-        "dimension 0: 4294967296 items do not fit 32 bits",
+        "dimension 0: 4294967296 work-items do not fit 32 bits",
     );
     assert_error(
         run(k().global([2]).offset([(1 << 32) - 2])),
         InvalidGlobalOffset,
-        "dimension 0: 2 items from 4294967294 overflow 32 bits",
+        "dimension 0: 2 work-items from 4294967294 overflow 32 bits",
     );
 }
 

@@ -1,4 +1,4 @@
-//! The shape of a launch: checking it, choosing a group size, and splitting it for the driver.
+//! The shape of a launch: checking it, choosing a local size, and splitting it for the driver.
 
 use crate::base::{bail, ensure, Result};
 use crate::core::DeviceKernel;
@@ -11,16 +11,16 @@ pub(crate) struct RangeRequest<'a> {
     pub offset: Option<&'a [usize]>,
 }
 
-/// A checked range. Unused axes have one group of one item.
+/// A checked range. Unused axes have one work-group of one work-item.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct NdRange {
     pub work_dim: u32,
     pub offset: [u64; 3],
     /// Those that are not full count too.
     pub groups: [u64; 3],
-    /// The size of a full group.
+    /// The size of a full work-group.
     pub block: [u32; 3],
-    /// The size of the last group along each axis, or zero if that is full.
+    /// The size of the last work-group along each axis, or zero if that is full.
     rest: [u32; 3],
 }
 
@@ -36,9 +36,14 @@ fn padded(sizes: &[usize], rest: u64) -> [u64; 3] {
     std::array::from_fn(|axis| sizes.get(axis).map_or(rest, |&size| size as u64))
 }
 
+fn volume(sizes: [u64; 3]) -> u64 {
+    sizes.into_iter().fold(1, u64::saturating_mul)
+}
+
 impl NdRange {
     pub fn resolve(request: &RangeRequest<'_>, code: &DeviceKernel) -> Result<Self> {
-        let (caps, dims) = (&code.device().caps, request.global.len());
+        let caps = &code.device().caps;
+        let dims = request.global.len();
         ensure!(
             (1..=3).contains(&dims),
             InvalidWorkDimension,
@@ -53,26 +58,25 @@ impl NdRange {
             );
         }
 
-        let (global, offset) = (
-            padded(request.global, 1),
-            padded(request.offset.unwrap_or(&[]), 0),
-        );
+        let global = padded(request.global, 1);
+        let offset = padded(request.offset.unwrap_or(&[]), 0);
         let bits = caps.abi.address_bits;
         let largest = u64::MAX >> (64 - bits);
         for (axis, (&size, &offset)) in global.iter().zip(&offset).enumerate() {
             ensure!(
                 size <= largest,
                 InvalidGlobalWorkSize,
-                "dimension {axis}: {size} items do not fit {bits} bits"
+                "dimension {axis}: {size} work-items do not fit {bits} bits"
             );
             ensure!(
                 offset <= largest - size,
                 InvalidGlobalOffset,
-                "dimension {axis}: {size} items from {offset} overflow {bits} bits"
+                "dimension {axis}: {size} work-items from {offset} overflow {bits} bits"
             );
         }
 
-        let (name, limits) = (&code.signature.name, code.limits()?);
+        let name = &code.signature.name;
+        let limits = code.limits()?;
         let required = code
             .signature
             .required_block
@@ -96,7 +100,8 @@ impl NdRange {
         let range = Self::new(dims as u32, offset, global, block);
         if !range.is_uniform() && !code.allows_non_uniform {
             let axis = range.rest.iter().take_while(|&&rest| rest == 0).count();
-            let (size, global) = (block[axis], global[axis]);
+            let size = block[axis];
+            let global = global[axis];
             bail!(
                 InvalidWorkGroupSize,
                 "dimension {axis}: a local size of {size} does not divide {global}"
@@ -117,7 +122,7 @@ impl NdRange {
         }
     }
 
-    /// The items along each axis.
+    /// The work-items along each axis.
     pub fn global(&self) -> [u64; 3] {
         std::array::from_fn(|axis| {
             self.full_groups(axis) * u64::from(self.block[axis]) + u64::from(self.rest[axis])
@@ -137,7 +142,7 @@ impl NdRange {
     }
 
     pub fn items(&self) -> u64 {
-        self.global().into_iter().fold(1, u64::saturating_mul)
+        volume(self.global())
     }
 
     /// Whether it has no offset, needs no splitting, and has ids below 2^31.
@@ -149,7 +154,7 @@ impl NdRange {
     /// The range as one piece, which nearly every one can be. It costs no division.
     pub fn whole(&self, caps: &Caps) -> Option<Piece> {
         let fits = (0..3).all(|axis| self.groups[axis] <= caps.max_grid_size[axis].into())
-            && self.groups.into_iter().fold(1, u64::saturating_mul) <= caps.max_groups;
+            && volume(self.groups) <= caps.max_groups;
         (fits && self.is_uniform()).then(|| Piece {
             first_group: [0; 3],
             grid: self.groups.map(|size| size as u32),
@@ -157,32 +162,26 @@ impl NdRange {
         })
     }
 
-    /// The same groups in as unlike an order as a few dozen launches allow.
+    /// The same work-groups in as unlike an order as a few dozen launches allow.
     pub fn pieces_backwards(&self, caps: &Caps) -> impl Iterator<Item = Piece> {
-        let max_groups = self
-            .groups
-            .into_iter()
-            .fold(1, u64::saturating_mul)
-            .div_ceil(64)
-            .min(caps.max_groups);
-        self.pieces(&Caps {
-            max_groups,
-            ..caps.clone()
-        })
-        .collect::<Vec<_>>()
-        .into_iter()
-        .rev()
+        let mut caps = caps.clone();
+        caps.max_groups = volume(self.groups).div_ceil(64).min(caps.max_groups);
+        let pieces: Vec<Piece> = self.pieces(&caps).collect();
+        pieces.into_iter().rev()
     }
 
-    /// A driver runs groups of one size at a time, so smaller last groups make up to eight boxes.
+    /// A driver runs work-groups of one size at a time, so smaller last work-groups make up to eight boxes.
     pub fn pieces<'a>(&'a self, caps: &'a Caps) -> impl Iterator<Item = Piece> + 'a {
         let corners = if self.is_uniform() { 0..1 } else { 0..8 };
         corners.flat_map(move |corner| {
-            let (mut first, mut groups, mut block) = ([0; 3], [0; 3], self.block);
+            let mut first = [0; 3];
+            let mut groups = [0; 3];
+            let mut block = self.block;
             for axis in 0..3 {
                 groups[axis] = self.full_groups(axis);
                 if corner >> axis & 1 != 0 {
-                    (first[axis], block[axis]) = (groups[axis], self.rest[axis]);
+                    first[axis] = groups[axis];
+                    block[axis] = self.rest[axis];
                     groups[axis] = self.groups[axis] - first[axis];
                 }
             }
@@ -203,7 +202,7 @@ fn largest_grid(groups: [u64; 3], caps: &Caps) -> [u64; 3] {
     })
 }
 
-/// Cuts a box of groups, which may be empty, into grids that the driver takes.
+/// Cuts a box of work-groups, which may be empty, into grids that the driver takes.
 fn split(
     origin: [u64; 3],
     groups: [u64; 3],
@@ -233,24 +232,22 @@ fn check_block(block: [u64; 3], limits: ComputeStateInfo, caps: &Caps) -> Result
             "dimension {axis}: a local size of {size} is over the limit of {limit}"
         );
     }
-    let (items, limit) = (
-        block.into_iter().fold(1, u64::saturating_mul),
-        limits.max_threads,
-    );
+    let items = volume(block);
+    let limit = limits.max_threads;
     ensure!(
         items <= limit.into(),
         InvalidWorkGroupSize,
-        "a group of {items} items is over the kernel's limit of {limit}"
+        "a work-group of {items} work-items is over the kernel's limit of {limit}"
     );
     ensure!(
         items != 0,
         InvalidWorkGroupSize,
-        "a local size of {block:?} has no items"
+        "a local size of {block:?} has no work-items"
     );
     Ok(block.map(|size| size as u32))
 }
 
-/// Groups as large as still leave enough of them to fill the device, and a whole number of SIMD
+/// Work-groups as large as still leave enough of them to fill the device, and a whole number of SIMD
 /// widths along x where the range allows. With `non_uniform`, a range that has no such divisors gets
 /// them all the same.
 fn choose_block(
@@ -260,16 +257,18 @@ fn choose_block(
     caps: &Caps,
 ) -> [u32; 3] {
     let units = u64::from(caps.max_compute_units.max(1));
-    let (largest, wanted_groups) = match caps.device_type {
-        // A group is one call, and nothing is gained by having many at once.
-        DeviceType::Cpu => (1024, 4 * units),
-        _ if caps.workarounds.understated_compute_units => (256, (2 * units).max(256)),
-        _ => (256, 2 * units),
+    let is_cpu = caps.device_type == DeviceType::Cpu;
+    // On a CPU a work-group is one call, and nothing is gained by having many at once.
+    let largest = if is_cpu { 1024 } else { 256 };
+    let wanted_groups = if is_cpu {
+        4 * units
+    } else if caps.workarounds.understated_compute_units {
+        (2 * units).max(256)
+    } else {
+        2 * units
     };
-    let (simd, items) = (
-        u64::from(limits.preferred_simd_size),
-        global.into_iter().fold(1, u64::saturating_mul),
-    );
+    let simd = u64::from(limits.preferred_simd_size);
+    let items = volume(global);
     // A power of two, since each new size may cost the driver a compile.
     let share = 1 << (items / wanted_groups).max(1).ilog2();
     let budget = share.min(largest).max(simd).min(limits.max_threads.into());
@@ -299,10 +298,9 @@ fn choose_block(
     if !non_uniform {
         return uniform;
     }
-    // Smaller last groups cost more launches and a slower variant, so a fair divisor is better.
-    let (full, items) = (choose(false), |block: [u32; 3]| {
-        block.iter().product::<u32>()
-    });
+    // Smaller last work-groups cost more launches and a slower variant, so a fair divisor is better.
+    let full = choose(false);
+    let items = |block: [u32; 3]| block.iter().product::<u32>();
     let fills_lanes = u64::from(uniform[0]) % simd == 0 || 2 * uniform[0] > full[0];
     if fills_lanes && 4 * items(uniform) >= items(full) {
         uniform
@@ -372,7 +370,8 @@ mod tests {
             max_grid_size in prop::array::uniform3(1..6u32),
             max_groups in 1..40u64,
         ) {
-            let (caps, range) = (Caps { max_grid_size, max_groups, ..Caps::default() }, NdRange::new(3, [0; 3], global, full));
+            let caps = Caps { max_grid_size, max_groups, ..Caps::default() };
+            let range = NdRange::new(3, [0; 3], global, full);
             prop_assert_eq!(range.global(), global);
             let mut runs = vec![0; range.items() as usize];
             for Piece { first_group, grid, block } in range.pieces(&caps) {

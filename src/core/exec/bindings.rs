@@ -8,16 +8,34 @@ use crate::core::program::device_kernel::Compiled;
 use crate::core::DeferredDestroy;
 use crate::pipe::*;
 
+/// What tells one compute state from another.
+#[derive(Clone, Copy, PartialEq)]
+struct StateKey {
+    variant: u64,
+    static_shared: u32,
+}
+
+/// One of a variant's compute states.
+struct SizedState {
+    static_shared: u32,
+    state: ComputeState,
+}
+
+struct CachedView {
+    view: View,
+    object: SamplerView,
+}
+
 pub(super) struct Bindings {
     pub pipe: Box<dyn PipeContext>,
 
-    /// By variant, each with its size of static shared memory.
-    compute_states: HashMap<u64, Vec<(u32, ComputeState)>>,
+    /// By variant.
+    compute_states: HashMap<u64, Vec<SizedState>>,
     sampler_states: HashMap<Sampler, SamplerState>,
     /// By resource.
-    sampler_views: HashMap<usize, Vec<(View, SamplerView)>>,
+    sampler_views: HashMap<usize, Vec<CachedView>>,
 
-    state: Option<(u64, u32)>,
+    state: Option<StateKey>,
     samplers: Vec<Sampler>,
     views: Vec<View>,
     images: Vec<(View, Access)>,
@@ -69,18 +87,20 @@ impl Bindings {
         static_shared: u32,
     ) -> PipeResult<(&mut dyn PipeContext, &ComputeState)> {
         let states = self.compute_states.entry(compiled.id).or_default();
-        let index = match states.iter().position(|state| state.0 == static_shared) {
-            Some(index) => index,
-            None => {
-                states.push((
-                    static_shared,
-                    self.pipe
-                        .create_compute_state(&compiled.shader, static_shared)?,
-                ));
-                states.len() - 1
-            }
-        };
-        Ok((&mut *self.pipe, &states[index].1))
+        let found = states
+            .iter()
+            .position(|sized| sized.static_shared == static_shared);
+        let index = found.unwrap_or(states.len());
+        if found.is_none() {
+            let state = self
+                .pipe
+                .create_compute_state(&compiled.shader, static_shared)?;
+            states.push(SizedState {
+                static_shared,
+                state,
+            });
+        }
+        Ok((&mut *self.pipe, &states[index].state))
     }
 
     pub fn state_info(&mut self, compiled: &Compiled) -> PipeResult<ComputeStateInfo> {
@@ -94,7 +114,11 @@ impl Bindings {
         static_shared: u32,
         caps: &Caps,
     ) -> PipeResult<()> {
-        if self.state == Some((compiled.id, static_shared)) {
+        let key = StateKey {
+            variant: compiled.id,
+            static_shared,
+        };
+        if self.state == Some(key) {
             return Ok(());
         }
         if caps.workarounds.globals_in_compute_state {
@@ -102,7 +126,7 @@ impl Bindings {
         }
         let (pipe, state) = self.state_of(compiled, static_shared)?;
         pipe.bind_compute_state(Some(state));
-        self.state = Some((compiled.id, static_shared));
+        self.state = Some(key);
         Ok(())
     }
 
@@ -129,18 +153,20 @@ impl Bindings {
             return Ok(());
         }
         for view in views {
-            let made = self.sampler_views.entry(view.resource.id()).or_default();
-            if !made.iter().any(|made| made.0 == *view) {
-                made.push((view.clone(), self.pipe.create_sampler_view(view)?));
+            let cached = self.sampler_views.entry(view.resource.id()).or_default();
+            if !cached.iter().any(|cached| cached.view == *view) {
+                let object = self.pipe.create_sampler_view(view)?;
+                cached.push(CachedView {
+                    view: view.clone(),
+                    object,
+                });
             }
         }
-        let made = |view: &View| {
-            self.sampler_views[&view.resource.id()]
-                .iter()
-                .find(|made| made.0 == *view)
+        let object_of = |view: &View| {
+            let mut cached = self.sampler_views[&view.resource.id()].iter();
+            Some(&cached.find(|cached| cached.view == *view)?.object)
         };
-        let objects: SmallVec<[_; 128]> =
-            views.iter().filter_map(made).map(|made| &made.1).collect();
+        let objects: SmallVec<[_; 128]> = views.iter().filter_map(object_of).collect();
         self.pipe.set_sampler_views(&objects);
         update(&mut self.views, views);
         Ok(())
@@ -210,55 +236,57 @@ impl Bindings {
     }
 
     /// Unbinds and deletes what was made from something that is being destroyed.
-    pub fn forget(&mut self, garbage: &DeferredDestroy) {
-        match garbage {
+    pub fn forget(&mut self, dying: &DeferredDestroy) {
+        match dying {
             DeferredDestroy::Shader(id) => {
-                if self.state.is_some_and(|state| state.0 == *id) {
+                if self.state.is_some_and(|key| key.variant == *id) {
                     self.unbind_all();
                 }
-                for (_, state) in self.compute_states.remove(id).into_iter().flatten() {
-                    self.pipe.delete_compute_state(state);
+                for sized in self.compute_states.remove(id).unwrap_or_default() {
+                    self.pipe.delete_compute_state(sized.state);
                 }
             }
             DeferredDestroy::Resource(resource) => {
-                let views = self
-                    .views
-                    .iter()
-                    .chain(self.images.iter().map(|image| &image.0))
-                    .map(|view| &view.resource);
-                if views
-                    .chain(&self.globals)
-                    .chain(self.constants.iter().flatten())
-                    .any(|bound| bound == resource)
-                {
+                if self.is_bound(resource) {
                     self.unbind_all();
                 }
-                for (_, view) in self
+                for cached in self
                     .sampler_views
                     .remove(&resource.id())
-                    .into_iter()
-                    .flatten()
+                    .unwrap_or_default()
                 {
-                    self.pipe.sampler_view_release(view);
+                    self.pipe.sampler_view_release(cached.object);
                 }
             }
         }
+    }
+
+    fn is_bound(&self, resource: &Resource) -> bool {
+        let mut views = self
+            .views
+            .iter()
+            .chain(self.images.iter().map(|(view, _)| view));
+        views.any(|view| view.resource == *resource)
+            || self.has_global(resource)
+            || self
+                .constants
+                .iter()
+                .flatten()
+                .any(|bound| bound == resource)
     }
 }
 
 impl Drop for Bindings {
     fn drop(&mut self) {
         self.unbind_all();
-        self.compute_states
-            .drain()
-            .flat_map(|entry| entry.1)
-            .for_each(|(_, state)| self.pipe.delete_compute_state(state));
-        self.sampler_states
-            .drain()
-            .for_each(|(_, state)| self.pipe.delete_sampler_state(state));
-        self.sampler_views
-            .drain()
-            .flat_map(|entry| entry.1)
-            .for_each(|(_, view)| self.pipe.sampler_view_release(view));
+        for sized in self.compute_states.drain().flat_map(|(_, states)| states) {
+            self.pipe.delete_compute_state(sized.state);
+        }
+        for (_, state) in self.sampler_states.drain() {
+            self.pipe.delete_sampler_state(state);
+        }
+        for cached in self.sampler_views.drain().flat_map(|(_, views)| views) {
+            self.pipe.sampler_view_release(cached.object);
+        }
     }
 }

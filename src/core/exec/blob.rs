@@ -81,7 +81,7 @@ fn extend(scalar: &[u8], extension: Extension) -> u64 {
         (&[a], Extension::Sign) => a as i8 as u64,
         (&[a, b], Extension::Zero) => u16::from_ne_bytes([a, b]).into(),
         (&[a, b], Extension::Sign) => i16::from_ne_bytes([a, b]) as u64,
-        _ => unreachable!("only scalars narrower than a word are extended"),
+        _ => unreachable!("only scalars narrower than a dword are extended"),
     }
 }
 
@@ -114,10 +114,13 @@ pub(crate) fn pack(layout: &Layout, values: &Values<'_>, blob: &mut Vec<u8>) {
 
 /// Writes a slot of unsigned integers.
 pub(crate) fn set(layout: &Layout, slot: &Slot, values: &[u64], blob: &mut [u8]) {
-    let (bytes, order) = (&mut blob[slot.offset..][..slot.size], layout.abi.byte_order);
+    let bytes = &mut blob[slot.offset..][..slot.size];
     let size = slot.size / values.len();
-    values
-        .iter()
-        .enumerate()
-        .for_each(|(index, &value)| put(&mut bytes[index * size..][..size], value, order));
+    for (index, &value) in values.iter().enumerate() {
+        put(
+            &mut bytes[index * size..][..size],
+            value,
+            layout.abi.byte_order,
+        );
+    }
 }

@@ -46,22 +46,20 @@ impl Executor {
         compiled: &Compiled,
         plan: &Plan,
     ) -> Result<()> {
-        let Shader {
-            layout,
-            printf_formats,
-            ..
-        } = &*compiled.shader;
-        let Some(slot) = layout
-            .slots
-            .iter()
-            .position(|slot| slot.input == Input::PrintfBuffer)
-        else {
+        let shader = &*compiled.shader;
+        let mut slots = shader.layout.slots.iter();
+        let Some(slot) = slots.position(|slot| slot.input == Input::PrintfBuffer) else {
             return self.bind_and_run(launch, compiled, plan);
         };
-        let (buffer, mut plan) = (self.reset_printf_buffer()?, plan.clone());
+        let buffer = self.reset_printf_buffer()?;
+        let mut plan = plan.clone();
         plan.add_global(&buffer, 0, true, Some(slot));
         self.bind_and_run(launch, compiled, &plan)?;
-        self.print(&buffer, printf_formats, launch.code.context.hooks.print)
+        self.print(
+            &buffer,
+            &shader.printf_formats,
+            launch.code.context.hooks.print,
+        )
     }
 
     fn bind_and_run(&mut self, launch: &Launch, compiled: &Compiled, plan: &Plan) -> Result<()> {
@@ -92,46 +90,36 @@ impl Executor {
         Ok(())
     }
 
-    fn dispatch(
-        &mut self,
-        Launch { code, range, .. }: &Launch,
-        compiled: &Compiled,
-        plan: &Plan,
-    ) -> PipeResult<()> {
-        let (
-            Self { bindings, blob, .. },
-            Shader {
-                layout,
-                shared_size: own,
-                ..
-            },
-        ) = (self, &*compiled.shader);
-        let (caps, shared) = (&code.device().caps, plan.shared_size);
-        // Rounding up bounds the number of compute states, however many sizes an application tries.
-        let folds = caps.static_shared_only && shared > *own;
-        let static_shared = if folds {
-            shared.next_power_of_two().min(caps.max_local_size)
-        } else {
-            *own
-        };
+    fn dispatch(&mut self, launch: &Launch, compiled: &Compiled, plan: &Plan) -> PipeResult<()> {
+        let Self { bindings, blob, .. } = self;
+        let device = launch.code.device();
+        let caps = &device.caps;
+        let range = &launch.range;
+        let layout = &compiled.shader.layout;
+
+        let mut static_shared = compiled.shader.shared_size;
+        if caps.static_shared_only && plan.shared_size > static_shared {
+            // Rounding up bounds the number of compute states, however many sizes are tried.
+            static_shared = plan
+                .shared_size
+                .next_power_of_two()
+                .min(caps.max_local_size);
+        }
 
         bindings.bind_state(compiled, static_shared, caps)?;
         bindings.bind_samplers(&plan.samplers)?;
         bindings.bind_views(&plan.views)?;
         bindings.bind_images(&plan.images);
         blob.clone_from(&plan.blob);
-        for (&slot, &address) in plan
-            .address_slots
-            .iter()
-            .zip(bindings.bind_globals(&plan.globals, &plan.offsets)?)
-        {
+        let addresses = bindings.bind_globals(&plan.globals, &plan.offsets)?;
+        for (&slot, &address) in plan.address_slots.iter().zip(addresses) {
             if let Some(slot) = slot {
                 blob::set(layout, &layout.slots[slot], &[address], blob);
             }
         }
         bindings.bind_constants(&plan.constants)?;
 
-        let variable_shared_mem = shared.saturating_sub(static_shared);
+        let variable_shared_mem = plan.shared_size.saturating_sub(static_shared);
         let mut run = |Piece { grid, block, .. }, blob: &[u8]| {
             bindings.bind_blob(blob)?;
             bindings.pipe.launch_grid(&GridInfo {
@@ -141,7 +129,7 @@ impl Executor {
                 variable_shared_mem,
             })
         };
-        let backwards = code.device().settings.backwards;
+        let backwards = device.settings.backwards;
         if let Some(whole) = range.whole(caps).filter(|_| !backwards) {
             return run(whole, blob);
         }
@@ -151,9 +139,10 @@ impl Executor {
             }
             run(piece, blob)
         };
-        match backwards {
-            true => range.pieces_backwards(caps).try_for_each(run_piece),
-            false => range.pieces(caps).try_for_each(run_piece),
+        if backwards {
+            range.pieces_backwards(caps).try_for_each(run_piece)
+        } else {
+            range.pieces(caps).try_for_each(run_piece)
         }
     }
 

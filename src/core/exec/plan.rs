@@ -25,13 +25,13 @@ pub(crate) struct Plan {
     pub(super) address_slots: Vec<Option<usize>>,
     pub(super) constants: Vec<Option<Resource>>,
     pub(super) uses: Vec<Use>,
-    /// It is given a host address, which could be anyone's.
+    /// The kernel is given a host address, which could be anyone's.
     pub(super) untracked: bool,
     /// What another of the context's devices may have written by the time that it runs.
     pub(super) shared_objects: Vec<(Arc<Memory>, Access)>,
-    /// The whole of its shared memory.
+    /// The whole of the launch's shared memory.
     pub(super) shared_size: u32,
-    /// Complete but for addresses, which binding gives, and the first group of a split range.
+    /// Complete but for addresses, which binding gives, and a split range's first workgroup.
     pub(super) blob: Vec<u8>,
     /// The offset, index or host address of each argument that is not passed by value.
     resolved: Vec<u64>,
@@ -46,31 +46,25 @@ impl Plan {
 
     /// Fills an empty plan.
     pub(super) fn make(&mut self, launch: &Launch, compiled: &Compiled) -> Result<()> {
-        let (
-            Launch {
-                range, arguments, ..
-            },
-            shader,
-        ) = (launch, &compiled.shader);
+        let arguments = &launch.arguments;
+        let shader = &compiled.shader;
         self.resolved.resize(arguments.values.len(), 0);
         self.gather_images(launch, &shader.layout.usage)?;
-        self.gather_buffers(launch, compiled)?;
+        self.gather_globals(launch, compiled)?;
+        self.gather_constants(launch, &shader.layout)?;
         let place = |index, offset| self.resolved[index] = offset;
         self.shared_size =
             arguments.lay_out_locals(&shader.signature, shader.shared_size, place) as u32;
-        blob::pack(
-            &shader.layout,
-            &Values {
-                arguments,
-                resolved: &self.resolved,
-                range,
-            },
-            &mut self.blob,
-        );
+        let values = Values {
+            arguments,
+            resolved: &self.resolved,
+            range: &launch.range,
+        };
+        blob::pack(&shader.layout, &values, &mut self.blob);
         Ok(())
     }
 
-    /// Empties it, keeping its allocations.
+    /// Empties the plan, keeping its allocations.
     pub(super) fn clear(&mut self) {
         self.samplers.clear();
         self.views.clear();
@@ -113,11 +107,11 @@ impl Plan {
     fn gather_images(&mut self, launch: &Launch, usage: &Usage) -> Result<()> {
         let read_only = usage.sampler_views.iter().enumerate();
         for (slot, &index) in read_only.chain(usage.images.iter().enumerate()) {
-            let (Stored::Memory(memory, _), &ArgKind::Image { access, .. }) = (
-                &launch.arguments.values[index],
-                &launch.code.signature.args[index].kind,
-            ) else {
+            let Stored::Memory(memory, _) = &launch.arguments.values[index] else {
                 unreachable!("argument {index} was checked to be an image");
+            };
+            let ArgKind::Image { access, .. } = launch.code.signature.args[index].kind else {
+                unreachable!("only images are bound as views");
             };
             let view = memory.view(
                 memory.as_image()?,
@@ -145,64 +139,74 @@ impl Plan {
         Ok(())
     }
 
-    fn gather_buffers(&mut self, launch: &Launch, compiled: &Compiled) -> Result<()> {
-        let (
-            Launch {
-                code, arguments, ..
-            },
-            layout,
-        ) = (launch, &compiled.shader.layout);
-        let add = |plan: &mut Self,
-                   buffer: &Arc<Memory>,
-                   offset: usize,
-                   written: bool,
-                   slot|
-         -> Result<()> {
-            let access = if written && buffer.access.writes() {
-                Access::ReadWrite
-            } else {
-                Access::Read
-            };
-            let resource = plan.resource_of(buffer, code.device_index, access)?;
-            plan.add_global(resource, buffer.offset + offset, access.writes(), slot);
-            Ok(())
+    fn add_buffer(
+        &mut self,
+        device: usize,
+        buffer: &Arc<Memory>,
+        offset: usize,
+        written: bool,
+        slot: Option<usize>,
+    ) -> Result<()> {
+        let written = written && buffer.access.writes();
+        let access = if written {
+            Access::ReadWrite
+        } else {
+            Access::Read
         };
+        let resource = self.resource_of(buffer, device, access)?;
+        self.add_global(resource, buffer.offset + offset, written, slot);
+        Ok(())
+    }
+
+    fn gather_globals(&mut self, launch: &Launch, compiled: &Compiled) -> Result<()> {
+        let device = launch.code.device_index;
+        let layout = &compiled.shader.layout;
 
         // The globals are in the order of their slots.
         let mut slots = layout.slots.iter().enumerate();
         for &Global { input, written } in &layout.globals {
-            let slot = slots
-                .find(|(_, slot)| slot.input == input)
-                .map(|(index, _)| index);
-            match (input, &compiled.constant_data, &code.globals) {
-                (Input::Arg(index), ..) => match arguments.values[index] {
-                    Stored::Memory(ref buffer, offset) => add(self, buffer, offset, written, slot)?,
-                    Stored::Svm(address) => {
-                        (self.resolved[index], self.untracked) = (address as u64, true)
+            let slot = slots.find_map(|(index, slot)| (slot.input == input).then_some(index));
+            let hidden = match input {
+                Input::Arg(index) => {
+                    match launch.arguments.values[index] {
+                        Stored::Memory(ref buffer, offset) => {
+                            self.add_buffer(device, buffer, offset, written, slot)?
+                        }
+                        Stored::Svm(address) => {
+                            self.resolved[index] = address as u64;
+                            self.untracked = true;
+                        }
+                        _ => {}
                     }
-                    _ => {}
-                },
-                (Input::ConstantData, Some(buffer), _)
-                | (Input::ProgramGlobals, _, Some(buffer)) => {
-                    add(self, buffer, 0, written, slot)?;
+                    continue;
                 }
+                Input::ConstantData => &compiled.constant_data,
+                Input::ProgramGlobals => &launch.code.globals,
                 // The printf buffer is the queue's, which adds it.
-                _ => {}
+                _ => continue,
+            };
+            if let Some(buffer) = hidden {
+                self.add_buffer(device, buffer, 0, written, slot)?;
             }
         }
-        // A kernel that names no program-scope variable may still be handed a pointer to one.
-        let unnamed = code
-            .globals
-            .iter()
-            .filter(|_| layout.slot(Input::ProgramGlobals).is_none());
-        for buffer in arguments.indirect.iter().chain(unnamed) {
-            add(self, buffer, 0, true, None)?;
-        }
 
+        for buffer in &launch.arguments.indirect {
+            self.add_buffer(device, buffer, 0, true, None)?;
+        }
+        // A kernel that names no program-scope variable may still be handed a pointer to one.
+        match &launch.code.globals {
+            Some(buffer) if layout.slot(Input::ProgramGlobals).is_none() => {
+                self.add_buffer(device, buffer, 0, true, None)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn gather_constants(&mut self, launch: &Launch, layout: &Layout) -> Result<()> {
         for (slot, &index) in (1u64..).zip(&layout.constants) {
             let mut bound = None;
-            if let Stored::Memory(buffer, offset) = &arguments.values[index] {
-                let resource = self.resource_of(buffer, code.device_index, Access::Read)?;
+            if let Stored::Memory(buffer, offset) = &launch.arguments.values[index] {
+                let resource = self.resource_of(buffer, launch.code.device_index, Access::Read)?;
                 self.uses.push((resource.id(), false));
                 self.resolved[index] = slot << 24 | (buffer.offset + offset) as u64;
                 bound = Some(resource.clone());

@@ -1,18 +1,20 @@
 //! The records that kernels leave in the printf buffer, as text.
 
-use crate::pipe::PrintfFormat;
+use crate::pipe::{ByteOrder, PrintfFormat};
 
-/// Where the first record goes. The word before it is the offset of the next.
+/// Where the first record goes. The dword before it is the offset of the next.
 pub(crate) const FIRST_RECORD: u32 = 4;
 
 /// Formats every record, and zeroes them, since a zero is what ends the records of a full buffer.
 pub(crate) fn drain(buffer: &mut [u8], formats: &[PrintfFormat]) -> Vec<u8> {
     let end = (unsigned(&buffer[..4]) as usize).clamp(FIRST_RECORD as usize, buffer.len());
-    let (mut text, mut at) = (Vec::new(), FIRST_RECORD as usize);
-    while let Some(format) = buffer[..end]
-        .get(at..at + 4)
-        .and_then(|id| formats.get((unsigned(id) as usize).checked_sub(1)?))
-    {
+    let format_at = |at: usize| {
+        let number = unsigned(buffer[..end].get(at..at + 4)?) as usize;
+        formats.get(number.checked_sub(1)?)
+    };
+    let mut text = Vec::new();
+    let mut at = FIRST_RECORD as usize;
+    while let Some(format) = format_at(at) {
         let mut offset = at + 4;
         let mut args = format.arg_sizes.iter().map_while(|&size| {
             let start = offset.next_multiple_of(4);
@@ -27,15 +29,7 @@ pub(crate) fn drain(buffer: &mut [u8], formats: &[PrintfFormat]) -> Vec<u8> {
 }
 
 fn unsigned(bytes: &[u8]) -> u64 {
-    let mut word = [0; 8];
-    let len = bytes.len().min(8);
-    word[if cfg!(target_endian = "little") {
-        0..len
-    } else {
-        8 - len..8
-    }]
-    .copy_from_slice(&bytes[..len]);
-    u64::from_ne_bytes(word)
+    ByteOrder::HOST.decode(&bytes[..bytes.len().min(8)])
 }
 
 fn c_string(strings: &[u8], offset: usize) -> &[u8] {
@@ -53,14 +47,20 @@ fn expand<'a>(strings: &[u8], args: &mut impl Iterator<Item = &'a [u8]>, text: &
         if let [b'%', after @ ..] = rest {
             text.push(b'%');
             rest = after;
-        } else if let Some((spec, arg)) =
-            Spec::parse(&mut rest).and_then(|spec| Some((spec, args.next()?)))
-        {
-            let size = (arg.len() / spec.lanes.next_power_of_two()).max(1);
-            for (lane, value) in arg.chunks(size).take(spec.lanes).enumerate() {
-                text.extend(&b","[..lane.min(1)]);
-                spec.write(value, strings, text);
+            continue;
+        }
+        let Some(spec) = Spec::parse(&mut rest) else {
+            continue;
+        };
+        let Some(arg) = args.next() else {
+            continue;
+        };
+        let size = (arg.len() / spec.lanes.next_power_of_two()).max(1);
+        for (lane, value) in arg.chunks(size).take(spec.lanes).enumerate() {
+            if lane > 0 {
+                text.push(b',');
             }
+            spec.write(value, strings, text);
         }
     }
     text.extend(rest);
@@ -77,17 +77,53 @@ struct Spec<'a> {
     conversion: u8,
 }
 
+/// A converted value, before it is padded to its width.
+struct Field {
+    /// The sign, and any `0x`.
+    prefix: String,
+    body: Vec<u8>,
+    /// Whether the `0` flag may put zeros between the two.
+    takes_zeros: bool,
+}
+
+impl Field {
+    fn text(prefix: &str, body: &[u8]) -> Self {
+        Self {
+            prefix: prefix.into(),
+            body: body.into(),
+            takes_zeros: false,
+        }
+    }
+
+    fn number(prefix: &str, digits: &str) -> Self {
+        Self {
+            takes_zeros: true,
+            ..Self::text(prefix, digits.as_bytes())
+        }
+    }
+}
+
+/// The digits and the power of ten of a value in scientific notation.
+fn scientific(value: f64, precision: usize) -> (String, i32) {
+    let text = format!("{value:.precision$e}");
+    let (digits, power) = text.split_once('e').expect("the format has an exponent");
+    (
+        digits.into(),
+        power.parse().expect("an exponent is a number"),
+    )
+}
+
 impl<'a> Spec<'a> {
     /// Widths and precisions are cut to this, so that a format cannot ask for gigabytes.
     const MAX_FIELD: usize = 4096;
 
     fn parse(rest: &mut &'a [u8]) -> Option<Self> {
         let mut take = |allowed: &[u8]| {
-            let (taken, after) = rest.split_at(
-                rest.iter()
-                    .take_while(|byte| allowed.contains(byte))
-                    .count(),
-            );
+            let count = rest
+                .iter()
+                .take_while(|byte| allowed.contains(byte))
+                .count();
+            let (taken, after) = rest.split_at(count);
             *rest = after;
             taken
         };
@@ -127,28 +163,27 @@ impl<'a> Spec<'a> {
     }
 
     fn sign(&self, negative: bool) -> &'static str {
-        match negative {
-            true => "-",
-            false if self.has(b'+') => "+",
-            false if self.has(b' ') => " ",
-            false => "",
+        if negative {
+            "-"
+        } else if self.has(b'+') {
+            "+"
+        } else if self.has(b' ') {
+            " "
+        } else {
+            ""
         }
     }
 
     fn write(&self, value: &[u8], strings: &[u8], text: &mut Vec<u8>) {
         let raw = unsigned(value);
-        let (prefix, mut body, zeros_allowed) = match self.conversion.to_ascii_lowercase() {
+        let mut field = match self.conversion.to_ascii_lowercase() {
             b's' => {
                 let string = c_string(strings, raw as usize);
-                return self.pad(
-                    "",
-                    &string[..string.len().min(self.precision.unwrap_or(usize::MAX))],
-                    false,
-                    text,
-                );
+                let len = string.len().min(self.precision.unwrap_or(usize::MAX));
+                return self.pad(Field::text("", &string[..len]), text);
             }
-            b'c' => return self.pad("", &[raw as u8], false, text),
-            b'p' => (String::new(), format!("{raw:#x}"), false),
+            b'c' => return self.pad(Field::text("", &[raw as u8]), text),
+            b'p' => Field::text("", format!("{raw:#x}").as_bytes()),
             b'a' | b'e' | b'f' | b'g' => self.float(match value.len() {
                 2 => half::f16::from_bits(raw as u16).into(),
                 4 => f32::from_bits(raw as u32).into(),
@@ -156,52 +191,41 @@ impl<'a> Spec<'a> {
             }),
             _ => self.integer(raw, self.bits.min(value.len() as u32 * 8)),
         };
-        let prefix = if self.conversion.is_ascii_uppercase() {
-            body.make_ascii_uppercase();
-            prefix.to_ascii_uppercase()
+        if self.conversion.is_ascii_uppercase() {
+            field.prefix.make_ascii_uppercase();
+            field.body.make_ascii_uppercase();
+        }
+        self.pad(field, text);
+    }
+
+    fn pad(&self, field: Field, text: &mut Vec<u8>) {
+        let gap = self
+            .width
+            .saturating_sub(field.prefix.len() + field.body.len());
+        let prefix = field.prefix.as_bytes();
+        let parts: [&[u8]; 3] = if self.has(b'-') {
+            [prefix, &field.body, &b" ".repeat(gap)]
+        } else if self.has(b'0') && field.takes_zeros {
+            [prefix, &b"0".repeat(gap), &field.body]
         } else {
-            prefix
+            [&b" ".repeat(gap), prefix, &field.body]
         };
-        self.pad(&prefix, body.as_bytes(), zeros_allowed, text);
+        text.extend(parts.concat());
     }
 
-    fn pad(&self, prefix: &str, body: &[u8], zeros_allowed: bool, text: &mut Vec<u8>) {
-        let gap = self.width.saturating_sub(prefix.len() + body.len());
-        let [before, zeros, after] = match () {
-            () if self.has(b'-') => [0, 0, gap],
-            () if self.has(b'0') && zeros_allowed => [0, gap, 0],
-            () => [gap, 0, 0],
+    fn integer(&self, raw: u64, bits: u32) -> Field {
+        let value = raw << (64 - bits) >> (64 - bits);
+        let signed = (raw << (64 - bits)) as i64 >> (64 - bits);
+        let prefix = match self.conversion {
+            b'd' | b'i' => self.sign(signed < 0),
+            b'x' | b'X' if self.has(b'#') && value != 0 => "0x",
+            _ => "",
         };
-        text.extend(
-            [
-                &b" ".repeat(before),
-                prefix.as_bytes(),
-                &b"0".repeat(zeros),
-                body,
-                &b" ".repeat(after),
-            ]
-            .concat(),
-        );
-    }
-
-    /// The prefix, the digits, and whether zeros may pad between them.
-    fn integer(&self, raw: u64, bits: u32) -> (String, String, bool) {
-        let (value, signed) = (
-            raw << (64 - bits) >> (64 - bits),
-            (raw << (64 - bits)) as i64 >> (64 - bits),
-        );
-        let (prefix, mut digits) = match self.conversion {
-            b'd' | b'i' => (self.sign(signed < 0), signed.unsigned_abs().to_string()),
-            b'o' => ("", format!("{value:o}")),
-            b'x' | b'X' => (
-                if self.has(b'#') && value != 0 {
-                    "0x"
-                } else {
-                    ""
-                },
-                format!("{value:x}"),
-            ),
-            _ => ("", value.to_string()),
+        let mut digits = match self.conversion {
+            b'd' | b'i' => signed.unsigned_abs().to_string(),
+            b'o' => format!("{value:o}"),
+            b'x' | b'X' => format!("{value:x}"),
+            _ => value.to_string(),
         };
         if let Some(precision) = self.precision {
             digits = format!("{:0>precision$}", digits.trim_start_matches('0'));
@@ -209,73 +233,63 @@ impl<'a> Spec<'a> {
         if self.conversion == b'o' && self.has(b'#') && !digits.starts_with('0') {
             digits.insert(0, '0');
         }
-        (prefix.into(), digits, self.precision.is_none())
+        Field {
+            takes_zeros: self.precision.is_none(),
+            ..Field::number(prefix, &digits)
+        }
     }
 
-    fn float(&self, value: f64) -> (String, String, bool) {
+    fn float(&self, value: f64) -> Field {
         let sign = self.sign(value.is_sign_negative() && !value.is_nan());
         if !value.is_finite() {
-            return (
-                sign.into(),
-                if value.is_nan() { "nan" } else { "inf" }.into(),
-                false,
-            );
+            return Field::text(sign, if value.is_nan() { b"nan" } else { b"inf" });
         }
-        let (value, precision) = (value.abs(), self.precision.unwrap_or(6));
-        let scientific = |precision: usize| {
-            let text = format!("{value:.precision$e}");
-            let (digits, exponent) = text.split_once('e').expect("the format has an exponent");
-            (
-                digits.to_string(),
-                exponent.parse::<i32>().expect("an exponent is a number"),
-            )
-        };
-        let suffix = |exponent: i32| format!("e{exponent:+03}");
+        let value = value.abs();
+        let precision = self.precision.unwrap_or(6);
+        let conversion = self.conversion.to_ascii_lowercase();
+        let significant = precision.max(1) as i32;
 
-        let (mut digits, exponent) = match self.conversion.to_ascii_lowercase() {
-            b'a' => return (format!("{sign}0x"), self.hexadecimal(value), true),
-            b'f' => (format!("{value:.precision$}"), String::new()),
-            b'e' => (scientific(precision).0, suffix(scientific(precision).1)),
-            _ => {
-                let significant = precision.max(1) as i32;
-                let (mut digits, exponent) = match scientific(significant as usize - 1) {
-                    (_, power) if (-4..significant).contains(&power) => (
-                        format!("{value:.*}", (significant - 1 - power) as usize),
-                        String::new(),
-                    ),
-                    (digits, power) => (digits, suffix(power)),
-                };
-                if !self.has(b'#') && digits.contains('.') {
-                    digits.truncate(digits.trim_end_matches('0').trim_end_matches('.').len());
-                }
-                (digits, exponent)
-            }
+        let mut exponent = String::new();
+        let mut in_scientific = |precision: usize| {
+            let (digits, power) = scientific(value, precision);
+            exponent = format!("e{power:+03}");
+            digits
         };
+        let mut digits = match conversion {
+            b'a' => return Field::number(&format!("{sign}0x"), &self.hexadecimal(value)),
+            b'f' => format!("{value:.precision$}"),
+            b'e' => in_scientific(precision),
+            _ => match scientific(value, significant as usize - 1) {
+                (_, power) if (-4..significant).contains(&power) => {
+                    format!("{value:.*}", (significant - 1 - power) as usize)
+                }
+                _ => in_scientific(significant as usize - 1),
+            },
+        };
+        if conversion == b'g' && !self.has(b'#') && digits.contains('.') {
+            digits.truncate(digits.trim_end_matches('0').trim_end_matches('.').len());
+        }
         if self.has(b'#') && !digits.contains('.') {
             digits.push('.');
         }
-        (sign.into(), digits + &exponent, true)
+        Field::number(sign, &(digits + &exponent))
     }
 
     fn hexadecimal(&self, value: f64) -> String {
         const NIBBLES: usize = 13;
-        let (biased, fraction) = (
-            (value.to_bits() >> 52) as i32,
-            value.to_bits() & ((1 << 52) - 1),
-        );
+        let biased = (value.to_bits() >> 52) as i32;
+        let fraction = value.to_bits() & ((1 << 52) - 1);
         let exponent = if value == 0.0 {
             0
         } else {
             biased.max(1) - 1023
         };
         let mut mantissa = u64::from(biased != 0) << 52 | fraction;
-        if let Some(dropped) = self
-            .precision
-            .filter(|&precision| precision < NIBBLES)
-            .map(|precision| 4 * (NIBBLES - precision))
-        {
-            mantissa = (mantissa + (1 << (dropped - 1)) - 1 + (mantissa >> dropped & 1)) >> dropped
-                << dropped;
+        if let Some(precision @ ..NIBBLES) = self.precision {
+            // To nearest, ties to even.
+            let dropped = 4 * (NIBBLES - precision);
+            mantissa += (1 << (dropped - 1)) - 1 + (mantissa >> dropped & 1);
+            mantissa = mantissa >> dropped << dropped;
         }
         let digits = format!("{:013x}", mantissa & ((1 << 52) - 1));
         let digits = format!(
@@ -347,7 +361,10 @@ mod tests {
 
         #[test]
         fn any_format_over_any_records_ends_and_leaves_them_zero(
-            format in r"(%[-+ #0]{0,2}[0-9]{0,5}(\.[0-9]{0,5})?(v[0-9]{0,2})?[hl]{0,2}[a-zAEFGX%]?|.){0,4}",
+            format in concat!(
+                r"(%[-+ #0]{0,2}[0-9]{0,5}(\.[0-9]{0,5})?",
+                r"(v[0-9]{0,2})?[hl]{0,2}[a-zAEFGX%]?|.){0,4}",
+            ),
             arg_sizes in prop::collection::vec(prop_oneof![0..10usize, Just(16), Just(128)], 0..4),
             words in prop::collection::vec(prop_oneof![0..3u32, any::<u32>()], 0..40),
         ) {

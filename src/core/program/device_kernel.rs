@@ -9,15 +9,17 @@ use crate::core::command::ndrange::NdRange;
 use crate::core::{Context, DeferredDestroy, Device, Memory};
 use crate::pipe::*;
 
-/// A launch of fewer items than this would not repay compiling for its group size.
+/// A launch of fewer work-items than this would not repay compiling for its local size.
 const SPECIALIZE_FROM_ITEMS: u64 = 4096;
-/// An application that keeps changing the group size gets the generic variant after this many.
+/// An application that keeps changing the local size gets the generic variant after this many.
 const MAX_SPECIALIZED: usize = 4;
 
 /// A compiled variant.
 pub(crate) struct Compiled {
     /// Never reused, so that queues can cache compute states by it.
     pub id: u64,
+    /// The only local size that it runs with, if it is specialised.
+    block: Option<[u32; 3]>,
     pub shader: Arc<Shader>,
     pub constant_data: Option<Arc<Memory>>,
 }
@@ -32,12 +34,12 @@ pub(crate) struct DeviceKernel {
     pub spirv: Spirv,
     /// The text and the options that the program was built from, if it was.
     pub source: OnceLock<(Arc<[u8]>, String)>,
-    /// Whether the device and the program both allow a range's last groups to be smaller.
+    /// Whether the device and the program both allow a range's last work-groups to be smaller.
     pub allows_non_uniform: bool,
     generic: OnceLock<Compiled>,
     non_uniform: OnceLock<Compiled>,
     limits: OnceLock<ComputeStateInfo>,
-    specialized: [OnceLock<([u32; 3], Compiled)>; MAX_SPECIALIZED],
+    specialized: [OnceLock<Compiled>; MAX_SPECIALIZED],
     /// Held while compiling, so that two threads do not compile the same variant.
     compiling: Mutex<()>,
 }
@@ -50,23 +52,21 @@ impl DeviceKernel {
         signature: Arc<Signature>,
         globals: Option<Arc<Memory>>,
     ) -> Arc<Self> {
-        let (context, spirv) = (context.clone(), spirv.clone());
         let allows_non_uniform = context.devices[device_index].has(Features::NON_UNIFORM_GROUPS)
             && spirv.allows_non_uniform_groups();
-        let (source, generic, non_uniform, limits, specialized, compiling) = Default::default();
         Arc::new(Self {
-            context,
+            context: context.clone(),
             device_index,
             signature,
             globals,
-            spirv,
-            source,
+            spirv: spirv.clone(),
+            source: OnceLock::new(),
             allows_non_uniform,
-            generic,
-            non_uniform,
-            limits,
-            specialized,
-            compiling,
+            generic: OnceLock::new(),
+            non_uniform: OnceLock::new(),
+            limits: OnceLock::new(),
+            specialized: Default::default(),
+            compiling: Mutex::new(()),
         })
     }
 
@@ -74,7 +74,7 @@ impl DeviceKernel {
         &self.context.devices[self.device_index]
     }
 
-    /// The variant that serves any launch of full groups.
+    /// The variant that serves any launch of full work-groups.
     pub fn generic(&self) -> Result<&Compiled> {
         self.fill(&self.generic, || self.compile(None, false))
     }
@@ -95,10 +95,8 @@ impl DeviceKernel {
         let worthwhile = range.items() >= SPECIALIZE_FROM_ITEMS && !device.settings.no_variants;
         if worthwhile && range.is_plain(&device.caps) {
             for cell in &self.specialized {
-                let (block, compiled) = self.fill(cell, || {
-                    Ok((range.block, self.compile(Some(range.block), false)?))
-                })?;
-                if *block == range.block {
+                let compiled = self.fill(cell, || self.compile(Some(range.block), false))?;
+                if compiled.block == Some(range.block) {
                     return Ok(compiled);
                 }
             }
@@ -115,7 +113,8 @@ impl DeviceKernel {
         &self,
         ask: impl FnOnce(&Compiled) -> Option<Result<ComputeStateInfo>>,
     ) -> Result<ComputeStateInfo> {
-        let (generic, caps) = (self.generic()?, &self.device().caps);
+        let generic = self.generic()?;
+        let caps = &self.device().caps;
         let limits = self.fill(&self.limits, || {
             let on_helper =
                 || self.with_state(generic, |pipe, state| pipe.get_compute_state_info(state));
@@ -130,7 +129,7 @@ impl DeviceKernel {
         limits.copied()
     }
 
-    /// The size of a sub-group, in groups of this shape.
+    /// The size of a sub-group, in work-groups of this shape.
     pub fn subgroup_size(&self, block: [u32; 3]) -> Result<u32> {
         match self.limits()?.simd_sizes {
             sizes if sizes.is_power_of_two() => Ok(sizes),
@@ -171,17 +170,15 @@ impl DeviceKernel {
 
     fn compile(&self, block: Option<[u32; 3]>, non_uniform: bool) -> Result<Compiled> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let (device, name) = (self.device(), &self.signature.name);
-        let (caps, compiler) = (&device.caps, device.screen.compiler());
-        let shader = match compiler.lower(
-            &self.spirv,
-            &self.signature,
-            &Variant {
-                abi: caps.abi,
-                block,
-                non_uniform,
-            },
-        ) {
+        let device = self.device();
+        let compiler = device.screen.compiler();
+        let name = &self.signature.name;
+        let variant = Variant {
+            abi: device.caps.abi,
+            block,
+            non_uniform,
+        };
+        let shader = match compiler.lower(&self.spirv, &self.signature, &variant) {
             Ok(shader) => shader,
             Err(log) => bail!(
                 OutOfResources,
@@ -192,61 +189,52 @@ impl DeviceKernel {
         if device.settings.dump_code {
             eprintln!("{}", compiler.disassemble(&shader));
         }
-
-        let Layout {
-            usage,
-            constants,
-            size,
-            ..
-        } = &shader.layout;
-        for (what, used, limit) in [
-            ("bytes of arguments", *size, caps.max_const_buffer0_size),
-            (
-                "constant buffers",
-                constants.len(),
-                caps.max_const_buffers.saturating_sub(1),
-            ),
-            (
-                "read-only images",
-                usage.sampler_views.len(),
-                caps.max_sampler_views,
-            ),
-            (
-                "writable images",
-                usage.images.len(),
-                caps.max_shader_images,
-            ),
-            ("samplers", usage.samplers.len(), caps.max_texture_samplers),
-        ] {
-            ensure!(
-                used <= limit as usize,
-                OutOfResources,
-                "kernel {name} uses {used} {what}, and the device has {limit}"
-            );
-        }
-        let constant_data = Memory::internal(&self.context, &shader.constant_data, Access::Read)?;
+        check_bindings(name, &shader.layout, &device.caps)?;
         Ok(Compiled {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            block,
+            constant_data: Memory::internal(&self.context, &shader.constant_data, Access::Read)?,
             shader: Arc::new(shader),
-            constant_data,
         })
     }
 }
 
+fn check_bindings(kernel: &str, layout: &Layout, caps: &Caps) -> Result<()> {
+    let check = |what: &str, used: usize, limit: u32| {
+        ensure!(
+            used <= limit as usize,
+            OutOfResources,
+            "kernel {kernel} uses {used} {what}, and the device has {limit}"
+        );
+        Ok(())
+    };
+    let usage = &layout.usage;
+    let constant_slots = caps.max_const_buffers.saturating_sub(1);
+    check(
+        "bytes of arguments",
+        layout.size,
+        caps.max_const_buffer0_size,
+    )?;
+    check("constant buffers", layout.constants.len(), constant_slots)?;
+    check(
+        "read-only images",
+        usage.sampler_views.len(),
+        caps.max_sampler_views,
+    )?;
+    check(
+        "writable images",
+        usage.images.len(),
+        caps.max_shader_images,
+    )?;
+    check("samplers", usage.samplers.len(), caps.max_texture_samplers)
+}
+
 impl Drop for DeviceKernel {
     fn drop(&mut self) {
-        let specialized = self
-            .specialized
-            .iter()
-            .filter_map(OnceLock::get)
-            .map(|(_, compiled)| compiled);
-        for compiled in self
-            .generic
-            .get()
+        let variants = [&self.generic, &self.non_uniform]
             .into_iter()
-            .chain(self.non_uniform.get())
-            .chain(specialized)
-        {
+            .chain(&self.specialized);
+        for compiled in variants.filter_map(OnceLock::get) {
             self.context
                 .discard(self.device_index, DeferredDestroy::Shader(compiled.id));
         }

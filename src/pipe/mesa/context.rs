@@ -12,6 +12,7 @@ use super::live_blob::LiveBlob;
 use super::quirks::Quirks;
 use super::resource::{MesaFence, MesaResource};
 use super::screen::RawScreen;
+use super::transfer::Transfers;
 use super::{hook, missing_hooks, shader, state};
 use crate::pipe::{check_running, *};
 
@@ -31,22 +32,22 @@ unsafe impl Sync for Object {}
 /// # Invariants
 ///
 /// `raw` is a live context of `screen` that nothing else uses, with every hook that `new` checks.
-/// The counts are those of the slots that are bound.
+/// The pointers and counts are those of what is bound, none of which has been deleted.
 pub(super) struct MesaContext {
     raw: NonNull<sys::pipe_context>,
     screen: Arc<RawScreen>,
     quirks: Quirks,
     serial: u64,
-    has_compute_state: bool,
-    samplers: usize,
-    sampler_views: usize,
+    compute_state: *mut c_void,
+    samplers: Vec<*mut c_void>,
+    sampler_views: Vec<*mut c_void>,
     images: usize,
     globals: usize,
     live_blob: Option<LiveBlob>,
     /// Room for the arrays that the binding hooks take, so that they do not allocate.
     pointers: Vec<*mut c_void>,
     image_views: Vec<sys::pipe_image_view>,
-    /// What is bound as constant buffer 0. A driver that takes a `user_buffer` keeps only the pointer.
+    /// Constant buffer 0. A driver that takes a `user_buffer` keeps only the pointer.
     blob: Vec<u8>,
 }
 
@@ -58,8 +59,8 @@ unsafe impl Send for MesaContext {}
 pub(super) fn missing(pipe: &sys::pipe_context) -> Vec<&'static str> {
     missing_hooks!(pipe, "pipe_context", [
         create_compute_state, bind_compute_state, delete_compute_state, get_compute_state_info,
-        set_global_binding, set_constant_buffer, resource_release, launch_grid, memory_barrier, flush,
-        buffer_map, buffer_unmap, buffer_subdata, resource_copy_region,
+        set_global_binding, set_constant_buffer, resource_release, launch_grid, memory_barrier,
+        flush, buffer_map, buffer_unmap, buffer_subdata, resource_copy_region,
     ]).collect()
 }
 
@@ -81,9 +82,9 @@ impl MesaContext {
             screen: screen.clone(),
             quirks,
             serial: SERIAL.fetch_add(1, Ordering::Relaxed),
-            has_compute_state: false,
-            samplers: 0,
-            sampler_views: 0,
+            compute_state: ptr::null_mut(),
+            samplers: Vec::new(),
+            sampler_views: Vec::new(),
             images: 0,
             globals: 0,
             live_blob: None,
@@ -128,9 +129,46 @@ impl MesaContext {
     }
 
     fn buffer<'a>(&self, resource: &'a Resource) -> &'a MesaResource {
-        Some(self.resource(resource))
-            .filter(|resource| resource.is_buffer())
-            .expect("a texture in place of a buffer")
+        let resource = self.resource(resource);
+        assert!(resource.is_buffer(), "a texture in place of a buffer");
+        resource
+    }
+
+    /// The same as [`Self::raw_of`], for an object that is to be deleted. Panics if it is bound.
+    fn raw_of_unbound(&self, object: &Object, bound: &[*mut c_void]) -> *mut c_void {
+        let raw = self.raw_of(object);
+        assert!(
+            !bound.contains(&raw),
+            "an object is deleted while it is bound"
+        );
+        raw
+    }
+
+    fn transfers(&mut self) -> Transfers<'_> {
+        // SAFETY: by the invariant, and `self` stays borrowed.
+        unsafe { Transfers::new(self.raw, &self.screen) }
+    }
+
+    fn set_blob(&mut self, bytes: &[u8]) -> PipeResult<()> {
+        if let Some(live) = &mut self.live_blob {
+            if live.set(bytes) {
+                return Ok(());
+            }
+            live.is_bound = false;
+        }
+        let mut data = bytes.as_ptr();
+        // SAFETY: a screen's caps never change.
+        if !unsafe { (*self.screen.as_ptr()).caps.prefer_real_buffer_in_constbuf0 } {
+            bytes.clone_into(&mut self.blob);
+            data = self.blob.as_ptr();
+        }
+        let size = bytes.len() as u32;
+        // SAFETY: the bytes are uploaded before it returns, or are ours until the next binding.
+        let is_bound =
+            unsafe { sys::trefoil_set_user_constants(self.pipe(), 0, data.cast(), size) };
+        is_bound
+            .then_some(())
+            .ok_or(PipeError::OutOfMemory("const_uploader"))
     }
 
     fn gather<'a>(&mut self, objects: impl Iterator<Item = &'a Object>) {
@@ -138,57 +176,6 @@ impl MesaContext {
         for object in objects {
             self.pointers.push(self.raw_of(object));
         }
-    }
-
-    /// Maps a region for as long as `access` runs, giving it the first byte, the span and the strides.
-    fn map(
-        &mut self,
-        resource: &Resource,
-        region: Region,
-        usage: u32,
-        access: impl FnOnce(*mut u8, usize, [usize; 2]),
-    ) -> PipeResult<()> {
-        let resource = self.resource(resource);
-        let (area, mut transfer) = (resource.pipe_box(region), ptr::null_mut());
-        // SAFETY: the box lies within the resource, and a transfer is valid until it is unmapped.
-        unsafe {
-            let (name, bytes) = match resource.is_buffer() {
-                true => (
-                    "buffer_map",
-                    hook!(
-                        self.pipe(),
-                        buffer_map,
-                        resource.as_ptr(),
-                        0,
-                        usage,
-                        &area,
-                        &mut transfer
-                    ),
-                ),
-                false => (
-                    "texture_map",
-                    hook!(
-                        self.pipe(),
-                        texture_map,
-                        resource.as_ptr(),
-                        0,
-                        usage,
-                        &area,
-                        &mut transfer
-                    ),
-                ),
-            };
-            if bytes.is_null() {
-                return Err(PipeError::OutOfMemory(name));
-            }
-            let strides = [(*transfer).stride as usize, (*transfer).layer_stride];
-            access(bytes.cast(), resource.span(region.extent, strides), strides);
-            match resource.is_buffer() {
-                true => hook!(self.pipe(), buffer_unmap, transfer),
-                false => hook!(self.pipe(), texture_unmap, transfer),
-            }
-        }
-        Ok(())
     }
 }
 
@@ -233,15 +220,16 @@ impl PipeContext for MesaContext {
             keeps_globals || self.globals == 0,
             "globals are unbound before the compute state"
         );
-        self.has_compute_state = state.is_some();
         let raw = state.map_or(ptr::null_mut(), |state| self.raw_of(state.get()));
+        self.compute_state = raw;
         // SAFETY: the state is null or this context's.
         unsafe { hook!(self.pipe(), bind_compute_state, raw) }
     }
 
     fn delete_compute_state(&mut self, state: ComputeState) {
-        // SAFETY: the state is this context's, and is consumed.
-        unsafe { hook!(self.pipe(), delete_compute_state, self.raw_of(state.get())) }
+        let raw = self.raw_of_unbound(state.get(), &[self.compute_state]);
+        // SAFETY: the state is this context's, is not bound, and is consumed.
+        unsafe { hook!(self.pipe(), delete_compute_state, raw) }
     }
 
     fn get_compute_state_info(&mut self, state: &ComputeState) -> ComputeStateInfo {
@@ -294,9 +282,8 @@ impl PipeContext for MesaContext {
     fn bind_sampler_states(&mut self, states: &[&SamplerState]) {
         assert!(states.len() <= sys::PIPE_MAX_SAMPLERS as usize);
         self.gather(states.iter().map(|state| state.get()));
-        let count = states
-            .len()
-            .max(std::mem::replace(&mut self.samplers, states.len()));
+        let count = states.len().max(self.samplers.len());
+        self.samplers.clone_from(&self.pointers);
         self.pointers.resize(count, ptr::null_mut());
         // SAFETY: there are `count` states, each null or this context's.
         unsafe {
@@ -312,8 +299,9 @@ impl PipeContext for MesaContext {
     }
 
     fn delete_sampler_state(&mut self, state: SamplerState) {
-        // SAFETY: the state is this context's, and is consumed.
-        unsafe { hook!(self.pipe(), delete_sampler_state, self.raw_of(state.get())) }
+        let raw = self.raw_of_unbound(state.get(), &self.samplers);
+        // SAFETY: the state is this context's, is not bound, and is consumed.
+        unsafe { hook!(self.pipe(), delete_sampler_state, raw) }
     }
 
     fn create_sampler_view(&mut self, view: &View) -> PipeResult<SamplerView> {
@@ -335,8 +323,8 @@ impl PipeContext for MesaContext {
     fn set_sampler_views(&mut self, views: &[&SamplerView]) {
         assert!(views.len() <= sys::PIPE_MAX_SHADER_SAMPLER_VIEWS as usize);
         self.gather(views.iter().map(|view| view.get()));
-        let stale =
-            std::mem::replace(&mut self.sampler_views, views.len()).saturating_sub(views.len());
+        let stale = self.sampler_views.len().saturating_sub(views.len());
+        self.sampler_views.clone_from(&self.pointers);
         let raw = if views.is_empty() {
             ptr::null_mut()
         } else {
@@ -357,14 +345,9 @@ impl PipeContext for MesaContext {
     }
 
     fn sampler_view_release(&mut self, view: SamplerView) {
-        // SAFETY: the view is this context's, and is consumed.
-        unsafe {
-            hook!(
-                self.pipe(),
-                sampler_view_release,
-                self.raw_of(view.get()).cast()
-            )
-        }
+        let raw = self.raw_of_unbound(view.get(), &self.sampler_views);
+        // SAFETY: the view is this context's, is not bound, and is consumed.
+        unsafe { hook!(self.pipe(), sampler_view_release, raw.cast()) }
     }
 
     fn set_shader_images(&mut self, images: &[(View, Access)]) {
@@ -402,7 +385,7 @@ impl PipeContext for MesaContext {
         resources: &[Resource],
         handles: &mut [u64],
     ) -> PipeResult<()> {
-        assert!(self.has_compute_state && resources.len() == handles.len());
+        assert!(!self.compute_state.is_null() && resources.len() == handles.len());
         let bound = std::mem::replace(&mut self.globals, resources.len());
         let kept = if self.quirks.rebind_globals {
             0
@@ -437,7 +420,8 @@ impl PipeContext for MesaContext {
                 .map(|handle| ptr::from_mut(handle).cast()),
         );
         let (raw, slots) = self.pointers.split_at_mut(resources.len());
-        let (raw, slots) = (raw.as_mut_ptr().cast(), slots.as_mut_ptr().cast());
+        let raw = raw.as_mut_ptr().cast();
+        let slots = slots.as_mut_ptr().cast();
         // SAFETY: there is a handle for each buffer, wide enough for any address.
         unsafe {
             hook!(
@@ -458,52 +442,33 @@ impl PipeContext for MesaContext {
         buffer: Option<ConstantBuffer<'_>>,
     ) -> PipeResult<()> {
         assert!(index < sys::PIPE_MAX_CONSTANT_BUFFERS);
-        if let (0, Some(live)) = (index, &mut self.live_blob) {
-            if matches!(buffer, Some(ConstantBuffer::User(bytes)) if live.set(bytes)) {
-                return Ok(());
-            }
-            live.is_bound = false;
-        }
         match buffer {
-            // SAFETY: null unbinds.
-            None => unsafe {
-                hook!(
-                    self.pipe(),
-                    set_constant_buffer,
-                    COMPUTE,
-                    index,
-                    ptr::null()
-                )
-            },
-            Some(ConstantBuffer::User(mut bytes)) if index == 0 => {
-                // SAFETY: a screen's caps never change.
-                if !unsafe { (*self.screen.as_ptr()).caps.prefer_real_buffer_in_constbuf0 } {
-                    bytes.clone_into(&mut self.blob);
-                    bytes = &self.blob;
-                }
-                // SAFETY: the bytes are uploaded before it returns, or else are ours until the next binding.
-                if !unsafe {
-                    sys::trefoil_set_user_constants(
-                        self.pipe(),
-                        index,
-                        bytes.as_ptr().cast(),
-                        bytes.len() as u32,
-                    )
-                } {
-                    return Err(PipeError::OutOfMemory("const_uploader"));
-                }
-            }
+            Some(ConstantBuffer::User(bytes)) if index == 0 => self.set_blob(bytes),
             Some(_) => {
-                return Err(PipeError::Failed(
-                    "Mesa's drivers take constant buffers as global memory".into(),
-                ));
+                let reason = "Mesa's drivers take constant buffers as global memory";
+                Err(PipeError::Failed(reason.into()))
+            }
+            None => {
+                if let Some(live) = self.live_blob.as_mut().filter(|_| index == 0) {
+                    live.is_bound = false;
+                }
+                // SAFETY: null unbinds.
+                unsafe {
+                    hook!(
+                        self.pipe(),
+                        set_constant_buffer,
+                        COMPUTE,
+                        index,
+                        ptr::null()
+                    )
+                };
+                Ok(())
             }
         }
-        Ok(())
     }
 
     fn launch_grid(&mut self, info: &GridInfo) -> PipeResult<()> {
-        assert!(self.has_compute_state);
+        assert!(!self.compute_state.is_null());
         let GridInfo {
             work_dim,
             block,
@@ -528,79 +493,17 @@ impl PipeContext for MesaContext {
     }
 
     fn buffer_subdata(&mut self, buffer: &Resource, offset: u32, data: &[u8]) -> PipeResult<()> {
-        let buffer = self.buffer(buffer);
-        let size = buffer
-            .pipe_box(Region::bytes(offset, data.len() as u32))
-            .width as u32;
-        // SAFETY: the range lies within the buffer, and the bytes are copied before it returns.
-        unsafe {
-            hook!(
-                self.pipe(),
-                buffer_subdata,
-                buffer.as_ptr(),
-                sys::PIPE_MAP_WRITE,
-                offset,
-                size,
-                data.as_ptr().cast()
-            )
-        };
+        self.transfers().buffer_subdata(buffer, offset, data);
         Ok(())
     }
 
     fn texture_subdata(
         &mut self,
-        resource: &Resource,
+        texture: &Resource,
         region: Region,
         data: Mapping<&[u8]>,
     ) -> PipeResult<()> {
-        let texture = self.resource(resource);
-        let (area, bytes, [row, layer]) = (
-            texture.pipe_box(region),
-            data.bytes.as_ptr().cast(),
-            data.strides,
-        );
-        assert!(
-            !texture.is_buffer() && data.bytes.len() >= texture.span(region.extent, data.strides)
-        );
-        if row > i32::MAX as usize {
-            // Drivers keep a row's stride in 32 bits, so such rows go one by one.
-            let Region {
-                origin: [x, y, z],
-                extent: [width, height, depth],
-            } = region;
-            let tight = width as usize * texture.pixel_size();
-            return (0..depth)
-                .flat_map(|k| (0..height).map(move |j| (j, k)))
-                .try_for_each(|(j, k)| {
-                    let bytes = &data.bytes[j as usize * row + k as usize * layer..];
-                    let one = Region {
-                        origin: [x, y + j, z + k],
-                        extent: [width, 1, 1],
-                    };
-                    self.texture_subdata(
-                        resource,
-                        one,
-                        Mapping {
-                            bytes,
-                            strides: [tight; 2],
-                        },
-                    )
-                });
-        }
-        // SAFETY: the box lies within both the texture and the data, which is copied before it returns.
-        unsafe {
-            hook!(
-                self.pipe(),
-                texture_subdata,
-                texture.as_ptr(),
-                0,
-                sys::PIPE_MAP_WRITE,
-                &area,
-                bytes,
-                row as u32,
-                layer
-            )
-        };
+        self.transfers().texture_subdata(texture, region, data);
         Ok(())
     }
 
@@ -610,18 +513,7 @@ impl PipeContext for MesaContext {
         region: Region,
         read: &mut dyn FnMut(Mapping<&[u8]>),
     ) -> PipeResult<()> {
-        self.map(
-            resource,
-            region,
-            sys::PIPE_MAP_READ,
-            |start, len, strides| {
-                // SAFETY: the driver mapped these bytes, and the slice ends with this closure.
-                read(Mapping {
-                    bytes: unsafe { std::slice::from_raw_parts(start, len) },
-                    strides,
-                });
-            },
-        )
+        self.transfers().map_read(resource, region, read)
     }
 
     fn map_write(
@@ -630,18 +522,7 @@ impl PipeContext for MesaContext {
         region: Region,
         write: &mut dyn FnMut(Mapping<&mut [u8]>),
     ) -> PipeResult<()> {
-        self.map(
-            resource,
-            region,
-            sys::PIPE_MAP_READ | sys::PIPE_MAP_WRITE,
-            |start, len, strides| {
-                // SAFETY: the driver mapped these bytes for writing, and the slice ends with this closure.
-                write(Mapping {
-                    bytes: unsafe { std::slice::from_raw_parts_mut(start, len) },
-                    strides,
-                });
-            },
-        )
+        self.transfers().map_write(resource, region, write)
     }
 
     fn clear_buffer(
@@ -651,24 +532,7 @@ impl PipeContext for MesaContext {
         size: u32,
         pattern: &[u8],
     ) -> PipeResult<()> {
-        let buffer = self.buffer(buffer);
-        buffer.pipe_box(Region::bytes(offset, size));
-        assert!(size as usize % pattern.len() == 0);
-        let value = aligned(pattern);
-        // SAFETY: the range lies within the buffer, and is a whole number of patterns.
-        unsafe {
-            let clear = (*self.pipe())
-                .clear_buffer
-                .unwrap_or(sys::u_default_clear_buffer);
-            clear(
-                self.pipe(),
-                buffer.as_ptr(),
-                offset,
-                size,
-                value.as_ptr().cast(),
-                pattern.len() as i32,
-            );
-        }
+        self.transfers().clear_buffer(buffer, offset, size, pattern);
         Ok(())
     }
 
@@ -678,22 +542,7 @@ impl PipeContext for MesaContext {
         region: Region,
         pixel: &[u8],
     ) -> PipeResult<()> {
-        let texture = self.resource(texture);
-        assert!(!texture.is_buffer() && pixel.len() == texture.pixel_size());
-        let (area, value) = (texture.pipe_box(region), aligned(pixel));
-        // SAFETY: the box lies within the texture, and the value holds one of its pixels.
-        unsafe {
-            let clear = (*self.pipe())
-                .clear_texture
-                .unwrap_or(sys::u_default_clear_texture);
-            clear(
-                self.pipe(),
-                texture.as_ptr(),
-                0,
-                &area,
-                value.as_ptr().cast(),
-            );
-        }
+        self.transfers().clear_texture(texture, region, pixel);
         Ok(())
     }
 
@@ -704,44 +553,23 @@ impl PipeContext for MesaContext {
         from: &Resource,
         region: Region,
     ) -> PipeResult<()> {
-        let (to, from, [x, y, z]) = (self.resource(to), self.resource(from), origin);
-        assert_eq!(to.template.format, from.template.format);
-        to.pipe_box(Region { origin, ..region });
-        // SAFETY: the box lies within both resources, which have one format.
-        unsafe {
-            hook!(
-                self.pipe(),
-                resource_copy_region,
-                to.as_ptr(),
-                0,
-                x,
-                y,
-                z,
-                from.as_ptr(),
-                0,
-                &from.pipe_box(region)
-            )
-        };
+        self.transfers().copy_region(to, origin, from, region);
         Ok(())
     }
 
     fn query_timestamp(&mut self) -> PipeResult<Query> {
         // SAFETY: the hook takes plain values.
-        let query = self.object(
-            unsafe { hook!(self.pipe(), create_query, sys::PIPE_QUERY_TIMESTAMP, 0) },
-            "create_query",
-        )?;
+        let raw = unsafe { hook!(self.pipe(), create_query, sys::PIPE_QUERY_TIMESTAMP, 0) };
+        let query = self.object(raw, "create_query")?;
         // SAFETY: the query is this context's, and a timestamp is ended without being begun. If
         // that fails, so does reading it.
-        unsafe { hook!(self.pipe(), end_query, self.raw_of(&query).cast()) };
+        unsafe { hook!(self.pipe(), end_query, raw) };
         Ok(Query::new(query))
     }
 
     fn get_query_result(&mut self, query: Query) -> PipeResult<u64> {
-        let (query, mut result) = (
-            self.raw_of(query.get()).cast(),
-            sys::pipe_query_result::default(),
-        );
+        let query = self.raw_of(query.get()).cast();
+        let mut result = sys::pipe_query_result::default();
         // SAFETY: the query is this context's and is consumed, and a timestamp's result is a u64.
         unsafe {
             let ready = hook!(self.pipe(), get_query_result, query, true, &mut result);
@@ -776,11 +604,4 @@ impl PipeContext for MesaContext {
             Some(_) => Err(PipeError::DeviceLost),
         }
     }
-}
-
-/// Drivers read a clear value as words.
-fn aligned(bytes: &[u8]) -> [u64; 2] {
-    let mut value = [0; 2];
-    bytemuck::bytes_of_mut(&mut value)[..bytes.len()].copy_from_slice(bytes);
-    value
 }

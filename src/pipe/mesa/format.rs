@@ -67,9 +67,11 @@ pub(super) fn pipe_bind(bind: Bind) -> u32 {
         (Bind::SAMPLER_VIEW, sys::PIPE_BIND_SAMPLER_VIEW),
         (Bind::SHADER_IMAGE, sys::PIPE_BIND_SHADER_IMAGE),
     ];
-    flags
-        .into_iter()
-        .filter(|flag| bind.contains(flag.0))
-        .map(|flag| flag.1)
-        .sum()
+    translate_flags(bind, &flags)
+}
+
+/// Gallium's bits for those of `table` that are set in `flags`.
+pub(super) fn translate_flags<T: bitflags::Flags + Copy>(flags: T, table: &[(T, u32)]) -> u32 {
+    let set = table.iter().filter(|&&(flag, _)| flags.contains(flag));
+    set.fold(0, |all, (_, bit)| all | bit)
 }

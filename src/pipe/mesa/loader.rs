@@ -19,7 +19,9 @@ use crate::settings::Settings;
 /// # Invariants
 ///
 /// The pointer came from `pipe_loader_probe`, and this is its only owner.
-pub(super) struct LoaderDevice(NonNull<sys::pipe_loader_device>);
+pub(super) struct LoaderDevice {
+    raw: NonNull<sys::pipe_loader_device>,
+}
 
 impl LoaderDevice {
     /// The DRM render nodes under their native drivers, then each again under zink.
@@ -27,7 +29,10 @@ impl LoaderDevice {
         let mut devices = [ptr::null_mut(); 128];
         // SAFETY: the loader fills at most as many entries as it is told there are.
         unsafe { sys::pipe_loader_probe(devices.as_mut_ptr(), devices.len() as i32, true) };
-        let devices = devices.into_iter().filter_map(NonNull::new).map(Self);
+        let devices = devices
+            .into_iter()
+            .filter_map(NonNull::new)
+            .map(|raw| Self { raw });
         devices
             .filter(|device| device.driver() != "swrast")
             .collect()
@@ -35,7 +40,7 @@ impl LoaderDevice {
 
     fn driver(&self) -> String {
         // SAFETY: by the invariant the device is alive, and it owns its name.
-        let name = unsafe { string(self.0.as_ref().driver_name) };
+        let name = unsafe { string(self.raw.as_ref().driver_name) };
         // The loader knows some drivers by their kernel module's name.
         match name.as_str() {
             "msm" | "kgsl" => "freedreno".into(),
@@ -52,7 +57,7 @@ impl LoaderDevice {
     ) -> Option<MesaScreen> {
         // SAFETY: by the invariant the device is alive.
         let screen =
-            NonNull::new(unsafe { sys::pipe_loader_create_screen(self.0.as_ptr(), inferred) })?;
+            NonNull::new(unsafe { sys::pipe_loader_create_screen(self.raw.as_ptr(), inferred) })?;
         // SAFETY: the screen is new, and is given the device that must outlive it.
         Some(unsafe { MesaScreen::adopt(screen, &self.driver(), Some(self), settings, compiler) })
     }
@@ -61,7 +66,7 @@ impl LoaderDevice {
 impl Drop for LoaderDevice {
     fn drop(&mut self) {
         // SAFETY: by the invariant nothing else releases it.
-        unsafe { sys::pipe_loader_release(&mut self.0.as_ptr(), 1) }
+        unsafe { sys::pipe_loader_release(&mut self.raw.as_ptr(), 1) }
     }
 }
 

@@ -1,7 +1,9 @@
 //! The pipe traits over any of Mesa's C drivers. Only this and the compiler use `mesa-sys`.
 //!
-//! The wrappers check ranges and ownership themselves, so that safe code cannot make a driver
-//! touch memory that is not its own. What a launched kernel does is beyond such checks.
+//! The wrappers check ranges, ownership and what is bound, and panic rather than pass on a call
+//! that would have a driver touch memory that is not its own. Two things are beyond such checks:
+//! what a launched kernel does, and the contents of bytes that two contexts use with no fence
+//! between them.
 
 mod caps;
 mod context;
@@ -15,6 +17,7 @@ pub(crate) mod screen;
 pub(crate) mod shader;
 mod state;
 mod survey;
+mod transfer;
 
 use std::ffi::{c_char, CStr};
 use std::sync::Arc;

@@ -211,7 +211,7 @@ fn zink(driver: &Driver<'_>) -> bool {
 
 /// llvmpipe, or lavapipe below another driver.
 fn on_gallivm(driver: &Driver<'_>) -> bool {
-    driver.screen.caps.accelerated == 0
+    driver.screen.caps.accelerated == 0 && driver.name != "softpipe"
 }
 
 fn gallivm_rounds_doubles() -> bool {

@@ -2,7 +2,7 @@
 
 use std::ptr;
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, RwLock};
 
 use mesa_sys as sys;
 
@@ -17,6 +17,8 @@ use crate::pipe::{Format, HostMemory, Region, Resource, ResourceTemplate, Target
 pub(super) struct MesaResource {
     raw: NonNull<sys::pipe_resource>,
     pub template: ResourceTemplate,
+    /// Held while Rust has a slice of a map, since two contexts may be given the same bytes.
+    pub slices: RwLock<()>,
     screen: Arc<RawScreen>,
     _user_memory: Option<HostMemory>,
 }
@@ -34,11 +36,12 @@ impl MesaResource {
         memory: Option<&HostMemory>,
     ) -> Option<Self> {
         let [width, height, depth] = template.size;
-        let (depth, layers) = if template.target == Target::Texture3d {
-            (depth, 1)
-        } else {
-            (1, depth)
-        };
+        if !is_well_formed(template) {
+            return None;
+        }
+        let is_3d = template.target == Target::Texture3d;
+        let layers = if is_3d { 1 } else { depth };
+        let depth = if is_3d { depth } else { 1 };
         let mut pipe = sys::pipe_resource {
             width0: width,
             height0: height,
@@ -79,6 +82,7 @@ impl MesaResource {
         Some(Self {
             raw: NonNull::new(resource)?,
             template: *template,
+            slices: RwLock::new(()),
             screen: screen.clone(),
             _user_memory: memory.cloned(),
         })
@@ -129,8 +133,27 @@ impl MesaResource {
     /// The bytes from the first of a region to its last, given the strides of rows and layers.
     pub fn span(&self, extent: [u32; 3], strides: [usize; 2]) -> usize {
         let [width, height, depth] = extent.map(|size| size as usize);
-        (depth - 1) * strides[1] + (height - 1) * strides[0] + width * self.pixel_size()
+        let layers = (depth - 1).saturating_mul(strides[1]);
+        let rows = (height - 1).saturating_mul(strides[0]);
+        layers
+            .saturating_add(rows)
+            .saturating_add(width * self.pixel_size())
     }
+}
+
+/// Drivers ignore an axis that the target lacks, and Gallium has no resource of no size.
+fn is_well_formed(template: &ResourceTemplate) -> bool {
+    let [_, height, depth] = template.size;
+    let has_its_axes = match template.target {
+        Target::Buffer | Target::Texture1d => height == 1 && depth == 1,
+        Target::Texture1dArray => height == 1,
+        Target::Texture2d => depth == 1,
+        Target::Texture2dArray | Target::Texture3d => true,
+    };
+    let fits_a_box = |&size: &u32| (1..=i32::MAX as u32).contains(&size);
+    has_its_axes
+        && template.size.iter().all(fits_a_box)
+        && template.format.is_none() == (template.target == Target::Buffer)
 }
 
 impl Drop for MesaResource {

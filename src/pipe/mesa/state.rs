@@ -2,7 +2,7 @@
 
 use mesa_sys as sys;
 
-use super::format::{pipe_format, pipe_target};
+use super::format::{pipe_format, pipe_target, translate_flags};
 use super::resource::MesaResource;
 use crate::pipe::{Access, Addressing, Barrier, Sampler, Target, View, Window};
 
@@ -89,7 +89,8 @@ pub(super) fn sampler_view(view: &View, resource: &MesaResource) -> sys::pipe_sa
         // SAFETY: the union is zeroed, which is valid for each of its members.
         Range::Layers { last } => unsafe { template.u.tex.set_last_layer(last) },
         Range::Buffer { offset, size } => {
-            (template.u.buf.offset, template.u.buf.size) = (offset, size)
+            template.u.buf.offset = offset;
+            template.u.buf.size = size;
         }
         Range::Texture2dFromBuffer(window) => {
             template.set_is_tex2d_from_buf(true);
@@ -119,7 +120,10 @@ pub(super) fn image_view(
     match range(view, resource) {
         // SAFETY: the union is zeroed, which is valid for each of its members.
         Range::Layers { last } => unsafe { image.u.tex.set_last_layer(last) },
-        Range::Buffer { offset, size } => (image.u.buf.offset, image.u.buf.size) = (offset, size),
+        Range::Buffer { offset, size } => {
+            image.u.buf.offset = offset;
+            image.u.buf.size = size;
+        }
         Range::Texture2dFromBuffer(window) => {
             image.access |= sys::PIPE_IMAGE_ACCESS_TEX2D_FROM_BUFFER as u16;
             image.u.tex2d_from_buf = window;
@@ -139,9 +143,5 @@ pub(super) fn barrier_flags(barrier: Barrier) -> u32 {
             sys::PIPE_BARRIER_UPDATE_BUFFER | sys::PIPE_BARRIER_UPDATE_TEXTURE,
         ),
     ];
-    flags
-        .into_iter()
-        .filter(|flag| barrier.contains(flag.0))
-        .map(|flag| flag.1)
-        .sum()
+    translate_flags(barrier, &flags)
 }

@@ -38,7 +38,6 @@ pub(in crate::tool) struct Options {
 /// By buffer, what it holds and which launch wrote that.
 type Origins = HashMap<Id, (Rc<Type>, String)>;
 
-
 /// Compares a result, and puts the recorded one in its place so that one error is reported once.
 fn check(
     player: &mut Player,
