@@ -21,13 +21,13 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// Text with no headers and no options.
-    pub fn new(text: &'a [u8], features: Features) -> Self {
+    /// Text with no headers, no options, and no optional feature but 64-bit integers.
+    pub fn new(text: &'a [u8]) -> Self {
         Self {
             text,
             headers: &[],
             options: &[],
-            features,
+            features: Features::INT64,
         }
     }
 }
