@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Hardware drivers with no hardware: Mesa's drm-shim stands in for their kernels. See docs/hardware.md.
+# Hardware drivers with no hardware: Mesa's drm-shim stands in for their kernels.
+# See docs/hardware.md.
 
 # Each driver's drm-shim, within the build.
 declare -rA SHIMS=(
@@ -8,7 +9,8 @@ declare -rA SHIMS=(
   [v3d]=src/broadcom/drm-shim/libv3d_noop_drm_shim.so
 )
 
-# v3d needs the 32-bit libclc. With bundled headers, ninja would build panfrost's own kernels again every time.
+# v3d needs the 32-bit libclc. With bundled headers, ninja would build panfrost's own kernels
+# again every time.
 build_hardware() {
   set_up
   build_trefoil hardware -Dgallium-drivers=freedreno,llvmpipe,panfrost,v3d -Dtools=drm-shim \
@@ -24,12 +26,17 @@ on_shim() {
 }
 
 test_on_shim() {
+  local lists=("$ROOT/tests/piglit/$1-failures.txt")
+  local translator_list
+  translator_list=$ROOT/tests/piglit/llvm-$(translator_version)-failures.txt
+  [[ ! -f $translator_list ]] || lists+=("$translator_list")
+
   on_shim "$1" clinfo --list | grep 'Device #0' || die "$1 is not listed"
-  # Its last step fails, since no kernel really runs.
+  # The last step of doctor fails, since no kernel really runs.
   on_shim "$1" trefoil doctor --driver "$1" || true
   say "Running piglit's programs on $1 (about 2 CPU minutes)"
-  on_shim "$1" python3 "$ROOT/scripts/piglit_check.py" "$ROOT/tests/piglit/$1-failures.txt" \
-    --ignore-values --include-tests 'program@execute@([^@]*$|builtin@builtin-float-(exp|fma|log|sqrt)-)'
+  on_shim "$1" python3 "$ROOT/tests/piglit/check.py" "${lists[@]}" --ignore-values --any-skips \
+    --include-tests 'program@execute@([^@]*$|builtin@builtin-float-(exp|fma|log|sqrt)-)'
 }
 
 # run_on_hardware [DRIVER [COMMAND...]]

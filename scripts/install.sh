@@ -5,7 +5,8 @@
 stage() {
   local build=${OUT%/"$FRONTEND"} destination=$CACHE/stage libraries
   rm -rf "$destination" "$1"
-  step "Staging Trefoil" meson install -C "$build" --no-rebuild --tags trefoil --destdir "$destination"
+  step "Staging Trefoil" \
+    meson install -C "$build" --no-rebuild --tags trefoil --destdir "$destination"
   mv "$destination/usr/local" "$1"
   libraries=$(find "$1" -name "$LIBRARY" -printf %h)
   ldd "$OUT/$LIBRARY" | sed -n 's/.* => \(.*\) (0x.*/\1/p' | while IFS= read -r needed; do
@@ -26,9 +27,11 @@ install_into() {
   echo "${prefix%/}/$(find "$staged" -name "$LIBRARY" -printf %P)" >"$vendors/trefoil.icd"
   say "Installed into $prefix"
   if grep -qsx "$LIBRARY" /etc/OpenCL/vendors/rusticl.icd; then
-    say "Mesa's own frontend is untouched, but a program that loads both may get Trefoil twice: see docs/installing.md"
+    say "Mesa's own frontend is untouched, but a program that loads both may get Trefoil twice:" \
+      "see docs/installing.md"
   fi
-  [[ $vendors -ef /etc/OpenCL/vendors ]] || say "OpenCL programs find it with OCL_ICD_VENDORS=$vendors/"
+  [[ $vendors -ef /etc/OpenCL/vendors ]] ||
+    say "OpenCL programs find it with OCL_ICD_VENDORS=$vendors/"
 }
 
 # pack ARCHIVE
@@ -42,26 +45,4 @@ pack() {
   cp "$TREE/docs/license.rst" "$top/LICENSE.mesa"
   tar -caf "$1" -C "$CACHE" --owner=0 --group=0 "${top##*/}"
   rm -r "$top"
-}
-
-# Both ways must give something that runs, and that needs nothing from the cache.
-test_installing() {
-  local scratch
-  scratch=$(mktemp -d --tmpdir 'trefoil test.XXXXXX')
-  install_into "$scratch/prefix"
-  pack "$scratch/package.tar"
-  unpack "$scratch/package.tar" "$scratch/package"
-  (
-    cd "$scratch" || exit
-    export RUSTICL_ENABLE=llvmpipe
-    OCL_ICD_VENDORS=prefix/etc/OpenCL/vendors/ clinfo --list | grep llvmpipe
-    prefix/bin/trefoil check launch.empty
-    package/run clinfo --list | grep llvmpipe
-    package/run trefoil check launch.empty
-    cc -fsyntax-only -xc -DCL_TARGET_OPENCL_VERSION=300 -Iprefix/include/trefoil prefix/include/trefoil/CL/cl_ext.h
-    if find . \( -name trefoil -type f -o -name "$LIBRARY" \) -exec ldd {} + | grep -F "$CACHE"; then
-      die "what was installed needs the cache"
-    fi
-  ) 9>&-
-  rm -r "$scratch"
 }

@@ -1,4 +1,4 @@
-/* Preloaded ahead of Mesa's drm-shim, this answers the few ioctls that compute needs and that lacks. */
+/* Preloaded ahead of Mesa's drm-shim, to answer the few ioctls of compute that drm-shim lacks. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
@@ -19,11 +19,11 @@ ioctl(int fd, unsigned long request, void *data)
    case DRM_IOCTL_V3D_SUBMIT_CSD:
       return 0;
    case DRM_IOCTL_SYNCOBJ_HANDLE_TO_FD:
-      /* To poll(), it is a sync file that has signalled. */
+      /* To poll(), this is a sync file that has signalled. */
       ((struct drm_syncobj_handle *)data)->fd = eventfd(1, EFD_CLOEXEC);
       return 0;
    case DRM_IOWR(DRM_COMMAND_BASE + DRM_MSM_SUBMITQUEUE_QUERY, struct drm_msm_submitqueue_query): {
-      /* Its count of faults. Any other would mean a lost device. */
+      /* The queue's count of faults. Any but 0 would mean a lost device. */
       const struct drm_msm_submitqueue_query *query = data;
       memset((void *)(uintptr_t)query->data, 0, query->len);
       return 0;
