@@ -3,15 +3,25 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-const FUNCTIONS: &str = "trefoil_.*|clc_free_.*|pipe_loader_(probe|create_screen|release)|disk_cache_.*|ralloc_free|\
-    glsl_type_singleton_.*|_mesa_set_(destroy|next_entry)|_mesa_pointer_set_create|u_default_clear_(buffer|texture)";
+const FUNCTIONS: &[&str] = &[
+    "_mesa_pointer_set_create",
+    "_mesa_set_(destroy|next_entry)",
+    "clc_free_.*",
+    "disk_cache_.*",
+    "glsl_type_singleton_.*",
+    "pipe_loader_(probe|create_screen|release)",
+    "ralloc_free",
+    "trefoil_.*",
+    "u_default_clear_(buffer|texture)",
+];
 const TYPES: &str = "pipe_.*|clc_.*|trefoil_.*";
 const OPAQUE: &str =
     "nir_shader|nir_shader_compiler_options|pipe_(draw|video|blend|rasterizer|depth|ml)_.*";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let build = env::var("TREFOIL_MESA_BUILD").map_err(|_| {
-        "mesa-sys is built from meson, or with the `cargo` wrapper that meson leaves: see docs/building.md"
+        "mesa-sys is built from meson, or with the `cargo` wrapper that meson leaves: \
+         see docs/building.md"
     })?;
     let cflags = PathBuf::from(build).join("cflags");
     println!("cargo:rerun-if-env-changed=TREFOIL_MESA_BUILD");
@@ -20,7 +30,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     bindgen::builder()
         .header("../include/trefoil/bindings.h")
         .clang_args(fs::read_to_string(cflags)?.lines())
-        .allowlist_function(FUNCTIONS)
+        .allowlist_function(FUNCTIONS.join("|"))
         .allowlist_type(TYPES)
         .allowlist_var("PIPE_.*|TREFOIL_.*")
         .opaque_type(OPAQUE)

@@ -1,5 +1,9 @@
 # shellcheck shell=bash
-# The C tests under AddressSanitizer, with Trefoil's Rust and its C instrumented. See docs/limits.md.
+# The C tests under AddressSanitizer, with Trefoil's Rust and its C instrumented.
+# See docs/limits.md.
+
+# The exit status of a case that the device cannot run.
+readonly SKIPPED=77
 
 # build_with_asan FOLDER: links a library there from the checked build's Mesa.
 build_with_asan() {
@@ -12,26 +16,37 @@ build_with_asan() {
   RUSTC_BOOTSTRAP=1 RUSTFLAGS='-Zsanitizer=address -Cforce-frame-pointers' \
     "$OUT/cargo" build --package trefoil-icd --target "$host" --target-dir target
   cc "${flags[@]}" -c -g -fPIC -fvisibility=hidden -fsanitize=address "${sources[@]}"
-  c++ -shared -o "$LIBRARY" -fsanitize=address -Wl,--gc-sections,-z,nodelete,--version-script="$ROOT/icd/exports.map" \
-    -Wl,-u,clIcdGetPlatformIDsKHR ./*.o "target/$host/debug/libtrefoil_icd.a" @"$OUT/link-args"
+  c++ -shared -o "$LIBRARY" -fsanitize=address -Wl,--gc-sections,-z,nodelete \
+    -Wl,--version-script="$ROOT/icd/exports.map" -Wl,-u,clIcdGetPlatformIDsKHR \
+    ./*.o "target/$host/debug/libtrefoil_icd.a" @"$OUT/link-args"
   echo "$1/$LIBRARY" >trefoil.icd
 }
 
 # test_with_asan [NAME...]: every case of those files of tests/icd, or of all.
 test_with_asan() {
-  local folder=$CACHE/asan names=() name case cases=0 failures=0
+  local folder=$CACHE/asan names=() name case status cases=0 skips=0 failures=0
   step "Building with AddressSanitizer" build_with_asan "$folder"
-  (($#)) || mapfile -t names < <(basename -s .c "$ROOT"/tests/icd/*.c | grep -vx 'leaks\|two_devices')
-  export OCL_ICD_VENDORS=$folder/ RUSTICL_ENABLE=${RUSTICL_ENABLE:-llvmpipe} ASAN_OPTIONS=detect_leaks=0:handle_segv=0
+  (($#)) ||
+    mapfile -t names < <(basename -s .c "$ROOT"/tests/icd/*.c | grep -vx 'leaks\|two_devices')
+  export OCL_ICD_VENDORS=$folder/ RUSTICL_ENABLE=${RUSTICL_ENABLE:-llvmpipe}
+  export ASAN_OPTIONS=detect_leaks=0:handle_segv=0
   cd "$folder" || return
   for name in "$@" "${names[@]}"; do
     cc -g -pthread -fsanitize=address "$ROOT/tests/icd/$name.c" -lOpenCL -lm -o program
     # The sanitizer holds on to freed memory.
     for case in $(./program | grep -v ^memory_levels_off); do
       cases=$((cases + 1))
-      ./program "$case" &>output 9>&- || { failures=$((failures + 1)) && echo "$name $case:" && head -n 30 output; }
+      status=0
+      ./program "$case" &>output 9>&- || status=$?
+      if ((status == SKIPPED)); then
+        skips=$((skips + 1))
+      elif ((status != 0)); then
+        failures=$((failures + 1))
+        echo "$name $case:"
+        head -n 30 output
+      fi
     done
   done
-  say "$failures of $cases cases failed"
+  say "$failures of $cases cases failed, and $skips were skipped"
   ((failures == 0))
 }

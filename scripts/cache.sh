@@ -24,19 +24,25 @@ need_meson() {
   PATH=$CACHE/venv/bin:$PATH
 }
 
-mesa_archive_is_whole() { [[ -f $MESA_ARCHIVE && $(sha256sum <"$MESA_ARCHIVE") == "$MESA_SHA256 "* ]]; }
+mesa_archive_is_whole() {
+  [[ -f $MESA_ARCHIVE && $(sha256sum <"$MESA_ARCHIVE") == "$MESA_SHA256 "* ]]
+}
 
 download_mesa() {
   mkdir -p "${MESA_ARCHIVE%/*}"
-  if have_apt && debian_source_archive trixie-backports mesa "$MESA_ARCHIVE" && mesa_archive_is_whole; then
-    return
+  if have_apt && debian_source_archive trixie-backports mesa "$MESA_ARCHIVE"; then
+    mesa_archive_is_whole && return
   fi
   curl -fsSL --retry 3 -o "$MESA_ARCHIVE" "https://archive.mesa3d.org/mesa-$MESA_VERSION.tar.xz"
   mesa_archive_is_whole || die "$MESA_ARCHIVE does not have the SHA-256 $MESA_SHA256"
 }
 
 # unpack ARCHIVE FOLDER
-unpack() { rm -rf "$2" && mkdir -p "$2" && tar -xf "$1" -C "$2" --strip-components=1 --no-same-owner; }
+unpack() {
+  rm -rf "$2"
+  mkdir -p "$2"
+  tar -xf "$1" -C "$2" --strip-components=1 --no-same-owner
+}
 
 # need_mesa_source FOLDER
 need_mesa_source() {
@@ -51,8 +57,10 @@ build_spirv_tools() {
     debian_source_archive trixie "$package" "$CACHE/downloads/$package.tar"
     unpack "$CACHE/downloads/$package.tar" "$work/$package"
   done
-  cmake -G Ninja -S "$work/spirv-tools" -B "$work/build" -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG' \
-    -DCMAKE_INSTALL_PREFIX="$CACHE/spirv-tools" -DCMAKE_INSTALL_LIBDIR=lib -DSPIRV-Headers_SOURCE_DIR="$work/spirv-headers" \
+  cmake -G Ninja -S "$work/spirv-tools" -B "$work/build" \
+    -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG' \
+    -DCMAKE_INSTALL_PREFIX="$CACHE/spirv-tools" -DCMAKE_INSTALL_LIBDIR=lib \
+    -DSPIRV-Headers_SOURCE_DIR="$work/spirv-headers" \
     -DSPIRV_SKIP_TESTS=ON -DSPIRV_SKIP_EXECUTABLES=ON -DSPIRV_WERROR=OFF
   ninja -C "$work/build" install
   rm -rf "$work"
@@ -67,11 +75,13 @@ need_spirv_tools() {
     apt_install spirv-tools
     [[ -z $(apt_candidate spirv-tools-dev) ]] || apt_install spirv-tools-dev
   elif have micromamba; then
-    step "Installing SPIRV-Tools" micromamba create -y -p "$CACHE/spirv-tools" -c conda-forge --no-deps spirv-tools=2025.1
+    step "Installing SPIRV-Tools" \
+      micromamba create -y -p "$CACHE/spirv-tools" -c conda-forge --no-deps spirv-tools=2025.1
   elif have_apt; then
     step "Building SPIRV-Tools (about 20 CPU minutes)" build_spirv_tools
   fi
-  spirv_tools_is_recent || die "install SPIRV-Tools 2024.1 or later with its headers, then run this again"
+  spirv_tools_is_recent ||
+    die "install SPIRV-Tools 2024.1 or later with its headers, then run this again"
 }
 
 apt_candidate() { apt-cache policy "$1" | awk '$1 == "Candidate:" && $2 != "(none)" { print $2 }'; }
@@ -93,13 +103,15 @@ need_lavapipe() {
   local manifests
   if have_apt; then apt_install mesa-vulkan-drivers; fi
   if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then
-    # Debian 12's own lavapipe lacks nullDescriptor. Its package brings the libraries that the backport needs.
+    # Debian 12's own lavapipe lacks nullDescriptor, but its package brings the libraries that the
+    # backport needs.
     once lavapipe "Fetching a recent lavapipe" unpack_backported_lavapipe
     manifests=("$CACHE/lavapipe/lvp_icd.json")
   else
     manifests=(/usr/share/vulkan/icd.d/lvp_icd*.json)
   fi
-  [[ -f ${manifests[0]} ]] || die "install lavapipe, or name its Vulkan manifest in TREFOIL_LAVAPIPE"
+  [[ -f ${manifests[0]} ]] ||
+    die "install lavapipe, or name its Vulkan manifest in TREFOIL_LAVAPIPE"
   export TREFOIL_LAVAPIPE=${manifests[0]}
 }
 

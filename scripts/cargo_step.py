@@ -97,7 +97,9 @@ def main() -> int:
     parser.add_argument("--build-root", required=True, type=Path)
     parser.add_argument("--out", required=True, type=Path)
     parser.add_argument("--libclang", required=True)
-    parser.add_argument("--rpath", required=True, help="where an installed command finds its libraries")
+    parser.add_argument(
+        "--rpath", required=True, help="where an installed command finds its libraries"
+    )
     parser.add_argument("step", choices=["library", "programs"])
     parser.add_argument("programs", nargs="*", type=Path, help="the command, and then examples")
     args = parser.parse_args()

@@ -1,22 +1,28 @@
 # shellcheck shell=bash
-# The series in patches/, on the Mesa tree that ./dev unpacked. See docs/llvmpipe.md.
+# The llvmpipe patches, on the Mesa tree that ./dev unpacked. See docs/llvmpipe.md.
 
-# The tree keeps a copy of each patch that it has, so an old series comes out even after it has changed.
+# The tree keeps a copy of each patch that it has, so that one comes out even after it has
+# been edited.
 readonly APPLIED=.trefoil-patches
 
-# patch_tree TREE PATCH [OPTION]: all of it or none. git must not take the tree for part of a repository above it.
+# patch_tree TREE PATCH [OPTION]: applies all of the patch or none.
 patch_tree() {
+  # git must not take the tree for part of a repository above it.
   GIT_CEILING_DIRECTORIES=${1%/*} git -C "$1" apply --whitespace=nowarn "${@:3}" "$2" ||
-    die "${2##*/} does not fit $1. If you have edited that tree, undo it or delete $CACHE/done/${1##*/}"
+    die "${2##*/} does not fit $1." \
+      "If you have edited that tree, undo it or delete $CACHE/done/${1##*/}"
 }
 
-# need_patches TREE: leaves it with the whole series, or with none of it if TREFOIL_PATCHES is 0.
+# need_patches TREE: leaves the tree with all the patches, or with none if TREFOIL_PATCHES is 0.
 need_patches() {
-  local tree=$1 wanted applied same=0 i
-  mapfile -t wanted < <([[ ${TREFOIL_PATCHES:-1} == 0 ]] || compgen -G "$ROOT/patches/*.patch" | sort)
+  local tree=$1 wanted=() applied same=0 i
+  if [[ ${TREFOIL_PATCHES:-1} != 0 ]]; then
+    mapfile -t wanted < <(compgen -G "$ROOT/patches/*.patch" | sort)
+  fi
   mapfile -t applied < <(compgen -G "$tree/$APPLIED/*.patch" | sort)
 
-  while ((same < ${#wanted[@]} && same < ${#applied[@]})) && cmp -s "${wanted[same]}" "${applied[same]}"; do
+  while ((same < ${#wanted[@]} && same < ${#applied[@]})); do
+    cmp -s "${wanted[same]}" "${applied[same]}" || break
     same=$((same + 1))
   done
   for ((i = ${#applied[@]} - 1; i >= same; i--)); do

@@ -1,12 +1,12 @@
 # shellcheck shell=bash
-# The distribution's packages: what Trefoil needs, which LLVM to use, and how to get what is missing.
+# The distribution's packages: what Trefoil needs, which LLVM to use, and how to install them.
 
 readonly RUST_FLOOR=1.85
 readonly LLVM_FLOOR=15
 
 readonly BUILD_PACKAGES=(
-  build-essential ca-certificates curl git xz-utils zstd cmake ninja-build pkg-config bison flex python3-venv
-  libdrm-dev zlib1g-dev libzstd-dev libelf-dev libvulkan-dev ocl-icd-opencl-dev clinfo
+  build-essential ca-certificates curl git xz-utils zstd cmake ninja-build pkg-config bison flex
+  python3-venv libdrm-dev zlib1g-dev libzstd-dev libelf-dev libvulkan-dev ocl-icd-opencl-dev clinfo
 )
 
 # at_least VERSION FLOOR
@@ -31,7 +31,8 @@ as_root() {
 refresh_apt() {
   [[ -z ${apt_is_fresh:-} ]] || return 0
   # One unreachable third-party source fails the update but leaves the distribution's lists usable.
-  as_root apt-get update -qq >&2 || say "apt-get update failed in part; going on with the lists it has"
+  as_root apt-get update -qq >&2 ||
+    say "apt-get update failed in part; going on with the lists it has"
   apt_is_fresh=1
 }
 
@@ -42,11 +43,13 @@ apt_install() {
   ((${#missing[@]})) || return 0
   refresh_apt
   step "Installing ${missing[*]}" \
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
+    as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
 llvm_packages() {
-  echo "llvm-$1-dev libclang-$1-dev libclang-cpp$1-dev libllvmspirvlib-$1-dev libclc-$1 libclc-$1-dev"
+  echo "llvm-$1-dev libclang-$1-dev libclang-cpp$1-dev libllvmspirvlib-$1-dev"
+  echo "libclc-$1 libclc-$1-dev"
 }
 
 # The LLVM whose translator is installed, so that clang and the translator agree.
@@ -75,7 +78,9 @@ llvm_config() {
   return 1
 }
 
-rust_is_recent() { have cargo && at_least "$(rustc --version 2>/dev/null | cut -d ' ' -f 2)" "$RUST_FLOOR"; }
+rust_is_recent() {
+  have cargo && at_least "$(rustc --version 2>/dev/null | cut -d ' ' -f 2)" "$RUST_FLOOR"
+}
 
 install_rust() {
   rust_is_recent && return
@@ -98,7 +103,8 @@ unmet_requirements() {
   for library in libdrm zlib libzstd libelf vulkan OpenCL LLVMSPIRVLib; do
     pkg-config --exists "$library" 2>/dev/null || echo "$library, with its headers"
   done
-  llvm_config >/dev/null || echo "LLVM and clang $LLVM_FLOOR or later with their headers, of LLVMSPIRVLib's version"
+  llvm_config >/dev/null ||
+    echo "LLVM and clang $LLVM_FLOOR or later with their headers, of LLVMSPIRVLib's version"
   [[ -f $(pkg-config --variable=libexecdir libclc 2>/dev/null)/spirv64-mesa3d-.spv ]] ||
     echo "libclc, with spirv64-mesa3d-.spv"
 }
@@ -117,7 +123,8 @@ need_system_packages() {
     install_rust
   fi
   unmet=$(unmet_requirements)
-  [[ -z $unmet ]] || die "install these with your distribution's tools, then run this again:"$'\n'"$unmet"
+  [[ -z $unmet ]] ||
+    die "install these with your distribution's tools, then run this again:"$'\n'"$unmet"
 }
 
 # debian_download SUITE FOLDER APT-GET-ARGUMENT...
@@ -132,14 +139,18 @@ debian_download() {
   mkdir -p "$state"/{lists/partial,cache/archives/partial} "$folder"
   printf '%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n' \
     deb "$mirror" "$suite" deb-src "$mirror" "$suite" >"$state/sources.list"
-  local private=(-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/dev/null
-    -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state/cache" -o APT::Sandbox::User="$(id -un)")
+  local private=(
+    -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/dev/null
+    -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state/cache"
+    -o APT::Sandbox::User="$(id -un)"
+  )
   apt-get "${private[@]}" update -qq && (cd "$folder" && apt-get "${private[@]}" "$@")
 }
 
 # debian_source_archive SUITE PACKAGE FILE: the upstream archive of a source package.
 debian_source_archive() {
   local uri
-  uri=$(debian_download "$1" "$CACHE/downloads" source --print-uris "$2" | grep -F '.orig.tar.' | grep -vF '.asc' |
-    cut -d "'" -f 2) && curl -fsSL --retry 3 -o "$3" "$uri"
+  uri=$(debian_download "$1" "$CACHE/downloads" source --print-uris "$2" |
+    grep -F '.orig.tar.' | grep -vF '.asc' | cut -d "'" -f 2) || return
+  curl -fsSL --retry 3 -o "$3" "$uri"
 }
