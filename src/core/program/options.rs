@@ -49,7 +49,8 @@ fn words(options: &str) -> Result<Vec<String>, String> {
 
 /// Checks a compiler's options, and gives those that clang should see.
 pub(crate) fn for_compiler(options: &str) -> Result<Vec<String>, String> {
-    let (mut words, mut kept) = (words(options)?.into_iter(), Vec::new());
+    let mut words = words(options)?.into_iter();
+    let mut kept = Vec::new();
     while let Some(word) = words.next() {
         let option = word.as_str();
         if ["-D", "-U", "-I", "-include"].contains(&option) {
@@ -95,7 +96,9 @@ pub(crate) fn for_linker(options: &str) -> Result<bool, String> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
     use proptest::prelude::*;
+    use proptest::sample::select;
 
     use super::*;
 
@@ -128,19 +131,38 @@ mod tests {
         assert_eq!(for_linker("-DA").unwrap_err(), "unknown option -DA");
     }
 
+    /// Pieces of options, good and bad, that run together in any order.
+    const PIECES: &str =
+        r#"(-[DUIWf]|-include|-cl-std=(CL3.0)?|-Xclang|-g|[ "'\\#=\t\n]|\PC){0,12}"#;
+    const LINKER_WORDS: &[&str] = &[
+        "-create-library",
+        "-enable-link-options",
+        "-cl-fast-relaxed-math",
+        "-cl-denorms-are-zero",
+        "-create-library2",
+    ];
+
     proptest! {
         #![proptest_config(crate::base::seeded::seeded())]
 
         #[test]
-        fn clang_gets_only_options_that_are_allowed(text in r#"(-[DUIWf]|-include|-cl-std=(CL3.0)?|-Xclang|-g|[ "'\\#=\t\n]|\PC){0,12}"#) {
+        fn clang_gets_only_options_that_are_allowed(text in PIECES) {
             let mut kept = for_compiler(&text).unwrap_or_default().into_iter();
             while let Some(option) = kept.next() {
+                let mut prefixes = PREFIXES.iter().chain(&["-cl-", "-w"]);
                 match option.as_str() {
                     "-D" | "-U" | "-I" | "-include" => prop_assert!(kept.next().is_some()),
-                    _ => prop_assert!(PREFIXES.iter().chain(&["-cl-", "-w"]).any(|prefix| option.starts_with(prefix))),
+                    _ => prop_assert!(prefixes.any(|prefix| option.starts_with(prefix))),
                 }
             }
-            prop_assert_ne!(for_linker(&text), Ok(true));
+        }
+
+        #[test]
+        fn the_linker_makes_a_library_only_when_asked(words in vec(select(LINKER_WORDS), 0..5)) {
+            let is_library = words.contains(&"-create-library");
+            let is_valid = !words.contains(&"-create-library2")
+                && (is_library || !words.contains(&"-enable-link-options"));
+            prop_assert_eq!(for_linker(&words.join(" ")).ok(), is_valid.then_some(is_library));
         }
 
         #[test]
