@@ -10,61 +10,44 @@ use crate::compiler::clang;
 use crate::compiler::nir::Nir;
 use crate::pipe::mesa::{slice, string};
 use crate::pipe::*;
-use crate::spirv::literal_string;
-use crate::spirv::numbers::*;
+use crate::spirv::{Decoration, Definitions, FunctionParameterAttribute};
 
+/// What a parameter's decorations say.
 #[derive(Clone, Copy, Default)]
 struct Parameter {
     signed: bool,
     align: Option<u32>,
 }
 
-/// The decorations of each entry point's parameters, by its name.
+/// The parameters of each entry point, by its name.
 fn parameters(spirv: &Spirv) -> HashMap<String, Vec<Parameter>> {
-    let mut names = HashMap::new();
     let mut decorated = HashMap::<u32, Parameter>::new();
-    let mut functions = HashMap::<u32, Vec<Parameter>>::new();
-    let mut function = 0;
-    for (_, opcode, operands) in spirv.instructions() {
-        match (opcode, operands) {
-            (OP_ENTRY_POINT, &[_, id, ref name @ ..]) => {
-                names.insert(literal_string(name), id);
+    for decorate in spirv.decorations() {
+        let parameter = decorated.entry(decorate.target).or_default();
+        match (decorate.decoration, decorate.operands) {
+            (Decoration::FuncParamAttr, &[attribute]) => {
+                parameter.signed |= attribute == FunctionParameterAttribute::Sext as u32;
             }
-            (OP_DECORATE, &[id, DECORATION_FUNC_PARAM_ATTR, ATTRIBUTE_SEXT]) => {
-                decorated.entry(id).or_default().signed = true
-            }
-            (OP_DECORATE, &[id, DECORATION_ALIGNMENT, align]) => {
-                decorated.entry(id).or_default().align = Some(align)
-            }
-            (OP_GROUP_DECORATE, &[group, ref ids @ ..]) => {
-                let group = decorated.get(&group).copied().unwrap_or_default();
-                for &id in ids {
-                    let own = decorated.entry(id).or_default();
-                    *own = Parameter {
-                        signed: own.signed || group.signed,
-                        align: own.align.or(group.align),
-                    };
-                }
-            }
-            (OP_FUNCTION, &[_, id, ..]) => function = id,
-            (OP_FUNCTION_PARAMETER, &[_, id]) => {
-                functions
-                    .entry(function)
-                    .or_default()
-                    .push(decorated.get(&id).copied().unwrap_or_default());
-            }
+            (Decoration::Alignment, &[align]) => parameter.align = parameter.align.or(Some(align)),
             _ => {}
         }
     }
-    names
-        .into_iter()
-        .map(|(name, id)| (name, functions.get(&id).cloned().unwrap_or_default()))
+    let definitions = Definitions::new(spirv);
+    let parameter = |id| decorated.get(&id).copied().unwrap_or_default();
+    spirv
+        .entry_points()
+        .map(|(name, function)| {
+            (
+                name,
+                definitions.parameters(function).map(parameter).collect(),
+            )
+        })
         .collect()
 }
 
 /// # Invariants
 ///
-/// `clc_parse_spirv` filled it.
+/// `clc_parse_spirv` filled the struct.
 struct Parsed(sys::clc_parsed_spirv);
 
 impl Drop for Parsed {
@@ -87,8 +70,10 @@ pub(super) fn kernels(
     let parameters = parameters(spirv);
 
     let describe = |kernel: &sys::clc_kernel_info| {
-        // SAFETY: `parsed` owns the name and the arguments.
-        let (name, args) = unsafe { (string(kernel.name), slice(kernel.args, kernel.num_args)) };
+        // SAFETY: `parsed` owns the name.
+        let name = unsafe { string(kernel.name) };
+        // SAFETY: `parsed` owns the arguments.
+        let args = unsafe { slice(kernel.args, kernel.num_args) };
         let nir = translate(&name)?;
         let args = args.iter().enumerate().map(|(index, arg)| {
             let parameter = parameters

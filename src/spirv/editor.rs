@@ -2,135 +2,52 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::spirv::numbers::*;
-use crate::spirv::Spirv;
+use super::grammar::{defines_type, Section};
+use super::{
+    encode, encode_string, Capability, Components, Decoration, Definitions, FunctionControl,
+    Instruction, LinkageType, Op, Spirv, StorageClass, HEADER_WORDS, ID_BOUND, VERSION,
+};
 
-/// Which word of the header has the version.
-const VERSION: usize = 1;
-/// SPIR-V's own limit on ids.
-const MAX_ID: u32 = (1 << 22) - 1;
+const VERSION_1_3: u32 = 0x1_0300;
 
+/// Edits are kept apart until [`Editor::finish`], so every pass reads the original module.
 pub(crate) struct Editor<'a> {
-    pub spirv: &'a Spirv,
-    /// By id, where each type, constant, variable and value is defined. Zero for any other id.
-    definitions: Vec<usize>,
-    /// The types and constants that can be used again, by their opcode and operands without the id.
-    declared: HashMap<Vec<u32>, u32>,
+    pub original: &'a Definitions<'a>,
+    /// The types and constants that can be used again, by opcode and operands without the id.
+    declared: HashMap<(Op, Vec<u32>), u32>,
     bound: u32,
-    /// Where the annotations, the types and the functions start.
-    sections: [usize; 3],
-    /// What goes in ahead of each of those.
-    added: [Vec<u32>; 3],
-    imports: Vec<u32>,
+    added: Added,
     /// The code for the next replacement.
     pending: Vec<u32>,
-    replaced: BTreeMap<usize, Vec<u32>>,
-    /// The name and id of each function that is imported from the library, by its definition there.
-    pub wanted: BTreeMap<String, (String, u32)>,
+    /// By the index of the instruction that each replaces.
+    replacements: BTreeMap<usize, Vec<u32>>,
 }
 
-fn push(words: &mut Vec<u32>, opcode: u32, parts: &[&[u32]]) {
-    let count = 1 + parts.iter().map(|part| part.len() as u32).sum::<u32>();
-    words.push(count << 16 | opcode);
-    parts.iter().for_each(|part| words.extend(*part));
-}
-
-fn is_type(opcode: u32) -> bool {
-    (OP_TYPE_VOID..=OP_TYPE_PIPE).contains(&opcode)
+/// What goes at the end of each section.
+#[derive(Default, PartialEq)]
+struct Added {
+    names: Vec<u32>,
+    annotations: Vec<u32>,
+    declarations: Vec<u32>,
+    /// Functions with no body, which come before the others.
+    imports: Vec<u32>,
 }
 
 impl<'a> Editor<'a> {
-    pub fn new(spirv: &'a Spirv) -> Self {
-        let mut editor = Self {
-            spirv,
-            definitions: Vec::new(),
-            declared: HashMap::new(),
-            bound: spirv.words()[ID_BOUND],
-            sections: [spirv.words().len(); 3],
-            added: Default::default(),
-            imports: Vec::new(),
+    pub fn new(original: &'a Definitions<'a>) -> Self {
+        let mut declared = HashMap::new();
+        for Instruction { op, operands, .. } in original.spirv.before(Section::Functions) {
+            if let Some((&id, rest)) = operands.split_first().filter(|_| defines_type(op)) {
+                declared.insert((op, rest.to_vec()), id);
+            }
+        }
+        Self {
+            original,
+            declared,
+            bound: original.spirv.words().get(ID_BOUND).copied().unwrap_or(0),
+            added: Added::default(),
             pending: Vec::new(),
-            replaced: BTreeMap::new(),
-            wanted: BTreeMap::new(),
-        };
-        for (at, opcode, operands) in spirv.instructions() {
-            let section = match opcode {
-                OP_DECORATE | OP_DECORATION_GROUP | OP_MODULE_PROCESSED => 1,
-                OP_TYPE_VOID..=OP_TYPE_FORWARD_POINTER => 2,
-                OP_FUNCTION => 3,
-                _ => 0,
-            };
-            editor.sections[..section]
-                .iter_mut()
-                .for_each(|start| *start = at.min(*start));
-
-            // Once the types have begun, whatever starts with one goes on with its result.
-            let id = match *operands {
-                [id, ref rest @ ..] if is_type(opcode) || opcode == OP_EXT_INST_IMPORT => {
-                    editor.declared.insert([&[opcode], rest].concat(), id);
-                    id
-                }
-                [kind, id, ..]
-                    if editor
-                        .definition(kind)
-                        .is_some_and(|(opcode, _)| is_type(opcode)) =>
-                {
-                    id
-                }
-                _ => continue,
-            };
-            if id <= MAX_ID {
-                editor
-                    .definitions
-                    .resize(editor.definitions.len().max(id as usize + 1), 0);
-                editor.definitions[id as usize] = at;
-            }
-        }
-        editor
-    }
-
-    /// The opcode and operands that define an id of the original module.
-    pub fn definition(&self, id: u32) -> Option<(u32, &'a [u32])> {
-        let (words, at) = (
-            self.spirv.words(),
-            *self.definitions.get(id as usize).filter(|&&at| at != 0)?,
-        );
-        Some((
-            words[at] & 0xffff,
-            &words[at + 1..at + (words[at] >> 16) as usize],
-        ))
-    }
-
-    pub fn type_of(&self, value: u32) -> Option<u32> {
-        Some(self.definition(value)?.1[0])
-    }
-
-    /// The scalar type of a scalar or vector type, and its number of components.
-    pub fn components(&self, kind: u32) -> Option<(u32, u32)> {
-        match self.definition(kind)? {
-            (OP_TYPE_VECTOR, &[_, scalar, count]) => Some((scalar, count)),
-            _ => Some((kind, 1)),
-        }
-    }
-
-    /// The opcode and the bits of the scalars of an integer or floating-point type.
-    pub fn number(&self, kind: u32) -> Option<(u32, u32)> {
-        match self.definition(self.components(kind)?.0)? {
-            (opcode @ (OP_TYPE_INT | OP_TYPE_FLOAT), &[_, bits, ..]) => Some((opcode, bits)),
-            _ => None,
-        }
-    }
-
-    /// The bits of a scalar constant. A specialisation constant has had its value set by now.
-    pub fn literal(&self, id: u32) -> Option<u64> {
-        match self.definition(id)? {
-            (OP_CONSTANT | OP_SPEC_CONSTANT, &[_, _, low]) => Some(low.into()),
-            (OP_CONSTANT | OP_SPEC_CONSTANT, &[_, _, low, high]) => {
-                Some(u64::from(high) << 32 | u64::from(low))
-            }
-            (OP_CONSTANT_TRUE | OP_SPEC_CONSTANT_TRUE, _) => Some(1),
-            (OP_CONSTANT_FALSE | OP_SPEC_CONSTANT_FALSE | OP_CONSTANT_NULL, _) => Some(0),
-            _ => None,
+            replacements: BTreeMap::new(),
         }
     }
 
@@ -141,188 +58,295 @@ impl<'a> Editor<'a> {
     }
 
     /// `before` and `after` are the operands on each side of the id.
-    fn find_or_add(&mut self, opcode: u32, before: &[u32], after: &[u32]) -> u32 {
-        let key = [&[opcode], before, after].concat();
-        self.declared.get(&key).copied().unwrap_or_else(|| {
-            let id = self.new_id();
-            push(&mut self.added[2], opcode, &[before, &[id], after]);
-            self.declared.insert(key, id);
-            id
-        })
+    fn find_or_declare(&mut self, op: Op, before: &[u32], after: &[u32]) -> u32 {
+        let key = (op, [before, after].concat());
+        if let Some(&id) = self.declared.get(&key) {
+            return id;
+        }
+        let id = self.new_id();
+        encode(
+            &mut self.added.declarations,
+            op,
+            &[before, &[id], after].concat(),
+        );
+        self.declared.insert(key, id);
+        id
     }
 
-    pub fn declare_type(&mut self, opcode: u32, operands: &[u32]) -> u32 {
-        self.find_or_add(opcode, &[], operands)
+    pub fn declare_type(&mut self, op: Op, operands: &[u32]) -> u32 {
+        self.find_or_declare(op, &[], operands)
+    }
+
+    pub fn int_type(&mut self, bits: u32) -> u32 {
+        self.declare_type(Op::TypeInt, &[bits, 0])
+    }
+
+    pub fn pointer_type(&mut self, storage: StorageClass, pointee: u32) -> u32 {
+        self.declare_type(Op::TypePointer, &[storage as u32, pointee])
     }
 
     /// The scalar type itself if there is one component.
-    pub fn vector(&mut self, scalar: u32, count: u32) -> u32 {
+    pub fn vector_type(&mut self, scalar: u32, count: u32) -> u32 {
         match count {
             1 => scalar,
-            _ => self.declare_type(OP_TYPE_VECTOR, &[scalar, count]),
+            _ => self.declare_type(Op::TypeVector, &[scalar, count]),
         }
     }
 
-    pub fn null(&mut self, kind: u32) -> u32 {
-        self.find_or_add(OP_CONSTANT_NULL, &[kind], &[])
+    /// The type of a comparison of `count` components.
+    pub fn bool_type(&mut self, count: u32) -> u32 {
+        let scalar = self.declare_type(Op::TypeBool, &[]);
+        self.vector_type(scalar, count)
     }
 
-    /// A constant of 32-bit components that all have these bits.
-    pub fn splat(&mut self, scalar: u32, count: u32, bits: u32) -> u32 {
-        let (kind, one) = (
-            self.vector(scalar, count),
-            self.find_or_add(OP_CONSTANT, &[scalar], &[bits]),
-        );
+    pub fn null(&mut self, type_id: u32) -> u32 {
+        self.find_or_declare(Op::ConstantNull, &[type_id], &[])
+    }
+
+    /// A scalar constant of at most 32 bits.
+    pub fn constant(&mut self, type_id: u32, bits: u32) -> u32 {
+        self.find_or_declare(Op::Constant, &[type_id], &[bits])
+    }
+
+    /// A constant whose components are all such a scalar.
+    pub fn splat(&mut self, Components { scalar, count }: Components, bits: u32) -> u32 {
+        let type_id = self.vector_type(scalar, count);
+        let one = self.constant(scalar, bits);
         match count {
             1 => one,
-            _ => self.find_or_add(OP_CONSTANT_COMPOSITE, &[kind], &vec![one; count as usize]),
+            _ => self.find_or_declare(
+                Op::ConstantComposite,
+                &[type_id],
+                &vec![one; count as usize],
+            ),
         }
     }
 
     /// A new variable of the module, which linking lists in the entry points that use it.
-    pub fn variable(&mut self, kind: u32, storage: u32) -> u32 {
-        let (pointer, id) = (
-            self.declare_type(OP_TYPE_POINTER, &[storage, kind]),
-            self.new_id(),
+    pub fn variable(&mut self, storage: StorageClass, type_id: u32) -> u32 {
+        let pointer = self.pointer_type(storage, type_id);
+        let id = self.new_id();
+        encode(
+            &mut self.added.declarations,
+            Op::Variable,
+            &[pointer, id, storage as u32],
         );
-        push(&mut self.added[2], OP_VARIABLE, &[&[pointer, id, storage]]);
         id
+    }
+
+    /// Declares a function for the linker to supply.
+    pub fn import_function(
+        &mut self,
+        name: &str,
+        return_type: u32,
+        parameter_types: &[u32],
+    ) -> u32 {
+        let signature = [&[return_type], parameter_types].concat();
+        let signature = self.declare_type(Op::TypeFunction, &signature);
+        let function = self.new_id();
+        let operands = [
+            return_type,
+            function,
+            FunctionControl::NONE.bits(),
+            signature,
+        ];
+        encode(&mut self.added.imports, Op::Function, &operands);
+        for &type_id in parameter_types {
+            let parameter = self.new_id();
+            encode(
+                &mut self.added.imports,
+                Op::FunctionParameter,
+                &[type_id, parameter],
+            );
+        }
+        encode(&mut self.added.imports, Op::FunctionEnd, &[]);
+
+        let mut linkage = vec![function, Decoration::LinkageAttributes as u32];
+        linkage.extend(encode_string(name));
+        linkage.push(LinkageType::Import as u32);
+        encode(&mut self.added.annotations, Op::Decorate, &linkage);
+        function
     }
 
     /// `spirv_to_nir` keeps the last name that an id is given.
     pub fn rename(&mut self, id: u32, name: &str) {
-        push(&mut self.added[0], OP_NAME, &[&[id], &Spirv::string(name)]);
+        let operands = [vec![id], encode_string(name)].concat();
+        encode(&mut self.added.names, Op::Name, &operands);
     }
 
     /// Adds an instruction to the next replacement, and gives its result.
-    pub fn emit(&mut self, opcode: u32, kind: u32, operands: &[u32]) -> u32 {
+    pub fn emit(&mut self, op: Op, type_id: u32, operands: &[u32]) -> u32 {
         let id = self.new_id();
-        push(&mut self.pending, opcode, &[&[kind, id], operands]);
+        self.emit_raw(op, &[&[type_id, id], operands].concat());
         id
     }
 
     /// The same for an instruction with no result, or with its result among its operands.
-    pub fn emit_raw(&mut self, opcode: u32, operands: &[u32]) {
-        push(&mut self.pending, opcode, &[operands]);
+    pub fn emit_raw(&mut self, op: Op, operands: &[u32]) {
+        encode(&mut self.pending, op, operands);
     }
 
-    /// Calls a function of `library.cl`, which `definition(name, arguments)` there defines. Each
-    /// argument comes after its type.
-    pub fn call(
+    /// Has `compute` make each component of a result from those of `values`, which have its type.
+    pub fn map_components(
         &mut self,
-        definition: &str,
-        arguments: &str,
-        kind: u32,
-        operands: &[(u32, u32)],
-    ) -> u32 {
-        let key = format!("{definition}(@, {arguments})");
-        let function = self
-            .wanted
-            .get(&key)
-            .map(|wanted| wanted.1)
-            .unwrap_or_else(|| {
-                let (kinds, name) = (
-                    operands.iter().map(|operand| operand.0),
-                    format!("__trefoil_{}", self.wanted.len()),
-                );
-                let signature = self.declare_type(
-                    OP_TYPE_FUNCTION,
-                    &[kind].into_iter().chain(kinds).collect::<Vec<_>>(),
-                );
-                let function = self.new_id();
-                push(
-                    &mut self.imports,
-                    OP_FUNCTION,
-                    &[&[kind, function, 0, signature]],
-                );
-                for &(kind, _) in operands {
-                    let parameter = self.new_id();
-                    push(
-                        &mut self.imports,
-                        OP_FUNCTION_PARAMETER,
-                        &[&[kind, parameter]],
-                    );
-                }
-                push(&mut self.imports, OP_FUNCTION_END, &[]);
-                let linkage = [function, DECORATION_LINKAGE_ATTRIBUTES];
-                push(
-                    &mut self.added[1],
-                    OP_DECORATE,
-                    &[&linkage, &Spirv::string(&name), &[LINKAGE_IMPORT]],
-                );
-                self.wanted.insert(key, (name, function));
-                function
-            });
-        let values = [function]
-            .into_iter()
-            .chain(operands.iter().map(|operand| operand.1));
-        self.emit(OP_FUNCTION_CALL, kind, &values.collect::<Vec<_>>())
-    }
-
-    /// Has `compute` make each component of a result from those of `values`, which have `count` each.
-    pub fn each_component(
-        &mut self,
-        (scalar, count): (u32, u32),
+        Components { scalar, count }: Components,
         values: &[u32],
         mut compute: impl FnMut(&mut Self, &[u32]) -> u32,
     ) -> u32 {
         if count == 1 {
             return compute(self, values);
         }
-        let component = |index| {
-            let parts = values
-                .iter()
-                .map(|&value| self.emit(OP_COMPOSITE_EXTRACT, scalar, &[value, index]));
-            let parts: Vec<u32> = parts.collect();
-            compute(self, &parts)
-        };
-        let (results, kind) = (
-            (0..count).map(component).collect::<Vec<_>>(),
-            self.vector(scalar, count),
-        );
-        self.emit(OP_COMPOSITE_CONSTRUCT, kind, &results)
-    }
-
-    /// Puts what has been emitted, if anything, in place of the instruction at `at`.
-    pub fn replace(&mut self, at: usize) {
-        self.replaced.insert(at, std::mem::take(&mut self.pending));
-    }
-
-    /// The same, for an instruction whose result is to be `value`.
-    pub fn replace_with(&mut self, at: usize, value: u32) {
-        let words = self.spirv.words();
-        self.emit_raw(OP_COPY_OBJECT, &[words[at + 1], words[at + 2], value]);
-        self.replace(at);
-    }
-
-    pub fn finish(&self) -> Spirv {
-        if self.replaced.is_empty() && self.added.iter().all(Vec::is_empty) {
-            return self.spirv.clone();
+        let mut results = Vec::new();
+        for index in 0..count {
+            let extract = |&value: &u32| self.emit(Op::CompositeExtract, scalar, &[value, index]);
+            let scalars: Vec<u32> = values.iter().map(extract).collect();
+            results.push(compute(self, &scalars));
         }
-        let old = self.spirv.words();
+        let type_id = self.vector_type(scalar, count);
+        self.emit(Op::CompositeConstruct, type_id, &results)
+    }
+
+    /// Puts what has been emitted since the last replacement in place of an instruction.
+    pub fn replace(&mut self, old: Instruction<'_>) {
+        self.replacements
+            .insert(old.at, std::mem::take(&mut self.pending));
+    }
+
+    /// The same, for an instruction with a result, which is to be `value`.
+    pub fn replace_result(&mut self, old: Instruction<'_>, value: u32) {
+        self.emit_raw(Op::CopyObject, &[old.operands[0], old.operands[1], value]);
+        self.replace(old);
+    }
+
+    pub fn replace_operands(&mut self, old: Instruction<'_>, operands: &[u32]) {
+        self.emit_raw(old.op, operands);
+        self.replace(old);
+    }
+
+    pub fn remove(&mut self, old: Instruction<'_>) {
+        self.replacements.insert(old.at, Vec::new());
+    }
+
+    pub fn finish(self) -> Spirv {
+        let spirv = self.original.spirv;
+        if self.replacements.is_empty() && self.added == Added::default() {
+            return spirv.clone();
+        }
+        let old = spirv.words();
         let mut words = old[..HEADER_WORDS].to_vec();
         words[ID_BOUND] = self.bound;
-        // Later versions have `spirv_to_nir` skip the variables that an entry point does not list, and the
-        // linker lists none that only a constant refers to.
-        words[VERSION] = words[VERSION].min(0x1_0300);
-        if !self.imports.is_empty() {
-            push(&mut words, OP_CAPABILITY, &[&[CAPABILITY_LINKAGE]]);
+        // Later versions have `spirv_to_nir` skip the variables that an entry point does not list,
+        // and the linker lists none that only a constant refers to.
+        words[VERSION] = words[VERSION].min(VERSION_1_3);
+        if !self.added.imports.is_empty() {
+            encode(&mut words, Op::Capability, &[Capability::Linkage as u32]);
         }
-        for (at, _, operands) in self.spirv.instructions() {
-            words.extend(
-                (0..3)
-                    .filter(|&index| self.sections[index] == at)
-                    .flat_map(|index| &self.added[index]),
-            );
-            if at == self.sections[2] {
-                words.extend(&self.imports);
+
+        let functions = spirv.start_of(Section::Functions);
+        let insertions = [
+            (spirv.start_of(Section::Annotations), self.added.names),
+            (
+                spirv.start_of(Section::Declarations),
+                self.added.annotations,
+            ),
+            (functions, self.added.declarations),
+            (functions, self.added.imports),
+        ];
+        let mut insertions = insertions.into_iter().peekable();
+        let mut end = HEADER_WORDS;
+        for instruction in spirv.instructions() {
+            while let Some((_, added)) = insertions.next_if(|(at, _)| *at == instruction.at) {
+                words.extend(added);
             }
-            words.extend(
-                self.replaced
-                    .get(&at)
-                    .map_or(&old[at..=at + operands.len()], Vec::as_slice),
-            );
+            end = instruction.end();
+            match self.replacements.get(&instruction.at) {
+                Some(replacement) => words.extend(replacement),
+                None => words.extend(&old[instruction.at..end]),
+            }
         }
+        words.extend(insertions.flat_map(|(_, added)| added));
+        // A malformed end stays, for the next reader to refuse.
+        words.extend(&old[end..]);
         Spirv::new(&words)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spirv::assembler::assemble;
+
+    const MODULE: &str = r#"
+        OpCapability Kernel
+        OpName %f "f"
+        OpDecorate %f CPacked
+        %uint = OpTypeInt 32 0
+        %one = OpConstant %uint 1
+        %f = OpFunction %uint 0 %signature
+        %sum = OpIAdd %uint %one %one
+        OpFunctionEnd"#;
+
+    #[test]
+    fn additions_go_at_the_end_of_their_sections() {
+        let module = assemble(MODULE);
+        let uint = module.id("uint");
+        let edited = module.edit(|editor| {
+            let callee = editor.import_function("g", uint, &[uint]);
+            editor.rename(callee, "callee");
+            let seven = editor.constant(uint, 7);
+            let result = editor.emit(Op::FunctionCall, uint, &[callee, seven]);
+            editor.replace_result(editor.original.get(module.id("sum")).unwrap(), result);
+        });
+        module.expect(
+            &edited,
+            r#"OpCapability Linkage
+               OpName %f "f"
+               OpName %g "callee"
+               OpDecorate %f CPacked
+               OpDecorate %g LinkageAttributes "g" Import
+               %one = OpConstant %uint 1
+               %g_type = OpTypeFunction %uint %uint
+               %seven = OpConstant %uint 7
+               %g = OpFunction %uint 0 %g_type
+               %parameter = OpFunctionParameter %uint
+               OpFunctionEnd
+               %f = OpFunction %uint 0 %signature
+               %call = OpFunctionCall %uint %g %seven
+               %sum = OpCopyObject %uint %call"#,
+        );
+        assert!(!edited.instructions().any(|found| found.op == Op::IAdd));
+        assert_eq!(edited.words()[ID_BOUND], module.spirv.words()[ID_BOUND] + 5);
+    }
+
+    #[test]
+    fn a_type_is_declared_once() {
+        let module = assemble(MODULE);
+        let edited = module.edit(|editor| assert_eq!(editor.int_type(32), module.id("uint")));
+        assert_eq!(edited, module.spirv);
+        module.edit(|editor| assert_eq!(editor.bool_type(4), editor.bool_type(4)));
+    }
+
+    #[test]
+    fn a_module_with_no_function_still_gets_its_additions() {
+        let module = assemble("OpCapability Kernel");
+        let edited = module.edit(|editor| {
+            editor.int_type(8);
+        });
+        module.expect(&edited, "OpCapability Kernel\n %uchar = OpTypeInt 8 0");
+    }
+
+    #[test]
+    fn unknown_instructions_and_a_malformed_end_are_kept() {
+        let mut module = assemble(MODULE);
+        let uint = module.id("uint");
+        let unknown = [3 << 16 | 0xfffe, uint, 99];
+        let tail = [&unknown[..], &[9 << 16 | Op::IAdd as u32, 1]].concat();
+        module.spirv = Spirv::new(&[module.spirv.words(), &tail].concat());
+        let edited = module.edit(|editor| {
+            assert_eq!(editor.original.type_of(99), Some(uint));
+            editor.remove(editor.original.get(module.id("sum")).unwrap());
+        });
+        assert!(edited.words().ends_with(&tail));
+        assert_eq!(edited.words().len(), module.spirv.words().len() - 5);
     }
 }

@@ -1,40 +1,53 @@
 //! A SPIR-V module, and the few facts that are read from it directly.
+//!
+//! A module may come from an application, and be read before any validator has seen it. So nothing
+//! here panics on an invalid module, and instructions that are not understood are kept as they are.
 
 #![cfg_attr(
     not(feature = "mesa"),
-    allow(dead_code, reason = "much is for Mesa's compiler")
+    allow(dead_code, unused_imports, reason = "much is for Mesa's compiler")
 )]
 
-pub(crate) mod editor;
+#[cfg(test)]
+pub(crate) mod assembler;
+pub(crate) mod constants;
+mod definitions;
+mod editor;
+pub(crate) mod grammar;
+mod instruction;
 pub(crate) mod numbers;
+mod specialization;
+pub(crate) mod types;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use numbers::*;
+pub(crate) use ::spirv::{
+    BuiltIn, Capability, Decoration, ExecutionMode, FunctionControl, FunctionParameterAttribute,
+    GroupOperation, LinkageType, MemorySemantics, Op, OpenclStd100Op, Scope, SourceLanguage,
+    StorageClass, MAGIC_NUMBER,
+};
+pub(crate) use definitions::{Components, Definitions, Number};
+pub(crate) use editor::Editor;
+use grammar::Section;
+pub(crate) use instruction::{
+    decode_string, encode, encode_string, Decorate, Instruction, PointerType, Variable,
+};
 
-const MAGIC: u32 = 0x0723_0203;
+const HEADER_WORDS: usize = 5;
+/// Which word of the header has the version.
+const VERSION: usize = 1;
+/// Which word of the header is above every id.
+pub(crate) const ID_BOUND: usize = 3;
+
+/// OpenCL C 2.0, as `OpSource` numbers it.
+const OPENCL_C_2_0: u32 = 200_000;
 /// The source extension by which a module remembers the build option of this name.
 const UNIFORM_GROUPS: &str = "cl-uniform-work-group-size";
 
 /// A SPIR-V module in the host's byte order. Clones share their words.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Spirv(Arc<[u32]>);
-
-/// A specialisation constant, and where its instruction starts.
-struct SpecConstant {
-    at: usize,
-    size: usize,
-}
-
-pub(crate) fn literal_string(words: &[u32]) -> String {
-    let bytes: Vec<u8> = words
-        .iter()
-        .flat_map(|word| word.to_le_bytes())
-        .take_while(|&byte| byte != 0)
-        .collect();
-    String::from_utf8_lossy(&bytes).into_owned()
-}
 
 impl Spirv {
     /// Takes words as they are.
@@ -49,7 +62,7 @@ impl Spirv {
 
     /// The same as bytes.
     pub fn bytes(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.0)
+        bytemuck::cast_slice(self.words())
     }
 
     /// Reads a module of either byte order, checking only its header.
@@ -60,151 +73,182 @@ impl Spirv {
         let words = bytes
             .chunks_exact(4)
             .map(bytemuck::pod_read_unaligned::<u32>);
-        match bytemuck::pod_read_unaligned(&bytes[..4]) {
-            MAGIC => Ok(Self(words.collect())),
-            magic if magic == MAGIC.swap_bytes() => Ok(Self(words.map(u32::swap_bytes).collect())),
+        match bytemuck::pod_read_unaligned::<u32>(&bytes[..4]) {
+            MAGIC_NUMBER => Ok(Self(words.collect())),
+            magic if magic.swap_bytes() == MAGIC_NUMBER => {
+                Ok(Self(words.map(u32::swap_bytes).collect()))
+            }
             magic => Err(format!(
-                "a SPIR-V module starts with {MAGIC:#010x}, not {magic:#010x}"
+                "a SPIR-V module starts with {MAGIC_NUMBER:#010x}, not {magic:#010x}"
             )),
         }
     }
 
-    /// Each instruction's first word index, opcode and operands. It stops at a malformed one.
-    pub(crate) fn instructions(&self) -> impl Iterator<Item = (usize, u32, &[u32])> {
-        let mut next = HEADER_WORDS;
-        std::iter::from_fn(move || {
-            let (at, first) = (next, *self.0.get(next)?);
-            next += (first >> 16) as usize;
-            Some((at, first & 0xffff, self.0.get(at + 1..next)?))
-        })
+    /// The instructions up to the end, or up to one whose length is impossible.
+    pub(crate) fn instructions(&self) -> impl Iterator<Item = Instruction<'_>> {
+        let first = Instruction::decode(self.words(), HEADER_WORDS);
+        std::iter::successors(first, |last| Instruction::decode(self.words(), last.end()))
     }
 
-    /// The words of a literal string.
-    pub(crate) fn string(text: &str) -> Vec<u32> {
-        let bytes = [text.as_bytes(), &[0; 4]].concat();
-        bytes
-            .chunks_exact(4)
-            .map(|word| u32::from_le_bytes(bytemuck::pod_read_unaligned(word)))
-            .collect()
-    }
-
-    /// The instructions that come before any type.
-    fn preamble(&self) -> impl Iterator<Item = (usize, u32, &[u32])> {
+    /// The instructions that come before a section.
+    pub(crate) fn before(&self, section: Section) -> impl Iterator<Item = Instruction<'_>> {
         self.instructions()
-            .take_while(|(_, opcode, _)| !(OP_TYPE_VOID..=OP_TYPE_FORWARD_POINTER).contains(opcode))
+            .take_while(move |instruction| grammar::section(instruction.op) < Some(section))
     }
 
-    /// Whether a global size need not be a multiple of the local size. A linked module has the
-    /// sources and source extensions of all its parts, and any one of them can forbid it.
-    pub(crate) fn allows_non_uniform_groups(&self) -> bool {
-        let mark = Self::string(UNIFORM_GROUPS);
-        !self
-            .preamble()
-            .any(|(_, opcode, operands)| match (opcode, operands) {
-                (OP_SOURCE, &[LANGUAGE_OPENCL_C, version, ..]) => version < 200_000,
-                _ => opcode == OP_SOURCE_EXTENSION && operands == mark,
-            })
+    /// The index of the word where a section starts, or would if it were not empty.
+    fn start_of(&self, section: Section) -> usize {
+        let last = self.before(section).last();
+        last.map_or(HEADER_WORDS.min(self.words().len()), |last| last.end())
     }
 
-    pub(crate) fn required_subgroup_size(&self, kernel: &str) -> Option<u32> {
-        let name = Self::string(kernel);
-        let function =
-            self.preamble()
-                .find_map(|(_, opcode, operands)| match (opcode, operands) {
-                    (OP_ENTRY_POINT, [_, function, rest @ ..]) if rest.starts_with(&name) => {
-                        Some(*function)
-                    }
-                    _ => None,
-                })?;
-        self.preamble()
-            .find_map(|(_, opcode, operands)| match (opcode, operands) {
-                (OP_EXECUTION_MODE, &[target, MODE_SUBGROUP_SIZE, size]) if target == function => {
-                    Some(size)
+    /// Every `OpDecorate`, and a copy of a group's for each id that the group is applied to.
+    pub(crate) fn decorations(&self) -> Vec<Decorate<'_>> {
+        let mut all = Vec::new();
+        let mut by_target = HashMap::<u32, Vec<Decorate<'_>>>::new();
+        for instruction in self.before(Section::Declarations) {
+            if let Some(decorate) = instruction.as_decorate() {
+                all.push(decorate);
+                by_target.entry(decorate.target).or_default().push(decorate);
+            } else if let (Op::GroupDecorate, [group, targets @ ..]) =
+                (instruction.op, instruction.operands)
+            {
+                for &decorate in by_target.get(group).into_iter().flatten() {
+                    all.extend(
+                        targets
+                            .iter()
+                            .map(|&target| Decorate { target, ..decorate }),
+                    );
+                }
+            }
+        }
+        all
+    }
+
+    /// The name and the function of each kernel.
+    pub(crate) fn entry_points(&self) -> impl Iterator<Item = (String, u32)> + '_ {
+        self.before(Section::Declarations)
+            .filter_map(|instruction| match (instruction.op, instruction.operands) {
+                (Op::EntryPoint, [_, function, name @ ..]) => {
+                    Some((decode_string(name), *function))
                 }
                 _ => None,
             })
     }
 
-    /// A copy that does not allow non-uniform groups.
+    /// The function of the kernel of this name.
+    pub(crate) fn entry_point(&self, kernel: &str) -> Option<u32> {
+        self.entry_points()
+            .find_map(|(name, function)| (name == kernel).then_some(function))
+    }
+
+    pub(crate) fn has_capability(&self, capability: Capability) -> bool {
+        self.before(Section::Declarations).any(|instruction| {
+            instruction.op == Op::Capability && instruction.operands == [capability as u32]
+        })
+    }
+
+    pub(crate) fn required_subgroup_size(&self, kernel: &str) -> Option<u32> {
+        let wanted = [
+            self.entry_point(kernel)?,
+            ExecutionMode::SubgroupSize as u32,
+        ];
+        self.before(Section::Declarations)
+            .filter(|instruction| instruction.op == Op::ExecutionMode)
+            .find_map(|instruction| instruction.operands.strip_prefix(&wanted)?.first().copied())
+    }
+
+    /// Whether a global size need not be a multiple of the local size. A linked module has the
+    /// sources and source extensions of all its parts, and any one of them can forbid it.
+    pub(crate) fn allows_non_uniform_groups(&self) -> bool {
+        let mark = encode_string(UNIFORM_GROUPS);
+        let forbids = |instruction: Instruction<'_>| match (instruction.op, instruction.operands) {
+            (Op::Source, &[language, version, ..]) => {
+                language == SourceLanguage::OpenCL_C as u32 && version < OPENCL_C_2_0
+            }
+            (Op::SourceExtension, name) => name == mark,
+            _ => false,
+        };
+        !self.before(Section::Declarations).any(forbids)
+    }
+
+    /// A copy that does not allow non-uniform work-groups.
     pub(crate) fn with_uniform_groups(&self) -> Self {
-        let is_earlier =
-            |opcode| matches!(opcode, OP_EXTENSION..=OP_CAPABILITY | OP_EXECUTION_MODE_ID);
-        let at = self
-            .instructions()
-            .find(|(_, opcode, _)| !is_earlier(*opcode))
-            .map_or(self.0.len(), |(at, ..)| at);
-        let mark = Self::string(UNIFORM_GROUPS);
-        let first = (mark.len() as u32 + 1) << 16 | OP_SOURCE_EXTENSION;
-        Self(
-            [&self.0[..at], &[first], &mark, &self.0[at..]]
-                .concat()
-                .into(),
-        )
-    }
-
-    pub(crate) fn has_capability(&self, capability: u32) -> bool {
-        self.preamble()
-            .any(|(_, opcode, operands)| opcode == OP_CAPABILITY && operands == [capability])
-    }
-
-    fn spec_constants(&self) -> HashMap<u32, SpecConstant> {
-        let (mut spec_ids, mut type_sizes, mut constants) =
-            (HashMap::new(), HashMap::new(), HashMap::new());
-        for (at, opcode, operands) in self.instructions() {
-            match (opcode, operands) {
-                (OP_DECORATE, &[target, DECORATION_SPEC_ID, spec_id]) => {
-                    _ = spec_ids.insert(target, spec_id)
-                }
-                (OP_TYPE_BOOL, &[id]) => _ = type_sizes.insert(id, 1),
-                (OP_TYPE_INT | OP_TYPE_FLOAT, &[id, bits, ..]) => {
-                    _ = type_sizes.insert(id, bits as usize / 8)
-                }
-                (
-                    OP_SPEC_CONSTANT_TRUE | OP_SPEC_CONSTANT_FALSE | OP_SPEC_CONSTANT,
-                    &[kind, id, ..],
-                ) => {
-                    if let (Some(&spec_id), Some(&size)) =
-                        (spec_ids.get(&id), type_sizes.get(&kind))
-                    {
-                        constants.insert(spec_id, SpecConstant { at, size });
-                    }
-                }
-                _ => {}
-            }
-        }
-        constants
-    }
-
-    /// The size of the value that a specialisation constant takes.
-    pub(crate) fn spec_constant_size(&self, spec_id: u32) -> Option<usize> {
-        self.spec_constants()
-            .get(&spec_id)
-            .map(|constant| constant.size)
-    }
-
-    /// A copy in which these specialisation constants have new defaults.
-    pub(crate) fn specialized(&self, values: &HashMap<u32, u64>) -> Self {
-        let mut words = self.0.to_vec();
-        for (spec_id, SpecConstant { at, .. }) in self.spec_constants() {
-            let Some(&value) = values.get(&spec_id) else {
-                continue;
-            };
-            let (count, opcode) = (words[at] >> 16, words[at] & 0xffff);
-            if opcode == OP_SPEC_CONSTANT {
-                let literal = &mut words[at + 3..at + count as usize];
-                literal
-                    .iter_mut()
-                    .zip([value as u32, (value >> 32) as u32])
-                    .for_each(|(word, half)| *word = half);
-            } else {
-                words[at] = count << 16
-                    | if value == 0 {
-                        OP_SPEC_CONSTANT_FALSE
-                    } else {
-                        OP_SPEC_CONSTANT_TRUE
-                    };
-            }
-        }
+        let (before, after) = self.words().split_at(self.start_of(Section::Debug));
+        let mut words = before.to_vec();
+        encode(
+            &mut words,
+            Op::SourceExtension,
+            &encode_string(UNIFORM_GROUPS),
+        );
+        words.extend(after);
         Self(words.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::assembler::assemble;
+    use super::*;
+
+    #[test]
+    fn either_byte_order_is_read() {
+        let spirv = assemble("OpCapability Kernel").spirv;
+        let swapped: Vec<u32> = spirv.words().iter().map(|word| word.swap_bytes()).collect();
+        assert_eq!(Spirv::from_bytes(bytemuck::cast_slice(&swapped)), Ok(spirv));
+        assert!(Spirv::from_bytes(&[0; 20]).unwrap_err().contains("starts"));
+        assert!(Spirv::from_bytes(&[0; 21])
+            .unwrap_err()
+            .contains("21 bytes"));
+    }
+
+    #[test]
+    fn reading_stops_at_an_impossible_length() {
+        let valid = assemble("OpCapability Kernel").spirv;
+        for word_count in [0, 2] {
+            let spirv = Spirv::new(&[valid.words(), &[word_count << 16]].concat());
+            assert_eq!(spirv.instructions().count(), 1);
+        }
+    }
+
+    #[test]
+    fn a_group_passes_its_decorations_on() {
+        let module = assemble(
+            "OpDecorate %group Alignment 8
+             %group = OpDecorationGroup
+             OpGroupDecorate %group %a %b",
+        );
+        let decorations = module.spirv.decorations();
+        let targets: Vec<u32> = decorations.iter().map(|found| found.target).collect();
+        assert_eq!(targets, ["group", "a", "b"].map(|name| module.id(name)));
+        assert!(decorations.iter().all(|found| found.operands == [8]));
+    }
+
+    #[test]
+    fn a_sub_group_size_belongs_to_one_kernel() {
+        let module = assemble(
+            r#"OpEntryPoint Kernel %long "kernel_two"
+               OpEntryPoint Kernel %short "kernel"
+               OpExecutionMode %long SubgroupSize 16"#,
+        );
+        assert_eq!(module.spirv.required_subgroup_size("kernel_two"), Some(16));
+        assert_eq!(module.spirv.required_subgroup_size("kernel"), None);
+    }
+
+    #[test]
+    fn an_old_language_or_the_option_forbids_non_uniform_groups() {
+        let old = assemble("OpSource OpenCL_C 102000");
+        assert!(!old.spirv.allows_non_uniform_groups());
+
+        let new = assemble("OpCapability Kernel\n OpSource OpenCL_C 300000");
+        assert!(new.spirv.allows_non_uniform_groups());
+        let marked = new.spirv.with_uniform_groups();
+        assert!(!marked.allows_non_uniform_groups());
+        new.expect(
+            &marked,
+            r#"OpCapability Kernel
+               OpSourceExtension "cl-uniform-work-group-size"
+               OpSource OpenCL_C 300000"#,
+        );
     }
 }

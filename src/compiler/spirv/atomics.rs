@@ -1,91 +1,158 @@
-//! The scopes and orders of atomics and fences, in the form that `spirv_to_nir` acts on.
+//! The scopes and orders of atomics and fences, in the form that `spirv_to_nir` (Mesa 26.1) acts
+//! on.
 //!
-//! It takes only constants, which an unoptimised wrapper function does not have. The widest scope
-//! and the strongest order are right for any value.
+//! `spirv_to_nir` takes only constants, which an unoptimised wrapper function does not have. The
+//! widest scope and the strongest order are right for any value.
 
-use crate::spirv::editor::Editor;
-use crate::spirv::numbers::*;
+use crate::spirv::grammar::is_atomic;
+use crate::spirv::{Editor, Instruction, MemorySemantics, Op, Scope, StorageClass};
 
-const SEQUENTIALLY_CONSISTENT: u32 = 0x10;
-const ANY_ORDER: u32 = 0x1e;
-const LOCAL: u32 = 0x100;
-const GLOBAL: u32 = 0x200;
-const IMAGES: u32 = 0x800;
-const VOLATILE: u32 = 0x8000;
+const LOCAL: MemorySemantics = MemorySemantics::WORKGROUP_MEMORY;
+const GLOBAL: MemorySemantics = MemorySemantics::CROSS_WORKGROUP_MEMORY;
+const ANY_ORDER: MemorySemantics = MemorySemantics::ACQUIRE
+    .union(MemorySemantics::RELEASE)
+    .union(MemorySemantics::ACQUIRE_RELEASE)
+    .union(MemorySemantics::SEQUENTIALLY_CONSISTENT);
 
 pub(super) fn fixup_ordering(editor: &mut Editor<'_>) {
-    for (at, opcode, operands) in editor.spirv.instructions() {
-        let index = match opcode {
-            OP_MEMORY_BARRIER => 0,
-            OP_CONTROL_BARRIER | OP_ATOMIC_STORE | OP_ATOMIC_FLAG_CLEAR => 1,
-            OP_ATOMIC_LOAD..=OP_ATOMIC_XOR | OP_ATOMIC_FLAG_TEST_AND_SET => 3,
-            OP_GENERIC_PTR_MEM_SEMANTICS => {
-                if let Some(value) = fence_for(editor, operands) {
-                    editor.replace_with(at, value);
-                }
-                continue;
+    for instruction in editor.original.spirv.instructions() {
+        match instruction.op {
+            Op::MemoryBarrier => fixup_operands(editor, instruction, 0),
+            Op::ControlBarrier | Op::AtomicStore | Op::AtomicFlagClear => {
+                fixup_operands(editor, instruction, 1)
             }
-            _ => continue,
-        };
-        let Some(&[scope, semantics]) = operands.get(index..index + 2) else {
-            continue;
-        };
-        let given = [scope, semantics].map(|id| editor.literal(id).map(|value| value as u32));
-        let scope = given[0]
-            .filter(|&scope| scope != SCOPE_CROSS_DEVICE)
-            .unwrap_or(SCOPE_DEVICE);
-        let wanted = [scope, semantics_for(opcode, given[1])];
-        if given != wanted.map(Some) {
-            let (word, mut operands) = (
-                editor.declare_type(OP_TYPE_INT, &[32, 0]),
-                operands.to_vec(),
-            );
-            operands[index..index + 2]
-                .copy_from_slice(&wanted.map(|value| editor.splat(word, 1, value)));
-            editor.emit_raw(opcode, &operands);
-            editor.replace(at);
+            op if is_atomic(op) => fixup_operands(editor, instruction, 3),
+            Op::GenericPtrMemSemantics => {
+                if let Some(value) = lower_get_fence(editor, instruction.operands) {
+                    editor.replace_result(instruction, value);
+                }
+            }
+            _ => {}
         }
     }
 }
 
-/// `get_fence`, for which `spirv_to_nir` always gives zero.
-fn fence_for(editor: &mut Editor<'_>, operands: &[u32]) -> Option<u32> {
-    let &[word, _, pointer] = operands else {
-        return None;
+/// The operand at `index` is the memory scope, and the next is the semantics.
+fn fixup_operands(editor: &mut Editor<'_>, instruction: Instruction<'_>, index: usize) {
+    let Some(&[scope, semantics]) = instruction.operands.get(index..index + 2) else {
+        return;
     };
-    let (OP_TYPE_POINTER, &[_, _, pointee]) = editor.definition(editor.type_of(pointer)?)? else {
-        return None;
-    };
-    let local_pointer = editor.declare_type(OP_TYPE_POINTER, &[STORAGE_WORKGROUP, pointee]);
-    let (null, flag) = (
-        editor.null(local_pointer),
-        editor.declare_type(OP_TYPE_BOOL, &[]),
-    );
-    let as_local = editor.emit(
-        OP_GENERIC_CAST_TO_PTR_EXPLICIT,
-        local_pointer,
-        &[pointer, STORAGE_WORKGROUP],
-    );
-    let is_local = editor.emit(OP_PTR_NOT_EQUAL, flag, &[as_local, null]);
-    let [local, global] = [LOCAL, GLOBAL].map(|bits| editor.splat(word, 1, bits));
-    Some(editor.emit(OP_SELECT, word, &[is_local, local, global]))
+    let constant = |id| editor.original.literal(id).map(|value| value as u32);
+    let old_scope = constant(scope);
+    let old_semantics = constant(semantics).map(MemorySemantics::from_bits_retain);
+
+    let scope = old_scope
+        .filter(|&scope| scope != Scope::CrossDevice as u32)
+        .unwrap_or(Scope::Device as u32);
+    let semantics = semantics_for(instruction.op, old_semantics);
+    if old_scope == Some(scope) && old_semantics == Some(semantics) {
+        return;
+    }
+    let uint = editor.int_type(32);
+    let mut operands = instruction.operands.to_vec();
+    operands[index] = editor.constant(uint, scope);
+    operands[index + 1] = editor.constant(uint, semantics.bits());
+    editor.replace_operands(instruction, &operands);
 }
 
-fn semantics_for(opcode: u32, given: Option<u32>) -> u32 {
-    if matches!(opcode, OP_MEMORY_BARRIER | OP_CONTROL_BARRIER) {
-        return given.unwrap_or(SEQUENTIALLY_CONSISTENT | LOCAL | GLOBAL | IMAGES);
+fn semantics_for(op: Op, given: Option<MemorySemantics>) -> MemorySemantics {
+    let strongest = MemorySemantics::SEQUENTIALLY_CONSISTENT;
+    if !is_atomic(op) {
+        return given.unwrap_or(strongest | LOCAL | GLOBAL | MemorySemantics::IMAGE_MEMORY);
     }
-    // An atomic orders its pointer's kind of memory, which for a generic one is not known here.
-    let given = given.unwrap_or(SEQUENTIALLY_CONSISTENT);
-    let memory = if given & ANY_ORDER != 0 {
-        LOCAL | GLOBAL
-    } else {
-        0
-    };
+    let mut semantics = given.unwrap_or(strongest);
+    // An atomic orders its pointer's address space, which for a generic one is not known here.
+    if semantics.intersects(ANY_ORDER) {
+        semantics |= LOCAL | GLOBAL;
+    }
     // NIR would forward a store to a load that polls.
-    let is_plain_access = matches!(
-        opcode,
-        OP_ATOMIC_LOAD | OP_ATOMIC_STORE | OP_ATOMIC_FLAG_CLEAR
+    if matches!(op, Op::AtomicLoad | Op::AtomicStore | Op::AtomicFlagClear) {
+        semantics |= MemorySemantics::VOLATILE;
+    }
+    semantics
+}
+
+/// `spirv_to_nir` always gives zero for `get_fence`.
+fn lower_get_fence(editor: &mut Editor<'_>, operands: &[u32]) -> Option<u32> {
+    let &[uint, _, pointer] = operands else {
+        return None;
+    };
+    let pointee = editor.original.pointee(pointer)?;
+    let local_pointer = editor.pointer_type(StorageClass::Workgroup, pointee);
+    let null = editor.null(local_pointer);
+    let bool_type = editor.bool_type(1);
+    let as_local = editor.emit(
+        Op::GenericCastToPtrExplicit,
+        local_pointer,
+        &[pointer, StorageClass::Workgroup as u32],
     );
-    given | memory | if is_plain_access { VOLATILE } else { 0 }
+    let is_local = editor.emit(Op::PtrNotEqual, bool_type, &[as_local, null]);
+    let [local, global] = [LOCAL, GLOBAL].map(|flag| editor.constant(uint, flag.bits()));
+    Some(editor.emit(Op::Select, uint, &[is_local, local, global]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spirv::assembler::{assemble, Assembly};
+
+    fn function(body: &str) -> Assembly {
+        assemble(&format!(
+            "%uint = OpTypeInt 32 0
+             %generic = OpTypePointer Generic %uint
+             %zero = OpConstant %uint 0
+             %work_group = OpConstant %uint 2
+             %f = OpFunction %uint 0 %signature
+             %p = OpFunctionParameter %generic
+             %unknown = OpFunctionParameter %uint
+             {body}"
+        ))
+    }
+
+    #[test]
+    fn what_is_not_constant_becomes_the_strongest() {
+        let module = function(
+            "OpControlBarrier %work_group %unknown %unknown
+             %old = OpAtomicIAdd %uint %p %unknown %unknown %zero",
+        );
+        module.expect(
+            &module.edit(fixup_ordering),
+            "%device = OpConstant %uint 1
+             %everything = OpConstant %uint 0xb10
+             %buffers = OpConstant %uint 0x310
+             OpControlBarrier %work_group %device %everything
+             %old = OpAtomicIAdd %uint %p %device %buffers %zero",
+        );
+    }
+
+    #[test]
+    fn a_relaxed_load_is_volatile_and_no_scope_crosses_devices() {
+        let module = function("%value = OpAtomicLoad %uint %p %zero %zero");
+        module.expect(
+            &module.edit(fixup_ordering),
+            "%device = OpConstant %uint 1
+             %volatile = OpConstant %uint 0x8000
+             %value = OpAtomicLoad %uint %p %device %volatile",
+        );
+    }
+
+    #[test]
+    fn a_relaxed_read_modify_write_stays() {
+        let module = function("%old = OpAtomicIIncrement %uint %p %work_group %zero");
+        assert_eq!(module.edit(fixup_ordering), module.spirv);
+    }
+
+    #[test]
+    fn get_fence_tests_the_pointer() {
+        let module = function("%fence = OpGenericPtrMemSemantics %uint %p");
+        module.expect(
+            &module.edit(fixup_ordering),
+            "%local = OpConstant %uint 0x100
+             %global = OpConstant %uint 0x200
+             %cast = OpGenericCastToPtrExplicit %to_local %p Workgroup
+             %is_local = OpPtrNotEqual %bool %cast %null
+             %flags = OpSelect %uint %is_local %local %global
+             %fence = OpCopyObject %uint %flags",
+        );
+    }
 }

@@ -1,176 +1,264 @@
 //! Program-scope variables, laid out in one buffer that all of a program's kernels share.
 //!
-//! `spirv_to_nir` takes no initialiser for a `global` variable and no address in a constant, so
-//! initialisers are worked out here. A `constant` variable joins the buffer if it holds an address or
-//! an initialiser holds its own. Each variable there is left to NIR with its offset for a name.
+//! `spirv_to_nir` (Mesa 26.1) takes no initialiser for a `global` variable and no address in a
+//! constant, so initialisers are worked out here. A `constant` variable joins the buffer if it
+//! holds an address, or if an initialiser holds its address. Each variable in the buffer is left to
+//! NIR with its offset for a name.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::addresses::{is_variable, recipe};
-use super::constants::{Constants, Scalar};
+use super::addresses::{Addressing, Computation};
+use super::NAME_GLOBAL_AT;
 use crate::pipe::Module;
-use crate::spirv::editor::Editor;
-use crate::spirv::literal_string;
-use crate::spirv::numbers::*;
+use crate::spirv::constants::{for_each_field, Field};
+use crate::spirv::grammar::Section;
+use crate::spirv::types::Types;
+use crate::spirv::{decode_string, Definitions, Editor, Op, Spirv, StorageClass, Variable};
 
 /// No driver has a larger buffer.
 const MAX_SIZE: u64 = i32::MAX as u64;
 
-/// The variables for the buffer.
-fn find(editor: &Editor<'_>, addressing: &HashSet<u32>) -> BTreeSet<u32> {
-    let (mut variables, mut parts, mut seen) = (BTreeSet::new(), Vec::new(), HashSet::new());
-    for (_, opcode, operands) in editor
-        .spirv
-        .instructions()
-        .take_while(|instruction| instruction.1 != OP_FUNCTION)
-    {
-        let (OP_VARIABLE, &[_, id, storage, ref initializer @ ..]) = (opcode, operands) else {
-            continue;
-        };
-        let address = initializer
-            .first()
-            .copied()
-            .filter(|&value| has_address(editor, addressing, value));
-        variables.extend((storage == STORAGE_CROSS_WORKGROUP || address.is_some()).then_some(id));
-        parts.extend(address);
-    }
-    while let Some(id) = parts.pop() {
-        if is_variable(editor, id) {
-            variables.insert(id);
-        } else if addressing.contains(&id) && seen.insert(id) {
-            parts.extend(recipe(editor, id).into_iter().flat_map(|(_, parts)| parts));
-        }
-    }
-    let storage = |&id: &u32| {
-        editor
-            .definition(id)
-            .and_then(|(_, operands)| operands.get(2).copied())
-    };
-    variables.retain(|id| {
-        matches!(
-            storage(id),
-            Some(STORAGE_CROSS_WORKGROUP | STORAGE_UNIFORM_CONSTANT)
-        )
-    });
-    variables
-}
-
-fn has_address(editor: &Editor<'_>, addressing: &HashSet<u32>, value: u32) -> bool {
-    addressing.contains(&value) || is_variable(editor, value)
-}
-
-fn name_of(editor: &Editor<'_>, id: u32) -> String {
-    let name = editor
-        .spirv
-        .instructions()
-        .find(|&(_, opcode, operands)| opcode == OP_NAME && operands.first() == Some(&id));
-    name.map_or(format!("%{id}"), |(_, _, operands)| {
-        literal_string(&operands[1..])
-    })
-}
-
-/// Gives a module that has only the buffer's first contents. `addressing` has the constants that
-/// have an address in them.
+/// Gives a module that has only the buffer's first contents.
 pub(super) fn lay_out(
     editor: &mut Editor<'_>,
-    addressing: &HashSet<u32>,
+    addressing: &Addressing<'_>,
     address_size: u64,
 ) -> Result<Module, String> {
-    let variables = find(editor, addressing);
+    let spirv = editor.original.spirv;
+    let variables = find(editor.original, addressing);
     if variables.is_empty() {
         return Ok(Module::default());
     }
-
-    let (constants, mut offsets, mut end) =
-        (Constants::new(editor, address_size), HashMap::new(), 0);
     let unsupported = |what: &str, id| {
-        format!(
-            "the {what} of variable {} is not supported\n",
-            name_of(editor, id)
-        )
+        let name = name_of(spirv, id);
+        format!("the {what} of variable {name} is not supported\n")
     };
-    for &id in &variables {
-        let range = constants
-            .place(id, end)
+
+    let types = Types::new(editor.original, address_size);
+    let mut offsets = HashMap::new();
+    let mut size = 0;
+    for &id in variables.keys() {
+        let bytes = types
+            .place(id, size)
             .ok_or_else(|| unsupported("type", id))?;
-        end = range.end;
-        if end > MAX_SIZE {
+        offsets.insert(id, bytes.start);
+        size = bytes.end;
+        if size > MAX_SIZE {
+            let name = name_of(spirv, id);
             return Err(format!(
-                "with {}, the program's variables take {end} bytes of {MAX_SIZE}\n",
-                name_of(editor, id)
+                "with {name}, the program's variables take {size} bytes of {MAX_SIZE}\n"
             ));
         }
-        offsets.insert(id, range.start);
     }
-    let offset_of =
-        |Scalar { variable, number }| Some(offsets.get(&variable?)?.wrapping_add(number));
 
     let mut module = Module {
-        globals: vec![0; end as usize],
+        globals: vec![0; size as usize],
         ..Module::default()
     };
-    for &id in &variables {
-        let Some((_, &[_, _, _, initializer])) = editor.definition(id) else {
+    for (&id, variable) in &variables {
+        let Some(initializer) = variable.initializer else {
             continue;
         };
-        let mut write = |offset: u64, size: u64, scalar: Scalar| {
-            let mut value = scalar.number;
-            if scalar.variable.is_some() {
-                value = offset_of(scalar).filter(|_| size == address_size)?;
-                module.global_pointers.push(offset as usize);
+        let mut write = |Field {
+                             offset,
+                             size,
+                             value,
+                         }| {
+            let offset = usize::try_from(offset.checked_add(offsets[&id])?).ok()?;
+            let mut number = value.number;
+            if let Some(target) = value.variable {
+                let start = offsets.get(&target).filter(|_| size == address_size)?;
+                number = number.wrapping_add(*start);
+                module.global_pointers.push(offset);
             }
-            let to = module
-                .globals
-                .get_mut(offset as usize..)?
-                .get_mut(..size as usize)?;
-            to.copy_from_slice(value.to_le_bytes().get(..to.len())?);
-            if cfg!(target_endian = "big") {
-                to.reverse();
-            }
-            Some(())
+            store(
+                module.globals.get_mut(offset..)?.get_mut(..size as usize)?,
+                number,
+            )
         };
-        constants
-            .walk(initializer, (offsets[&id], 0), &mut write)
+        for_each_field(&types, initializer, &mut write)
             .ok_or_else(|| unsupported("initialiser", id))?;
     }
 
-    declare(editor, &offsets, addressing);
+    redeclare(editor, &offsets, addressing);
     Ok(module)
 }
 
-fn declare(editor: &mut Editor<'_>, offsets: &HashMap<u32, u64>, addressing: &HashSet<u32>) {
-    let spirv = editor.spirv;
-    let only_initializes = |null: u32| {
-        spirv
-            .instructions()
-            .all(|(_, opcode, operands)| match (opcode, operands) {
-                (OP_VARIABLE, [_, _, STORAGE_CROSS_WORKGROUP, _])
-                | (OP_CONSTANT | OP_CONSTANT_NULL, _) => true,
-                _ => !operands.contains(&null),
-            })
-    };
-    let is_array =
-        |editor: &Editor<'_>, kind| matches!(editor.definition(kind), Some((OP_TYPE_ARRAY, _)));
-    for (at, opcode, operands) in spirv
-        .instructions()
-        .take_while(|instruction| instruction.1 != OP_FUNCTION)
-    {
-        match (opcode, operands) {
-            (OP_VARIABLE, &[_, id, storage, ref initializer @ ..]) if offsets.contains_key(&id) => {
-                // printf reads its strings from their initialisers.
-                let keeps = storage == STORAGE_UNIFORM_CONSTANT
-                    && !initializer
-                        .iter()
-                        .any(|&value| has_address(editor, addressing, value));
-                editor.emit_raw(opcode, if keeps { operands } else { &operands[..3] });
-                editor.replace(at);
-                editor.rename(id, &format!("{}{}", super::NAME_GLOBAL_AT, offsets[&id]));
-            }
-            // `spirv_to_nir` would take eight bytes for each element.
-            (OP_CONSTANT_NULL, &[kind, id]) if is_array(editor, kind) && only_initializes(id) => {
-                editor.replace(at)
-            }
-            _ => {}
+/// Writes an integer of as many bytes as there are, in the host's order.
+fn store(bytes: &mut [u8], number: u64) -> Option<()> {
+    bytes.copy_from_slice(number.to_le_bytes().get(..bytes.len())?);
+    if cfg!(target_endian = "big") {
+        bytes.reverse();
+    }
+    Some(())
+}
+
+/// The variables for the buffer, by id.
+fn find(definitions: &Definitions<'_>, addressing: &Addressing<'_>) -> BTreeMap<u32, Variable> {
+    let mut pending = Vec::new();
+    for instruction in definitions.spirv.before(Section::Functions) {
+        let Some(variable) = instruction.as_variable() else {
+            continue;
+        };
+        let address = variable
+            .initializer
+            .filter(|&value| addressing.has_address(value));
+        if variable.storage == StorageClass::CrossWorkgroup || address.is_some() {
+            pending.push(variable.id);
         }
+        pending.extend(address);
+    }
+
+    let mut variables = BTreeMap::new();
+    let mut seen = HashSet::new();
+    while let Some(id) = pending.pop() {
+        if !addressing.has_address(id) || !seen.insert(id) {
+            continue;
+        }
+        if let Some(variable) = definitions.variable(id) {
+            if let StorageClass::CrossWorkgroup | StorageClass::UniformConstant = variable.storage {
+                variables.insert(id, variable);
+            }
+        } else if let Some(computation) = definitions.get(id).and_then(Computation::of) {
+            pending.extend(computation.inputs);
+        }
+    }
+    variables
+}
+
+fn name_of(spirv: &Spirv, id: u32) -> String {
+    spirv
+        .instructions()
+        .filter(|instruction| instruction.op == Op::Name)
+        .find_map(|instruction| instruction.operands.strip_prefix(&[id]))
+        .map_or(format!("%{id}"), decode_string)
+}
+
+/// Names the buffer's variables after their offsets, and takes their initialisers away.
+fn redeclare(editor: &mut Editor<'_>, offsets: &HashMap<u32, u64>, addressing: &Addressing<'_>) {
+    for instruction in editor.original.spirv.before(Section::Functions) {
+        let Some(variable) = instruction.as_variable() else {
+            continue;
+        };
+        let Some(offset) = offsets.get(&variable.id) else {
+            continue;
+        };
+        editor.rename(variable.id, &format!("{NAME_GLOBAL_AT}{offset}"));
+        // printf reads its strings from their initialisers.
+        let may_be_string = variable.storage == StorageClass::UniformConstant
+            && !variable
+                .initializer
+                .is_some_and(|value| addressing.has_address(value));
+        if !may_be_string {
+            editor.replace_operands(instruction, &instruction.operands[..3]);
+        }
+    }
+    remove_null_arrays(editor);
+}
+
+/// Removes the null arrays that only initialised `global` variables. `spirv_to_nir` would take
+/// eight bytes for each element.
+fn remove_null_arrays(editor: &mut Editor<'_>) {
+    let original = editor.original;
+    let is_array = |type_id| {
+        original
+            .get(type_id)
+            .is_some_and(|found| found.op == Op::TypeArray)
+    };
+    let mut unused = HashMap::new();
+    for instruction in original.spirv.instructions() {
+        let storage = instruction.as_variable().map(|variable| variable.storage);
+        match (instruction.op, instruction.operands) {
+            (Op::ConstantNull, &[type_id, id]) if is_array(type_id) => {
+                unused.insert(id, instruction);
+            }
+            (op, _) if op == Op::Constant || op.is_type() => {}
+            _ if storage == Some(StorageClass::CrossWorkgroup) || unused.is_empty() => {}
+            (_, operands) => {
+                for operand in operands {
+                    unused.remove(operand);
+                }
+            }
+        }
+    }
+    for instruction in unused.into_values() {
+        editor.remove(instruction);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::addresses;
+    use super::*;
+    use crate::spirv::assembler::{assemble, Assembly};
+
+    fn run(assembly: &Assembly) -> (Spirv, Result<Module, String>) {
+        let mut result = None;
+        let edited = assembly.edit(|editor| {
+            let addressing = addresses::lower(editor);
+            result = Some(lay_out(editor, &addressing, 8));
+        });
+        (edited, result.unwrap())
+    }
+
+    #[test]
+    fn initialisers_go_into_the_buffer_with_the_constants_that_they_point_to() {
+        let assembly = assemble(
+            "%uchar = OpTypeInt 8 0
+             %seven = OpConstant %uchar 7
+             %to_constant = OpTypePointer UniformConstant %uchar
+             %apart = OpVariable %to_constant UniformConstant %seven
+             %text = OpVariable %to_constant UniformConstant %seven
+             %address = OpSpecConstantOp %to_constant OpPtrAccessChain %text %seven
+             %struct = OpTypeStruct %uchar %to_constant
+             %value = OpSpecConstantComposite %struct %seven %address
+             %to_struct = OpTypePointer CrossWorkgroup %struct
+             %holder = OpVariable %to_struct CrossWorkgroup %value",
+        );
+        let (edited, module) = run(&assembly);
+        let module = module.unwrap();
+        let byte = [7, 0, 0, 0, 0, 0, 0, 0];
+        assert_eq!(module.globals, [byte, byte, 7u64.to_ne_bytes()].concat());
+        assert_eq!(module.global_pointers, [16]);
+        assembly.expect(
+            &edited,
+            r#"OpName %text "trefoil: global at 0"
+               OpName %holder "trefoil: global at 8"
+               %apart = OpVariable %to_constant UniformConstant %seven
+               %text = OpVariable %to_constant UniformConstant %seven
+               %holder = OpVariable %to_struct CrossWorkgroup"#,
+        );
+    }
+
+    fn null_array(length: u32, rest: &str) -> Assembly {
+        assemble(&format!(
+            r#"OpName %table "table"
+               %uint = OpTypeInt 32 0
+               %length = OpConstant %uint {length}
+               %array = OpTypeArray %uint %length
+               %null = OpConstantNull %array
+               %pointer = OpTypePointer CrossWorkgroup %array
+               %table = OpVariable %pointer CrossWorkgroup %null
+               {rest}"#
+        ))
+    }
+
+    #[test]
+    fn a_null_array_stays_only_if_code_uses_it() {
+        for (rest, stays) in [("", false), ("OpStore %table %null", true)] {
+            let assembly = null_array(100, rest);
+            let (edited, module) = run(&assembly);
+            assert_eq!(module.unwrap().globals, [0; 400]);
+            assert_eq!(
+                assembly.finds(&edited, "%null = OpConstantNull %array"),
+                stays
+            );
+        }
+    }
+
+    #[test]
+    fn a_variable_that_is_too_large_is_named() {
+        let (_, module) = run(&null_array(1 << 29, ""));
+        assert!(module.unwrap_err().starts_with("with table, "));
     }
 }

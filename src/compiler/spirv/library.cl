@@ -1,5 +1,5 @@
-/* Built-in functions that Trefoil supplies itself. A module's rewriting appends a use of one of the
- * macros for each function that it calls, so nothing else here is compiled to SPIR-V.
+/* Built-in functions that Trefoil supplies itself. library.rs appends a use of one of the macros
+ * for each function that a module calls, so nothing else here is compiled to SPIR-V.
  */
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -8,21 +8,24 @@
 #define UNARY(name, T, function) T name(T x) { return function(x); }
 #define TERNARY(name, T, function) T name(T a, T b, T c) { return function(a, b, c); }
 
-/* libclc's tgamma is exp(lgamma(x)), which loses a bit for each bit of the logarithm's integer part.
+/* libclc 15's tgamma is exp(lgamma(x)), which loses a bit for each bit of the logarithm's integer
+ * part.
  *
- * Below 12, exact steps of 1 lead to the Taylor series of 1 / gamma(1 + r) for |r| <= 1/2. Above it
- * is Stirling's series, with the power in two halves that cannot overflow. Past `limit` every result
- * is zero or infinite.
+ * Below 12, exact steps of 1 lead to the Taylor series of 1 / gamma(1 + r) for |r| <= 1/2. Above 12
+ * is Stirling's series, with the power in two halves that cannot overflow. Past `limit` every
+ * result is zero or infinite.
  */
 #define TAYLOR { \
-   1.0, 0.5772156649015329, -0.6558780715202539, -0.04200263503409524, \
-   0.16653861138229148, -0.04219773455554433, -0.009621971527876973, 0.0072189432466631, \
-   -0.0011651675918590652, -0.00021524167411495098, 0.0001280502823881162, -2.013485478078824e-05, \
-   -1.2504934821426706e-06, 1.133027231981696e-06, -2.056338416977607e-07, 6.116095104481416e-09, \
-   5.002007644469223e-09, -1.18127457048702e-09, 1.0434267116911005e-10, 7.782263439905071e-12, \
-   -3.696805618642206e-12, \
+   1.0, 0.5772156649015329, -0.6558780715202539, \
+   -0.04200263503409524, 0.16653861138229148, -0.04219773455554433, \
+   -0.009621971527876973, 0.0072189432466631, -0.0011651675918590652, \
+   -0.00021524167411495098, 0.0001280502823881162, -2.013485478078824e-05, \
+   -1.2504934821426706e-06, 1.133027231981696e-06, -2.056338416977607e-07, \
+   6.116095104481416e-09, 5.002007644469223e-09, -1.18127457048702e-09, \
+   1.0434267116911005e-10, 7.782263439905071e-12, -3.696805618642206e-12, \
 }
-#define STIRLING {1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680, 1.0 / 1188, -691.0 / 360360, 1.0 / 156}
+#define STIRLING \
+   {1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680, 1.0 / 1188, -691.0 / 360360, 1.0 / 156}
 
 #define TGAMMA(T, terms, limit)                                                  \
    static constant T taylor_##T[] = TAYLOR, stirling_##T[] = STIRLING;           \
@@ -51,18 +54,22 @@
 TGAMMA(float, 12, 45)
 TGAMMA(double, 21, 200)
 
-/* A 128-bit number is a ulong2, low word first. Bits that are shifted out stick to the lowest. */
+/* A 128-bit number is a ulong2, low half first. Bits that are shifted out stick to the lowest. */
 static ulong2 shift_right(ulong2 n, int by)
 {
-   if (by >= 64)
-      n = (ulong2)(n.y | (n.x != 0), 0), by = min(by - 64, 63);
+   if (by >= 64) {
+      n = (ulong2)(n.y | (n.x != 0), 0);
+      by = min(by - 64, 63);
+   }
    return by ? (ulong2)(n.x >> by | n.y << (64 - by) | (n.x << (64 - by) != 0), n.y >> by) : n;
 }
 
 static ulong2 shift_left(ulong2 n, int by)
 {
-   if (by >= 64)
-      n = (ulong2)(0, n.x), by -= 64;
+   if (by >= 64) {
+      n = (ulong2)(0, n.x);
+      by -= 64;
+   }
    return by ? (ulong2)(n.x << by, n.y << by | n.x >> (64 - by)) : n;
 }
 
@@ -91,10 +98,13 @@ static double fma_double(double a, double b, double c)
 
    /* Both terms are below 2^126, with at least 20 zero bits at the bottom. */
    int exponent_a, exponent_b, exponent_c;
-   const ulong x = significand(a, &exponent_a), y = significand(b, &exponent_b), z = significand(c, &exponent_c);
+   const ulong x = significand(a, &exponent_a);
+   const ulong y = significand(b, &exponent_b);
+   const ulong z = significand(c, &exponent_c);
    exponent_c = z ? exponent_c - 63 : -10000;
    int exponent = max(exponent_a + exponent_b, exponent_c);
-   const ulong2 product = shift_right((ulong2)(x * y, mul_hi(x, y)), exponent - exponent_a - exponent_b);
+   const ulong2 product =
+      shift_right((ulong2)(x * y, mul_hi(x, y)), exponent - exponent_a - exponent_b);
    ulong2 sum = shift_right((ulong2)(0, z >> 1), exponent - exponent_c);
 
    ulong sign = (as_ulong(a) ^ as_ulong(b)) & 1ul << 63;
@@ -102,17 +112,20 @@ static double fma_double(double a, double b, double c)
       sum = negate(sum);
    sum += product;
    sum.y += sum.x < product.x;
-   if ((long)sum.y < 0)
-      sum = negate(sum), sign ^= 1ul << 63;
+   if ((long)sum.y < 0) {
+      sum = negate(sum);
+      sign ^= 1ul << 63;
+   }
    if (!(sum.x | sum.y))
       return 0;
 
-   /* With its highest bit at 126, it has 53 bits to keep, and two to round by. */
+   /* With its highest bit at 126, the sum has 53 bits to keep, and two to round by. */
    const int shift = (sum.y ? clz(sum.y) : 64 + clz(sum.x)) - 1;
    const int field = exponent - shift + 126 + 1023;
    const ulong bits = shift_right(shift_left(sum, shift), 72 + max(1 - field, 0)).x;
    const ulong rounded = (bits + 1 + (bits >> 2 & 1)) >> 2;
-   return as_double(sign | (field >= 0x7ff ? 0x7fful << 52 : ((ulong)max(field - 1, 0) << 52) + rounded));
+   return as_double(sign | (field >= 0x7ff ? 0x7fful << 52
+                                           : ((ulong)max(field - 1, 0) << 52) + rounded));
 }
 
 static uint linear_id(uint x, uint y, uint z)
@@ -134,9 +147,14 @@ static uint linear_id(uint x, uint y, uint z)
       return value;                                                              \
    }
 
-/* The first few items each scan a run of slots, and then every item joins the runs that it needs. It
- * takes three barriers whatever the size, and assumes nothing about sub-groups. An odd run keeps
- * those items in different banks.
+/* How many slots, from the first, go into a work-item's result. */
+#define REDUCE(id, size) (size)
+#define INCLUSIVE_SCAN(id, size) ((id) + 1)
+#define EXCLUSIVE_SCAN(id, size) (id)
+
+/* The first few work-items each scan a run of slots, and then every work-item joins the runs that
+ * it needs. That takes three barriers whatever the size, and assumes nothing about sub-groups. An
+ * odd run keeps those work-items in different banks.
  */
 #define RUN 33
 #define ADD(a, b) ((a) + (b))
@@ -144,13 +162,13 @@ static uint linear_id(uint x, uint y, uint z)
    T name(local uint *memory, T value)                                           \
    {                                                                             \
       local T *slots = (local T *)memory;                                        \
-      const uint id = OWN_ID, items = linear_id(0, 0, get_local_size(2));        \
+      const uint id = OWN_ID, size = linear_id(0, 0, get_local_size(2));         \
       slots[id] = value;                                                         \
       barrier(CLK_LOCAL_MEM_FENCE);                                              \
-      for (uint i = id * RUN + 1; i < min(items, id * RUN + RUN); i++)           \
+      for (uint i = id * RUN + 1; i < min(size, id * RUN + RUN); i++)            \
          slots[i] = operator(slots[i - 1], slots[i]);                            \
       barrier(CLK_LOCAL_MEM_FENCE);                                              \
-      const uint count = operation == 0 ? items : operation == 1 ? id + 1 : id;  \
+      const uint count = operation(id, size);                                    \
       value = count ? slots[count - 1] : (T)(identity);                          \
       for (uint end = RUN; end < count; end += RUN)                              \
          value = operator(slots[end - 1], value);                                \

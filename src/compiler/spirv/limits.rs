@@ -1,19 +1,18 @@
-//! Refusing a module that NIR would take hours over, or whose sizes would wrap round in its 32 bits.
-//! `docs/limits.md` has the same numbers.
+//! Refusing a module that NIR would take hours over, or whose sizes would wrap round in NIR's 32
+//! bits. `docs/limits.md` has the same numbers.
 
 use std::collections::HashMap;
 
-use super::constants::Constants;
-use crate::spirv::editor::Editor;
-use crate::spirv::numbers::*;
-use crate::spirv::Spirv;
+use crate::spirv::grammar::Section;
+use crate::spirv::types::Types;
+use crate::spirv::{Definitions, Instruction, Op, Spirv, StorageClass};
 
 const MAX_TYPE_DEPTH: u64 = 256;
 /// Each use of a struct counts all its members again, as NIR does when it lays a type out.
 const MAX_MEMBERS: u64 = 1 << 16;
 const MAX_PRIVATE_VARIABLE: u64 = 1 << 20;
 const MAX_LOCAL_VARIABLE: u64 = 16 << 20;
-/// `spirv_to_nir` holds each element of one apart.
+/// `spirv_to_nir` holds each element of a constant apart.
 const MAX_CONSTANT: u64 = 64 << 20;
 /// For any type, and for all the variables of an address space together.
 const MAX_BYTES: u64 = i32::MAX as u64;
@@ -21,42 +20,103 @@ const MAX_CALL_DEPTH: u64 = 256;
 const MAX_INLINED_INSTRUCTIONS: u64 = 10_000_000;
 
 fn at_most(amount: u64, limit: u64, what: &str) -> Result<(), String> {
-    match amount <= limit {
-        true => Ok(()),
-        false => Err(format!("{what}: {amount}, where the limit is {limit}\n")),
+    if amount > limit {
+        return Err(format!("{what}: {amount}, where the limit is {limit}\n"));
     }
+    Ok(())
+}
+
+/// How far a type nests.
+#[derive(Clone, Copy, Default)]
+struct Nesting {
+    depth: u64,
+    /// Its members, with those of its members.
+    members: u64,
 }
 
 /// This comes before anything else walks a type, the validator and the linker too.
 pub fn check_nesting(spirv: &Spirv) -> Result<(), String> {
-    let mut types = HashMap::<u32, (u64, u64)>::new();
-    for (_, opcode, operands) in spirv
-        .instructions()
-        .take_while(|instruction| instruction.1 != OP_FUNCTION)
-    {
-        let (id, parts) = match (opcode, operands) {
-            (OP_TYPE_STRUCT, [id, members @ ..]) => (id, members),
-            (OP_TYPE_ARRAY, [id, element, _]) => (id, std::slice::from_ref(element)),
+    let mut types = HashMap::<u32, Nesting>::new();
+    for instruction in spirv.before(Section::Functions) {
+        let (id, parts) = match (instruction.op, instruction.operands) {
+            (Op::TypeStruct, [id, members @ ..]) => (id, members),
+            (Op::TypeArray, [id, element, _]) => (id, std::slice::from_ref(element)),
             _ => continue,
         };
-        let parts = parts
-            .iter()
-            .map(|part| types.get(part).copied().unwrap_or((0, 1)));
-        let (depth, members) =
-            parts.fold((1, 1), |all, part| (all.0.max(part.0 + 1), all.1 + part.1));
+        let mut whole = Nesting {
+            depth: 1,
+            members: 0,
+        };
+        for part in parts {
+            let part = types.get(part).copied().unwrap_or_default();
+            whole.depth = whole.depth.max(part.depth + 1);
+            whole.members += part.members + 1;
+        }
         at_most(
-            depth,
+            whole.depth,
             MAX_TYPE_DEPTH,
             "levels of structs and arrays in a type",
         )?;
         at_most(
-            members - 1,
+            whole.members,
             MAX_MEMBERS,
             "members of a struct, with those of its members",
         )?;
-        types.insert(*id, (depth, members));
+        types.insert(*id, whole);
     }
     Ok(())
+}
+
+/// This is for a module whose `global` variables have been laid out, and so have no initialisers.
+pub(super) fn check_sizes(spirv: &Spirv, address_size: u64) -> Result<(), String> {
+    let definitions = Definitions::new(spirv);
+    let types = Types::new(&definitions, address_size);
+    let mut local_bytes = 0;
+    let mut constant_bytes = 0;
+    for instruction in spirv.instructions() {
+        check_type_size(&types, instruction)?;
+        match variable_size(&types, instruction) {
+            Some((StorageClass::Workgroup, size)) => {
+                at_most(size, MAX_LOCAL_VARIABLE, "bytes in a local variable")?;
+                local_bytes += size;
+            }
+            Some((StorageClass::UniformConstant, size)) => constant_bytes += size,
+            _ => {}
+        }
+    }
+    at_most(local_bytes, MAX_BYTES, "bytes of local variables")?;
+    at_most(constant_bytes, MAX_BYTES, "bytes of constant variables")?;
+
+    let mut functions = functions(&types);
+    for (_, kernel) in spirv.entry_points() {
+        let cost = inlined_cost(&mut functions, kernel, 0)?;
+        at_most(cost.private_bytes, MAX_BYTES, "bytes of private variables")?;
+    }
+    Ok(())
+}
+
+fn variable_size(types: &Types<'_>, instruction: Instruction<'_>) -> Option<(StorageClass, u64)> {
+    let variable = instruction.as_variable()?;
+    Some((variable.storage, types.place(variable.id, 0)?.end))
+}
+
+/// Checks the type that an instruction defines, or that its result has.
+fn check_type_size(types: &Types<'_>, instruction: Instruction<'_>) -> Result<(), String> {
+    let check = |type_id, limit, what| at_most(types.size(type_id).unwrap_or(0), limit, what);
+    let check_private =
+        |type_id| check(type_id, MAX_PRIVATE_VARIABLE, "bytes in a private variable");
+    match (instruction.op, instruction.operands) {
+        (Op::TypeArray | Op::TypeStruct, &[id, ..]) => check(id, MAX_BYTES, "bytes in a type"),
+        (Op::TypePointer, &[_, storage, pointee]) if storage == StorageClass::Function as u32 => {
+            check_private(pointee)
+        }
+        (Op::Load | Op::FunctionParameter, &[type_id, ..]) => check_private(type_id),
+        (
+            Op::ConstantNull | Op::ConstantComposite | Op::SpecConstantComposite | Op::Undef,
+            &[type_id, ..],
+        ) => check(type_id, MAX_CONSTANT, "bytes in an initialiser"),
+        _ => Ok(()),
+    }
 }
 
 /// What a function amounts to.
@@ -74,13 +134,36 @@ struct Function {
     calls: Vec<u32>,
 }
 
+fn functions(types: &Types<'_>) -> HashMap<u32, Function> {
+    let mut functions = HashMap::<u32, Function>::new();
+    let mut current = 0;
+    for instruction in types.definitions.spirv.instructions() {
+        if let (Op::Function, &[_, id, ..]) = (instruction.op, instruction.operands) {
+            current = id;
+        }
+        let function = functions.entry(current).or_default();
+        function.cost.instructions += 1;
+        if let (Op::FunctionCall, &[_, _, callee, ..]) = (instruction.op, instruction.operands) {
+            function.calls.push(callee);
+        } else if let Some((StorageClass::Function, size)) = variable_size(types, instruction) {
+            function.cost.private_bytes += size;
+        }
+    }
+    functions
+}
+
 /// Adds in what a function calls. A recursive call adds little here, and is refused by name later.
-fn inline(functions: &mut HashMap<u32, Function>, id: u32, level: u64) -> Result<Cost, String> {
+fn inlined_cost(
+    functions: &mut HashMap<u32, Function>,
+    id: u32,
+    level: u64,
+) -> Result<Cost, String> {
     let function = functions.entry(id).or_default();
-    let (mut cost, calls) = (function.cost, std::mem::take(&mut function.calls));
+    let mut cost = function.cost;
+    let calls = std::mem::take(&mut function.calls);
     at_most(level + cost.depth, MAX_CALL_DEPTH, "levels of calls")?;
     for callee in calls {
-        let callee = inline(functions, callee, level + 1)?;
+        let callee = inlined_cost(functions, callee, level + 1)?;
         cost.instructions += callee.instructions;
         cost.private_bytes += callee.private_bytes;
         cost.depth = cost.depth.max(callee.depth + 1);
@@ -94,58 +177,70 @@ fn inline(functions: &mut HashMap<u32, Function>, id: u32, level: u64) -> Result
     Ok(cost)
 }
 
-/// This is for a module whose `global` variables have been laid out, and have lost their initialisers.
-pub(super) fn check_sizes(editor: &Editor<'_>, address_size: u64) -> Result<(), String> {
-    let constants = Constants::new(editor, address_size);
-    let size = |kind| constants.size_of(kind).unwrap_or(0);
-    let variable = |id| constants.place(id, 0).map_or(0, |range| range.end);
-    let (mut functions, mut current, mut kernels) =
-        (HashMap::<u32, Function>::new(), 0, Vec::new());
-    let (mut local, mut constant) = (0, 0);
-    for (_, opcode, operands) in editor.spirv.instructions() {
-        let mut private_bytes = 0;
-        match (opcode, operands) {
-            (OP_ENTRY_POINT, &[_, id, ..]) => kernels.push(id),
-            (OP_TYPE_ARRAY | OP_TYPE_STRUCT, &[id, ..]) => {
-                at_most(size(id), MAX_BYTES, "bytes in a type")?
-            }
-            (OP_TYPE_POINTER, &[_, STORAGE_FUNCTION, kind])
-            | (OP_LOAD | OP_FUNCTION_PARAMETER, &[kind, ..]) => at_most(
-                size(kind),
-                MAX_PRIVATE_VARIABLE,
-                "bytes in a private variable",
-            )?,
-            (
-                OP_CONSTANT_NULL | OP_CONSTANT_COMPOSITE | OP_SPEC_CONSTANT_COMPOSITE | OP_UNDEF,
-                &[kind, ..],
-            ) => at_most(size(kind), MAX_CONSTANT, "bytes in an initialiser")?,
-            (OP_VARIABLE, &[_, id, STORAGE_FUNCTION, ..]) => private_bytes = variable(id),
-            (OP_VARIABLE, &[_, id, STORAGE_WORKGROUP, ..]) => {
-                at_most(
-                    variable(id),
-                    MAX_LOCAL_VARIABLE,
-                    "bytes in a local variable",
-                )?;
-                local += variable(id);
-            }
-            (OP_VARIABLE, &[_, id, STORAGE_UNIFORM_CONSTANT, ..]) => constant += variable(id),
-            (OP_FUNCTION, &[_, id, ..]) => current = id,
-            (OP_FUNCTION_CALL, &[_, _, callee, ..]) => {
-                functions.entry(current).or_default().calls.push(callee)
-            }
-            _ => {}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spirv::assembler::assemble;
+
+    /// `start`, and then `step` for each number from 1, as `#`. The number before is `@`.
+    fn chain(start: &str, step: &str, count: u32) -> Spirv {
+        let mut text = start.to_string();
+        for number in 1..=count {
+            let step = step.replace('#', &number.to_string());
+            text += &format!("\n{}", step.replace('@', &(number - 1).to_string()));
         }
-        let cost = &mut functions.entry(current).or_default().cost;
-        cost.instructions += 1;
-        cost.private_bytes += private_bytes;
+        assemble(&text).spirv
     }
-    at_most(local, MAX_BYTES, "bytes of local variables")?;
-    at_most(constant, MAX_BYTES, "bytes of constant variables")?;
-    kernels.into_iter().try_for_each(|kernel| {
-        at_most(
-            inline(&mut functions, kernel, 0)?.private_bytes,
-            MAX_BYTES,
-            "bytes of private variables",
-        )
-    })
+
+    #[test]
+    fn types_nest_up_to_the_limits() {
+        let nest = |step, count| check_nesting(&chain("%t0 = OpTypeBool", step, count));
+        let deep = "%t# = OpTypeStruct %t@";
+        assert_eq!(nest(deep, 256), Ok(()));
+        assert!(nest(deep, 257)
+            .unwrap_err()
+            .contains("arrays in a type: 257"));
+        let wide = "%t# = OpTypeStruct %t@ %t@";
+        assert_eq!(nest(wide, 15), Ok(()));
+        assert!(nest(wide, 16).unwrap_err().contains("members: 131070"));
+    }
+
+    #[test]
+    fn each_address_space_has_its_limit() {
+        let variables = |storage: &str, bytes: u32, count| {
+            let start = format!(
+                "%uchar = OpTypeInt 8 0
+                 %length = OpConstant %uchar {bytes}
+                 %array = OpTypeArray %uchar %length
+                 %pointer = OpTypePointer {storage} %array"
+            );
+            let step = format!("%v# = OpVariable %pointer {storage}");
+            check_sizes(&chain(&start, &step, count), 8)
+                .err()
+                .unwrap_or_default()
+        };
+        assert_eq!(variables("Function", 1 << 20, 1), "");
+        assert!(variables("Function", 2 << 20, 1).contains("a private variable"));
+        assert_eq!(variables("Workgroup", 16 << 20, 127), "");
+        assert!(variables("Workgroup", 17 << 20, 1).contains("a local variable"));
+        assert!(variables("Workgroup", 16 << 20, 128).contains("of local variables"));
+        assert!(variables("UniformConstant", 1 << 30, 2).contains("of constant variables"));
+        assert!(variables("CrossWorkgroup", 1 << 31, 1).contains("bytes in a type"));
+    }
+
+    #[test]
+    fn calls_count_as_if_they_were_inlined() {
+        let calls = |per_function: usize, count| {
+            let start = format!("OpEntryPoint Kernel %f{count} \"k\"");
+            let body = "%result = OpFunctionCall %void %f@\n".repeat(per_function);
+            let step = format!("%f# = OpFunction %void 0 %signature\n{body}OpFunctionEnd");
+            check_sizes(&chain(&start, &step, count), 8)
+                .err()
+                .unwrap_or_default()
+        };
+        assert_eq!(calls(1, 256), "");
+        assert!(calls(1, 257).contains("levels of calls"));
+        assert_eq!(calls(2, 20), "");
+        assert!(calls(2, 22).contains("once every call is inlined"));
+    }
 }

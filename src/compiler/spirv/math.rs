@@ -1,45 +1,37 @@
-//! The math functions that libclc or `spirv_to_nir` gets wrong.
+//! The math functions that libclc 15 or `spirv_to_nir` (Mesa 26.1) gets wrong.
 
-use crate::spirv::editor::Editor;
-use crate::spirv::literal_string;
-use crate::spirv::numbers::*;
-
-// From the OpenCL.std instruction set.
-const ATANPI: u32 = 9;
-const FMA: u32 = 26;
-const FRACT: u32 = 30;
-const FREXP: u32 = 31;
-const ILOGB: u32 = 33;
-const LDEXP: u32 = 34;
-const LGAMMA_R: u32 = 36;
-const MODF: u32 = 45;
-const REMQUO: u32 = 52;
-const SINCOS: u32 = 58;
-const TGAMMA: u32 = 65;
-const S_CLAMP: u32 = 149;
+use super::library::{Argument, Library, Recipe};
+use crate::spirv::{
+    decode_string, Components, Editor, Number, Op, OpenclStd100Op as Function, StorageClass,
+};
 
 /// The largest `half` below 1.
 const BELOW_ONE: f32 = 1.0 - 1.0 / 2048.0;
+/// Scaling any double by two to this power, or to its negative, leaves the range of doubles.
+const MAX_LDEXP: i32 = 4096;
 
 /// `fuses_doubles` says that the driver's `ffma` of doubles rounds once.
-pub(super) fn fixup(editor: &mut Editor<'_>, fuses_doubles: bool) {
-    let mut standard = None;
-    for (at, opcode, operands) in editor.spirv.instructions() {
-        match (opcode, operands) {
-            (OP_EXT_INST_IMPORT, &[id, ref name @ ..]) if literal_string(name) == "OpenCL.std" => {
-                standard = Some(id)
+pub(super) fn fixup(editor: &mut Editor<'_>, library: &mut Library, fuses_doubles: bool) {
+    let mut opencl_std = None;
+    for instruction in editor.original.spirv.instructions() {
+        match (instruction.op, instruction.operands) {
+            (Op::ExtInstImport, [id, name @ ..]) if decode_string(name) == "OpenCL.std" => {
+                opencl_std = Some(*id);
             }
-            (OP_EXT_INST, &[kind, _, set, function, ref arguments @ ..])
-                if standard == Some(set) =>
+            (Op::ExtInst, &[result_type, _, set, function, ref arguments @ ..])
+                if opencl_std == Some(set) =>
             {
+                let Some(function) = Function::from_u32(function) else {
+                    continue;
+                };
                 let call = Call {
-                    kind,
+                    result_type,
                     set,
                     function,
                     arguments,
                 };
-                if let Some(value) = call.fixup(editor, fuses_doubles) {
-                    editor.replace_with(at, value);
+                if let Some(value) = call.fixup(editor, library, fuses_doubles) {
+                    editor.replace_result(instruction, value);
                 }
             }
             _ => {}
@@ -47,173 +39,251 @@ pub(super) fn fixup(editor: &mut Editor<'_>, fuses_doubles: bool) {
     }
 }
 
+/// A call of a function of OpenCL.std.
+#[derive(Clone, Copy)]
 struct Call<'a> {
-    kind: u32,
+    result_type: u32,
     set: u32,
-    function: u32,
+    function: Function,
     arguments: &'a [u32],
 }
 
 impl Call<'_> {
-    fn fixup(&self, editor: &mut Editor<'_>, fuses_doubles: bool) -> Option<u32> {
-        let first = editor.type_of(*self.arguments.first()?)?;
-        let ((OP_TYPE_FLOAT, bits), shape) = (editor.number(first)?, editor.components(first)?)
-        else {
+    /// Emits what is to replace the call, if anything is, and gives its result.
+    fn fixup(
+        self,
+        editor: &mut Editor<'_>,
+        library: &mut Library,
+        fuses_doubles: bool,
+    ) -> Option<u32> {
+        use Function::*;
+
+        let first_type = editor.original.type_of(*self.arguments.first()?)?;
+        let Number::Float(bits) = editor.original.number(first_type)? else {
             return None;
         };
+        let components = editor.original.components(first_type)?;
+        let mut replace_by =
+            |recipe| Some(self.through_library(editor, library, recipe, components));
         match (self.function, bits) {
-            (FRACT | FREXP | ILOGB | LDEXP | LGAMMA_R | MODF | REMQUO | SINCOS | TGAMMA, 16) => {
-                self.through_float(editor, first, shape.1)
+            (tgamma, 32) => replace_by(unary("float, tgamma_float")),
+            (tgamma, 64) => replace_by(unary("double, tgamma_double")),
+            (fma, 64) if !fuses_doubles => replace_by(ternary("double, fma_double")),
+            (atanpi, 64) => Some(self.keep_signed_zero(editor, components.count)),
+            (ldexp, 64) => self.guard_ldexp(editor, components.count),
+            (fract | frexp | ilogb | ldexp | lgamma_r | modf | remquo | sincos | tgamma, 16) => {
+                self.through_float(editor, library, first_type, components.count)
             }
-            (TGAMMA, 32) => Some(from_library(
-                editor,
-                "UNARY",
-                "float, tgamma_float",
-                shape,
-                self.arguments,
-            )),
-            (TGAMMA, 64) => Some(from_library(
-                editor,
-                "UNARY",
-                "double, tgamma_double",
-                shape,
-                self.arguments,
-            )),
-            (ATANPI, 64) => Some(self.atanpi(editor, shape.1)),
-            (LDEXP, 64) => self.ldexp(editor, shape.1),
-            (FMA, 64) if !fuses_doubles => Some(from_library(
-                editor,
-                "TERNARY",
-                "double, fma_double",
-                shape,
-                self.arguments,
-            )),
             _ => None,
         }
     }
 
-    fn with(&self, editor: &mut Editor<'_>, arguments: &[u32]) -> u32 {
-        editor.emit(
-            OP_EXT_INST,
-            self.kind,
-            &[&[self.set, self.function], arguments].concat(),
-        )
+    fn emit(self, editor: &mut Editor<'_>) -> u32 {
+        let operands = [&[self.set, self.function as u32], self.arguments].concat();
+        editor.emit(Op::ExtInst, self.result_type, &operands)
     }
 
-    /// libclc 15 loses the sign of a zero.
-    fn atanpi(&self, editor: &mut Editor<'_>, count: u32) -> u32 {
-        let (x, zero, flags) = (
-            self.arguments[0],
-            editor.null(self.kind),
-            flags(editor, count),
-        );
-        let (is_zero, result) = (
-            editor.emit(OP_F_ORD_EQUAL, flags, &[x, zero]),
-            self.with(editor, &[x]),
-        );
-        editor.emit(OP_SELECT, self.kind, &[is_zero, x, result])
+    /// Calls a function of `library.cl` for each component.
+    fn through_library(
+        self,
+        editor: &mut Editor<'_>,
+        library: &mut Library,
+        recipe: Recipe,
+        components: Components,
+    ) -> u32 {
+        let type_id = components.scalar;
+        editor.map_components(components, self.arguments, |editor, scalars| {
+            let arguments: Vec<_> = scalars
+                .iter()
+                .map(|&value| Argument { type_id, value })
+                .collect();
+            library.call(editor, &recipe, type_id, &arguments)
+        })
     }
 
-    /// libclc 15 makes an infinity of a NaN, and overflows when it adds a huge exponent.
-    fn ldexp(&self, editor: &mut Editor<'_>, count: u32) -> Option<u32> {
+    /// libclc 15's `atanpi` loses the sign of a zero.
+    fn keep_signed_zero(self, editor: &mut Editor<'_>, count: u32) -> u32 {
+        let x = self.arguments[0];
+        let zero = editor.null(self.result_type);
+        let bools = editor.bool_type(count);
+        let is_zero = editor.emit(Op::FOrdEqual, bools, &[x, zero]);
+        let result = self.emit(editor);
+        editor.emit(Op::Select, self.result_type, &[is_zero, x, result])
+    }
+
+    /// libclc 15's `ldexp` makes an infinity of a NaN, and overflows when it adds a huge exponent.
+    fn guard_ldexp(self, editor: &mut Editor<'_>, count: u32) -> Option<u32> {
         let &[x, exponent] = self.arguments else {
             return None;
         };
-        let (integers, flags) = (editor.type_of(exponent)?, flags(editor, count));
-        let (integer, count) = editor.components(integers)?;
-        let [low, high] =
-            [-4096, 4096].map(|limit: i32| editor.splat(integer, count, limit as u32));
-        let exponent = editor.emit(
-            OP_EXT_INST,
-            integers,
-            &[self.set, S_CLAMP, exponent, low, high],
-        );
-        let (is_nan, result) = (
-            editor.emit(OP_IS_NAN, flags, &[x]),
-            self.with(editor, &[x, exponent]),
-        );
-        Some(editor.emit(OP_SELECT, self.kind, &[is_nan, x, result]))
+        let exponent_type = editor.original.type_of(exponent)?;
+        let integers = editor.original.components(exponent_type)?;
+        let bools = editor.bool_type(count);
+        let [low, high] = [-MAX_LDEXP, MAX_LDEXP].map(|limit| editor.splat(integers, limit as u32));
+        let clamp = Call {
+            result_type: exponent_type,
+            set: self.set,
+            function: Function::s_clamp,
+            arguments: &[exponent, low, high],
+        };
+        let arguments = &[x, clamp.emit(editor)];
+        let is_nan = editor.emit(Op::IsNan, bools, &[x]);
+        let result = Call { arguments, ..self }.emit(editor);
+        Some(editor.emit(Op::Select, self.result_type, &[is_nan, x, result]))
     }
 
-    /// Where libclc lacks a `half` form, `spirv_to_nir` stands in for it as if every operand and the
-    /// result were a `half`. These functions also have integers or pointers.
-    fn through_float(&self, editor: &mut Editor<'_>, halves: u32, count: u32) -> Option<u32> {
-        let kinds = self
-            .arguments
-            .iter()
-            .map(|&argument| editor.type_of(argument))
-            .collect::<Option<Vec<_>>>()?;
-        let float = editor.declare_type(OP_TYPE_FLOAT, &[32]);
-        let floats = editor.vector(float, count);
+    /// Where libclc lacks a `half` form, `spirv_to_nir` stands in for it as if every operand and
+    /// the result were a `half`. These functions also have integers or pointers.
+    fn through_float(
+        self,
+        editor: &mut Editor<'_>,
+        library: &mut Library,
+        halves: u32,
+        count: u32,
+    ) -> Option<u32> {
+        let original = editor.original;
+        let scalar = editor.declare_type(Op::TypeFloat, &[32]);
+        let components = Components { scalar, count };
+        let floats = editor.vector_type(scalar, count);
 
-        let (mut widened, mut second_result) = (Vec::new(), None);
-        for (&argument, kind) in self.arguments.iter().zip(kinds) {
-            widened.push(match editor.definition(kind) {
-                _ if kind == halves => editor.emit(OP_F_CONVERT, floats, &[argument]),
-                Some((OP_TYPE_POINTER, &[_, _, pointee])) if pointee == halves => {
-                    // `spirv_to_nir` takes a variable anywhere in a function.
-                    let pointer = editor.declare_type(OP_TYPE_POINTER, &[STORAGE_FUNCTION, floats]);
-                    second_result
-                        .insert((
-                            argument,
-                            editor.emit(OP_VARIABLE, pointer, &[STORAGE_FUNCTION]),
-                        ))
-                        .1
-                }
-                _ => argument,
-            });
+        let mut arguments = self.arguments.to_vec();
+        let mut second_result = None;
+        for argument in &mut arguments {
+            if original.type_of(*argument) == Some(halves) {
+                *argument = editor.emit(Op::FConvert, floats, &[*argument]);
+            } else if original.pointee(*argument) == Some(halves) {
+                // `spirv_to_nir` takes a variable anywhere in a function.
+                let pointer = editor.pointer_type(StorageClass::Function, floats);
+                let variable = editor.emit(Op::Variable, pointer, &[StorageClass::Function as u32]);
+                second_result = Some((*argument, variable));
+                *argument = variable;
+            }
         }
-        let kind = if self.kind == halves {
-            floats
-        } else {
-            self.kind
+        let returns_halves = self.result_type == halves;
+        let wide = Call {
+            result_type: if returns_halves {
+                floats
+            } else {
+                self.result_type
+            },
+            arguments: &arguments,
+            ..self
         };
         let mut result = match self.function {
-            TGAMMA => from_library(
-                editor,
-                "UNARY",
-                "float, tgamma_float",
-                (float, count),
-                &widened,
-            ),
-            _ => Self { kind, ..*self }.with(editor, &widened),
+            Function::tgamma => {
+                wide.through_library(editor, library, unary("float, tgamma_float"), components)
+            }
+            _ => wide.emit(editor),
         };
 
         if let Some((pointer, variable)) = second_result {
-            let wide = editor.emit(OP_LOAD, floats, &[variable]);
-            let narrow = editor.emit(OP_F_CONVERT, halves, &[wide]);
-            editor.emit_raw(OP_STORE, &[pointer, narrow]);
+            let value = editor.emit(Op::Load, floats, &[variable]);
+            let narrow = editor.emit(Op::FConvert, halves, &[value]);
+            editor.emit_raw(Op::Store, &[pointer, narrow]);
         }
-        if self.function == FRACT {
-            let (flags, limit) = (
-                flags(editor, count),
-                editor.splat(float, count, BELOW_ONE.to_bits()),
-            );
-            let over = editor.emit(OP_F_ORD_GREATER_THAN, flags, &[result, limit]);
-            result = editor.emit(OP_SELECT, floats, &[over, limit, result]);
+        if self.function == Function::fract {
+            let bools = editor.bool_type(count);
+            let limit = editor.splat(components, BELOW_ONE.to_bits());
+            let is_over = editor.emit(Op::FOrdGreaterThan, bools, &[result, limit]);
+            result = editor.emit(Op::Select, floats, &[is_over, limit, result]);
         }
-        Some(if kind == floats {
-            editor.emit(OP_F_CONVERT, halves, &[result])
-        } else {
-            result
-        })
+        if returns_halves {
+            result = editor.emit(Op::FConvert, halves, &[result]);
+        }
+        Some(result)
     }
 }
 
-fn flags(editor: &mut Editor<'_>, count: u32) -> u32 {
-    let flag = editor.declare_type(OP_TYPE_BOOL, &[]);
-    editor.vector(flag, count)
+fn unary(arguments: &str) -> Recipe {
+    Recipe {
+        macro_name: "UNARY",
+        arguments: arguments.into(),
+    }
 }
 
-fn from_library(
-    editor: &mut Editor<'_>,
-    definition: &str,
-    function: &str,
-    shape: (u32, u32),
-    values: &[u32],
-) -> u32 {
-    editor.each_component(shape, values, |editor, scalars| {
-        let operands: Vec<_> = scalars.iter().map(|&scalar| (shape.0, scalar)).collect();
-        editor.call(definition, function, shape.0, &operands)
-    })
+fn ternary(arguments: &str) -> Recipe {
+    Recipe {
+        macro_name: "TERNARY",
+        arguments: arguments.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spirv::assembler::{assemble, Assembly};
+    use crate::spirv::Spirv;
+
+    fn function(body: &str) -> Assembly {
+        assemble(&format!(
+            r#"%opencl = OpExtInstImport "OpenCL.std"
+               %other = OpExtInstImport "Another"
+               %uint = OpTypeInt 32 0
+               %half = OpTypeFloat 16
+               %double = OpTypeFloat 64
+               %to_half = OpTypePointer CrossWorkgroup %half
+               %f = OpFunction %uint 0 %signature
+               %n = OpFunctionParameter %uint
+               %h = OpFunctionParameter %half
+               %d = OpFunctionParameter %double
+               %p = OpFunctionParameter %to_half
+               {body}"#
+        ))
+    }
+
+    /// The module on a driver whose `ffma` rounds once.
+    fn fixed(module: &Assembly) -> Spirv {
+        module.edit(|editor| fixup(editor, &mut Library::default(), true))
+    }
+
+    #[test]
+    fn fma_comes_from_the_library_only_if_the_driver_splits_it() {
+        let module = function("%r = OpExtInst %double %opencl fma %d %d %d");
+        assert_eq!(fixed(&module), module.spirv);
+
+        let mut library = Library::default();
+        module.expect(
+            &module.edit(|editor| fixup(editor, &mut library, false)),
+            "%exact = OpFunctionCall %double %function %d %d %d
+             %r = OpCopyObject %double %exact",
+        );
+        let definition = "TERNARY(__trefoil_0, double, fma_double)\n";
+        assert!(library.source().unwrap().ends_with(definition));
+    }
+
+    #[test]
+    fn ldexp_of_doubles_clamps_its_exponent_and_keeps_a_nan() {
+        let module = function("%r = OpExtInst %double %opencl ldexp %d %n");
+        module.expect(
+            &fixed(&module),
+            "%low = OpConstant %uint 0xfffff000
+             %high = OpConstant %uint 4096
+             %clamped = OpExtInst %uint %opencl s_clamp %n %low %high
+             %is_nan = OpIsNan %bool %d
+             %scaled = OpExtInst %double %opencl ldexp %d %clamped
+             %result = OpSelect %double %is_nan %d %scaled",
+        );
+    }
+
+    #[test]
+    fn both_results_of_a_half_function_go_through_float() {
+        let module = function("%r = OpExtInst %half %opencl modf %h %p");
+        module.expect(
+            &fixed(&module),
+            "%float = OpTypeFloat 32
+             %wide = OpFConvert %float %h
+             %fraction = OpExtInst %float %opencl modf %wide %variable
+             %whole = OpLoad %float %variable
+             %narrow_whole = OpFConvert %half %whole
+             OpStore %p %narrow_whole
+             %narrow_fraction = OpFConvert %half %fraction
+             %r = OpCopyObject %half %narrow_fraction",
+        );
+    }
+
+    #[test]
+    fn another_instruction_set_is_left_alone() {
+        let module = function("%r = OpExtInst %double %other tgamma %d");
+        assert_eq!(fixed(&module), module.spirv);
+    }
 }

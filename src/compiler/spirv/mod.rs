@@ -5,35 +5,34 @@
 mod addresses;
 mod atomics;
 mod collectives;
-mod constants;
 pub(super) mod exports;
 mod globals;
 pub(super) mod legacy;
+mod library;
 mod limits;
 mod math;
+mod size_of;
 mod work_items;
 
 pub(super) use limits::check_nesting;
 
 use crate::pipe::Module;
-use crate::spirv::editor::Editor;
-use crate::spirv::Spirv;
-
-const LIBRARY: &str = include_str!("library.cl");
+use crate::spirv::{Definitions, Editor, Spirv};
+use library::Library;
 
 /// What the rewriting has to know about a device.
 #[derive(Clone, Copy)]
 pub(super) struct Target {
     pub address_bits: u32,
     pub max_threads_per_block: u32,
-    /// Whether its `ffma` of doubles rounds once.
+    /// Whether the device's `ffma` of doubles rounds once.
     pub fuses_doubles: bool,
 }
 
 /// The names by which NIR's passes know a variable, as `include/trefoil/nir.h` has them.
-pub(super) const NAME_GLOBAL_AT: &str = "trefoil: global at ";
-pub(super) const NAME_ENQUEUED: &str = "trefoil: enqueued";
-pub(super) const NAME_OWN_SUBGROUP: &str = "trefoil: own sub-group";
+const NAME_GLOBAL_AT: &str = "trefoil: global at ";
+const NAME_ENQUEUED: &str = "trefoil: enqueued";
+const NAME_OWN_SUBGROUP: &str = "trefoil: own sub-group";
 
 /// Gives the new module, and a description of it that lacks only the kernels.
 ///
@@ -45,32 +44,48 @@ pub(super) fn for_translation(
     link: impl FnOnce(Spirv, &str) -> Result<Spirv, String>,
 ) -> Result<(Spirv, Module), String> {
     check_nesting(spirv)?;
-    let (mut editor, address_size) = (Editor::new(spirv), u64::from(target.address_bits) / 8);
+    let address_size = u64::from(target.address_bits) / 8;
+
+    let definitions = Definitions::new(spirv);
+    let mut editor = Editor::new(&definitions);
+    let mut library = Library::default();
     atomics::fixup_ordering(&mut editor);
-    collectives::lower(&mut editor, target.max_threads_per_block);
-    constants::fold_sizes(&mut editor, address_size);
-    math::fixup(&mut editor, target.fuses_doubles);
+    collectives::lower(&mut editor, &mut library, target.max_threads_per_block);
+    size_of::lower(&mut editor, address_size);
+    math::fixup(&mut editor, &mut library, target.fuses_doubles);
     let mut spirv = editor.finish();
-    if !editor.wanted.is_empty() {
-        let definitions = editor
-            .wanted
-            .iter()
-            .map(|(definition, (name, _))| definition.replace('@', name) + "\n");
-        spirv = link(
-            spirv,
-            &[LIBRARY.into()]
-                .into_iter()
-                .chain(definitions)
-                .collect::<String>(),
-        )?;
+    if let Some(source) = library.source() {
+        spirv = link(spirv, &source)?;
     }
 
-    // The linker would not take what these leave.
-    let mut editor = Editor::new(&spirv);
+    // The linker would not take what these passes leave.
+    let definitions = Definitions::new(&spirv);
+    let mut editor = Editor::new(&definitions);
     work_items::fixup(&mut editor);
-    let addressing = addresses::remove(&mut editor);
+    let addressing = addresses::lower(&mut editor);
     let module = globals::lay_out(&mut editor, &addressing, address_size)?;
     let spirv = editor.finish();
-    limits::check_sizes(&Editor::new(&spirv), address_size)?;
+    limits::check_sizes(&spirv, address_size)?;
     Ok((spirv, module))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_names_of_variables_are_those_that_nir_looks_for() {
+        let header = include_str!("../../../include/trefoil/nir.h");
+        let defined: Vec<_> = header
+            .lines()
+            .filter_map(|line| line.strip_prefix("#define TREFOIL_NAME_")?.split_once(' '))
+            .map(|(name, value)| (name, value.trim().trim_matches('"')))
+            .collect();
+        let ours = [
+            ("GLOBAL_AT", NAME_GLOBAL_AT),
+            ("ENQUEUED", NAME_ENQUEUED),
+            ("OWN_SUBGROUP", NAME_OWN_SUBGROUP),
+        ];
+        assert_eq!(defined, ours);
+    }
 }

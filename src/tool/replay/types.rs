@@ -1,16 +1,14 @@
 //! What a buffer or image holds, so that two versions of it can be compared as values.
 
-use std::collections::HashMap;
-
 use serde::{Deserialize, Serialize};
 
 use crate::pipe::{ChannelType, Format, Signature, Spirv};
-use crate::spirv::literal_string;
-use crate::spirv::numbers::*;
+use crate::spirv::types::{Part, Shape, Types};
+use crate::spirv::{Definitions, Number};
 use crate::tool::element::{Class, Element, Scalar};
 
 /// A struct with more scalars than this is compared as bytes.
-const MAX_FIELDS: usize = 1 << 12;
+const MAX_FIELDS: u64 = 1 << 12;
 
 /// The type of an array's elements.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,7 +17,7 @@ pub(super) struct Type {
     pub stride: usize,
     /// Each scalar with its offset. What lies between them is padding.
     pub fields: Vec<(usize, Scalar)>,
-    /// Its integers stand for fractions, which may be rounded either way.
+    /// The integers stand for fractions, which may be rounded either way.
     pub is_normalized: bool,
 }
 
@@ -77,123 +75,95 @@ impl Type {
     }
 }
 
-/// A type with its alignment.
-type Aligned = (Type, usize);
+/// What a kernel's parameter points to, if that holds only numbers, and not too many.
+fn parameter(spirv: &Spirv, kernel: &str, index: usize) -> Option<Type> {
+    let definitions = Definitions::new(spirv);
+    let parameter = definitions
+        .parameters(spirv.entry_point(kernel)?)
+        .nth(index)?;
+    let type_id = definitions.pointee(parameter)?;
+    // A type with a pointer in it is refused below, so the size of an address does not matter.
+    let types = Types::new(&definitions, 8);
 
-fn repeat((element, align): &Aligned, count: usize, padded: usize) -> Option<Aligned> {
-    if count.checked_mul(element.fields.len())? > MAX_FIELDS {
-        return None;
+    let mut name = None;
+    let mut fields = Vec::new();
+    let mut pending = vec![Part { type_id, offset: 0 }];
+    while let Some(whole) = pending.pop() {
+        let layout = types
+            .layout(whole.type_id)
+            .filter(|layout| layout.size > 0)?;
+        let count = match layout.shape {
+            Shape::Number(number) => {
+                let scalar = scalar_of(number)?;
+                name.get_or_insert_with(|| Element { scalar, width: 1 }.to_string());
+                fields.push((usize::try_from(whole.offset).ok()?, scalar));
+                0
+            }
+            Shape::Sequence { count, .. } => count,
+            Shape::Struct(ref members) => {
+                name.get_or_insert_with(|| "struct".into());
+                members.len() as u64
+            }
+            Shape::Bool | Shape::Pointer => return None,
+        };
+        if count.saturating_add((fields.len() + pending.len()) as u64) > MAX_FIELDS {
+            return None;
+        }
+        for index in (0..count).rev() {
+            let part = types.part(whole.type_id, index)?;
+            let offset = whole.offset.checked_add(part.offset)?;
+            pending.push(Part { offset, ..part });
+        }
     }
-    let copy = |n: usize| {
-        element
+    Some(Type {
+        name: name?,
+        stride: usize::try_from(types.size(type_id)?).ok()?,
+        fields,
+        is_normalized: false,
+    })
+}
+
+fn scalar_of(number: Number) -> Option<Scalar> {
+    let class = match number {
+        Number::Int(_) => Class::Unsigned,
+        Number::Float(_) => Class::Float,
+    };
+    Scalar::of(class, number.bits() as usize / 8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spirv::assembler::assemble;
+
+    #[test]
+    fn a_struct_is_its_scalars_unless_it_has_a_pointer_or_too_many() {
+        let module = assemble(
+            r#"OpEntryPoint Kernel %k "k"
+               %void = OpTypeVoid
+               %uchar = OpTypeInt 8 0
+               %float = OpTypeFloat 32
+               %float3 = OpTypeVector %float 3
+               %many = OpConstant %uchar 5000
+               %numbers = OpTypeStruct %uchar %float3
+               %to_numbers = OpTypePointer CrossWorkgroup %numbers
+               %node = OpTypeStruct %float %to_numbers
+               %to_node = OpTypePointer CrossWorkgroup %node
+               %array = OpTypeArray %float %many
+               %to_array = OpTypePointer CrossWorkgroup %array
+               %k = OpFunction %void 0 %signature
+               %a = OpFunctionParameter %to_numbers
+               %b = OpFunctionParameter %to_node
+               %c = OpFunctionParameter %to_array"#,
+        );
+        let numbers = parameter(&module.spirv, "k", 0).unwrap();
+        let fields = numbers
             .fields
             .iter()
-            .map(move |&(offset, scalar)| (n * element.stride + offset, scalar))
-    };
-    Some((
-        Type {
-            stride: padded * element.stride,
-            fields: (0..count).flat_map(copy).collect(),
-            ..element.clone()
-        },
-        *align,
-    ))
-}
-
-fn structure<'a>(
-    members: impl Iterator<Item = Option<&'a Aligned>>,
-    is_packed: bool,
-) -> Option<Aligned> {
-    let (mut whole, mut align) = (
-        Type {
-            name: "struct".into(),
-            stride: 0,
-            fields: Vec::new(),
-            is_normalized: false,
-        },
-        1,
-    );
-    for member in members {
-        let (member, own) =
-            member.map(|(member, own)| (member, if is_packed { 1 } else { *own }))?;
-        let start = whole.stride.next_multiple_of(own);
-        whole.fields.extend(
-            member
-                .fields
-                .iter()
-                .map(|&(offset, scalar)| (start + offset, scalar)),
-        );
-        (whole.stride, align) = (start + member.stride, align.max(own));
+            .map(|(offset, scalar)| (*offset, scalar.size));
+        assert_eq!(Vec::from_iter(fields), [(0, 1), (16, 4), (20, 4), (24, 4)]);
+        assert_eq!(numbers.stride, 32);
+        assert_eq!(numbers.name, "struct");
+        assert!((1..4).all(|index| parameter(&module.spirv, "k", index).is_none()));
     }
-    whole.stride = whole.stride.next_multiple_of(align);
-    (1..=MAX_FIELDS)
-        .contains(&whole.fields.len())
-        .then_some((whole, align))
-}
-
-/// A module's types, laid out as OpenCL C has them.
-#[derive(Default)]
-struct Types {
-    by_id: HashMap<u32, Aligned>,
-    pointees: HashMap<u32, u32>,
-    constants: HashMap<u32, usize>,
-    packed: Vec<u32>,
-}
-
-impl Types {
-    /// The type that an instruction declares, if it is one that holds only numbers.
-    fn declared(&self, opcode: u32, operands: &[u32]) -> Option<Aligned> {
-        let scalar = |class, bits: u32| {
-            Scalar::of(class, bits as usize / 8)
-                .map(|scalar| (Element { scalar, width: 1 }.into(), scalar.size))
-        };
-        match (opcode, operands) {
-            (OP_TYPE_INT, &[_, bits, _]) => scalar(Class::Unsigned, bits),
-            (OP_TYPE_FLOAT, &[_, bits, ..]) => scalar(Class::Float, bits),
-            (OP_TYPE_VECTOR, &[_, element, width @ 2..=16]) => {
-                let (vector, _) = repeat(
-                    self.by_id.get(&element)?,
-                    width as usize,
-                    width.next_power_of_two() as usize,
-                )?;
-                Some((vector.clone(), vector.stride))
-            }
-            (OP_TYPE_ARRAY, &[_, element, length]) => {
-                let &count = self.constants.get(&length).filter(|&&count| count > 0)?;
-                repeat(self.by_id.get(&element)?, count, count)
-            }
-            (OP_TYPE_STRUCT, [id, members @ ..]) => structure(
-                members.iter().map(|member| self.by_id.get(member)),
-                self.packed.contains(id),
-            ),
-            _ => None,
-        }
-    }
-}
-
-/// What a kernel's parameter points to.
-fn parameter(spirv: &Spirv, kernel: &str, index: usize) -> Option<Type> {
-    let (mut types, mut entry, mut parameters) = (Types::default(), None, None);
-    for (_, opcode, operands) in spirv.instructions() {
-        match (opcode, operands) {
-            (OP_ENTRY_POINT, &[_, id, ref name @ ..]) if literal_string(name) == kernel => {
-                entry = Some(id)
-            }
-            (OP_DECORATE, &[id, DECORATION_C_PACKED]) => types.packed.push(id),
-            (OP_CONSTANT, &[_, id, value, ..]) => _ = types.constants.insert(id, value as usize),
-            (OP_TYPE_POINTER, &[id, _, pointee]) => _ = types.pointees.insert(id, pointee),
-            (OP_FUNCTION, &[_, id, ..]) => parameters = (entry == Some(id)).then_some(0),
-            (OP_FUNCTION_PARAMETER, [pointer, _]) if parameters == Some(index) => {
-                return Some(types.by_id.remove(types.pointees.get(pointer)?)?.0);
-            }
-            (OP_FUNCTION_PARAMETER, _) => parameters = parameters.map(|count| count + 1),
-            (_, &[id, ..]) => types.by_id.extend(
-                types
-                    .declared(opcode, operands)
-                    .map(|declared| (id, declared)),
-            ),
-            _ => {}
-        }
-    }
-    None
 }
