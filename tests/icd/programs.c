@@ -3,6 +3,8 @@
 
 #include "harness.h"
 
+RUN_ON("llvmpipe")
+
 static void
 write_file(const char *path, const char *text)
 {
@@ -14,7 +16,8 @@ static cl_program
 compile(const char *source, cl_program header)
 {
    cl_program program = CREATE(clCreateProgramWithSource, context, 1, &source, NULL);
-   OK(clCompileProgram(program, 0, NULL, "", !!header, header ? &header : NULL, header ? (const char *[]){"dir/h.h"} : NULL, NULL, NULL));
+   OK(clCompileProgram(program, 0, NULL, "", !!header, header ? &header : NULL,
+                       header ? (const char *[]){"dir/h.h"} : NULL, NULL, NULL));
    return program;
 }
 
@@ -22,7 +25,8 @@ static cl_program
 from_binary(const unsigned char *bytes, size_t size, cl_int expected)
 {
    cl_int code, status;
-   cl_program program = clCreateProgramWithBinary(context, 1, devices, &size, &bytes, &status, &code);
+   cl_program program =
+      clCreateProgramWithBinary(context, 1, devices, &size, &bytes, &status, &code);
    EQ(code, expected);
    EQ(status, expected);
    return program;
@@ -34,13 +38,17 @@ CASE(an_edited_header_is_seen_by_the_next_build)
    mkdir("a b/inc", 0777);
    for (int value = 1; value <= 2; value++) {
       write_file("a b/inc/value.h", value == 1 ? "#define VALUE 1\n" : "#define VALUE 2\n");
-      EQ(result_of(kernel_of(build("#include \"value.h\"\nkernel void k(global int *o) { *o = VALUE; }", "-I \"a b/inc\""))), value);
+      EQ(result_of(
+            kernel_of(build("#include \"value.h\"\nkernel void k(global int *o) { *o = VALUE; }",
+                            "-I \"a b/inc\""))),
+         value);
    }
 }
 
 CASE(options_are_split_as_a_shell_would)
 {
-   const char *source = "kernel void k(global int *o) { int l[] = L; *o = A + B * 10 + F(2) * 100 + l[1] * 1000; }";
+   const char *source =
+      "kernel void k(global int *o) { int l[] = L; *o = A + B * 10 + F(2) * 100 + l[1] * 1000; }";
    EQ(result_of(kernel_of(build(source, "  -D A  -DB=2 -D F(x)=((x)+1) -D L={0,4} "))), 4321);
    cl_program program = CREATE(clCreateProgramWithSource, context, 1, &source, NULL);
    EQ(clBuildProgram(program, 0, NULL, "-mllvm -x", NULL, NULL), CL_INVALID_BUILD_OPTIONS);
@@ -49,15 +57,18 @@ CASE(options_are_split_as_a_shell_would)
 
 CASE(source_as_people_save_it)
 {
-   const char *parts[] = {"\xef\xbb\xbf#define SUM 1 + \\\r\n 2\r\n/* caf\xc3\xa9, caf\xe9 */ ker", "nel void k(global int *o) { *o = S", "UM; }"};
-   cl_program program = CREATE(clCreateProgramWithSource, context, 3, parts, SIZES(0, strlen(parts[1]) + 1, strlen(parts[2]) + 1));
+   const char *parts[] = {"\xef\xbb\xbf#define SUM 1 + \\\r\n 2\r\n/* caf\xc3\xa9, caf\xe9 */ ker",
+                          "nel void k(global int *o) { *o = S", "UM; }"};
+   cl_program program = CREATE(clCreateProgramWithSource, context, 3, parts,
+                               SIZES(0, strlen(parts[1]) + 1, strlen(parts[2]) + 1));
    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
    EQ(result_of(kernel_of(program)), 3);
 }
 
 CASE(each_string_may_be_a_file_with_a_byte_order_mark)
 {
-   const char *files[] = {"\xef\xbb\xbf#define FOUR 4\r\n", "\xef\xbb\xbfkernel void k(global int *o) { *o = FOUR; }"};
+   const char *files[] = {"\xef\xbb\xbf#define FOUR 4\r\n",
+                          "\xef\xbb\xbfkernel void k(global int *o) { *o = FOUR; }"};
    cl_program program = CREATE(clCreateProgramWithSource, context, 2, files, NULL);
    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
    EQ(result_of(kernel_of(program)), 4);
@@ -66,12 +77,14 @@ CASE(each_string_may_be_a_file_with_a_byte_order_mark)
 static void CL_CALLBACK
 note_status(cl_program program, void *status)
 {
-   *(cl_build_status *)status = INFO(cl_build_status, clGetProgramBuildInfo, program, devices[0], CL_PROGRAM_BUILD_STATUS);
+   *(cl_build_status *)status =
+      INFO(cl_build_status, clGetProgramBuildInfo, program, devices[0], CL_PROGRAM_BUILD_STATUS);
 }
 
 CASE(a_failed_build_calls_back_and_has_a_log)
 {
-   cl_program program = CREATE(clCreateProgramWithSource, context, 1, (const char *[]){"\nkernel void k() { oops; }"}, NULL);
+   cl_program program = CREATE(clCreateProgramWithSource, context, 1,
+                               (const char *[]){"\nkernel void k() { oops; }"}, NULL);
    cl_build_status seen = CL_BUILD_NONE;
    char log[1024];
    EQ(clBuildProgram(program, 0, NULL, NULL, note_status, &seen), CL_BUILD_PROGRAM_FAILURE);
@@ -83,7 +96,9 @@ CASE(a_failed_build_calls_back_and_has_a_log)
 
 CASE(objects_link_through_a_library)
 {
-   cl_program header = CREATE(clCreateProgramWithSource, context, 1, (const char *[]){"int f(void); inline int one(void) { return 1; }"}, NULL);
+   cl_program header =
+      CREATE(clCreateProgramWithSource, context, 1,
+             (const char *[]){"int f(void); inline int one(void) { return 1; }"}, NULL);
    cl_program function = compile("#include \"dir/h.h\"\nint f(void) { return 6 + one(); }", header);
    cl_program inputs[] = {
       CREATE(clLinkProgram, context, 0, NULL, "-create-library", 1, &function, NULL, NULL),
@@ -92,7 +107,9 @@ CASE(objects_link_through_a_library)
    EQ(result_of(kernel_of(CREATE(clLinkProgram, context, 0, NULL, "", 2, inputs, NULL, NULL))), 8);
 
    cl_int code;
-   clLinkProgram(context, 0, NULL, "", 2, (cl_program[]){compile("int g() { return 1; }", NULL), compile("int g() { return 2; }", NULL)}, NULL, NULL, &code);
+   inputs[0] = compile("int g() { return 1; }", NULL);
+   inputs[1] = compile("int g() { return 2; }", NULL);
+   clLinkProgram(context, 0, NULL, "", 2, inputs, NULL, NULL, &code);
    EQ(code, CL_LINK_PROGRAM_FAILURE);
    HAS(reason, "function g has two different definitions");
 }
@@ -114,7 +131,10 @@ CASE(a_damaged_binary_is_refused)
    EQ(result_of(kernel_of(program)), 5);
 }
 
-/* `kernel void k(global int *o) { *o = C; }`, where specialisation constant 3 is C and defaults to 7. */
+/* `kernel void k(global int *o) { *o = C; }`, where specialisation constant 3 is C and defaults to
+ * 7.
+ */
+/* clang-format off */
 #define MODULE                                                                                    \
    0x07230203, 0x00010000, 0, 9, 0,                                                               \
    0x00020011, 4, 0x00020011, 6,            /* OpCapability Addresses, Kernel */                  \
@@ -129,6 +149,7 @@ CASE(a_damaged_binary_is_refused)
    0x00030037, 3, 7, 0x000200f8, 8,         /* %7 = OpFunctionParameter, OpLabel */               \
    0x0003003e, 7, 5,                        /* OpStore %7 %5 */                                   \
    0x000100fd, 0x00010038                   /* OpReturn, OpFunctionEnd */
+/* clang-format on */
 
 CASE(spirv_takes_specialisation_constants)
 {
@@ -148,6 +169,7 @@ CASE(spirv_takes_specialisation_constants)
 CASE(older_spirv_has_its_built_ins_in_uniform_constant)
 {
    /* `kernel void k(global int *o) { *o = get_work_dim(); }` */
+   /* clang-format off */
    const cl_uint words[] = {
       0x07230203, 0x00010000, 0, 11, 0,
       0x00020011, 4, 0x00020011, 6, 0x0003000e, 2, 2, 0x0004000f, 6, 6, 'k',
@@ -159,6 +181,7 @@ CASE(older_spirv_has_its_built_ins_in_uniform_constant)
       0x0004003d, 2, 10, 5, 0x0003003e, 7, 10, /* %10 = OpLoad %5, OpStore %7 %10 */
       0x000100fd, 0x00010038,
    };
+   /* clang-format on */
    cl_program program = CREATE(clCreateProgramWithIL, context, words, sizeof(words));
    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
    EQ(result_of(kernel_of(program)), 1);
@@ -171,4 +194,45 @@ CASE(a_binary_of_format_version_1_runs)
    cl_program program = from_binary((const unsigned char *)words, sizeof(words), CL_SUCCESS);
    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
    EQ(result_of(kernel_of(program)), 7);
+}
+
+static long
+address_space_in_mib(void)
+{
+   long pages;
+   FILE *statm = fopen("/proc/self/statm", "r");
+   CHECK(statm && fscanf(statm, "%ld", &pages) == 1 && !fclose(statm));
+   return pages * getpagesize() >> 20;
+}
+
+/* D16 repeats its argument 65,536 times. */
+#define DOUBLINGS                                                                                  \
+   "#define D(x) x x\n"                                                                            \
+   "#define D4(x) D(D(D(D(x))))\n"                                                                 \
+   "#define D16(x) D4(D4(D4(D4(x))))\n"
+
+CASE(a_source_over_the_limits_is_refused_without_a_leak)
+{
+   static const struct {
+      const char *source;
+      const char *why;
+   } rows[] = {
+      {DOUBLINGS "kernel void k(global int *o) { *o = D16(D16(-)) 1; }", "more than 50000 tokens"},
+      {DOUBLINGS "#if D16(D16(1 +)) 1\n#include __FILE__\n#endif", "more than 50000 tokens"},
+      {DOUBLINGS "kernel void k(global int *o) { D4(D4(D4(if (*o)))); }", "more than 1000 deep"},
+   };
+   long before = 0;
+   for (int round = 0; round < 8; round++) {
+      if (round == 2)
+         before = address_space_in_mib();
+      for (size_t i = 0; i < sizeof(rows) / sizeof(*rows); i++) {
+         const char *source = rows[i].source;
+         cl_program program = CREATE(clCreateProgramWithSource, context, 1, &source, NULL);
+         EQ(clBuildProgram(program, 0, NULL, NULL, NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
+         HAS(reason, rows[i].why);
+         OK(clReleaseProgram(program));
+      }
+   }
+   CHECK(address_space_in_mib() - before < 16);
+   check_usable();
 }

@@ -1,6 +1,8 @@
-/* A clang plugin, `-add-plugin trefoil-limits`, that gives up on a source which would take clang hours
- * or all its stack. docs/limits.md has the same numbers. clang cannot be told to stop, so it is left
- * through the guard.
+/* A clang plugin, `-add-plugin trefoil-limits`, that refuses a source which would take clang hours
+ * or all its stack. docs/limits.md has the same numbers.
+ *
+ * A fatal error only silences clang, which would still read to the end. So the rest of the source
+ * is then swallowed, and clang unwinds as it does for a file that has been cut short.
  */
 
 #include <clang/AST/ASTConsumer.h>
@@ -12,66 +14,110 @@
 
 #include "trefoil/compiler.h"
 
-#define MAX_TOKENS 4000000
-#define MAX_EXPRESSION_TOKENS 50000
-#define MAX_NESTING 1000
-
-#define QUOTE(text) #text
-#define NUMBER(macro) QUOTE(macro)
+using namespace clang;
 
 namespace {
 
-class watcher : public clang::PPCallbacks {
+const unsigned max_tokens = 4000000;
+const unsigned max_expression_tokens = 50000;
+const unsigned max_nesting = 1000;
+
+class watcher : public PPCallbacks {
 public:
-   explicit watcher(const clang::CompilerInstance &compiler) : compiler(compiler) {}
+   explicit watcher(const CompilerInstance &compiler) : compiler(compiler) {}
 
-   void see(const clang::Token &token)
+   void see(Token &token)
    {
-      count();
-      if (token.isOneOf(clang::tok::semi, clang::tok::comma, clang::tok::l_brace, clang::tok::eod))
-         expression_tokens = 0;
-      else if (++expression_tokens > MAX_EXPRESSION_TOKENS)
-         trefoil_guard_abandon("an expression has more than " NUMBER(MAX_EXPRESSION_TOKENS) " tokens");
-
-      /* A statement and its body each have a scope. */
-      const clang::Scope *scope = compiler.hasSema() ? compiler.getSema().getCurScope() : nullptr;
-      if (scope && scope->getDepth() / 2 > MAX_NESTING + 1)
-         trefoil_guard_abandon("statements nest more than " NUMBER(MAX_NESTING) " deep");
+      if (!refused)
+         check(token);
+      else if (swallowing)
+         anonymize(token);
+      else if (token.isNot(tok::l_paren)) /* The preprocessor may have peeked at this already. */
+         swallow_from(token);
    }
 
-   /* A macro may expand to nothing but other macros. */
-   void MacroExpands(const clang::Token &, const clang::MacroDefinition &, clang::SourceRange,
-                     const clang::MacroArgs *) override
+   /* A macro may expand to nothing but other macros, and so give no token to see. */
+   void MacroExpands(const Token &name, const MacroDefinition &, SourceRange,
+                     const MacroArgs *) override
    {
-      count();
+      if (refused)
+         name.getIdentifierInfo()->setHasMacroDefinition(false);
+      else
+         count(name);
    }
 
 private:
-   void count()
+   void check(const Token &token)
    {
-      if (++tokens > MAX_TOKENS)
-         trefoil_guard_abandon("the source expands to more than " NUMBER(MAX_TOKENS) " tokens");
+      count(token);
+      if (token.isOneOf(tok::semi, tok::comma, tok::l_brace, tok::eod))
+         expression_tokens = 0;
+      else if (++expression_tokens > max_expression_tokens)
+         refuse(token, "an expression has more than %0 tokens", max_expression_tokens);
+
+      /* A statement and its body each have a scope. */
+      const Scope *scope = compiler.hasSema() ? compiler.getSema().getCurScope() : nullptr;
+      if (scope && scope->getDepth() / 2 > max_nesting + 1)
+         refuse(token, "statements nest more than %0 deep", max_nesting);
    }
 
-   const clang::CompilerInstance &compiler;
-   unsigned tokens = 0, expression_tokens = 0;
+   void count(const Token &token)
+   {
+      if (++tokens > max_tokens)
+         refuse(token, "the source expands to more than %0 tokens", max_tokens);
+   }
+
+   template <unsigned size>
+   void refuse(const Token &token, const char (&message)[size], unsigned limit)
+   {
+      DiagnosticsEngine &diagnostics = compiler.getDiagnostics();
+      const unsigned id = diagnostics.getCustomDiagID(DiagnosticsEngine::Fatal, message);
+      diagnostics.Report(token.getLocation(), id) << limit;
+      refused = true;
+   }
+
+   /* Makes a token the end of the directive, macro argument or file that it is in. */
+   void swallow_from(Token &token)
+   {
+      swallowing = true;
+      while (!token.isOneOf(tok::eof, tok::eod))
+         compiler.getPreprocessor().Lex(token);
+      swallowing = false;
+   }
+
+   /* A directive with no name includes no file and defines no macro. */
+   static void anonymize(Token &token)
+   {
+      if (!token.isAnnotation() && token.isNot(tok::raw_identifier) && token.getIdentifierInfo()) {
+         token.setKind(tok::unknown);
+         token.setIdentifierInfo(nullptr);
+      }
+   }
+
+   const CompilerInstance &compiler;
+   unsigned tokens = 0;
+   unsigned expression_tokens = 0;
+   bool refused = false;
+   bool swallowing = false;
 };
 
-class limit_source : public clang::PluginASTAction {
-   bool ParseArgs(const clang::CompilerInstance &compiler, const std::vector<std::string> &) override
+class limit_source : public PluginASTAction {
+   bool ParseArgs(const CompilerInstance &compiler, const std::vector<std::string> &) override
    {
-      clang::Preprocessor &preprocessor = compiler.getPreprocessor();
+      Preprocessor &preprocessor = compiler.getPreprocessor();
       auto callbacks = std::make_unique<watcher>(compiler);
-      preprocessor.setTokenWatcher([own = callbacks.get()](const clang::Token &token) { own->see(token); });
-      /* Also the tokens of a macro's arguments, which can double at each level before the parser sees any. */
+      /* The token is the one that Preprocessor::Lex is about to return, and is not itself const. */
+      preprocessor.setTokenWatcher(
+         [own = callbacks.get()](const Token &token) { own->see(const_cast<Token &>(token)); });
+      /* A macro's arguments can double at each level before the parser sees any token. */
       preprocessor.setPreprocessToken(true);
       preprocessor.addPPCallbacks(std::move(callbacks));
       return false;
    }
 
-   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &, llvm::StringRef) override
+   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &, llvm::StringRef) override
    {
-      return std::make_unique<clang::ASTConsumer>();
+      return std::make_unique<ASTConsumer>();
    }
 };
 
@@ -80,5 +126,6 @@ class limit_source : public clang::PluginASTAction {
 void
 trefoil_register_clang_limits(void)
 {
-   static clang::FrontendPluginRegistry::Add<limit_source> plugin("trefoil-limits", "bounds a source's size");
+   static FrontendPluginRegistry::Add<limit_source> plugin("trefoil-limits",
+                                                           "bounds a source's size");
 }
