@@ -1,12 +1,16 @@
 /* Parts of OpenCL C that the state tracker has a hand in, and one use of each extension. */
 #include "harness.h"
 
-#define EXPECT(expression, expected) \
-   EQ(result_of(kernel_of(build("kernel void k(global int *o) { int zero = *o; *o = " expression "; }", "-cl-std=CL3.0"))), expected)
+#define EXPECT(expression, expected)                                                               \
+   EQ(result_of(                                                                                   \
+         kernel_of(build("kernel void k(global int *o) { int zero = *o; *o = " expression "; }",   \
+                         "-cl-std=CL3.0"))),                                                       \
+      expected)
 
 CASE(printf_formats_vectors_and_strings)
 {
-   cl_kernel k = kernel("kernel void k() { printf(\"%v3hd %s %5.2f %#x\\n\", (short3)(1, -2, 3), \"text\", 1.5f, 255); }");
+   cl_kernel k = kernel("kernel void k() { printf(\"%v3hd %s %5.2f %#x\\n\", (short3)(1, -2, 3), "
+                        "\"text\", 1.5f, 255); }");
    FILE *capture = tmpfile();
    char text[128] = "";
    CHECK(capture && dup2(fileno(capture), STDOUT_FILENO) >= 0);
@@ -26,7 +30,9 @@ CASE(printf_formats_vectors_and_strings)
 
 CASE(dimensions_beyond_the_third_have_defined_values)
 {
-   EXPECT("get_global_id(3) + get_global_offset(zero - 1) + get_global_size(7) + 10 * get_num_groups(zero + 3)", 11);
+   EXPECT("get_global_id(3) + get_global_offset(zero - 1) + get_global_size(7) + 10 * "
+          "get_num_groups(zero + 3)",
+          11);
 }
 
 CASE(integer_extensions)
@@ -39,7 +45,8 @@ CASE(integer_extensions)
 
 CASE(the_suggested_local_size_is_the_one_that_runs)
 {
-   clGetKernelSuggestedLocalWorkSizeKHR_fn suggest = clGetExtensionFunctionAddressForPlatform(platform, "clGetKernelSuggestedLocalWorkSizeKHR");
+   clGetKernelSuggestedLocalWorkSizeKHR_fn suggest =
+      clGetExtensionFunctionAddressForPlatform(platform, "clGetKernelSuggestedLocalWorkSizeKHR");
    cl_kernel k = kernel("kernel void k(global int *o) { *o = get_local_size(0); }");
    cl_mem out = zeroed(4);
    size_t local;
@@ -52,19 +59,26 @@ CASE(the_suggested_local_size_is_the_one_that_runs)
 
 CASE(half_arithmetic)
 {
-   if (has_extension("cl_khr_fp16"))
-      EQ(result_of(kernel("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
-                          "kernel void k(global int *o) { *o = as_ushort((half)*o + 1.5h * 2.0h); }")), 0x4200);
+   CHECK(has_extension("cl_khr_fp16"));
+   EQ(result_of(kernel("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+                       "kernel void k(global int *o) { *o = as_ushort((half)*o + 1.5h * 2.0h); }")),
+      0x4200);
 }
 
 CASE(sub_groups)
 {
-   /* Each expression is checked by every item, with `n` items to a sub-group. */
-   static const char *const rows[][2] = {
-      {"cl_khr_subgroup_extended_types", "sub_group_reduce_add((short)1) == n && sub_group_broadcast(id, 1) == 1"},
-      {"cl_khr_subgroup_non_uniform_vote", "sub_group_elect() == (id == 0) && !sub_group_non_uniform_all_equal(id)"},
+   /* Each expression is checked by every work-item, with `n` of them to a sub-group. */
+   static const struct {
+      const char *extension;
+      const char *expression;
+   } rows[] = {
+      {"cl_khr_subgroup_extended_types",
+       "sub_group_reduce_add((short)1) == n && sub_group_broadcast(id, 1) == 1"},
+      {"cl_khr_subgroup_non_uniform_vote",
+       "sub_group_elect() == (id == 0) && !sub_group_non_uniform_all_equal(id)"},
       {"cl_khr_subgroup_ballot", "sub_group_ballot(id < 2).x == 3"},
-      {"cl_khr_subgroup_non_uniform_arithmetic", "sub_group_non_uniform_scan_exclusive_add(2) == 2 * id"},
+      {"cl_khr_subgroup_non_uniform_arithmetic",
+       "sub_group_non_uniform_scan_exclusive_add(2) == 2 * id"},
       {"cl_khr_subgroup_clustered_reduce", "sub_group_clustered_reduce_max(id, 2) == (id | 1)"},
       {"cl_khr_subgroup_shuffle", "sub_group_shuffle_xor(id, 1) == (id ^ 1)"},
       {"cl_khr_subgroup_shuffle_relative", "(sub_group_shuffle_up(id, 1) == id - 1) | (id == 0)"},
@@ -72,17 +86,20 @@ CASE(sub_groups)
    };
    const size_t items = 128;
    for (size_t i = 0; i < sizeof(rows) / sizeof(*rows); i++) {
-      if (!has_extension(rows[i][0]))
-         continue;
+      CHECK(has_extension(rows[i].extension));
       char source[512];
-      snprintf(source, sizeof(source), "kernel void k(global int *o) { uint id = get_sub_group_local_id(), n = get_sub_group_size();"
-               "if (%s) atomic_inc(o); o[1] = get_num_sub_groups(); }", rows[i][1]);
+      snprintf(source, sizeof(source),
+               "kernel void k(global int *o) { uint id = get_sub_group_local_id(), n = "
+               "get_sub_group_size();"
+               "if (%s) atomic_inc(o); o[1] = get_num_sub_groups(); }",
+               rows[i].expression);
       cl_kernel k = kernel_of(build(source, "-cl-std=CL3.0"));
       cl_mem out = zeroed(8);
       ARG(k, 0, out);
       OK(clEnqueueNDRangeKernel(queue, k, 1, NULL, &items, &items, NO_EVENTS));
       if (read_int(out, 0) != (int)items)
-         FAIL("%s", rows[i][0]);
-      EQ(read_int(out, 1), INFO(size_t, clGetKernelSubGroupInfo, k, NULL, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, sizeof(items), &items));
+         FAIL("%s", rows[i].extension);
+      EQ(read_int(out, 1), INFO(size_t, clGetKernelSubGroupInfo, k, NULL,
+                                CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, sizeof(items), &items));
    }
 }

@@ -1,4 +1,4 @@
-/* The math functions that Trefoil supplies or mends, against the host's. */
+/* The math functions that Trefoil supplies or corrects, against the host's. */
 #include <float.h>
 #include <math.h>
 
@@ -10,7 +10,9 @@ static cl_ulong
 random_bits(void)
 {
    static cl_ulong state = 1;
-   state ^= state << 13, state ^= state >> 7, state ^= state << 17;
+   state ^= state << 13;
+   state ^= state >> 7;
+   state ^= state << 17;
    return state;
 }
 
@@ -26,10 +28,14 @@ static void
 evaluate(const char *expression, double (*values)[3])
 {
    char source[256];
-   snprintf(source, sizeof(source), "kernel void k(global double *v) { v += 3 * get_global_id(0);"
-            "double a = v[0], b = v[1], c = v[2]; v[0] = %s; }", expression);
+   CHECK(has_extension("cl_khr_fp64"));
+   snprintf(source, sizeof(source),
+            "kernel void k(global double *v) { v += 3 * get_global_id(0);"
+            "double a = v[0], b = v[1], c = v[2]; v[0] = %s; }",
+            expression);
    cl_kernel k = kernel(source);
-   cl_mem buffer = CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, COUNT * sizeof(*values), values);
+   cl_mem buffer =
+      CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, COUNT * sizeof(*values), values);
    ARG(k, 0, buffer);
    launch(k, COUNT);
    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, COUNT * sizeof(*values), values, NO_EVENTS));
@@ -37,7 +43,8 @@ evaluate(const char *expression, double (*values)[3])
 
 /* For arguments within `range` of zero, and results with `digits` bits. */
 static void
-check_accuracy(const char *expression, long double (*reference)(long double), double range, int digits, int ulps)
+check_accuracy(const char *expression, long double (*reference)(long double), double range,
+               int digits, int ulps)
 {
    static double values[COUNT][3], arguments[COUNT];
    for (int i = 0; i < COUNT; i++) {
@@ -48,27 +55,35 @@ check_accuracy(const char *expression, long double (*reference)(long double), do
    for (int i = 0; i < COUNT; i++) {
       const long double expected = reference(arguments[i]);
       const int close = isnan(expected) ? isnan(values[i][0])
-                                        : fabsl(values[i][0] - expected) <= ldexpl(ulps, ilogbl(expected) + 1 - digits);
+                                        : fabsl(values[i][0] - expected) <=
+                                             ldexpl(ulps, ilogbl(expected) + 1 - digits);
       if (!close)
          FAIL("%s is %a for %a, not %La", expression, values[i][0], arguments[i], expected);
    }
 }
 
+ALSO_AS("avx", "llvmpipe", "GALLIUM_OVERRIDE_CPU_CAPS=avx")
 CASE(fma_of_doubles_rounds_once)
 {
    static double values[COUNT][3] = {
-      {DBL_MAX, 2, -DBL_MAX}, {DBL_MAX, 2, -INFINITY}, {0x1p-1074, 0.5, 0x1p-1074}, {-0.0, 1, -0.0}, {3, 5, -15},
-      {0x1p-600, -0x1p-600, 0}, {DBL_MAX, 1, 0x1p970}, {1 + 0x1p-52, 1.5, -0x1p-900},
+      {DBL_MAX, 2, -DBL_MAX},
+      {DBL_MAX, 2, -INFINITY},
+      {0x1p-1074, 0.5, 0x1p-1074},
+      {-0.0, 1, -0.0},
+      {3, 5, -15},
+      {0x1p-600, -0x1p-600, 0},
+      {DBL_MAX, 1, 0x1p970},
+      {1 + 0x1p-52, 1.5, -0x1p-900},
    };
    static double expected[COUNT];
-   if (!has_extension("cl_khr_fp64"))
-      return;
    for (int i = 0; i < COUNT; i++) {
       double *v = values[i];
       if (i >= 8) {
          /* Sums that cancel, terms that overlap in part, and results that are denormal. */
-         v[0] = ldexp(random_double(), i % 3 ? 100 : -520), v[1] = ldexp(random_double(), i % 3 ? -40 : -510);
-         v[2] = i % 2 ? -v[0] * v[1] : ldexp(v[0] * random_double() * v[1], (int)(random_bits() % 240) - 120);
+         v[0] = ldexp(random_double(), i % 3 ? 100 : -520);
+         v[1] = ldexp(random_double(), i % 3 ? -40 : -510);
+         v[2] = i % 2 ? -v[0] * v[1]
+                      : ldexp(v[0] * random_double() * v[1], (int)(random_bits() % 240) - 120);
       }
       expected[i] = fma(v[0], v[1], v[2]);
    }
@@ -83,11 +98,13 @@ CASE(fma_of_floats_rounds_once)
 {
    static double values[COUNT][3];
    static float expected[COUNT];
-   if (!has_extension("cl_khr_fp64"))
-      return;
    for (int i = 0; i < COUNT; i++) {
-      const float a = random_double(), b = random_double(), c = i % 2 ? -a * b : random_double();
-      values[i][0] = a, values[i][1] = b, values[i][2] = c;
+      const float a = random_double();
+      const float b = random_double();
+      const float c = i % 2 ? -a * b : random_double();
+      values[i][0] = a;
+      values[i][1] = b;
+      values[i][2] = c;
       expected[i] = fmaf(a, b, c);
    }
    evaluate("fma((float)a, (float)b, (float)c)", values);
@@ -97,10 +114,9 @@ CASE(fma_of_floats_rounds_once)
    }
 }
 
+ALSO_AS("avx", "llvmpipe", "GALLIUM_OVERRIDE_CPU_CAPS=avx")
 CASE(functions_of_doubles_are_within_their_bounds)
 {
-   if (!has_extension("cl_khr_fp64"))
-      return;
    check_accuracy("sin(a)", sinl, 1e9, DBL_MANT_DIG, 4);
    check_accuracy("exp(a)", expl, 700, DBL_MANT_DIG, 3);
    check_accuracy("log(a)", logl, 16, DBL_MANT_DIG, 3);
@@ -111,8 +127,6 @@ CASE(functions_of_doubles_are_within_their_bounds)
 CASE(zeros_and_nans_pass_through)
 {
    static double values[COUNT][3] = {{-0.0, NAN}, {1, 3}};
-   if (!has_extension("cl_khr_fp64"))
-      return;
    evaluate("isnan(ldexp(b, 1)) ? atanpi(a) : ldexp(b, 1) + atanpi(a)", values);
    CHECK(values[0][0] == 0 && signbit(values[0][0]));
    CHECK(fabs(values[1][0] - 6.25) < 1e-14);
@@ -121,17 +135,14 @@ CASE(zeros_and_nans_pass_through)
 CASE(remainders_are_exact_at_the_top_of_the_range)
 {
    static double values[COUNT][3] = {{DBL_MAX, 0x1.fffffffffffffp63}, {DBL_MAX, 0x1.8p1000}};
-   if (!has_extension("cl_khr_fp64"))
-      return;
    evaluate("fmod(a, b)", values);
    CHECK(values[0][0] == 0 && values[1][0] == fmod(DBL_MAX, 0x1.8p1000));
 }
 
+ALSO_AS("avx", "llvmpipe", "GALLIUM_OVERRIDE_CPU_CAPS=avx")
 CASE(large_doubles_are_rounded)
 {
    static double values[COUNT][3] = {{0x1p40 + 0.25, -0x1p40 - 0.25, 0x1p30 + 0.5}};
-   if (!has_extension("cl_khr_fp64"))
-      return;
    evaluate("trunc(a) + floor(b) + ceil(c)", values);
    CHECK(values[0][0] == 0x1p30);
 }
@@ -139,8 +150,6 @@ CASE(large_doubles_are_rounded)
 CASE(a_huge_exponent_does_not_wrap_round)
 {
    static double values[COUNT][3] = {{0x1p-1070, CL_INT_MIN}, {4, CL_INT_MAX}};
-   if (!has_extension("cl_khr_fp64"))
-      return;
    evaluate("ldexp((double2)a, (int)b).y", values);
    CHECK(values[0][0] == 0 && values[1][0] == INFINITY);
 }
@@ -148,10 +157,9 @@ CASE(a_huge_exponent_does_not_wrap_round)
 CASE(doubles_narrow_towards_zero)
 {
    static double values[COUNT][3] = {{1 - 0x1p-53}, {-1 + 0x1p-53}, {2 - 0x1p-52}};
-   if (!has_extension("cl_khr_fp64"))
-      return;
    evaluate("convert_float_rtz(a)", values);
-   CHECK(values[0][0] == 1 - 0x1p-24 && values[1][0] == -1 + 0x1p-24 && values[2][0] == 2 - 0x1p-23);
+   CHECK(values[0][0] == 1 - 0x1p-24 && values[1][0] == -1 + 0x1p-24 &&
+         values[2][0] == 2 - 0x1p-23);
 }
 
 CASE(half_functions_with_integers_and_pointers)
@@ -167,10 +175,14 @@ CASE(half_functions_with_integers_and_pointers)
       "fabs(lgamma_r(-x, &n) + 0.05624h) < 0.001h && n == -1",
       "tgamma(x + x) == 24 && tgamma(as_half((ushort)(0x8000 + *o))) == -INFINITY",
    };
-   for (size_t i = 0; has_extension("cl_khr_fp16") && i < sizeof(rows) / sizeof(*rows); i++) {
+   CHECK(has_extension("cl_khr_fp16"));
+   for (size_t i = 0; i < sizeof(rows) / sizeof(*rows); i++) {
       char source[512];
-      snprintf(source, sizeof(source), "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
-               "kernel void k(global int *o) { half x = 2.5h + *o, h; half2 pair; int n; *o = %s; }", rows[i]);
+      snprintf(
+         source, sizeof(source),
+         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+         "kernel void k(global int *o) { half x = 2.5h + *o, h; half2 pair; int n; *o = %s; }",
+         rows[i]);
       cl_kernel k = kernel(source);
       cl_mem out = zeroed(8);
       ARG(k, 0, out);

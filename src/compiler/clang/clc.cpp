@@ -21,7 +21,8 @@ catching(const clc_logger *logger, Call call)
 }
 
 bool
-trefoil_clc_compile(const clc_compile_args *args, const clc_logger *logger, clc_binary *out, set *dependencies)
+trefoil_clc_compile(const clc_compile_args *args, const clc_logger *logger, clc_binary *out,
+                    set *dependencies)
 {
    trefoil_register_clang_plugin();
    trefoil_register_clang_limits();

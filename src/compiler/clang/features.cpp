@@ -1,5 +1,6 @@
-/* clc switches off each optional part of OpenCL C that it has no flag for, after any -cl-ext. A clang
- * plugin runs later, and still before the parser asks. This one switches on those in its arguments:
+/* clc switches off each optional part of OpenCL C that it has no flag for, after any -cl-ext. A
+ * clang plugin runs later, and still before the parser asks. This one switches on those in its
+ * arguments:
  *
  *    -add-plugin trefoil -plugin-arg-trefoil cl_khr_int64_base_atomics
  */
@@ -14,7 +15,8 @@
 namespace {
 
 class enable_features : public clang::PluginASTAction {
-   bool ParseArgs(const clang::CompilerInstance &compiler, const std::vector<std::string> &features) override
+   bool ParseArgs(const clang::CompilerInstance &compiler,
+                  const std::vector<std::string> &features) override
    {
       for (const std::string &feature : features)
          compiler.getTarget().getSupportedOpenCLOpts()[feature] = true;
@@ -23,7 +25,8 @@ class enable_features : public clang::PluginASTAction {
       return false;
    }
 
-   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &, llvm::StringRef) override
+   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &,
+                                                         llvm::StringRef) override
    {
       return std::make_unique<clang::ASTConsumer>();
    }
@@ -34,5 +37,6 @@ class enable_features : public clang::PluginASTAction {
 void
 trefoil_register_clang_plugin(void)
 {
-   static clang::FrontendPluginRegistry::Add<enable_features> plugin("trefoil", "enables OpenCL C features");
+   static clang::FrontendPluginRegistry::Add<enable_features> plugin("trefoil",
+                                                                     "enables OpenCL C features");
 }

@@ -12,8 +12,8 @@ use crate::spirv::Spirv;
 
 const SOURCE_NAME: &str = "input.cl";
 const PRELUDE_NAME: &str = "trefoil-prelude.h";
-const PRELUDE: &[u8] = include_bytes!("prelude.h");
-const INTEL_SUBGROUPS: &[u8] = include_bytes!("intel_subgroups.h");
+const PRELUDE: &str = include_str!("prelude.h");
+const INTEL_SUBGROUPS: &str = include_str!("intel_subgroups.h");
 
 /// Runs `call` with a logger that appends to `log`.
 pub(super) fn with_logger<R>(log: &mut String, call: impl FnOnce(&sys::clc_logger) -> R) -> R {
@@ -46,11 +46,12 @@ pub(super) fn binary(spirv: &Spirv) -> sys::clc_binary {
 fn produce(
     call: impl FnOnce(&sys::clc_logger, &mut sys::clc_binary) -> bool,
 ) -> Result<(Spirv, String), String> {
-    let (mut log, mut out) = (String::new(), sys::clc_binary::default());
+    let mut log = String::new();
+    let mut out = sys::clc_binary::default();
     if !with_logger(&mut log, |logger| call(logger, &mut out)) {
         return Err(log);
     }
-    // SAFETY: clc has filled it with words from malloc, which are copied and then freed once.
+    // SAFETY: clc has filled `out` with words from malloc, which are copied and then freed once.
     unsafe {
         let spirv = Spirv::new(slice(out.data.cast(), out.size / 4));
         sys::clc_free_spirv(&mut out);
@@ -61,78 +62,92 @@ fn produce(
 pub(super) struct Compiled {
     pub spirv: Spirv,
     pub warnings: String,
-    /// Whether it included a file from disk, other than clang's own headers.
+    /// Whether the source included a file from disk, other than clang's own headers.
     pub read_files: bool,
 }
 
-pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled, String> {
-    let c_string = |bytes: &[u8]| {
-        CString::new(bytes).map_err(|_| "a source, header or option holds a NUL\n".to_string())
-    };
-    let named = |name: &CString, value: &CString| sys::clc_named_value {
-        name: name.as_ptr(),
-        value: value.as_ptr(),
-    };
-    let (name, text) = (c_string(SOURCE_NAME.as_bytes())?, c_string(source.text)?);
-    let features = || {
-        FEATURES
-            .iter()
-            .filter(|feature| feature.is_within(source.features))
-    };
-    let beyond_clc = features().flat_map(|feature| feature.beyond_clc).copied();
-    let macros: String = beyond_clc
-        .clone()
-        .map(|name| ["#define ", name, " 1\n"].concat())
-        .collect();
-    let intel = if source.features.contains(Features::INTEL_SUBGROUPS) {
-        INTEL_SUBGROUPS
-    } else {
-        &[]
-    };
-    let prelude = [
-        PRELUDE,
-        intel,
-        b"#if __OPENCL_C_VERSION__ >= 300\n",
-        macros.as_bytes(),
-        b"#endif\n",
-    ]
-    .concat();
-    let headers = source
-        .headers
-        .iter()
-        .map(|(name, text)| (name.as_str(), &**text))
-        .chain([(PRELUDE_NAME, &*prelude)]);
-    let headers = headers.map(|(name, text)| Ok((c_string(name.as_bytes())?, c_string(text)?)));
-    let headers = headers.collect::<Result<Vec<_>, String>>()?;
-    let options = [
-        "-include",
-        PRELUDE_NAME,
-        "-add-plugin",
-        "trefoil",
-        "-add-plugin",
-        "trefoil-limits",
-    ]
-    .into_iter();
-    let options = options.chain(beyond_clc.flat_map(|name| ["-plugin-arg-trefoil", name]));
-    let options = options.chain(source.options.iter().map(String::as_str));
-    let options = options
-        .map(|option| c_string(option.as_bytes()))
-        .collect::<Result<Vec<_>, _>>()?;
+fn c_string(text: impl AsRef<[u8]>) -> Result<CString, String> {
+    CString::new(text.as_ref()).map_err(|_| "a source, header or option holds a NUL\n".into())
+}
 
-    let raw_headers: Vec<_> = headers
+/// A source or a header, for clc.
+struct File {
+    name: CString,
+    text: CString,
+}
+
+impl File {
+    fn new(name: &str, text: &[u8]) -> Result<Self, String> {
+        Ok(Self {
+            name: c_string(name)?,
+            text: c_string(text)?,
+        })
+    }
+
+    fn as_raw(&self) -> sys::clc_named_value {
+        sys::clc_named_value {
+            name: self.name.as_ptr(),
+            value: self.text.as_ptr(),
+        }
+    }
+}
+
+/// The extensions and feature macros of a device that clc has no flag for.
+fn beyond_clc(features: Features) -> impl Iterator<Item = &'static str> {
+    FEATURES
         .iter()
-        .map(|(name, text)| named(name, text))
-        .collect();
+        .filter(move |feature| feature.is_within(features))
+        .flat_map(|feature| feature.beyond_clc.iter().copied())
+}
+
+fn prelude(features: Features) -> String {
+    let mut text = PRELUDE.to_string();
+    if features.contains(Features::INTEL_SUBGROUPS) {
+        text += INTEL_SUBGROUPS;
+    }
+    text += "#if __OPENCL_C_VERSION__ >= 300\n";
+    for name in beyond_clc(features) {
+        text += &format!("#define {name} 1\n");
+    }
+    text + "#endif\n"
+}
+
+fn command_line(source: &Source<'_>) -> Result<Vec<CString>, String> {
+    let mut options = vec!["-include", PRELUDE_NAME];
+    options.extend(["-add-plugin", "trefoil"]);
+    options.extend(["-add-plugin", "trefoil-limits"]);
+    for name in beyond_clc(source.features) {
+        options.extend(["-plugin-arg-trefoil", name]);
+    }
+    options.extend(source.options.iter().map(String::as_str));
+    options.into_iter().map(c_string).collect()
+}
+
+pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled, String> {
+    let main_file = File::new(SOURCE_NAME, source.text)?;
+    let mut headers = Vec::new();
+    for (name, text) in source.headers {
+        headers.push(File::new(name, text)?);
+    }
+    headers.push(File::new(
+        PRELUDE_NAME,
+        prelude(source.features).as_bytes(),
+    )?);
+    let options = command_line(source)?;
+
+    let raw_headers: Vec<_> = headers.iter().map(File::as_raw).collect();
     let raw_options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
-    let extensions = features().flat_map(|feature| feature.spirv_extensions);
-    let extensions: Vec<_> = extensions
+    let extensions: Vec<_> = FEATURES
+        .iter()
+        .filter(|feature| feature.is_within(source.features))
+        .flat_map(|feature| feature.spirv_extensions)
         .map(|name| name.as_ptr())
         .chain([ptr::null()])
         .collect();
     let args = sys::clc_compile_args {
         headers: raw_headers.as_ptr(),
         num_headers: raw_headers.len() as u32,
-        source: named(&name, &text),
+        source: main_file.as_raw(),
         args: raw_options.as_ptr(),
         num_args: raw_options.len() as u32,
         features: optional_features(source.features),
