@@ -1,33 +1,13 @@
-//! What a check has to work with, and the ways in which it can end.
+//! What a check has to work with.
 
 use std::cell::OnceCell;
 use std::fmt::Debug;
 
 use bytemuck::Pod;
-use serde::{Deserialize, Serialize};
 
+use super::outcome::{equal, need, Outcome};
 use crate::pipe::*;
 use crate::{Argument, Buffer, Context, Device, Kernel, Queue};
-
-#[derive(Serialize, Deserialize)]
-pub(in crate::tool) enum Problem {
-    /// The driver does not claim what the check needs.
-    Skip(String),
-    Wrong {
-        what: String,
-        expected: String,
-        actual: String,
-    },
-    Error(String),
-}
-
-impl<E: std::error::Error> From<E> for Problem {
-    fn from(error: E) -> Self {
-        Self::Error(error.to_string())
-    }
-}
-
-pub(in crate::tool) type Outcome<T = ()> = Result<T, Problem>;
 
 /// A scalar that OpenCL C has too.
 pub(super) trait Number: Pod + PartialEq + Debug {
@@ -59,88 +39,39 @@ pub(super) fn noise<T: Pod>(count: usize) -> Vec<T> {
     bytemuck::pod_collect_to_vec(&(0..count * size_of::<T>()).map(byte).collect::<Vec<_>>())
 }
 
-pub(super) fn require(
-    holds: bool,
-    what: &str,
-    expected: impl ToString,
-    actual: impl Debug,
-) -> Outcome {
-    match holds {
-        true => Ok(()),
-        false => Err(Problem::Wrong {
-            what: what.into(),
-            expected: expected.to_string(),
-            actual: format!("{actual:?}"),
-        }),
-    }
-}
-
-pub(super) fn need(claimed: bool, what: &str) -> Outcome {
-    claimed
-        .then_some(())
-        .ok_or_else(|| Problem::Skip(format!("the driver does not claim {what}")))
-}
-
-/// Shows the values from the first that is wrong.
-pub(super) fn compare<T: Debug>(
-    actual: &[T],
-    expected: impl IntoIterator<Item = T>,
-    same: impl Fn(&T, &T) -> bool,
-) -> Outcome {
-    const SHOWN: usize = 8;
-    let expected: Vec<T> = expected.into_iter().collect();
-    require(
-        actual.len() == expected.len(),
-        "the number of values is wrong",
-        expected.len(),
-        actual.len(),
-    )?;
-    let mut wrong = (0..actual.len()).filter(|&index| !same(&actual[index], &expected[index]));
-    let Some(first) = wrong.next() else {
-        return Ok(());
-    };
-    let what = format!(
-        "{} of {} values are wrong, from index {first}",
-        wrong.count() + 1,
-        actual.len()
-    );
-    let shown = first..actual.len().min(first + SHOWN);
-    require(
-        false,
-        &what,
-        format!("{:?}", &expected[shown.clone()]),
-        &actual[shown],
-    )
-}
-
-pub(super) fn equal<T: Debug + PartialEq>(
-    actual: &[T],
-    expected: impl IntoIterator<Item = T>,
-) -> Outcome {
-    compare(actual, expected, T::eq)
-}
-
 /// A launch's global and local size.
 #[derive(Clone, Copy)]
-pub(super) struct Shape(pub [usize; 3], pub [usize; 3]);
+pub(super) struct WorkSize {
+    pub global: [usize; 3],
+    pub local: [usize; 3],
+}
 
-impl Shape {
-    pub const ONE: Self = Self::line(1, 1);
+impl WorkSize {
+    pub const SINGLE: Self = Self::linear(1, 1);
 
-    pub const fn line(items: usize, block: usize) -> Self {
-        Self([items, 1, 1], [block, 1, 1])
+    pub const fn new(global: [usize; 3], local: [usize; 3]) -> Self {
+        Self { global, local }
     }
 
-    pub fn of(self, kernel: Kernel) -> Kernel {
-        kernel.global(self.0).local(self.1)
+    pub const fn linear(global: usize, local: usize) -> Self {
+        Self::new([global, 1, 1], [local, 1, 1])
     }
+
+    pub fn apply(self, kernel: Kernel) -> Kernel {
+        kernel.global(self.global).local(self.local)
+    }
+}
+
+struct Session {
+    queue: Queue,
+    context: Context,
 }
 
 /// Each check gets a fixture of its own, and with it a new pipe context.
 pub(in crate::tool) struct Fixture<'a> {
     pub(super) device: &'a Device,
     announce: &'a dyn Fn(&str),
-    session: OnceCell<(Queue, Context)>,
+    session: OnceCell<Session>,
 }
 
 impl<'a> Fixture<'a> {
@@ -175,21 +106,21 @@ impl Fixture<'_> {
         Ok(self.screen().context_create(Priority::Medium)?)
     }
 
-    fn session(&self) -> Outcome<&(Queue, Context)> {
+    fn session(&self) -> Outcome<&Session> {
         if let Some(session) = self.session.get() {
             return Ok(session);
         }
         let context = Context::new(&[self.device])?;
         let queue = context.queue(self.device)?;
-        Ok(self.session.get_or_init(|| (queue, context)))
+        Ok(self.session.get_or_init(|| Session { queue, context }))
     }
 
     pub(super) fn queue(&self) -> Outcome<&Queue> {
-        Ok(&self.session()?.0)
+        Ok(&self.session()?.queue)
     }
 
     pub(super) fn context(&self) -> Outcome<&Context> {
-        Ok(&self.session()?.1)
+        Ok(&self.session()?.context)
     }
 
     /// Builds a kernel from its parameters and its body, with a statement to a line.
@@ -197,7 +128,8 @@ impl Fixture<'_> {
         self.program("", parameters, body)
     }
 
-    /// The same with declarations before it.
+    /// Builds a kernel with declarations before it. The check is skipped if the source has a type
+    /// that the driver does not claim.
     pub(super) fn program(&self, preamble: &str, parameters: &str, body: &str) -> Outcome<Kernel> {
         let uses = |word| {
             [preamble, parameters, body]
@@ -221,10 +153,11 @@ impl Fixture<'_> {
             .then_some("#pragma OPENCL EXTENSION cl_khr_fp16 : enable");
         let head: String = pragma
             .into_iter()
-            .chain(preamble.lines())
+            .chain(preamble.trim().lines())
             .flat_map(|line| [line.trim(), "\n"])
             .collect();
         let body: String = body
+            .trim()
             .lines()
             .flat_map(|line| ["    ", line.trim(), "\n"])
             .collect();
@@ -242,30 +175,29 @@ impl Fixture<'_> {
 
     /// A buffer of bytes that no check expects.
     pub(super) fn output<T: Pod>(&self, count: usize) -> Outcome<Buffer<T>> {
-        self.buffer(&bytemuck::pod_collect_to_vec(&vec![
-            0xcd_u8;
-            count * size_of::<T>()
-        ]))
+        let bytes = vec![0xcd_u8; count * size_of::<T>()];
+        self.buffer(&bytemuck::pod_collect_to_vec(&bytes))
     }
 
     pub(super) fn read<T: Pod>(&self, buffer: &Buffer<T>) -> Outcome<Vec<T>> {
         Ok(self.queue()?.read(buffer)?)
     }
 
-    /// Launches and waits, unless the groups are larger than the driver says that the kernel can have.
+    /// Launches and waits. Work-groups larger than the driver allows the kernel skip the check.
     pub(super) fn launch(
         &self,
         kernel: &Kernel,
-        shape: Shape,
+        size: WorkSize,
         arguments: &[&dyn Argument],
     ) -> Outcome {
-        let fits = (0..3).all(|axis| shape.1[axis] <= self.caps().max_block_size[axis] as usize);
+        let fits = (0..3).all(|axis| size.local[axis] <= self.caps().max_block_size[axis] as usize);
         need(
-            fits && shape.1.iter().product::<usize>() <= self.limits(kernel)?.max_threads as usize,
-            &format!("blocks of {:?}", shape.1),
+            fits && size.local.iter().product::<usize>()
+                <= self.limits(kernel)?.max_threads as usize,
+            &format!("blocks of {:?}", size.local),
         )?;
-        Ok(shape
-            .of(kernel.clone())
+        Ok(size
+            .apply(kernel.clone())
             .run(self.queue()?, arguments)?
             .wait()?)
     }
@@ -278,19 +210,29 @@ impl Fixture<'_> {
     pub(super) fn results<T: Pod>(
         &self,
         kernel: &Kernel,
-        shape: Shape,
+        size: WorkSize,
         count: usize,
         rest: &[&dyn Argument],
     ) -> Outcome<Vec<T>> {
         let out = self.output(count)?;
-        self.launch(kernel, shape, &[&[&out as &dyn Argument], rest].concat())?;
+        self.launch(kernel, size, &[&[&out as &dyn Argument], rest].concat())?;
         self.read(&out)
     }
 
-    /// Runs a body that sets `out[i]` for item `i`, which is item `l` of its group.
-    pub(super) fn each_item(
+    /// Runs a single work-item whose first argument has room for `count` results, and gives them.
+    pub(super) fn run_single<T: Pod>(
         &self,
-        shape: Shape,
+        kernel: &Kernel,
+        count: usize,
+        rest: &[&dyn Argument],
+    ) -> Outcome<Vec<T>> {
+        self.results(kernel, WorkSize::SINGLE, count, rest)
+    }
+
+    /// Runs a body that sets `out[i]` for the work-item with global id `i` and local id `l`.
+    pub(super) fn each_work_item(
+        &self,
+        size: WorkSize,
         body: &str,
         expected: impl Fn(u32, u32) -> u32,
     ) -> Outcome {
@@ -298,10 +240,10 @@ impl Fixture<'_> {
             "global uint *out",
             &format!("uint i = get_global_id(0), l = get_local_id(0);\n{body}"),
         )?;
-        let results = self.results(&kernel, shape, shape.0[0], &[])?;
+        let results = self.results(&kernel, size, size.global[0], &[])?;
         equal(
             &results,
-            (0..shape.0[0] as u32).map(|i| expected(i, i % shape.1[0] as u32)),
+            (0..size.global[0] as u32).map(|i| expected(i, i % size.local[0] as u32)),
         )
     }
 
@@ -324,7 +266,7 @@ impl Fixture<'_> {
         )?;
         self.results(
             &kernel,
-            Shape::line(inputs.len(), 1),
+            WorkSize::linear(inputs.len(), 1),
             inputs.len(),
             &[&self.buffer(inputs)?],
         )

@@ -1,80 +1,79 @@
-//! The optional parts of OpenCL C 3.0. A driver sees only the plain NIR that they are lowered to.
+//! The optional parts of OpenCL C 3.0. A driver sees only the plain NIR that they lower to.
 
-use super::fixture::{equal, need, Shape};
+use super::fixture::WorkSize;
+use super::outcome::{equal, need};
 use super::Builder;
 use crate::pipe::Features;
 
-const GROUPS: Shape = Shape::line(192, 96);
+const WORK_GROUPS: WorkSize = WorkSize::linear(192, 96);
 
 pub(super) fn language(rung: &mut Builder) {
-    rung.add(
-        "variables",
-        "set_global_binding, for a buffer that no argument names",
-        |b| {
-            b.needs(Features::PROGRAM_GLOBALS)?;
-            let kernel = b.program(
-                "global uint calls = 40;",
-                "global uint *out",
-                "*out = ++calls;",
-            )?;
-            (41..43u32).try_for_each(|expected| {
-                equal(&b.results(&kernel, Shape::ONE, 1, &[])?, [expected])
-            })
-        },
-    );
-    rung.add(
-        "variables-with-pointers",
-        "resource_get_address, whose answer must not change",
-        |b| {
-            b.needs(Features::PROGRAM_GLOBALS)
-                .and(need(b.caps().fixed_addresses, "resource_get_address"))?;
-            let kernel = b.program(
-                "global uint table[3] = {1, 2, 3};\nglobal uint *last = &table[2];",
-                "global uint *out",
-                "*out = *last;",
-            )?;
-            equal(&b.results(&kernel, Shape::ONE, 1, &[])?, [3u32])
-        },
-    );
-    rung.add("generic-pointer", "global, shared and scratch accesses in divergent branches", |b| {
-        b.needs(Features::GENERIC_ADDRESS_SPACE)?;
-        let body =
-            "local uint shared[96];\nuint own[2] = {0};\nuint *spaces[3] = {&out[i], &shared[l], &own[l % 2]};\n\
-            out[i] = shared[l] = 0;\n*spaces[i % 3] = 1;\nout[i] += 10 * shared[l] + 100 * own[l % 2];";
-        b.each_item(GROUPS, body, |i, _| 10u32.pow(i % 3))
+    let suspect = "set_global_binding, for a buffer that no argument names";
+    rung.add("variables", suspect, |fx| {
+        fx.needs(Features::PROGRAM_GLOBALS)?;
+        let kernel = fx.program(
+            "global uint calls = 40;",
+            "global uint *out",
+            "*out = ++calls;",
+        )?;
+        equal(&fx.run_single(&kernel, 1, &[])?, [41u32])?;
+        equal(&fx.run_single(&kernel, 1, &[])?, [42u32])
     });
-    rung.add("group-reduce", "shared memory and barriers", |b| {
-        b.needs(Features::GROUP_COLLECTIVES)?;
-        b.each_item(
-            GROUPS,
+    let suspect = "resource_get_address, whose answer must not change";
+    rung.add("variables-with-pointers", suspect, |fx| {
+        fx.needs(Features::PROGRAM_GLOBALS)?;
+        need(fx.caps().fixed_addresses, "resource_get_address")?;
+        let kernel = fx.program(
+            "global uint table[3] = {1, 2, 3};\nglobal uint *last = &table[2];",
+            "global uint *out",
+            "*out = *last;",
+        )?;
+        equal(&fx.run_single(&kernel, 1, &[])?, [3u32])
+    });
+    rung.add(
+        "generic-pointer",
+        "global, shared and scratch accesses in divergent branches",
+        |fx| {
+            fx.needs(Features::GENERIC_ADDRESS_SPACE)?;
+            let body = "
+                local uint shared[96];
+                uint own[2] = {0};
+                uint *spaces[3] = {&out[i], &shared[l], &own[l % 2]};
+                out[i] = shared[l] = 0;
+                *spaces[i % 3] = 1;
+                out[i] += 10 * shared[l] + 100 * own[l % 2];";
+            fx.each_work_item(WORK_GROUPS, body, |i, _| 10u32.pow(i % 3))
+        },
+    );
+    rung.add("group-reduce", "shared memory and barriers", |fx| {
+        fx.needs(Features::GROUP_COLLECTIVES)?;
+        fx.each_work_item(
+            WORK_GROUPS,
             "out[i] = work_group_reduce_max(i) + work_group_broadcast(l, 70);",
             |i, l| i - l + 95 + 70,
         )
     });
-    rung.add("group-scan", "shared memory and barriers", |b| {
-        b.needs(Features::GROUP_COLLECTIVES)?;
-        b.each_item(
-            GROUPS,
+    rung.add("group-scan", "shared memory and barriers", |fx| {
+        fx.needs(Features::GROUP_COLLECTIVES)?;
+        fx.each_work_item(
+            WORK_GROUPS,
             "out[i] = work_group_scan_inclusive_add(l);",
             |_, l| (0..=l).sum(),
         )
     });
-    rung.add(
-        "non-uniform",
-        "launch_grid, with another block for the last groups",
-        |b| {
-            b.needs(Features::NON_UNIFORM_GROUPS)?;
-            b.each_item(
-                Shape::line(101, 32),
-                "out[i] = 100 * get_local_size(0) + l;",
-                |i, l| {
-                    if i < 96 {
-                        3200 + l
-                    } else {
-                        500 + l
-                    }
-                },
-            )
-        },
-    );
+    let suspect = "launch_grid, with another block for the last work-groups";
+    rung.add("non-uniform", suspect, |fx| {
+        fx.needs(Features::NON_UNIFORM_GROUPS)?;
+        fx.each_work_item(
+            WorkSize::linear(101, 32),
+            "out[i] = 100 * get_local_size(0) + l;",
+            |i, l| {
+                if i < 96 {
+                    3200 + l
+                } else {
+                    500 + l
+                }
+            },
+        )
+    });
 }

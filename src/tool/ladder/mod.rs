@@ -4,7 +4,9 @@
 //! cause. Names are stored in baselines, so a released one is never changed or reused.
 
 mod arithmetic;
+mod atomic;
 mod fixture;
+mod flow;
 mod foundation;
 mod grid;
 mod image;
@@ -12,16 +14,21 @@ mod inputs;
 mod language;
 mod limits;
 mod memory;
+mod outcome;
+mod sampler;
 mod sequence;
 mod subgroup;
+mod texture;
 
-pub(super) use fixture::{Fixture, Outcome, Problem};
+pub(super) use fixture::Fixture;
+pub(super) use outcome::{Outcome, Problem};
 
 pub(super) struct Rung {
     pub name: &'static str,
-    /// What it checks, to end a sentence with.
+    /// What the rung checks, to end a sentence with.
     pub subject: &'static str,
-    /// Whether bindings stay from one launch to the next. Otherwise it runs as `TREFOIL_DEBUG=strict`.
+    /// Whether bindings stay from one launch to the next. Otherwise the rung runs as under
+    /// `TREFOIL_DEBUG=strict`.
     pub keeps_bindings: bool,
     build: fn(&mut Builder),
 }
@@ -60,11 +67,11 @@ pub(super) static RUNGS: [Rung; 24] = [
         arithmetic::alu,
         "integer and floating-point arithmetic",
     ),
-    rung("flow", arithmetic::flow, "branches and loops"),
+    rung("flow", flow::flow, "branches and loops"),
     rung("shared", memory::shared, "shared memory"),
-    rung("barrier", memory::barrier, "barriers within a group"),
+    rung("barrier", memory::barrier, "barriers within a work-group"),
     rung("scratch", memory::scratch, "private arrays"),
-    rung("atomic", memory::atomic, "atomics"),
+    rung("atomic", atomic::atomic, "atomics"),
     rung(
         "convert",
         arithmetic::convert,
@@ -73,7 +80,7 @@ pub(super) static RUNGS: [Rung; 24] = [
     rung("library", arithmetic::library, "libclc's functions"),
     rung(
         "texture",
-        image::texture,
+        texture::texture,
         "mapping, clearing and copying textures",
     ),
     rung(
@@ -81,7 +88,7 @@ pub(super) static RUNGS: [Rung; 24] = [
         image::image,
         "reading and writing images in kernels",
     ),
-    rung("sampler", image::sampler, "addressing modes and filters"),
+    rung("sampler", sampler::sampler, "addressing modes and filters"),
     rung("subgroup", subgroup::subgroup, "sub-groups"),
     rung(
         "language",
@@ -106,7 +113,7 @@ pub(super) static RUNGS: [Rung; 24] = [
 ];
 
 pub(super) struct Check {
-    /// Its rung's name, a dot, and its own.
+    /// The rung's name, a dot, and the check's own.
     pub name: String,
     pub rung: &'static Rung,
     /// The hook or NIR intrinsic most likely at fault if it fails.

@@ -1,0 +1,150 @@
+//! Atomics on global and shared memory.
+
+use super::fixture::{Number, WorkSize};
+use super::memory::WORK_GROUPS;
+use super::outcome::equal;
+use super::Builder;
+use crate::pipe::Features;
+
+/// Every work-item of a work-group applies an operation to one value, with an operand of its own.
+fn reduce<T: Number + crate::Scalar>(
+    rung: &mut Builder,
+    name: &str,
+    function: &'static str,
+    first: T,
+    operand: fn(i32) -> T,
+    model: fn(T, T) -> T,
+) {
+    let scalar = T::NAME;
+    let mut add = |space: &str, suspect, body: String| {
+        rung.add(format!("{space}-{name}"), suspect, move |fx| {
+            if size_of::<T>() == 8 {
+                fx.needs(Features::INT64_ATOMICS)?;
+            }
+            let kernel = fx.kernel(
+                &format!("global {scalar} *out, global const {scalar} *in"),
+                &format!("uint l = get_local_id(0);\n{body}"),
+            )?;
+            let out = fx.buffer(&[first])?;
+            let operands: Vec<T> = (-24..24).map(operand).collect();
+            let input = fx.buffer(&operands)?;
+            fx.launch(&kernel, WorkSize::linear(48, 48), &[&out, &input])?;
+            equal(&fx.read(&out)?, [operands.into_iter().fold(first, model)])
+        });
+    };
+    add(
+        "global",
+        "global_atomic",
+        format!("{function}(out, in[l]);"),
+    );
+    let body = format!(
+        "local {scalar} value;
+        if (!l) value = *out;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        {function}(&value, in[l]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (!l) *out = value;"
+    );
+    add("shared", "shared_atomic", body);
+}
+
+pub(super) fn atomic(rung: &mut Builder) {
+    reduce(rung, "add", "atomic_add", 5, |n| n * n, |a, b| a + b);
+    reduce(rung, "imin", "atomic_min", 5, |n| n, i32::min);
+    reduce(rung, "imax", "atomic_max", -5, |n| n, i32::max);
+    reduce(
+        rung,
+        "umin",
+        "atomic_min",
+        500,
+        |n| (2 * n + 1) as u32,
+        u32::min,
+    );
+    reduce(rung, "umax", "atomic_max", 5, |n| n as u32, u32::max);
+    reduce(
+        rung,
+        "and",
+        "atomic_and",
+        -1,
+        |n| !(1 << (n & 15)),
+        |a, b| a & b,
+    );
+    reduce(rung, "or", "atomic_or", 0, |n| 1 << (n & 15), |a, b| a | b);
+    reduce(rung, "xor", "atomic_xor", 0, |n| n * 77 + 5, |a, b| a ^ b);
+    reduce(
+        rung,
+        "add-64",
+        "atom_add",
+        5i64,
+        |n| i64::from(n * n) << 28,
+        |a, b| a + b,
+    );
+    reduce(
+        rung,
+        "imin-64",
+        "atom_min",
+        5i64,
+        |n| i64::from(n) << 33,
+        i64::min,
+    );
+    let suspect = "nir_intrinsic_barrier with memory_scope DEVICE, and coherent loads and stores";
+    rung.add("ordered", suspect, |fx| {
+        fx.needs(Features::ORDERED_ATOMICS)?;
+        // The last work-item to count itself must see what all the others stored.
+        let parameters = "global uint *out, global uint *values, global atomic_uint *done";
+        let body = "
+            values[get_global_id(0)] = 2;
+            uint seen = atomic_fetch_add_explicit(done, 1, memory_order_acq_rel,
+                                                  memory_scope_device);
+            if (seen == 4095)
+                for (uint n = *out = 0; n < 4096; n++) *out += values[n];";
+        let kernel = fx.kernel(parameters, body)?;
+        let values = fx.buffer(&[0u32; 4096])?;
+        let done = fx.buffer(&[0u32])?;
+        let sum = fx.results(&kernel, WorkSize::linear(4096, 32), 1, &[&values, &done])?;
+        equal(&sum, [8192u32])
+    });
+    rung.add("returns-old-value", "global_atomic", |fx| {
+        let kernel = fx.kernel(
+            "global uint *out, global uint *next",
+            "out[get_global_id(0)] = atomic_inc(next);",
+        )?;
+        let counter = fx.buffer(&[0u32])?;
+        let mut tickets =
+            fx.results::<u32>(&kernel, WorkSize::linear(2048, 32), 2048, &[&counter])?;
+        tickets.sort_unstable();
+        equal(&tickets, 0..2048)
+    });
+    let suspect = "global_atomic, which inactive lanes must skip";
+    rung.add("masked", suspect, |fx| {
+        let out = fx.buffer(&[0u32])?;
+        let body = "if (get_global_id(0) % 3 == 0) atomic_inc(out);";
+        let kernel = fx.kernel("global uint *out", body)?;
+        fx.launch(&kernel, WorkSize::linear(111, 37), &[&out])?;
+        equal(&fx.read(&out)?, [37])
+    });
+    rung.add("exchange", "global_atomic, with nir_atomic_op_xchg", |fx| {
+        fx.each_work_item(
+            WORK_GROUPS,
+            "atomic_xchg(&out[i], i);\natomic_xchg(&out[i], atomic_xchg(&out[i], 0) + 5);",
+            |i, _| i + 5,
+        )
+    });
+    rung.add("compare-exchange", "global_atomic_swap", |fx| {
+        fx.each_work_item(
+            WORK_GROUPS,
+            "atomic_xchg(&out[i], i % 2);\natomic_cmpxchg(&out[i], 1, 9);",
+            |i, _| i % 2 * 9,
+        )
+    });
+    rung.add("shared-compare-exchange", "shared_atomic_swap", |fx| {
+        let body = "
+            local uint s[32];
+            s[l] = i % 2;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            atomic_cmpxchg(&s[l], 1, 9);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[i] = s[l];";
+        fx.each_work_item(WORK_GROUPS, body, |i, _| i % 2 * 9)
+    });
+}
