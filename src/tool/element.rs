@@ -41,15 +41,15 @@ impl Scalar {
     pub fn of(class: Class, size: usize) -> Option<Self> {
         SCALARS
             .into_iter()
-            .map(|row| row.1)
+            .map(|(_, known)| known)
             .find(|&known| known == scalar(class, size))
     }
 
     fn name(self) -> &'static str {
         SCALARS
             .iter()
-            .find(|row| row.1 == self)
-            .map_or("?", |row| row.0)
+            .find(|(_, known)| *known == self)
+            .map_or("?", |(name, _)| name)
     }
 
     fn unsigned(self, bytes: &[u8]) -> u64 {
@@ -76,7 +76,7 @@ impl Scalar {
         }
     }
 
-    /// With as many digits as tell it from its neighbours.
+    /// A value, with as many digits as tell it from its neighbours.
     pub fn show(self, bytes: &[u8]) -> String {
         match (self.class, self.size) {
             (Class::Signed, _) => self.signed(bytes).to_string(),
@@ -87,7 +87,8 @@ impl Scalar {
     }
 
     pub fn parse(self, text: &str) -> Result<Vec<u8>, String> {
-        let (text, bits) = (text.trim(), self.size * 8);
+        let text = text.trim();
+        let bits = self.size * 8;
         let refusal = || format!("'{text}' is not a value of type {}", self.name());
         if self.class == Class::Float {
             let value: f64 = text.parse().map_err(|_| refusal())?;
@@ -114,7 +115,7 @@ impl Scalar {
         Ok(bytes)
     }
 
-    /// How many representable values apart two are. Any two NaNs are equal, and far from all else.
+    /// How many representable values apart two are. Two NaNs are equal, and far from all else.
     pub fn distance(self, a: &[u8], b: &[u8]) -> u64 {
         let rank = |bytes| match self.class {
             Class::Unsigned => i128::from(self.unsigned(bytes)),
@@ -162,10 +163,8 @@ impl Element {
                 .ok()
                 .filter(|width| [2, 3, 4, 8, 16].contains(width))?,
         };
-        Some(Self {
-            scalar: SCALARS.into_iter().find(|row| row.0 == base)?.1,
-            width,
-        })
+        let (_, scalar) = SCALARS.into_iter().find(|(name, _)| *name == base)?;
+        Some(Self { scalar, width })
     }
 
     /// A pixel as it is stored. A packed one is a single integer.
@@ -266,9 +265,13 @@ mod tests {
         #![proptest_config(crate::base::seeded::seeded())]
 
         #[test]
-        fn what_is_shown_parses_back((_, scalar) in prop::sample::select(&SCALARS[..]), bytes: [u8; 8]) {
+        fn what_is_shown_parses_back(
+            (_, scalar) in prop::sample::select(&SCALARS[..]),
+            bytes: [u8; 8],
+        ) {
             let bytes = &bytes[..scalar.size];
-            prop_assert_eq!(scalar.distance(&scalar.parse(&scalar.show(bytes)).unwrap(), bytes), 0);
+            let parsed = scalar.parse(&scalar.show(bytes)).unwrap();
+            prop_assert_eq!(scalar.distance(&parsed, bytes), 0);
         }
     }
 }

@@ -6,19 +6,20 @@ use anstream::println;
 
 use super::drivers::Drivers;
 use super::literal::Sizes;
-use super::source::Source;
+use super::source::SourceFile;
 use super::{Result, Verdict};
 use crate::pipe::*;
 use crate::settings::{DumpSettings, DumpStage};
 use crate::{Context, Settings};
 
+const LEGEND: &str = "\
+    Each byte is a component's letter and its significance, so a little-endian int2 is \
+    a0 a1 a2 a3 b0 b1 b2 b3. ss copies the sign, 00 is zero, and .. is padding.";
+
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
     /// Show each kernel's input blob byte by byte, and what is bound beside it
-    #[command(
-        after_help = "Each byte is a component's letter and its significance, so a little-endian int2 is \
-        a0 a1 a2 a3 b0 b1 b2 b3. ss copies the sign, 00 is zero, and .. is padding."
-    )]
+    #[command(after_help = LEGEND)]
     Layout {
         #[command(flatten)]
         selection: Selection,
@@ -30,7 +31,8 @@ pub(super) enum Command {
     Dump {
         #[command(flatten)]
         selection: Selection,
-        /// Any of spirv, translated (straight from spirv_to_nir), lowered (optimised) and final (what the driver gets)
+        /// Any of spirv, translated (straight from spirv_to_nir), lowered (optimised) and final
+        /// (what the driver gets)
         #[arg(short, long, value_delimiter = ',', default_value = "final")]
         stage: Vec<DumpStage>,
         /// Write a file for each kernel and stage into this folder
@@ -42,10 +44,10 @@ pub(super) enum Command {
 #[derive(clap::Args)]
 pub(super) struct Selection {
     #[command(flatten)]
-    source: Source,
+    source: SourceFile,
     /// One kernel. By default, all of them
     kernel: Option<String>,
-    /// The variant that large launches with this group size get. By default, the generic one
+    /// The variant that large launches with this work-group size get. By default, the generic one
     #[arg(short, long, value_name = "SIZE")]
     local: Option<Sizes>,
 }
@@ -53,7 +55,8 @@ pub(super) struct Selection {
 impl Selection {
     fn compile(&self, drivers: Drivers, settings: &Settings) -> Result<Vec<Shader>> {
         let device = drivers.open(settings)?;
-        let (caps, context) = (device.caps(), Context::new(&[&device])?);
+        let caps = device.caps();
+        let context = Context::new(&[&device])?;
         let block = self.local.as_ref().map(|sizes| {
             sizes
                 .padded()
@@ -63,7 +66,7 @@ impl Selection {
             (0..3).any(|axis| !(1..=caps.max_block_size[axis]).contains(&block[axis]))
         }) {
             fail!(
-                "a group has 1 to {:?} items along each axis",
+                "a work-group has 1 to {:?} work-items along each axis",
                 caps.max_block_size
             );
         }
@@ -90,100 +93,93 @@ impl Selection {
 /// What each byte of a slot holds.
 fn cells(shader: &Shader, slot: &Slot) -> Vec<String> {
     let mut cells = vec!["..".to_string(); slot.size];
-    let mut place = |number: usize, Component { offset, size }, own: usize, rest: &str| {
+    // The lowest `significant` bytes are the component's own, and any others are `extension`.
+    let mut label = |number: usize, component: Component, significant: usize, extension: &str| {
         let letter = char::from(b'a' + (number % 26) as u8);
-        for byte in 0..size {
-            let at = if shader.layout.abi.byte_order == ByteOrder::Little {
-                byte
-            } else {
-                size - 1 - byte
+        for byte in 0..component.size {
+            let at = match shader.layout.abi.byte_order {
+                ByteOrder::Little => byte,
+                ByteOrder::Big => component.size - 1 - byte,
             };
-            cells[offset + at] = if byte < own {
+            cells[component.offset + at] = if byte < significant {
                 format!("{letter}{byte}")
             } else {
-                rest.into()
+                extension.into()
             };
         }
     };
     match (&slot.encoding, slot.input) {
-        (Encoding::Components(parts), _) => parts
-            .iter()
-            .enumerate()
-            .for_each(|(n, &part)| place(n, part, part.size, "")),
-        (&Encoding::Extended(extension), Input::Arg(index)) => {
-            let own = if let ArgKind::Value(value) = &shader.signature.args[index].kind {
-                value.size
-            } else {
-                0
+        (Encoding::Components(components), _) => {
+            for (number, &component) in components.iter().enumerate() {
+                label(number, component, component.size, "");
+            }
+        }
+        (Encoding::Extended(extension), Input::Arg(index)) => {
+            let whole = Component {
+                offset: 0,
+                size: slot.size,
             };
-            place(
-                0,
-                Component {
-                    offset: 0,
-                    size: slot.size,
-                },
-                own,
-                if extension == Extension::Sign {
-                    "ss"
-                } else {
-                    "00"
-                },
-            );
+            let significant = match &shader.signature.args[index].kind {
+                ArgKind::Value(value) => value.size,
+                _ => 0,
+            };
+            let extension = match extension {
+                Extension::Sign => "ss",
+                Extension::Zero => "00",
+            };
+            label(0, whole, significant, extension);
         }
         (Encoding::Extended(_), _) => unreachable!("only arguments are extended"),
         (&Encoding::Unsigned(count), _) => {
             let size = slot.size / count;
-            (0..count).for_each(|n| {
-                place(
-                    n,
-                    Component {
-                        offset: n * size,
-                        size,
-                    },
-                    size,
-                    "",
-                )
-            });
+            for number in 0..count {
+                let offset = number * size;
+                label(number, Component { offset, size }, size, "");
+            }
         }
     }
     cells
 }
 
-fn print_layout(shader: &Shader) {
+/// Prints sixteen cells to a row, with their meaning beside the first row.
+fn print_cells(start: usize, cells: &[String], mut meaning: &str) {
+    for (offset, row) in (start..).step_by(16).zip(cells.chunks(16)) {
+        let line = format!("{offset:6}  {:47}  {meaning}", row.join(" "));
+        println!("{}", line.trim_end());
+        meaning = "";
+    }
+}
+
+fn print_blob(shader: &Shader) {
     let Shader {
         signature, layout, ..
     } = shader;
     println!("kernel {}: {} bytes", signature.name, layout.size);
-    let print = |start: usize, cells: Vec<String>, mut meaning: String| {
-        for (offset, row) in (start..).step_by(16).zip(cells.chunks(16)) {
-            println!(
-                "{}",
-                format!(
-                    "{offset:6}  {:47}  {}",
-                    row.join(" "),
-                    std::mem::take(&mut meaning)
-                )
-                .trim_end()
-            );
-        }
-    };
     let pad =
-        |start: usize, end: usize| print(start, vec!["..".into(); end - start], "(padding)".into());
+        |start: usize, end: usize| print_cells(start, &vec!["..".into(); end - start], "(padding)");
     let mut end = 0;
     for slot in &layout.slots {
         pad(end, slot.offset);
-        print(
-            slot.offset,
-            cells(shader, slot),
-            describe_input(signature, slot.input),
-        );
+        let meaning = describe_input(signature, slot.input);
+        print_cells(slot.offset, &cells(shader, slot), &meaning);
         end = slot.offset + slot.size;
     }
     pad(end, layout.size);
+}
 
-    let (usage, arg) = (&layout.usage, |&index: &usize| {
-        signature.args[index].to_string()
-    });
+fn print_list(heading: &str, entries: impl Iterator<Item = String>) {
+    let entries: Vec<String> = entries.collect();
+    if !entries.is_empty() {
+        println!("  {heading}: {}", entries.join(", "));
+    }
+}
+
+fn print_bindings(shader: &Shader) {
+    let Shader {
+        signature, layout, ..
+    } = shader;
+    let usage = &layout.usage;
+    let arg = |&index: &usize| signature.args[index].to_string();
     let global = |global: &Global| {
         describe_input(signature, global.input) + if global.written { "" } else { " (only read)" }
     };
@@ -191,48 +187,22 @@ fn print_layout(shader: &Shader) {
         SamplerSource::Arg(index) => arg(index),
         SamplerSource::Inline(sampler) => format!("{sampler:?}"),
     };
-    let is_used = |index: &usize| {
-        layout.slot(Input::Arg(*index)).is_some()
-            || usage
-                .sampler_views
-                .iter()
-                .chain(&usage.images)
-                .any(|used| used == index)
-            || usage.samplers.contains(&SamplerSource::Arg(*index))
+    let is_used = |index: usize| {
+        layout.slot(Input::Arg(index)).is_some()
+            || usage.sampler_views.contains(&index)
+            || usage.images.contains(&index)
+            || usage.samplers.contains(&SamplerSource::Arg(index))
     };
-    let lists: [(&str, Vec<String>); 6] = [
-        (
-            "set_global_binding",
-            layout.globals.iter().map(global).collect(),
-        ),
-        (
-            "set_sampler_views",
-            usage.sampler_views.iter().map(arg).collect(),
-        ),
-        ("set_shader_images", usage.images.iter().map(arg).collect()),
-        (
-            "bind_sampler_states",
-            usage.samplers.iter().map(sampler).collect(),
-        ),
-        (
-            "static shared memory",
-            (shader.shared_size != 0)
-                .then(|| format!("{} bytes", shader.shared_size))
-                .into_iter()
-                .collect(),
-        ),
-        (
-            "never read",
-            (0..signature.args.len())
-                .filter(|index| !is_used(index))
-                .map(|index| arg(&index))
-                .collect(),
-        ),
-    ];
-    lists
-        .iter()
-        .filter(|list| !list.1.is_empty())
-        .for_each(|(what, items)| println!("  {what}: {}", items.join(", ")));
+
+    print_list("set_global_binding", layout.globals.iter().map(global));
+    print_list("set_sampler_views", usage.sampler_views.iter().map(arg));
+    print_list("set_shader_images", usage.images.iter().map(arg));
+    print_list("bind_sampler_states", usage.samplers.iter().map(sampler));
+    if shader.shared_size != 0 {
+        println!("  static shared memory: {} bytes", shader.shared_size);
+    }
+    let unused = (0..signature.args.len()).filter(|&index| !is_used(index));
+    print_list("never read", unused.map(|index| arg(&index)));
 }
 
 impl Command {
@@ -242,15 +212,16 @@ impl Command {
         match &self {
             Self::Layout { abi, .. } => {
                 if let Some(abi) = abi {
-                    (settings.swap, settings.widen32) = (false, false);
+                    settings.swap = false;
+                    settings.widen32 = false;
                     settings = settings
                         .with("TREFOIL_ABI", abi)
                         .map_err(|error| error.to_string().replace("TREFOIL_ABI=", "--abi "))?;
                 }
-                selection
-                    .compile(drivers, &settings)?
-                    .iter()
-                    .for_each(print_layout);
+                for shader in selection.compile(drivers, &settings)? {
+                    print_blob(&shader);
+                    print_bindings(&shader);
+                }
             }
             Self::Dump { stage, output, .. } => {
                 if let Some(folder) = output {

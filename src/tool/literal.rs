@@ -6,11 +6,13 @@ use crate::pipe::{Addressing, Format, Sampler, ValueClass, ValueType};
 
 /// One to three numbers: `64` or `8x8`.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Sizes(pub Vec<usize>);
+pub(super) struct Sizes {
+    pub axes: Vec<usize>,
+}
 
 impl Sizes {
     pub fn padded(&self) -> [usize; 3] {
-        std::array::from_fn(|axis| self.0.get(axis).copied().unwrap_or(1))
+        std::array::from_fn(|axis| self.axes.get(axis).copied().unwrap_or(1))
     }
 }
 
@@ -25,7 +27,7 @@ impl std::str::FromStr for Sizes {
             .ok()
             .filter(|sizes| sizes.len() <= 3);
         sizes
-            .map(Self)
+            .map(|axes| Self { axes })
             .ok_or_else(|| format!("'{text}' is not N, NxN or NxNxN"))
     }
 }
@@ -43,7 +45,8 @@ pub(super) fn element<'a>(type_name: &str, text: &'a str) -> Result<(Element, &'
 
 /// Scalars, placed as an array of `element` has them.
 fn pack<S: AsRef<str>>(element: Element, scalars: impl Iterator<Item = S>) -> Result<Vec<u8>> {
-    let (mut bytes, mut count) = (Vec::new(), 0);
+    let mut bytes = Vec::new();
+    let mut count = 0;
     for scalar in scalars {
         bytes.extend(element.scalar.parse(scalar.as_ref())?);
         count += 1;
@@ -62,7 +65,7 @@ pub(super) fn array(element: Element, text: &str, limit: usize) -> Result<Vec<u8
     if let Some(path) = text.strip_prefix('@') {
         return Ok(std::fs::read(path).map_err(about(path.as_ref()))?);
     }
-    let Some((kind, count)) = text.split_once(':') else {
+    let Some((generator, count)) = text.split_once(':') else {
         return pack(element, text.split(','));
     };
     let most = limit / element.stride();
@@ -73,7 +76,7 @@ pub(super) fn array(element: Element, text: &str, limit: usize) -> Result<Vec<u8
     else {
         fail!("'{count}' is not a count from 1 to {most}");
     };
-    match kind {
+    match generator {
         "zeros" => Ok(vec![0; count * element.stride()]),
         "range" => {
             // An integer that would not fit starts again from zero.
@@ -89,27 +92,27 @@ pub(super) fn array(element: Element, text: &str, limit: usize) -> Result<Vec<u8
                 (0..(count * element.width) as u64).map(|value| (value & mask).to_string()),
             )
         }
-        _ => fail!("'{kind}' is not zeros, range or a type"),
+        _ => fail!("'{generator}' is not zeros, range or a type"),
     }
 }
 
 /// A scalar, a vector, or a struct's scalars in order. One number fills a whole vector.
-pub(super) fn value(type_name: &str, kind: &ValueType, text: &str) -> Result<Vec<u8>> {
+pub(super) fn value(type_name: &str, value_type: &ValueType, text: &str) -> Result<Vec<u8>> {
     let mut given: Vec<&str> = text.split(',').collect();
-    if given.len() == 1 && kind.class != ValueClass::Struct {
-        given.resize(kind.components.len(), text);
+    if given.len() == 1 && value_type.class != ValueClass::Struct {
+        given.resize(value_type.components.len(), text);
     }
-    if given.len() != kind.components.len() {
+    if given.len() != value_type.components.len() {
         fail!(
             "it takes {} values, got {}",
-            kind.components.len(),
+            value_type.components.len(),
             given.len()
         );
     }
-    let mut bytes = vec![0; kind.size];
-    for (component, text) in kind.components.iter().zip(given) {
+    let mut bytes = vec![0; value_type.size];
+    for (component, text) in value_type.components.iter().zip(given) {
         // The types of a struct's members are known only by their sizes.
-        let class = match (Element::named(type_name), kind.class) {
+        let class = match (Element::named(type_name), value_type.class) {
             (Some(element), _) => element.scalar.class,
             (None, ValueClass::Float) => Class::Float,
             (None, ValueClass::Struct) if text.contains('.') => Class::Float,
@@ -139,7 +142,10 @@ pub(super) fn sampler(text: &str) -> Result<Sampler> {
             "clamp" => sampler.addressing = Addressing::Clamp,
             "repeat" => sampler.addressing = Addressing::Repeat,
             "mirror" => sampler.addressing = Addressing::MirroredRepeat,
-            _ => fail!("'{word}' is not one of nearest, linear, normalized, none, edge, clamp, repeat, mirror"),
+            _ => fail!(
+                "'{word}' is not one of nearest, linear, normalized, none, edge, clamp, repeat, \
+                 mirror"
+            ),
         }
     }
     Ok(sampler)
@@ -149,14 +155,24 @@ pub(super) fn format_name(format: Format) -> String {
     format!("{:?}-{:?}", format.order, format.channel_type).to_lowercase()
 }
 
+pub(super) struct ImageLiteral<'a> {
+    pub format: Format,
+    pub size: Sizes,
+    pub pixels: Option<&'a str>,
+}
+
 /// `FORMAT:SIZE`, and then the pixels as an array unless they are zero.
-pub(super) fn image(text: &str) -> Result<(Format, Sizes, Option<&str>)> {
+pub(super) fn image(text: &str) -> Result<ImageLiteral<'_>> {
     let mut parts = text.splitn(3, ':');
     let (Some(name), Some(size)) = (parts.next(), parts.next()) else {
         fail!("'{text}' is not FORMAT:SIZE[:PIXELS], as in rgba-unorm8:4x4");
     };
     match Format::all().find(|&format| format_name(format) == name) {
-        Some(format) => Ok((format, size.parse()?, parts.next())),
+        Some(format) => Ok(ImageLiteral {
+            format,
+            size: size.parse()?,
+            pixels: parts.next(),
+        }),
         None => fail!("'{name}' is not a format such as rgba-unorm8, r-float or rg-sint16"),
     }
 }
@@ -189,16 +205,28 @@ mod tests {
         #![proptest_config(crate::base::seeded::seeded())]
 
         #[test]
-        fn an_array_is_whole_elements_or_an_error(text in "((zeros|range|int|[-0-9x.e]{0,22})[:,]?){0,5}") {
-            let parsed = element("float3*", &text).and_then(|(kind, rest)| Ok((kind, array(kind, rest, 4096)?)));
-            prop_assert!(parsed.map_or(true, |(kind, bytes)| !bytes.is_empty() && bytes.len() % kind.stride() == 0));
+        fn an_array_is_whole_elements_or_an_error(
+            text in "((zeros|range|int|[-0-9x.e]{0,22})[:,]?){0,5}",
+        ) {
+            let (element, rest) = element("float3*", &text).unwrap();
+            if let Ok(bytes) = array(element, rest, 4096) {
+                prop_assert!(!bytes.is_empty() && bytes.len() % element.stride() == 0);
+            }
         }
 
         #[test]
-        fn sizes_images_and_samplers_are_read_or_refused(text in r"(rgba-unorm8|linear|clamp|[0-9]{1,21}|[x:,-]|\PC){0,7}") {
-            prop_assert!(text.parse::<Sizes>().map_or(true, |sizes| (1..=3).contains(&sizes.0.len())));
-            prop_assert!(image(&text).map_or(true, |(format, ..)| text.starts_with(&format_name(format))));
-            prop_assert!(sampler(&text).map_or(true, |sampler| sampler.linear == text.contains("linear")));
+        fn sizes_images_and_samplers_are_read_or_refused(
+            text in r"(rgba-unorm8|linear|clamp|[0-9]{1,21}|[x:,-]|\PC){0,7}",
+        ) {
+            if let Ok(sizes) = text.parse::<Sizes>() {
+                prop_assert!((1..=3).contains(&sizes.axes.len()));
+            }
+            if let Ok(image) = image(&text) {
+                prop_assert!(text.starts_with(&format_name(image.format)));
+            }
+            if let Ok(sampler) = sampler(&text) {
+                prop_assert_eq!(sampler.linear, text.contains("linear"));
+            }
         }
 
         #[test]
@@ -208,8 +236,10 @@ mod tests {
             size in prop::sample::select(vec![1, 2, 4, 8]),
         ) {
             let components = vec![Component { offset: 0, size }, Component { offset: 8, size: 4 }];
-            let kind = ValueType { class, size: 16, align: 8, components };
-            prop_assert!(value("pair", &kind, &text).map_or(true, |bytes| bytes.len() == 16));
+            let value_type = ValueType { class, size: 16, align: 8, components };
+            if let Ok(bytes) = value("pair", &value_type, &text) {
+                prop_assert_eq!(bytes.len(), 16);
+            }
         }
     }
 }

@@ -52,12 +52,13 @@ impl Verdict {
     }
 }
 
+const EXIT_STATUS: &str =
+    "Exit status: 0 if all is well, 1 if the driver is at fault, 2 if the command could not run.";
+
 /// Finds out what is wrong with a Gallium driver's compute support
 #[derive(Parser)]
 #[command(name = "trefoil", version)]
-#[command(
-    after_help = "Exit status: 0 if all is well, 1 if the driver is at fault, 2 if the command could not run."
-)]
+#[command(after_help = EXIT_STATUS)]
 enum Command {
     Doctor(doctor::Options),
     Check(check::Options),
@@ -65,7 +66,7 @@ enum Command {
     #[command(flatten)]
     Inspect(inspect::Command),
     #[command(flatten)]
-    Captures(replay::Command),
+    Replay(replay::Command),
     #[command(hide = true)]
     Worker,
 }
@@ -92,7 +93,8 @@ fn work(drivers: Drivers) -> Result<Verdict> {
 
 /// Runs the command on the process's arguments, over the screens that `discover` opens.
 ///
-/// It starts its own executable again to isolate the driver, so `main` should do nothing else.
+/// The command starts its own executable again to isolate the driver, so `main` should do nothing
+/// else.
 ///
 /// ```no_run
 /// fn main() -> std::process::ExitCode {
@@ -106,7 +108,7 @@ pub fn main(discover: fn(&Settings) -> Vec<Arc<dyn PipeScreen>>) -> ExitCode {
         Command::Check(options) => options.run(),
         Command::Run(options) => options.run(drivers),
         Command::Inspect(command) => command.run(drivers),
-        Command::Captures(command) => command.run(),
+        Command::Replay(command) => command.run(),
         Command::Worker => work(drivers),
     };
     match verdict {

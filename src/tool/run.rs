@@ -6,8 +6,8 @@ use anstream::println;
 
 use super::drivers::Drivers;
 use super::element::Element;
-use super::literal::Sizes;
-use super::source::Source;
+use super::literal::{ImageLiteral, Sizes};
+use super::source::SourceFile;
 use super::{literal, Result, Verdict};
 use crate::core::{Contents, Memory, RangeRequest, Value};
 use crate::pipe::{Access, Arg, ArgKind, Target};
@@ -30,44 +30,47 @@ Example: trefoil run saxpy.cl saxpy --global 4 2.5 range:4 1,1,1,1";
 #[command(after_help = ARGUMENTS)]
 pub(super) struct Options {
     #[command(flatten)]
-    source: Source,
+    source: SourceFile,
     /// The kernel's name
     kernel: String,
     /// One for each of the kernel's
     arguments: Vec<String>,
-    /// The number of items: 64, 8x8 or 4x4x4
+    /// The number of work-items: 64, 8x8 or 4x4x4
     #[arg(short, long, value_name = "SIZE", default_value = "1")]
     global: Sizes,
-    /// The size of a group. By default one is chosen
+    /// The size of a work-group. By default one is chosen
     #[arg(short, long, value_name = "SIZE")]
     local: Option<Sizes>,
-    /// The id of the first item
+    /// The global id of the first work-item
     #[arg(long, value_name = "SIZE")]
     offset: Option<Sizes>,
 }
 
 /// A buffer or image that was made for an argument.
-struct Object {
+struct MemoryArg {
     memory: Arc<Memory>,
     element: Element,
 }
 
-fn image(context: &Context, target: Target, access: Access, text: &str) -> Result<Object> {
-    let (format, size, pixels) = literal::image(text)?;
+fn image(context: &Context, target: Target, access: Access, text: &str) -> Result<MemoryArg> {
+    let ImageLiteral {
+        format,
+        size,
+        pixels,
+    } = literal::image(text)?;
     let [width, height, depth] = size.padded();
     let size = if target == Target::Texture1dArray {
         [width, depth, height]
     } else {
         [width, height, depth]
     };
-    let (image, element) = (
-        core::Image::new(&context.core, target, format, size, [0; 2])?,
-        Element::pixel(format),
-    );
+    let image = core::Image::new(&context.core, target, format, size, [0; 2])?;
+    let element = Element::pixel(format);
     Memory::check_buffer_size(&context.core, image.byte_size())?;
-    let bytes = pixels.map_or(Ok(vec![0; image.byte_size()]), |text| {
-        literal::array(element, text, image.byte_size())
-    })?;
+    let bytes = match pixels {
+        Some(text) => literal::array(element, text, image.byte_size())?,
+        None => vec![0; image.byte_size()],
+    };
     if bytes.len() != image.byte_size() {
         fail!(
             "the image takes {} bytes, got {}",
@@ -75,7 +78,7 @@ fn image(context: &Context, target: Target, access: Access, text: &str) -> Resul
             bytes.len()
         );
     }
-    Ok(Object {
+    Ok(MemoryArg {
         memory: Memory::image_of(&context.core, image, access, &bytes)?,
         element,
     })
@@ -87,7 +90,7 @@ fn set(
     kernel: &core::Kernel,
     index: usize,
     text: &str,
-) -> Result<Option<Object>> {
+) -> Result<Option<MemoryArg>> {
     let Arg {
         type_name, kind, ..
     } = kernel.arg(index)?;
@@ -109,7 +112,7 @@ fn set(
             let (element, text) = literal::element(type_name, text)?;
             let bytes = literal::array(element, text, context.core.max_allocation())?;
             let contents = Contents::Copy(Memory::stage(&bytes)?);
-            Object {
+            MemoryArg {
                 memory: Memory::buffer(
                     &context.core,
                     bytes.len(),
@@ -126,7 +129,7 @@ fn set(
     Ok(Some(object))
 }
 
-fn print(queue: &Queue, arg: &Arg, Object { memory, element }: &Object) -> Result<()> {
+fn print(queue: &Queue, arg: &Arg, MemoryArg { memory, element }: &MemoryArg) -> Result<()> {
     let bytes = queue.contents::<u8>(memory)?;
     let show = |bytes: &[u8]| {
         bytes
@@ -138,8 +141,9 @@ fn print(queue: &Queue, arg: &Arg, Object { memory, element }: &Object) -> Resul
     match &memory.image {
         None => println!("{} = [{}]", arg.name, show(&bytes)),
         Some(image) => {
-            let rows = bytes.chunks(image.strides[0]).enumerate();
-            rows.for_each(|(row, bytes)| println!("{}[{row}] = [{}]", arg.name, show(bytes)));
+            for (row, bytes) in bytes.chunks(image.strides[0]).enumerate() {
+                println!("{}[{row}] = [{}]", arg.name, show(bytes));
+            }
         }
     }
     Ok(())
@@ -149,13 +153,12 @@ impl Options {
     pub fn run(self, drivers: Drivers) -> Result<Verdict> {
         let device = drivers.open(&Drivers::settings(self.source.choice.driver.as_deref())?)?;
         let context = Context::new(&[&device])?;
-        let (queue, kernel) = (
-            context.queue(&device)?,
-            self.source
-                .kernels(&context, Some(&self.kernel))?
-                .remove(0)
-                .core,
-        );
+        let queue = context.queue(&device)?;
+        let kernel = self
+            .source
+            .kernels(&context, Some(&self.kernel))?
+            .remove(0)
+            .core;
         let args = &kernel.signature.args;
         if args.len() != self.arguments.len() {
             let list = args
@@ -177,11 +180,11 @@ impl Options {
         let objects = objects.collect::<Result<Vec<_>, _>>()?;
 
         let [local, offset] =
-            [&self.local, &self.offset].map(|sizes| sizes.as_ref().map(|sizes| &*sizes.0));
+            [&self.local, &self.offset].map(|sizes| sizes.as_ref().map(|sizes| &*sizes.axes));
         let launch = kernel.launch(
             &queue.0,
             &RangeRequest {
-                global: &self.global.0,
+                global: &self.global.axes,
                 local,
                 offset,
             },

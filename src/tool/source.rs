@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::drivers::Choice;
 use super::{about, Result};
 use crate::pipe::Spirv;
-use crate::{Context, Kernel};
+use crate::{Context, Kernel, Program};
 
 #[derive(clap::Args)]
-pub(super) struct Source {
+pub(super) struct SourceFile {
     /// OpenCL C, or a SPIR-V module
     pub file: PathBuf,
     /// Build options, as clBuildProgram takes them
@@ -24,45 +24,40 @@ pub(super) struct Source {
     pub choice: Choice,
 }
 
-impl Source {
+impl SourceFile {
+    /// As with a C compiler, headers are found beside the file, and messages name the file.
+    fn build_source(&self, context: &Context, bytes: &[u8]) -> Result<Program> {
+        let folder = self.file.parent().filter(|folder| folder.is_dir());
+        let folder = folder.unwrap_or(".".as_ref()).to_string_lossy();
+        let options = format!("{} -I {}", self.options, shlex::try_quote(&folder)?);
+        let name = self
+            .file
+            .to_string_lossy()
+            .replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace(char::is_control, " ");
+        let text = String::from_utf8_lossy(bytes);
+        let text = text.trim_start_matches('\u{feff}');
+        Ok(context.build(&format!("#line 1 \"{name}\"\n{text}"), &options)?)
+    }
+
     /// The named kernel, or all of them.
     pub fn kernels(&self, context: &Context, name: Option<&str>) -> Result<Vec<Kernel>> {
         let bytes = std::fs::read(&self.file).map_err(about(&self.file))?;
         let program = if Spirv::from_bytes(&bytes).is_ok() {
-            context.build_spirv(&bytes)
+            context.build_spirv(&bytes).map_err(about(&self.file))?
         } else {
-            // As with a C compiler, headers are found beside the file, and messages name it.
-            let folder = self
-                .file
-                .parent()
-                .filter(|folder| folder.is_dir())
-                .unwrap_or(".".as_ref())
-                .to_string_lossy();
-            let text = String::from_utf8_lossy(&bytes);
-            let name = self
-                .file
-                .to_string_lossy()
-                .replace('\\', r"\\")
-                .replace('"', "\\\"")
-                .replace(char::is_control, " ");
-            let text = format!(
-                "#line 1 \"{name}\"\n{}",
-                text.trim_start_matches('\u{feff}')
-            );
-            context.build(
-                &text,
-                &format!("{} -I {}", self.options, shlex::try_quote(&folder)?),
-            )
+            self.build_source(context, &bytes)
+                .map_err(about(&self.file))?
         };
-        let program = program.map_err(about(&self.file))?;
-        let names = name.map_or_else(|| program.0.kernel_names(), |name| Ok(vec![name.into()]))?;
+        let names = match name {
+            Some(name) => vec![name.into()],
+            None => program.0.kernel_names()?,
+        };
         if names.is_empty() {
             fail!("{} has no kernel", self.file.display());
         }
-        Ok(names
-            .iter()
-            .map(|name| program.kernel(name))
-            .collect::<Result<_, _>>()
-            .map_err(about(&self.file))?)
+        let kernels: Result<_, _> = names.iter().map(|name| program.kernel(name)).collect();
+        Ok(kernels.map_err(about(&self.file))?)
     }
 }

@@ -1,7 +1,7 @@
 //! Running a job in a child process, which a driver is free to crash or hang.
 //!
-//! The two talk through a socket that is the child's standard input, so that nothing a driver prints
-//! gets in the way.
+//! Parent and child talk through a socket that is the child's standard input, so that nothing a
+//! driver prints gets in the way.
 
 use std::fs::File;
 use std::io;
@@ -29,26 +29,33 @@ pub(super) struct Timeout {
 }
 
 /// Messages, each as its length and its postcard encoding.
-pub(super) struct Channel(BufReader<UnixStream>);
+pub(super) struct Channel {
+    stream: BufReader<UnixStream>,
+}
 
 impl Channel {
+    fn new(stream: UnixStream) -> Self {
+        Self {
+            stream: BufReader::new(stream),
+        }
+    }
+
     pub fn to_parent() -> io::Result<Self> {
-        Ok(Self(BufReader::new(
-            io::stdin().as_fd().try_clone_to_owned()?.into(),
-        )))
+        Ok(Self::new(io::stdin().as_fd().try_clone_to_owned()?.into()))
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
         let mut frame = postcard::to_extend(message, vec![0; 8]).map_err(io::Error::other)?;
         let len = frame.len() as u64 - 8;
         frame[..8].copy_from_slice(&len.to_le_bytes());
-        self.0.get_mut().write_all(&frame)
+        self.stream.get_mut().write_all(&frame)
     }
 
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        let (mut len, mut bytes) = ([0; 8], Vec::new());
-        self.0.read_exact(&mut len)?;
-        self.0
+        let mut len = [0; 8];
+        let mut bytes = Vec::new();
+        self.stream.read_exact(&mut len)?;
+        self.stream
             .by_ref()
             .take(u64::from_le_bytes(len))
             .read_to_end(&mut bytes)?;
@@ -72,18 +79,21 @@ impl std::fmt::Display for Loss {
     }
 }
 
-/// Dropping it kills the child.
+/// A child process, which is killed when this is dropped.
 pub(super) struct Worker {
     child: Child,
     channel: Channel,
     timeout: Timeout,
-    /// All that the child has printed, and how much of that has been taken.
-    output: (File, u64),
+    /// All that the child has printed.
+    output: File,
+    /// How many bytes of `output` have been taken.
+    taken: u64,
 }
 
 impl Worker {
     pub fn start(job: &Job, timeout: Timeout) -> Result<Self> {
-        let ((ours, theirs), output) = (UnixStream::pair()?, tempfile::tempfile()?);
+        let (ours, theirs) = UnixStream::pair()?;
+        let output = tempfile::tempfile()?;
         ours.set_read_timeout(Some(Duration::from_secs(timeout.seconds.into())))?;
         let child = Command::new(std::env::current_exe()?)
             .arg("worker")
@@ -93,9 +103,10 @@ impl Worker {
             .spawn()?;
         let mut worker = Self {
             child,
-            channel: Channel(BufReader::new(ours)),
+            channel: Channel::new(ours),
             timeout,
-            output: (output, 0),
+            output,
+            taken: 0,
         };
         worker.send(job);
         Ok(worker)
@@ -126,11 +137,14 @@ impl Worker {
 
     /// The end of what the child has printed since this was last asked.
     pub fn take_output(&mut self) -> String {
-        let (file, taken) = &mut self.output;
-        let end = file.metadata().map_or(*taken, |metadata| metadata.len());
-        let start = std::mem::replace(taken, end).max(end.saturating_sub(OUTPUT_BYTES));
+        let end = self
+            .output
+            .metadata()
+            .map_or(self.taken, |metadata| metadata.len());
+        let start = self.taken.max(end.saturating_sub(OUTPUT_BYTES));
+        self.taken = end;
         let mut bytes = vec![0; (end - start) as usize];
-        _ = file.read_exact_at(&mut bytes, start);
+        _ = self.output.read_exact_at(&mut bytes, start);
         String::from_utf8_lossy(&bytes).trim_end().into()
     }
 }

@@ -7,7 +7,9 @@ use super::{Finding, Status};
 use crate::tool::{about, Result};
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Baseline(BTreeMap<String, Status>);
+pub(super) struct Baseline {
+    failures: BTreeMap<String, Status>,
+}
 
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self> {
@@ -17,48 +19,43 @@ impl Baseline {
 
     fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let lines = text
-            .split(['\n', '\r'])
-            .map(|line| line.split('#').next().unwrap_or(line).trim());
-        let entry = |(number, line): (usize, &str)| {
+        let mut failures = BTreeMap::new();
+        for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
+            let line = line.split('#').next().unwrap_or(line).trim();
+            if line.is_empty() {
+                continue;
+            }
             // deqp-runner's own results have a time after the status.
             let mut fields = line.split(',').map(str::trim);
-            let (name, status) = (
-                fields.next().unwrap_or(line),
-                fields.next().unwrap_or_default(),
-            );
-            let known = [Status::Fail, Status::Crash, Status::Timeout];
-            match known
+            let name = fields.next().unwrap_or(line);
+            let status = fields.next().unwrap_or_default();
+            let status = [Status::Fail, Status::Crash, Status::Timeout]
                 .into_iter()
-                .find(|known| format!("{known:?}").eq_ignore_ascii_case(status))
-            {
-                Some(status) => Ok((name.into(), status)),
-                None => Err(format!(
+                .find(|known| format!("{known:?}").eq_ignore_ascii_case(status));
+            let Some(status) = status else {
+                return Err(format!(
                     "line {number}: '{line}' is not NAME,Fail or NAME,Crash or NAME,Timeout"
-                )),
-            }
-        };
-        (1..)
-            .zip(lines)
-            .filter(|(_, line)| !line.is_empty())
-            .map(entry)
-            .collect::<Result<_, _>>()
-            .map(Self)
+                ));
+            };
+            failures.insert(name.into(), status);
+        }
+        Ok(Self { failures })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.failures.keys().map(String::as_str)
     }
 
     pub fn record(&mut self, finding: &Finding<'_>) {
         if finding.status.is_failure() {
-            self.0.insert(finding.check.name.clone(), finding.status);
+            self.failures
+                .insert(finding.check.name.clone(), finding.status);
         }
     }
 
     /// A check that fails in another way than it is known to has still failed.
     pub fn judge(&self, finding: &Finding<'_>) -> Status {
-        match (self.0.get(&finding.check.name), finding.status) {
+        match (self.failures.get(&finding.check.name), finding.status) {
             (Some(&known), status) if known == status => Status::ExpectedFail,
             (Some(_), Status::Pass) => Status::UnexpectedPass,
             (_, status) => status,
@@ -68,9 +65,10 @@ impl Baseline {
 
 impl std::fmt::Display for Baseline {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0
-            .iter()
-            .try_for_each(|(name, status)| writeln!(f, "{name},{status:?}"))
+        for (name, status) in &self.failures {
+            writeln!(f, "{name},{status:?}")?;
+        }
+        Ok(())
     }
 }
 
@@ -82,7 +80,8 @@ mod tests {
 
     #[test]
     fn a_file_as_people_save_it_reads_like_a_clean_one() {
-        let saved = "\u{feff}# Déjà vu\r\n\r\n grid.id-x , fail # sometimes\r\nshared.static,Crash,0.25\r\n";
+        let saved = "\u{feff}# Déjà vu\r\n\r\n grid.id-x , fail # sometimes\r\n\
+            shared.static,Crash,0.25\r\n";
         assert_eq!(
             Baseline::parse(saved).unwrap().to_string(),
             "grid.id-x,Fail\nshared.static,Crash\n"
@@ -104,7 +103,9 @@ mod tests {
         #![proptest_config(crate::base::seeded::seeded())]
 
         #[test]
-        fn what_is_read_is_written_and_read_again(text in r"([a-zé. ]{0,5},(Fail|crash| )?|[#,\r\n]){0,6}") {
+        fn what_is_read_is_written_and_read_again(
+            text in r"([a-zé. ]{0,5},(Fail|crash| )?|[#,\r\n]){0,6}",
+        ) {
             if let Ok(baseline) = Baseline::parse(&text) {
                 prop_assert_eq!(Baseline::parse(&baseline.to_string()), Ok(baseline));
             }

@@ -4,7 +4,7 @@ mod baseline;
 mod report;
 mod runner;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anstream::println;
@@ -30,8 +30,13 @@ pub(super) struct Options {
     #[arg(short = 'x', long, value_name = "PATTERN")]
     exclude: Vec<Pattern>,
     /// Run the Ith of N equal shares, counting from 1
-    #[arg(long, value_name = "I/N", default_value = "1/1", hide_default_value = true, value_parser = shard)]
-    shard: (usize, usize),
+    #[arg(
+        long,
+        value_name = "I/N",
+        default_value = "1/1",
+        hide_default_value = true
+    )]
+    shard: Shard,
     /// List the checks instead of running them
     #[arg(long)]
     list: bool,
@@ -54,13 +59,28 @@ pub(super) struct Options {
     junit: Option<PathBuf>,
 }
 
-fn shard(text: &str) -> Result<(usize, usize), &'static str> {
-    let numbers = text
-        .split_once('/')
-        .and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
-    numbers
-        .filter(|(index, count)| (1..=*count).contains(index))
-        .ok_or("expected I/N, with I from 1 to N")
+#[derive(Clone, Copy)]
+struct Shard {
+    /// From 1.
+    index: usize,
+    count: usize,
+}
+
+impl std::str::FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parse = || {
+            let (index, count) = text.split_once('/')?;
+            Some(Self {
+                index: index.parse().ok()?,
+                count: count.parse().ok()?,
+            })
+        };
+        parse()
+            .filter(|shard| (1..=shard.count).contains(&shard.index))
+            .ok_or("expected I/N, with I from 1 to N")
+    }
 }
 
 /// The names are those of deqp-runner, which Mesa's CI uses.
@@ -89,11 +109,11 @@ impl Status {
 pub(super) struct Finding<'a> {
     pub check: &'a Check,
     pub status: Status,
-    /// Why it failed or was skipped.
+    /// Why the check failed or was skipped.
     pub message: String,
-    /// The expected and actual values.
-    pub values: Option<[String; 2]>,
-    /// The source that it built last.
+    pub expected: Option<String>,
+    pub actual: Option<String>,
+    /// The source that the check built last.
     pub kernel: Option<String>,
     /// What the driver printed.
     pub output: String,
@@ -123,8 +143,8 @@ impl Options {
         Ok(all
             .iter()
             .filter(is_wanted)
-            .skip(self.shard.0 - 1)
-            .step_by(self.shard.1)
+            .skip(self.shard.index - 1)
+            .step_by(self.shard.count)
             .collect())
     }
 
@@ -132,13 +152,15 @@ impl Options {
         let all = ladder::checks();
         let checks = self.select(&all)?;
         if self.list {
-            checks.iter().for_each(|check| println!("{}", check.name));
+            for check in checks {
+                println!("{}", check.name);
+            }
             return Ok(Verdict::Good);
         }
-        let baseline = self
-            .baseline
-            .as_deref()
-            .map_or(Ok(Baseline::default()), Baseline::read)?;
+        let baseline = match &self.baseline {
+            Some(path) => Baseline::read(path)?,
+            None => Baseline::default(),
+        };
         for name in baseline
             .names()
             .filter(|name| !all.iter().any(|check| check.name == *name))
@@ -160,7 +182,8 @@ impl Options {
         let mut runner = Runner::new(self.choice.driver.as_deref(), self.timeout)?;
         let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {elapsed} {wide_msg}")?;
         let progress = ProgressBar::new(checks.len() as u64).with_style(style);
-        let (mut findings, mut failures) = (Vec::<Finding<'_>>::new(), Baseline::default());
+        let mut findings = Vec::<Finding<'_>>::new();
+        let mut failures = Baseline::default();
         for check in checks {
             let is_above = |finding: &Finding<'_>| {
                 finding.status.is_failure() && finding.check.rung.name != check.rung.name
@@ -182,15 +205,18 @@ impl Options {
             device: &runner.device,
             findings: &findings,
         };
-        let save = |path: &Option<PathBuf>, contents: &dyn Fn() -> Result<String>| -> Result<()> {
-            path.as_ref().map_or(Ok(()), |path| {
-                Ok(std::fs::write(path, contents()?).map_err(about(path))?)
-            })
-        };
         println!("{}", report.text());
-        save(&self.save_baseline, &|| Ok(failures.to_string()))?;
-        save(&self.json, &|| Ok(report.json()))?;
-        save(&self.junit, &|| report.junit())?;
+        let save =
+            |path: &Path, contents: String| std::fs::write(path, contents).map_err(about(path));
+        if let Some(path) = &self.save_baseline {
+            save(path, failures.to_string())?;
+        }
+        if let Some(path) = &self.json {
+            save(path, report.json())?;
+        }
+        if let Some(path) = &self.junit {
+            save(path, report.junit()?)?;
+        }
         Ok(Verdict::of(
             !findings.iter().any(|finding| finding.status.is_surprise()),
         ))

@@ -31,17 +31,16 @@ impl Finding<'_> {
 
     /// All that is known of a failure, a field to a paragraph.
     pub(in crate::tool) fn details(&self, driver: Option<&str>) -> String {
-        let [expected, actual] = self.values.clone().unwrap_or_default();
         let fields = [
             ("problem", self.message.as_str()),
-            ("expected", &expected),
-            ("actual", &actual),
+            ("expected", self.expected.as_deref().unwrap_or_default()),
+            ("actual", self.actual.as_deref().unwrap_or_default()),
             ("suspect", self.check.suspect),
             ("kernel", self.kernel.as_deref().unwrap_or_default()),
             ("output", &self.output),
             ("repeat", &self.repeat(driver)),
         ];
-        let fields = fields.iter().filter(|field| !field.1.is_empty());
+        let fields = fields.iter().filter(|(_, text)| !text.is_empty());
         fields
             .map(|(label, text)| format!("{label:10}{}", &indented(text, 10)[10..]))
             .collect::<Vec<_>>()
@@ -62,9 +61,9 @@ impl Report<'_> {
 
     fn counts(&self) -> BTreeMap<Status, usize> {
         let mut counts = BTreeMap::new();
-        self.findings
-            .iter()
-            .for_each(|finding| *counts.entry(finding.status).or_default() += 1);
+        for finding in self.findings {
+            *counts.entry(finding.status).or_default() += 1;
+        }
         counts
     }
 
@@ -129,33 +128,24 @@ impl Report<'_> {
             self.lowest_broken().map(|rung| rung.name),
         );
         let mut counts = report.object("counts");
-        self.counts()
-            .into_iter()
-            .for_each(|(status, count)| counts.value(&format!("{status:?}"), count as u32));
+        for (status, count) in self.counts() {
+            counts.value(&format!("{status:?}"), count as u32);
+        }
         counts.end();
 
         let mut checks = report.array("checks");
-        for finding @ Finding {
-            check,
-            status,
-            message,
-            values,
-            kernel,
-            output,
-            time,
-        } in self.findings
-        {
+        for finding in self.findings {
             let mut object = checks.object();
-            object.value("name", &check.name);
-            object.value("rung", check.rung.name);
-            object.value("status", &format!("{status:?}"));
-            object.value("seconds", time.as_secs_f64());
-            object.value("message", message);
-            object.value("expected", values.as_ref().map(|values| &values[0]));
-            object.value("actual", values.as_ref().map(|values| &values[1]));
-            object.value("suspect", check.suspect);
-            object.value("kernel", kernel.as_ref());
-            object.value("output", output);
+            object.value("name", &finding.check.name);
+            object.value("rung", finding.check.rung.name);
+            object.value("status", &format!("{:?}", finding.status));
+            object.value("seconds", finding.time.as_secs_f64());
+            object.value("message", &finding.message);
+            object.value("expected", finding.expected.as_ref());
+            object.value("actual", finding.actual.as_ref());
+            object.value("suspect", finding.check.suspect);
+            object.value("kernel", finding.kernel.as_ref());
+            object.value("output", &finding.output);
             object.value("repeat", &finding.repeat(self.driver));
         }
         checks.end();
@@ -173,12 +163,9 @@ impl Report<'_> {
         };
         // XML has no way to hold most control characters.
         let plain = |text: &str| text.replace(|c: char| c.is_control() && c != '\n', " ");
-        let [tests, failures, skipped] = [
-            count(&|_| true),
-            count(&Status::is_surprise),
-            count(&is_skipped),
-        ]
-        .map(|n| n.to_string());
+        let tests = self.findings.len().to_string();
+        let failures = count(&Status::is_surprise).to_string();
+        let skipped = count(&is_skipped).to_string();
 
         let mut xml = quick_xml::Writer::new_with_indent(Vec::new(), b' ', 2);
         xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
@@ -192,10 +179,8 @@ impl Report<'_> {
             .with_attributes(suite)
             .write_inner_content(|xml| {
                 for finding @ &Finding { check, status, .. } in self.findings {
-                    let (time, message) = (
-                        format!("{:.3}", finding.time.as_secs_f64()),
-                        plain(&format!("{status:?}: {}", finding.message)),
-                    );
+                    let time = format!("{:.3}", finding.time.as_secs_f64());
+                    let message = plain(&format!("{status:?}: {}", finding.message));
                     let case = xml.create_element("testcase");
                     let case = case.with_attributes([
                         ("classname", check.rung.name),

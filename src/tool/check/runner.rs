@@ -14,51 +14,57 @@ use crate::{Device, Settings};
 
 #[derive(Serialize, Deserialize)]
 enum Progress {
-    /// Sent ahead, so that it is known even if the driver crashes on it.
+    /// A kernel's source, which is sent ahead so that it is known even if the driver crashes.
     Building(String),
     Done(Outcome),
 }
 
-/// The worker's side: says which device it has, and then runs each check that it is told the name of.
+/// One screen as a device that unbinds after each launch, and as one that keeps its bindings.
+struct Devices {
+    strict: Device,
+    usual: Device,
+}
+
+impl Devices {
+    fn open(drivers: Drivers, driver: Option<&str>) -> Result<Self> {
+        let settings = Drivers::settings(driver)?;
+        let screen = drivers.screen(&settings)?;
+        let strict = Settings {
+            strict: true,
+            ..settings.clone()
+        };
+        Ok(Self {
+            strict: Device::new(screen.clone(), &strict)?,
+            usual: Device::new(screen, &settings)?,
+        })
+    }
+}
+
+/// The worker's side: says which device it has, and then runs each check that the parent names.
 pub(in crate::tool) fn serve(
     drivers: Drivers,
     driver: Option<&str>,
     mut parent: Channel,
 ) -> Result<()> {
-    let devices = Drivers::settings(driver).and_then(|settings| {
-        let screen = drivers.screen(&settings)?;
-        let strict = Device::new(
-            screen.clone(),
-            &Settings {
-                strict: true,
-                ..settings.clone()
-            },
-        )?;
-        Ok([strict, Device::new(screen, &settings)?])
-    });
-    parent.send(
-        &devices
-            .as_ref()
-            .map(|devices| &devices[0].caps().name)
-            .map_err(ToString::to_string),
-    )?;
-    let ([strict, usual], checks, parent) = (devices?, ladder::checks(), RefCell::new(parent));
+    let devices = Devices::open(drivers, driver);
+    let device_name = devices.as_ref().map(|devices| &devices.usual.caps().name);
+    parent.send(&device_name.map_err(ToString::to_string))?;
+    let devices = devices?;
+    let checks = ladder::checks();
+    let parent = RefCell::new(parent);
+    let announce = |source: &str| _ = parent.borrow_mut().send(&Progress::Building(source.into()));
     loop {
         let name: String = parent.borrow_mut().receive()?;
         let check = checks
             .iter()
             .find(|check| check.name == name)
             .ok_or("no such check")?;
-        let announce =
-            |source: &str| _ = parent.borrow_mut().send(&Progress::Building(source.into()));
-        let outcome = check.run(&Fixture::new(
-            if check.rung.keeps_bindings {
-                &usual
-            } else {
-                &strict
-            },
-            &announce,
-        ));
+        let device = if check.rung.keeps_bindings {
+            &devices.usual
+        } else {
+            &devices.strict
+        };
+        let outcome = check.run(&Fixture::new(device, &announce));
         parent.borrow_mut().send(&Progress::Done(outcome))?;
     }
 }
@@ -99,40 +105,46 @@ impl Runner {
 
     pub fn run<'a>(&mut self, check: &'a Check) -> Result<Finding<'a>> {
         let mut worker = self.worker.take().map_or_else(|| self.start(), Ok)?;
-        let (start, mut kernel, mut values) = (Instant::now(), None, None);
+        let start = Instant::now();
         worker.send(&check.name);
-        let (mut status, mut message) = loop {
-            break match worker.receive() {
-                Ok(Progress::Building(source)) => {
-                    kernel = Some(source);
-                    continue;
-                }
-                Ok(Progress::Done(Ok(()))) => (Status::Pass, String::new()),
-                Ok(Progress::Done(Err(Problem::Skip(reason)))) => (Status::Skip, reason),
-                Ok(Progress::Done(Err(Problem::Error(reason)))) => (Status::Fail, reason),
-                Ok(Progress::Done(Err(Problem::Wrong {
-                    what,
-                    expected,
-                    actual,
-                }))) => {
-                    values = Some([expected, actual]);
-                    (Status::Fail, what)
-                }
-                Err(loss @ Loss::Crash(_)) => (Status::Crash, format!("the driver {loss}")),
-                Err(loss @ Loss::Hang(_)) => (Status::Timeout, format!("the driver {loss}")),
-            };
+        let mut kernel = None;
+        let ending = loop {
+            match worker.receive() {
+                Ok(Progress::Building(source)) => kernel = Some(source),
+                Ok(Progress::Done(outcome)) => break Ok(outcome),
+                Err(loss) => break Err(loss),
+            }
         };
         let output = worker.take_output();
-        if status == Status::Pass && output.contains("trefoil: [") {
-            (status, message) = (Status::Fail, "the validate layer objected".into());
-        }
+        let mut expected = None;
+        let mut actual = None;
+        let (status, message) = match ending {
+            Ok(Ok(())) if output.contains("trefoil: [") => {
+                (Status::Fail, "the validate layer objected".into())
+            }
+            Ok(Ok(())) => (Status::Pass, String::new()),
+            Ok(Err(Problem::Skip(reason))) => (Status::Skip, reason),
+            Ok(Err(Problem::Error(reason))) => (Status::Fail, reason),
+            Ok(Err(Problem::Wrong {
+                what,
+                expected: right,
+                actual: wrong,
+            })) => {
+                expected = Some(right);
+                actual = Some(wrong);
+                (Status::Fail, what)
+            }
+            Err(loss @ Loss::Crash(_)) => (Status::Crash, format!("the driver {loss}")),
+            Err(loss @ Loss::Hang(_)) => (Status::Timeout, format!("the driver {loss}")),
+        };
         // A failure may have left the driver, or the heap, in any state.
         self.worker = (!status.is_failure()).then_some(worker);
         Ok(Finding {
             check,
             status,
             message,
-            values,
+            expected,
+            actual,
             kernel,
             output,
             time: start.elapsed(),

@@ -6,149 +6,112 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::player::Player;
-use super::protocol::{Message, Reporter, Step};
 use super::types::Type;
-use crate::capture::{Arg, Id, Launch, Object, Place, Reader, Record, Writer};
+use crate::capture::{Arg, Corner, Id, LaunchRecord, Object, Record, Writer};
 use crate::core::Device;
 use crate::pipe::Signature;
-use crate::tool::drivers::Drivers;
 use crate::tool::{about, Result};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Case {
-    device: Record,
-    program: Id,
+    pub device: Record,
+    pub program: Id,
     pub spirv: Vec<u8>,
     /// Empty if the program had none.
     pub source: Vec<u8>,
     pub options: String,
     pub signature: Signature,
-    pub launch: Launch,
-    pub objects: BTreeMap<Id, Contents>,
+    pub launch: LaunchRecord,
+    pub objects: BTreeMap<Id, CaseObject>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Contents {
+pub(super) struct CaseObject {
     pub object: Object,
-    /// What the kernel takes it to hold.
-    pub kind: Type,
+    /// What the kernel takes the object to hold.
+    pub element_type: Type,
     pub before: Vec<u8>,
-    /// `None` unless it is an output.
+    /// `None` unless the object is an output.
     pub after: Option<Vec<u8>>,
 }
 
-/// The first corner of a whole object, its extent, and the size of its pixels.
-fn whole(id: Id, object: Object) -> Result<(Place, [u64; 3], usize)> {
-    Ok(match object {
+/// What bytes are to a capture.
+#[derive(Clone, Copy)]
+enum Role {
+    Input,
+    Result,
+}
+
+/// Writes the records that give the whole of an object these bytes, or that expect them of it.
+fn store(writer: &mut Writer, id: Id, object: Object, mut bytes: &[u8], role: Role) -> Result<()> {
+    let pieces = match object {
         Object::Buffer { size } | Object::Globals { size, .. } => {
-            (Place::start_of(id, 0), [size, 1, 1], 1)
+            Corner::start_of(id, 0).split([size as usize, 1, 1], 1)
         }
         Object::Texture { shape, .. } => {
-            let (pixel, [width, height, depth]) = (shape.format()?.pixel_size(), shape.size);
-            (
-                Place::Pixels {
-                    texture: id,
-                    origin: [0; 3],
-                },
-                [width * pixel as u64, height, depth],
-                pixel,
-            )
+            let pixel_size = shape.format()?.pixel_size();
+            let [width, height, depth] = shape.size.map(|size| size as usize);
+            let corner = Corner::Pixels {
+                texture: id,
+                origin: [0; 3],
+            };
+            corner.split([width * pixel_size, height, depth], pixel_size)
         }
-    })
+    };
+    for piece in pieces {
+        let (own, rest) = bytes.split_at(piece.extent.iter().product());
+        bytes = rest;
+        let data = writer.data(own)?;
+        let extent = piece.extent.map(|size| size as u64);
+        writer.record(&match role {
+            Role::Input => Record::Write {
+                to: piece.corner,
+                extent,
+                data,
+            },
+            Role::Result => Record::Expect {
+                at: piece.corner,
+                extent,
+                data,
+            },
+        })?;
+    }
+    Ok(())
 }
 
 impl Case {
-    fn cut(player: &mut Player, device: Record, launch: &Launch) -> Result<Self> {
-        let prepared = player.prepare(launch)?;
-        let read = |player: &mut Player, id: Id| -> Result<Vec<u8>> {
-            let (from, extent) = player.memory(id)?.everything()?;
-            Ok(player.read(&from, extent)?)
-        };
-        let mut objects = BTreeMap::new();
-        for operand in prepared.operands.iter().rev() {
-            let (object, before) = (
-                player.objects[&operand.object].0,
-                read(player, operand.object)?,
-            );
-            if operand.arg.is_none() && player.points_into(operand.object, &before)? {
-                fail!("the program's variables hold pointers, so the launch cannot be cut from those before it");
-            }
-            objects.insert(
-                operand.object,
-                Contents {
-                    object,
-                    kind: (*operand.kind).clone(),
-                    before,
-                    after: None,
-                },
-            );
-        }
-        player.launch(&prepared)?;
-        for operand in prepared
-            .operands
-            .iter()
-            .filter(|operand| operand.is_written && operand.arg.is_some())
-        {
-            let after = Some(read(player, operand.object)?);
-            objects.entry(operand.object).and_modify(|contents| {
-                (contents.after, contents.kind) = (after, (*operand.kind).clone())
-            });
-        }
-
-        let id = player.kernel_name(launch.kernel)?.0;
-        let (program, signature) = (&player.programs[&id], prepared.signature().clone());
-        let (spirv, source, options) = (
-            program.spirv.bytes().into(),
-            program.source.clone(),
-            program.options.clone(),
-        );
-        let mut case = Self {
-            device,
-            program: id,
-            spirv,
-            source,
-            options,
-            signature,
-            launch: launch.clone(),
-            objects,
-        };
-        case.trim();
-        Ok(case)
-    }
-
     /// Drops the parts of buffers that lie outside the sub-buffers that the launch is given.
-    fn trim(&mut self) {
+    pub fn trim(&mut self) {
         for (&id, contents) in &mut self.objects {
-            let args = &mut self.launch.args;
-            let mut ranges = args.iter().filter_map(|arg| match *arg {
+            let Object::Buffer { size } = &mut contents.object else {
+                continue;
+            };
+            let ranges = self.launch.args.iter().filter_map(|arg| match *arg {
                 Arg::Buffer { buffer, range, .. } if buffer == id => Some(range),
                 Arg::Image { object, .. } if object == id => {
                     Some([0, contents.before.len() as u64])
                 }
                 _ => None,
             });
-            let (Object::Buffer { size }, Some(first)) = (&mut contents.object, ranges.next())
-            else {
+            let Some([start, end]) = ranges.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]) else {
                 continue;
             };
-            let [start, end] = ranges.fold(first, |all, range| {
-                [all[0].min(range[0]), all[1].max(range[1])]
-            });
             let start = start - start % Device::BASE_ALIGN as u64;
             *size = end - start;
-            [&mut contents.before]
-                .into_iter()
-                .chain(&mut contents.after)
-                .for_each(|bytes| *bytes = bytes[start as usize..end as usize].into());
-            for arg in args {
+            let kept = start as usize..end as usize;
+            contents.before = contents.before[kept.clone()].into();
+            if let Some(after) = &mut contents.after {
+                *after = after[kept].into();
+            }
+            for arg in &mut self.launch.args {
                 match arg {
                     Arg::Buffer {
                         buffer,
                         offset,
                         range,
                     } if *buffer == id => {
-                        (*offset, *range) = (*offset - start, range.map(|edge| edge - start))
+                        *offset -= start;
+                        *range = range.map(|edge| edge - start);
                     }
                     _ => {}
                 }
@@ -170,7 +133,7 @@ impl Case {
             .then_some(source)
     }
 
-    /// Writes it as a capture.
+    /// Writes the case as a capture.
     pub fn save(&self, path: &Path) -> Result<()> {
         let file = File::options()
             .read(true)
@@ -180,35 +143,9 @@ impl Case {
             .open(path)
             .map_err(about(path))?;
         let mut writer = Writer::new(file, 0)?;
-        let store = |writer: &mut Writer,
-                     id: Id,
-                     object: Object,
-                     bytes: &[u8],
-                     is_expected: bool|
-         -> Result<()> {
-            let ((place, extent, pixel_size), mut rest) = (whole(id, object)?, bytes);
-            for (place, _, extent) in place.pieces(extent.map(|size| size as usize), pixel_size) {
-                let (piece, extent) = (extent[0] * extent[1], extent.map(|size| size as u64));
-                let data = writer.data(&rest[..piece])?;
-                writer.record(&if is_expected {
-                    Record::Expect {
-                        at: place,
-                        extent,
-                        data,
-                    }
-                } else {
-                    Record::Write {
-                        to: place,
-                        extent,
-                        data,
-                    }
-                })?;
-                rest = &rest[piece..];
-            }
-            Ok(())
-        };
 
-        let (spirv, source) = (writer.chunked(&self.spirv)?, writer.chunked(&self.source)?);
+        let spirv = writer.chunked(&self.spirv)?;
+        let source = writer.chunked(&self.source)?;
         writer.record(&self.device)?;
         writer.record(&Record::Program {
             id: self.program,
@@ -226,59 +163,20 @@ impl Case {
                 id,
                 kind: contents.object,
             })?;
-            store(&mut writer, id, contents.object, &contents.before, false)?;
+            store(
+                &mut writer,
+                id,
+                contents.object,
+                &contents.before,
+                Role::Input,
+            )?;
         }
         writer.record(&Record::Launch(self.launch.clone()))?;
         for (&id, contents) in &self.objects {
-            contents
-                .after
-                .iter()
-                .try_for_each(|after| store(&mut writer, id, contents.object, after, true))?;
+            if let Some(after) = &contents.after {
+                store(&mut writer, id, contents.object, after, Role::Result)?;
+            }
         }
         Ok(writer.record(&Record::End)?)
     }
-}
-
-/// The worker's side: plays a capture on the reference as far as one launch, and sends its case.
-pub(super) fn serve(
-    drivers: Drivers,
-    reference: &str,
-    number: u64,
-    reader: &mut Reader,
-    reporter: &mut Reporter,
-) -> Result<()> {
-    let mut player = Player::new(drivers.open(&Drivers::settings(Some(reference))?)?)?;
-    let (mut device, mut step) = (
-        None,
-        Step {
-            is_on_reference: true,
-            ..Step::default()
-        },
-    );
-    while let Some(record) = reader.next()? {
-        if let Record::Launch(launch) = &record {
-            step.launch = Some((launch.number, player.kernel_name(launch.kernel)?.1.into()));
-        }
-        step.is_past = !matches!(record, Record::Launch(_));
-        reporter.send(Message::Step(step.clone()))?;
-        player.define(&record, reader)?;
-        player.transfer(&record, reader)?;
-        match record {
-            Record::Device { .. } => device = Some(record),
-            Record::Launch(launch) if launch.number == number => {
-                let case = Case::cut(
-                    &mut player,
-                    device.ok_or("the capture names no device")?,
-                    &launch,
-                )?;
-                return reporter.send(Message::Case(case.into()));
-            }
-            Record::Launch(launch) => {
-                let prepared = player.prepare(&launch)?;
-                player.launch(&prepared)?;
-            }
-            _ => {}
-        }
-    }
-    fail!("it has no launch {number}")
 }

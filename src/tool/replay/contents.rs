@@ -2,20 +2,71 @@
 
 use super::types::Type;
 use super::Tolerance;
-use crate::tool::element::Class;
+use crate::tool::element::{Class, Scalar};
 
 /// Where some bytes lie in their object.
 #[derive(Clone, Copy)]
 pub(super) enum Position {
     /// This far into an array.
     Offset(usize),
-    /// They are a box of pixels with this first corner, width and height.
-    Pixels([usize; 3], [usize; 2]),
+    /// A box of pixels.
+    Pixels {
+        origin: [usize; 3],
+        width: usize,
+        height: usize,
+    },
+}
+
+/// The first scalar that is wrong in an element.
+struct Mismatch<'a> {
+    element: usize,
+    field: usize,
+    scalar: Scalar,
+    expected: &'a [u8],
+    actual: &'a [u8],
+}
+
+impl Mismatch<'_> {
+    fn describe(&self, element_type: &Type, position: Position) -> String {
+        let &Self {
+            element,
+            field,
+            scalar,
+            expected,
+            actual,
+        } = self;
+        let mut text = match position {
+            Position::Offset(_) => format!("element {element}"),
+            Position::Pixels {
+                origin,
+                width,
+                height,
+            } => {
+                let x = origin[0] + element % width;
+                let y = origin[1] + element / width % height;
+                let z = origin[2] + element / width / height;
+                format!("pixel ({x}, {y}, {z})")
+            }
+        };
+        if element_type.fields.len() > 1 {
+            text += &format!(", component {field}");
+        }
+        text += &format!(
+            ": expected {}, got {}",
+            scalar.show(expected),
+            scalar.show(actual)
+        );
+        let ulp = scalar.distance(expected, actual);
+        if scalar.class == Class::Float && ulp != u64::MAX {
+            text += &format!(" ({ulp} ULP)");
+        }
+        text
+    }
 }
 
 /// Says where `actual` first differs and how much does, unless nothing does.
 pub(super) fn difference(
-    kind: &Type,
+    element_type: &Type,
     position: Position,
     [expected, actual]: [&[u8]; 2],
     tolerance: Tolerance,
@@ -23,56 +74,36 @@ pub(super) fn difference(
     if expected == actual {
         return None;
     }
-    let start = if let Position::Offset(offset) = position {
-        offset
-    } else {
-        0
+    let start = match position {
+        Position::Offset(offset) => offset,
+        Position::Pixels { .. } => 0,
     };
-    let elements = start / kind.stride..(start + expected.len()).div_ceil(kind.stride);
+    let stride = element_type.stride;
+    let mismatch = |element: usize, field: usize| {
+        let (offset, scalar) = element_type.fields[field];
+        let at = (element * stride + offset).checked_sub(start)?;
+        let expected = expected.get(at..at + scalar.size)?;
+        let actual = &actual[at..at + scalar.size];
+        let agrees =
+            expected == actual || element_type.accepts(scalar, expected, actual, tolerance.ulp);
+        (!agrees).then_some(Mismatch {
+            element,
+            field,
+            scalar,
+            expected,
+            actual,
+        })
+    };
+    let elements = start / stride..(start + expected.len()).div_ceil(stride);
     let count = elements.len();
     let mut wrong = elements.filter_map(|element| {
-        kind.fields
-            .iter()
-            .enumerate()
-            .find_map(|(field, &(offset, scalar))| {
-                let at = (element * kind.stride + offset).checked_sub(start)?;
-                let (a, b) = (
-                    expected.get(at..at + scalar.size)?,
-                    &actual[at..at + scalar.size],
-                );
-                (a != b && !kind.accepts(scalar, a, b, tolerance.ulp))
-                    .then_some((element, field, scalar, a, b))
-            })
+        (0..element_type.fields.len()).find_map(|field| mismatch(element, field))
     });
-    let (element, field, scalar, a, b) = wrong.next()?;
-
-    let place = match position {
-        Position::Offset(_) => format!("element {element}"),
-        Position::Pixels([x, y, z], [width, height]) => {
-            format!(
-                "pixel {:?}",
-                (
-                    x + element % width,
-                    y + element / width % height,
-                    z + element / width / height
-                )
-            )
-        }
-    };
-    let component = if kind.fields.len() > 1 {
-        format!(", component {field}")
-    } else {
-        String::new()
-    };
-    let apart = match scalar.distance(a, b) {
-        ulp if scalar.class == Class::Float && ulp != u64::MAX => format!(" ({ulp} ULP)"),
-        _ => String::new(),
-    };
-    let (a, b) = (scalar.show(a), scalar.show(b));
+    let first = wrong.next()?.describe(element_type, position);
+    let wrong_count = wrong.count() + 1;
     Some(format!(
-        "{place}{component}: expected {a}, got {b}{apart}; {} of {count} {} differ",
-        wrong.count() + 1,
-        kind.name
+        "{first}; {wrong_count} of {count} {} differ",
+        element_type.name
     ))
 }
 

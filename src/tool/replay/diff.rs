@@ -7,17 +7,24 @@ use anstream::println;
 use serde::{Deserialize, Serialize};
 
 use super::contents::{difference, Position};
+use super::info::Omitted;
 use super::player::{Operand, Player, Prepared};
 use super::protocol::{follow, Message, Reporter, Step};
-use super::{info, pictures, sizes, Task, Tolerance};
-use crate::capture::{Launch, Reader, Record};
+use super::{pictures, sizes, Task, Tolerance};
+use crate::capture::{LaunchRecord, Reader, Record};
 use crate::tool::drivers::Drivers;
 use crate::tool::worker::Timeout;
 use crate::tool::{command_line, Result, Verdict};
 use crate::{Device, Settings};
 
-/// How many more times the reference runs a launch that differs, to see whether it agrees with itself.
+/// How often the reference repeats a launch that differs, to see whether it agrees with itself.
 const RERUNS: usize = 4;
+
+const UNSTEADY_REFERENCE: &str = "it differs from itself on the reference, by a race or the order \
+    of atomics, and is not compared";
+const UNSTEADY_DRIVER: &str =
+    "  The driver's result changes from run to run. If the kernel has no \
+    race within a work-group, the driver has one.";
 
 /// The two sides of a comparison, and how near they must be.
 #[derive(Clone, clap::Args, Serialize, Deserialize)]
@@ -60,12 +67,12 @@ pub(in crate::tool) struct Options {
 type State = [Option<Vec<u8>>];
 
 fn load(player: &Player, launch: &Prepared, state: &State) -> Result<()> {
-    let mut present = launch
-        .operands
-        .iter()
-        .zip(state)
-        .filter_map(|(operand, bytes)| Some((operand, bytes.as_ref()?)));
-    present.try_for_each(|(operand, bytes)| player.write(&operand.location, operand.extent, bytes))
+    for (operand, bytes) in launch.operands.iter().zip(state) {
+        if let Some(bytes) = bytes {
+            player.write(&operand.location, operand.extent, bytes)?;
+        }
+    }
+    Ok(())
 }
 
 fn save(
@@ -81,26 +88,33 @@ fn save(
     Ok(launch.operands.iter().map(read).collect::<Result<_, _>>()?)
 }
 
-/// The arguments that a launch may write. Variables have no types to compare them by, so an error
-/// in them shows only in what a later launch makes of them.
-fn is_output(operand: &Operand) -> bool {
-    operand.is_written && operand.arg.is_some()
-}
-
-fn run_from(player: &mut Player, record: &Launch, inputs: &State) -> Result<Box<State>> {
+fn run_from(player: &mut Player, record: &LaunchRecord, inputs: &State) -> Result<Box<State>> {
     let launch = player.prepare(record)?;
     load(player, &launch, inputs)?;
     player.launch(&launch)?;
-    save(player, &launch, is_output)
+    save(player, &launch, Operand::is_output)
 }
 
-/// An operand, its expected and actual bytes, and how they differ.
-type Difference<'a> = (&'a Operand, [&'a [u8]; 2], String);
+/// An output of a launch on which the two sides disagree.
+struct Difference<'a> {
+    operand: &'a Operand,
+    arg: usize,
+    expected: &'a [u8],
+    actual: &'a [u8],
+    description: String,
+}
+
+/// Which driver is about to be called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Subject,
+    Reference,
+}
 
 struct Players {
     subject: Player,
     reference: Player,
-    /// The reference again, with its groups in another order.
+    /// The reference again, with its work-groups in another order.
     backwards: Player,
 }
 
@@ -113,44 +127,51 @@ impl Comparison {
     ) -> Vec<Difference<'a>> {
         let compare = |n: usize| {
             let operand = &launch.operands[n];
-            let (index, versions) = (
-                operand.arg?,
-                [expected[n].as_deref()?, actual[n].as_deref()?],
-            );
-            let pixels = operand
-                .image
-                .map(|image| Position::Pixels([0; 3], [image.size[0], image.size[1]]));
+            let arg = operand.arg?;
+            let expected = expected[n].as_deref()?;
+            let actual = actual[n].as_deref()?;
+            let position = match operand.image {
+                Some(image) => Position::Pixels {
+                    origin: [0; 3],
+                    width: image.size[0],
+                    height: image.size[1],
+                },
+                None => Position::Offset(0),
+            };
             let found = difference(
-                &operand.kind,
-                pixels.unwrap_or(Position::Offset(0)),
-                versions,
+                &operand.element_type,
+                position,
+                [expected, actual],
                 self.sides.tolerance,
             )?;
-            Some((
+            let description = format!(
+                "  argument {arg} ({}), {found}",
+                launch.signature().args[arg]
+            );
+            Some(Difference {
                 operand,
-                versions,
-                format!(
-                    "  argument {index} ({}), {found}",
-                    launch.signature().args[index]
-                ),
-            ))
+                arg,
+                expected,
+                actual,
+                description,
+            })
         };
         (0..launch.operands.len()).filter_map(compare).collect()
     }
 
-    /// `on` is told before each turn whether it is the reference's.
+    /// `on` is told before each side is called, so that a crash is blamed on the right one.
     fn compare(
         &self,
         players: &mut Players,
-        record: &Launch,
-        mut on: impl FnMut(bool) -> Result<()>,
+        record: &LaunchRecord,
+        mut on: impl FnMut(Side) -> Result<()>,
     ) -> Result<Message> {
         let Players {
             subject,
             reference,
             backwards,
         } = players;
-        on(true)?;
+        on(Side::Reference)?;
         let launch = reference.prepare(record)?;
         let own_inputs = save(reference, &launch, |_| true)?;
         // Variables come last. If they hold addresses, each device has to keep its own.
@@ -160,9 +181,9 @@ impl Comparison {
         };
         let inputs = &own_inputs[..own_inputs.len() - usize::from(!can_move)];
         reference.launch(&launch)?;
-        let expected = save(reference, &launch, is_output)?;
+        let expected = save(reference, &launch, Operand::is_output)?;
 
-        on(false)?;
+        on(Side::Subject)?;
         let actual = match run_from(subject, record, inputs) {
             Ok(actual) => actual,
             Err(error) => return Ok(Message::Fault(format!("it did not run: {error}"))),
@@ -172,11 +193,9 @@ impl Comparison {
             return Ok(Message::Checked);
         }
 
-        on(true)?;
-        let (after, mut is_steady) = (
-            save(reference, &launch, |operand| operand.is_written)?,
-            true,
-        );
+        on(Side::Reference)?;
+        let after = save(reference, &launch, |operand| operand.is_written)?;
+        let mut is_steady = true;
         for round in 0..RERUNS {
             let again = if round % 2 == 0 && can_move {
                 run_from(backwards, record, inputs)?
@@ -187,34 +206,29 @@ impl Comparison {
         }
         load(reference, &launch, &after)?;
         if !is_steady {
-            return Ok(Message::Remark(
-                "it differs from itself on the reference, by a race or the order of atomics, and is not compared"
-                    .into(),
-            ));
+            return Ok(Message::Remark(UNSTEADY_REFERENCE.into()));
         }
 
         let [global, local] =
             [record.global, record.local].map(|range| sizes(range, record.dimensions));
         let mut lines = vec![format!(
-            "it differs, over {global} items in groups of {local}"
+            "it differs, over {global} work-items in work-groups of {local}"
         )];
-        for (operand, versions, text) in differences {
-            lines.push(text);
-            if let Some((folder, image)) = self.pictures.as_ref().zip(operand.image) {
+        for difference in differences {
+            lines.push(difference.description);
+            if let Some((folder, image)) = self.pictures.as_ref().zip(difference.operand.image) {
                 let stem = folder.join(format!(
                     "launch-{}-argument-{}",
-                    record.number,
-                    operand.arg.unwrap_or(0)
+                    record.number, difference.arg
                 ));
-                lines.push(format!(
-                    "  {}",
-                    pictures::write(&stem, &image, versions, self.sides.tolerance)?
-                ));
+                let versions = [difference.expected, difference.actual];
+                let written = pictures::write(&stem, &image, versions, self.sides.tolerance)?;
+                lines.push(format!("  {written}"));
             }
         }
-        on(false)?;
+        on(Side::Subject)?;
         if can_move && run_from(subject, record, inputs).is_ok_and(|again| again != actual) {
-            lines.push("  The driver's result changes from run to run. If the kernel has no race within a group, the driver has one.".into());
+            lines.push(UNSTEADY_DRIVER.into());
         }
         Ok(Message::Fault(lines.join("\n")))
     }
@@ -226,15 +240,13 @@ impl Comparison {
         reporter: &mut Reporter,
     ) -> Result<()> {
         let settings = Drivers::settings(Some(&self.sides.reference))?;
-        let (screen, backwards) = (
-            drivers.screen(&settings)?,
-            Settings {
-                backwards: true,
-                no_variants: true,
-                strict: true,
-                ..settings.clone()
-            },
-        );
+        let screen = drivers.screen(&settings)?;
+        let backwards = Settings {
+            backwards: true,
+            no_variants: true,
+            strict: true,
+            ..settings.clone()
+        };
         let mut players = Players {
             reference: Player::new(Device::new(screen.clone(), &settings)?)?,
             backwards: Player::new(Device::new(screen, &backwards)?)?,
@@ -244,24 +256,19 @@ impl Comparison {
         while let Some(record) = reader.next()? {
             match &record {
                 Record::Launch(launch) => {
-                    step = Step {
-                        launch: Some((
-                            launch.number,
-                            players.reference.kernel_name(launch.kernel)?.1.into(),
-                        )),
-                        ..Step::default()
-                    };
-                    let outcome = self.compare(&mut players, launch, |is_on_reference| {
+                    step = Step::at(players.reference.name_of(launch)?);
+                    let outcome = self.compare(&mut players, launch, |side| {
                         reporter.send(Message::Step(Step {
-                            is_on_reference,
+                            is_on_reference: side == Side::Reference,
                             ..step.clone()
                         }))
                     });
                     reporter.send(outcome.map_err(|error| format!("{step}: {error}"))?)?;
                 }
-                Record::Omitted { kernel, reason, .. } => {
-                    reporter.send(Message::Omitted(kernel.clone(), reason.clone()))?
-                }
+                Record::Omitted { kernel, reason, .. } => reporter.send(Message::Omitted {
+                    kernel: kernel.clone(),
+                    reason: reason.clone(),
+                })?,
                 Record::Write { .. } | Record::Copy { .. } | Record::Fill { .. } => {
                     reporter.send(Message::Step(Step {
                         is_past: true,
@@ -271,14 +278,9 @@ impl Comparison {
                     players.reference.transfer(&record, reader)?;
                 }
                 _ => {
-                    let Players {
-                        subject,
-                        reference,
-                        backwards,
-                    } = &mut players;
-                    [subject, reference, backwards]
-                        .into_iter()
-                        .try_for_each(|player| player.define(&record, reader))?;
+                    players.subject.define(&record, reader)?;
+                    players.reference.define(&record, reader)?;
+                    players.backwards.define(&record, reader)?;
                 }
             }
         }
@@ -288,8 +290,12 @@ impl Comparison {
 
 impl Options {
     pub fn run(self) -> Result<Verdict> {
-        let (mut same, mut faults, mut unsteady, mut omitted, mut first) =
-            (0u64, 0u64, BTreeMap::new(), BTreeMap::new(), None);
+        let mut same = 0u64;
+        let mut faults = 0u64;
+        let mut first_fault = None;
+        // The launches of each kernel that differ from themselves on the reference.
+        let mut unsteady = BTreeMap::<Option<String>, u64>::new();
+        let mut omitted = Omitted::default();
         let task = Task::Diff(Comparison {
             sides: self.sides.clone(),
             pictures: Some(self.pictures),
@@ -297,43 +303,42 @@ impl Options {
         let ending = follow(&self.file, task, self.timeout, |step, message| {
             match message {
                 Message::Checked => same += 1,
-                Message::Omitted(kernel, reason) => {
-                    *omitted.entry((kernel, reason)).or_default() += 1
-                }
+                Message::Omitted { kernel, reason } => omitted.add(kernel, reason),
                 Message::Remark(text) => {
+                    let kernel = step.launch.as_ref().map(|launch| launch.kernel.clone());
+                    let count = unsteady.entry(kernel).or_default();
+                    *count += 1;
                     // Once for each kernel is enough.
-                    let count: &mut u64 = unsteady
-                        .entry(step.launch.clone().map(|launch| launch.1))
-                        .or_default();
-                    if std::mem::replace(count, *count + 1) == 0 {
+                    if *count == 1 {
                         println!("{step}: {text}");
                     }
                 }
                 Message::Fault(text) => {
                     println!("{step}: {text}");
-                    (faults, first) = (
-                        faults + 1,
-                        first.or(step.launch.as_ref().map(|launch| launch.0)),
-                    );
+                    faults += 1;
+                    first_fault = first_fault.or(step.launch.as_ref().map(|launch| launch.number));
                 }
                 _ => {}
             }
             self.all || faults == 0
         })?;
 
-        info::print_omitted(&omitted);
-        ending
-            .and_then(super::remark)
-            .into_iter()
-            .for_each(|remark| println!("{remark}"));
+        omitted.print();
+        if let Some(remark) = ending.and_then(super::remark) {
+            println!("{remark}");
+        }
         let Sides {
             driver,
             reference,
             tolerance,
         } = &self.sides;
-        let (unsteady, ulp): (u64, _) = (unsteady.values().sum(), tolerance.ulp.to_string());
-        println!("{driver} against {reference}, within {ulp} ULP: {same} launches agree, {faults} do not, {unsteady} cannot be compared");
-        if let Some(launch) = first.map(|number| number.to_string()) {
+        let unsteady: u64 = unsteady.values().sum();
+        let ulp = tolerance.ulp.to_string();
+        println!(
+            "{driver} against {reference}, within {ulp} ULP: {same} launches agree, \
+             {faults} do not, {unsteady} cannot be compared"
+        );
+        if let Some(launch) = first_fault.map(|number| number.to_string()) {
             let file = self.file.to_string_lossy();
             let arguments = [
                 "reduce",

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use super::case::{Case, Contents};
-use crate::capture::{Arg, Numbered, Object, Shape};
+use super::case::{Case, CaseObject};
+use crate::capture::{Arg, ImageDesc, Numbered, Object};
 use crate::pipe::{Access, Target};
 use crate::tool::element::Class;
 use crate::tool::Result;
@@ -43,27 +43,25 @@ fn access_flag(access: Access) -> &'static str {
 
 /// A call of `image`, over a parent or else with first contents.
 fn image(
-    shape: &Shape,
+    shape: &ImageDesc,
     access: Access,
     row_stride: u64,
     parent: &str,
     contents: &str,
 ) -> Result<String> {
-    let kinds = ["1D_BUFFER", "1D", "1D_ARRAY", "2D", "2D_ARRAY", "3D"];
-    let kind = kinds[usize::from(Target::numbered(shape.target)?.number())];
-    let (
-        Shape {
-            format: [order, channel],
-            size: [width, height, depth],
-            ..
-        },
-        flags,
-    ) = (shape, access_flag(access));
-    Ok(format!("image({flags}, CL_MEM_OBJECT_IMAGE{kind}, {order:#x}, {channel:#x}, {width}, {height}, {depth}, {row_stride}, {parent}, {contents})"))
+    let types = ["1D_BUFFER", "1D", "1D_ARRAY", "2D", "2D_ARRAY", "3D"];
+    let image_type = types[usize::from(Target::numbered(shape.target)?.number())];
+    let flags = access_flag(access);
+    let [order, channel] = shape.format;
+    let [width, height, depth] = shape.size;
+    Ok(format!(
+        "image({flags}, CL_MEM_OBJECT_IMAGE{image_type}, {order:#x}, {channel:#x}, \
+         {width}, {height}, {depth}, {row_stride}, {parent}, {contents})"
+    ))
 }
 
 fn argument(case: &Case, index: usize, arg: &Arg) -> Result<String> {
-    let handle = |kind: &str, value: String| format!("sizeof({kind}), &({kind}){{{value}}}");
+    let handle = |c_type: &str, value: String| format!("sizeof({c_type}), &({c_type}){{{value}}}");
     let part = |id: u64, offset: u64| {
         if offset == 0 {
             format!("object{id}")
@@ -124,28 +122,39 @@ fn argument(case: &Case, index: usize, arg: &Arg) -> Result<String> {
     })
 }
 
-fn comparison(id: u64, Contents { kind, .. }: &Contents, ulp: u64) -> String {
+fn comparison(id: u64, object: &CaseObject, ulp: u64) -> String {
+    let element_type = &object.element_type;
     let field = |&(offset, scalar): &(usize, crate::tool::element::Scalar)| {
         let (class, slack) = match scalar.class {
             Class::Float => ('f', ulp),
-            Class::Signed => ('i', u64::from(kind.is_normalized).min(ulp)),
-            Class::Unsigned => ('u', u64::from(kind.is_normalized).min(ulp)),
+            Class::Signed => ('i', u64::from(element_type.is_normalized).min(ulp)),
+            Class::Unsigned => ('u', u64::from(element_type.is_normalized).min(ulp)),
         };
         format!("{{{offset}, {}, '{class}', {slack}u}}", scalar.size)
     };
-    let fields = kind.fields.iter().map(field).collect::<Vec<_>>().join(", ");
+    let fields = element_type
+        .fields
+        .iter()
+        .map(field)
+        .collect::<Vec<_>>()
+        .join(", ");
     format!(
-        "compare(\"object{id}\", object{id}, after{id}, sizeof(after{id}), {}, (struct field[]){{{fields}, {{0}}}})",
-        kind.stride
+        "compare(\"object{id}\", object{id}, after{id}, sizeof(after{id}), {}, \
+         (struct field[]){{{fields}, {{0}}}})",
+        element_type.stride
     )
 }
 
 pub(super) fn program(case: &Case, ulp: u64) -> Result<String> {
     let launch = &case.launch;
     if launch.globals.is_some() {
-        fail!("OpenCL has no call that sets a program's variables, so only a capture can hold this launch");
+        fail!(
+            "OpenCL has no call that sets a program's variables, so only a capture can hold \
+             this launch"
+        );
     }
-    let (mut data, mut main) = (String::new(), String::new());
+    let mut data = String::new();
+    let mut main = String::new();
     let (create, options) = match case.standalone_source() {
         Some(source) => {
             writeln!(data, "static const char *source =\n   {};", literal(source))?;
@@ -172,24 +181,30 @@ pub(super) fn program(case: &Case, ulp: u64) -> Result<String> {
     )?;
 
     for (id, contents) in &case.objects {
-        for (name, bytes) in [
-            ("before", Some(&contents.before)),
-            ("after", contents.after.as_ref()),
-        ] {
-            bytes.map_or(Ok(()), |bytes| {
-                writeln!(
-                    data,
-                    "static unsigned char {name}{id}[{}] = {};",
-                    bytes.len(),
-                    initializer(bytes)
-                )
-            })?;
+        let mut array = |name: &str, bytes: &[u8]| {
+            writeln!(
+                data,
+                "static unsigned char {name}{id}[{}] = {};",
+                bytes.len(),
+                initializer(bytes)
+            )
+        };
+        array("before", &contents.before)?;
+        if let Some(after) = &contents.after {
+            array("after", after)?;
         }
         let made = match &contents.object {
-            Object::Texture { shape, access } => {
-                image(shape, Access::numbered(*access)?, 0, "NULL", &format!("before{id}"))?
-            }
-            _ => format!("MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, sizeof(before{id}), before{id})"),
+            Object::Texture { shape, access } => image(
+                shape,
+                Access::numbered(*access)?,
+                0,
+                "NULL",
+                &format!("before{id}"),
+            )?,
+            _ => format!(
+                "MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, sizeof(before{id}), \
+                 before{id})"
+            ),
         };
         writeln!(main, "cl_mem object{id} = {made};")?;
     }
@@ -204,12 +219,15 @@ pub(super) fn program(case: &Case, ulp: u64) -> Result<String> {
         .map(|[x, y, z]| format!("(size_t[]){{{x}u, {y}u, {z}u}}"));
     writeln!(
         main,
-        "CALL(clEnqueueNDRangeKernel(queue, kernel, {}, {offset}, {global}, {local}, 0, NULL, NULL));",
+        "CALL(clEnqueueNDRangeKernel(queue, kernel, {}, {offset}, {global}, {local}, \
+         0, NULL, NULL));",
         launch.dimensions
     )?;
     writeln!(main, "CALL(clFinish(queue));\nsize_t wrong = 0;")?;
-    for (&id, contents) in case.objects.iter().filter(|entry| entry.1.after.is_some()) {
-        writeln!(main, "wrong += {};", comparison(id, contents, ulp))?;
+    for (&id, contents) in &case.objects {
+        if contents.after.is_some() {
+            writeln!(main, "wrong += {};", comparison(id, contents, ulp))?;
+        }
     }
     let main = crate::tool::indented(
         &format!("set_up();\n{main}puts(wrong ? \"FAIL\" : \"PASS\");\nreturn wrong != 0;"),

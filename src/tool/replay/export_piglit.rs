@@ -23,7 +23,8 @@ fn values(element: Element, bytes: &[u8]) -> String {
 
 pub(super) fn test(case: &Case, ulp: u64) -> Result<String> {
     let refusal = |what: &str| format!("piglit cannot express {what}; --c can");
-    let (launch, name) = (&case.launch, &case.signature.name);
+    let launch = &case.launch;
+    let name = &case.signature.name;
     let source = case
         .standalone_source()
         .ok_or_else(|| refusal("a program that has no source, or includes a file"))?;
@@ -75,11 +76,15 @@ pub(super) fn test(case: &Case, ulp: u64) -> Result<String> {
                 Some(element),
             ) if is_alone(buffer) && case.objects[&buffer].before.len() % element.stride() == 0 => {
                 let contents = &case.objects[&buffer];
-                let kind = format!(
+                let buffer_type = format!(
                     "{index} buffer {element}[{}]",
                     contents.before.len() / element.stride()
                 );
-                writeln!(text, "arg_in: {kind} {}", values(element, &contents.before))?;
+                writeln!(
+                    text,
+                    "arg_in: {buffer_type} {}",
+                    values(element, &contents.before)
+                )?;
                 if let Some(after) = &contents.after {
                     let tolerance = if element.scalar.class == Class::Float {
                         format!(" tolerance {ulp} ulp")
@@ -88,7 +93,7 @@ pub(super) fn test(case: &Case, ulp: u64) -> Result<String> {
                     };
                     writeln!(
                         text,
-                        "arg_out: {kind} {}{tolerance}",
+                        "arg_out: {buffer_type} {}{tolerance}",
                         values(element, after)
                     )?;
                 }

@@ -1,4 +1,4 @@
-//! `trefoil info`: what a capture holds. It needs no driver, and checks the whole file.
+//! `trefoil info`: what a capture holds. This needs no driver, and checks the whole file.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anstream::println;
 use indicatif::HumanBytes;
 
+use super::protocol::LaunchName;
 use super::sizes;
 use crate::capture::{Ending, Id, Record};
 use crate::tool::{about, Result, Verdict};
@@ -26,12 +27,33 @@ pub(super) struct Summary {
     transfers: u64,
     written: u64,
     read: u64,
-    /// By name, the launches and the first one's range.
-    kernels: BTreeMap<String, (u64, String)>,
-    /// By kernel and reason.
-    omitted: BTreeMap<(String, String), u64>,
-    last: Option<(u64, String)>,
+    kernels: BTreeMap<String, KernelSummary>,
+    omitted: Omitted,
+    last: Option<LaunchName>,
     ending: Option<Ending>,
+}
+
+struct KernelSummary {
+    launches: u64,
+    first_range: String,
+}
+
+/// The number of launches that a capture leaves out, by kernel and reason.
+#[derive(Default)]
+pub(super) struct Omitted {
+    counts: BTreeMap<(String, String), u64>,
+}
+
+impl Omitted {
+    pub fn add(&mut self, kernel: String, reason: String) {
+        *self.counts.entry((kernel, reason)).or_default() += 1;
+    }
+
+    pub fn print(&self) {
+        for ((kernel, reason), count) in &self.counts {
+            println!("Left out: {count} launches of {kernel}, because {reason}");
+        }
+    }
 }
 
 impl Summary {
@@ -60,21 +82,23 @@ impl Summary {
                         .map_or("(undefined)", String::as_str);
                     let range = || {
                         format!(
-                            "{} in groups of {}",
+                            "{} in work-groups of {}",
                             sizes(launch.global, launch.dimensions),
                             sizes(launch.local, launch.dimensions)
                         )
                     };
-                    summary
-                        .kernels
-                        .entry(name.into())
-                        .or_insert_with(|| (0, range()))
-                        .0 += 1;
-                    summary.last = Some((launch.number, name.into()));
+                    let kernel = summary.kernels.entry(name.into());
+                    let kernel = kernel.or_insert_with(|| KernelSummary {
+                        launches: 0,
+                        first_range: range(),
+                    });
+                    kernel.launches += 1;
+                    summary.last = Some(LaunchName {
+                        number: launch.number,
+                        kernel: name.into(),
+                    });
                 }
-                Record::Omitted { kernel, reason, .. } => {
-                    *summary.omitted.entry((kernel, reason)).or_default() += 1
-                }
+                Record::Omitted { kernel, reason, .. } => summary.omitted.add(kernel, reason),
                 Record::Release(_) | Record::End => {}
             }
         }
@@ -85,20 +109,13 @@ impl Summary {
     }
 
     pub fn headline(&self) -> String {
-        let launches: u64 = self.kernels.values().map(|kernel| kernel.0).sum();
+        let launches: u64 = self.kernels.values().map(|kernel| kernel.launches).sum();
         format!(
             "{launches} launches of {} kernels in {}",
             self.kernels.len(),
             HumanBytes(self.size)
         )
     }
-}
-
-/// Says which launches a capture leaves out.
-pub(super) fn print_omitted(omitted: &BTreeMap<(String, String), u64>) {
-    omitted.iter().for_each(|((kernel, reason), count)| {
-        println!("Left out: {count} launches of {kernel}, because {reason}")
-    });
 }
 
 impl Options {
@@ -121,15 +138,14 @@ impl Options {
             HumanBytes(*read)
         );
         println!("{:>10}  {:24}  First range", "Launches", "Kernel");
-        summary
-            .kernels
-            .iter()
-            .for_each(|(name, (count, range))| println!("{count:10}  {name:24}  {range}"));
-        print_omitted(&summary.omitted);
+        for (name, kernel) in &summary.kernels {
+            println!("{:10}  {name:24}  {}", kernel.launches, kernel.first_range);
+        }
+        summary.omitted.print();
         if let Some(remark) = summary.ending.and_then(super::remark) {
-            let last = summary
-                .last
-                .map(|(number, kernel)| format!(" The last launch is {number} ({kernel})."));
+            let last = summary.last.map(|LaunchName { number, kernel }| {
+                format!(" The last launch is {number} ({kernel}).")
+            });
             println!("{remark}{}", last.unwrap_or_default());
         }
         Ok(Verdict::Good)

@@ -5,6 +5,7 @@ mod contents;
 mod diff;
 mod export_c;
 mod export_piglit;
+mod extract;
 mod info;
 mod pictures;
 mod player;
@@ -76,7 +77,7 @@ enum Task {
 
 impl Job {
     pub fn serve(self, drivers: Drivers, parent: Channel) -> Result<()> {
-        let mut reporter = Reporter(parent);
+        let mut reporter = Reporter { parent };
         let mut work = || {
             let mut reader = Reader::new(File::open(&self.file)?)?;
             match &self.task {
@@ -89,7 +90,7 @@ impl Job {
                 ),
                 Task::Diff(comparison) => comparison.serve(drivers, &mut reader, &mut reporter),
                 Task::Extract { reference, launch } => {
-                    case::serve(drivers, reference, *launch, &mut reader, &mut reporter)
+                    extract::serve(drivers, reference, *launch, &mut reader, &mut reporter)
                 }
             }
             .map(|()| reader.ending())
@@ -105,7 +106,7 @@ fn open(path: &Path) -> Result<Reader> {
         .map_err(about(path))?)
 }
 
-/// What the user should know about how a capture stops.
+/// Tells the user of a capture that is not complete.
 fn remark(ending: Ending) -> Option<&'static str> {
     match ending {
         Ending::Complete => None,

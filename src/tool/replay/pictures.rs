@@ -39,21 +39,21 @@ pub(super) fn write(
     stem.parent()
         .map_or(Ok(()), std::fs::create_dir_all)
         .map_err(about(stem))?;
-    let kind = Type::pixel(image.format);
+    let pixel_type = Type::pixel(image.format);
     let channel = |pixel: &[u8], index: usize| {
-        let (offset, scalar) = kind.fields[index];
+        let (offset, scalar) = pixel_type.fields[index];
         scalar.to_f64(&pixel[offset..offset + scalar.size])
     };
-    // One stored channel is grey. Alpha is left out, since a viewer would hide the colours behind it.
+    // One stored channel is grey. Alpha is left out, since a viewer would hide colours behind it.
     let letters = image.format.order.letters();
     let sources = ['R', 'G', 'B'].map(|letter| {
-        if kind.fields.len() == 1 {
+        if pixel_type.fields.len() == 1 {
             Some(0)
         } else {
             letters.find(letter)
         }
     });
-    let colours = expected.chunks_exact(kind.stride).flat_map(|pixel| {
+    let colours = expected.chunks_exact(pixel_type.stride).flat_map(|pixel| {
         sources
             .into_iter()
             .flatten()
@@ -72,20 +72,20 @@ pub(super) fn write(
         stem,
         "expected",
         image,
-        expected.chunks_exact(kind.stride).map(colour),
+        expected.chunks_exact(pixel_type.stride).map(colour),
     )?;
     save(
         stem,
         "actual",
         image,
-        actual.chunks_exact(kind.stride).map(colour),
+        actual.chunks_exact(pixel_type.stride).map(colour),
     )?;
     let marked = expected
-        .chunks_exact(kind.stride)
-        .zip(actual.chunks_exact(kind.stride))
+        .chunks_exact(pixel_type.stride)
+        .zip(actual.chunks_exact(pixel_type.stride))
         .map(|(a, b)| {
-            let agrees = kind.fields.iter().all(|&(at, scalar)| {
-                kind.accepts(
+            let agrees = pixel_type.fields.iter().all(|&(at, scalar)| {
+                pixel_type.accepts(
                     scalar,
                     &a[at..at + scalar.size],
                     &b[at..at + scalar.size],

@@ -1,32 +1,47 @@
 //! Acting out a capture's records on one device.
 //!
-//! Records are checked as an application's calls are, so a capture that makes no sense gives an error.
+//! Records are checked as an application's calls are, so a capture that makes no sense gives an
+//! error.
 
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::protocol::LaunchName;
 use super::types::Type;
-use crate::capture::{Arg, Id, Numbered, Object, Place, Reader, Record, Shape};
+use crate::capture::{Arg, Corner, Id, ImageDesc, LaunchRecord, Numbered, Object, Reader, Record};
 use crate::core::{
     Binary, BinaryKind, Command, Contents, Location, Memory, QueueOptions, RangeRequest, Stage,
     Strided, Value,
 };
 use crate::pipe::{Access, Addressing, ArgKind, Sampler, Spirv, Target};
 use crate::tool::Result;
-use crate::{capture, core, Context, Device, Queue};
+use crate::{core, Context, Device, Queue};
 
-pub(super) struct Program {
+pub(super) struct ProgramEntry {
     pub spirv: Spirv,
     pub source: Vec<u8>,
     pub options: String,
-    /// It is built for the first launch that needs it.
+    /// A program is built for the first launch that needs it.
     built: Option<Arc<core::Program>>,
 }
 
+pub(super) struct KernelEntry {
+    pub program: Id,
+    name: String,
+    /// A kernel is built for its first launch.
+    built: Option<Rc<BuiltKernel>>,
+}
+
+pub(super) struct ObjectEntry {
+    pub description: Object,
+    /// An object is allocated when it is first used.
+    memory: Option<Arc<Memory>>,
+}
+
 /// A kernel, and what each of its pointers points to.
-pub(super) struct Kernel {
-    pub core: core::Kernel,
+struct BuiltKernel {
+    core: core::Kernel,
     pointees: Vec<Option<Rc<Type>>>,
 }
 
@@ -36,27 +51,35 @@ pub(super) struct Operand {
     pub arg: Option<usize>,
     pub location: Location,
     pub extent: [usize; 3],
-    pub kind: Rc<Type>,
+    pub element_type: Rc<Type>,
     /// An image's size and format.
     pub image: Option<core::Image>,
     pub is_written: bool,
 }
 
+impl Operand {
+    /// Whether this is an argument that the launch may write. Variables have no types to compare
+    /// them by, so an error in them shows only in what a later launch makes of them.
+    pub fn is_output(&self) -> bool {
+        self.is_written && self.arg.is_some()
+    }
+}
+
 /// A launch that is ready to run, any number of times.
 pub(super) struct Prepared {
-    kernel: Rc<Kernel>,
-    range: [Vec<usize>; 3],
+    kernel: Rc<BuiltKernel>,
+    global: Vec<usize>,
+    local: Vec<usize>,
+    offset: Vec<usize>,
     pub operands: Vec<Operand>,
 }
 
 pub(super) struct Player {
     queue: Queue,
     device: Device,
-    pub programs: HashMap<Id, Program>,
-    /// Each with its program and its name.
-    kernels: HashMap<Id, (Id, String, Option<Rc<Kernel>>)>,
-    /// Each is allocated when it is first used.
-    pub objects: HashMap<Id, (Object, Option<Arc<Memory>>)>,
+    pub programs: HashMap<Id, ProgramEntry>,
+    kernels: HashMap<Id, KernelEntry>,
+    pub objects: HashMap<Id, ObjectEntry>,
 }
 
 fn narrow<const N: usize>(values: [u64; N]) -> [usize; N] {
@@ -87,14 +110,15 @@ impl Player {
         })
     }
 
-    /// Takes note of a record that defines or releases something. The driver has no part in that.
+    /// Takes note of a record that defines or releases something, without calling the driver.
     pub fn define(&mut self, record: &Record, reader: &Reader) -> Result<()> {
         match record {
             Record::Device {
                 name, address_bits, ..
             } if *address_bits != self.device.caps().abi.address_bits => {
                 fail!(
-                    "it was made on {name}, and SPIR-V for {address_bits}-bit addresses does not run on {}",
+                    "it was made on {name}, and SPIR-V for {address_bits}-bit addresses does not \
+                     run on {}",
                     self.device.caps().name
                 )
             }
@@ -104,13 +128,11 @@ impl Player {
                 source,
                 options,
             } => {
-                let (spirv, source) = (
-                    Spirv::from_bytes(&reader.chunked(spirv)?)?,
-                    reader.chunked(source)?,
-                );
+                let spirv = Spirv::from_bytes(&reader.chunked(spirv)?)?;
+                let source = reader.chunked(source)?;
                 self.programs.insert(
                     *id,
-                    Program {
+                    ProgramEntry {
                         spirv,
                         source,
                         options: options.clone(),
@@ -119,13 +141,24 @@ impl Player {
                 );
             }
             Record::Kernel { id, program, name } => {
-                _ = self.kernels.insert(*id, (*program, name.clone(), None))
+                let kernel = KernelEntry {
+                    program: *program,
+                    name: name.clone(),
+                    built: None,
+                };
+                self.kernels.insert(*id, kernel);
             }
-            Record::Object { id, kind } => _ = self.objects.insert(*id, (*kind, None)),
+            Record::Object { id, kind } => {
+                let object = ObjectEntry {
+                    description: *kind,
+                    memory: None,
+                };
+                self.objects.insert(*id, object);
+            }
             Record::Release(id) => {
                 self.objects.remove(id);
                 if self.programs.remove(id).is_some() {
-                    self.kernels.retain(|_, kernel| kernel.0 != *id);
+                    self.kernels.retain(|_, kernel| kernel.program != *id);
                 }
             }
             _ => {}
@@ -133,20 +166,20 @@ impl Player {
         Ok(())
     }
 
-    /// A kernel's program and name.
-    pub fn kernel_name(&self, id: Id) -> Result<(Id, &str)> {
-        Ok(self
-            .kernels
-            .get(&id)
-            .map(|kernel| (kernel.0, kernel.1.as_str()))
-            .ok_or_else(|| undefined(id))?)
+    pub fn kernel_entry(&self, id: Id) -> Result<&KernelEntry> {
+        Ok(self.kernels.get(&id).ok_or_else(|| undefined(id))?)
+    }
+
+    pub fn name_of(&self, launch: &LaunchRecord) -> Result<LaunchName> {
+        Ok(LaunchName {
+            number: launch.number,
+            kernel: self.kernel_entry(launch.kernel)?.name.clone(),
+        })
     }
 
     fn program(&mut self, id: Id) -> Result<Arc<core::Program>> {
-        let (program, context) = (
-            self.programs.get_mut(&id).ok_or_else(|| undefined(id))?,
-            &self.queue.0.context,
-        );
+        let program = self.programs.get_mut(&id).ok_or_else(|| undefined(id))?;
+        let context = &self.queue.0.context;
         if let Some(built) = &program.built {
             return Ok(built.clone());
         }
@@ -159,19 +192,20 @@ impl Player {
         Ok(program.built.insert(built).clone())
     }
 
-    fn kernel(&mut self, id: Id) -> Result<Rc<Kernel>> {
-        let (program, name, made) = self.kernels.get(&id).ok_or_else(|| undefined(id))?;
-        if let Some(made) = made {
-            return Ok(made.clone());
+    fn kernel(&mut self, id: Id) -> Result<Rc<BuiltKernel>> {
+        let entry = self.kernel_entry(id)?;
+        if let Some(built) = &entry.built {
+            return Ok(built.clone());
         }
-        let (program, name) = (*program, name.clone());
+        let program = entry.program;
+        let name = entry.name.clone();
         let core = self.program(program)?.kernel(&name)?;
         let pointee = |(index, arg): (usize, &crate::pipe::Arg)| {
             matches!(arg.kind, ArgKind::Global | ArgKind::Constant).then(|| {
                 Type::pointee(&self.programs[&program].spirv, &core.signature, index).into()
             })
         };
-        let kernel = Rc::new(Kernel {
+        let kernel = Rc::new(BuiltKernel {
             pointees: core
                 .signature
                 .args
@@ -181,12 +215,19 @@ impl Player {
                 .collect(),
             core,
         });
-        self.kernels
-            .insert(id, (program, name, Some(kernel.clone())));
+        let built = Some(kernel.clone());
+        self.kernels.insert(
+            id,
+            KernelEntry {
+                program,
+                name,
+                built,
+            },
+        );
         Ok(kernel)
     }
 
-    fn image(&self, shape: &Shape, row_stride: u64) -> Result<core::Image> {
+    fn image(&self, shape: &ImageDesc, row_stride: u64) -> Result<core::Image> {
         let strides = narrow([row_stride, 0]);
         Ok(core::Image::new(
             &self.queue.0.context,
@@ -199,25 +240,29 @@ impl Player {
 
     pub fn memory(&mut self, id: Id) -> Result<Arc<Memory>> {
         let context = self.queue.0.context.clone();
-        let memory = match self.objects.get(&id).ok_or_else(|| undefined(id))? {
-            (_, Some(memory)) => return Ok(memory.clone()),
-            &(Object::Buffer { size }, _) => Memory::buffer(
+        let entry = self.objects.get(&id).ok_or_else(|| undefined(id))?;
+        if let Some(memory) = &entry.memory {
+            return Ok(memory.clone());
+        }
+        let description = entry.description;
+        let memory = match description {
+            Object::Buffer { size } => Memory::buffer(
                 &context,
                 narrow([size])[0],
                 Access::ReadWrite,
                 Contents::Undefined,
                 false,
             )?,
-            (Object::Texture { shape, .. }, _) if shape.target == Target::Buffer.number() => {
+            Object::Texture { shape, .. } if shape.target == Target::Buffer.number() => {
                 fail!("a texture has a buffer's shape")
             }
-            (Object::Texture { shape, access }, _) => Memory::texture(
+            Object::Texture { shape, access } => Memory::texture(
                 &context,
-                self.image(shape, 0)?,
-                Access::numbered(*access)?,
+                self.image(&shape, 0)?,
+                Access::numbered(access)?,
                 Contents::Undefined,
             )?,
-            &(Object::Globals { program, size }, _) => {
+            Object::Globals { program, size } => {
                 let kernels = self
                     .program(program)?
                     .build_on(&self.device.0)?
@@ -230,16 +275,18 @@ impl Player {
                 globals.ok_or("the program's variables are not as the capture has them")?
             }
         };
-        self.objects
-            .entry(id)
-            .and_modify(|object| object.1 = Some(memory.clone()));
+        let entry = ObjectEntry {
+            description,
+            memory: Some(memory.clone()),
+        };
+        self.objects.insert(id, entry);
         Ok(memory)
     }
 
-    pub fn locate(&mut self, place: Place, extent: [u64; 3]) -> Result<(Location, [usize; 3])> {
+    pub fn locate(&mut self, corner: Corner, extent: [u64; 3]) -> Result<(Location, [usize; 3])> {
         let extent = narrow(extent);
-        let location = match place {
-            Place::Bytes {
+        let location = match corner {
+            Corner::Bytes {
                 buffer,
                 offset,
                 strides,
@@ -248,17 +295,18 @@ impl Player {
                 Strided::new(narrow([offset, 0, 0]), narrow(strides), extent)?,
                 extent,
             )?,
-            Place::Pixels { texture, origin } => {
+            Corner::Pixels { texture, origin } => {
                 let texture = self.memory(texture)?;
                 let pixels = [
                     extent[0] / texture.as_image()?.format.pixel_size(),
                     extent[1],
                     extent[2],
                 ];
-                Some(texture.pixels(narrow(origin), pixels)?)
-                    .filter(|found| found.1 == extent)
-                    .ok_or("a row ends within a pixel")?
-                    .0
+                let (location, covered) = texture.pixels(narrow(origin), pixels)?;
+                if covered != extent {
+                    fail!("a row ends within a pixel");
+                }
+                location
             }
         };
         Ok((location, extent))
@@ -284,13 +332,12 @@ impl Player {
             fail!("{} bytes of data are not a box of {extent:?}", bytes.len());
         }
         let from = Location::Host(Memory::stage(bytes)?, Strided::tight(extent));
-        Ok(self
-            .run(Command::Copy {
-                from,
-                to: to.clone(),
-                extent,
-            })
-            .map(drop)?)
+        self.run(Command::Copy {
+            from,
+            to: to.clone(),
+            extent,
+        })?;
+        Ok(())
     }
 
     /// Does a `Write`, `Copy` or `Fill`.
@@ -305,8 +352,8 @@ impl Player {
                 return self.write(&to, extent, &reader.data(data)?);
             }
             Record::Copy { from, to, extent } => {
-                let ((from, _), (to, extent)) =
-                    (self.locate(from, extent)?, self.locate(to, extent)?);
+                let (from, _) = self.locate(from, extent)?;
+                let (to, extent) = self.locate(to, extent)?;
                 Command::copy(from, to, extent)?
             }
             Record::Fill {
@@ -336,14 +383,14 @@ impl Player {
             }
             _ => return Ok(()),
         };
-        Ok(self.run(command).map(drop)?)
+        self.run(command)?;
+        Ok(())
     }
 
     /// Sets an argument, and gives the memory that it reaches.
-    fn set(&mut self, kernel: &Kernel, index: usize, arg: &Arg) -> Result<Option<Operand>> {
-        let (declared, set) = (kernel.core.arg(index)?, |value: Value<'_>| {
-            kernel.core.set_arg(index, value)
-        });
+    fn set(&mut self, kernel: &BuiltKernel, index: usize, arg: &Arg) -> Result<Option<Operand>> {
+        let declared = kernel.core.arg(index)?;
+        let set = |value: Value<'_>| kernel.core.set_arg(index, value);
         let is_written = match declared.kind {
             ArgKind::Image { access, .. } => access.writes(),
             ref kind => *kind == ArgKind::Global && !declared.qualifiers.is_const,
@@ -372,9 +419,9 @@ impl Player {
                     fail!("argument {index} points outside its buffer");
                 }
                 let (location, extent) =
-                    self.locate(Place::start_of(buffer, start), [end - start, 1, 1])?;
+                    self.locate(Corner::start_of(buffer, start), [end - start, 1, 1])?;
                 set(Value::Memory(&self.memory(buffer)?, offset as usize))?;
-                let kind = kernel.pointees[index]
+                let element_type = kernel.pointees[index]
                     .clone()
                     .ok_or("a buffer is given to an image")?;
                 return Ok(Some(Operand {
@@ -382,7 +429,7 @@ impl Player {
                     arg: Some(index),
                     location,
                     extent,
-                    kind,
+                    element_type,
                     image: None,
                     is_written,
                 }));
@@ -393,7 +440,8 @@ impl Player {
                 offset,
                 row_stride,
             } => {
-                let (mut memory, image) = (self.memory(object)?, self.image(shape, row_stride)?);
+                let mut memory = self.memory(object)?;
+                let image = self.image(shape, row_stride)?;
                 match memory.image {
                     None if matches!(image.target, Target::Buffer | Target::Texture2d) => {
                         memory = memory.sub_buffer(
@@ -414,14 +462,14 @@ impl Player {
                 };
                 let memory = memory.image_over(image, access)?;
                 set(Value::Memory(&memory, 0))?;
-                let ((location, extent), kind) =
-                    (memory.everything()?, Type::pixel(image.format).into());
+                let (location, extent) = memory.everything()?;
+                let element_type = Type::pixel(image.format).into();
                 return Ok(Some(Operand {
                     object,
                     arg: Some(index),
                     location,
                     extent,
-                    kind,
+                    element_type,
                     image: Some(image),
                     is_written,
                 }));
@@ -430,8 +478,9 @@ impl Player {
         Ok(None)
     }
 
-    pub fn prepare(&mut self, launch: &capture::Launch) -> Result<Prepared> {
-        let (kernel, mut operands) = (self.kernel(launch.kernel)?, Vec::new());
+    pub fn prepare(&mut self, launch: &LaunchRecord) -> Result<Prepared> {
+        let kernel = self.kernel(launch.kernel)?;
+        let mut operands = Vec::new();
         if launch.args.len() != kernel.pointees.len() {
             fail!(
                 "the kernel takes {} arguments, and the capture has {}",
@@ -443,61 +492,53 @@ impl Player {
             operands.extend(self.set(&kernel, index, arg)?);
         }
         if let Some(object) = launch.globals {
-            let ((location, extent), kind) = (
-                self.memory(object)?.everything()?,
-                Rc::new(crate::tool::element::Element::BYTE.into()),
-            );
+            let (location, extent) = self.memory(object)?.everything()?;
+            let element_type = Rc::new(crate::tool::element::Element::BYTE.into());
             operands.push(Operand {
                 object,
                 arg: None,
                 location,
                 extent,
-                kind,
+                element_type,
                 image: None,
                 is_written: true,
             });
         }
-        let range = [launch.global, launch.local, launch.offset].map(|sizes| {
+        let axes = |sizes: [u64; 3]| {
             narrow(sizes)
                 .into_iter()
                 .take(launch.dimensions.into())
                 .collect()
-        });
+        };
         Ok(Prepared {
             kernel,
-            range,
+            global: axes(launch.global),
+            local: axes(launch.local),
+            offset: axes(launch.offset),
             operands,
         })
     }
 
     /// Gives the kernel's time in nanoseconds.
-    pub fn launch(
-        &self,
-        Prepared {
-            kernel,
-            range: [global, local, offset],
-            ..
-        }: &Prepared,
-    ) -> crate::Result<u64> {
-        let command = kernel.core.launch(
-            &self.queue.0,
-            &RangeRequest {
-                global,
-                local: Some(local),
-                offset: Some(offset),
-            },
-        )?;
+    pub fn launch(&self, launch: &Prepared) -> crate::Result<u64> {
+        let range = RangeRequest {
+            global: &launch.global,
+            local: Some(&launch.local),
+            offset: Some(&launch.offset),
+        };
+        let command = launch.kernel.core.launch(&self.queue.0, &range)?;
         command.prepare()?;
         let event = self.run(command)?.0;
         Ok(event.time(Stage::Ended)? - event.time(Stage::Started)?)
     }
 
-    /// Whether bytes hold the address of one of a program's variables, which another device has elsewhere.
+    /// Whether bytes hold the address of one of a program's variables, which another device has
+    /// elsewhere.
     pub fn points_into(&mut self, globals: Id, bytes: &[u8]) -> Result<bool> {
         let addresses = self.memory(globals)?.addresses_on(0).unwrap_or_default();
         Ok(bytes
             .chunks_exact(8)
-            .any(|word| addresses.contains(&bytemuck::pod_read_unaligned(word))))
+            .any(|bytes| addresses.contains(&bytemuck::pod_read_unaligned(bytes))))
     }
 }
 

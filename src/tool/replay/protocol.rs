@@ -11,33 +11,45 @@ use crate::tool;
 use crate::tool::worker::{Channel, Loss, Timeout, Worker};
 use crate::tool::{about, indented, Result};
 
+/// A launch, as the user knows it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct LaunchName {
+    pub number: u64,
+    pub kernel: String,
+}
+
+/// How far a worker has got.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Step {
-    /// The number and kernel of the latest launch.
-    pub launch: Option<(u64, String)>,
+    /// The latest launch.
+    pub launch: Option<LaunchName>,
     /// Whether that launch is over, and this is a transfer or a build after it.
     pub is_past: bool,
     pub is_on_reference: bool,
 }
 
+impl Step {
+    pub fn at(launch: LaunchName) -> Self {
+        Self {
+            launch: Some(launch),
+            ..Self::default()
+        }
+    }
+}
+
 impl std::fmt::Display for Step {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match &self.launch {
-            None => f.write_str("before the first launch"),
-            Some((number, kernel)) => {
-                write!(
-                    f,
-                    "{}launch {number} ({kernel})",
-                    if self.is_past { "after " } else { "" }
-                )
-            }
-        }
+        let Some(LaunchName { number, kernel }) = &self.launch else {
+            return f.write_str("before the first launch");
+        };
+        let after = if self.is_past { "after " } else { "" };
+        write!(f, "{after}launch {number} ({kernel})")
     }
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message {
-    /// What it is about to do.
+    /// What the worker is about to do.
     Step(Step),
     /// The driver got the last step wrong.
     Fault(String),
@@ -48,17 +60,22 @@ pub(super) enum Message {
     /// A result was compared, and was right.
     Checked,
     /// The capture leaves out a launch of this kernel, for this reason.
-    Omitted(String, String),
+    Omitted {
+        kernel: String,
+        reason: String,
+    },
     Case(Box<Case>),
     Finished(Result<Ending, String>),
 }
 
 /// The worker's end.
-pub(super) struct Reporter(pub Channel);
+pub(super) struct Reporter {
+    pub parent: Channel,
+}
 
 impl Reporter {
     pub fn send(&mut self, message: Message) -> Result<()> {
-        Ok(self.0.send(&message)?)
+        Ok(self.parent.send(&message)?)
     }
 
     pub fn finish(mut self, result: Result<Ending>) -> Result<()> {

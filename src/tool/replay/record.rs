@@ -25,7 +25,7 @@ pub(in crate::tool) struct Options {
     command: Vec<OsString>,
 }
 
-/// What has the ICD loader take the library that was built or installed with this command, and no other.
+/// What makes the ICD loader take only the library that was built or installed with this command.
 fn own_vendors() -> Result<Option<PathBuf>> {
     let beside = std::env::current_exe()?.with_file_name("");
     if beside.join("rusticl.icd").exists() {
@@ -40,10 +40,8 @@ fn own_vendors() -> Result<Option<PathBuf>> {
 
 impl Options {
     fn launch_application(&self) -> Result<()> {
-        let (Launches(first, last), mut command) = (
-            self.launches.unwrap_or_default(),
-            Command::new(&self.command[0]),
-        );
+        let Launches(first, last) = self.launches.unwrap_or_default();
+        let mut command = Command::new(&self.command[0]);
         command
             .args(&self.command[1..])
             .env("TREFOIL_CAPTURE", std::path::absolute(&self.output)?);
@@ -68,14 +66,17 @@ impl Options {
             .prefix("earlier-capture-")
             .tempfile_in(folder)
             .map_err(about(&self.output))?;
-        let aside = match self.output.exists() {
-            true => std::fs::rename(&self.output, &aside)
-                .map(|()| Some(aside))
-                .map_err(about(&self.output))?,
-            false => aside.close().map(|()| None)?,
+        let aside = if self.output.exists() {
+            std::fs::rename(&self.output, &aside).map_err(about(&self.output))?;
+            Some(aside)
+        } else {
+            aside.close()?;
+            None
         };
         if let Err(error) = self.launch_application() {
-            aside.map(|aside| aside.persist(&self.output)).transpose()?;
+            if let Some(aside) = aside {
+                aside.persist(&self.output)?;
+            }
             return Err(error);
         }
         eprintln!(

@@ -40,33 +40,92 @@ pub(in crate::tool) struct Options {
 }
 
 /// Whether two faults are of one kind: a difference, a refusal, a crash or a hang.
-fn are_alike(a: &str, b: &str) -> bool {
-    let kind = |fault: &str| {
+struct Fault {
+    launch: u64,
+    text: String,
+}
+
+impl Fault {
+    /// Whether two faults are of one kind: a difference, a refusal, a crash or a hang.
+    fn is_like(&self, other: &Self) -> bool {
         ["it differs", "it did not run", "the driver crashed"]
             .iter()
-            .position(|start| fault.starts_with(start))
-    };
-    kind(a) == kind(b)
+            .all(|start| self.text.starts_with(start) == other.text.starts_with(start))
+    }
+}
+
+/// Keeps a change to a case if the case still fails with it, and says whether it was kept.
+fn attempt(case: &mut Case, fails: &dyn Fn(&Case) -> bool, change: impl FnOnce(&mut Case)) -> bool {
+    let mut smaller = case.clone();
+    change(&mut smaller);
+    let still_fails = fails(&smaller);
+    if still_fails {
+        *case = smaller;
+    }
+    still_fails
+}
+
+/// Halves the number of work-groups along each axis, for as long as the case fails.
+fn shrink_grid(case: &mut Case, fails: &dyn Fn(&Case) -> bool) {
+    for axis in 0..usize::from(case.launch.dimensions) {
+        loop {
+            let local = case.launch.local[axis];
+            let lower = case.launch.global[axis].div_ceil(local) / 2 * local;
+            let keep_lower = |case: &mut Case| case.launch.global[axis] = lower;
+            // An offset keeps the global ids of the upper half, though not its work-group ids.
+            let keep_upper = |case: &mut Case| {
+                case.launch.global[axis] -= lower;
+                case.launch.offset[axis] += lower;
+            };
+            let has_shrunk = lower != 0
+                && (attempt(case, fails, keep_lower) || attempt(case, fails, keep_upper));
+            if !has_shrunk {
+                break;
+            }
+        }
+    }
+}
+
+/// Zeroes more and more of the end of each input, for as long as the case fails.
+fn shrink_inputs(case: &mut Case, fails: &dyn Fn(&Case) -> bool) {
+    for id in Vec::from_iter(case.objects.keys().copied()) {
+        let contents = &case.objects[&id];
+        if matches!(contents.object, Object::Globals { .. }) {
+            continue;
+        }
+        let last_used = contents.before.iter().rposition(|&byte| byte != 0);
+        let mut kept = last_used.unwrap_or(0);
+        while kept > SHORT {
+            kept /= 8;
+            let zero_end = |case: &mut Case| {
+                if let Some(contents) = case.objects.get_mut(&id) {
+                    contents.before[kept / 16 * 16..].fill(0);
+                }
+            };
+            if !attempt(case, fails, zero_end) {
+                break;
+            }
+        }
+    }
 }
 
 impl Options {
-    /// The number of the first launch that goes wrong, and how it does.
-    fn first_fault(&self, file: &Path) -> Result<Option<(u64, String)>> {
+    /// The first launch that goes wrong.
+    fn first_fault(&self, file: &Path) -> Result<Option<Fault>> {
+        let task = Task::Diff(Comparison {
+            sides: self.sides.clone(),
+            pictures: None,
+        });
         let mut found = None;
-        follow(
-            file,
-            Task::Diff(Comparison {
-                sides: self.sides.clone(),
-                pictures: None,
-            }),
-            self.timeout,
-            |step, message| {
-                if let (Message::Fault(text), Some((number, _))) = (message, &step.launch) {
-                    found = Some((*number, text));
-                }
-                found.is_none()
-            },
-        )?;
+        follow(file, task, self.timeout, |step, message| {
+            if let (Message::Fault(text), Some(launch)) = (message, &step.launch) {
+                found = Some(Fault {
+                    launch: launch.number,
+                    text,
+                });
+            }
+            found.is_none()
+        })?;
         Ok(found)
     }
 
@@ -89,107 +148,51 @@ impl Options {
         Ok(case.ok_or("the reference crashed before it had started")?)
     }
 
-    /// Halves the groups along each axis, and then zeroes the ends of inputs, for as long as `fails` holds.
-    fn shrink(mut case: Case, fails: impl Fn(&Case) -> bool) -> Case {
-        let attempt = |case: &mut Case, change: &dyn Fn(&mut Case)| {
-            let mut smaller = case.clone();
-            change(&mut smaller);
-            fails(&smaller).then(|| *case = smaller).is_some()
-        };
-        for axis in 0..case.launch.dimensions.into() {
-            loop {
-                let (global, local): (u64, u64) =
-                    (case.launch.global[axis], case.launch.local[axis]);
-                let lower = global.div_ceil(local) / 2 * local;
-                let keep_lower = |case: &mut Case| case.launch.global[axis] = lower;
-                // An offset keeps the global ids of the upper half, though not its group ids.
-                let keep_upper = |case: &mut Case| {
-                    (case.launch.global[axis], case.launch.offset[axis]) =
-                        (global - lower, case.launch.offset[axis] + lower)
-                };
-                if lower == 0
-                    || !attempt(&mut case, &keep_lower) && !attempt(&mut case, &keep_upper)
-                {
-                    break;
-                }
-            }
-        }
-        for id in Vec::from_iter(
-            case.objects
-                .iter()
-                .filter(|entry| !matches!(entry.1.object, Object::Globals { .. }))
-                .map(|entry| *entry.0),
-        ) {
-            let mut kept = case.objects[&id]
-                .before
-                .iter()
-                .rposition(|&byte| byte != 0)
-                .unwrap_or(0);
-            while kept > SHORT
-                && attempt(&mut case, &|case| {
-                    _ = case
-                        .objects
-                        .entry(id)
-                        .and_modify(|contents| contents.before[kept / 8 / 16 * 16..].fill(0))
-                })
-            {
-                kept /= 8;
-            }
-        }
-        case
-    }
-
     pub fn run(self) -> Result<Verdict> {
-        let Some(number) = self.launch.map_or_else(
-            || {
-                self.first_fault(&self.file)
-                    .map(|found| found.map(|fault| fault.0))
+        let number = match self.launch {
+            Some(number) => number,
+            None => match self.first_fault(&self.file)? {
+                Some(fault) => fault.launch,
+                None => fail!("no launch differs, so there is nothing to reduce"),
             },
-            |number| Ok(Some(number)),
-        )?
-        else {
-            fail!("no launch differs, so there is nothing to reduce");
         };
-        let (case, folder) = (self.extract(&self.file, number)?, tempfile::tempdir()?);
+        let mut case = self.extract(&self.file, number)?;
+        let folder = tempfile::tempdir()?;
         let scratch = folder.path().join("case");
         let fault_of = |case: &Case| {
-            case.save(&scratch)
-                .and_then(|()| self.first_fault(&scratch))
+            case.save(&scratch)?;
+            self.first_fault(&scratch)
         };
-        let Some((_, fault)) = fault_of(&case)? else {
-            fail!("launch {number} does not differ on its own; if it does in the capture, the driver keeps something from an earlier one");
+        let Some(fault) = fault_of(&case)? else {
+            fail!("launch {number} does not differ on its own; if it does in the capture, the driver \
+                 keeps something from an earlier one");
         };
         let before = sizes(case.launch.global, case.launch.dimensions);
 
         // A change that the reference cannot stand is no better than one that hides the fault.
-        let case = Self::shrink(case, |case| {
-            fault_of(case).is_ok_and(|found| found.is_some_and(|found| are_alike(&found.1, &fault)))
-        });
-        let fault = fault_of(&case)?.map_or(fault, |found| found.1);
+        let fails = |case: &Case| matches!(fault_of(case), Ok(Some(new)) if new.is_like(&fault));
+        shrink_grid(&mut case, &fails);
+        shrink_inputs(&mut case, &fails);
+        let fault = fault_of(&case)?.unwrap_or(fault);
         let case = self.extract(&scratch, number)?;
+        let after = sizes(case.launch.global, case.launch.dimensions);
         println!(
-            "launch {number} ({}), reduced from {before} items to {}: {fault}",
-            case.signature.name,
-            sizes(case.launch.global, case.launch.dimensions)
+            "launch {number} ({}), reduced from {before} work-items to {after}: {}",
+            case.signature.name, fault.text
         );
 
         if let Some(path) = &self.output {
             case.save(path)?;
         }
-        for (path, export) in [
-            (
-                &self.c,
-                export_c::program as fn(&Case, u64) -> Result<String>,
-            ),
-            (&self.piglit, export_piglit::test),
-        ] {
-            if let Some(path) = path {
-                std::fs::write(
-                    path,
-                    export(&case, self.sides.tolerance.ulp).map_err(about(path))?,
-                )
-                .map_err(about(path))?;
-            }
+        let export = |path: &Path, text: Result<String>| {
+            std::fs::write(path, text.map_err(about(path))?).map_err(about(path))
+        };
+        let ulp = self.sides.tolerance.ulp;
+        if let Some(path) = &self.c {
+            export(path, export_c::program(&case, ulp))?;
+        }
+        if let Some(path) = &self.piglit {
+            export(path, export_piglit::test(&case, ulp))?;
         }
         Ok(Verdict::Good)
     }

@@ -8,11 +8,12 @@ use std::time::Duration;
 use anstream::println;
 
 use super::contents::{difference, Position};
+use super::info::Omitted;
 use super::player::Player;
 use super::protocol::{follow, Message, Reporter, Step};
 use super::types::Type;
-use super::{info, Task, Tolerance};
-use crate::capture::{Id, Place, Reader, Record};
+use super::{Task, Tolerance};
+use crate::capture::{Corner, Id, LaunchRecord, Reader, Record};
 use crate::core::Location;
 use crate::tool::drivers::{Choice, Drivers};
 use crate::tool::element::Element;
@@ -35,14 +36,21 @@ pub(in crate::tool) struct Options {
     timeout: Timeout,
 }
 
-/// By buffer, what it holds and which launch wrote that.
-type Origins = HashMap<Id, (Rc<Type>, String)>;
+/// The launch that last wrote an object.
+#[derive(Clone)]
+struct Origin {
+    element_type: Rc<Type>,
+    /// The argument's name, and the launch's.
+    description: String,
+}
+
+type Origins = HashMap<Id, Origin>;
 
 /// Compares a result, and puts the recorded one in its place so that one error is reported once.
 fn check(
     player: &mut Player,
     origins: &Origins,
-    at: Place,
+    at: Corner,
     extent: [u64; 3],
     expected: &[u8],
     tolerance: Tolerance,
@@ -53,26 +61,56 @@ fn check(
         player.write(&location, extent, expected)?;
     }
     let origin = origins.get(&at.object());
-    let (kind, position) = match &location {
-        Location::Pixels(texture, corner) => {
-            let kind = Type::pixel(texture.as_image()?.format);
-            let position = Position::Pixels(*corner, [extent[0] / kind.stride, extent[1]]);
-            (kind.into(), position)
+    let (element_type, position) = match &location {
+        Location::Pixels(texture, origin) => {
+            let pixel = Type::pixel(texture.as_image()?.format);
+            let position = Position::Pixels {
+                origin: *origin,
+                width: extent[0] / pixel.stride,
+                height: extent[1],
+            };
+            (Rc::new(pixel), position)
         }
-        Location::Bytes(_, layout) | Location::Host(_, layout) => (
-            origin.map_or_else(|| Rc::new(Element::BYTE.into()), |origin| origin.0.clone()),
-            Position::Offset(layout.offset),
-        ),
+        Location::Bytes(_, layout) | Location::Host(_, layout) => {
+            let element_type = match origin {
+                Some(origin) => origin.element_type.clone(),
+                None => Rc::new(Element::BYTE.into()),
+            };
+            (element_type, Position::Offset(layout.offset))
+        }
     };
-    Ok(
-        match difference(&kind, position, [expected, &actual], tolerance) {
-            None => Message::Checked,
-            Some(found) => Message::Fault(format!(
-                "a read of {} differs\n  {found}",
-                origin.map_or("memory that no kernel wrote", |origin| &origin.1)
-            )),
-        },
-    )
+    let Some(found) = difference(&element_type, position, [expected, &actual], tolerance) else {
+        return Ok(Message::Checked);
+    };
+    let what = origin.map_or("memory that no kernel wrote", |origin| &origin.description);
+    Ok(Message::Fault(format!(
+        "a read of {what} differs\n  {found}"
+    )))
+}
+
+/// Runs a launch, notes it as the origin of what it may write, and gives its time.
+fn run_launch(
+    player: &mut Player,
+    origins: &mut Origins,
+    launch: &LaunchRecord,
+    step: &Step,
+) -> Result<u64> {
+    let prepared = player.prepare(launch)?;
+    for operand in &prepared.operands {
+        if !operand.is_written {
+            continue;
+        }
+        let name = match operand.arg {
+            Some(index) => &prepared.signature().args[index].name,
+            None => "the variables",
+        };
+        let origin = Origin {
+            element_type: operand.element_type.clone(),
+            description: format!("{name} of {step}"),
+        };
+        origins.insert(operand.object, origin);
+    }
+    Ok(player.launch(&prepared)?)
 }
 
 pub(super) fn serve(
@@ -83,7 +121,8 @@ pub(super) fn serve(
     reporter: &mut Reporter,
 ) -> Result<()> {
     let mut player = Player::new(drivers.open(&Drivers::settings(driver)?)?)?;
-    let (mut origins, mut step) = (Origins::new(), Step::default());
+    let mut origins = Origins::new();
+    let mut step = Step::default();
     while let Some(record) = reader.next()? {
         if matches!(
             record,
@@ -97,48 +136,27 @@ pub(super) fn serve(
         }
         match &record {
             Record::Launch(launch) => {
-                step = Step {
-                    launch: Some((launch.number, player.kernel_name(launch.kernel)?.1.into())),
-                    ..Step::default()
-                };
+                step = Step::at(player.name_of(launch)?);
                 reporter.send(Message::Step(step.clone()))?;
-                let outcome = player.prepare(launch).and_then(|prepared| {
-                    for operand in prepared
-                        .operands
-                        .iter()
-                        .filter(|operand| operand.is_written)
-                    {
-                        let name = operand.arg.map_or("the variables", |index| {
-                            &prepared.signature().args[index].name
-                        });
-                        origins.insert(
-                            operand.object,
-                            (operand.kind.clone(), format!("{name} of {step}")),
-                        );
-                    }
-                    Ok(player.launch(&prepared)?)
-                });
-                reporter.send(outcome.map_or_else(
-                    |error| Message::Fault(format!("it did not run: {error}")),
-                    Message::Ran,
-                ))?;
+                reporter.send(match run_launch(&mut player, &mut origins, launch, &step) {
+                    Ok(nanoseconds) => Message::Ran(nanoseconds),
+                    Err(error) => Message::Fault(format!("it did not run: {error}")),
+                })?;
             }
-            Record::Expect { at, extent, data } => reporter.send(check(
-                &mut player,
-                &origins,
-                *at,
-                *extent,
-                &reader.data(data)?,
-                tolerance,
-            )?)?,
-            Record::Omitted { kernel, reason, .. } => {
-                reporter.send(Message::Omitted(kernel.clone(), reason.clone()))?
+            Record::Expect { at, extent, data } => {
+                let expected = reader.data(data)?;
+                let message = check(&mut player, &origins, *at, *extent, &expected, tolerance)?;
+                reporter.send(message)?;
             }
-            Record::Copy { from, to, .. } => origins.extend(
-                origins
-                    .get(&from.object())
-                    .map(|origin| (to.object(), origin.clone())),
-            ),
+            Record::Omitted { kernel, reason, .. } => reporter.send(Message::Omitted {
+                kernel: kernel.clone(),
+                reason: reason.clone(),
+            })?,
+            Record::Copy { from, to, .. } => {
+                if let Some(origin) = origins.get(&from.object()) {
+                    origins.insert(to.object(), origin.clone());
+                }
+            }
             Record::Release(id) => _ = origins.remove(id),
             _ => {}
         }
@@ -148,36 +166,45 @@ pub(super) fn serve(
     Ok(())
 }
 
-/// A kernel's launches: how many, their total, and the shortest.
-struct Times(u32, Duration, Duration);
+/// The times of one kernel's launches.
+struct Times {
+    count: u32,
+    total: Duration,
+    least: Duration,
+}
+
+impl Times {
+    const NONE: Self = Self {
+        count: 0,
+        total: Duration::ZERO,
+        least: Duration::MAX,
+    };
+
+    fn add(&mut self, time: Duration) {
+        self.count = self.count.saturating_add(1);
+        self.total += time;
+        self.least = self.least.min(time);
+    }
+}
 
 impl Options {
     pub fn run(self) -> Result<Verdict> {
-        let (mut times, mut omitted, mut checked, mut faults) = (
-            BTreeMap::<String, Times>::new(),
-            BTreeMap::new(),
-            0u64,
-            0u64,
-        );
+        let mut times = BTreeMap::<String, Times>::new();
+        let mut omitted = Omitted::default();
+        let mut checked = 0u64;
+        let mut faults = 0u64;
         let task = Task::Replay {
             driver: self.choice.driver,
             tolerance: self.tolerance,
         };
         let ending = follow(&self.file, task, self.timeout, |step, message| {
             match (message, &step.launch) {
-                (Message::Ran(nanoseconds), Some((_, kernel))) => {
-                    let time = Duration::from_nanos(nanoseconds);
-                    let Times(count, total, least) =
-                        times
-                            .entry(kernel.clone())
-                            .or_insert(Times(0, Duration::ZERO, time));
-                    (*count, *total, *least) =
-                        (count.saturating_add(1), *total + time, time.min(*least));
+                (Message::Ran(nanoseconds), Some(launch)) => {
+                    let times = times.entry(launch.kernel.clone()).or_insert(Times::NONE);
+                    times.add(Duration::from_nanos(nanoseconds));
                 }
                 (Message::Checked, _) => checked += 1,
-                (Message::Omitted(kernel, reason), _) => {
-                    *omitted.entry((kernel, reason)).or_default() += 1
-                }
+                (Message::Omitted { kernel, reason }, _) => omitted.add(kernel, reason),
                 (Message::Fault(text), _) => {
                     faults += 1;
                     if faults <= SHOWN || text.starts_with("the driver") {
@@ -193,17 +220,24 @@ impl Options {
             "{:>10}  {:>10}  {:>10}  {:>10}  Kernel",
             "Launches", "Total", "Mean", "Least"
         );
-        for (kernel, &Times(count, total, least)) in &times {
+        for (
+            kernel,
+            &Times {
+                count,
+                total,
+                least,
+            },
+        ) in &times
+        {
             println!(
                 "{count:10}  {total:10.2?}  {:10.2?}  {least:10.2?}  {kernel}",
                 total / count
             );
         }
-        info::print_omitted(&omitted);
-        ending
-            .and_then(super::remark)
-            .into_iter()
-            .for_each(|remark| println!("{remark}"));
+        omitted.print();
+        if let Some(remark) = ending.and_then(super::remark) {
+            println!("{remark}");
+        }
         println!("{checked} results are as recorded, and there were {faults} faults");
         Ok(Verdict::of(faults == 0))
     }
