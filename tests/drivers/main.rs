@@ -13,7 +13,8 @@ macro_rules! on_each_driver {
             #[test]
             fn $test() {
                 for mode in ["", "strict"] {
-                    let (context, queue) = crate::mesa::open(stringify!($driver), &[("TREFOIL_DEBUG", mode)]);
+                    let variables = [("TREFOIL_DEBUG", mode)];
+                    let (context, queue) = crate::mesa::open(stringify!($driver), &variables);
                     super::$test(&context, &queue);
                 }
             }

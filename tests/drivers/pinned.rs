@@ -1,4 +1,4 @@
-//! The exact blobs of real source. A wrong extension would still read back right, so only bytes can tell.
+//! The exact blobs of real source. A wrong extension still reads back right, so only bytes tell.
 
 #![cfg(target_endian = "little")]
 
@@ -11,7 +11,8 @@ use crate::recorder::{Bench, Compiling, Recorder};
 const NARROW: &str = "
     typedef char byte;
     typedef struct { char c; short s; char d; } odd;
-    kernel void k(global int *out, byte a, uchar b, short c, ushort d, long unused, char3 e, odd f) {
+    kernel void k(global int *out, byte a, uchar b, short c, ushort d, long unused,
+                  char3 e, odd f) {
         *out = a + b + c + d + e.x + e.y + e.z + f.c + f.s + f.d;
     }";
 
@@ -71,7 +72,7 @@ fn narrow_arguments_have_these_bytes() {
 }
 
 #[test]
-fn widen32_leaves_no_load_narrower_than_a_word() {
+fn widen32_leaves_no_load_narrower_than_a_dword() {
     let widths = |abi| {
         let bench = launch_narrow(abi);
         bench.queue.finish().unwrap();
@@ -118,13 +119,17 @@ fn local_arguments_follow_the_static_part_aligned_for_their_types() {
         bytemuck::pod_collect_to_vec::<u8, u64>(&bench.last_blob()),
         [5, 32, 64, 0]
     );
-    assert_eq!(bench.driver.log().launches[0].1.variable_shared_mem, 66 - 5);
+    assert_eq!(
+        bench.driver.log().launches[0].info.variable_shared_mem,
+        66 - 5
+    );
 }
 
 #[test]
 fn the_compiler_sees_which_buffers_are_written() {
     let source = "
-        kernel void k(global int *out, global int *in, const global int *cast, global int *counted, global int *kept) {
+        kernel void k(global int *out, global int *in, const global int *cast,
+                      global int *counted, global int *kept) {
             *out = in[in[0]];
             *(global int *)cast = atomic_inc(counted);
             ((global ulong *)out)[1] = (ulong)kept;

@@ -8,37 +8,58 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, TestRunner};
 use trefoil::{Argument, Bytes, Context, Local, Queue};
 
-const SCALARS: [(&str, usize); 11] = [
-    ("char", 1),
-    ("uchar", 1),
-    ("short", 2),
-    ("ushort", 2),
-    ("half", 2),
-    ("int", 4),
-    ("uint", 4),
-    ("float", 4),
-    ("long", 8),
-    ("ulong", 8),
-    ("double", 8),
+#[derive(Clone, Copy, Debug)]
+struct Scalar {
+    name: &'static str,
+    size: usize,
+}
+
+const fn scalar(name: &'static str, size: usize) -> Scalar {
+    Scalar { name, size }
+}
+
+const SCALARS: [Scalar; 11] = [
+    scalar("char", 1),
+    scalar("uchar", 1),
+    scalar("short", 2),
+    scalar("ushort", 2),
+    scalar("half", 2),
+    scalar("int", 4),
+    scalar("uint", 4),
+    scalar("float", 4),
+    scalar("long", 8),
+    scalar("ulong", 8),
+    scalar("double", 8),
 ];
 const WIDTHS: [usize; 6] = [1, 2, 3, 4, 8, 16];
-/// The room for each stored value.
+/// The bytes set aside for each stored value.
 const CELL: usize = 128;
 
 #[derive(Clone, Copy, Debug)]
-struct Type((&'static str, usize), usize);
+struct Type {
+    scalar: Scalar,
+    width: usize,
+}
+
+impl Scalar {
+    fn times(self, width: usize) -> Type {
+        Type {
+            scalar: self,
+            width,
+        }
+    }
+}
 
 impl Type {
     fn name(self) -> String {
-        if self.1 == 1 {
-            self.0 .0.into()
-        } else {
-            format!("{}{}", self.0 .0, self.1)
+        match self.width {
+            1 => self.scalar.name.into(),
+            width => format!("{}{width}", self.scalar.name),
         }
     }
 
     fn size(self) -> usize {
-        self.0 .1 * self.1.next_power_of_two()
+        self.scalar.size * self.width.next_power_of_two()
     }
 }
 
@@ -52,16 +73,18 @@ enum Param {
 }
 
 fn param() -> impl Strategy<Value = Param> {
-    let kind = || {
-        (select(&SCALARS[..]), select(&WIDTHS[..])).prop_map(|(scalar, width)| Type(scalar, width))
+    let c_type = || {
+        (select(&SCALARS[..]), select(&WIDTHS[..])).prop_map(|(scalar, width)| scalar.times(width))
     };
     prop_oneof![
-        3 => kind().prop_map(Param::Value),
-        3 => select(&SCALARS[..]).prop_map(|scalar| Param::Value(Type(scalar, 1))),
-        1 => kind().prop_map(Param::Unused),
-        2 => (vec(kind(), 1..4), any::<bool>()).prop_map(|(members, packed)| Param::Struct { members, packed }),
-        1 => (select(&["global", "constant"][..]), kind()).prop_map(|(space, kind)| Param::Buffer(space, kind)),
-        1 => kind().prop_map(Param::Local),
+        3 => c_type().prop_map(Param::Value),
+        3 => select(&SCALARS[..]).prop_map(|scalar| Param::Value(scalar.times(1))),
+        1 => c_type().prop_map(Param::Unused),
+        2 => (vec(c_type(), 1..4), any::<bool>())
+            .prop_map(|(members, packed)| Param::Struct { members, packed }),
+        1 => (select(&["global", "constant"][..]), c_type())
+            .prop_map(|(space, c_type)| Param::Buffer(space, c_type)),
+        1 => c_type().prop_map(Param::Local),
     ]
 }
 
@@ -77,76 +100,66 @@ struct Generated {
 }
 
 impl Generated {
-    fn expect(&mut self, kind: Type, expression: &str, bytes: &[u8]) {
+    fn expect(&mut self, c_type: Type, expression: &str, bytes: &[u8]) {
         writeln!(
             self.stores,
             "*(global {} *)(out + {}) = {expression};",
-            kind.name(),
+            c_type.name(),
             CELL * self.expected.len()
         )
         .unwrap();
-        self.expected.push(bytes[..kind.0 .1 * kind.1].to_vec());
+        self.expected
+            .push(bytes[..c_type.scalar.size * c_type.width].to_vec());
     }
 
     /// Adds a parameter, and gives the bytes that it is made from.
     fn add(&mut self, param: &Param, name: &str, noise: &mut impl Iterator<Item = u8>) -> Vec<u8> {
         let mut take = |count: usize| noise.take(count).collect::<Vec<u8>>();
         let (declaration, bytes) = match *param {
-            Param::Unused(kind) => (kind.name(), take(kind.size())),
-            Param::Value(kind) => {
-                let bytes = take(kind.size());
-                self.expect(kind, name, &bytes);
-                (kind.name(), bytes)
+            Param::Unused(c_type) => (c_type.name(), take(c_type.size())),
+            Param::Value(c_type) => {
+                let bytes = take(c_type.size());
+                self.expect(c_type, name, &bytes);
+                (c_type.name(), bytes)
             }
-            Param::Buffer(space, kind) => {
-                let bytes = take(kind.size());
-                self.expect(kind, &format!("*{name}"), &bytes);
-                (format!("{space} {} *", kind.name()), bytes)
+            Param::Buffer(space, c_type) => {
+                let bytes = take(c_type.size());
+                self.expect(c_type, &format!("*{name}"), &bytes);
+                (format!("{space} {} *", c_type.name()), bytes)
             }
-            Param::Local(kind) => {
-                let (byte, Type((scalar, size), _)) = (take(1)[0] % 0x70, kind);
+            Param::Local(c_type) => {
+                let byte = take(1)[0] % 0x70;
+                let Scalar { name: scalar, size } = c_type.scalar;
                 let bits = format!(
                     "({})0x{}",
                     ["uchar", "ushort", "uint", "ulong"][size.ilog2() as usize],
                     format!("{byte:02x}").repeat(size)
                 );
                 writeln!(self.setup, "*{name} = as_{scalar}({bits});").unwrap();
-                self.expect(kind, &format!("*{name}"), &[byte; CELL]);
-                (format!("local {} *", kind.name()), vec![0; kind.size()])
+                self.expect(c_type, &format!("*{name}"), &[byte; CELL]);
+                (format!("local {} *", c_type.name()), vec![0; c_type.size()])
             }
             Param::Struct {
                 ref members,
                 packed,
             } => {
-                let (mut bytes, mut fields, align) = (Vec::new(), String::new(), |kind: Type| {
-                    if packed {
-                        1
-                    } else {
-                        kind.size()
-                    }
-                });
-                for (index, &kind) in members.iter().enumerate() {
-                    let start = bytes.len().next_multiple_of(align(kind));
-                    bytes.extend(take(start + kind.size() - bytes.len()));
-                    self.expect(kind, &format!("{name}.m{index}"), &bytes[start..]);
-                    write!(fields, "{} m{index}; ", kind.name()).unwrap();
+                let mut bytes = Vec::new();
+                let mut fields = String::new();
+                let align = |c_type: Type| if packed { 1 } else { c_type.size() };
+                for (index, &c_type) in members.iter().enumerate() {
+                    let start = bytes.len().next_multiple_of(align(c_type));
+                    bytes.extend(take(start + c_type.size() - bytes.len()));
+                    self.expect(c_type, &format!("{name}.m{index}"), &bytes[start..]);
+                    write!(fields, "{} m{index}; ", c_type.name()).unwrap();
                 }
-                bytes.extend(take(
-                    bytes
-                        .len()
-                        .next_multiple_of(members.iter().copied().map(align).max().unwrap())
-                        - bytes.len(),
-                ));
-                writeln!(
-                    self.types,
-                    "struct {} {name}_t {{ {fields}}};",
-                    if packed {
-                        "__attribute__((packed))"
-                    } else {
-                        ""
-                    }
-                )
-                .unwrap();
+                let alignment = members.iter().copied().map(align).max().unwrap();
+                bytes.extend(take(bytes.len().next_multiple_of(alignment) - bytes.len()));
+                let attribute = if packed {
+                    "__attribute__((packed))"
+                } else {
+                    ""
+                };
+                writeln!(self.types, "struct {attribute} {name}_t {{ {fields}}};").unwrap();
                 (format!("struct {name}_t"), bytes)
             }
         };
@@ -159,10 +172,8 @@ fn check(context: &Context, queue: &Queue, params: &[Param], seed: u64) {
     let states = std::iter::successors(Some(seed), |state| {
         Some(state.wrapping_mul(6364136223846793005).wrapping_add(1))
     });
-    let (mut noise, mut generated) = (
-        states.map(|state| (state >> 56) as u8),
-        Generated::default(),
-    );
+    let mut noise = states.map(|state| (state >> 56) as u8);
+    let mut generated = Generated::default();
     let bytes: Vec<_> = params
         .iter()
         .enumerate()
@@ -177,7 +188,8 @@ fn check(context: &Context, queue: &Queue, params: &[Param], seed: u64) {
     } = generated;
     let source = format!(
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{types}\
-         kernel void k(global uchar *out{declared}) {{\n{setup}barrier(CLK_LOCAL_MEM_FENCE);\n{stores}}}"
+         kernel void k(global uchar *out{declared}) {{\n\
+         {setup}barrier(CLK_LOCAL_MEM_FENCE);\n{stores}}}"
     );
 
     let out = context
@@ -227,7 +239,7 @@ fn arrive_bit_for_bit(driver: &str, abi: &str) {
         // A char before each leaves the most padding.
         let params: Vec<_> = SCALARS
             .iter()
-            .flat_map(|&scalar| [Type(SCALARS[0], 1), Type(scalar, width)])
+            .flat_map(|&scalar| [SCALARS[0].times(1), scalar.times(width)])
             .map(Param::Value)
             .collect();
         check(&context, &queue, &params, width as u64);

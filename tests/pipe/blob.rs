@@ -84,22 +84,22 @@ impl Model {
 
     /// Lays out a vector or a struct, and gives its type.
     fn aggregate(&mut self, given: &Given, least_align: usize) -> ValueType {
-        let (members, align, class): (Vec<_>, _, _) = match given {
+        let members: Vec<(usize, u64)>;
+        let align;
+        let class;
+        match given {
             &Given::Vector { size, ref lanes } => {
-                let room = if lanes.len() == 3 { 4 } else { lanes.len() };
-                (
-                    lanes.iter().map(|&bits| (size, bits)).collect(),
-                    size * room,
-                    ValueClass::Integer(Extension::Zero),
-                )
+                members = lanes.iter().map(|&bits| (size, bits)).collect();
+                align = size * lanes.len().next_power_of_two();
+                class = ValueClass::Integer(Extension::Zero);
             }
-            Given::Struct(members) => (
-                members.clone(),
-                members.iter().map(|m| m.0).max().unwrap(),
-                ValueClass::Struct,
-            ),
+            Given::Struct(given) => {
+                members = given.clone();
+                align = members.iter().map(|&(size, _)| size).max().unwrap();
+                class = ValueClass::Struct;
+            }
             _ => unreachable!(),
-        };
+        }
         self.align(align.max(least_align));
         let components = members
             .into_iter()
@@ -153,7 +153,9 @@ fn expected(
         big_endian: abi.byte_order == ByteOrder::Big,
         padding: 0,
     };
-    let (address, mut bindings, mut shared) = (abi.address_bits as usize / 8, 0, static_shared);
+    let address = abi.address_bits as usize / 8;
+    let mut bindings = 0;
+    let mut shared = static_shared;
     for given in args {
         match *given {
             Given::Scalar { size, signed, bits } => {
@@ -187,7 +189,7 @@ fn expected(
         }
     }
     blob.push(4, 2);
-    // The global offset, the group offset and the group count.
+    // The global offset, the work-group offset and the work-group count.
     for value in [offset[0], offset[1], 0, 0, 0, 0, 3, 5, 1] {
         blob.push(address, value as u64);
     }
@@ -206,29 +208,52 @@ proptest! {
         offset in any::<[u16; 2]>(),
     ) {
         let mut abi = Abi::default();
-        (abi.address_bits, abi.byte_order, abi.narrowest_load) = (address_bits, byte_order, narrowest_load);
-        let (kinds, bytes): (Vec<_>, Vec<_>) = args.iter().map(on_host).unzip();
-        let hidden = vec![Input::WorkDim, Input::GlobalOffset, Input::GroupOffset, Input::GroupCount];
-        let compiler = Scripted { hidden, shared_size: static_shared as u32, ..Scripted::new(&kinds) };
-        let bench = Bench::scripted(compiler, |caps| caps.abi = abi);
-
-        let buffer = bench.context.buffer(&[0u8; 1024]).unwrap();
-        let values: Vec<Box<dyn Argument>> = args.iter().zip(&bytes).map(|(given, bytes)| match *given {
-            Given::Buffer { origin: None, .. } => Box::new(Null) as Box<dyn Argument>,
-            Given::Buffer { origin: Some(origin), .. } => Box::new(buffer.slice(origin..origin + 5).unwrap()),
-            Given::Local { align, elements } => Box::new(Local::<u8>(align * elements)),
-            _ => Box::new(Bytes(bytes)),
-        }).collect();
-        let (values, offset) = (values.iter().map(|value| &**value).collect::<Vec<_>>(), offset.map(usize::from));
-        bench.kernel().global([6, 5]).local([2, 1]).offset(offset).run(&bench.queue, &values[..]).unwrap();
-
-        let (blob, shared) = expected(&args, abi, static_shared, offset);
-        prop_assert_eq!(bench.last_blob(), blob);
-        prop_assert_eq!(bench.driver.log().launches[0].1.variable_shared_mem as usize, shared);
+        abi.address_bits = address_bits;
+        abi.byte_order = byte_order;
+        abi.narrowest_load = narrowest_load;
+        assert_packed_as_modelled(&args, abi, static_shared, offset.map(usize::from));
     }
 }
 
-fn words(blob: &[u8]) -> Vec<u32> {
+fn assert_packed_as_modelled(args: &[Given], abi: Abi, static_shared: usize, offset: [usize; 2]) {
+    let (kinds, bytes): (Vec<_>, Vec<_>) = args.iter().map(on_host).unzip();
+    let hidden = vec![
+        Input::WorkDim,
+        Input::GlobalOffset,
+        Input::GroupOffset,
+        Input::GroupCount,
+    ];
+    let compiler = Scripted {
+        hidden,
+        shared_size: static_shared as u32,
+        ..Scripted::new(&kinds)
+    };
+    let bench = Bench::scripted(compiler, |caps| caps.abi = abi);
+
+    let buffer = bench.context.buffer(&[0u8; 1024]).unwrap();
+    let mut values: Vec<Box<dyn Argument>> = Vec::new();
+    for (given, bytes) in args.iter().zip(&bytes) {
+        values.push(match *given {
+            Given::Buffer { origin: None, .. } => Box::new(Null),
+            Given::Buffer {
+                origin: Some(origin),
+                ..
+            } => Box::new(buffer.slice(origin..origin + 5).unwrap()),
+            Given::Local { align, elements } => Box::new(Local::<u8>(align * elements)),
+            _ => Box::new(Bytes(bytes)),
+        });
+    }
+    let values: Vec<_> = values.iter().map(|value| &**value).collect();
+    let mut kernel = bench.kernel().global([6, 5]).local([2, 1]).offset(offset);
+    kernel.run(&bench.queue, &values[..]).unwrap();
+
+    let (blob, shared) = expected(args, abi, static_shared, offset);
+    assert_eq!(bench.last_blob(), blob);
+    let info = bench.driver.log().launches[0].info;
+    assert_eq!(info.variable_shared_mem as usize, shared);
+}
+
+fn dwords(blob: &[u8]) -> Vec<u32> {
     bytemuck::pod_collect_to_vec(blob)
 }
 
@@ -241,20 +266,19 @@ fn the_slot_form_binds_constant_buffers_from_slot_1() {
         ArgKind::Constant,
     ]);
     let bench = Bench::scripted(compiler, |caps| {
-        (caps.abi.constant_slots, caps.abi.address_bits) = (true, 32)
+        caps.abi.constant_slots = true;
+        caps.abi.address_bits = 32;
     });
     let buffer = bench.context.buffer(&vec![0u8; (1 << 24) + 4]).unwrap();
-    let (near, far) = (
-        buffer.slice((1 << 24) - 128..1 << 24).unwrap(),
-        buffer.slice(1 << 24..(1 << 24) + 4).unwrap(),
-    );
+    let near = buffer.slice((1 << 24) - 128..1 << 24).unwrap();
+    let far = buffer.slice(1 << 24..(1 << 24) + 4).unwrap();
 
     bench
         .kernel()
         .run(&bench.queue, (&buffer, &buffer, Null, &near))
         .unwrap();
     assert_eq!(
-        words(&bench.last_blob()),
+        dwords(&bench.last_blob()),
         [
             1 << 24,
             Recorder::base_address(32, 0) as u32,
@@ -284,7 +308,8 @@ fn the_slot_form_binds_constant_buffers_from_slot_1() {
     assert_eq!(error.kind(), ErrorKind::OutOfResources);
     assert_eq!(
         error.to_string(),
-        "argument 2 (constant T a2) of kernel k starts 16777216 bytes into its buffer, beyond a constant slot"
+        "argument 2 (constant T a2) of kernel k starts 16777216 bytes into its buffer, \
+         beyond a constant slot"
     );
 }
 
@@ -319,7 +344,7 @@ fn images_and_samplers_have_indices_only_if_the_abi_wants_them() {
             .kernel()
             .run(&bench.queue, (&image, &image, NEAREST, &image, 7))
             .unwrap();
-        assert_eq!(words(&bench.last_blob()), expected);
+        assert_eq!(dwords(&bench.last_blob()), expected);
     }
 }
 
@@ -339,7 +364,7 @@ fn hidden_buffers_are_bound_as_globals() {
     );
     bench.kernel().run(&bench.queue, ()).unwrap();
     assert_eq!(
-        words(&bench.last_blob())[..3],
+        dwords(&bench.last_blob())[..3],
         [0, 1, 2].map(|binding| Recorder::base_address(32, binding) as u32)
     );
 }
@@ -351,7 +376,8 @@ fn each_piece_of_a_split_grid_knows_its_place_in_the_whole() {
         ..Scripted::new(&[])
     };
     let bench = Bench::scripted(compiler, |caps| {
-        (caps.abi.address_bits, caps.max_grid_size) = (32, [4, 4, 4])
+        caps.abi.address_bits = 32;
+        caps.max_grid_size = [4, 4, 4];
     });
     bench
         .kernel()
@@ -366,7 +392,7 @@ fn each_piece_of_a_split_grid_knows_its_place_in_the_whole() {
         .log()
         .launches
         .iter()
-        .map(|(blob, info)| (words(blob)[..6].to_vec(), info.grid))
+        .map(|launch| (dwords(&launch.blob)[..6].to_vec(), launch.info.grid))
         .collect();
     assert_eq!(
         pieces,

@@ -22,7 +22,8 @@ fn a_wrong_argument_is_named() {
         ArgKind::Local { align: None },
     ];
     let bench = Bench::scripted(Scripted::new(&args), |_| {});
-    let (mut k, queue) = (bench.kernel(), &bench.queue);
+    let mut k = bench.kernel();
+    let queue = &bench.queue;
     let [read, write] = [Access::Read, Access::Write]
         .map(|access| bench.context.image(RGBA8, [1, 1], access, &[0u32]).unwrap());
     let local = Local::<u8>(1);

@@ -86,12 +86,10 @@ fn calls(
 fn calls_of_launches(all: &Everything, values: &[i32]) -> Vec<String> {
     let arguments = |value| (&all.buffer, &all.images[0], &all.images[1], NEAREST, value);
     calls(&all.bench, &all.kernel, arguments(0), || {
-        values.iter().for_each(|&value| {
-            all.kernel
-                .clone()
-                .enqueue(&all.bench.queue, arguments(value))
-                .unwrap()
-        });
+        for &value in values {
+            let mut kernel = all.kernel.clone();
+            kernel.enqueue(&all.bench.queue, arguments(value)).unwrap();
+        }
     })
 }
 
@@ -134,10 +132,8 @@ fn a_repeated_launch_sends_only_what_changed() {
 #[test]
 fn a_fill_between_launches_is_ordered_on_both_sides() {
     let bench = Bench::scripted(Scripted::new(&[ArgKind::Global]), |_| {});
-    let (mut kernel, [bound, other]) = (
-        bench.kernel(),
-        [(); 2].map(|()| bench.context.buffer(&[0u32; 4]).unwrap()),
-    );
+    let mut kernel = bench.kernel();
+    let [bound, other] = [(); 2].map(|()| bench.context.buffer(&[0u32; 4]).unwrap());
     let calls = calls(&bench, &kernel.clone(), (&bound,), || {
         for filled in [&bound, &other] {
             kernel.enqueue(&bench.queue, (&bound,)).unwrap();
@@ -164,10 +160,8 @@ fn a_fill_between_launches_is_ordered_on_both_sides() {
 #[test]
 fn a_transfer_that_may_end_the_batch_has_globals_bound_again() {
     let bench = Bench::scripted(Scripted::new(&[ArgKind::Global]), |_| {});
-    let (mut kernel, [bound, other]) = (
-        bench.kernel(),
-        [(); 2].map(|()| bench.context.buffer(&[0u32; 4]).unwrap()),
-    );
+    let mut kernel = bench.kernel();
+    let [bound, other] = [(); 2].map(|()| bench.context.buffer(&[0u32; 4]).unwrap());
     let calls = calls(&bench, &kernel.clone(), (&bound,), || {
         kernel.enqueue(&bench.queue, (&bound,)).unwrap();
         bench.queue.write(&other, &[1; 4]).unwrap();
@@ -191,15 +185,13 @@ fn barriers_come_only_between_launches_that_conflict() {
         ..Scripted::new(&[ArgKind::Global, ArgKind::Global])
     };
     let bench = Bench::scripted(compiler, |_| {});
-    let (mut kernel, [a, b, c, d]) = (
-        bench.kernel(),
-        [(); 4].map(|()| bench.context.buffer(&[0u32]).unwrap()),
-    );
+    let mut kernel = bench.kernel();
+    let [a, b, c, d] = [(); 4].map(|()| bench.context.buffer(&[0u32]).unwrap());
     let mut calls = calls(&bench, &kernel.clone(), (&a, &a), || {
         // Two readers of `a`; a reader of what the second wrote; a writer of what that one read.
-        [(&b, &a), (&c, &a), (&d, &c), (&c, &a)]
-            .into_iter()
-            .for_each(|pair| kernel.enqueue(&bench.queue, pair).unwrap());
+        for pair in [(&b, &a), (&c, &a), (&d, &c), (&c, &a)] {
+            kernel.enqueue(&bench.queue, pair).unwrap();
+        }
     });
     calls.retain(|call| call == "launch_grid" || call == "memory_barrier");
     assert_eq!(
@@ -248,7 +240,7 @@ fn a_failure_at_any_step_leaves_nothing_bound_or_leaked() {
         let driver = all.bench.driver.clone();
         driver.log().fail_after = Some(step);
         let Err(error) = all.run(1).and_then(|event| event.wait()) else {
-            assert_eq!(step, 6, "each call that can fail has had its turn");
+            assert_eq!(step, 6, "each call that can fail has failed once");
             return;
         };
         assert!(error.to_string().ends_with("could not allocate"), "{error}");
@@ -256,11 +248,8 @@ fn a_failure_at_any_step_leaves_nothing_bound_or_leaked() {
 
         all.run(1).unwrap().wait().expect("the queue still works");
         drop(all);
-        assert_eq!(
-            (driver.alive(), driver.log().bound.len()),
-            (0, 0),
-            "after {error}"
-        );
+        assert_eq!(driver.alive(), 0, "after {error}");
+        assert_eq!(driver.log().bound, [].into(), "after {error}");
     }
 }
 
@@ -287,13 +276,15 @@ fn a_driver_without_variable_shared_memory_gets_few_compute_states() {
         |caps| caps.static_shared_only = true,
     );
     let mut kernel = bench.kernel();
-    (257..=1024).for_each(|size| kernel.enqueue(&bench.queue, (Local::<u8>(size),)).unwrap());
+    for size in 257..=1024 {
+        kernel.enqueue(&bench.queue, (Local::<u8>(size),)).unwrap();
+    }
     bench.queue.finish().unwrap();
     let log = bench.driver.log();
     assert!(log
         .launches
         .iter()
-        .all(|(_, info)| info.variable_shared_mem == 0));
+        .all(|launch| launch.info.variable_shared_mem == 0));
     // One to ask for its limits, and one each for 512 and 1024 bytes.
     assert_eq!(log.shaders.len(), 3);
 }

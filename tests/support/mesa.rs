@@ -13,17 +13,15 @@ pub fn screen(driver: &str) -> Arc<dyn PipeScreen> {
             .pop()
             .expect(driver)
     };
-    if driver == "zink" { &ZINK } else { &LLVMPIPE }
-        .get_or_init(open)
-        .clone()
+    let screen = if driver == "zink" { &ZINK } else { &LLVMPIPE };
+    screen.get_or_init(open).clone()
 }
 
 pub fn open(driver: &str, variables: &[(&str, &str)]) -> (Context, Queue) {
-    let settings = variables
-        .iter()
-        .fold(Settings::default(), |settings, (name, value)| {
-            settings.with(name, value).unwrap()
-        });
+    let mut settings = Settings::default();
+    for (name, value) in variables {
+        settings = settings.with(name, value).unwrap();
+    }
     let device = Device::new(screen(driver), &settings).unwrap();
     let context = Context::new(&[&device]).unwrap();
     let queue = context.queue(&device).unwrap();

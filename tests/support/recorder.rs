@@ -9,12 +9,16 @@ use std::time::Duration;
 use trefoil::pipe::*;
 use trefoil::{Context, Device, Program, Queue, Settings};
 
+pub struct RecordedLaunch {
+    pub blob: Vec<u8>,
+    pub info: GridInfo,
+}
+
 #[derive(Default)]
 pub struct Log {
     /// Each hook's name, with the length of its list if it binds one.
     pub calls: Vec<String>,
-    /// The blob and the grid of each launch.
-    pub launches: Vec<(Vec<u8>, GridInfo)>,
+    pub launches: Vec<RecordedLaunch>,
     pub shaders: Vec<Arc<Shader>>,
     /// The hooks whose last call bound something.
     pub bound: BTreeSet<String>,
@@ -63,17 +67,22 @@ impl Shared {
 
     /// A token that only the matching delete gives back.
     fn create(&self, call: &'static str) -> PipeResult<Token> {
-        self.fallible(call)
-            .map(|()| Token(Box::leak(Box::new(Mutex::new(Some(self.alive.clone()))))))
+        self.fallible(call)?;
+        let alive = Mutex::new(Some(self.alive.clone()));
+        Ok(Token {
+            alive: Box::leak(Box::new(alive)),
+        })
     }
 
     fn delete(&self, call: &str, token: Token) {
         self.record(call);
-        token.0.lock().unwrap().take();
+        token.alive.lock().unwrap().take();
     }
 }
 
-struct Token(&'static Mutex<Option<Arc<()>>>);
+struct Token {
+    alive: &'static Mutex<Option<Arc<()>>>,
+}
 
 /// A compiler that finds one given kernel in any source.
 #[derive(Clone, Default)]
@@ -115,14 +124,9 @@ impl Compiler for Scripted {
     fn inspect(&self, _: &Spirv) -> Result<Module, String> {
         let mut module = Module::default();
         module.kernels.push(Arc::new(self.signature.clone()));
-        module.globals.resize(
-            if self.hidden.contains(&Input::ProgramGlobals) {
-                4
-            } else {
-                0
-            },
-            0,
-        );
+        if self.hidden.contains(&Input::ProgramGlobals) {
+            module.globals.resize(4, 0);
+        }
         Ok(module)
     }
 
@@ -147,14 +151,9 @@ impl Compiler for Scripted {
             Vec::new(),
         );
         shader.shared_size = self.shared_size;
-        shader.constant_data.resize(
-            if self.hidden.contains(&Input::ConstantData) {
-                4
-            } else {
-                0
-            },
-            0,
-        );
+        if self.hidden.contains(&Input::ConstantData) {
+            shader.constant_data.resize(4, 0);
+        }
         Ok(shader)
     }
 
@@ -178,14 +177,14 @@ pub struct Recorder {
 impl Recorder {
     pub fn new(compiling: Compiling, adjust: impl FnOnce(&mut Caps)) -> Arc<Self> {
         let mut caps = Caps::default();
-        (caps.driver, caps.name) = ("recorder".into(), "the recorder".into());
+        caps.driver = "recorder".into();
+        caps.name = "the recorder".into();
         caps.features |= Features::IMAGES;
-        (
-            caps.max_texture_samplers,
-            caps.max_sampler_views,
-            caps.max_shader_images,
-        ) = (16, 16, 16);
-        (caps.max_texture_2d_size, caps.max_texture_3d_size) = (256, 256);
+        caps.max_texture_samplers = 16;
+        caps.max_sampler_views = 16;
+        caps.max_shader_images = 16;
+        caps.max_texture_2d_size = 256;
+        caps.max_texture_3d_size = 256;
         adjust(&mut caps);
         Arc::new(Self {
             caps,
@@ -334,9 +333,9 @@ impl PipeContext for Pipe {
         handles: &mut [u64],
     ) -> PipeResult<()> {
         self.shared.bind("set_global_binding", resources.len());
-        handles.iter_mut().enumerate().for_each(|(index, handle)| {
-            *handle += Recorder::base_address(self.address_bits, index)
-        });
+        for (index, handle) in handles.iter_mut().enumerate() {
+            *handle += Recorder::base_address(self.address_bits, index);
+        }
         if resources.is_empty() {
             Ok(())
         } else {
@@ -373,7 +372,10 @@ impl PipeContext for Pipe {
             .lock()
             .unwrap()
             .launches
-            .push((self.blob.clone(), *info));
+            .push(RecordedLaunch {
+                blob: self.blob.clone(),
+                info: *info,
+            });
         self.shared.fallible("launch_grid")
     }
 
@@ -457,17 +459,14 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(driver: Arc<Recorder>, variables: &[(&str, &str)], source: &str) -> Self {
-        let settings = variables
-            .iter()
-            .fold(Settings::default(), |settings, (name, value)| {
-                settings.with(name, value).unwrap()
-            });
+        let mut settings = Settings::default();
+        for (name, value) in variables {
+            settings = settings.with(name, value).unwrap();
+        }
         let device = Device::new(driver.clone(), &settings).unwrap();
         let context = Context::new(&[&device]).unwrap();
-        let (queue, program) = (
-            context.queue(&device).unwrap(),
-            context.build(source, "").unwrap(),
-        );
+        let queue = context.queue(&device).unwrap();
+        let program = context.build(source, "").unwrap();
         Self {
             driver,
             context,
@@ -490,6 +489,6 @@ impl Bench {
 
     pub fn last_blob(&self) -> Vec<u8> {
         self.queue.finish().unwrap();
-        self.driver.log().launches.last().unwrap().0.clone()
+        self.driver.log().launches.last().unwrap().blob.clone()
     }
 }
