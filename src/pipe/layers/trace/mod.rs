@@ -72,8 +72,9 @@ struct Screen {
     log: Arc<Log>,
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl PipeScreen for Screen {
-    forward!(caps, compiler, is_format_supported, get_timestamp);
+    forward!(caps, compiler, is_format_supported, get_timestamp, survey);
 
     fn context_create(&self, priority: Priority) -> PipeResult<Box<dyn PipeContext>> {
         let _span = self.log.call(format_args!("context_create({priority:?})"));
@@ -167,6 +168,7 @@ impl Drop for Context {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl PipeContext for Context {
     forward!(get_device_reset_status);
 

@@ -192,6 +192,7 @@ impl Drop for Context {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl PipeContext for Context {
     forward!(label, query_timestamp, flush, get_device_reset_status);
 
@@ -222,10 +223,12 @@ impl PipeContext for Context {
         let hook = "bind_compute_state";
         let state = state.map(ComputeState::get::<TrackedState>);
         let ids = state.iter().map(|state| state.binding.id);
+        let workarounds = self.shared.screen.caps().workarounds;
+        let may_keep_globals = state.is_some() && !workarounds.globals_in_compute_state;
         let in_order = require!(
             self.shared.report,
             Order,
-            self.bound.globals.is_empty(),
+            may_keep_globals || self.bound.globals.is_empty(),
             "{hook} with globals bound"
         );
         if in_order.is_ok() && self.check_own(hook, ids).is_ok() {
@@ -421,7 +424,8 @@ impl PipeContext for Context {
 
     fn launch_grid(&mut self, info: &GridInfo) -> PipeResult<()> {
         self.bound.check_launch(&self.shared, info)?;
-        if !self.bound.globals.is_empty() {
+        let workarounds = self.shared.screen.caps().workarounds;
+        if workarounds.rebind_globals && !self.bound.globals.is_empty() {
             // Looking at the bands was a transfer, after which zink wants globals bound again.
             self.bind_globals()?;
         }

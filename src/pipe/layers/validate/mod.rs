@@ -99,8 +99,9 @@ impl Screen {
     }
 }
 
+#[deny(clippy::missing_trait_methods)]
 impl PipeScreen for Screen {
-    forward!(caps, compiler, is_format_supported);
+    forward!(caps, compiler, is_format_supported, survey);
 
     fn context_create(&self, priority: Priority) -> PipeResult<Box<dyn PipeContext>> {
         Ok(Box::new(context::Context::new(
