@@ -13,16 +13,20 @@ counting(size_t count)
 static cl_mem
 picture(void *pixels)
 {
-   const cl_image_desc desc = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 8, .image_height = 8};
-   return CREATE(clCreateImage, context, pixels ? CL_MEM_COPY_HOST_PTR : 0, &(cl_image_format){CL_RGBA, CL_UNORM_INT8}, &desc, pixels);
+   const cl_image_format format = {CL_RGBA, CL_UNORM_INT8};
+   const cl_image_desc desc = {CL_MEM_OBJECT_IMAGE2D, .image_width = 8, .image_height = 8};
+   return CREATE(clCreateImage, context, pixels ? CL_MEM_COPY_HOST_PTR : 0, &format, &desc, pixels);
 }
 
 /* Only launch 2345 has depth. */
 CASE(thousands)
 {
-   cl_program program = build("kernel void step(global float *v, float by) { v[get_global_id(0)] += by; }\n"
-                              "kernel void k(global float *v, float by) { v[get_global_linear_id()] *= by; }", "-cl-std=CL3.0");
-   cl_kernel step = CREATE(clCreateKernel, program, "step"), scale = kernel_of(program);
+   cl_program program =
+      build("kernel void step(global float *v, float by) { v[get_global_id(0)] += by; }\n"
+            "kernel void k(global float *v, float by) { v[get_global_linear_id()] *= by; }",
+            "-cl-std=CL3.0");
+   cl_kernel step = CREATE(clCreateKernel, program, "step");
+   cl_kernel scale = kernel_of(program);
    cl_mem values = counting(4096);
    for (int number = 1; number <= 3000; number++) {
       cl_kernel k = number == 2345 ? scale : step;
@@ -39,8 +43,9 @@ CASE(thousands)
 
 CASE(awkward_name)
 {
-   cl_program program = build(SOURCE(kernel void k(global float *v) __asm__("é\"<b>&\\ %s */ ?" "?/");
-                                     kernel void k(global float *v) { v[get_global_id(2)] += 1; }), "");
+   cl_program program =
+      build(SOURCE(kernel void k(global float *v) __asm__("é\"<b>&\\ %s */ ?" "?/");
+                   kernel void k(global float *v) { v[get_global_id(2)] += 1; }), "");
    cl_kernel k = CREATE(clCreateKernel, program, "é\"<b>&\\ %s */ ?" "?/");
    ARG(k, 0, counting(2));
    OK(clEnqueueNDRangeKernel(queue, k, 3, NULL, SIZES(1, 1, 2), SIZES(1, 1, 2), NO_EVENTS));
@@ -53,36 +58,45 @@ CASE(everything)
    cl_uint pixels[64];
    for (int i = 0; i < 64; i++)
       pixels[i] = i * 0x04030201u;
-   cl_kernel k = kernel("typedef struct { char tag; float weight; } item;"
-                        "kernel void k(image2d_t in, sampler_t s, write_only image2d_t out, global item *items, local float *l,"
-                        "              float2 shift, global int *none) {"
-                        "   int2 at = (int2)(get_global_id(0), get_global_id(1));"
-                        "   float4 colour = read_imagef(in, s, (convert_float2(at) + shift) / 8);"
-                        "   write_imagef(out, at, colour);"
-                        "   l[get_local_id(0)] = colour.x; barrier(CLK_LOCAL_MEM_FENCE);"
-                        "   if (!at.y) items[at.x].weight += l[3 - get_local_id(0)] + !none; }");
-   cl_mem whole = counting(64), out = picture(NULL);
+   cl_kernel k = kernel(
+      "typedef struct { char tag; float weight; } item;"
+      "kernel void k(image2d_t in, sampler_t s, write_only image2d_t out, global item *items,"
+      "              local float *l, float2 shift, global int *none) {"
+      "   int2 at = (int2)(get_global_id(0), get_global_id(1));"
+      "   float4 colour = read_imagef(in, s, (convert_float2(at) + shift) / 8);"
+      "   write_imagef(out, at, colour);"
+      "   l[get_local_id(0)] = colour.x; barrier(CLK_LOCAL_MEM_FENCE);"
+      "   if (!at.y) items[at.x].weight += l[3 - get_local_id(0)] + !none; }");
+   cl_mem whole = counting(64);
+   cl_mem out = picture(NULL);
    OK(clEnqueueFillBuffer(queue, whole, &(float){2.5f}, 4, 128, 16, NO_EVENTS));
-   OK(clEnqueueCopyBufferRect(queue, whole, whole, SIZES(4, 0, 0), SIZES(148, 0, 0), SIZES(4, 2, 1), 16, 0, 16, 0, NO_EVENTS));
-   float *mapped = CREATE(clEnqueueMapBuffer, queue, whole, CL_TRUE, CL_MAP_WRITE, 188, 4, NO_EVENTS);
+   OK(clEnqueueCopyBufferRect(queue, whole, whole, SIZES(4, 0, 0), SIZES(148, 0, 0),
+                              SIZES(4, 2, 1), 16, 0, 16, 0, NO_EVENTS));
+   float *mapped =
+      CREATE(clEnqueueMapBuffer, queue, whole, CL_TRUE, CL_MAP_WRITE, 188, 4, NO_EVENTS);
    *mapped = -7;
    OK(clEnqueueUnmapMemObject(queue, whole, mapped, NO_EVENTS));
    OK(clEnqueueFillImage(queue, out, (float[4]){0}, SIZES(0, 0, 0), SIZES(8, 8, 1), NO_EVENTS));
 
    ARG(k, 0, picture(pixels));
-   ARG(k, 1, CREATE(clCreateSampler, context, CL_TRUE, CL_ADDRESS_MIRRORED_REPEAT, CL_FILTER_NEAREST));
+   ARG(k, 1, CREATE(clCreateSampler, context, CL_TRUE, CL_ADDRESS_MIRRORED_REPEAT,
+                    CL_FILTER_NEAREST));
    ARG(k, 2, out);
-   ARG(k, 3, CREATE(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){128, 64}));
+   ARG(k, 3, CREATE(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION,
+                    &(cl_buffer_region){128, 64}));
    OK(clSetKernelArg(k, 4, 16, NULL));
    ARG(k, 5, ((cl_float2){{3.5f, 0.5f}}));
    ARG(k, 6, (cl_mem)NULL);
    OK(clEnqueueNDRangeKernel(queue, k, 2, NULL, SIZES(8, 8), SIZES(4, 1), NO_EVENTS));
-   OK(clEnqueueReadImage(queue, out, CL_TRUE, SIZES(1, 1, 0), SIZES(7, 7, 1), 32, 0, pixels, NO_EVENTS));
+   OK(clEnqueueReadImage(queue, out, CL_TRUE, SIZES(1, 1, 0), SIZES(7, 7, 1), 32, 0, pixels,
+                         NO_EVENTS));
    OK(clEnqueueReadBuffer(queue, whole, CL_TRUE, 0, 256, pixels, NO_EVENTS));
    OK(clReleaseMemObject(out));
 
    int *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0);
-   k = kernel_of(build("global int calls; kernel void k(global int *p) { p[1] = p[0] + ++calls; }", "-cl-std=CL3.0"));
+   k = kernel_of(build("global int calls;"
+                       "kernel void k(global int *p) { p[1] = p[0] + ++calls; }",
+                       "-cl-std=CL3.0"));
    OK(clSetKernelArgSVMPointer(k, 0, shared + 4));
    for (int round = 0; round < 2; round++) {
       shared[4] = 10 * round;
@@ -94,10 +108,12 @@ CASE(everything)
 
 CASE(pointers)
 {
-   cl_kernel follow = kernel("kernel void k(global int *out, global ulong *list) { *out = *(global int *)*list; }");
+   cl_kernel follow =
+      kernel("kernel void k(global int *out, global ulong *list) { *out = *(global int *)*list; }");
    int *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 4, 0);
    *shared = 20;
-   cl_mem out = zeroed(4), list = zeroed(8);
+   cl_mem out = zeroed(4);
+   cl_mem list = zeroed(8);
    OK(clEnqueueWriteBuffer(queue, list, CL_TRUE, 0, 8, &shared, NO_EVENTS));
    ARG(follow, 0, out);
    ARG(follow, 1, list);
@@ -121,10 +137,11 @@ CASE(crash)
    OK(clFinish(queue));
 }
 
-/* The order of the groups decides the result, and so does the depth of a block. */
+/* The order of the work-groups decides the result, and so does the depth of a block. */
 CASE(race)
 {
-   cl_kernel k = kernel("kernel void k(global int *out, global int *next) { out[atomic_inc(next)] = get_group_id(0) + 1; }");
+   cl_kernel k = kernel("kernel void k(global int *out, global int *next) {"
+                        "   out[atomic_inc(next)] = get_group_id(0) + 1; }");
    ARG(k, 0, zeroed(256));
    ARG(k, 1, zeroed(4));
    OK(clEnqueueNDRangeKernel(queue, k, 3, NULL, SIZES(32, 1, 2), SIZES(1, 1, 2), NO_EVENTS));

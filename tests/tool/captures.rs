@@ -14,13 +14,14 @@ fn captured(options: &str, case: &str) -> Shell {
 
 #[test]
 fn one_wrong_launch_among_thousands_is_named_and_reduced() {
-    let (shell, planted) = (captured("", "thousands"), "PLANTED_BUG=block-depth-ignored");
+    let shell = captured("", "thousands");
+    let planted = "PLANTED_BUG=block-depth-ignored";
     shell.run("trefoil info c").expect(
         0,
         &[
             "3000 launches of 2 kernels",
             "2999  step",
-            "32x16x4 in groups of 4x2x2",
+            "32x16x4 in work-groups of 4x2x2",
         ],
     );
     shell
@@ -44,7 +45,7 @@ fn one_wrong_launch_among_thousands_is_named_and_reduced() {
     reduced.expect(
         0,
         &[
-            "launch 2345 (k), reduced from 32x16x4 items to 4x2x2",
+            "launch 2345 (k), reduced from 32x16x4 work-items to 4x2x2",
             "argument 0 (global float* v), element 8: ",
         ],
     );
@@ -93,13 +94,11 @@ fn a_capture_of_format_version_1_replays() {
     }
 }
 
-/// Checksums catch damage, so this mends them after each change.
+/// Checksums catch damage, so this corrects them after each change.
 #[test]
 fn records_that_make_no_sense_are_refused_without_a_panic() {
-    let (shell, original) = (
-        Shell::new(),
-        std::fs::read(format!("{TESTS}/tool/version-1.cap")).unwrap(),
-    );
+    let shell = Shell::new();
+    let original = std::fs::read(format!("{TESTS}/tool/version-1.cap")).unwrap();
     let used = u32::from_le_bytes(original[24..28].try_into().unwrap()) as usize;
     let rounds = std::env::var("PROPTEST_CASES").map_or(60, |count| count.parse().unwrap());
     for round in 0..rounds {
@@ -133,7 +132,7 @@ fn the_tests_of_the_api_survive_capture_and_replay() {
         "two_devices",
     ] {
         let shell = Shell::new();
-        // That one polls memory that another queue is writing, so no order of its commands is the true one.
+        // That one polls memory that another queue is writing, so its commands have no true order.
         let cases = shell.compile(&format!("icd/{name}.c")).run("./app").out;
         for case in cases
             .lines()
@@ -145,7 +144,8 @@ fn the_tests_of_the_api_survive_capture_and_replay() {
                 "llvmpipe"
             };
             let line = format!(
-                "echo {case}; RUSTICL_ENABLE={drivers} TREFOIL_CAPTURE={case} ./app {case} && trefoil replay {case}"
+                "echo {case}; RUSTICL_ENABLE={drivers} TREFOIL_CAPTURE={case} ./app {case} \
+                 && trefoil replay {case}"
             );
             shell.run(&line).expect(0, &[]);
         }
@@ -156,7 +156,8 @@ fn the_tests_of_the_api_survive_capture_and_replay() {
 fn an_image_that_differs_gets_pictures() {
     let shell = captured("", "everything");
     let parts = [
-        "argument 2 (write_only image2d_t out), pixel (5, 0, 0), component 0: expected 7, got 0; 24 of 64",
+        "argument 2 (write_only image2d_t out), pixel (5, 0, 0), component 0: \
+         expected 7, got 0; 24 of 64",
         "element 4, component 1: ",
     ];
     shell
@@ -250,7 +251,7 @@ fn a_pointer_in_a_buffer_is_owned_up_to_and_stays_out_of_the_file() {
     assert!(!shell
         .bytes("c")
         .windows(8)
-        .any(|word| word == shell.bytes("address")));
+        .any(|bytes| bytes == shell.bytes("address")));
 }
 
 #[test]

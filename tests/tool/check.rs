@@ -4,23 +4,40 @@ use serde_json::Value;
 
 use crate::{run, Shell, TESTS};
 
+/// Climbs the whole ladder, which must have only the known failures, and gives what it skipped.
+fn skipped_by(variables: &str, options: &str) -> Vec<String> {
+    let shell = Shell::new();
+    let baseline = format!("--baseline '{TESTS}/tool/llvmpipe-fails.txt'");
+    let line = format!("{variables} trefoil check {options} {baseline} --json j");
+    shell.run(&line).expect(0, &["ExpectedFail"]);
+    let report: Value = serde_json::from_str(&shell.read("j")).unwrap();
+    let checks = report["checks"].as_array().unwrap();
+    checks
+        .iter()
+        .filter(|check| check["status"] == "Skip")
+        .map(|check| check["name"].as_str().unwrap().into())
+        .collect()
+}
+
 #[test]
 fn llvmpipe_has_only_its_known_faults() {
-    run(&format!(
-        "trefoil check --driver llvmpipe --baseline '{TESTS}/tool/llvmpipe-fails.txt'"
-    ))
-    .expect(0, &["ExpectedFail"]);
+    let unclaimed = ["context.priorities", "image.write-rgb-unorm565"];
+    assert_eq!(skipped_by("", "--driver llvmpipe"), unclaimed);
 }
 
 #[test]
 fn zink_has_only_its_known_faults_and_trefoil_keeps_the_contract() {
     // Newer lavapipes can alias shared memory.
-    let options =
-        format!("--baseline '{TESTS}/tool/llvmpipe-fails.txt' --exclude shared.mixed-widths");
-    run(&format!(
-        "TREFOIL_LAYERS=validate trefoil check --driver zink {options}"
-    ))
-    .expect(0, &[]);
+    let options = "--driver zink --exclude shared.mixed-widths";
+    // They may claim more, too, but none may lose a check that Debian 12's runs.
+    let unclaimed = [
+        "context.priorities",
+        "image.write-rgb-unorm565",
+        "image.from-buffer",
+    ];
+    for check in skipped_by("TREFOIL_LAYERS=validate", options) {
+        assert!(unclaimed.contains(&check.as_str()), "{check} was skipped");
+    }
 }
 
 #[test]
@@ -29,17 +46,20 @@ fn a_fault_that_trefoil_works_round_shows_without_quirks() {
         .expect(1, &["SIGSEGV"]);
 }
 
+fn assert_lowest_broken(bug: &str, rung: &str) {
+    // The known fault is left out, and so is what takes long and is not at issue.
+    let options = "--fail-fast -x sampler.precision-565 -x library -x limit.max_mem_alloc_size";
+    let timeout = if bug.ends_with("hangs") { 10 } else { 120 };
+    let line = format!("PLANTED_BUG={bug} trefoil check -d planted {options} --timeout {timeout}");
+    run(&line).expect(1, &[&format!("Lowest broken rung: {rung} ")]);
+}
+
 macro_rules! planted {
     ($($bug:ident => $rung:literal,)*) => {
         mod planted {$(
             #[test]
             fn $bug() {
-                // The known fault is left out, and so is what takes long and is not at issue.
-                let options = "--fail-fast -x sampler.precision-565 -x library -x limit.max_mem_alloc_size";
-                let timeout = if stringify!($bug).ends_with("hangs") { 10 } else { 120 };
-                let bug = stringify!($bug).replace('_', "-");
-                crate::run(&format!("PLANTED_BUG={bug} trefoil check --driver planted {options} --timeout {timeout}"))
-                    .expect(1, &[concat!("Lowest broken rung: ", $rung, " ")]);
+                super::assert_lowest_broken(&stringify!($bug).replace('_', "-"), $rung);
             }
         )*}
     };
@@ -48,7 +68,7 @@ macro_rules! planted {
 planted! {
     subdata_offset_dropped => "buffer",
     clear_rounds_up => "buffer",
-    copy_whole_words => "buffer",
+    copy_whole_dwords => "buffer",
     fence_hangs => "fence",
     launch_asserts => "launch",
     handle_high_half_dropped => "global",
@@ -73,8 +93,8 @@ planted! {
 #[test]
 fn a_failure_says_all_that_is_known_in_each_format() {
     let shell = Shell::new();
-    let line =
-        "PLANTED_BUG=block-depth-ignored trefoil check -d planted 'grid.block-?' --json j --junit x --save-baseline b";
+    let line = "PLANTED_BUG=block-depth-ignored trefoil check -d planted 'grid.block-?' \
+        --json j --junit x --save-baseline b";
     let parts = [
         "expected  [[0, 0, 1], ",
         "actual    [[3452816845, ",
@@ -87,12 +107,12 @@ fn a_failure_says_all_that_is_known_in_each_format() {
     );
 
     let json: Value = serde_json::from_str(&shell.read("j")).unwrap();
-    assert_eq!(
-        (&json["lowest_broken_rung"], &json["checks"][2]["status"]),
-        (&"grid".into(), &"Fail".into())
-    );
+    assert_eq!(json["lowest_broken_rung"], "grid");
+    assert_eq!(json["checks"][2]["status"], "Fail");
+    let read_failure =
+        "import xml.etree.ElementTree as x; print(x.parse('x').find('*/failure').text)";
     shell
-        .run("python3 -c \"import xml.etree.ElementTree as x; print(x.parse('x').find('*/failure').text)\"")
+        .run(&format!("python3 -c \"{read_failure}\""))
         .expect(0, &["i < count"]);
     assert_eq!(shell.read("b"), "grid.block-z,Fail\n");
 
@@ -119,12 +139,10 @@ fn shards_share_the_ladder_out() {
             .map(String::from)
             .collect::<Vec<_>>()
     };
-    let (mut whole, mut shards) = (
-        names(""),
-        (1..=3)
-            .flat_map(|i| names(&format!("--shard {i}/3")))
-            .collect::<Vec<_>>(),
-    );
+    let mut whole = names("");
+    let mut shards = (1..=3)
+        .flat_map(|i| names(&format!("--shard {i}/3")))
+        .collect::<Vec<_>>();
     whole.sort();
     shards.sort();
     assert!(whole.len() >= 150 && whole == shards);

@@ -2,9 +2,11 @@
 
 use crate::{run, Shell};
 
+/// As a Windows editor saves it.
 const SOURCE: &str = "\u{feff}#include \"gain.h\"\r
     struct pair { char sign; float scale; };\r
-    kernel void mix(global float *y, constant int *x, short3 v, struct pair p, local uint *room, global int *none) {\r
+    kernel void mix(global float *y, constant int *x, short3 v, struct pair p,\r
+                    local uint *tile, global int *none) {\r
         y[get_global_id(0)] += GAIN * p.sign * p.scale * x[get_global_id(0)] + v.x + !none;\r
     }\r
     kernel void shift(read_only image2d_t in, sampler_t s, write_only image2d_t out) {\r
@@ -109,7 +111,7 @@ fn dumps_do_not_depend_on_the_cache() {
 }
 
 #[test]
-fn llvmpipe_is_given_vectors_of_bytes_as_words() {
+fn llvmpipe_is_given_vectors_of_bytes_as_dwords() {
     let shell = Shell::new();
     shell.write(
         "bytes.cl",
@@ -157,9 +159,8 @@ fn mistakes_are_explained() {
             .run(&format!("trefoil {arguments}"))
             .expect(2, &[message]);
     }
-    let real = env!("CARGO_BIN_EXE_trefoil");
     shell
-        .run(&format!("'{real}' layout 'a b.cl' --driver iris"))
+        .run("trefoil layout 'a b.cl' --driver iris")
         .expect(2, &["driver iris is not in this build"]);
 }
 

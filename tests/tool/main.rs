@@ -14,6 +14,9 @@ use tempfile::TempDir;
 
 const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests");
 
+/// The command with one more driver, which has the bug that `PLANTED_BUG` names.
+const PLANTED: &str = env!("CARGO_BIN_EXE_planted");
+
 struct Output {
     status: i32,
     out: String,
@@ -26,33 +29,33 @@ impl Output {
     fn expect(self, status: i32, parts: &[&str]) -> Self {
         let text = format!("{}{}", self.out, self.err);
         assert_eq!(self.status, status, "{text}");
-        parts
-            .iter()
-            .for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
+        for part in parts {
+            assert!(text.contains(part), "no {part:?} in:\n{text}");
+        }
         self
     }
 }
 
 /// A folder to run commands in.
-struct Shell(TempDir);
+struct Shell {
+    folder: TempDir,
+}
 
 impl Shell {
     fn new() -> Self {
-        Self(
-            tempfile::Builder::new()
-                .prefix("déjà vu")
-                .tempdir()
-                .unwrap(),
-        )
+        let folder = tempfile::Builder::new().prefix("déjà vu").tempdir();
+        Self {
+            folder: folder.unwrap(),
+        }
     }
 
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
-        std::fs::write(self.0.path().join(name), contents).unwrap();
+        std::fs::write(self.folder.path().join(name), contents).unwrap();
         self
     }
 
     fn bytes(&self, name: &str) -> Vec<u8> {
-        std::fs::read(self.0.path().join(name)).unwrap()
+        std::fs::read(self.folder.path().join(name)).unwrap()
     }
 
     fn read(&self, name: &str) -> String {
@@ -66,17 +69,22 @@ impl Shell {
         self
     }
 
-    /// Runs a line of shell, in which `trefoil` has the planted driver too and OpenCL is Trefoil on llvmpipe.
+    /// Runs a line of shell, in which OpenCL is Trefoil on llvmpipe. `trefoil` is the command that
+    /// ships, unless the line sets `PLANTED_BUG`.
     fn run(&self, line: &str) -> Output {
+        let trefoil = if line.contains("PLANTED_BUG=") {
+            PLANTED
+        } else {
+            env!("CARGO_BIN_EXE_trefoil")
+        };
         let mut command = Command::new("sh");
-        command.arg("-c").arg(line.replace(
-            "trefoil ",
-            concat!("'", env!("CARGO_BIN_EXE_planted"), "' "),
-        ));
+        command
+            .arg("-c")
+            .arg(line.replace("trefoil ", &format!("'{trefoil}' ")));
         command
             .env("OCL_ICD_VENDORS", concat!(env!("TREFOIL_MESA_BUILD"), "/"))
             .env("RUSTICL_ENABLE", "llvmpipe");
-        let output = command.current_dir(self.0.path()).output().unwrap();
+        let output = command.current_dir(self.folder.path()).output().unwrap();
         let [out, err] = [output.stdout, output.stderr]
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Output {

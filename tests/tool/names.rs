@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::Shell;
+use crate::{Shell, PLANTED};
 
 /// The name of the kernel of `awkward_name` in `app.c`.
 const KERNEL: &str = "é\"<b>&\\ %s */ ??/";
@@ -33,7 +33,9 @@ fn a_kernel_s_name_in_a_timeline_and_in_exports() {
 fn a_path_in_a_build_log_and_in_reports() {
     let shell = Shell::new();
     shell
-        .run(&format!("mkdir '{FOLDER}' && ln -s trefoil '{FOLDER}/t'"))
+        .run(&format!(
+            "mkdir '{FOLDER}' && ln -s '{PLANTED}' '{FOLDER}/t'"
+        ))
         .expect(0, &[]);
     shell.write(&format!("{FOLDER}/h.h"), "\u{feff}#define SIX 6\r\n");
     shell.write(

@@ -46,7 +46,7 @@ impl Expression<'_> {
     }
 
     /// Adds the check that an expression of floats is within the error that OpenCL allows.
-    fn is_within(self, ulp: u32, model: fn(f64, f64) -> f64) {
+    fn approximates(self, ulp: u32, model: fn(f64, f64) -> f64) {
         const INPUTS: [[f32; 2]; 6] = [
             [0.5, 3.0],
             [1.25, -0.5],
@@ -165,9 +165,9 @@ pub(super) fn alu(rung: &mut Builder) {
     )
     .equals(&nans, |[x, y]| x.min(y));
     rung.expression("fdiv", "fdiv, frcp", "x / y")
-        .is_within(3, |x, y| x / y);
+        .approximates(3, |x, y| x / y);
     rung.expression("sqrt", "fsqrt", "sqrt(x)")
-        .is_within(4, |x, _| x.sqrt());
+        .approximates(4, |x, _| x.sqrt());
     let halves = [[1.5, 0.25], [-3.0, 100.0], [2048.0, 1.0]].map(|pair| pair.map(f16::from_f32));
     rung.expression("fp16", "16-bit fadd", "x + y")
         .equals(&halves, |[x, y]| x + y);
@@ -280,13 +280,13 @@ fn store_half(rung: &mut Builder, suffix: &'static str, suspect: &'static str, e
 pub(super) fn library(rung: &mut Builder) {
     const LIBCLC: &str = "libclc's spirv64-mesa3d-.spv, or the operations that it is built from";
     rung.expression("exp", LIBCLC, "exp(x)")
-        .is_within(4, |x, _| x.exp());
+        .approximates(4, |x, _| x.exp());
     rung.expression("log", LIBCLC, "log(x)")
-        .is_within(4, |x, _| x.ln());
+        .approximates(4, |x, _| x.ln());
     rung.expression("sin", LIBCLC, "sin(x)")
-        .is_within(5, |x, _| x.sin());
+        .approximates(5, |x, _| x.sin());
     rung.expression("pow", LIBCLC, "pow(x, y)")
-        .is_within(17, f64::powf);
+        .approximates(17, f64::powf);
     rung.add("exp-double", LIBCLC, |fx| {
         let inputs = [[0.5f64], [-20.25], [300.0]];
         compare(

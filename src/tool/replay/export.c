@@ -127,7 +127,8 @@ compare(const char *name, cl_mem object, const unsigned char *expected, size_t s
         size_t stride, const struct field *fields)
 {
    unsigned char *actual = malloc(size);
-   const cl_mem_object_type type = INFO(cl_mem_object_type, clGetMemObjectInfo, object, CL_MEM_TYPE);
+   const cl_mem_object_type type =
+      INFO(cl_mem_object_type, clGetMemObjectInfo, object, CL_MEM_TYPE);
    if (type == CL_MEM_OBJECT_BUFFER) {
       CALL(clEnqueueReadBuffer(queue, object, CL_TRUE, 0, size, actual, 0, NULL, NULL));
    } else {

@@ -164,8 +164,10 @@ impl Options {
             self.first_fault(&scratch)
         };
         let Some(fault) = fault_of(&case)? else {
-            fail!("launch {number} does not differ on its own; if it does in the capture, the driver \
-                 keeps something from an earlier one");
+            fail!(
+                "launch {number} does not differ on its own; if it does in the capture, the \
+                 driver keeps something from an earlier one"
+            );
         };
         let before = sizes(case.launch.global, case.launch.dimensions);
 

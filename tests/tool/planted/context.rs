@@ -10,10 +10,15 @@ pub struct Context {
     globals: Vec<Resource>,
     addresses: Vec<u64>,
     views: usize,
-    /// The first byte of the last launch's first buffer, as it was before that launch.
-    cached: Option<(Resource, Vec<u8>)>,
-    /// Whether a barrier since that launch should have got rid of it.
+    cached: Option<CacheLine>,
+    /// Whether a barrier since the last launch should have got rid of `cached`.
     was_fenced: bool,
+}
+
+/// The first byte of the last launch's first buffer, as it was before that launch.
+struct CacheLine {
+    buffer: Resource,
+    bytes: Vec<u8>,
 }
 
 impl Context {
@@ -32,18 +37,19 @@ impl Context {
     /// A launch sees a stale cache line, which only a flush gets rid of.
     fn read_through_stale_cache(&mut self) -> PipeResult<()> {
         let was_fenced = std::mem::take(&mut self.was_fenced);
-        if let Some((buffer, old)) = self
-            .cached
-            .take()
-            .filter(|cached| was_fenced && self.globals.contains(&cached.0))
-        {
-            self.inner.buffer_subdata(&buffer, 0, &old)?;
+        if let Some(line) = self.cached.take() {
+            if was_fenced && self.globals.contains(&line.buffer) {
+                self.inner.buffer_subdata(&line.buffer, 0, &line.bytes)?;
+            }
         }
         let Some(first) = self.globals.first() else {
             return Ok(());
         };
         self.inner.map_read(first, Region::bytes(0, 1), &mut |old| {
-            self.cached = Some((first.clone(), old.bytes.into()))
+            self.cached = Some(CacheLine {
+                buffer: first.clone(),
+                bytes: old.bytes.into(),
+            })
         })
     }
 }
@@ -62,6 +68,7 @@ impl PipeContext for Context {
         sampler_view_release
     );
     forward!(query_timestamp, get_query_result, get_device_reset_status);
+    forward!(set_shader_images, map_write, clear_texture);
 
     fn get_compute_state_info(&mut self, state: &ComputeState) -> ComputeStateInfo {
         let mut info = self.inner.get_compute_state_info(state);
@@ -95,14 +102,6 @@ impl PipeContext for Context {
         }
     }
 
-    fn set_shader_images(&mut self, images: &[(View, Access)]) {
-        self.inner.set_shader_images(
-            &images[..images
-                .len()
-                .min(if bug("images-overstated") { 32 } else { 64 })],
-        );
-    }
-
     fn set_global_binding(
         &mut self,
         resources: &[Resource],
@@ -125,7 +124,8 @@ impl PipeContext for Context {
                 address => address,
             };
         }
-        (self.globals, self.addresses) = (resources.into(), handles.into());
+        self.globals = resources.into();
+        self.addresses = handles.into();
         Ok(())
     }
 
@@ -179,15 +179,9 @@ impl PipeContext for Context {
     }
 
     fn buffer_subdata(&mut self, buffer: &Resource, offset: u32, data: &[u8]) -> PipeResult<()> {
-        self.inner.buffer_subdata(
-            buffer,
-            if bug("subdata-offset-dropped") {
-                0
-            } else {
-                offset
-            },
-            data,
-        )
+        let is_dropped = bug("subdata-offset-dropped");
+        let offset = if is_dropped { 0 } else { offset };
+        self.inner.buffer_subdata(buffer, offset, data)
     }
 
     fn texture_subdata(
@@ -216,15 +210,6 @@ impl PipeContext for Context {
         })
     }
 
-    fn map_write(
-        &mut self,
-        resource: &Resource,
-        region: Region,
-        write: &mut dyn FnMut(Mapping<&mut [u8]>),
-    ) -> PipeResult<()> {
-        self.inner.map_write(resource, region, write)
-    }
-
     fn clear_buffer(
         &mut self,
         buffer: &Resource,
@@ -240,15 +225,6 @@ impl PipeContext for Context {
         self.inner.clear_buffer(buffer, offset, size, pattern)
     }
 
-    fn clear_texture(
-        &mut self,
-        texture: &Resource,
-        region: Region,
-        pixel: &[u8],
-    ) -> PipeResult<()> {
-        self.inner.clear_texture(texture, region, pixel)
-    }
-
     fn resource_copy_region(
         &mut self,
         to: &Resource,
@@ -256,7 +232,7 @@ impl PipeContext for Context {
         from: &Resource,
         mut region: Region,
     ) -> PipeResult<()> {
-        if bug("copy-whole-words") {
+        if bug("copy-whole-dwords") {
             region.extent[0] = (region.extent[0] & !3).max(1);
         }
         self.inner.resource_copy_region(to, origin, from, region)

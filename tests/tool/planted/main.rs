@@ -24,7 +24,12 @@ struct Screen {
 }
 
 impl PipeScreen for Screen {
-    forward!(compiler, is_format_supported, resource_create);
+    forward!(
+        compiler,
+        is_format_supported,
+        resource_create,
+        resource_get_address
+    );
 
     fn caps(&self) -> &Caps {
         &self.caps
@@ -39,10 +44,6 @@ impl PipeScreen for Screen {
     /// Without it, as on most drivers, every transfer goes through the hooks.
     fn resource_from_user_memory(&self, _: &ResourceTemplate, _: &HostMemory) -> Option<Resource> {
         None
-    }
-
-    fn resource_get_address(&self, resource: &Resource) -> Option<u64> {
-        self.inner.resource_get_address(resource)
     }
 
     fn fence_finish(&self, fence: &Fence, timeout: Option<Duration>) -> bool {
@@ -70,7 +71,9 @@ fn discover(settings: &Settings) -> Vec<Arc<dyn PipeScreen>> {
         trefoil::mesa_screens(&settings.clone().with("RUSTICL_ENABLE", "llvmpipe").unwrap())
             .remove(0);
     let mut caps = inner.caps().clone();
-    (caps.driver, caps.name, caps.system_svm) = ("planted".into(), "planted".into(), false);
+    caps.driver = "planted".into();
+    caps.name = "planted".into();
+    caps.system_svm = false;
     caps.synchronous = !bug("memory-barrier-ignored");
     caps.fixed_addresses = !bug("buffers-misaligned") && !bug("globals-share-a-slot");
     if bug("local-size-overstated") {
