@@ -2,29 +2,37 @@
 
 use std::cell::Cell;
 
+#[derive(Clone, Copy)]
+struct Call {
+    /// How many entry points this thread has entered.
+    serial: u64,
+    name: &'static str,
+}
+
 thread_local! {
-    /// How many entry points this thread has entered, and the path of the last.
-    static CALL: Cell<(u64, &'static str)> = const { Cell::new((0, "")) };
+    static CALL: Cell<Call> = const { Cell::new(Call { serial: 0, name: "" }) };
 }
 
-pub(crate) fn enter(path: &'static str) {
-    CALL.with(|call| call.set((call.get().0 + 1, path)));
+pub(crate) fn enter(name: &'static str) {
+    CALL.with(|call| {
+        let serial = call.get().serial + 1;
+        call.set(Call { serial, name });
+    });
 }
 
-/// The C name of the entry point with this Rust path.
+/// The last part of a Rust path.
+#[inline(always)]
 pub(crate) fn name_of(path: &'static str) -> &'static str {
-    &path[path
-        .bytes()
-        .rposition(|byte| byte == b':')
-        .map_or(0, |colon| colon + 1)..]
+    let last_colon = path.bytes().rposition(|byte| byte == b':');
+    &path[last_colon.map_or(0, |colon| colon + 1)..]
 }
 
 /// The name of the OpenCL call in progress.
 pub(crate) fn current_call() -> &'static str {
-    name_of(CALL.get().1)
+    CALL.get().name
 }
 
 /// A number that changes with each call that this thread makes.
 pub(crate) fn serial() -> u64 {
-    CALL.get().0
+    CALL.get().serial
 }

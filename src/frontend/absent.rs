@@ -3,18 +3,18 @@
 
 use super::context::Context;
 use super::device::Device;
+use super::ffi::Notify;
 use super::memory::Mem;
-use super::param::Notify;
 use super::prelude::*;
 use super::program::Program;
 use super::queue::Queue;
 
 pub(super) fn clCreateSubDevices(
-    _device: Ref<Device>,
+    _in_device: Ref<Device>,
     _properties: In<cl_device_partition_property>,
-    _room: cl_uint,
-    _devices: Out<cl_device_id>,
-    _count: Out<cl_uint>,
+    _num_devices: cl_uint,
+    _out_devices: Out<cl_device_id>,
+    _num_devices_ret: Out<cl_uint>,
 ) -> Result<()> {
     bail!(InvalidValue, "the device cannot be partitioned")
 }
@@ -22,7 +22,7 @@ pub(super) fn clCreateSubDevices(
 pub(super) fn clSetDefaultDeviceCommandQueue(
     _context: Ref<Context>,
     _device: Ref<Device>,
-    _queue: Option<Ref<Queue>>,
+    _command_queue: Option<Ref<Queue>>,
 ) -> Result<()> {
     bail!(InvalidOperation, "the device has no queues of its own")
 }
@@ -30,8 +30,8 @@ pub(super) fn clSetDefaultDeviceCommandQueue(
 pub(super) fn clCreatePipe(
     _context: Ref<Context>,
     _flags: cl_mem_flags,
-    _packet_size: cl_uint,
-    _packets: cl_uint,
+    _pipe_packet_size: cl_uint,
+    _pipe_max_packets: cl_uint,
     _properties: In<cl_pipe_properties>,
 ) -> Result<Raw> {
     bail!(InvalidOperation, "no device has pipes")
@@ -39,32 +39,29 @@ pub(super) fn clCreatePipe(
 
 pub(super) fn clGetPipeInfo(
     _pipe: Ref<Mem>,
-    _name: cl_pipe_info,
-    _room: usize,
-    _value: Out<c_void>,
-    _size: Out<usize>,
+    _param_name: cl_pipe_info,
+    _param_value_size: usize,
+    _param_value: Out<c_void>,
+    _param_value_size_ret: Out<usize>,
 ) -> Result<()> {
     bail!(InvalidMemObject, "the object is not a pipe")
 }
 
 pub(super) fn clCreateProgramWithBuiltInKernels(
     context: Ref<Context>,
-    count: cl_uint,
-    devices: In<cl_device_id>,
-    names: In<c_char>,
+    num_devices: cl_uint,
+    device_list: In<cl_device_id>,
+    kernel_names: In<c_char>,
 ) -> Result<Raw> {
-    context.own_devices(devices.list(count, "devices")?)?;
-    bail!(
-        InvalidValue,
-        "no device has the built-in kernels '{}'",
-        names.text()
-    )
+    context.check_has_devices(&Device::list(num_devices, device_list)?)?;
+    let names = kernel_names.text();
+    bail!(InvalidValue, "no device has the built-in kernels '{names}'")
 }
 
 pub(super) fn clSetProgramReleaseCallback(
     _program: Ref<Program>,
-    _callback: Callback<Notify>,
-    _data: UserData,
+    _pfn_notify: Callback<Notify>,
+    _user_data: UserData,
 ) -> Result<()> {
     bail!(
         InvalidOperation,

@@ -2,52 +2,20 @@
 
 use super::context::Context;
 use super::enqueue::Enqueue;
+use super::ext::buffer_device_address;
 use super::memory::{Flags, Mem};
-use super::param::pairs;
 use super::prelude::*;
+use super::properties::Properties;
 use super::queue::Queue;
 use crate::core::{Command, Location, Memory, Strided};
-
-/// A box of a buffer.
-pub(super) fn in_buffer(
-    enqueue: &Enqueue,
-    buffer: &Ref<Mem>,
-    layout: Strided,
-    extent: [usize; 3],
-) -> Result<Location> {
-    Location::bytes(enqueue.memory(buffer)?, layout, extent)
-}
-
-/// A box of the application's memory.
-pub(super) fn on_host(
-    pointer: In<c_void>,
-    layout: Strided,
-    extent: [usize; 3],
-) -> Result<Location> {
-    Ok(Location::Host(
-        pointer.memory(layout.offset + layout.span(extent))?,
-        layout,
-    ))
-}
-
-fn rectangle(origin: In<usize>, pitches: [usize; 2], extent: [usize; 3]) -> Result<Strided> {
-    let layout = Strided::new(origin.triple("origin")?, pitches, extent)?;
-    let [row, slice] = layout.strides;
-    ensure!(
-        slice % row == 0,
-        InvalidValue,
-        "a slice pitch of {slice} is not a multiple of the row pitch, {row}"
-    );
-    Ok(layout)
-}
 
 pub(super) fn clCreateBuffer(
     context: Ref<Context>,
     flags: cl_mem_flags,
     size: usize,
-    host: Out<c_void>,
+    host_ptr: Out<c_void>,
 ) -> Result<Raw> {
-    clCreateBufferWithProperties(context, In::NULL, flags, size, host)
+    clCreateBufferWithProperties(context, In::NULL, flags, size, host_ptr)
 }
 
 pub(super) fn clCreateBufferWithProperties(
@@ -55,309 +23,377 @@ pub(super) fn clCreateBufferWithProperties(
     properties: In<cl_mem_properties>,
     flags: cl_mem_flags,
     size: usize,
-    host: Out<c_void>,
+    host_ptr: Out<c_void>,
 ) -> Result<Raw> {
-    let (properties, flags, host, devices) = (
-        properties.properties(),
-        Flags::new(flags)?,
-        host.input(),
-        &context.core.devices,
-    );
-    let mut addressed = false;
-    for (key, value) in pairs(&properties, ErrorKind::InvalidProperty)? {
-        ensure!(
-            key == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT,
-            InvalidProperty,
-            "{key:#x} is not a property of a buffer"
-        );
-        ensure!(
-            devices.iter().any(|device| device.caps.fixed_addresses),
-            InvalidOperation,
-            "no device has fixed addresses"
-        );
-        addressed = value != 0;
-    }
+    let flags = Flags::new(flags)?;
+    let properties =
+        Properties::read(properties, ErrorKind::InvalidProperty, |key, _| match key {
+            CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT => {
+                buffer_device_address::check_support(&context.core)
+            }
+            _ => bail!(InvalidProperty, "{key:#x} is not a property of a buffer"),
+        })?;
     Memory::check_buffer_size(&context.core, size)?;
-    if let Some(svm) = context
-        .core
-        .svm_from(host.address())
-        .filter(|_| flags.has(CL_MEM_USE_HOST_PTR))
-    {
-        ensure!(
-            size <= svm.size(),
-            InvalidBufferSize,
-            "{size} bytes do not fit the {} of the SVM allocation",
-            svm.size()
-        );
+    if flags.has(CL_MEM_USE_HOST_PTR) {
+        if let Some(svm) = context.core.svm_from(host_ptr.address()) {
+            ensure!(
+                size <= svm.size(),
+                InvalidBufferSize,
+                "{size} bytes do not fit the {} of the SVM allocation",
+                svm.size()
+            );
+        }
     }
 
+    let contents = flags.contents(host_ptr, size)?;
     let staging = flags.has(CL_MEM_ALLOC_HOST_PTR);
-    let buffer = Memory::buffer(
-        &context.core,
-        size,
-        flags.access(),
-        flags.contents(host, size)?,
-        staging,
-    )?;
-    let address = |index: usize| {
-        if devices[index].caps.fixed_addresses {
-            context.core.publish_address(index, &buffer)
-        } else {
-            Ok(0)
-        }
+    let buffer = Memory::buffer(&context.core, size, flags.access(), contents, staging)?;
+    let device_addresses = match properties.get(CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT) {
+        None | Some(0) => Vec::new(),
+        Some(_) => buffer_device_address::publish(&buffer)?,
     };
-    let device_addresses = (0..devices.len())
-        .filter(|_| addressed)
-        .map(address)
-        .collect::<Result<_>>()?;
     Ok(Handle::create(Mem {
         device_addresses,
-        ..Mem::new(context, buffer, flags, host, properties)
+        ..Mem::new(context, buffer, flags, host_ptr, properties)
     }))
 }
 
 pub(super) fn clCreateSubBuffer(
     buffer: Ref<Mem>,
     flags: cl_mem_flags,
-    kind: cl_buffer_create_type,
-    region: In<c_void>,
+    buffer_create_type: cl_buffer_create_type,
+    buffer_create_info: In<c_void>,
 ) -> Result<Raw> {
     let flags = Flags::new(flags)?.within(buffer.flags)?;
     ensure!(
-        kind == CL_BUFFER_CREATE_TYPE_REGION,
+        buffer_create_type == CL_BUFFER_CREATE_TYPE_REGION,
         InvalidValue,
-        "{kind:#x} is not a way to create a sub-buffer"
+        "{buffer_create_type:#x} is not a way to create a sub-buffer"
     );
-    let Some(cl_buffer_region { origin, size }) = region.cast().read() else {
+    let Some(region) = buffer_create_info.cast::<cl_buffer_region>().read() else {
         bail!(InvalidValue, "the region is null")
     };
+    let core = buffer
+        .core
+        .sub_buffer(region.origin, region.size, flags.access())?;
     Ok(Handle::create(Mem::within(
         buffer,
-        buffer.core.sub_buffer(origin, size, flags.access())?,
+        core,
         flags,
-        origin,
+        region.origin,
     )))
 }
 
+/// A box of a buffer that the queue can use.
+pub(super) fn in_buffer(
+    queue: &Queue,
+    buffer: &Mem,
+    layout: Strided,
+    extent: [usize; 3],
+) -> Result<Location> {
+    Location::bytes(buffer.usable_on(queue)?, layout, extent)
+}
+
+fn rectangle(origin: In<usize>, pitches: [usize; 2], extent: [usize; 3]) -> Result<Strided> {
+    let layout = Strided::new(origin.triple("origin")?, pitches, extent)?;
+    let [row_pitch, slice_pitch] = layout.strides;
+    ensure!(
+        slice_pitch % row_pitch == 0,
+        InvalidValue,
+        "a slice pitch of {slice_pitch} is not a multiple of the row pitch, {row_pitch}"
+    );
+    Ok(layout)
+}
+
 pub(super) fn clEnqueueReadBuffer(
-    queue: Ref<Queue>,
+    command_queue: &Held<Queue>,
     buffer: Ref<Mem>,
-    blocking: cl_bool,
+    blocking_read: cl_bool,
     offset: usize,
     size: usize,
-    pointer: Out<c_void>,
-    count: cl_uint,
-    waits: In<cl_event>,
+    ptr: Out<c_void>,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, extent) = (
-        Enqueue::new(queue, count, waits, event)?.blocking(blocking),
-        [size, 1, 1],
-    );
-    let from = in_buffer(&enqueue, &buffer, Strided::at(offset), extent)?;
-    let to = on_host(pointer.input(), Strided::at(0), extent)?;
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    let extent = [size, 1, 1];
+    let from = in_buffer(command_queue, &buffer, Strided::at(offset), extent)?;
+    let to = ptr.location(Strided::at(0), extent)?;
     buffer.check_host_read()?;
-    enqueue.submit(CL_COMMAND_READ_BUFFER, Command::Copy { from, to, extent })
+    enqueue
+        .blocking(blocking_read)
+        .submit(CL_COMMAND_READ_BUFFER, Command::Copy { from, to, extent })
 }
 
 pub(super) fn clEnqueueWriteBuffer(
-    queue: Ref<Queue>,
+    command_queue: &Held<Queue>,
     buffer: Ref<Mem>,
-    blocking: cl_bool,
+    blocking_write: cl_bool,
     offset: usize,
     size: usize,
-    pointer: In<c_void>,
-    count: cl_uint,
-    waits: In<cl_event>,
+    ptr: In<c_void>,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, extent) = (
-        Enqueue::new(queue, count, waits, event)?.blocking(blocking),
-        [size, 1, 1],
-    );
-    let to = in_buffer(&enqueue, &buffer, Strided::at(offset), extent)?;
-    let from = on_host(pointer, Strided::at(0), extent)?;
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    let extent = [size, 1, 1];
+    let to = in_buffer(command_queue, &buffer, Strided::at(offset), extent)?;
+    let command = ptr.copy_to(Strided::at(0), to, extent)?;
     buffer.check_host_write()?;
-    enqueue.submit(CL_COMMAND_WRITE_BUFFER, Command::Copy { from, to, extent })
-}
-
-pub(super) fn clEnqueueCopyBuffer(
-    queue: Ref<Queue>,
-    source: Ref<Mem>,
-    target: Ref<Mem>,
-    source_offset: usize,
-    target_offset: usize,
-    size: usize,
-    count: cl_uint,
-    waits: In<cl_event>,
-    event: Out<cl_event>,
-) -> Result<()> {
-    let (enqueue, extent) = (Enqueue::new(queue, count, waits, event)?, [size, 1, 1]);
-    let from = in_buffer(&enqueue, &source, Strided::at(source_offset), extent)?;
-    let to = in_buffer(&enqueue, &target, Strided::at(target_offset), extent)?;
-    target.check_mutable()?;
-    enqueue.submit(CL_COMMAND_COPY_BUFFER, Command::copy(from, to, extent)?)
+    enqueue
+        .blocking(blocking_write)
+        .submit(CL_COMMAND_WRITE_BUFFER, command)
 }
 
 pub(super) fn clEnqueueReadBufferRect(
-    queue: Ref<Queue>,
+    command_queue: &Held<Queue>,
     buffer: Ref<Mem>,
-    blocking: cl_bool,
+    blocking_read: cl_bool,
     buffer_origin: In<usize>,
     host_origin: In<usize>,
     region: In<usize>,
-    buffer_row: usize,
-    buffer_slice: usize,
-    host_row: usize,
-    host_slice: usize,
-    pointer: Out<c_void>,
-    count: cl_uint,
-    waits: In<cl_event>,
+    buffer_row_pitch: usize,
+    buffer_slice_pitch: usize,
+    host_row_pitch: usize,
+    host_slice_pitch: usize,
+    ptr: Out<c_void>,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, extent) = (
-        Enqueue::new(queue, count, waits, event)?.blocking(blocking),
-        region.triple("region")?,
-    );
-    let from = in_buffer(
-        &enqueue,
-        &buffer,
-        rectangle(buffer_origin, [buffer_row, buffer_slice], extent)?,
-        extent,
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
     )?;
-    let to = on_host(
-        pointer.input(),
-        rectangle(host_origin, [host_row, host_slice], extent)?,
-        extent,
-    )?;
+    let extent = region.triple("region")?;
+    let buffer_pitches = [buffer_row_pitch, buffer_slice_pitch];
+    let buffer_layout = rectangle(buffer_origin, buffer_pitches, extent)?;
+    let from = in_buffer(command_queue, &buffer, buffer_layout, extent)?;
+    let host_layout = rectangle(host_origin, [host_row_pitch, host_slice_pitch], extent)?;
+    let to = ptr.location(host_layout, extent)?;
     buffer.check_host_read()?;
-    enqueue.submit(
-        CL_COMMAND_READ_BUFFER_RECT,
-        Command::Copy { from, to, extent },
-    )
+    let command = Command::Copy { from, to, extent };
+    enqueue
+        .blocking(blocking_read)
+        .submit(CL_COMMAND_READ_BUFFER_RECT, command)
 }
 
 pub(super) fn clEnqueueWriteBufferRect(
-    queue: Ref<Queue>,
+    command_queue: &Held<Queue>,
     buffer: Ref<Mem>,
-    blocking: cl_bool,
+    blocking_write: cl_bool,
     buffer_origin: In<usize>,
     host_origin: In<usize>,
     region: In<usize>,
-    buffer_row: usize,
-    buffer_slice: usize,
-    host_row: usize,
-    host_slice: usize,
-    pointer: In<c_void>,
-    count: cl_uint,
-    waits: In<cl_event>,
+    buffer_row_pitch: usize,
+    buffer_slice_pitch: usize,
+    host_row_pitch: usize,
+    host_slice_pitch: usize,
+    ptr: In<c_void>,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, extent) = (
-        Enqueue::new(queue, count, waits, event)?.blocking(blocking),
-        region.triple("region")?,
-    );
-    let to = in_buffer(
-        &enqueue,
-        &buffer,
-        rectangle(buffer_origin, [buffer_row, buffer_slice], extent)?,
-        extent,
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
     )?;
-    let from = on_host(
-        pointer,
-        rectangle(host_origin, [host_row, host_slice], extent)?,
-        extent,
-    )?;
+    let extent = region.triple("region")?;
+    let buffer_pitches = [buffer_row_pitch, buffer_slice_pitch];
+    let buffer_layout = rectangle(buffer_origin, buffer_pitches, extent)?;
+    let to = in_buffer(command_queue, &buffer, buffer_layout, extent)?;
+    let host_layout = rectangle(host_origin, [host_row_pitch, host_slice_pitch], extent)?;
+    let command = ptr.copy_to(host_layout, to, extent)?;
     buffer.check_host_write()?;
-    enqueue.submit(
-        CL_COMMAND_WRITE_BUFFER_RECT,
-        Command::Copy { from, to, extent },
-    )
+    enqueue
+        .blocking(blocking_write)
+        .submit(CL_COMMAND_WRITE_BUFFER_RECT, command)
 }
 
-pub(super) fn clEnqueueCopyBufferRect(
-    queue: Ref<Queue>,
-    source: Ref<Mem>,
-    target: Ref<Mem>,
-    source_origin: In<usize>,
-    target_origin: In<usize>,
-    region: In<usize>,
-    source_row: usize,
-    source_slice: usize,
-    target_row: usize,
-    target_slice: usize,
-    count: cl_uint,
-    waits: In<cl_event>,
+pub(super) fn copy_command(
+    queue: &Queue,
+    src_buffer: Ref<Mem>,
+    dst_buffer: Ref<Mem>,
+    src_offset: usize,
+    dst_offset: usize,
+    size: usize,
+) -> Result<Command> {
+    let extent = [size, 1, 1];
+    let from = in_buffer(queue, &src_buffer, Strided::at(src_offset), extent)?;
+    let to = in_buffer(queue, &dst_buffer, Strided::at(dst_offset), extent)?;
+    dst_buffer.check_mutable()?;
+    Command::copy(from, to, extent)
+}
+
+pub(super) fn clEnqueueCopyBuffer(
+    command_queue: &Held<Queue>,
+    src_buffer: Ref<Mem>,
+    dst_buffer: Ref<Mem>,
+    src_offset: usize,
+    dst_offset: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, extent) = (
-        Enqueue::new(queue, count, waits, event)?,
-        region.triple("region")?,
-    );
-    let from = rectangle(source_origin, [source_row, source_slice], extent)?;
-    let to = rectangle(target_origin, [target_row, target_slice], extent)?;
-    let both_differ = from.strides[0] != to.strides[0] && from.strides[1] != to.strides[1];
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    let command = copy_command(
+        command_queue,
+        src_buffer,
+        dst_buffer,
+        src_offset,
+        dst_offset,
+        size,
+    )?;
+    enqueue.submit(CL_COMMAND_COPY_BUFFER, command)
+}
+
+pub(super) fn copy_rect_command(
+    queue: &Queue,
+    src_buffer: Ref<Mem>,
+    dst_buffer: Ref<Mem>,
+    src_origin: In<usize>,
+    dst_origin: In<usize>,
+    region: In<usize>,
+    src_row_pitch: usize,
+    src_slice_pitch: usize,
+    dst_row_pitch: usize,
+    dst_slice_pitch: usize,
+) -> Result<Command> {
+    let extent = region.triple("region")?;
+    let src = rectangle(src_origin, [src_row_pitch, src_slice_pitch], extent)?;
+    let dst = rectangle(dst_origin, [dst_row_pitch, dst_slice_pitch], extent)?;
+    let both_pitches_differ = src.strides[0] != dst.strides[0] && src.strides[1] != dst.strides[1];
     ensure!(
-        source.raw() != target.raw() || !both_differ,
+        src_buffer.raw() != dst_buffer.raw() || !both_pitches_differ,
         InvalidValue,
         "one buffer is given two pairs of pitches"
     );
-    let (from, to) = (
-        in_buffer(&enqueue, &source, from, extent)?,
-        in_buffer(&enqueue, &target, to, extent)?,
-    );
-    target.check_mutable()?;
-    enqueue.submit(
-        CL_COMMAND_COPY_BUFFER_RECT,
-        Command::copy(from, to, extent)?,
-    )
+    let from = in_buffer(queue, &src_buffer, src, extent)?;
+    let to = in_buffer(queue, &dst_buffer, dst, extent)?;
+    dst_buffer.check_mutable()?;
+    Command::copy(from, to, extent)
 }
 
-pub(super) fn clEnqueueFillBuffer(
-    queue: Ref<Queue>,
+pub(super) fn clEnqueueCopyBufferRect(
+    command_queue: &Held<Queue>,
+    src_buffer: Ref<Mem>,
+    dst_buffer: Ref<Mem>,
+    src_origin: In<usize>,
+    dst_origin: In<usize>,
+    region: In<usize>,
+    src_row_pitch: usize,
+    src_slice_pitch: usize,
+    dst_row_pitch: usize,
+    dst_slice_pitch: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
+    event: Out<cl_event>,
+) -> Result<()> {
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    let command = copy_rect_command(
+        command_queue,
+        src_buffer,
+        dst_buffer,
+        src_origin,
+        dst_origin,
+        region,
+        src_row_pitch,
+        src_slice_pitch,
+        dst_row_pitch,
+        dst_slice_pitch,
+    )?;
+    enqueue.submit(CL_COMMAND_COPY_BUFFER_RECT, command)
+}
+
+pub(super) fn fill_command(
+    queue: &Queue,
     buffer: Ref<Mem>,
     pattern: In<c_void>,
     pattern_size: usize,
     offset: usize,
     size: usize,
-    count: cl_uint,
-    waits: In<cl_event>,
+) -> Result<Command> {
+    buffer.usable_on(queue)?.check_range(offset, size)?;
+    buffer.check_mutable()?;
+    let to = || in_buffer(queue, &buffer, Strided::at(offset), [size, 1, 1]);
+    Command::fill(to, offset, size, pattern.bytes(pattern_size, "pattern")?)
+}
+
+pub(super) fn clEnqueueFillBuffer(
+    command_queue: &Held<Queue>,
+    buffer: Ref<Mem>,
+    pattern: In<c_void>,
+    pattern_size: usize,
+    offset: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let enqueue = Enqueue::new(queue, count, waits, event)?;
-    enqueue.memory(&buffer)?.check_range(offset, size)?;
-    buffer.check_mutable()?;
-    let to = || in_buffer(&enqueue, &buffer, Strided::at(offset), [size, 1, 1]);
-    let command = Command::fill(to, offset, size, fill_pattern(pattern, pattern_size)?)?;
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    let command = fill_command(command_queue, buffer, pattern, pattern_size, offset, size)?;
     enqueue.submit(CL_COMMAND_FILL_BUFFER, command)
 }
 
-pub(super) fn fill_pattern<'a>(pattern: In<c_void>, size: usize) -> Result<&'a [u8]> {
-    match pattern.cast().slice(size.min(isize::MAX as usize)) {
-        Some(pattern) => Ok(pattern),
-        None => bail!(InvalidValue, "the pattern is null"),
-    }
-}
-
 pub(super) fn clEnqueueMapBuffer(
-    queue: Ref<Queue>,
-    buffer: Ref<Mem>,
-    blocking: cl_bool,
-    flags: cl_map_flags,
+    command_queue: &Held<Queue>,
+    buffer: &Held<Mem>,
+    blocking_map: cl_bool,
+    map_flags: cl_map_flags,
     offset: usize,
     size: usize,
-    count: cl_uint,
-    waits: In<cl_event>,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<Raw> {
-    let enqueue = Enqueue::new(queue, count, waits, event)?.blocking(blocking);
-    in_buffer(&enqueue, &buffer, Strided::at(offset), [size, 1, 1])?;
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    let region = [size, 1, 1];
+    in_buffer(command_queue, buffer, Strided::at(offset), region)?;
     ensure!(size != 0, InvalidValue, "the range is empty");
+    let access = buffer.check_map(map_flags)?;
+    let enqueue = enqueue.blocking(blocking_map);
     buffer.map(
         enqueue,
         CL_COMMAND_MAP_BUFFER,
-        flags,
+        access,
         [offset, 0, 0],
-        [size, 1, 1],
+        region,
     )
 }

@@ -1,12 +1,11 @@
 //! Devices, and all that can be asked about them.
 
-use super::info::version;
-use super::platform::Platform;
+use super::ext::mutable_dispatch;
+use super::ffi::make_version;
+use super::platform::{Platform, TREFOIL_VERSION};
 use super::prelude::*;
-use super::{mutable, queue};
+use super::queue;
 use crate::pipe::{ByteOrder, DeviceType, Features, Shader};
-
-pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 const SPIRV_VERSIONS: [core::Named; 7] = [
     core::Named::new("SPIR-V", [1, 0, 0]),
@@ -25,7 +24,9 @@ const C_VERSIONS: [core::Named; 4] = [
     core::Named::new("OpenCL C", [3, 0, 0]),
 ];
 
-pub(super) struct Device(pub Arc<core::Device>);
+pub(super) struct Device {
+    pub core: Arc<core::Device>,
+}
 
 impl Object for Device {
     const NAME: &'static str = "cl_device_id";
@@ -38,10 +39,10 @@ impl Object for Device {
 
 impl Device {
     /// Checks a list of handles, and drops repeats.
-    pub fn list(handles: &[Raw]) -> Result<Vec<Arc<core::Device>>> {
+    pub fn list(num_devices: cl_uint, handles: In<cl_device_id>) -> Result<Vec<Arc<core::Device>>> {
         let mut devices: Vec<Arc<core::Device>> = Vec::new();
-        for &handle in handles {
-            let device = Ref::<Self>::new(handle)?.0.clone();
+        for handle in handles.list(num_devices, "devices")? {
+            let device = handle.check::<Self>()?.core.clone();
             if !devices.iter().any(|earlier| Arc::ptr_eq(earlier, &device)) {
                 devices.push(device);
             }
@@ -50,7 +51,7 @@ impl Device {
     }
 
     pub fn device_type(&self) -> cl_device_type {
-        match self.0.caps.device_type {
+        match self.core.caps.device_type {
             DeviceType::Accelerator => CL_DEVICE_TYPE_ACCELERATOR,
             DeviceType::Cpu => CL_DEVICE_TYPE_CPU,
             DeviceType::Custom => CL_DEVICE_TYPE_CUSTOM,
@@ -58,11 +59,12 @@ impl Device {
         }
     }
 
-    fn identity(&self, name: cl_device_info) -> Option<Answer> {
-        let (device, caps) = (&self.0, &self.0.caps);
+    fn identity(&self, param_name: cl_device_info) -> Option<Answer> {
+        let device = &self.core;
+        let caps = &device.caps;
         let (major, minor) = device.cl_version();
         let (c_major, c_minor) = (major, minor).min((1, 2));
-        Some(match name {
+        Some(match param_name {
             CL_DEVICE_AVAILABLE => Answer::flag(device.check_alive().is_ok()),
             CL_DEVICE_EXTENSIONS => Answer::names(&device.extensions()),
             CL_DEVICE_EXTENSIONS_WITH_VERSION => Answer::versioned(&device.extensions()),
@@ -71,8 +73,10 @@ impl Device {
             CL_DEVICE_LUID_VALID_KHR => Answer::flag(false),
             CL_DEVICE_NAME => Answer::text(&caps.name),
             CL_DEVICE_NODE_MASK_KHR => Answer::uint(0),
-            CL_DEVICE_NUMERIC_VERSION => Answer::uint(version([major, minor, 0])),
-            CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Answer::uint(version([c_major, c_minor, 0])),
+            CL_DEVICE_NUMERIC_VERSION => Answer::uint(make_version([major, minor, 0])),
+            CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => {
+                Answer::uint(make_version([c_major, c_minor, 0]))
+            }
             CL_DEVICE_OPENCL_C_VERSION => Answer::text(format!("OpenCL C {c_major}.{c_minor} ")),
             CL_DEVICE_PCI_BUS_INFO_KHR => Answer::list(&caps.pci_address?),
             CL_DEVICE_PLATFORM => Answer::handle(Platform::get().raw()),
@@ -88,14 +92,14 @@ impl Device {
             CL_DEVICE_VENDOR_ID => Answer::uint(caps.vendor_id),
             CL_DEVICE_VERSION => Answer::text(format!("OpenCL {major}.{minor} {}", caps.driver)),
             CL_DRIVER_UUID_KHR => Answer::list(&caps.driver_uuid?),
-            CL_DRIVER_VERSION => Answer::text(VERSION),
+            CL_DRIVER_VERSION => Answer::text(TREFOIL_VERSION),
             _ => return None,
         })
     }
 
-    fn execution(&self, name: cl_device_info) -> Option<Answer> {
-        let caps = &self.0.caps;
-        Some(match name {
+    fn execution(&self, param_name: cl_device_info) -> Option<Answer> {
+        let caps = &self.core.caps;
+        Some(match param_name {
             CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => Answer::ulong(
                 CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
                     | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
@@ -107,16 +111,17 @@ impl Device {
             CL_DEVICE_EXECUTION_CAPABILITIES => Answer::ulong(CL_EXEC_KERNEL),
             CL_DEVICE_MAX_CLOCK_FREQUENCY => Answer::uint(caps.max_clock_frequency),
             CL_DEVICE_MAX_COMPUTE_UNITS => Answer::uint(caps.max_compute_units.max(1)),
-            CL_DEVICE_MAX_NUM_SUB_GROUPS => Answer::uint(if self.0.has(Features::SUBGROUPS) {
-                caps.max_subgroups
-            } else {
-                0
-            }),
-            CL_DEVICE_MAX_PARAMETER_SIZE => Answer::size(self.0.max_parameter_size()),
+            CL_DEVICE_MAX_NUM_SUB_GROUPS if self.core.has(Features::SUBGROUPS) => {
+                Answer::uint(caps.max_subgroups)
+            }
+            CL_DEVICE_MAX_NUM_SUB_GROUPS => Answer::uint(0),
+            CL_DEVICE_MAX_PARAMETER_SIZE => Answer::size(self.core.max_parameter_size()),
             CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(caps.max_threads_per_block as usize),
             CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Answer::uint(3),
             CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::sizes(caps.max_block_size),
-            CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => Answer::ulong(mutable::UPDATABLE),
+            CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => {
+                Answer::ulong(mutable_dispatch::UPDATABLE)
+            }
             CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => Answer::flag(true),
             CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Answer::size(
                 caps.max_threads_per_block
@@ -126,7 +131,7 @@ impl Device {
             ),
             CL_DEVICE_PRINTF_BUFFER_SIZE => Answer::size(Shader::PRINTF_BUFFER_SIZE as usize),
             CL_DEVICE_SUB_GROUP_SIZES_INTEL => {
-                Answer::size(self.0.requirable_subgroup_size()? as usize)
+                Answer::size(self.core.requirable_subgroup_size()? as usize)
             }
             CL_DEVICE_PROFILING_TIMER_RESOLUTION => {
                 Answer::size(caps.timer_resolution.max(1) as usize)
@@ -137,40 +142,33 @@ impl Device {
     }
 
     #[expect(non_upper_case_globals, reason = "Khronos spells 4x8 so")]
-    fn language(&self, name: cl_device_info) -> Option<Answer> {
-        let device = &self.0;
+    fn language(&self, param_name: cl_device_info) -> Option<Answer> {
+        let device = &self.core;
         let basic = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
         let double = basic | CL_FP_FMA | CL_FP_DENORM | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
-        let ordered = CL_DEVICE_ATOMIC_ORDER_ACQ_REL
-            | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
-            | CL_DEVICE_ATOMIC_SCOPE_DEVICE;
-        let ordered = if device.has(Features::ORDERED_ATOMICS) {
-            ordered
-        } else {
-            0
-        };
-        let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | ordered;
+        let mut atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
+        if device.has(Features::ORDERED_ATOMICS) {
+            atomics |= CL_DEVICE_ATOMIC_ORDER_ACQ_REL
+                | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
+                | CL_DEVICE_ATOMIC_SCOPE_DEVICE;
+        }
         let has = |feature| u32::from(device.has(feature));
         let pointers = |names: &[&'static std::ffi::CStr]| {
-            Answer::handles(names.iter().map(|name| name.as_ptr().cast_mut().cast()))
+            Answer::pointers(names.iter().map(|name| name.as_ptr()))
         };
-        Some(match name {
+        Some(match param_name {
             CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
                 Answer::ulong(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
             }
             CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Answer::ulong(atomics),
             CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => Answer::flag(true),
-            CL_DEVICE_DOUBLE_FP_CONFIG => Answer::ulong(if device.has(Features::FP64) {
-                double
-            } else {
-                0
-            }),
+            CL_DEVICE_DOUBLE_FP_CONFIG if device.has(Features::FP64) => Answer::ulong(double),
+            CL_DEVICE_DOUBLE_FP_CONFIG => Answer::ulong(0),
             CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => {
                 Answer::uint(has(Features::GENERIC_ADDRESS_SPACE))
             }
-            CL_DEVICE_HALF_FP_CONFIG => {
-                Answer::ulong(if device.has(Features::FP16) { basic } else { 0 })
-            }
+            CL_DEVICE_HALF_FP_CONFIG if device.has(Features::FP16) => Answer::ulong(basic),
+            CL_DEVICE_HALF_FP_CONFIG => Answer::ulong(0),
             CL_DEVICE_IL_VERSION => Answer::text(
                 SPIRV_VERSIONS
                     .map(|il| format!("{}_{}.{}", il.name, il.version[0], il.version[1]))
@@ -218,30 +216,30 @@ impl Device {
         })
     }
 
-    fn memory(&self, name: cl_device_info) -> Option<Answer> {
-        let caps = &self.0.caps;
+    fn memory(&self, param_name: cl_device_info) -> Option<Answer> {
+        let caps = &self.core.caps;
         let svm = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
             | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
             | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
-        let slots = caps.abi.constant_slots;
-        Some(match name {
+        let has_constant_slots = caps.abi.constant_slots;
+        Some(match param_name {
             CL_DEVICE_ADDRESS_BITS => Answer::uint(caps.abi.address_bits),
             // TREFOIL_ABI=swap changes only the blob, so this is the driver's own order.
             CL_DEVICE_ENDIAN_LITTLE => {
-                Answer::flag(self.0.screen.caps().abi.byte_order == ByteOrder::Little)
+                Answer::flag(self.core.screen.caps().abi.byte_order == ByteOrder::Little)
             }
             CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Answer::ulong(0),
             CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Answer::uint(CL_NONE),
             CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Answer::uint(0),
-            // OpenCL wants a quarter of it, or 1 GiB, to fit one allocation.
+            // OpenCL wants a quarter of global memory, or 1 GiB, to fit one allocation.
             CL_DEVICE_GLOBAL_MEM_SIZE if caps.max_mem_alloc_size < 1 << 30 => {
                 Answer::ulong(caps.max_global_size.min(4 * caps.max_mem_alloc_size))
             }
             CL_DEVICE_GLOBAL_MEM_SIZE => Answer::ulong(caps.max_global_size),
-            // Only a buffer's size limits them, but their first contents are held whole while building.
+            // Only a buffer's size limits these, but a build holds their first contents whole.
             CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE => {
                 let size = caps.max_mem_alloc_size.min(1 << 26) as usize;
-                Answer::size(if self.0.has(Features::PROGRAM_GLOBALS) {
+                Answer::size(if self.core.has(Features::PROGRAM_GLOBALS) {
                     size
                 } else {
                     0
@@ -254,15 +252,18 @@ impl Device {
             } else {
                 CL_LOCAL
             }),
-            CL_DEVICE_MAX_CONSTANT_ARGS => Answer::uint(if slots {
+            CL_DEVICE_MAX_CONSTANT_ARGS => Answer::uint(if has_constant_slots {
                 caps.max_const_buffers.saturating_sub(1)
             } else {
                 16
             }),
-            CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Answer::ulong(
-                caps.max_mem_alloc_size
-                    .min(if slots { 1 << 24 } else { 1 << 26 }),
-            ),
+            CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => {
+                Answer::ulong(caps.max_mem_alloc_size.min(if has_constant_slots {
+                    1 << 24
+                } else {
+                    1 << 26
+                }))
+            }
             CL_DEVICE_MAX_MEM_ALLOC_SIZE => Answer::ulong(caps.max_mem_alloc_size),
             CL_DEVICE_MEM_BASE_ADDR_ALIGN => Answer::uint(core::Device::BASE_ALIGN as u32 * 8),
             CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Answer::uint(core::Device::BASE_ALIGN as u32),
@@ -273,12 +274,12 @@ impl Device {
         })
     }
 
-    fn images(&self, name: cl_device_info) -> Option<Answer> {
-        let caps = &self.0.caps;
-        let has_images = self.0.has(Features::IMAGES);
+    fn images(&self, param_name: cl_device_info) -> Option<Answer> {
+        let caps = &self.core.caps;
+        let has_images = self.core.has(Features::IMAGES);
         let count = |limit: u32| Answer::uint(if has_images { limit } else { 0 });
         let size = |limit: u32| Answer::size(if has_images { limit as usize } else { 0 });
-        Some(match name {
+        Some(match param_name {
             CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
                 count(caps.linear_image_base_address_alignment)
             }
@@ -297,7 +298,7 @@ impl Device {
             | CL_DEVICE_IMAGE3D_MAX_WIDTH => size(caps.max_texture_3d_size),
             CL_DEVICE_MAX_READ_IMAGE_ARGS => count(caps.max_sampler_views),
             CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
-                count(if self.0.has(Features::READ_WRITE_IMAGES) {
+                count(if self.core.has(Features::READ_WRITE_IMAGES) {
                     caps.max_shader_images
                 } else {
                     0
@@ -311,8 +312,8 @@ impl Device {
 }
 
 /// The answers for optional features that no device has.
-fn absent(name: cl_device_info) -> Option<Answer> {
-    Some(match name {
+fn absent(param_name: cl_device_info) -> Option<Answer> {
+    Some(match param_name {
         CL_DEVICE_BUILT_IN_KERNELS => Answer::text(""),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_PARTITION_TYPE => {
             Answer::versioned(&[])
@@ -341,10 +342,10 @@ fn absent(name: cl_device_info) -> Option<Answer> {
 
 pub(super) fn clGetDeviceInfo(
     device: Ref<Device>,
-    name: cl_device_info,
-    room: usize,
-    value: Out<c_void>,
-    size: Out<usize>,
+    param_name: cl_device_info,
+    param_value_size: usize,
+    param_value: Out<c_void>,
+    param_value_size_ret: Out<usize>,
 ) -> Result<()> {
     let topics = [
         Device::identity,
@@ -355,41 +356,44 @@ pub(super) fn clGetDeviceInfo(
     ];
     let answer = topics
         .iter()
-        .find_map(|topic| topic(&device, name))
-        .or_else(|| absent(name));
-    answer
-        .ok_or_else(|| unknown_query(name))?
-        .reply(room, value, size)
+        .find_map(|topic| topic(&device, param_name))
+        .or_else(|| absent(param_name))
+        .ok_or_else(|| unknown_query(param_name))?;
+    answer.reply(param_value_size, param_value, param_value_size_ret)
 }
 
-/// There are only root devices, which are not counted. It serves for releasing too.
+/// There are only root devices, which are not counted.
 pub(super) fn clRetainDevice(_device: Ref<Device>) -> Result<()> {
+    Ok(())
+}
+
+pub(super) fn clReleaseDevice(_device: Ref<Device>) -> Result<()> {
     Ok(())
 }
 
 /// The host's clock is defined to be the device's, which makes the two agree exactly.
 pub(super) fn clGetDeviceAndHostTimer(
     device: Ref<Device>,
-    device_time: Out<cl_ulong>,
-    host_time: Out<cl_ulong>,
+    device_timestamp: Out<cl_ulong>,
+    host_timestamp: Out<cl_ulong>,
 ) -> Result<()> {
     ensure!(
-        !device_time.is_null() && !host_time.is_null(),
+        !device_timestamp.is_null() && !host_timestamp.is_null(),
         InvalidValue,
         "a timestamp's pointer is null"
     );
-    let now = device.0.now();
-    device_time.write(now);
-    host_time.write(now);
+    let now = device.core.now();
+    device_timestamp.write(now);
+    host_timestamp.write(now);
     Ok(())
 }
 
-pub(super) fn clGetHostTimer(device: Ref<Device>, host_time: Out<cl_ulong>) -> Result<()> {
+pub(super) fn clGetHostTimer(device: Ref<Device>, host_timestamp: Out<cl_ulong>) -> Result<()> {
     ensure!(
-        !host_time.is_null(),
+        !host_timestamp.is_null(),
         InvalidValue,
         "the timestamp's pointer is null"
     );
-    host_time.write(device.0.now());
+    host_timestamp.write(device.core.now());
     Ok(())
 }

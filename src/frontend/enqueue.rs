@@ -1,126 +1,115 @@
 //! What every `clEnqueue…` call shares: its wait list, its event, and blocking.
+//!
+//! Submitting may run any of the application's callbacks, so it is the last thing that an entry
+//! point does with a [`Ref`].
 
 use smallvec::SmallVec;
 
-use super::border::current_call;
 use super::event::Event;
-use super::memory::Mem;
 use super::prelude::*;
 use super::queue::Queue;
-use crate::base::sync::Lock;
-use crate::core::Command;
+use crate::base::call::current_call;
+use crate::core::{Command, Status};
 
-pub(super) struct Enqueue {
-    queue: Ref<Queue>,
-    waits: SmallVec<[Arc<core::Event>; 4]>,
-    event: Out<cl_event>,
-    blocking: bool,
+pub(super) struct Enqueue<'call> {
+    queue: &'call Held<Queue>,
+    wait_list: SmallVec<[Arc<core::Event>; 4]>,
+    event_ret: Out<'call, cl_event>,
+    is_blocking: bool,
 }
 
-impl Enqueue {
+impl<'call> Enqueue<'call> {
     pub fn new(
-        queue: Ref<Queue>,
-        count: cl_uint,
-        waits: In<cl_event>,
-        event: Out<cl_event>,
+        queue: &'call Held<Queue>,
+        num_events_in_wait_list: cl_uint,
+        event_wait_list: In<cl_event>,
+        event_ret: Out<'call, cl_event>,
     ) -> Result<Self> {
-        let as_list_error = |error: crate::Error| error.with_kind(ErrorKind::InvalidEventWaitList);
-        let mut list = SmallVec::new();
-        for &wait in waits
-            .optional_list(count, "events")
-            .map_err(as_list_error)?
-        {
-            let wait = Ref::<Event>::new(wait).map_err(as_list_error)?;
-            queue
-                .core
-                .context
-                .check_owns(&wait.core.context, "an event in the wait list")?;
-            list.push(wait.core.clone());
+        let as_list_error = |error: Error| error.with_kind(ErrorKind::InvalidEventWaitList);
+        let context = &queue.core.context;
+        let handles = event_wait_list
+            .optional_list(num_events_in_wait_list, "events")
+            .map_err(as_list_error)?;
+        let mut wait_list = SmallVec::new();
+        for handle in handles {
+            let event = handle.check::<Event>().map_err(as_list_error)?;
+            context.check_owns(&event.core.context, "an event in the wait list")?;
+            wait_list.push(event.core.clone());
         }
         Ok(Self {
             queue,
-            waits: list,
-            event,
-            blocking: false,
+            wait_list,
+            event_ret,
+            is_blocking: false,
         })
     }
 
     pub fn blocking(self, blocking: cl_bool) -> Self {
         Self {
-            blocking: blocking != CL_FALSE,
+            is_blocking: blocking != CL_FALSE,
             ..self
         }
     }
 
-    /// Checks that an object is of the queue's context, and that the queue's device can use it.
-    pub fn memory<'a>(&self, mem: &'a Ref<Mem>) -> Result<&'a Arc<core::Memory>> {
-        self.queue
-            .core
-            .context
-            .check_owns(mem.core.context(), "the memory object")?;
-        if let Some(image) = &mem.core.image {
-            image.check_usable(self.queue.core.device(), mem.core.access)?;
-        }
-        Ok(&mem.core)
-    }
-
-    pub fn submit(self, kind: cl_command_type, command: Command) -> Result<()> {
-        if let Some(intercepted) = &self.queue.intercepted {
-            *intercepted.locked() = Some(command);
-            return Ok(());
-        }
-        self.finish(kind, |queue, waits, event| {
-            queue.enqueue(current_call(), command, waits, event)
+    pub fn submit(self, command_type: cl_command_type, command: Command) -> Result<()> {
+        self.finish(command_type, |queue, wait_list, event| {
+            queue.enqueue(current_call(), command, wait_list, event)
         })
     }
 
-    /// A command that the frontend itself does, once all before it have ended.
+    /// A command that the frontend itself carries out, once all before it have ended.
     pub fn submit_action(
         mut self,
-        kind: cl_command_type,
+        command_type: cl_command_type,
         action: impl FnOnce() + Send + 'static,
     ) -> Result<()> {
+        let call = current_call();
+        let queue = &self.queue.core;
+        let ready = queue.new_event();
+        let done = core::Event::user(&queue.context);
+        queue.enqueue(call, Command::Marker, &self.wait_list, Some(&ready));
+
         // The application's event waits for a second marker, and so for the action too.
-        let (queue, turn, done) = (
-            &self.queue.core,
-            self.queue.core.new_event(),
-            core::Event::user(&self.queue.core.context),
-        );
-        queue.enqueue(current_call(), Command::Marker, &self.waits, Some(&turn));
-        self.waits = SmallVec::from_iter([done.clone()]);
-        turn.on(core::Status::COMPLETE, move |status| {
-            if status == core::Status::COMPLETE {
+        self.wait_list = SmallVec::from_iter([done.clone()]);
+        ready.on(Status::COMPLETE, move |status| {
+            if status == Status::COMPLETE {
                 action();
             }
             _ = done.set_user_status(status);
         });
-        self.submit(kind, Command::Marker)
+        self.finish(command_type, |queue, wait_list, event| {
+            queue.enqueue(call, Command::Marker, wait_list, event)
+        })
     }
 
-    pub fn marker(self, kind: cl_command_type) -> Result<()> {
-        self.finish(kind, |queue, waits, event| {
-            queue.enqueue_marker(current_call(), kind == CL_COMMAND_BARRIER, waits, event)
+    /// `command_type` is `CL_COMMAND_MARKER` or `CL_COMMAND_BARRIER`.
+    pub fn submit_marker(self, command_type: cl_command_type) -> Result<()> {
+        let is_barrier = command_type == CL_COMMAND_BARRIER;
+        self.finish(command_type, |queue, wait_list, event| {
+            queue.enqueue_marker(current_call(), is_barrier, wait_list, event)
         })
     }
 
     fn finish(
         self,
-        kind: cl_command_type,
+        command_type: cl_command_type,
         add: impl FnOnce(&core::Queue, &[Arc<core::Event>], Option<&Arc<core::Event>>),
     ) -> Result<()> {
-        let queue = &self.queue;
-        let event = (self.blocking || !self.event.is_null()).then(|| queue.core.new_event());
-        add(&queue.core, &self.waits, event.as_ref());
+        let queue = self.queue;
+        let needs_event = self.is_blocking || !self.event_ret.is_null();
+        let event = needs_event.then(|| queue.core.new_event());
+        add(&queue.core, &self.wait_list, event.as_ref());
+
         let Some(event) = event else { return Ok(()) };
-        if self.blocking {
+        if self.is_blocking {
             event.wait()?;
         }
-        if !self.event.is_null() {
-            self.event.write(Handle::create(Event {
+        if !self.event_ret.is_null() {
+            self.event_ret.write(Handle::create(Event {
                 core: event,
                 context: queue.context.clone(),
-                queue: Some(queue.hold()),
-                kind,
+                queue: Some(queue.clone()),
+                command_type,
             }));
         }
         Ok(())

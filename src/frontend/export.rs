@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
-use super::dispatch::DISPATCH;
+use super::ffi::DISPATCH;
 use super::platform::Platform;
 use crate::pipe::PipeScreen;
 use crate::Settings;
@@ -14,8 +14,8 @@ pub type Discover = fn(&Settings) -> Vec<Arc<dyn PipeScreen>>;
 /// Exports the three symbols that the ICD loader looks for, from a `cdylib` or a `staticlib`.
 ///
 /// The argument is a `fn(&Settings) -> Vec<Arc<dyn PipeScreen>>`, which opens the platform's
-/// devices when they are first asked for. Link the library with `-z nodelete`, since its threads and
-/// its exit handler outlive a `dlclose`.
+/// devices when they are first asked for. Link the library with `-z nodelete`, since its threads
+/// and its exit handler outlive a `dlclose`.
 ///
 /// ```
 /// trefoil::export_icd!(|_settings| Vec::new());
@@ -23,10 +23,20 @@ pub type Discover = fn(&Settings) -> Vec<Arc<dyn PipeScreen>>;
 #[macro_export]
 macro_rules! export_icd {
     ($discover:expr) => {
-        $crate::export_icd!($discover, clIcdGetPlatformIDsKHR(room: u32, list: *mut *mut ::std::ffi::c_void, count: *mut u32) -> i32);
-        $crate::export_icd!($discover, clGetExtensionFunctionAddress(name: *const ::std::ffi::c_char) -> *mut ::std::ffi::c_void);
+        $crate::export_icd!($discover, clIcdGetPlatformIDsKHR(
+            num_entries: u32,
+            platforms: *mut *mut ::std::ffi::c_void,
+            num_platforms: *mut u32
+        ) -> i32);
+        $crate::export_icd!($discover, clGetExtensionFunctionAddress(
+            func_name: *const ::std::ffi::c_char
+        ) -> *mut ::std::ffi::c_void);
         $crate::export_icd!($discover, clGetPlatformInfo(
-            platform: *mut ::std::ffi::c_void, name: u32, room: usize, value: *mut ::std::ffi::c_void, size: *mut usize
+            platform: *mut ::std::ffi::c_void,
+            param_name: u32,
+            param_value_size: usize,
+            param_value: *mut ::std::ffi::c_void,
+            param_value_size_ret: *mut usize
         ) -> i32);
     };
     ($discover:expr, $name:ident($($parameter:ident: $type:ty),*) -> $result:ty) => {
@@ -44,18 +54,35 @@ pub fn install(discover: Discover) {
     Platform::install(discover);
 }
 
-macro_rules! forward {
-    ($name:ident = $entry:ident($($parameter:ident: $type:ty),*) -> $result:ty) => {
+macro_rules! exported {
+    ($($name:ident = $slot:ident($($parameter:ident: $type:ty,)*) -> $result:ty;)*) => {$(
         /// # Safety
         ///
         /// The arguments are valid for the OpenCL call of this name.
         pub unsafe fn $name($($parameter: $type),*) -> $result {
+            let function = DISPATCH.$slot.expect("the table has every core function");
             // SAFETY: the caller's promise.
-            unsafe { DISPATCH.0.$entry.expect("the table has every core function")($($parameter),*) }
+            unsafe { function($($parameter),*) }
         }
-    };
+    )*};
 }
 
-forward!(clIcdGetPlatformIDsKHR = clGetPlatformIDs(room: u32, list: *mut *mut c_void, count: *mut u32) -> i32);
-forward!(clGetExtensionFunctionAddress = clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void);
-forward!(clGetPlatformInfo = clGetPlatformInfo(platform: *mut c_void, name: u32, room: usize, value: *mut c_void, size: *mut usize) -> i32);
+exported! {
+    clIcdGetPlatformIDsKHR = clGetPlatformIDs(
+        num_entries: u32,
+        platforms: *mut *mut c_void,
+        num_platforms: *mut u32,
+    ) -> i32;
+
+    clGetExtensionFunctionAddress = clGetExtensionFunctionAddress(
+        func_name: *const c_char,
+    ) -> *mut c_void;
+
+    clGetPlatformInfo = clGetPlatformInfo(
+        platform: *mut c_void,
+        param_name: u32,
+        param_value_size: usize,
+        param_value: *mut c_void,
+        param_value_size_ret: *mut usize,
+    ) -> i32;
+}

@@ -6,82 +6,96 @@ use super::prelude::*;
 use super::queue::Queue;
 use crate::core::RangeRequest;
 
-pub(super) fn request<'a>(
-    work_dim: cl_uint,
-    offset: In<usize>,
-    global: In<usize>,
-    local: In<usize>,
-) -> Result<RangeRequest<'a>> {
-    ensure!(
-        (1..=3).contains(&work_dim),
-        InvalidWorkDimension,
-        "a range has 1 to 3 dimensions, not {work_dim}"
-    );
-    let dims = work_dim as usize;
-    // Since OpenCL 2.1 a null global size is an empty range.
-    Ok(RangeRequest {
-        global: global.slice(dims).unwrap_or(&[0; 3][..dims]),
-        local: local.slice(dims),
-        offset: offset.slice(dims),
-    })
+/// A copy of an application's NDRange. Unused dimensions have offset 0 and size 1.
+#[derive(Clone, Copy)]
+pub(super) struct WorkSizes {
+    pub work_dim: usize,
+    pub offset: Option<[usize; 3]>,
+    pub global: [usize; 3],
+    pub local: Option<[usize; 3]>,
+}
+
+impl WorkSizes {
+    pub fn read(
+        work_dim: cl_uint,
+        global_work_offset: In<usize>,
+        global_work_size: In<usize>,
+        local_work_size: In<usize>,
+    ) -> Result<Self> {
+        let work_dim = Self::check_work_dim(work_dim)?;
+        // Since OpenCL 2.1 a null global size is an empty range.
+        let empty = || std::array::from_fn(|axis| usize::from(axis >= work_dim));
+        Ok(Self {
+            work_dim,
+            offset: global_work_offset.sizes(work_dim, 0),
+            global: global_work_size.sizes(work_dim, 1).unwrap_or_else(empty),
+            local: local_work_size.sizes(work_dim, 1),
+        })
+    }
+
+    pub fn check_work_dim(work_dim: cl_uint) -> Result<usize> {
+        ensure!(
+            (1..=3).contains(&work_dim),
+            InvalidWorkDimension,
+            "a range has 1 to 3 dimensions, not {work_dim}"
+        );
+        Ok(work_dim as usize)
+    }
+
+    pub fn request(&self) -> RangeRequest<'_> {
+        RangeRequest {
+            global: &self.global[..self.work_dim],
+            local: self.local.as_ref().map(|local| &local[..self.work_dim]),
+            offset: self.offset.as_ref().map(|offset| &offset[..self.work_dim]),
+        }
+    }
 }
 
 pub(super) fn clEnqueueNDRangeKernel(
-    queue: Ref<Queue>,
+    command_queue: &Held<Queue>,
     kernel: Ref<Kernel>,
     work_dim: cl_uint,
-    offset: In<usize>,
-    global: In<usize>,
-    local: In<usize>,
-    count: cl_uint,
-    waits: In<cl_event>,
+    global_work_offset: In<usize>,
+    global_work_size: In<usize>,
+    local_work_size: In<usize>,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let enqueue = Enqueue::new(queue, count, waits, event)?;
-    enqueue.submit(
-        CL_COMMAND_NDRANGE_KERNEL,
-        kernel
-            .core
-            .launch(&queue.core, &request(work_dim, offset, global, local)?)?,
-    )
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    let sizes = WorkSizes::read(
+        work_dim,
+        global_work_offset,
+        global_work_size,
+        local_work_size,
+    )?;
+    let command = kernel.core.launch(&command_queue.core, &sizes.request())?;
+    enqueue.submit(CL_COMMAND_NDRANGE_KERNEL, command)
 }
 
 pub(super) fn clEnqueueTask(
-    queue: Ref<Queue>,
+    command_queue: &Held<Queue>,
     kernel: Ref<Kernel>,
-    count: cl_uint,
-    waits: In<cl_event>,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let one_item = RangeRequest {
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    let one_work_item = RangeRequest {
         global: &[1],
         local: Some(&[1]),
         offset: None,
     };
-    Enqueue::new(queue, count, waits, event)?
-        .submit(CL_COMMAND_TASK, kernel.core.launch(&queue.core, &one_item)?)
-}
-
-pub(super) fn clGetKernelSuggestedLocalWorkSizeKHR(
-    queue: Ref<Queue>,
-    kernel: Ref<Kernel>,
-    work_dim: cl_uint,
-    offset: In<usize>,
-    global: In<usize>,
-    suggested: Out<usize>,
-) -> Result<()> {
-    let request = request(work_dim, offset, global, In::NULL)?;
-    ensure!(
-        !request.global.contains(&0),
-        InvalidGlobalWorkSize,
-        "the global size is null or empty"
-    );
-    ensure!(
-        !suggested.is_null(),
-        InvalidValue,
-        "the suggestion's pointer is null"
-    );
-    let block = kernel.core.suggest_block(&queue.core, &request)?;
-    (0..work_dim as usize).for_each(|axis| suggested.write_at(axis, block[axis] as usize));
-    Ok(())
+    let command = kernel.core.launch(&command_queue.core, &one_work_item)?;
+    enqueue.submit(CL_COMMAND_TASK, command)
 }

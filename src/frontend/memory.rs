@@ -2,15 +2,16 @@
 
 use super::context::Context;
 use super::enqueue::Enqueue;
-use super::handle::counted;
+use super::ffi::Notify;
 use super::image::object_type;
-use super::param::Notify;
 use super::prelude::*;
+use super::properties::Properties;
 use super::queue::Queue;
 use crate::core::{Command, Contents, MapAccess};
 use crate::pipe::Access;
 
-const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
+pub(super) const KERNEL_ACCESS: cl_mem_flags =
+    CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags =
     CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 const HOST_POINTER: cl_mem_flags =
@@ -18,7 +19,9 @@ const HOST_POINTER: cl_mem_flags =
 
 /// Memory flags that agree with each other.
 #[derive(Clone, Copy)]
-pub(super) struct Flags(cl_mem_flags);
+pub(super) struct Flags {
+    bits: cl_mem_flags,
+}
 
 impl Flags {
     pub fn new(bits: cl_mem_flags) -> Result<Self> {
@@ -28,86 +31,90 @@ impl Flags {
             InvalidValue,
             "{bits:#x} has bits that are not memory flags"
         );
-        let exclusive = [
+        for exclusive in [
             KERNEL_ACCESS,
             HOST_ACCESS,
             CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR,
             CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR,
             CL_MEM_IMMUTABLE_EXT | CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY,
             CL_MEM_IMMUTABLE_EXT | CL_MEM_HOST_WRITE_ONLY,
-        ];
-        match exclusive.iter().find(|&&set| (bits & set).count_ones() > 1) {
-            Some(set) => bail!(
+        ] {
+            let given = bits & exclusive;
+            ensure!(
+                given.count_ones() <= 1,
                 InvalidValue,
-                "the flags {:#x} exclude each other",
-                bits & set
-            ),
-            None => Ok(Self(bits)),
+                "the flags {given:#x} exclude each other"
+            );
         }
+        Ok(Self { bits })
     }
 
     pub fn has(self, any_of: cl_mem_flags) -> bool {
-        self.0 & any_of != 0
+        self.bits & any_of != 0
     }
 
+    /// What kernels may do with the object.
     pub fn access(self) -> Access {
-        match () {
-            () if self.has(CL_MEM_READ_ONLY | CL_MEM_IMMUTABLE_EXT) => Access::Read,
-            () if self.has(CL_MEM_WRITE_ONLY) => Access::Write,
-            () => Access::ReadWrite,
+        if self.has(CL_MEM_READ_ONLY | CL_MEM_IMMUTABLE_EXT) {
+            Access::Read
+        } else if self.has(CL_MEM_WRITE_ONLY) {
+            Access::Write
+        } else {
+            Access::ReadWrite
         }
     }
 
     /// What a new object of `size` bytes starts with.
-    pub fn contents(self, host: In<c_void>, size: usize) -> Result<Contents> {
-        let wanted = self.has(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
+    pub fn contents(self, host_ptr: Out<c_void>, size: usize) -> Result<Contents> {
+        let needs_pointer = self.has(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
         ensure!(
-            wanted || !self.has(CL_MEM_IMMUTABLE_EXT),
+            needs_pointer || !self.has(CL_MEM_IMMUTABLE_EXT),
             InvalidValue,
             "an immutable object needs contents from the host"
         );
         ensure!(
-            wanted != host.is_null(),
+            needs_pointer != host_ptr.is_null(),
             InvalidHostPtr,
             "the host pointer and the flags {:#x} disagree",
-            self.0
+            self.bits
         );
-        Ok(match () {
-            () if self.has(CL_MEM_USE_HOST_PTR) => Contents::Use(host.memory(size)?),
-            () if self.has(CL_MEM_COPY_HOST_PTR) => Contents::Copy(host.memory(size)?),
-            () => Contents::Undefined,
-        })
+        if self.has(CL_MEM_USE_HOST_PTR) {
+            host_ptr.host_memory(size).map(Contents::Use)
+        } else if self.has(CL_MEM_COPY_HOST_PTR) {
+            host_ptr.host_memory(size).map(Contents::Copy)
+        } else {
+            Ok(Contents::Undefined)
+        }
     }
 
-    /// The flags of an object within `parent`: what it leaves out is inherited, and it may not ask for more.
+    /// The flags of an object within `parent`. It inherits what it leaves out, and may not ask for
+    /// more than the parent allows.
     pub fn within(self, parent: Self) -> Result<Self> {
         ensure!(
             !self.has(HOST_POINTER),
             InvalidValue,
             "an object within another has no host pointer of its own"
         );
-        let inherit = |group| {
-            if self.has(group) {
-                self.0 & group
-            } else {
-                parent.0 & group
+        let mut bits = self.bits;
+        for set in [
+            KERNEL_ACCESS,
+            HOST_ACCESS,
+            HOST_POINTER,
+            CL_MEM_IMMUTABLE_EXT,
+        ] {
+            if !self.has(set) {
+                bits |= parent.bits & set;
             }
-        };
-        let own = Self::new(
-            inherit(KERNEL_ACCESS)
-                | inherit(HOST_ACCESS)
-                | inherit(HOST_POINTER)
-                | inherit(CL_MEM_IMMUTABLE_EXT),
-        )?;
-        let host_allowed =
-            !parent.has(HOST_ACCESS) || own.has(parent.0 & HOST_ACCESS | CL_MEM_HOST_NO_ACCESS);
-        let allowed = host_allowed && parent.access().allows(own.access());
+        }
+        let own = Self::new(bits)?;
+        let host_access_is_allowed =
+            !parent.has(HOST_ACCESS) || own.has(parent.bits & HOST_ACCESS | CL_MEM_HOST_NO_ACCESS);
         ensure!(
-            allowed,
+            host_access_is_allowed && parent.access().allows(own.access()),
             InvalidValue,
             "the flags {:#x} allow more than the parent's {:#x}",
-            self.0,
-            parent.0
+            self.bits,
+            parent.bits
         );
         Ok(own)
     }
@@ -117,11 +124,11 @@ pub(super) struct Mem {
     pub core: Arc<core::Memory>,
     pub context: Held<Context>,
     pub flags: Flags,
-    /// Its first byte in the application's memory, or zero.
+    /// The object's first byte in the application's memory, or zero.
     pub host_address: usize,
     pub parent: Option<Held<Mem>>,
-    pub properties: Vec<cl_mem_properties>,
-    /// Its address on each device, if it was created to have one.
+    pub properties: Properties<cl_mem_properties>,
+    /// The buffer's address on each device, if it was created to have one.
     pub device_addresses: Vec<u64>,
 }
 
@@ -134,18 +141,16 @@ impl Object for Mem {
     }
 }
 
-counted!(Mem, clRetainMemObject, clReleaseMemObject);
-
 impl Mem {
     pub fn new(
         context: Ref<Context>,
         core: Arc<core::Memory>,
         flags: Flags,
-        host: In<c_void>,
-        properties: Vec<u64>,
+        host_ptr: Out<c_void>,
+        properties: Properties<cl_mem_properties>,
     ) -> Self {
         let host_address = if flags.has(CL_MEM_USE_HOST_PTR) {
-            host.address()
+            host_ptr.address()
         } else {
             0
         };
@@ -162,28 +167,45 @@ impl Mem {
 
     /// An object that starts `offset` bytes into `parent`.
     pub fn within(parent: Ref<Mem>, core: Arc<core::Memory>, flags: Flags, offset: usize) -> Self {
+        let host_address = match parent.host_address {
+            0 => 0,
+            start => start + offset,
+        };
+        let device_addresses = parent
+            .device_addresses
+            .iter()
+            .map(|start| start + offset as u64)
+            .collect();
         Self {
             core,
             context: parent.context.clone(),
             flags,
-            host_address: if parent.host_address == 0 {
-                0
-            } else {
-                parent.host_address + offset
-            },
+            host_address,
             parent: Some(parent.hold()),
-            properties: Vec::new(),
-            device_addresses: parent
-                .device_addresses
-                .iter()
-                .map(|address| address + offset as u64)
-                .collect(),
+            properties: Properties::default(),
+            device_addresses,
         }
+    }
+
+    /// Checks that the object is of the queue's context, and that the queue's device can use it.
+    pub fn usable_on(&self, queue: &Queue) -> Result<&Arc<core::Memory>> {
+        let queue = &queue.core;
+        queue
+            .context
+            .check_owns(self.core.context(), "the memory object")?;
+        if let Some(image) = &self.core.image {
+            image.check_usable(queue.device(), self.core.access)?;
+        }
+        Ok(&self.core)
+    }
+
+    pub fn is_immutable(&self) -> bool {
+        self.flags.has(CL_MEM_IMMUTABLE_EXT)
     }
 
     pub fn check_mutable(&self) -> Result<()> {
         ensure!(
-            !self.flags.has(CL_MEM_IMMUTABLE_EXT),
+            !self.is_immutable(),
             InvalidOperation,
             "the object is immutable"
         );
@@ -191,62 +213,63 @@ impl Mem {
     }
 
     pub fn check_host_read(&self) -> Result<()> {
+        let forbidding = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS;
         ensure!(
-            !self
-                .flags
-                .has(CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS),
+            !self.flags.has(forbidding),
             InvalidOperation,
-            "its flags forbid the host to read it"
+            "the object's flags forbid the host to read it"
         );
         Ok(())
     }
 
     pub fn check_host_write(&self) -> Result<()> {
+        let forbidding = CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
         ensure!(
-            !self
-                .flags
-                .has(CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS),
+            !self.flags.has(forbidding),
             InvalidOperation,
-            "its flags forbid the host to write it"
+            "the object's flags forbid the host to write it"
         );
         self.check_mutable()
     }
 
-    pub fn check_map(&self, flags: cl_map_flags) -> Result<MapAccess> {
-        let access = map_access(flags)?;
-        if flags & CL_MAP_READ != 0 {
+    pub fn check_map(&self, map_flags: cl_map_flags) -> Result<MapAccess> {
+        let access = map_access(map_flags)?;
+        if map_flags & CL_MAP_READ != 0 {
             self.check_host_read()?;
         }
-        if flags & !CL_MAP_READ != 0 {
+        if map_flags & !CL_MAP_READ != 0 {
             self.check_host_write()?;
         }
         Ok(access)
     }
 
-    /// Maps a region, and gives its address.
+    /// Maps a region, and gives its address. The caller holds the object, as callbacks may run.
     pub fn map(
         &self,
         enqueue: Enqueue,
-        kind: cl_command_type,
-        flags: cl_map_flags,
+        command_type: cl_command_type,
+        access: MapAccess,
         origin: [usize; 3],
         region: [usize; 3],
     ) -> Result<Raw> {
-        let access = self.check_map(flags)?;
         let (command, pointer) = self.core.map(origin, region, access)?;
-        enqueue
-            .submit(kind, command)
-            .inspect_err(|_| _ = self.core.unmap(pointer as usize))?;
+        if let Err(error) = enqueue.submit(command_type, command) {
+            _ = self.core.unmap(pointer as usize);
+            return Err(error);
+        }
         Ok(pointer.cast())
     }
 }
 
-pub(super) fn map_access(flags: cl_map_flags) -> Result<MapAccess> {
-    Ok(match flags {
+pub(super) fn map_access(map_flags: cl_map_flags) -> Result<MapAccess> {
+    Ok(match map_flags {
         CL_MAP_READ => MapAccess::Read,
         CL_MAP_WRITE_INVALIDATE_REGION => MapAccess::Overwrite,
-        _ if flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 => MapAccess::Write,
-        _ => bail!(InvalidValue, "{flags:#x} is not a valid set of map flags"),
+        _ if map_flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 => MapAccess::Write,
+        _ => bail!(
+            InvalidValue,
+            "{map_flags:#x} is not a valid set of map flags"
+        ),
     })
 }
 
@@ -260,97 +283,108 @@ pub(super) fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()>
     Ok(())
 }
 
+pub(super) fn clRetainMemObject(memobj: Ref<Mem>) -> Result<()> {
+    memobj.retain()
+}
+
+pub(super) fn clReleaseMemObject(memobj: Release<Mem>) -> Result<()> {
+    memobj.release()
+}
+
 pub(super) fn clGetMemObjectInfo(
-    mem: Ref<Mem>,
-    name: cl_mem_info,
-    room: usize,
-    value: Out<c_void>,
-    size: Out<usize>,
+    memobj: Ref<Mem>,
+    param_name: cl_mem_info,
+    param_value_size: usize,
+    param_value: Out<c_void>,
+    param_value_size_ret: Out<usize>,
 ) -> Result<()> {
-    let answer = match name {
-        CL_MEM_ASSOCIATED_MEMOBJECT => Answer::handle(
-            mem.parent
-                .as_ref()
-                .map_or(std::ptr::null_mut(), |parent| parent.raw()),
-        ),
-        CL_MEM_CONTEXT => Answer::handle(mem.context.raw()),
-        CL_MEM_DEVICE_ADDRESS_EXT if mem.device_addresses.is_empty() => {
-            bail!(
+    let core = &memobj.core;
+    let answer = match param_name {
+        CL_MEM_ASSOCIATED_MEMOBJECT => Answer::optional_handle(memobj.parent.as_ref()),
+        CL_MEM_CONTEXT => Answer::handle(memobj.context.raw()),
+        CL_MEM_DEVICE_ADDRESS_EXT => {
+            ensure!(
+                !memobj.device_addresses.is_empty(),
                 InvalidOperation,
                 "the buffer was not created with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"
-            )
+            );
+            Answer::list(&memobj.device_addresses)
         }
-        CL_MEM_DEVICE_ADDRESS_EXT => Answer::list(&mem.device_addresses),
-        CL_MEM_FLAGS => Answer::ulong(mem.flags.0),
-        CL_MEM_HOST_PTR => Answer::size(mem.host_address),
-        CL_MEM_MAP_COUNT => Answer::uint(mem.core.map_count() as u32),
-        CL_MEM_OFFSET => Answer::size(if mem.core.image.is_none() {
-            mem.core.offset
-        } else {
-            0
+        CL_MEM_FLAGS => Answer::ulong(memobj.flags.bits),
+        CL_MEM_HOST_PTR => Answer::size(memobj.host_address),
+        CL_MEM_MAP_COUNT => Answer::uint(core.map_count() as u32),
+        CL_MEM_OFFSET if core.image.is_some() => Answer::size(0),
+        CL_MEM_OFFSET => Answer::size(core.offset),
+        CL_MEM_PROPERTIES => memobj.properties.answer(),
+        CL_MEM_REFERENCE_COUNT => Answer::uint(memobj.references()),
+        CL_MEM_SIZE => Answer::size(core.size),
+        CL_MEM_TYPE => Answer::uint(match &core.image {
+            Some(image) => object_type(image.target),
+            None => CL_MEM_OBJECT_BUFFER,
         }),
-        CL_MEM_PROPERTIES => Answer::list(&mem.properties),
-        CL_MEM_REFERENCE_COUNT => Answer::uint(mem.references()),
-        CL_MEM_SIZE => Answer::size(mem.core.size),
-        CL_MEM_TYPE => Answer::uint(
-            mem.core
-                .image
-                .map_or(CL_MEM_OBJECT_BUFFER, |image| object_type(image.target)),
-        ),
         CL_MEM_USES_SVM_POINTER | CL_MEM_USES_SVM_POINTER_ARM => {
-            Answer::flag(mem.context.core.svm_from(mem.host_address).is_some())
+            Answer::flag(core.context().svm_from(memobj.host_address).is_some())
         }
-        _ => return Err(unknown_query(name)),
+        _ => return Err(unknown_query(param_name)),
     };
-    answer.reply(room, value, size)
+    answer.reply(param_value_size, param_value, param_value_size_ret)
 }
 
 pub(super) fn clSetMemObjectDestructorCallback(
-    mem: Ref<Mem>,
-    callback: Callback<Notify>,
-    data: UserData,
+    memobj: Ref<Mem>,
+    pfn_notify: Callback<Notify>,
+    user_data: UserData,
 ) -> Result<()> {
-    callback.required()?;
-    mem.core.destructors.push(callback.bind(mem.raw(), data));
+    pfn_notify.required()?;
+    let destructor = pfn_notify.bind(memobj.raw(), user_data);
+    memobj.core.destructors.push(destructor);
     Ok(())
 }
 
 pub(super) fn clEnqueueUnmapMemObject(
-    queue: Ref<Queue>,
-    mem: Ref<Mem>,
-    pointer: Out<c_void>,
-    count: cl_uint,
-    waits: In<cl_event>,
+    command_queue: &Held<Queue>,
+    memobj: Ref<Mem>,
+    mapped_ptr: Out<c_void>,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let enqueue = Enqueue::new(queue, count, waits, event)?;
-    let command = enqueue.memory(&mem)?.unmap(pointer.input().address())?;
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    let memory = memobj.usable_on(command_queue)?;
+    let command = memory.unmap(mapped_ptr.address())?;
     enqueue.submit(CL_COMMAND_UNMAP_MEM_OBJECT, command)
 }
 
 pub(super) fn clEnqueueMigrateMemObjects(
-    queue: Ref<Queue>,
-    object_count: cl_uint,
-    objects: In<cl_mem>,
+    command_queue: &Held<Queue>,
+    num_mem_objects: cl_uint,
+    mem_objects: In<cl_mem>,
     flags: cl_mem_migration_flags,
-    count: cl_uint,
-    waits: In<cl_event>,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let enqueue = Enqueue::new(queue, count, waits, event)?;
-    let objects = objects
-        .list(object_count, "memory objects")?
-        .iter()
-        .map(|&mem| enqueue.memory(&Ref::new(mem)?).cloned());
-    let objects = objects.collect::<Result<_>>()?;
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    let mut objects = Vec::new();
+    for handle in mem_objects.list(num_mem_objects, "memory objects")? {
+        objects.push(handle.check::<Mem>()?.usable_on(command_queue)?.clone());
+    }
     check_migration_flags(flags)?;
     // The host keeps no copy but through maps, and undefined contents need no moving.
-    enqueue.submit(
-        CL_COMMAND_MIGRATE_MEM_OBJECTS,
-        if flags == 0 {
-            Command::Migrate(objects)
-        } else {
-            Command::Marker
-        },
-    )
+    let command = if flags == 0 {
+        Command::Migrate(objects)
+    } else {
+        Command::Marker
+    };
+    enqueue.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, command)
 }

@@ -1,8 +1,8 @@
 //! The OpenCL C API. Each entry point decodes its arguments, calls core and encodes the answer.
 //!
-//! Entry points are ordinary functions under their C names. Their parameter types, from [`param`]
-//! and [`handle`], can only be made from what an application passed, and hold the `unsafe` that
-//! trusting it takes. [`border`] derives the `extern "C"` functions that [`dispatch`] lists.
+//! Entry points are safe functions under their C names, with the specification's parameter names.
+//! Those of core OpenCL are here, in a file for each object, and those of extensions are in
+//! [`ext`]. [`ffi`] has their parameter types, and derives the `extern "C"` functions.
 
 #![expect(non_snake_case, reason = "entry points have their C names")]
 #![expect(
@@ -11,27 +11,24 @@
 )]
 
 mod absent;
-mod border;
 mod buffer;
-mod command_buffer;
 mod context;
 mod device;
-mod dispatch;
 mod enqueue;
 mod event;
 pub mod export;
-mod handle;
+mod ext;
+mod ffi;
 mod image;
-mod info;
+mod image_transfer;
 mod kernel;
+mod kernel_info;
 mod launch;
 mod memory;
-mod mutable;
-mod param;
 mod platform;
 mod program;
+mod properties;
 mod queue;
-mod record;
 mod sampler;
 mod svm;
 
@@ -42,9 +39,14 @@ mod prelude {
 
     pub(super) use opencl_sys::*;
 
-    pub(super) use super::handle::{Handle, Held, Object, Raw, Ref};
-    pub(super) use super::info::{unknown_query, Answer};
-    pub(super) use super::param::{Callback, In, Out, UserData};
-    pub(super) use crate::base::{bail, ensure, ErrorKind, Result};
-    pub(super) use crate::core::{self};
+    pub(super) use super::ffi::{
+        unknown_query, Answer, Callback, Handle, Held, In, Object, Out, Raw, Ref, Release,
+        Unchecked, UserData,
+    };
+    pub(super) use crate::base::{bail, ensure, Error, ErrorKind, Result};
+    pub(super) use crate::core;
+
+    /// `opencl-sys` has this one wrong.
+    pub(super) const CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR:
+        cl_command_buffer_properties_khr = 0x12B7;
 }

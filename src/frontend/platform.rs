@@ -2,11 +2,16 @@
 
 use std::sync::OnceLock;
 
-use super::device::{Device, VERSION};
+use super::device::Device;
 use super::export::Discover;
-use super::info::version;
+use super::ffi::make_version;
 use super::prelude::*;
 use crate::Settings;
+
+/// The version of OpenCL whose entry points all exist. Each device reports its own.
+const API_VERSION: [u32; 3] = [3, 0, 0];
+
+pub(super) const TREFOIL_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 static PLATFORM: OnceLock<Held<Platform>> = OnceLock::new();
 
@@ -48,40 +53,46 @@ impl Platform {
     }
 
     pub fn devices(&self) -> &[Held<Device>] {
-        self.devices.get_or_init(|| {
-            let settings = Settings::from_env();
-            // Someone who named a driver wants to know why it is not there.
-            let level = if settings.enable.is_some() {
-                log::Level::Error
-            } else {
-                log::Level::Warn
-            };
-            let screens = (self.discover)(settings);
-            if screens.is_empty() {
-                log::log!(
-                    level,
-                    "Trefoil: no driver of this build that is enabled found a device"
-                );
-            }
-            let open = |screen| {
-                core::Device::new(screen, settings)
-                    .inspect_err(|error| log::log!(level, "Trefoil: {error}"))
-                    .ok()
-            };
-            screens
-                .into_iter()
-                .filter_map(open)
-                .map(|device| Handle::hold(Device(device)))
-                .collect()
-        })
+        self.devices.get_or_init(|| self.open_devices())
     }
 
-    /// The handle of one of its devices.
+    fn open_devices(&self) -> Vec<Held<Device>> {
+        let settings = Settings::from_env();
+        // Someone who named a driver wants to know why it is not there.
+        let level = if settings.enable.is_some() {
+            log::Level::Error
+        } else {
+            log::Level::Warn
+        };
+        let screens = (self.discover)(settings);
+        if screens.is_empty() {
+            log::log!(
+                level,
+                "Trefoil: no driver of this build that is enabled found a device"
+            );
+        }
+        let mut devices = Vec::new();
+        for screen in screens {
+            match core::Device::new(screen, settings) {
+                Ok(core) => devices.push(Handle::hold(Device { core })),
+                Err(error) => log::log!(level, "Trefoil: {error}"),
+            }
+        }
+        devices
+    }
+
+    /// The handle of one of the platform's devices.
     pub fn handle_of(&self, device: &Arc<core::Device>) -> Raw {
         self.devices()
             .iter()
-            .find(|own| Arc::ptr_eq(&own.0, device))
+            .find(|own| Arc::ptr_eq(&own.core, device))
             .map_or(std::ptr::null_mut(), |own| own.raw())
+    }
+
+    /// An array of `cl_device_id`.
+    pub fn answer_devices(&self, devices: &[Arc<core::Device>]) -> Answer {
+        let handles = devices.iter().map(|device| self.handle_of(device));
+        Answer::pointers(handles.map(Raw::cast_const))
     }
 
     pub fn devices_of_type(&self, wanted: cl_device_type) -> Result<Vec<&Held<Device>>> {
@@ -96,17 +107,13 @@ impl Platform {
             InvalidDeviceType,
             "{wanted:#x} is not a set of device types"
         );
-        let matches = |(index, device): &(usize, &Held<Device>)| {
-            wanted & device.device_type() != 0
-                || *index == 0 && wanted & CL_DEVICE_TYPE_DEFAULT != 0
-        };
-        let found: Vec<_> = self
-            .devices()
-            .iter()
-            .enumerate()
-            .filter(matches)
-            .map(|(_, device)| device)
-            .collect();
+        let mut found = Vec::new();
+        for (index, device) in self.devices().iter().enumerate() {
+            let wanted_as_default = index == 0 && wanted & CL_DEVICE_TYPE_DEFAULT != 0;
+            if wanted_as_default || wanted & device.device_type() != 0 {
+                found.push(device);
+            }
+        }
         ensure!(
             !found.is_empty(),
             DeviceNotFound,
@@ -115,78 +122,77 @@ impl Platform {
         Ok(found)
     }
 
-    /// Those that every device has.
+    /// The extensions that every device has.
     fn extensions(&self) -> Vec<core::Named> {
-        let mut each = self.devices().iter().map(|device| device.0.extensions());
-        let first = each
-            .next()
-            .unwrap_or_else(|| vec![core::Named::new("cl_khr_icd", [1, 0, 0])]);
-        each.fold(first, |common, own| {
-            common
-                .into_iter()
-                .filter(|extension| own.contains(extension))
-                .collect()
-        })
+        let Some((first, others)) = self.devices().split_first() else {
+            return vec![core::Named::new("cl_khr_icd", [1, 0, 0])];
+        };
+        let mut common = first.core.extensions();
+        for device in others {
+            let own = device.core.extensions();
+            common.retain(|extension| own.contains(extension));
+        }
+        common
     }
 }
 
 pub(super) fn clGetPlatformIDs(
-    room: cl_uint,
+    num_entries: cl_uint,
     platforms: Out<cl_platform_id>,
-    count: Out<cl_uint>,
+    num_platforms: Out<cl_uint>,
 ) -> Result<()> {
     ensure!(
-        !platforms.is_null() || !count.is_null(),
+        !platforms.is_null() || !num_platforms.is_null(),
         InvalidValue,
         "both the list and the count are null"
     );
-    platforms.write_list(room, &count, [Platform::get().raw()].into_iter())
+    let only_platform = std::iter::once(Platform::get().raw());
+    platforms.write_entries(num_entries, num_platforms, only_platform)
 }
 
 pub(super) fn clGetPlatformInfo(
     _platform: Option<Ref<Platform>>,
-    name: cl_platform_info,
-    room: usize,
-    value: Out<c_void>,
-    size: Out<usize>,
+    param_name: cl_platform_info,
+    param_value_size: usize,
+    param_value: Out<c_void>,
+    param_value_size_ret: Out<usize>,
 ) -> Result<()> {
     let platform = Platform::get();
-    let answer = match name {
+    let answer = match param_name {
         CL_PLATFORM_EXTENSIONS => Answer::names(&platform.extensions()),
         CL_PLATFORM_EXTENSIONS_WITH_VERSION => Answer::versioned(&platform.extensions()),
         CL_PLATFORM_HOST_TIMER_RESOLUTION => Answer::ulong(1),
         CL_PLATFORM_ICD_SUFFIX_KHR => Answer::text("MESA"),
         CL_PLATFORM_NAME => Answer::text("Trefoil"),
-        CL_PLATFORM_NUMERIC_VERSION => Answer::uint(version([3, 0, 0])),
+        CL_PLATFORM_NUMERIC_VERSION => Answer::uint(make_version(API_VERSION)),
         CL_PLATFORM_PROFILE => Answer::text("FULL_PROFILE"),
         CL_PLATFORM_VENDOR => Answer::text("Trefoil"),
-        CL_PLATFORM_VERSION => Answer::text(format!("OpenCL 3.0 Trefoil {VERSION}")),
-        _ => return Err(unknown_query(name)),
+        CL_PLATFORM_VERSION => {
+            let [major, minor, _] = API_VERSION;
+            Answer::text(format!("OpenCL {major}.{minor} Trefoil {TREFOIL_VERSION}"))
+        }
+        _ => return Err(unknown_query(param_name)),
     };
-    answer.reply(room, value, size)
+    answer.reply(param_value_size, param_value, param_value_size_ret)
 }
 
 pub(super) fn clGetDeviceIDs(
     _platform: Option<Ref<Platform>>,
     device_type: cl_device_type,
-    room: cl_uint,
+    num_entries: cl_uint,
     devices: Out<cl_device_id>,
-    count: Out<cl_uint>,
+    num_devices: Out<cl_uint>,
 ) -> Result<()> {
     ensure!(
-        !devices.is_null() || !count.is_null(),
+        !devices.is_null() || !num_devices.is_null(),
         InvalidValue,
         "both the list and the count are null"
     );
-    devices.write_list(room, &count, std::iter::empty())?;
-    devices.write_list(
-        room,
-        &count,
-        Platform::get()
-            .devices_of_type(device_type)?
-            .iter()
-            .map(|device| device.raw()),
-    )
+    // The count is zero if no device is found.
+    devices.write_entries(num_entries, num_devices, std::iter::empty())?;
+    let found = Platform::get().devices_of_type(device_type)?;
+    let handles = found.iter().map(|device| device.raw());
+    devices.write_entries(num_entries, num_devices, handles)
 }
 
 pub(super) fn clUnloadPlatformCompiler(_platform: Ref<Platform>) -> Result<()> {

@@ -1,10 +1,8 @@
 //! Programs.
 
-use super::border::Created;
 use super::context::Context;
 use super::device::Device;
-use super::handle::counted;
-use super::param::Notify;
+use super::ffi::{Created, Notify};
 use super::platform::Platform;
 use super::prelude::*;
 use crate::core::{Binary, BuildStatus, Origin};
@@ -23,35 +21,31 @@ impl Object for Program {
     }
 }
 
-counted!(Program, clRetainProgram, clReleaseProgram);
-
-fn create(context: Ref<Context>, core: Arc<core::Program>) -> Raw {
-    Handle::create(Program {
-        core,
-        context: context.hold(),
-    })
+fn create(context: Held<Context>, core: Arc<core::Program>) -> Raw {
+    Handle::create(Program { core, context })
 }
 
 /// The devices that a call lists, or `all` if it lists none.
-fn chosen(
-    count: cl_uint,
-    list: In<cl_device_id>,
+fn devices_or(
     all: &[Arc<core::Device>],
+    num_devices: cl_uint,
+    device_list: In<cl_device_id>,
 ) -> Result<Vec<Arc<core::Device>>> {
-    match list.optional_list(count, "devices")? {
-        [] => Ok(all.to_vec()),
-        handles => Device::list(handles),
+    if device_list.optional_list(num_devices, "devices")?.len() == 0 {
+        Ok(all.to_vec())
+    } else {
+        Device::list(num_devices, device_list)
     }
 }
 
 /// Builds happen within their call. The callback follows any that began, however it went.
-fn notify(program: Raw, callback: Callback<Notify>, data: UserData, result: &Result<()>) {
+fn notify(program: Raw, pfn_notify: Callback<Notify>, user_data: UserData, result: &Result<()>) {
     use ErrorKind::*;
     if matches!(
-        result.as_ref().map_err(crate::Error::kind),
+        result.as_ref().map_err(Error::kind),
         Ok(()) | Err(BuildProgramFailure | CompileProgramFailure | LinkProgramFailure)
     ) {
-        callback.bind(program, data)();
+        pfn_notify.bind(program, user_data)();
     }
 }
 
@@ -61,27 +55,24 @@ pub(super) fn clCreateProgramWithSource(
     strings: Out<*const c_char>,
     lengths: In<usize>,
 ) -> Result<Raw> {
-    let (lengths, mut text) = (lengths.slice(count as usize), Vec::new());
-    for (index, string) in strings.input().pointers(count, "strings")?.enumerate() {
-        let bytes = match lengths.map_or(0, |lengths| lengths[index]) {
-            0 => string.c_str().map(|string| string.to_bytes()),
-            length => string.cast().slice(length),
+    const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+    let mut lengths = lengths.iter(count as usize);
+    let mut text = Vec::new();
+    for (index, string) in strings.as_input().list(count, "strings")?.enumerate() {
+        ensure!(!string.is_null(), InvalidValue, "string {index} is null");
+        let mut bytes = match lengths.next() {
+            None | Some(0) => string.c_str().unwrap_or_default().to_bytes(),
+            Some(length) => string.bytes(length, "string")?,
         };
-        let Some(bytes) = bytes else {
-            bail!(InvalidValue, "string {index} is null")
-        };
-        // Each string may be a file of its own, and clang takes a byte-order mark only at the very start.
-        let bytes = bytes
-            .strip_prefix("\u{feff}".as_bytes())
-            .filter(|_| index > 0)
-            .unwrap_or(bytes);
+        // Each string may be a file of its own, and clang takes the mark only at the very start.
+        if index > 0 {
+            bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
+        }
         // A length may count the NUL, or the whole of a buffer that holds a shorter string.
         text.extend(bytes.iter().take_while(|&&byte| byte != 0));
     }
-    Ok(create(
-        context,
-        core::Program::from_source(&context.core, &text),
-    ))
+    let core = core::Program::from_source(&context.core, &text);
+    Ok(create(context.hold(), core))
 }
 
 pub(super) fn clCreateProgramWithIL(
@@ -89,269 +80,247 @@ pub(super) fn clCreateProgramWithIL(
     il: In<c_void>,
     length: usize,
 ) -> Result<Raw> {
-    let Some(bytes) = il.cast().slice(length) else {
-        bail!(InvalidValue, "the module is null")
-    };
-    Ok(create(
-        context,
-        core::Program::from_il(&context.core, bytes)?,
-    ))
+    let core = core::Program::from_il(&context.core, il.bytes(length, "module")?)?;
+    Ok(create(context.hold(), core))
+}
+
+fn decode_binary(device: &core::Device, binary: In<u8>, length: usize) -> Result<Binary> {
+    ensure!(
+        !binary.is_null() && length != 0,
+        InvalidValue,
+        "the binary for {} is null or empty",
+        device.caps.name
+    );
+    let bytes = binary.bytes(length, "binary")?;
+    Binary::decode(bytes, device.caps.abi.address_bits)
 }
 
 pub(super) fn clCreateProgramWithBinary(
     context: Ref<Context>,
-    count: cl_uint,
-    devices: In<cl_device_id>,
+    num_devices: cl_uint,
+    device_list: In<cl_device_id>,
     lengths: In<usize>,
     binaries: Out<*const u8>,
-    statuses: Out<cl_int>,
+    binary_status: Out<cl_int>,
 ) -> Result<Raw> {
-    let devices = context.own_devices(devices.list(count, "devices")?)?;
+    let devices = Device::list(num_devices, device_list)?;
+    context.check_has_devices(&devices)?;
     ensure!(
-        devices.len() == count as usize,
+        devices.len() == num_devices as usize,
         InvalidDevice,
         "a device is listed twice"
     );
-    let (lengths, binaries) = (lengths.list(count, "lengths")?, binaries.input());
-    let decode = |(index, binary): (usize, In<u8>)| {
-        let result = match binary.slice(lengths[index]) {
-            Some(bytes) if !bytes.is_empty() => {
-                Binary::decode(bytes, devices[index].caps.abi.address_bits)
-            }
-            _ => Err(crate::Error::new(
-                ErrorKind::InvalidValue,
-                format!("binary {index} is null or empty"),
-            )),
-        };
-        statuses.write_at(
-            index,
-            result
-                .as_ref()
-                .map_or_else(|error| error.kind() as cl_int, |_| CL_SUCCESS),
-        );
-        result
-    };
+    let lengths = lengths.list(num_devices, "lengths")?;
+    let binaries = binaries.as_input().list(num_devices, "binaries")?;
+
     // Every binary gets its status, even after a bad one.
-    let binaries: Vec<Result<Binary>> = binaries
-        .pointers(count, "binaries")?
-        .enumerate()
-        .map(decode)
-        .collect();
-    Ok(create(
-        context,
-        core::Program::from_binaries(
-            &context.core,
-            &devices,
-            binaries.into_iter().collect::<Result<_>>()?,
-        ),
-    ))
+    let mut results = Vec::new();
+    for (device, (binary, length)) in devices.iter().zip(binaries.zip(lengths)) {
+        results.push(decode_binary(device, binary, length));
+    }
+    let statuses = results.iter().map(|result| match result {
+        Ok(_) => CL_SUCCESS,
+        Err(error) => error.kind() as cl_int,
+    });
+    binary_status.write_list(devices.len(), statuses);
+
+    let binaries = results.into_iter().collect::<Result<_>>()?;
+    let core = core::Program::from_binaries(&context.core, &devices, binaries);
+    Ok(create(context.hold(), core))
+}
+
+pub(super) fn clRetainProgram(program: Ref<Program>) -> Result<()> {
+    program.retain()
+}
+
+pub(super) fn clReleaseProgram(program: Release<Program>) -> Result<()> {
+    program.release()
 }
 
 pub(super) fn clSetProgramSpecializationConstant(
     program: Ref<Program>,
-    id: cl_uint,
-    size: usize,
-    value: In<c_void>,
+    spec_id: cl_uint,
+    spec_size: usize,
+    spec_value: In<c_void>,
 ) -> Result<()> {
-    program
-        .core
-        .specialize(id, value.cast().slice(size.min(16)).unwrap_or_default())
+    // A bad id is the first thing to report, so a bad value is left for core to refuse as empty.
+    let value = spec_value.bytes(spec_size, "value").unwrap_or_default();
+    program.core.specialize(spec_id, value)
 }
 
 pub(super) fn clBuildProgram(
-    program: Ref<Program>,
-    count: cl_uint,
-    devices: In<cl_device_id>,
+    program: &Held<Program>,
+    num_devices: cl_uint,
+    device_list: In<cl_device_id>,
     options: In<c_char>,
-    callback: Callback<Notify>,
-    data: UserData,
+    pfn_notify: Callback<Notify>,
+    user_data: UserData,
 ) -> Result<()> {
-    callback.optional(data)?;
-    let result = program.core.build(
-        &chosen(count, devices, &program.core.devices)?,
-        &options.text(),
-    );
-    notify(program.raw(), callback, data, &result);
+    pfn_notify.optional(user_data)?;
+    let devices = devices_or(&program.core.devices, num_devices, device_list)?;
+    let result = program.core.build(&devices, &options.text());
+    notify(program.raw(), pfn_notify, user_data, &result);
     result
 }
 
 pub(super) fn clCompileProgram(
-    program: Ref<Program>,
-    count: cl_uint,
-    devices: In<cl_device_id>,
+    program: &Held<Program>,
+    num_devices: cl_uint,
+    device_list: In<cl_device_id>,
     options: In<c_char>,
-    header_count: cl_uint,
-    headers: In<cl_program>,
-    header_names: Out<*const c_char>,
-    callback: Callback<Notify>,
-    data: UserData,
+    num_input_headers: cl_uint,
+    input_headers: In<cl_program>,
+    header_include_names: Out<*const c_char>,
+    pfn_notify: Callback<Notify>,
+    user_data: UserData,
 ) -> Result<()> {
-    callback.optional(data)?;
-    let (names, mut named) = (header_names.input(), Vec::<(String, Arc<[u8]>)>::new());
-    names.optional_list(header_count, "header names")?;
-    let names = names
-        .pointers(header_count, "header names")
-        .into_iter()
-        .flatten();
-    for (&header, name) in headers
-        .optional_list(header_count, "headers")?
-        .iter()
-        .zip(names)
-    {
-        let (header, name) = (Ref::<Program>::new(header)?, name.text());
+    pfn_notify.optional(user_data)?;
+    let names = header_include_names
+        .as_input()
+        .optional_list(num_input_headers, "header names")?;
+    let handles = input_headers.optional_list(num_input_headers, "headers")?;
+    let mut headers: Vec<(String, Arc<[u8]>)> = Vec::new();
+    for (handle, name) in handles.zip(names) {
+        let header = handle.check::<Program>()?;
+        let name = name.text();
         let Origin::Source(text) = &header.core.origin else {
             bail!(InvalidOperation, "header {name} has no source")
         };
         // Of two with one name, the first counts.
-        if !named.iter().any(|earlier| earlier.0 == name) {
-            named.push((name, text.clone()));
+        if !headers.iter().any(|(earlier, _)| *earlier == name) {
+            headers.push((name, text.clone()));
         }
     }
-    let result = program.core.compile(
-        &chosen(count, devices, &program.core.devices)?,
-        &options.text(),
-        &named,
-    );
-    notify(program.raw(), callback, data, &result);
+
+    let devices = devices_or(&program.core.devices, num_devices, device_list)?;
+    let result = program.core.compile(&devices, &options.text(), &headers);
+    notify(program.raw(), pfn_notify, user_data, &result);
     result
 }
 
 pub(super) fn clLinkProgram(
-    context: Ref<Context>,
-    count: cl_uint,
-    devices: In<cl_device_id>,
+    context: &Held<Context>,
+    num_devices: cl_uint,
+    device_list: In<cl_device_id>,
     options: In<c_char>,
-    input_count: cl_uint,
-    inputs: In<cl_program>,
-    callback: Callback<Notify>,
-    data: UserData,
+    num_input_programs: cl_uint,
+    input_programs: In<cl_program>,
+    pfn_notify: Callback<Notify>,
+    user_data: UserData,
 ) -> Result<Created> {
-    callback.optional(data)?;
-    let devices = chosen(count, devices, &context.core.devices)?;
-    devices
-        .iter()
-        .try_for_each(|device| context.core.index_of(device).map(drop))?;
-    let inputs = inputs
-        .list(input_count, "programs")?
-        .iter()
-        .map(|&input| Ok(Ref::<Program>::new(input)?.core.clone()));
-    let (linked, result) = core::Program::link(
-        &context.core,
-        &devices,
-        &options.text(),
-        &inputs.collect::<Result<Vec<_>>>()?,
-    )?;
-    let program = create(context, linked);
-    notify(program, callback, data, &result);
-    Ok(Created(program, result))
+    pfn_notify.optional(user_data)?;
+    let devices = devices_or(&context.core.devices, num_devices, device_list)?;
+    context.check_has_devices(&devices)?;
+    let mut inputs = Vec::new();
+    for handle in input_programs.list(num_input_programs, "programs")? {
+        inputs.push(handle.check::<Program>()?.core.clone());
+    }
+
+    let (linked, result) = core::Program::link(&context.core, &devices, &options.text(), &inputs)?;
+    let program = create(context.clone(), linked);
+    notify(program, pfn_notify, user_data, &result);
+    Ok(Created {
+        object: program,
+        failure: result.err().map(|error| (error, context.core.clone())),
+    })
+}
+
+/// The program's binary for each of its devices, which is empty if there is none.
+fn encode_binaries(program: &core::Program) -> Result<Vec<Vec<u8>>> {
+    let mut binaries = Vec::new();
+    for device in &program.devices {
+        binaries.push(match program.build_on(device)?.binary {
+            Some(binary) => binary.encode(device.caps.abi.address_bits),
+            None => Vec::new(),
+        });
+    }
+    Ok(binaries)
+}
+
+/// Answers `CL_PROGRAM_BINARIES`, for which the application fills `param_value` with pointers.
+fn reply_with_binaries(
+    program: &core::Program,
+    param_value_size: usize,
+    param_value: Out<c_void>,
+    param_value_size_ret: Out<usize>,
+) -> Result<()> {
+    let binaries = encode_binaries(program)?;
+    let size = binaries.len() * size_of::<*mut u8>();
+    ensure!(
+        param_value.is_null() || param_value_size >= size,
+        InvalidValue,
+        "the pointers take {size} bytes, and there is room for {param_value_size}"
+    );
+    let pointers = param_value.as_input().cast::<*mut u8>();
+    for (pointer, binary) in pointers.iter(binaries.len()).zip(binaries) {
+        pointer.write_list(binary.len(), binary);
+    }
+    param_value_size_ret.write(size);
+    Ok(())
 }
 
 pub(super) fn clGetProgramInfo(
     program: Ref<Program>,
-    name: cl_program_info,
-    room: usize,
-    value: Out<c_void>,
-    size: Out<usize>,
+    param_name: cl_program_info,
+    param_value_size: usize,
+    param_value: Out<c_void>,
+    param_value_size_ret: Out<usize>,
 ) -> Result<()> {
     let core = &program.core;
-    let binary = |device: &Arc<core::Device>| {
-        Ok(core
-            .build_on(device)?
-            .binary
-            .map(|binary| binary.encode(device.caps.abi.address_bits))
-            .unwrap_or_default())
-    };
-    let binaries = || {
-        core.devices
-            .iter()
-            .map(binary)
-            .collect::<Result<Vec<Vec<u8>>>>()
-    };
-    let answer = match (name, &core.origin) {
-        (CL_PROGRAM_BINARIES, _) => return write_binaries(&binaries()?, room, value, size),
-        (CL_PROGRAM_BINARY_SIZES, _) => {
-            Answer::list(&binaries()?.iter().map(Vec::len).collect::<Vec<_>>())
+    let answer = match param_name {
+        CL_PROGRAM_BINARIES => {
+            return reply_with_binaries(core, param_value_size, param_value, param_value_size_ret)
         }
-        (CL_PROGRAM_CONTEXT, _) => Answer::handle(program.context.raw()),
-        (CL_PROGRAM_DEVICES, _) => Answer::handles(
-            core.devices
-                .iter()
-                .map(|device| Platform::get().handle_of(device)),
-        ),
-        (CL_PROGRAM_IL, Origin::Il(spirv, _)) => Answer::list(spirv.words()),
-        (CL_PROGRAM_IL, _) => Answer::list::<u8>(&[]),
-        (CL_PROGRAM_KERNEL_NAMES, _) => Answer::text(core.kernel_names()?.join(";")),
-        (CL_PROGRAM_NUM_DEVICES, _) => Answer::uint(core.devices.len() as u32),
-        (CL_PROGRAM_NUM_KERNELS, _) => Answer::size(core.kernel_names()?.len()),
-        (CL_PROGRAM_REFERENCE_COUNT, _) => Answer::uint(program.references()),
-        (CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, _) => {
+        CL_PROGRAM_BINARY_SIZES => {
+            let sizes: Vec<usize> = encode_binaries(core)?.iter().map(Vec::len).collect();
+            Answer::list(&sizes)
+        }
+        CL_PROGRAM_CONTEXT => Answer::handle(program.context.raw()),
+        CL_PROGRAM_DEVICES => Platform::get().answer_devices(&core.devices),
+        CL_PROGRAM_IL => match &core.origin {
+            Origin::Il(spirv, _) => Answer::list(spirv.words()),
+            _ => Answer::list::<u8>(&[]),
+        },
+        CL_PROGRAM_KERNEL_NAMES => Answer::text(core.kernel_names()?.join(";")),
+        CL_PROGRAM_NUM_DEVICES => Answer::uint(core.devices.len() as u32),
+        CL_PROGRAM_NUM_KERNELS => Answer::size(core.kernel_names()?.len()),
+        CL_PROGRAM_REFERENCE_COUNT => Answer::uint(program.references()),
+        CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
             Answer::flag(false)
         }
-        (CL_PROGRAM_SOURCE, Origin::Source(text)) => Answer::text(text),
-        (CL_PROGRAM_SOURCE, _) => Answer::text(""),
-        _ => return Err(unknown_query(name)),
+        CL_PROGRAM_SOURCE => match &core.origin {
+            Origin::Source(text) => Answer::text(text),
+            _ => Answer::text(""),
+        },
+        _ => return Err(unknown_query(param_name)),
     };
-    answer.reply(room, value, size)
-}
-
-/// Here `value` is an array of pointers that the application has filled in.
-fn write_binaries(
-    binaries: &[Vec<u8>],
-    room: usize,
-    value: Out<c_void>,
-    size: Out<usize>,
-) -> Result<()> {
-    let len = binaries.len() * size_of::<Raw>();
-    if !value.is_null() {
-        ensure!(
-            room >= len,
-            InvalidValue,
-            "the pointers take {len} bytes, and there is room for {room}"
-        );
-        for (target, binary) in value
-            .input()
-            .cast::<*const u8>()
-            .pointers(binaries.len() as u32, "binaries")?
-            .zip(binaries)
-        {
-            _ = target
-                .memory(binary.len())
-                .map(|target| target.write(0, binary));
-        }
-    }
-    size.write(len);
-    Ok(())
+    answer.reply(param_value_size, param_value, param_value_size_ret)
 }
 
 pub(super) fn clGetProgramBuildInfo(
     program: Ref<Program>,
     device: Ref<Device>,
-    name: cl_program_build_info,
-    room: usize,
-    value: Out<c_void>,
-    size: Out<usize>,
+    param_name: cl_program_build_info,
+    param_value_size: usize,
+    param_value: Out<c_void>,
+    param_value_size_ret: Out<usize>,
 ) -> Result<()> {
-    let build = program.core.build_on(&device.0)?;
-    let answer = match name {
-        CL_PROGRAM_BINARY_TYPE => Answer::uint(
-            build
-                .binary
-                .map_or(CL_PROGRAM_BINARY_TYPE_NONE, |binary| binary.kind as u32),
-        ),
-        CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
-            let built = build
-                .kernels
-                .filter(|_| build.status == BuildStatus::Success);
-            Answer::size(
-                built
-                    .and_then(|kernels| Some(kernels.first()?.globals.as_ref()?.size))
-                    .unwrap_or(0),
-            )
-        }
+    let build = program.core.build_on(&device.core)?;
+    let answer = match param_name {
+        CL_PROGRAM_BINARY_TYPE => Answer::uint(match build.binary {
+            Some(binary) => binary.kind as u32,
+            None => CL_PROGRAM_BINARY_TYPE_NONE,
+        }),
+        CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => Answer::size(build.globals_size()),
         CL_PROGRAM_BUILD_LOG => Answer::text(build.log),
         CL_PROGRAM_BUILD_OPTIONS => Answer::text(build.options),
-        CL_PROGRAM_BUILD_STATUS => Answer::int(build.status as i32),
-        _ => return Err(unknown_query(name)),
+        CL_PROGRAM_BUILD_STATUS => Answer::int(match build.status {
+            BuildStatus::Success => CL_BUILD_SUCCESS,
+            BuildStatus::None => CL_BUILD_NONE,
+            BuildStatus::Error => CL_BUILD_ERROR,
+            BuildStatus::InProgress => CL_BUILD_IN_PROGRESS,
+        }),
+        _ => return Err(unknown_query(param_name)),
     };
-    answer.reply(room, value, size)
+    answer.reply(param_value_size, param_value, param_value_size_ret)
 }

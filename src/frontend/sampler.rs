@@ -1,24 +1,14 @@
 //! Samplers.
 
 use super::context::Context;
-use super::handle::counted;
-use super::param::pairs;
 use super::prelude::*;
-use crate::pipe;
-use crate::pipe::{Addressing, Features};
-
-const ADDRESSING: [(cl_addressing_mode, Addressing); 5] = [
-    (CL_ADDRESS_NONE, Addressing::None),
-    (CL_ADDRESS_CLAMP_TO_EDGE, Addressing::ClampToEdge),
-    (CL_ADDRESS_CLAMP, Addressing::Clamp),
-    (CL_ADDRESS_REPEAT, Addressing::Repeat),
-    (CL_ADDRESS_MIRRORED_REPEAT, Addressing::MirroredRepeat),
-];
+use super::properties::Properties;
+use crate::pipe::{self, Addressing, Features};
 
 pub(super) struct Sampler {
     pub state: pipe::Sampler,
     pub context: Held<Context>,
-    properties: Vec<cl_sampler_properties>,
+    properties: Properties<cl_sampler_properties>,
 }
 
 impl Object for Sampler {
@@ -30,47 +20,57 @@ impl Object for Sampler {
     }
 }
 
-counted!(Sampler, clRetainSampler, clReleaseSampler);
+fn addressing_mode(addressing: Addressing) -> cl_addressing_mode {
+    match addressing {
+        Addressing::None => CL_ADDRESS_NONE,
+        Addressing::ClampToEdge => CL_ADDRESS_CLAMP_TO_EDGE,
+        Addressing::Clamp => CL_ADDRESS_CLAMP,
+        Addressing::Repeat => CL_ADDRESS_REPEAT,
+        Addressing::MirroredRepeat => CL_ADDRESS_MIRRORED_REPEAT,
+    }
+}
 
+/// The values are as wide as a property list's.
 fn create(
     context: Ref<Context>,
-    [normalized, addressing, filter]: [u64; 3],
-    properties: Vec<cl_sampler_properties>,
+    normalized_coords: u64,
+    addressing_mode: u64,
+    filter_mode: u64,
+    properties: Properties<cl_sampler_properties>,
 ) -> Result<Raw> {
-    let has_images = context
-        .core
-        .devices
-        .iter()
-        .any(|device| device.has(Features::IMAGES));
+    let mut devices = context.core.devices.iter();
     ensure!(
-        has_images,
+        devices.any(|device| device.has(Features::IMAGES)),
         InvalidOperation,
         "no device of the context has images"
     );
-    let Some(&(_, addressing)) = ADDRESSING
-        .iter()
-        .find(|mode| u64::from(mode.0) == addressing)
-    else {
-        bail!(InvalidValue, "{addressing:#x} is not an addressing mode");
+    let addressing = match u32::try_from(addressing_mode) {
+        Ok(CL_ADDRESS_NONE) => Addressing::None,
+        Ok(CL_ADDRESS_CLAMP_TO_EDGE) => Addressing::ClampToEdge,
+        Ok(CL_ADDRESS_CLAMP) => Addressing::Clamp,
+        Ok(CL_ADDRESS_REPEAT) => Addressing::Repeat,
+        Ok(CL_ADDRESS_MIRRORED_REPEAT) => Addressing::MirroredRepeat,
+        _ => bail!(
+            InvalidValue,
+            "{addressing_mode:#x} is not an addressing mode"
+        ),
     };
-    ensure!(
-        normalized <= 1,
-        InvalidValue,
-        "{normalized} is not a cl_bool"
-    );
-    let linear = filter == CL_FILTER_LINEAR.into();
-    ensure!(
-        linear || filter == CL_FILTER_NEAREST.into(),
-        InvalidValue,
-        "{filter:#x} is not a filter mode"
-    );
-    let state = pipe::Sampler {
-        normalized: normalized == 1,
-        addressing,
-        linear,
+    let normalized = match u32::try_from(normalized_coords) {
+        Ok(CL_FALSE) => false,
+        Ok(CL_TRUE) => true,
+        _ => bail!(InvalidValue, "{normalized_coords} is not a cl_bool"),
+    };
+    let linear = match u32::try_from(filter_mode) {
+        Ok(CL_FILTER_NEAREST) => false,
+        Ok(CL_FILTER_LINEAR) => true,
+        _ => bail!(InvalidValue, "{filter_mode:#x} is not a filter mode"),
     };
     Ok(Handle::create(Sampler {
-        state,
+        state: pipe::Sampler {
+            normalized,
+            addressing,
+            linear,
+        },
         context: context.hold(),
         properties,
     }))
@@ -78,59 +78,70 @@ fn create(
 
 pub(super) fn clCreateSampler(
     context: Ref<Context>,
-    normalized: cl_bool,
-    addressing: cl_addressing_mode,
-    filter: cl_filter_mode,
+    normalized_coords: cl_bool,
+    addressing_mode: cl_addressing_mode,
+    filter_mode: cl_filter_mode,
 ) -> Result<Raw> {
     create(
         context,
-        [normalized, addressing, filter].map(u64::from),
-        Vec::new(),
+        normalized_coords.into(),
+        addressing_mode.into(),
+        filter_mode.into(),
+        Properties::default(),
     )
 }
 
 pub(super) fn clCreateSamplerWithProperties(
     context: Ref<Context>,
-    properties: In<cl_sampler_properties>,
+    sampler_properties: In<cl_sampler_properties>,
 ) -> Result<Raw> {
-    const KEYS: [cl_sampler_info; 3] = [
-        CL_SAMPLER_NORMALIZED_COORDS,
-        CL_SAMPLER_ADDRESSING_MODE,
-        CL_SAMPLER_FILTER_MODE,
-    ];
-    let (properties, mut values) = (
-        properties.properties(),
-        [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST].map(u64::from),
-    );
-    for (key, value) in pairs(&properties, ErrorKind::InvalidValue)? {
-        match KEYS.iter().position(|&known| u64::from(known) == key) {
-            Some(index) => values[index] = value,
-            None => bail!(InvalidValue, "{key:#x} is not a property of a sampler"),
+    let mut normalized_coords = CL_TRUE.into();
+    let mut addressing_mode = CL_ADDRESS_CLAMP.into();
+    let mut filter_mode = CL_FILTER_NEAREST.into();
+    let take = |key: u64, value: u64| {
+        match u32::try_from(key) {
+            Ok(CL_SAMPLER_NORMALIZED_COORDS) => normalized_coords = value,
+            Ok(CL_SAMPLER_ADDRESSING_MODE) => addressing_mode = value,
+            Ok(CL_SAMPLER_FILTER_MODE) => filter_mode = value,
+            _ => bail!(InvalidValue, "{key:#x} is not a property of a sampler"),
         }
-    }
-    create(context, values, properties)
+        Ok(())
+    };
+    let properties = Properties::read(sampler_properties, ErrorKind::InvalidValue, take)?;
+    create(
+        context,
+        normalized_coords,
+        addressing_mode,
+        filter_mode,
+        properties,
+    )
+}
+
+pub(super) fn clRetainSampler(sampler: Ref<Sampler>) -> Result<()> {
+    sampler.retain()
+}
+
+pub(super) fn clReleaseSampler(sampler: Release<Sampler>) -> Result<()> {
+    sampler.release()
 }
 
 pub(super) fn clGetSamplerInfo(
     sampler: Ref<Sampler>,
-    name: cl_sampler_info,
-    room: usize,
-    value: Out<c_void>,
-    size: Out<usize>,
+    param_name: cl_sampler_info,
+    param_value_size: usize,
+    param_value: Out<c_void>,
+    param_value_size_ret: Out<usize>,
 ) -> Result<()> {
     let state = sampler.state;
-    let answer = match name {
-        CL_SAMPLER_ADDRESSING_MODE => Answer::uint(ADDRESSING[state.addressing as usize].0),
+    let answer = match param_name {
+        CL_SAMPLER_ADDRESSING_MODE => Answer::uint(addressing_mode(state.addressing)),
         CL_SAMPLER_CONTEXT => Answer::handle(sampler.context.raw()),
-        CL_SAMPLER_FILTER_MODE => Answer::uint(if state.linear {
-            CL_FILTER_LINEAR
-        } else {
-            CL_FILTER_NEAREST
-        }),
+        CL_SAMPLER_FILTER_MODE if state.linear => Answer::uint(CL_FILTER_LINEAR),
+        CL_SAMPLER_FILTER_MODE => Answer::uint(CL_FILTER_NEAREST),
         CL_SAMPLER_NORMALIZED_COORDS => Answer::flag(state.normalized),
-        CL_SAMPLER_PROPERTIES => Answer::list(&sampler.properties),
+        CL_SAMPLER_PROPERTIES => sampler.properties.answer(),
         CL_SAMPLER_REFERENCE_COUNT => Answer::uint(sampler.references()),
-        _ => return Err(unknown_query(name)),
+        _ => return Err(unknown_query(param_name)),
     };
-    answer.reply(room, value, size)
+    answer.reply(param_value_size, param_value, param_value_size_ret)
 }

@@ -1,14 +1,13 @@
 //! Shared virtual memory, on devices that share the host's address space. Any host memory is then
 //! as good as an allocation, and mapping has nothing to do.
 
-use super::border::Void;
-use super::buffer::{fill_pattern, on_host};
 use super::context::Context;
 use super::enqueue::Enqueue;
-use super::memory::{check_migration_flags, map_access};
+use super::ffi::Void;
+use super::memory::{check_migration_flags, map_access, KERNEL_ACCESS};
 use super::prelude::*;
 use super::queue::Queue;
-use crate::core::{Command, Location, Strided};
+use crate::core::{Command, Strided};
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
 
@@ -21,19 +20,13 @@ pub(super) fn check_svm(devices: &[Arc<core::Device>]) -> Result<()> {
     Ok(())
 }
 
-fn enqueue_svm(
-    queue: Ref<Queue>,
-    count: cl_uint,
-    waits: In<cl_event>,
-    event: Out<cl_event>,
-) -> Result<Enqueue> {
-    check_svm(std::slice::from_ref(queue.core.device()))?;
-    Enqueue::new(queue, count, waits, event)
+fn check_queue(queue: &Queue) -> Result<()> {
+    check_svm(std::slice::from_ref(queue.core.device()))
 }
 
-/// A range, which may not leave its allocation if it is in one.
-fn range(queue: &Queue, pointer: In<c_void>, size: usize) -> Result<Location> {
-    if let Some(rest) = queue.core.context.svm_from(pointer.address()) {
+/// Checks a range, which may not leave its allocation if it is in one.
+fn check_range(queue: &Queue, address: usize, size: usize) -> Result<()> {
+    if let Some(rest) = queue.core.context.svm_from(address) {
         ensure!(
             size <= rest.size(),
             InvalidValue,
@@ -41,171 +34,212 @@ fn range(queue: &Queue, pointer: In<c_void>, size: usize) -> Result<Location> {
             rest.size()
         );
     }
-    on_host(
-        pointer,
-        Strided::new([0; 3], [0; 2], [size.max(1), 1, 1])?,
-        [size, 1, 1],
-    )
+    ensure!(address != 0, InvalidValue, "the SVM pointer is null");
+    ensure!(
+        isize::try_from(size).is_ok() && address.checked_add(size).is_some(),
+        InvalidValue,
+        "{size} bytes at {address:#x} overflow"
+    );
+    Ok(())
 }
 
 pub(super) fn clSVMAlloc(
     context: Ref<Context>,
     flags: cl_svm_mem_flags,
     size: usize,
-    align: cl_uint,
+    alignment: cl_uint,
 ) -> Result<Raw> {
     check_svm(&context.core.devices)?;
-    let access = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
-    let valid =
-        flags & !(access | CL_MEM_SVM_FINE_GRAIN_BUFFER) == 0 && (flags & access).count_ones() <= 1;
+    let known = KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER;
     ensure!(
-        valid,
+        flags & !known == 0 && (flags & KERNEL_ACCESS).count_ones() <= 1,
         InvalidValue,
         "{flags:#x} is not a set of flags that the devices have"
     );
     ensure!(
-        align == 0 || align.is_power_of_two(),
+        alignment == 0 || alignment.is_power_of_two(),
         InvalidValue,
-        "an alignment of {align} is not a power of two"
+        "an alignment of {alignment} is not a power of two"
     );
-    Ok(context
-        .core
-        .svm_alloc(size, align as usize)?
-        .as_ptr()
-        .cast())
+    let memory = context.core.svm_alloc(size, alignment as usize)?;
+    Ok(memory.as_ptr().cast())
 }
 
-pub(super) fn clSVMFree(context: Ref<Context>, pointer: Out<c_void>) -> Result<Void> {
-    context.core.svm_free(pointer.input().address());
+pub(super) fn clSVMFree(context: Ref<Context>, svm_pointer: Out<c_void>) -> Result<Void> {
+    context.core.svm_free(svm_pointer.address());
     Ok(Void)
 }
 
 pub(super) fn clEnqueueSVMFree(
-    queue: Ref<Queue>,
-    pointer_count: cl_uint,
-    pointers: Out<*mut c_void>,
-    callback: Callback<FreeCallback>,
-    data: UserData,
-    count: cl_uint,
-    waits: In<cl_event>,
+    command_queue: &Held<Queue>,
+    num_svm_pointers: cl_uint,
+    svm_pointers: Out<*mut c_void>,
+    pfn_free_func: Callback<FreeCallback>,
+    user_data: UserData,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let enqueue = enqueue_svm(queue, count, waits, event)?;
-    let mut addresses: Vec<usize> = pointers
-        .input()
-        .cast()
-        .optional_list(pointer_count, "pointers")?
-        .to_vec();
-    let (queue, callback) = (queue.hold(), callback.get());
-    enqueue.submit_action(CL_COMMAND_SVM_FREE, move || match callback {
-        // SAFETY: the application gave the callback for this queue, these pointers and this data.
-        Some(callback) => unsafe {
-            callback(
-                queue.raw(),
-                pointer_count,
-                addresses.as_mut_ptr().cast(),
-                data.get(),
-            )
-        },
-        None => addresses
-            .into_iter()
-            .for_each(|address| queue.core.context.svm_free(address)),
+    check_queue(command_queue)?;
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    let mut addresses: Vec<usize> = svm_pointers
+        .as_input()
+        .optional_list(num_svm_pointers, "pointers")?
+        .map(|pointer| pointer.raw() as usize)
+        .collect();
+    let queue = command_queue.clone();
+    enqueue.submit_action(CL_COMMAND_SVM_FREE, move || {
+        if let Some(free) = pfn_free_func.get() {
+            let pointers = addresses.as_mut_ptr().cast();
+            // SAFETY: the application gave the callback for this queue, pointers and data.
+            unsafe { free(queue.raw(), num_svm_pointers, pointers, user_data.get()) }
+        } else {
+            for address in addresses {
+                queue.core.context.svm_free(address);
+            }
+        }
     })
 }
 
-pub(super) fn clEnqueueSVMMemcpy(
-    queue: Ref<Queue>,
-    blocking: cl_bool,
-    target: Out<c_void>,
-    source: In<c_void>,
+pub(super) fn memcpy_command(
+    queue: &Queue,
+    dst_ptr: Out<c_void>,
+    src_ptr: In<c_void>,
     size: usize,
-    count: cl_uint,
-    waits: In<cl_event>,
-    event: Out<cl_event>,
-) -> Result<()> {
-    let enqueue = enqueue_svm(queue, count, waits, event)?.blocking(blocking);
-    let (from, to) = (
-        range(&queue, source, size)?,
-        range(&queue, target.input(), size)?,
-    );
-    enqueue.submit(
-        CL_COMMAND_SVM_MEMCPY,
-        Command::copy(from, to, [size, 1, 1])?,
-    )
+) -> Result<Command> {
+    check_queue(queue)?;
+    check_range(queue, src_ptr.address(), size)?;
+    check_range(queue, dst_ptr.address(), size)?;
+    let extent = [size, 1, 1];
+    let layout = Strided::tight(extent);
+    src_ptr.copy_to(layout, dst_ptr.location(layout, extent)?, extent)
 }
 
-pub(super) fn clEnqueueSVMMemFill(
-    queue: Ref<Queue>,
-    target: Out<c_void>,
+pub(super) fn clEnqueueSVMMemcpy(
+    command_queue: &Held<Queue>,
+    blocking_copy: cl_bool,
+    dst_ptr: Out<c_void>,
+    src_ptr: In<c_void>,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
+    event: Out<cl_event>,
+) -> Result<()> {
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    let command = memcpy_command(command_queue, dst_ptr, src_ptr, size)?;
+    enqueue
+        .blocking(blocking_copy)
+        .submit(CL_COMMAND_SVM_MEMCPY, command)
+}
+
+pub(super) fn fill_command(
+    queue: &Queue,
+    svm_ptr: Out<c_void>,
     pattern: In<c_void>,
     pattern_size: usize,
     size: usize,
-    count: cl_uint,
-    waits: In<cl_event>,
+) -> Result<Command> {
+    check_queue(queue)?;
+    check_range(queue, svm_ptr.address(), size)?;
+    let extent = [size, 1, 1];
+    let to = || svm_ptr.location(Strided::tight(extent), extent);
+    let pattern = pattern.bytes(pattern_size, "pattern")?;
+    Command::fill(to, svm_ptr.address(), size, pattern)
+}
+
+pub(super) fn clEnqueueSVMMemFill(
+    command_queue: &Held<Queue>,
+    svm_ptr: Out<c_void>,
+    pattern: In<c_void>,
+    pattern_size: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, to) = (
-        enqueue_svm(queue, count, waits, event)?,
-        range(&queue, target.input(), size)?,
-    );
-    let command = Command::fill(
-        || Ok(to),
-        target.input().address(),
-        size,
-        fill_pattern(pattern, pattern_size)?,
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
     )?;
+    let command = fill_command(command_queue, svm_ptr, pattern, pattern_size, size)?;
     enqueue.submit(CL_COMMAND_SVM_MEMFILL, command)
 }
 
 pub(super) fn clEnqueueSVMMap(
-    queue: Ref<Queue>,
-    blocking: cl_bool,
+    command_queue: &Held<Queue>,
+    blocking_map: cl_bool,
     flags: cl_map_flags,
-    pointer: Out<c_void>,
+    svm_ptr: Out<c_void>,
     size: usize,
-    count: cl_uint,
-    waits: In<cl_event>,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let enqueue = enqueue_svm(queue, count, waits, event)?.blocking(blocking);
+    check_queue(command_queue)?;
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
     ensure!(size != 0, InvalidValue, "the range is empty");
-    range(&queue, pointer.input(), size)?;
+    check_range(command_queue, svm_ptr.address(), size)?;
     map_access(flags)?;
-    enqueue.submit(CL_COMMAND_SVM_MAP, Command::Marker)
+    enqueue
+        .blocking(blocking_map)
+        .submit(CL_COMMAND_SVM_MAP, Command::Marker)
 }
 
 pub(super) fn clEnqueueSVMUnmap(
-    queue: Ref<Queue>,
-    pointer: Out<c_void>,
-    count: cl_uint,
-    waits: In<cl_event>,
+    command_queue: &Held<Queue>,
+    svm_ptr: Out<c_void>,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let enqueue = enqueue_svm(queue, count, waits, event)?;
-    range(&queue, pointer.input(), 0)?;
+    check_queue(command_queue)?;
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    check_range(command_queue, svm_ptr.address(), 0)?;
     enqueue.submit(CL_COMMAND_SVM_UNMAP, Command::Marker)
 }
 
 pub(super) fn clEnqueueSVMMigrateMem(
-    queue: Ref<Queue>,
-    pointer_count: cl_uint,
-    pointers: Out<*const c_void>,
+    command_queue: &Held<Queue>,
+    num_svm_pointers: cl_uint,
+    svm_pointers: Out<*const c_void>,
     sizes: In<usize>,
     flags: cl_mem_migration_flags,
-    count: cl_uint,
-    waits: In<cl_event>,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: In<cl_event>,
     event: Out<cl_event>,
 ) -> Result<()> {
-    let (enqueue, sizes) = (
-        enqueue_svm(queue, count, waits, event)?,
-        sizes.slice(pointer_count as usize),
-    );
-    for (index, pointer) in pointers
-        .input()
-        .pointers(pointer_count, "pointers")?
-        .enumerate()
-    {
-        range(&queue, pointer, sizes.map_or(0, |sizes| sizes[index]))?;
+    check_queue(command_queue)?;
+    let enqueue = Enqueue::new(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+    )?;
+    let mut sizes = sizes.iter(num_svm_pointers as usize);
+    for pointer in svm_pointers.as_input().list(num_svm_pointers, "pointers")? {
+        check_range(command_queue, pointer.address(), sizes.next().unwrap_or(0))?;
     }
     check_migration_flags(flags)?;
     enqueue.submit(CL_COMMAND_SVM_MIGRATE_MEM, Command::Marker)

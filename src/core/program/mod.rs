@@ -5,6 +5,7 @@ pub(super) mod device_kernel;
 pub(super) mod globals;
 pub(super) mod kernel;
 pub(super) mod options;
+mod subgroups;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -22,14 +23,13 @@ pub(crate) enum Origin {
     Link,
 }
 
-/// The values are OpenCL's.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum BuildStatus {
-    Success = 0,
+    Success,
     #[default]
-    None = -1,
-    Error = -2,
-    InProgress = -3,
+    None,
+    Error,
+    InProgress,
 }
 
 /// A program's state on one device.
@@ -41,6 +41,18 @@ pub(crate) struct Build {
     pub binary: Option<Binary>,
     /// Its kernels, once it is an executable.
     pub kernels: Option<Vec<Arc<DeviceKernel>>>,
+}
+
+impl Build {
+    /// The bytes that the program-scope variables take, once the build has succeeded.
+    pub fn globals_size(&self) -> usize {
+        match self.kernels.as_deref() {
+            Some([kernel, ..]) if self.status == BuildStatus::Success => {
+                kernel.globals.as_ref().map_or(0, |globals| globals.size)
+            }
+            _ => 0,
+        }
+    }
 }
 
 pub(crate) struct Program {

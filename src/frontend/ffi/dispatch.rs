@@ -1,19 +1,31 @@
-//! The table that the ICD loader calls through, and the extension functions beside it.
+//! The table that the ICD loader calls through.
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
-use super::border::{absent, creating, returning};
-use super::platform::Platform;
-use super::prelude::*;
-use super::{
-    absent, buffer, command_buffer, context, device, event, image, kernel, launch, memory, mutable,
-    platform, program, queue, record, sampler, svm,
+use super::entry::{absent, creating, returning};
+use crate::frontend::{
+    absent, buffer, context, device, event, ext, image, image_transfer, kernel, kernel_info,
+    launch, memory, platform, program, queue, sampler, svm,
 };
 
-#[repr(transparent)]
-pub(super) struct Dispatch(pub cl_icd_dispatch);
+macro_rules! dispatch_table {
+    ($($slot:ident: $function:expr,)*) => {
+        pub(crate) static DISPATCH: cl_icd_dispatch = cl_icd_dispatch {
+            $($slot: $function,)*
+            // OpenCL 3.1's slot is an integer, or an optional function if any crate in the build
+            // turns on `opencl-sys/CL_VERSION_3_1`.
+            // SAFETY: zero is valid for both.
+            clGetKernelSuggestedLocalWorkSize: unsafe { std::mem::zeroed() },
+        };
 
-pub(super) static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
+        /// The name and the offset of each slot.
+        #[cfg(all(test, feature = "mesa"))]
+        pub(super) const SLOTS: &[(&str, usize)] =
+            &[$((stringify!($slot), std::mem::offset_of!(cl_icd_dispatch, $slot))),*];
+    };
+}
+
+dispatch_table! {
     clGetPlatformIDs: returning(platform::clGetPlatformIDs),
     clGetPlatformInfo: returning(platform::clGetPlatformInfo),
     clGetDeviceIDs: returning(platform::clGetDeviceIDs),
@@ -53,8 +65,8 @@ pub(super) static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
     clRetainKernel: returning(kernel::clRetainKernel),
     clReleaseKernel: returning(kernel::clReleaseKernel),
     clSetKernelArg: returning(kernel::clSetKernelArg),
-    clGetKernelInfo: returning(kernel::clGetKernelInfo),
-    clGetKernelWorkGroupInfo: returning(kernel::clGetKernelWorkGroupInfo),
+    clGetKernelInfo: returning(kernel_info::clGetKernelInfo),
+    clGetKernelWorkGroupInfo: returning(kernel_info::clGetKernelWorkGroupInfo),
     clWaitForEvents: returning(event::clWaitForEvents),
     clGetEventInfo: returning(event::clGetEventInfo),
     clRetainEvent: returning(event::clRetainEvent),
@@ -65,13 +77,13 @@ pub(super) static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
     clEnqueueReadBuffer: returning(buffer::clEnqueueReadBuffer),
     clEnqueueWriteBuffer: returning(buffer::clEnqueueWriteBuffer),
     clEnqueueCopyBuffer: returning(buffer::clEnqueueCopyBuffer),
-    clEnqueueReadImage: returning(image::clEnqueueReadImage),
-    clEnqueueWriteImage: returning(image::clEnqueueWriteImage),
-    clEnqueueCopyImage: returning(image::clEnqueueCopyImage),
-    clEnqueueCopyImageToBuffer: returning(image::clEnqueueCopyImageToBuffer),
-    clEnqueueCopyBufferToImage: returning(image::clEnqueueCopyBufferToImage),
+    clEnqueueReadImage: returning(image_transfer::clEnqueueReadImage),
+    clEnqueueWriteImage: returning(image_transfer::clEnqueueWriteImage),
+    clEnqueueCopyImage: returning(image_transfer::clEnqueueCopyImage),
+    clEnqueueCopyImageToBuffer: returning(image_transfer::clEnqueueCopyImageToBuffer),
+    clEnqueueCopyBufferToImage: returning(image_transfer::clEnqueueCopyBufferToImage),
     clEnqueueMapBuffer: creating(buffer::clEnqueueMapBuffer),
-    clEnqueueMapImage: creating(image::clEnqueueMapImage),
+    clEnqueueMapImage: creating(image_transfer::clEnqueueMapImage),
     clEnqueueUnmapMemObject: returning(memory::clEnqueueUnmapMemObject),
     clEnqueueNDRangeKernel: returning(launch::clEnqueueNDRangeKernel),
     clEnqueueTask: returning(launch::clEnqueueTask),
@@ -79,7 +91,7 @@ pub(super) static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
     clEnqueueMarker: returning(event::clEnqueueMarker),
     clEnqueueWaitForEvents: returning(event::clEnqueueWaitForEvents),
     clEnqueueBarrier: returning(event::clEnqueueBarrier),
-    clGetExtensionFunctionAddress: returning(clGetExtensionFunctionAddress),
+    clGetExtensionFunctionAddress: returning(ext::clGetExtensionFunctionAddress),
     clCreateFromGLBuffer: absent(),
     clCreateFromGLTexture2D: absent(),
     clCreateFromGLTexture3D: absent(),
@@ -105,23 +117,24 @@ pub(super) static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
     clEnqueueCopyBufferRect: returning(buffer::clEnqueueCopyBufferRect),
     clCreateSubDevicesEXT: absent(),
     clRetainDeviceEXT: returning(device::clRetainDevice),
-    clReleaseDeviceEXT: returning(device::clRetainDevice),
+    clReleaseDeviceEXT: returning(device::clReleaseDevice),
     clCreateEventFromGLsyncKHR: absent(),
     clCreateSubDevices: returning(absent::clCreateSubDevices),
     clRetainDevice: returning(device::clRetainDevice),
-    clReleaseDevice: returning(device::clRetainDevice),
+    clReleaseDevice: returning(device::clReleaseDevice),
     clCreateImage: creating(image::clCreateImage),
     clCreateProgramWithBuiltInKernels: creating(absent::clCreateProgramWithBuiltInKernels),
     clCompileProgram: returning(program::clCompileProgram),
     clLinkProgram: creating(program::clLinkProgram),
     clUnloadPlatformCompiler: returning(platform::clUnloadPlatformCompiler),
-    clGetKernelArgInfo: returning(kernel::clGetKernelArgInfo),
+    clGetKernelArgInfo: returning(kernel_info::clGetKernelArgInfo),
     clEnqueueFillBuffer: returning(buffer::clEnqueueFillBuffer),
-    clEnqueueFillImage: returning(image::clEnqueueFillImage),
+    clEnqueueFillImage: returning(image_transfer::clEnqueueFillImage),
     clEnqueueMigrateMemObjects: returning(memory::clEnqueueMigrateMemObjects),
     clEnqueueMarkerWithWaitList: returning(event::clEnqueueMarkerWithWaitList),
     clEnqueueBarrierWithWaitList: returning(event::clEnqueueBarrierWithWaitList),
-    clGetExtensionFunctionAddressForPlatform: returning(clGetExtensionFunctionAddressForPlatform),
+    clGetExtensionFunctionAddressForPlatform:
+        returning(ext::clGetExtensionFunctionAddressForPlatform),
     clCreateFromGLTexture: absent(),
     clGetDeviceIDsFromD3D11KHR: absent(),
     clCreateFromD3D11BufferKHR: absent(),
@@ -150,91 +163,17 @@ pub(super) static DISPATCH: Dispatch = Dispatch(cl_icd_dispatch {
     clCreateSamplerWithProperties: creating(sampler::clCreateSamplerWithProperties),
     clSetKernelArgSVMPointer: returning(kernel::clSetKernelArgSVMPointer),
     clSetKernelExecInfo: returning(kernel::clSetKernelExecInfo),
-    clGetKernelSubGroupInfoKHR: returning(kernel::clGetKernelSubGroupInfo),
+    clGetKernelSubGroupInfoKHR: returning(kernel_info::clGetKernelSubGroupInfo),
     clCloneKernel: creating(kernel::clCloneKernel),
     clCreateProgramWithIL: creating(program::clCreateProgramWithIL),
     clEnqueueSVMMigrateMem: returning(svm::clEnqueueSVMMigrateMem),
     clGetDeviceAndHostTimer: returning(device::clGetDeviceAndHostTimer),
     clGetHostTimer: returning(device::clGetHostTimer),
-    clGetKernelSubGroupInfo: returning(kernel::clGetKernelSubGroupInfo),
+    clGetKernelSubGroupInfo: returning(kernel_info::clGetKernelSubGroupInfo),
     clSetDefaultDeviceCommandQueue: returning(absent::clSetDefaultDeviceCommandQueue),
     clSetProgramReleaseCallback: returning(absent::clSetProgramReleaseCallback),
     clSetProgramSpecializationConstant: returning(program::clSetProgramSpecializationConstant),
     clCreateBufferWithProperties: creating(buffer::clCreateBufferWithProperties),
     clCreateImageWithProperties: creating(image::clCreateImageWithProperties),
     clSetContextDestructorCallback: returning(context::clSetContextDestructorCallback),
-    clGetKernelSuggestedLocalWorkSize: 0,
-});
-
-fn clGetExtensionFunctionAddressForPlatform(
-    _platform: Ref<Platform>,
-    name: In<c_char>,
-) -> Result<Raw> {
-    clGetExtensionFunctionAddress(name)
-}
-
-fn clGetExtensionFunctionAddress(name: In<c_char>) -> Result<Raw> {
-    macro_rules! address {
-        ($function:expr) => {
-            $function.map_or(std::ptr::null_mut(), |function| function as Raw)
-        };
-    }
-    let table = &DISPATCH.0;
-    Ok(match name.text().as_str() {
-        "clCommandBarrierWithWaitListKHR" => {
-            address!(returning(record::clCommandBarrierWithWaitListKHR))
-        }
-        "clCommandCopyBufferKHR" => address!(returning(record::clCommandCopyBufferKHR)),
-        "clCommandCopyBufferRectKHR" => address!(returning(record::clCommandCopyBufferRectKHR)),
-        "clCommandCopyBufferToImageKHR" => {
-            address!(returning(record::clCommandCopyBufferToImageKHR))
-        }
-        "clCommandCopyImageKHR" => address!(returning(record::clCommandCopyImageKHR)),
-        "clCommandCopyImageToBufferKHR" => {
-            address!(returning(record::clCommandCopyImageToBufferKHR))
-        }
-        "clCommandFillBufferKHR" => address!(returning(record::clCommandFillBufferKHR)),
-        "clCommandFillImageKHR" => address!(returning(record::clCommandFillImageKHR)),
-        "clCommandNDRangeKernelKHR" => address!(returning(record::clCommandNDRangeKernelKHR)),
-        "clCommandSVMMemcpyKHR" => address!(returning(record::clCommandSVMMemcpyKHR)),
-        "clCommandSVMMemFillKHR" => address!(returning(record::clCommandSVMMemFillKHR)),
-        "clCreateCommandBufferKHR" => address!(creating(command_buffer::clCreateCommandBufferKHR)),
-        "clCreateCommandQueueWithPropertiesKHR" => {
-            address!(table.clCreateCommandQueueWithProperties)
-        }
-        "clCreateProgramWithILKHR" => address!(table.clCreateProgramWithIL),
-        "clEnqueueCommandBufferKHR" => {
-            address!(returning(command_buffer::clEnqueueCommandBufferKHR))
-        }
-        "clEnqueueSVMFreeARM" => address!(table.clEnqueueSVMFree),
-        "clEnqueueSVMMapARM" => address!(table.clEnqueueSVMMap),
-        "clEnqueueSVMMemcpyARM" => address!(table.clEnqueueSVMMemcpy),
-        "clEnqueueSVMMemFillARM" => address!(table.clEnqueueSVMMemFill),
-        "clEnqueueSVMUnmapARM" => address!(table.clEnqueueSVMUnmap),
-        "clFinalizeCommandBufferKHR" => {
-            address!(returning(command_buffer::clFinalizeCommandBufferKHR))
-        }
-        "clGetCommandBufferInfoKHR" => {
-            address!(returning(command_buffer::clGetCommandBufferInfoKHR))
-        }
-        "clGetKernelSuggestedLocalWorkSizeKHR" => {
-            address!(returning(launch::clGetKernelSuggestedLocalWorkSizeKHR))
-        }
-        "clGetMutableCommandInfoKHR" => address!(returning(mutable::clGetMutableCommandInfoKHR)),
-        "clGetPlatformInfo" => address!(table.clGetPlatformInfo),
-        "clIcdGetPlatformIDsKHR" => address!(table.clGetPlatformIDs),
-        "clReleaseCommandBufferKHR" => {
-            address!(returning(command_buffer::clReleaseCommandBufferKHR))
-        }
-        "clRetainCommandBufferKHR" => address!(returning(command_buffer::clRetainCommandBufferKHR)),
-        "clSetKernelArgDevicePointerEXT" => {
-            address!(returning(kernel::clSetKernelArgDevicePointerEXT))
-        }
-        "clSetKernelArgSVMPointerARM" => address!(table.clSetKernelArgSVMPointer),
-        "clSetKernelExecInfoARM" => address!(table.clSetKernelExecInfo),
-        "clSVMAllocARM" => address!(table.clSVMAlloc),
-        "clSVMFreeARM" => address!(table.clSVMFree),
-        "clUpdateMutableCommandsKHR" => address!(returning(mutable::clUpdateMutableCommandsKHR)),
-        _ => std::ptr::null_mut(),
-    })
 }

@@ -1,0 +1,75 @@
+//! `cl_ext_buffer_device_address`: buffers whose addresses the application may use.
+
+use super::Function;
+use crate::core::{Memory, Value};
+use crate::frontend::ffi::returning;
+use crate::frontend::kernel::Kernel;
+use crate::frontend::prelude::*;
+
+pub(super) static FUNCTIONS: &[Function] = functions! {
+    clSetKernelArgDevicePointerEXT_fn = returning(clSetKernelArgDevicePointerEXT),
+};
+
+pub(crate) fn check_support(context: &core::Context) -> Result<()> {
+    let mut devices = context.devices.iter();
+    ensure!(
+        devices.any(|device| device.caps.fixed_addresses),
+        InvalidOperation,
+        "no device has fixed addresses"
+    );
+    Ok(())
+}
+
+/// A new buffer's address on each device of its context, or zero where it has none.
+pub(crate) fn publish(buffer: &Arc<Memory>) -> Result<Vec<cl_mem_device_address_ext>> {
+    let context = buffer.context();
+    let mut addresses = vec![0; context.devices.len()];
+    for (index, device) in context.devices.iter().enumerate() {
+        if device.caps.fixed_addresses {
+            addresses[index] = context.publish_address(index, buffer)?;
+        }
+    }
+    Ok(addresses)
+}
+
+/// The buffer that an address lies in, and the offset there.
+fn resolve(kernel: &core::Kernel, address: u64) -> Result<(Arc<Memory>, usize)> {
+    let context = &kernel.program.context;
+    check_support(context)?;
+    match context.resolve_address(address) {
+        Some(found) => Ok(found),
+        None => bail!(
+            InvalidValue,
+            "{address:#x} is in no buffer that was created to have a device address"
+        ),
+    }
+}
+
+/// Sets `CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT`.
+pub(crate) fn set_indirect(
+    kernel: &core::Kernel,
+    addresses: impl Iterator<Item = cl_mem_device_address_ext>,
+) -> Result<()> {
+    let mut buffers = Vec::new();
+    for address in addresses.filter(|&address| address != 0) {
+        let (buffer, _) = resolve(kernel, address)?;
+        buffers.push(buffer);
+    }
+    kernel.set_indirect(&buffers);
+    Ok(())
+}
+
+fn clSetKernelArgDevicePointerEXT(
+    kernel: Ref<Kernel>,
+    arg_index: cl_uint,
+    arg_value: cl_mem_device_address_ext,
+) -> Result<()> {
+    let kernel = &kernel.core;
+    let index = arg_index as usize;
+    kernel.arg(index)?;
+    if arg_value == 0 {
+        return kernel.set_arg(index, Value::Null);
+    }
+    let (buffer, offset) = resolve(kernel, arg_value)?;
+    kernel.set_arg(index, Value::Memory(&buffer, offset))
+}

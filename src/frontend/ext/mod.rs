@@ -1,0 +1,91 @@
+//! Extensions that have functions: a table for each, and the calls that look a function up.
+//!
+//! Which extensions a device reports is decided by `pipe::features`.
+
+/// A table of an extension's functions.
+///
+/// Each row pairs one of Khronos's function types, which also gives the name, with a C function.
+/// So a wrong signature does not compile.
+macro_rules! functions {
+    ($($signature:ident = $function:expr,)*) => {
+        &[$($crate::frontend::ext::Function {
+            type_name: stringify!($signature),
+            address: || {
+                let function: opencl_sys::cl_icd::$signature = $function;
+                function.map_or(std::ptr::null_mut(), |function| function as Raw)
+            },
+        }),*]
+    };
+}
+
+pub(super) mod buffer_device_address;
+mod command_buffer;
+pub(super) mod mutable_dispatch;
+mod record;
+mod suggested_local_work_size;
+
+use super::ffi::DISPATCH;
+use super::platform::Platform;
+use super::prelude::*;
+
+pub(super) struct Function {
+    /// The function's name, followed by `_fn`.
+    type_name: &'static str,
+    address: fn() -> Raw,
+}
+
+static EXTENSIONS: &[&[Function]] = &[
+    ARM_SHARED_VIRTUAL_MEMORY,
+    KHR_CREATE_COMMAND_QUEUE,
+    KHR_ICD,
+    KHR_IL_PROGRAM,
+    buffer_device_address::FUNCTIONS,
+    command_buffer::FUNCTIONS,
+    mutable_dispatch::FUNCTIONS,
+    suggested_local_work_size::FUNCTIONS,
+];
+
+// These four only give other names to core functions.
+
+static ARM_SHARED_VIRTUAL_MEMORY: &[Function] = functions! {
+    clEnqueueSVMFreeARM_fn = DISPATCH.clEnqueueSVMFree,
+    clEnqueueSVMMapARM_fn = DISPATCH.clEnqueueSVMMap,
+    clEnqueueSVMMemcpyARM_fn = DISPATCH.clEnqueueSVMMemcpy,
+    clEnqueueSVMMemFillARM_fn = DISPATCH.clEnqueueSVMMemFill,
+    clEnqueueSVMUnmapARM_fn = DISPATCH.clEnqueueSVMUnmap,
+    clSetKernelArgSVMPointerARM_fn = DISPATCH.clSetKernelArgSVMPointer,
+    clSetKernelExecInfoARM_fn = DISPATCH.clSetKernelExecInfo,
+    clSVMAllocARM_fn = DISPATCH.clSVMAlloc,
+    clSVMFreeARM_fn = DISPATCH.clSVMFree,
+};
+
+static KHR_CREATE_COMMAND_QUEUE: &[Function] = functions! {
+    clCreateCommandQueueWithPropertiesKHR_fn = DISPATCH.clCreateCommandQueueWithProperties,
+};
+
+static KHR_ICD: &[Function] = functions! {
+    clGetPlatformInfo_fn = DISPATCH.clGetPlatformInfo,
+    clIcdGetPlatformIDsKHR_fn = DISPATCH.clGetPlatformIDs,
+};
+
+static KHR_IL_PROGRAM: &[Function] = functions! {
+    clCreateProgramWithILKHR_fn = DISPATCH.clCreateProgramWithIL,
+};
+
+pub(super) fn clGetExtensionFunctionAddress(func_name: In<c_char>) -> Result<Raw> {
+    let type_name = func_name.text() + "_fn";
+    let mut functions = EXTENSIONS.iter().copied().flatten();
+    Ok(
+        match functions.find(|function| function.type_name == type_name) {
+            Some(function) => (function.address)(),
+            None => std::ptr::null_mut(),
+        },
+    )
+}
+
+pub(super) fn clGetExtensionFunctionAddressForPlatform(
+    _platform: Ref<Platform>,
+    func_name: In<c_char>,
+) -> Result<Raw> {
+    clGetExtensionFunctionAddress(func_name)
+}
