@@ -10,7 +10,8 @@
 //!     let queue = context.queue(device)?;
 //!     let data = context.buffer(&[1.0f32; 256])?;
 //!     let program = context.build(source, "")?;
-//!     program.kernel("scale")?.global([256]).local([64]).run(&queue, (&data, 2.0f32, Local::<f32>(64)))?;
+//!     let mut scale = program.kernel("scale")?.global([256]).local([64]);
+//!     scale.run(&queue, (&data, 2.0f32, Local::<f32>(64)))?;
 //!     queue.read(&data)
 //! }
 //! ```
@@ -35,8 +36,8 @@ pub use base::{Error, ErrorKind, Result};
 pub use frontend::export;
 pub use settings::Settings;
 
-/// Opens the Mesa drivers that were linked in, as `RUSTICL_ENABLE` and `GALLIUM_DRIVER` choose them:
-/// GPUs first, and llvmpipe last.
+/// Opens the Mesa drivers that were linked in, as `RUSTICL_ENABLE` and `GALLIUM_DRIVER` choose
+/// them: GPUs first, and llvmpipe last.
 #[cfg(feature = "mesa")]
 pub fn mesa_screens(settings: &Settings) -> Vec<std::sync::Arc<dyn pipe::PipeScreen>> {
     pipe::mesa::screens(settings, compiler::create)

@@ -52,8 +52,8 @@ pub struct Variant {
     pub abi: Abi,
     /// If set, every launch has this block, no global offset, ids below 2^31, and is not split.
     pub block: Option<[u32; 3]>,
-    /// It is for ranges whose last work-groups are smaller, and gets those in launches of their own, with
-    /// their size as the block. It is set only with [`Features::NON_UNIFORM_GROUPS`].
+    /// The variant is for ranges whose last work-groups are smaller, and gets those in launches of their
+    /// own, with their size as the block. It is set only with [`Features::NON_UNIFORM_GROUPS`].
     pub non_uniform: bool,
 }
 
@@ -71,7 +71,8 @@ impl Variant {
 /// One `printf` call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PrintfFormat {
-    /// The format and then any string arguments, each with its NUL. `%s` is passed as an offset here.
+    /// The format and then any string arguments, each with its NUL. `%s` is passed as an offset
+    /// here.
     pub strings: Vec<u8>,
     /// The size of each argument.
     pub arg_sizes: Vec<usize>,

@@ -13,7 +13,7 @@ use values::{items, parse_drivers, set_flags};
 pub(crate) use values::{CaptureSettings, DriverChoice, DumpSettings, DumpStage, Launches};
 
 use crate::base::sync::Lock;
-use crate::base::{ensure, Error, ErrorKind, Result};
+use crate::base::{bail, Error, ErrorKind, Result};
 
 type Parser = fn(&mut Settings, &str) -> Result<(), String>;
 
@@ -219,7 +219,8 @@ impl Settings {
         self.set(name, value).map(|()| self)
     }
 
-    /// Says that a slow path was taken: once for `RUSTICL_DEBUG=perf`, and each time for `perfspam`.
+    /// Says that a slow path was taken: once for `RUSTICL_DEBUG=perf`, and each time for
+    /// `perfspam`.
     pub(crate) fn slow_path(&self, what: &'static str) {
         static SAID: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
         if self.perf_spam || self.perf && SAID.locked().insert(what) {
@@ -240,20 +241,16 @@ impl Settings {
     }
 
     fn set(&mut self, name: &str, value: &str) -> Result<()> {
-        let variable = VARIABLES.iter().find(|variable| variable.0 == name);
-        ensure!(
-            variable.is_some(),
-            InvalidValue,
-            "Trefoil has no variable {name}"
-        );
-        match (variable, value.trim()) {
-            (Some((_, parse)), value) if !value.is_empty() => {
-                parse(self, value).map_err(|reason| {
-                    Error::new(ErrorKind::InvalidValue, format!("{name}={value}: {reason}"))
-                })
-            }
-            _ => Ok(()),
+        let Some((_, parse)) = VARIABLES.iter().find(|(own, _)| *own == name) else {
+            bail!(InvalidValue, "Trefoil has no variable {name}");
+        };
+        let value = value.trim();
+        if value.is_empty() {
+            return Ok(());
         }
+        parse(self, value).map_err(|reason| {
+            Error::new(ErrorKind::InvalidValue, format!("{name}={value}: {reason}"))
+        })
     }
 }
 
@@ -288,15 +285,20 @@ mod tests {
         #[test]
         fn any_value_is_taken_or_named(
             variable in 0..VARIABLES.len(),
-            value in r"(lp|swap|spirv|trace|any=|hide=|max_grid_size=|[0-9]{1,21}|[-,:.+= ]|\PC){0,6}",
+            value in concat!(
+                r"(lp|swap|spirv|trace|any=|hide=|max_grid_size=",
+                r"|[0-9]{1,21}|[-,:.+= ]|\PC){0,6}",
+            ),
         ) {
-            let name = VARIABLES[variable].0;
+            let (name, _) = VARIABLES[variable];
+            let start = format!("{name}={}: ", value.trim());
             match Settings::default().with(name, &value) {
                 Ok(settings) => {
                     let Launches(first, last) = settings.capture.launches;
-                    prop_assert!((1..=last).contains(&first) && settings.max_work_groups != Some(0));
+                    prop_assert!((1..=last).contains(&first));
+                    prop_assert_ne!(settings.max_work_groups, Some(0));
                 }
-                Err(error) => prop_assert!(error.to_string().starts_with(&[name, "=", value.trim(), ": "].concat())),
+                Err(error) => prop_assert!(error.to_string().starts_with(&start)),
             }
         }
     }

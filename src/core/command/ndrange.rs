@@ -170,7 +170,8 @@ impl NdRange {
         pieces.into_iter().rev()
     }
 
-    /// A driver runs work-groups of one size at a time, so smaller last work-groups make up to eight boxes.
+    /// A driver runs work-groups of one size at a time, so smaller last work-groups make up to
+    /// eight boxes.
     pub fn pieces<'a>(&'a self, caps: &'a Caps) -> impl Iterator<Item = Piece> + 'a {
         let corners = if self.is_uniform() { 0..1 } else { 0..8 };
         corners.flat_map(move |corner| {
@@ -247,9 +248,9 @@ fn check_block(block: [u64; 3], limits: ComputeStateInfo, caps: &Caps) -> Result
     Ok(block.map(|size| size as u32))
 }
 
-/// Work-groups as large as still leave enough of them to fill the device, and a whole number of SIMD
-/// widths along x where the range allows. With `non_uniform`, a range that has no such divisors gets
-/// them all the same.
+/// Work-groups as large as still leave enough of them to fill the device, and a whole number of
+/// SIMD widths along x where the range allows. With `non_uniform`, a range that has no such
+/// divisors gets them all the same.
 fn choose_block(
     global: [u64; 3],
     non_uniform: bool,
@@ -298,7 +299,8 @@ fn choose_block(
     if !non_uniform {
         return uniform;
     }
-    // Smaller last work-groups cost more launches and a slower variant, so a fair divisor is better.
+    // Smaller last work-groups cost more launches and a slower variant, so a fair divisor is
+    // better.
     let full = choose(false);
     let items = |block: [u32; 3]| block.iter().product::<u32>();
     let fills_lanes = u64::from(uniform[0]) % simd == 0 || 2 * uniform[0] > full[0];
@@ -381,7 +383,8 @@ mod tests {
                     let start = first_group[axis] * u64::from(full[axis]);
                     start..start + u64::from(grid[axis] * block[axis])
                 };
-                for (x, y, z) in along(0).flat_map(|x| along(1).flat_map(move |y| along(2).map(move |z| (x, y, z)))) {
+                let plane = |x| along(1).flat_map(move |y| along(2).map(move |z| (x, y, z)));
+                for (x, y, z) in along(0).flat_map(plane) {
                     runs[((z * global[1] + y) * global[0] + x) as usize] += 1;
                 }
             }

@@ -75,7 +75,8 @@ impl Device {
         self.caps.is_embedded()
     }
 
-    /// The bytes of arguments that a kernel can count on, with room left for widening and hidden ones.
+    /// The bytes of arguments that a kernel can count on, with room left for widening and hidden
+    /// ones.
     pub fn max_parameter_size(&self) -> usize {
         (self.caps.max_const_buffer0_size as usize / 2 / self.caps.abi.narrowest_load).min(4096)
     }

@@ -9,12 +9,13 @@ bool
 trefoil_has_native_fp64(const struct pipe_screen *screen)
 {
    const nir_shader_compiler_options *options = screen->nir_options[MESA_SHADER_COMPUTE];
-   return screen->caps.doubles && options && !(options->lower_doubles_options & nir_lower_fp64_full_software);
+   return screen->caps.doubles && options &&
+          !(options->lower_doubles_options & nir_lower_fp64_full_software);
 }
 
 bool
 trefoil_gallivm_rounds_doubles(void)
 {
-   /* It has eight to a vector. Without one instruction for those, it leaves any above 2^24 as it is. */
+   /* gallivm has eight doubles to a vector, and needs one instruction that rounds them all. */
    return util_get_cpu_caps()->has_avx512f || util_get_cpu_caps()->has_neon;
 }

@@ -7,15 +7,17 @@
 #include "util/u_upload_mgr.h"
 
 bool
-trefoil_set_user_constants(struct pipe_context *pipe, unsigned index, const void *data, unsigned size)
+trefoil_set_user_constants(struct pipe_context *pipe, unsigned index, const void *data,
+                           unsigned size)
 {
    const struct pipe_caps *caps = &pipe->screen->caps;
    struct pipe_constant_buffer cb = {.buffer_size = size};
    struct pipe_resource *spent = NULL;
 
    if (caps->prefer_real_buffer_in_constbuf0) {
-      u_upload_data(pipe->const_uploader, 0, size, MAX2(caps->constant_buffer_offset_alignment, 16), data,
-                    &cb.buffer_offset, &cb.buffer, &spent);
+      const unsigned alignment = MAX2(caps->constant_buffer_offset_alignment, 16);
+      u_upload_data(pipe->const_uploader, 0, size, alignment, data, &cb.buffer_offset, &cb.buffer,
+                    &spent);
       u_upload_unmap(pipe->const_uploader);
    } else {
       cb.user_buffer = data;
@@ -42,10 +44,12 @@ trefoil_map_new_constants(struct pipe_context *pipe, unsigned size, struct pipe_
       .flags = PIPE_RESOURCE_FLAG_MAP_PERSISTENT | PIPE_RESOURCE_FLAG_MAP_COHERENT,
    };
    struct pipe_screen *screen = pipe->screen;
-   struct pipe_resource *buffer =
-      screen->caps.buffer_map_persistent_coherent ? screen->resource_create(screen, &template) : NULL;
-   void *bytes =
-      buffer ? pipe_buffer_map(pipe, buffer, PIPE_MAP_WRITE | PIPE_MAP_PERSISTENT | PIPE_MAP_COHERENT, transfer) : NULL;
+   if (!screen->caps.buffer_map_persistent_coherent)
+      return NULL;
+
+   const unsigned usage = PIPE_MAP_WRITE | PIPE_MAP_PERSISTENT | PIPE_MAP_COHERENT;
+   struct pipe_resource *buffer = screen->resource_create(screen, &template);
+   void *bytes = buffer ? pipe_buffer_map(pipe, buffer, usage, transfer) : NULL;
    if (!bytes)
       pipe_resource_reference(&buffer, NULL);
    return bytes;

@@ -38,7 +38,8 @@ pub(crate) type CreateCompiler =
 macro_rules! hook {
     ($object:expr, $name:ident $(, $argument:expr)* $(,)?) => {{
         let object = $object;
-        (*object).$name.expect(concat!("the driver has no ", stringify!($name)))(object $(, $argument)*)
+        let hook = (*object).$name.expect(concat!("the driver has no ", stringify!($name)));
+        hook(object $(, $argument)*)
     }};
 }
 use hook;

@@ -151,7 +151,8 @@ impl PipeScreen for MesaScreen {
     }
 
     fn resource_get_address(&self, resource: &Resource) -> Option<u64> {
-        let (screen, resource) = (self.raw.as_ptr(), MesaResource::of(resource, &self.raw));
+        let screen = self.raw.as_ptr();
+        let resource = MesaResource::of(resource, &self.raw);
         assert!(resource.is_buffer());
         // SAFETY: the buffer is this screen's, and has a fixed address wherever the hook exists.
         let address = unsafe { (*screen).resource_get_address?(screen, resource.as_ptr()) };

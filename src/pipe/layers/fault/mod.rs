@@ -98,7 +98,8 @@ impl PipeScreen for Screen {
         template: &ResourceTemplate,
         memory: &HostMemory,
     ) -> Option<Resource> {
-        // Failing here is no error, so buffers are left to `resource_create` if allocations are to fail.
+        // Failing here is no error, so buffers are left to `resource_create` if allocations are to
+        // fail.
         let refuses = |fault: &Fault| match fault {
             Fault::Hide(hook) => *hook == Optional::ResourceFromUserMemory,
             Fault::Fail(kind, _) => {
@@ -106,10 +107,10 @@ impl PipeScreen for Screen {
             }
             Fault::Limit(..) => false,
         };
-        match self.injector.faults.iter().any(refuses) {
-            true => None,
-            false => self.inner.resource_from_user_memory(template, memory),
+        if self.injector.faults.iter().any(refuses) {
+            return None;
         }
+        self.inner.resource_from_user_memory(template, memory)
     }
 }
 
@@ -151,13 +152,19 @@ impl PipeContext for Context {
         Alloc create_sampler_state(sampler: Sampler) -> SamplerState;
         Alloc create_sampler_view(view: &View) -> SamplerView;
         Alloc query_timestamp() -> Query;
-        Map map_read(resource: &Resource, region: Region, read: &mut dyn FnMut(Mapping<&[u8]>)) -> ();
-        Map map_write(resource: &Resource, region: Region, write: &mut dyn FnMut(Mapping<&mut [u8]>)) -> ();
+        Map map_read(
+            resource: &Resource, region: Region, read: &mut dyn FnMut(Mapping<&[u8]>)
+        ) -> ();
+        Map map_write(
+            resource: &Resource, region: Region, write: &mut dyn FnMut(Mapping<&mut [u8]>)
+        ) -> ();
         Transfer buffer_subdata(buffer: &Resource, offset: u32, data: &[u8]) -> ();
         Transfer texture_subdata(texture: &Resource, region: Region, data: Mapping<&[u8]>) -> ();
         Transfer clear_buffer(buffer: &Resource, offset: u32, size: u32, pattern: &[u8]) -> ();
         Transfer clear_texture(texture: &Resource, region: Region, pixel: &[u8]) -> ();
-        Transfer resource_copy_region(to: &Resource, origin: [u32; 3], from: &Resource, region: Region) -> ();
+        Transfer resource_copy_region(
+            to: &Resource, origin: [u32; 3], from: &Resource, region: Region
+        ) -> ();
         Flush flush() -> Fence;
     }
 
