@@ -83,16 +83,19 @@ impl Error {
 
     /// Runs `work`, and makes an error of a panic, which is a bug in Trefoil or in a Rust driver.
     pub(crate) fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-            let message = panic
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or(panic.downcast_ref::<&str>().copied());
-            Err(Self::new(
-                ErrorKind::OutOfResources,
-                format!("internal error: {}", message.unwrap_or("a panic")),
-            ))
-        })
+        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+        result.unwrap_or_else(|panic| Err(Self::of_panic(&*panic)))
+    }
+
+    #[cold]
+    fn of_panic(panic: &(dyn std::any::Any + Send)) -> Self {
+        let formatted = panic.downcast_ref::<String>().map(String::as_str);
+        let literal = panic.downcast_ref::<&str>().copied();
+        let message = formatted.or(literal).unwrap_or("a panic");
+        Self::new(
+            ErrorKind::OutOfResources,
+            format!("internal error: {message}"),
+        )
     }
 
     /// The same reason, where the call's specification wants another code for it.

@@ -2,17 +2,20 @@
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::{alloc, slice};
 
 use super::bulk;
 
 /// A span of host memory, either the application's or Trefoil's own.
 ///
+/// As in OpenCL itself, the order of commands and events is what keeps accesses from racing. Writes
+/// and copies go through raw pointers, so a race that the application allows, such as two queues
+/// filling one buffer, leaves each byte with one of the values written and harms nothing else.
+///
 /// # Invariants
 ///
-/// The bytes stay readable and writable for as long as a command or an object may use them. As in
-/// OpenCL itself, it is the order of commands and events that keeps accesses from racing.
+/// The bytes stay readable and writable for as long as a command or an object may use them.
 #[derive(Clone)]
 pub struct HostMemory {
     start: NonNull<u8>,
@@ -20,9 +23,12 @@ pub struct HostMemory {
     owner: Option<Arc<Allocation>>,
 }
 
-struct Allocation(NonNull<u8>, Layout);
+struct Allocation {
+    base: NonNull<u8>,
+    layout: Layout,
+}
 
-// SAFETY: plain bytes belong to no thread, and the invariant covers concurrent access.
+// SAFETY: plain bytes belong to no thread, and no `&mut` is ever made of them.
 unsafe impl Send for HostMemory {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for HostMemory {}
@@ -34,7 +40,15 @@ unsafe impl Sync for Allocation {}
 impl Drop for Allocation {
     fn drop(&mut self) {
         // SAFETY: `HostMemory::zeroed` allocated this pointer with this layout.
-        unsafe { alloc::dealloc(self.0.as_ptr(), self.1) }
+        unsafe { alloc::dealloc(self.base.as_ptr(), self.layout) }
+    }
+}
+
+pub(crate) struct AllocationWatch(Weak<Allocation>);
+
+impl AllocationWatch {
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
     }
 }
 
@@ -46,8 +60,8 @@ impl HostMemory {
     pub(crate) fn zeroed(len: usize, align: usize) -> Option<Self> {
         // Aligning by hand lets the allocator use calloc. The tail is for llvmpipe, whose vector
         // loads may run past a buffer's end.
-        let layout =
-            Layout::from_size_align(len.checked_add(align)?.checked_add(Self::ALIGN)?, 1).ok()?;
+        let size = len.checked_add(align)?.checked_add(Self::ALIGN)?;
+        let layout = Layout::from_size_align(size, 1).ok()?;
         // SAFETY: the layout's size is not zero.
         let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
         // SAFETY: the offset is less than `align`, which was allocated on top of `len`.
@@ -56,7 +70,7 @@ impl HostMemory {
         Some(Self {
             start,
             len,
-            owner: Some(Arc::new(Allocation(base, layout))),
+            owner: Some(Arc::new(Allocation { base, layout })),
         })
     }
 
@@ -88,6 +102,11 @@ impl HostMemory {
         self.owner.is_some()
     }
 
+    /// Tells later whether Trefoil's allocation still exists, without keeping it.
+    pub(crate) fn watch(&self) -> AllocationWatch {
+        AllocationWatch(self.owner.as_ref().map_or_else(Weak::new, Arc::downgrade))
+    }
+
     pub(crate) fn address(&self) -> usize {
         self.as_ptr() as usize
     }
@@ -111,55 +130,58 @@ impl HostMemory {
         unsafe { self.start.add(offset) }
     }
 
+    /// Only for bytes that nothing else writes meanwhile: a command's own, or those that a C
+    /// application has promised to leave alone. The Rust API's buffers must not be read this way.
     pub(crate) fn with_bytes<R>(
         &self,
         offset: usize,
         len: usize,
         read: impl FnOnce(&[u8]) -> R,
     ) -> R {
-        // SAFETY: the range is within the span, which the invariant keeps valid and unchanging.
+        // SAFETY: the range is within the span, which the invariant keeps valid.
         read(unsafe { slice::from_raw_parts(self.at(offset, len).as_ptr(), len) })
     }
 
     pub(crate) fn write(&self, offset: usize, bytes: &[u8]) {
+        let to = self.at(offset, bytes.len());
         // SAFETY: the range is within the span, which the invariant keeps valid.
-        unsafe {
-            copy(
-                self.at(offset, bytes.len()),
-                NonNull::from(bytes).cast(),
-                bytes.len(),
-            )
-        }
+        unsafe { bulk::copy_raw(to, NonNull::from(bytes).cast(), bytes.len()) }
     }
 
     /// The two spans may overlap.
     pub(crate) fn copy_from(&self, offset: usize, source: &Self, source_offset: usize, len: usize) {
         // SAFETY: both ranges are within their spans, which the invariant keeps valid.
-        unsafe { copy(self.at(offset, len), source.at(source_offset, len), len) }
+        unsafe { bulk::copy_raw(self.at(offset, len), source.at(source_offset, len), len) }
     }
 
     pub(crate) fn fill(&self, offset: usize, len: usize, pattern: &[u8]) {
-        // SAFETY: the range is within the span, which the invariant keeps valid and free of other users.
-        bulk::fill(
-            unsafe { slice::from_raw_parts_mut(self.at(offset, len).as_ptr(), len) },
-            pattern,
-        );
+        // SAFETY: the range is within the span, which the invariant keeps valid.
+        unsafe { bulk::fill_raw(self.at(offset, len), len, pattern) }
     }
 }
 
-/// # Safety
-///
-/// Both ranges are valid, and nothing else uses `to` or writes `from` meanwhile. They may overlap.
-unsafe fn copy(to: NonNull<u8>, from: NonNull<u8>, len: usize) {
-    // SAFETY: the caller's promise, and slices are made only of ranges that are apart.
-    unsafe {
-        match to.addr().get().abs_diff(from.addr().get()) {
-            0 => {}
-            distance if distance < len => to.copy_from(from, len),
-            _ => bulk::copy(
-                slice::from_raw_parts_mut(to.as_ptr(), len),
-                slice::from_raw_parts(from.as_ptr(), len),
-            ),
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn racing_writes_leave_each_byte_with_one_of_their_values() {
+        const LEN: usize = 1 << 16;
+        let memory = HostMemory::zeroed(LEN + 1, 1).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| memory.fill(0, LEN, &[0x0f]));
+            scope.spawn(|| memory.write(0, &[0xf0; LEN]));
+        });
+        let bytes = memory.with_bytes(0, LEN + 1, <[u8]>::to_vec);
+        assert!(bytes[..LEN].iter().all(|byte| matches!(byte, 0x0f | 0xf0)));
+        assert_eq!(bytes[LEN], 0);
+    }
+
+    #[test]
+    fn a_copy_may_overlap_itself() {
+        let memory = HostMemory::zeroed(4, 1).unwrap();
+        memory.write(0, &[1, 2, 3, 4]);
+        memory.copy_from(1, &memory, 0, 3);
+        assert_eq!(memory.with_bytes(0, 4, <[u8]>::to_vec), [1, 1, 2, 3]);
     }
 }

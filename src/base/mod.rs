@@ -12,4 +12,5 @@ pub(crate) mod sync;
 
 pub(crate) use error::{bail, ensure};
 pub use error::{Error, ErrorKind, Result};
+pub(crate) use host::AllocationWatch;
 pub use host::HostMemory;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::addresses::{host_mappings, Addresses};
-use super::transfer::HostBox;
+use super::transfer::{HostBox, Purpose};
 use super::{Executor, Failure, Recorder};
 use crate::capture;
 use crate::capture::{Arg, Id, Numbered, Place, Record, Shape};
@@ -35,17 +35,16 @@ impl Recorder {
         launch: &Launch,
     ) -> Result<Allocations, Failure> {
         self.launches += 1;
-        let (name, kernels) = (&launch.code.signature.name, &self.settings.kernels);
+        let name = &launch.code.signature.name;
+        let kernels = &self.settings.kernels;
         if self.settings.launches.contains(self.launches)
             && (kernels.is_empty() || kernels.contains(name))
         {
-            let mut allocations = Vec::new();
+            let mut allocations = Allocations::new();
             match self.describe(executor, launch, &mut allocations)? {
                 Ok(record) => {
-                    return Ok(self
-                        .writer
-                        .record(&Record::Launch(record))
-                        .map(|()| allocations)?)
+                    self.writer.record(&Record::Launch(record))?;
+                    return Ok(allocations);
                 }
                 Err(reason) => {
                     if self.announced.insert(name.clone()) {
@@ -59,16 +58,15 @@ impl Recorder {
                 }
             }
         }
-        let reachable = memories(launch).chain(&launch.arguments.indirect);
-        reachable
-            .filter(|memory| memory.access.writes())
-            .for_each(|memory| self.names.forget_contents(memory.root()));
-        launch
-            .code
-            .globals
-            .iter()
-            .for_each(|globals| self.names.forget_variables(globals));
-        Ok(Vec::new())
+        for memory in memories(launch).chain(&launch.arguments.indirect) {
+            if memory.access.writes() {
+                self.names.forget_contents(memory.root());
+            }
+        }
+        if let Some(globals) = &launch.code.globals {
+            self.names.forget_variables(globals);
+        }
+        Ok(Allocations::new())
     }
 
     pub(super) fn after_launch(
@@ -77,12 +75,13 @@ impl Recorder {
         allocations: &Allocations,
     ) -> Result<(), Failure> {
         let addresses = Addresses::of(&launch.code.context);
-        let results = allocations
-            .iter()
-            .map(|(id, allocation)| (Place::start_of(*id, 0), HostBox::whole(allocation)));
-        results
-            .filter(|result| !result.1.holds_any(&addresses))
-            .try_for_each(|(place, result)| self.store(place, result, true))
+        for (id, allocation) in allocations {
+            let result = HostBox::whole(allocation);
+            if !result.holds_any(&addresses) {
+                self.store(Place::start_of(*id, 0), result, Purpose::Expect)?;
+            }
+        }
+        Ok(())
     }
 
     fn describe(
@@ -99,11 +98,9 @@ impl Recorder {
         if !arguments.indirect.is_empty() {
             return Ok(Err("it reaches buffers through addresses in memory".into()));
         }
-        let (kernel, mut addresses, mut globals) = (
-            self.names.kernel(&mut self.writer, code)?,
-            Addresses::of(&code.context),
-            None,
-        );
+        let kernel = self.names.kernel(&mut self.writer, code)?;
+        let mut addresses = Addresses::of(&code.context);
+        let mut globals = None;
         if arguments
             .values
             .iter()
@@ -113,7 +110,7 @@ impl Recorder {
         }
         if let Some(variables) = &code.globals {
             addresses = addresses.with(variables.addresses_on(code.device_index));
-            globals = self.know(executor, variables, &addresses)?;
+            globals = self.snapshot(executor, variables, &addresses)?;
             if globals.is_none() {
                 return Ok(Err(
                     "its program's variables hold pointers, and an earlier launch was left out"
@@ -129,17 +126,12 @@ impl Recorder {
                 Err(problem) => return Ok(Err(format!("argument {index} ({arg}) {problem}"))),
             }
         }
-        let (global, local, dimensions) = (
-            range.global(),
-            range.block.map(u64::from),
-            range.work_dim as u8,
-        );
         Ok(Ok(capture::Launch {
             number: self.launches,
             kernel,
-            dimensions,
-            global,
-            local,
+            dimensions: range.work_dim as u8,
+            global: range.global(),
+            local: range.block.map(u64::from),
             offset: range.offset,
             args,
             globals,
@@ -168,7 +160,7 @@ impl Recorder {
                 bytes => Arg::Value(bytes.into()),
             },
             Stored::Memory(ref memory, offset) => {
-                let Some(id) = self.know(executor, memory.root(), addresses)? else {
+                let Some(id) = self.snapshot(executor, memory.root(), addresses)? else {
                     return holds_pointer();
                 };
                 let start = memory.offset as u64;
@@ -206,17 +198,12 @@ impl Recorder {
                     return holds_pointer();
                 }
                 // The host may have written to it at any time.
-                let buffer = self.names.svm(&mut self.writer, context, &allocation)?;
-                let (offset, size) = (
-                    (address - allocation.address()) as u64,
-                    allocation.size() as u64,
-                );
-                if !allocations.iter().any(|earlier| earlier.0 == buffer) {
-                    self.store(
-                        Place::start_of(buffer, 0),
-                        HostBox::whole(&allocation),
-                        false,
-                    )?;
+                let buffer = self.names.svm(&mut self.writer, &allocation)?;
+                let offset = (address - allocation.address()) as u64;
+                let size = allocation.size() as u64;
+                if !allocations.iter().any(|(earlier, _)| *earlier == buffer) {
+                    let contents = HostBox::whole(&allocation);
+                    self.store(Place::start_of(buffer, 0), contents, Purpose::Write)?;
                     allocations.push((buffer, allocation));
                 }
                 Arg::Buffer {

@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::{Arc, Weak};
 
+use crate::base::AllocationWatch;
 use crate::capture::{Id, Numbered, Object, Record, Shape, Writer};
-use crate::core::{Context, DeviceKernel, Memory};
+use crate::core::{DeviceKernel, Memory};
 use crate::pipe::{HostMemory, Spirv};
 
-/// Below this many things, each new one brings a sweep, so that a replay frees large buffers in time.
+/// Below this many things, each new one brings a sweep, so a replay frees large buffers in time.
 const FEW: usize = 256;
 
 /// A whole buffer or texture.
@@ -25,7 +26,17 @@ struct Root {
 struct Program {
     id: Id,
     _spirv: Spirv,
-    kernels: Vec<(Weak<DeviceKernel>, Id)>,
+    kernels: Vec<Kernel>,
+}
+
+struct Kernel {
+    id: Id,
+    code: Weak<DeviceKernel>,
+}
+
+struct SvmAllocation {
+    id: Id,
+    allocation: AllocationWatch,
 }
 
 #[derive(Default)]
@@ -35,7 +46,7 @@ pub(super) struct Names {
     /// By the addresses of their SPIR-V and their variables.
     programs: BTreeMap<(usize, usize), Program>,
     /// By address and size.
-    svm: BTreeMap<(usize, usize), (Weak<Context>, Id)>,
+    svm: BTreeMap<(usize, usize), SvmAllocation>,
     /// The id that brings the next sweep.
     sweep_at: Id,
 }
@@ -55,31 +66,27 @@ impl Names {
 
     fn sweep(&mut self, writer: &mut Writer) -> io::Result<()> {
         let mut dead = Vec::new();
-        let mut keep =
-            |is_alive: bool, id: Option<Id>| (dead.extend(id.filter(|_| !is_alive)), is_alive).1;
+        let mut keep = |is_alive: bool, id: Option<Id>| {
+            if !is_alive {
+                dead.extend(id);
+            }
+            is_alive
+        };
         self.roots
             .retain(|_, root| keep(root.memory.strong_count() > 0, root.id));
         self.programs.retain(|_, program| {
-            keep(
-                program
-                    .kernels
-                    .iter()
-                    .any(|kernel| kernel.0.strong_count() > 0),
-                Some(program.id),
-            )
+            let is_alive = |kernel: &Kernel| kernel.code.strong_count() > 0;
+            keep(program.kernels.iter().any(is_alive), Some(program.id))
         });
-        self.svm.retain(|&(address, _), (context, id)| {
-            keep(
-                context
-                    .upgrade()
-                    .is_some_and(|context| context.svm_from(address).is_some()),
-                Some(*id),
-            )
-        });
-        self.sweep_at =
-            self.last + ((self.roots.len() + self.programs.len() + self.svm.len()) / FEW) as Id;
-        dead.into_iter()
-            .try_for_each(|id| writer.record(&Record::Release(id)))
+        self.svm
+            .retain(|_, svm| keep(svm.allocation.is_alive(), Some(svm.id)));
+
+        let alive = self.roots.len() + self.programs.len() + self.svm.len();
+        self.sweep_at = self.last + (alive / FEW) as Id;
+        for id in dead {
+            writer.record(&Record::Release(id))?;
+        }
+        Ok(())
     }
 
     /// `known` is for one that has not been seen before.
@@ -134,29 +141,22 @@ impl Names {
         writer.record(&Record::Object { id, kind })
     }
 
-    pub fn svm(
-        &mut self,
-        writer: &mut Writer,
-        context: &Arc<Context>,
-        allocation: &HostMemory,
-    ) -> io::Result<Id> {
+    pub fn svm(&mut self, writer: &mut Writer, allocation: &HostMemory) -> io::Result<Id> {
         let key = (allocation.address(), allocation.size());
-        if let Some(known) = self
-            .svm
-            .get(&key)
-            .filter(|known| known.0.strong_count() > 0)
-        {
-            return Ok(known.1);
+        if let Some(known) = self.svm.get(&key).filter(|svm| svm.allocation.is_alive()) {
+            return Ok(known.id);
         }
         let id = self.next(writer)?;
+        let size = allocation.size() as u64;
         writer.record(&Record::Object {
             id,
-            kind: Object::Buffer { size: key.1 as u64 },
+            kind: Object::Buffer { size },
         })?;
-        match self.svm.insert(key, (Arc::downgrade(context), id)) {
-            Some((_, earlier)) => writer.record(&Record::Release(earlier)).map(|()| id),
-            None => Ok(id),
+        let allocation = allocation.watch();
+        if let Some(earlier) = self.svm.insert(key, SvmAllocation { id, allocation }) {
+            writer.record(&Record::Release(earlier.id))?;
         }
+        Ok(id)
     }
 
     /// Defines a kernel, its program and the program's variables if that has not been done.
@@ -170,21 +170,26 @@ impl Names {
             .get(&key)
             .into_iter()
             .flat_map(|program| &program.kernels);
-        if let Some(kernel) = known.find(|kernel| kernel.0.as_ptr() == Arc::as_ptr(code)) {
-            return Ok(kernel.1);
+        if let Some(kernel) = known.find(|kernel| kernel.code.as_ptr() == Arc::as_ptr(code)) {
+            return Ok(kernel.id);
         }
 
         let id = self.next(writer)?;
+        let kernel = Kernel {
+            id,
+            code: Arc::downgrade(code),
+        };
         if let Some(program) = self.programs.get_mut(&key) {
-            program.kernels.push((Arc::downgrade(code), id));
+            program.kernels.push(kernel);
         } else {
             self.last += 1;
             let program = self.last;
             let (text, options) = code
                 .source
                 .get()
-                .map_or((&[][..], ""), |source| (&source.0, &source.1));
-            let (spirv, source) = (writer.chunked(code.spirv.bytes())?, writer.chunked(text)?);
+                .map_or((&[][..], ""), |(text, options)| (text, options));
+            let spirv = writer.chunked(code.spirv.bytes())?;
+            let source = writer.chunked(text)?;
             writer.record(&Record::Program {
                 id: program,
                 spirv,
@@ -196,7 +201,7 @@ impl Names {
                 Program {
                     id: program,
                     _spirv: code.spirv.clone(),
-                    kernels: vec![(Arc::downgrade(code), id)],
+                    kernels: vec![kernel],
                 },
             );
             if let Some(globals) = &code.globals {

@@ -15,6 +15,13 @@ pub(super) enum Source<'a> {
     Fill(&'a [u8]),
 }
 
+/// What a replay does with recorded bytes.
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    Write,
+    Expect,
+}
+
 /// A box of host memory.
 #[derive(Clone, Copy)]
 pub(super) struct HostBox<'a> {
@@ -70,7 +77,7 @@ impl Recorder {
         &mut self,
         place: Place,
         from: HostBox<'_>,
-        is_expected: bool,
+        purpose: Purpose,
     ) -> Result<(), Failure> {
         for (place, [x, y, z], extent) in place.pieces(from.extent, from.pixel_size) {
             let [row, layer] = from.layout.strides;
@@ -78,26 +85,27 @@ impl Recorder {
                 offset: from.layout.offset + x + y * row + z * layer,
                 ..from.layout
             };
+            let store = |bytes: &[u8]| {
+                if layout.is_contiguous(extent) {
+                    return self.writer.data(bytes);
+                }
+                let rows: Vec<_> = (0..extent[1])
+                    .map(|y| &bytes[y * row..][..extent[0]])
+                    .collect();
+                self.writer.data(&rows.concat())
+            };
             let data = from
                 .memory
-                .with_bytes(layout.offset, layout.span(extent), |bytes| {
-                    match layout.is_contiguous(extent) {
-                        true => self.writer.data(bytes),
-                        false => self.writer.data(
-                            &Vec::from_iter((0..extent[1]).map(|y| &bytes[y * row..][..extent[0]]))
-                                .concat(),
-                        ),
-                    }
-                })?;
+                .with_bytes(layout.offset, layout.span(extent), store)?;
             let extent = wide(extent);
-            self.writer.record(&match is_expected {
-                true => Record::Expect {
-                    at: place,
+            self.writer.record(&match purpose {
+                Purpose::Write => Record::Write {
+                    to: place,
                     extent,
                     data,
                 },
-                false => Record::Write {
-                    to: place,
+                Purpose::Expect => Record::Expect {
+                    at: place,
                     extent,
                     data,
                 },
@@ -125,7 +133,7 @@ impl Recorder {
     }
 
     /// Makes a whole object known and gives its id, unless it holds one of the addresses.
-    pub(super) fn know(
+    pub(super) fn snapshot(
         &mut self,
         executor: &mut Executor,
         root: &Arc<Memory>,
@@ -136,10 +144,8 @@ impl Recorder {
             return Ok(Some(id));
         }
         let (from, extent) = root.everything()?;
-        let (memory, layout) = (
-            Memory::scratch(extent.iter().product())?,
-            Strided::tight(extent),
-        );
+        let memory = Memory::scratch(extent.iter().product())?;
+        let layout = Strided::tight(extent);
         executor.copy(&from, &Location::Host(memory.clone(), layout), extent)?;
         let contents = HostBox {
             memory: &memory,
@@ -152,7 +158,8 @@ impl Recorder {
         }
         let (place, known) = self.place(&from)?;
         *known = !root.lies_in_svm();
-        self.store(place, contents, false).map(|()| Some(id))
+        self.store(place, contents, Purpose::Write)
+            .map(|()| Some(id))
     }
 
     /// Records a transfer into an object, or else forgets what the object holds.
@@ -183,27 +190,30 @@ impl Recorder {
             Source::Copy(Location::Host(memory, layout)) => {
                 !on_host(memory, layout).holds_any(&addresses)
             }
-            Source::Copy(Location::Bytes(memory, _) | Location::Pixels(memory, _)) => {
-                self.know(executor, memory.root(), &addresses)?.is_some()
-            }
+            Source::Copy(Location::Bytes(memory, _) | Location::Pixels(memory, _)) => self
+                .snapshot(executor, memory.root(), &addresses)?
+                .is_some(),
         };
         // What is about to be replaced need not be read.
-        let replaces_all =
-            root.everything()?.1.iter().product::<usize>() == extent.iter().product::<usize>();
+        let (_, whole) = root.everything()?;
+        let replaces_all = whole.iter().product::<usize>() == extent.iter().product::<usize>();
         let is_known =
-            is_portable && (replaces_all || self.know(executor, root, &addresses)?.is_some());
+            is_portable && (replaces_all || self.snapshot(executor, root, &addresses)?.is_some());
         let (to, known) = self.place(to)?;
         *known = is_known;
         let record = match source {
             _ if !is_known => return Ok(()),
             Source::Copy(Location::Host(memory, layout)) => {
-                return self.store(to, on_host(memory, layout), false)
+                return self.store(to, on_host(memory, layout), Purpose::Write)
             }
-            Source::Copy(from) => Record::Copy {
-                from: self.place(from)?.0,
-                to,
-                extent: wide(extent),
-            },
+            Source::Copy(from) => {
+                let (from, _) = self.place(from)?;
+                Record::Copy {
+                    from,
+                    to,
+                    extent: wide(extent),
+                }
+            }
             Source::Fill(pattern) => Record::Fill {
                 to,
                 extent: wide(extent),
@@ -233,7 +243,7 @@ impl Recorder {
         if contents.holds_any(&Addresses::of(source.context())) {
             return Ok(());
         }
-        let place = self.place(from)?.0;
-        self.store(place, contents, true)
+        let (place, _) = self.place(from)?;
+        self.store(place, contents, Purpose::Expect)
     }
 }
