@@ -1,7 +1,10 @@
 //! A roomy stack for calls into a driver.
 //!
-//! The application's threads do their queues' work, and may have very little stack. A driver may run
-//! a whole compiler on it, and llvmpipe keeps a kernel's private memory there.
+//! The application's threads do their queues' work, and may have very little stack. A driver may
+//! run a whole compiler on it, and llvmpipe keeps a kernel's private memory there.
+//!
+//! The application is never called back on this stack: runtimes such as Go's and Java's check that
+//! they are within their thread's own.
 
 use std::cell::Cell;
 

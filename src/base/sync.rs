@@ -1,9 +1,33 @@
-//! Locking that carries on after a panic.
+//! Locks, and the order in which they are taken.
 //!
-//! A panic is caught at the border and becomes an error for one call. Poisoning would make it an
-//! error for every later call on the same object as well.
+//! # Order
+//!
+//! A thread that holds one of these may take only those below it.
+//!
+//! | Lock | Held while |
+//! |---|---|
+//! | A queue's executor, taken out of `Scheduler::state` | The queue's pipe context is in use |
+//! | `RECORDER` | A command is written to a capture, which may read memory back |
+//! | `DeviceKernel::compiling` | A variant is compiled, or the kernel's limits are asked for |
+//! | `Storage::current` | A range moves between devices |
+//! | `Device::helper` | The device's own pipe context is in use; never two devices' at once |
+//! | `Reorder::state`, `Scheduler::spare` | A job or a spare snapshot moves to or from the state |
+//! | `Scheduler::state` | A queue's lists and counters change; never two queues' at once |
+//! | `Event::listeners`, and every other lock | Its own data changes, and no lock is taken |
+//!
+//! The one exception is `Scheduler::borrow_executor`, which is called with `compiling` held. That
+//! is safe because it gives up if the executor is taken, and never waits for it.
+//!
+//! None of them is held, and the stack is the thread's own, when the application is called back or
+//! an object with destructor callbacks is dropped.
+//!
+//! # Panics
+//!
+//! A panic is caught before it reaches C, and becomes an error for one call. Poisoning would make
+//! it an error for every later call on the same object as well, so these locks ignore it.
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 pub(crate) trait Lock<T> {
     fn locked(&self) -> MutexGuard<'_, T>;
@@ -17,6 +41,16 @@ impl<T> Lock<T> for Mutex<T> {
 
 pub(crate) fn wait<'a, T>(condvar: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
     condvar.wait(guard).unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn wait_timeout<'a, T>(
+    condvar: &Condvar,
+    guard: MutexGuard<'a, T>,
+    timeout: Duration,
+) -> MutexGuard<'a, T> {
+    let result = condvar.wait_timeout(guard, timeout);
+    let (guard, _) = result.unwrap_or_else(PoisonError::into_inner);
+    guard
 }
 
 /// A value on cache lines of its own.

@@ -289,17 +289,4 @@ impl Corner {
         let (Self::Bytes { buffer: id, .. } | Self::Pixels { texture: id, .. }) = self;
         id
     }
-
-    pub fn pieces(
-        self,
-        extent: [usize; 3],
-        pixel_size: usize,
-    ) -> impl Iterator<Item = (Self, [usize; 3], [usize; 3])> {
-        self.split(extent, pixel_size)
-            .map(|piece| (piece.corner, piece.offset, piece.extent))
-    }
 }
-
-pub(crate) type Launch = LaunchRecord;
-pub(crate) type Place = Corner;
-pub(crate) type Shape = ImageDesc;

@@ -32,12 +32,17 @@ impl Destructors {
 impl Drop for Destructors {
     fn drop(&mut self) {
         let callbacks = std::mem::take(&mut *self.0.locked());
-        callbacks.into_iter().rev().for_each(|callback| callback());
+        for callback in callbacks.into_iter().rev() {
+            callback();
+        }
     }
 }
 
 /// A buffer with its size, which can be told without keeping the buffer alive.
-type Addressed = (usize, Weak<Memory>);
+struct Addressed {
+    size: usize,
+    buffer: Weak<Memory>,
+}
 
 #[repr(align(64))] // See `Padded`.
 pub(crate) struct Context {
@@ -108,7 +113,7 @@ impl Context {
     }
 
     /// Has each queue of a device unbind and delete whatever it made from a dying object.
-    pub(super) fn discard(&self, device: usize, garbage: DeferredDestroy) {
+    pub(super) fn discard(&self, device: usize, object: DeferredDestroy) {
         let queues: Vec<_> = self
             .queues
             .locked()
@@ -116,7 +121,7 @@ impl Context {
             .filter_map(Weak::upgrade)
             .collect();
         for queue in queues.iter().filter(|queue| queue.device_index == device) {
-            queue.discard(garbage.clone());
+            queue.defer_destroy(object.clone());
         }
     }
 
@@ -140,10 +145,8 @@ impl Context {
     /// The SVM allocation that an address lies in.
     pub fn svm_at(&self, address: usize) -> Option<HostMemory> {
         let svm = self.svm.locked();
-        svm.range(..=address)
-            .next_back()
-            .filter(|(start, memory)| address - *start < memory.size())
-            .map(|found| found.1.clone())
+        let (start, memory) = svm.range(..=address).next_back()?;
+        (address - start < memory.size()).then(|| memory.clone())
     }
 
     /// The rest of that allocation.
@@ -155,18 +158,13 @@ impl Context {
 
     /// Every address of SVM or of a buffer that the application has been told.
     pub fn published_addresses(&self) -> Vec<Range<u64>> {
-        let mut ranges: Vec<_> = self
-            .addressed
-            .locked()
-            .iter()
-            .map(|(&(_, start), &(size, _))| start..start + size as u64)
-            .collect();
-        ranges.extend(
-            self.svm
-                .locked()
-                .iter()
-                .map(|(&start, memory)| start as u64..(start + memory.size()) as u64),
-        );
+        let mut ranges = Vec::new();
+        for (&(_, start), entry) in self.addressed.locked().iter() {
+            ranges.push(start..start + entry.size as u64);
+        }
+        for (&start, memory) in self.svm.locked().iter() {
+            ranges.push(start as u64..(start + memory.size()) as u64);
+        }
         ranges
     }
 
@@ -179,9 +177,13 @@ impl Context {
             bail!(OutOfResources, "the driver gave the buffer no address");
         };
         if buffer.parent.is_none() {
-            self.addressed
-                .locked()
-                .insert((device, start), (buffer.size, Arc::downgrade(buffer)));
+            self.addressed.locked().insert(
+                (device, start),
+                Addressed {
+                    size: buffer.size,
+                    buffer: Arc::downgrade(buffer),
+                },
+            );
             let context = buffer.storage.context.clone();
             buffer
                 .destructors
@@ -195,7 +197,7 @@ impl Context {
         // A new buffer may have been given the address already.
         if addressed
             .get(&(device, start))
-            .is_some_and(|(_, buffer)| buffer.strong_count() == 0)
+            .is_some_and(|entry| entry.buffer.strong_count() == 0)
         {
             addressed.remove(&(device, start));
         }
@@ -204,18 +206,14 @@ impl Context {
     /// The buffer that a device address lies in, and the offset there.
     pub fn resolve_address(&self, address: u64) -> Option<(Arc<Memory>, usize)> {
         (0..self.devices.len()).find_map(|device| {
-            let below = self
-                .addressed
-                .locked()
-                .range((device, 0)..=(device, address))
-                .next_back()
-                .map(|(k, v)| (k.1, v.1.clone()));
-            let (start, buffer) = below?;
+            let addressed = self.addressed.locked();
+            let mut below = addressed.range((device, 0)..=(device, address));
+            let (&(_, start), entry) = below.next_back()?;
             let offset = (address - start) as usize;
-            buffer
-                .upgrade()
-                .filter(|buffer| offset < buffer.size)
-                .map(|buffer| (buffer, offset))
+            if offset >= entry.size {
+                return None;
+            }
+            Some((entry.buffer.upgrade()?, offset))
         })
     }
 }

@@ -6,6 +6,6 @@ use crate::pipe::Resource;
 #[derive(Clone)]
 pub(crate) enum DeferredDestroy {
     Resource(Resource),
-    /// By the id of its variant.
+    /// The id of a kernel's variant.
     Shader(u64),
 }

@@ -3,16 +3,14 @@
 pub(crate) mod fault;
 mod values;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
 use fault::Fault;
 pub use values::DeviceType;
 use values::{items, parse_drivers, set_flags};
 pub(crate) use values::{CaptureSettings, DriverChoice, DumpSettings, DumpStage, Launches};
 
-use crate::base::sync::Lock;
 use crate::base::{bail, Error, ErrorKind, Result};
 
 type Parser = fn(&mut Settings, &str) -> Result<(), String>;
@@ -217,15 +215,6 @@ impl Settings {
     /// These settings, with one more variable set as the environment would set it.
     pub fn with(mut self, name: &str, value: &str) -> Result<Self> {
         self.set(name, value).map(|()| self)
-    }
-
-    /// Says that a slow path was taken: once for `RUSTICL_DEBUG=perf`, and each time for
-    /// `perfspam`.
-    pub(crate) fn slow_path(&self, what: &'static str) {
-        static SAID: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
-        if self.perf_spam || self.perf && SAID.locked().insert(what) {
-            eprintln!("trefoil: slow path: {what}");
-        }
     }
 
     /// A warning for each variable that is set for a layer which is not.

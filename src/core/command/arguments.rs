@@ -61,8 +61,8 @@ impl<M> Arguments<M> {
         self.indirect.clear();
     }
 
-    /// Places the `local` arguments after `start` bytes of shared memory, telling `place` each one's
-    /// index and offset. Returns where the last one ends.
+    /// Places the `local` arguments after `start` bytes of shared memory, telling `place` the index
+    /// and offset of each. Returns where the last one ends.
     pub fn lay_out_locals(
         &self,
         signature: &Signature,
@@ -72,7 +72,7 @@ impl<M> Arguments<M> {
         let mut end = u64::from(start);
         for (index, (arg, value)) in signature.args.iter().zip(&self.values).enumerate() {
             if let (&ArgKind::Local { align }, &Stored::Local(size)) = (&arg.kind, value) {
-                // With no word from the compiler, any type that fits may be meant.
+                // If the compiler does not say, any type that fits may be meant.
                 let align = align.map_or(
                     size.min(Device::BASE_ALIGN).next_power_of_two() as u64,
                     u64::from,
@@ -94,11 +94,13 @@ impl Arguments<Weak<Memory>> {
         into.indirect
             .extend(self.indirect.iter().filter_map(Weak::upgrade));
         for (index, value) in self.values.iter().enumerate() {
-            let (kernel, arg) = (&signature.name, &signature.args[index]);
+            let kernel = &signature.name;
+            let arg = || &signature.args[index];
             into.values.push(match *value {
                 Stored::Unset => bail!(
                     InvalidKernelArgs,
-                    "argument {index} ({arg}) of kernel {kernel} is not set"
+                    "argument {index} ({}) of kernel {kernel} is not set",
+                    arg()
                 ),
                 Stored::Bytes(ref range) => Stored::Bytes(range.clone()),
                 Stored::Null => Stored::Null,
@@ -106,7 +108,8 @@ impl Arguments<Weak<Memory>> {
                     Some(memory) => Stored::Memory(memory, offset),
                     None => bail!(
                         InvalidKernelArgs,
-                        "argument {index} ({arg}) of kernel {kernel} has been released"
+                        "argument {index} ({}) of kernel {kernel} has been released",
+                        arg()
                     ),
                 },
                 Stored::Svm(address) => Stored::Svm(address),

@@ -1,6 +1,6 @@
 //! What an enqueue asks for, as plain data.
 //!
-//! A command names objects and holds values. It has no device address and no driver's layout, and it
+//! A command names objects and holds values. It has no device address and no driver's layout, and
 //! has been checked, so it can be run on any of its context's devices, stored, or written out.
 
 pub(super) mod arguments;
@@ -81,7 +81,7 @@ impl Strided {
         }
     }
 
-    /// Checks an application's pitches, of which zero means no gap. What it returns does not overflow.
+    /// Checks an application's pitches, of which zero means no gap. The layout does not overflow.
     pub fn new(origin: [usize; 3], [row, layer]: [usize; 2], extent: [usize; 3]) -> Result<Self> {
         ensure!(
             !extent.contains(&0),
@@ -183,12 +183,17 @@ impl Location {
             }
             _ => return false,
         };
-        let (mut a, mut b) = (a.rows(extent).peekable(), b.rows(extent).peekable());
+        let mut a = a.rows(extent).peekable();
+        let mut b = b.rows(extent).peekable();
         while let (Some(&row_a), Some(&row_b)) = (a.peek(), b.peek()) {
             if row_a.abs_diff(row_b) < extent[0] {
                 return true;
             }
-            _ = if row_a < row_b { a.next() } else { b.next() };
+            if row_a < row_b {
+                a.next();
+            } else {
+                b.next();
+            }
         }
         false
     }
@@ -215,15 +220,15 @@ impl Command {
         if extent == to_extent {
             return Self::copy(from, to, extent);
         }
-        let (between, layout) = (Memory::scratch(extent.iter().product())?, Strided::tight);
+        let between = Memory::scratch(extent.iter().product())?;
         Ok(Self::Sequence(vec![
             Self::Copy {
                 from,
-                to: Location::Host(between.clone(), layout(extent)),
+                to: Location::Host(between.clone(), Strided::tight(extent)),
                 extent,
             },
             Self::Copy {
-                from: Location::Host(between, layout(to_extent)),
+                from: Location::Host(between, Strided::tight(to_extent)),
                 to,
                 extent: to_extent,
             },
@@ -283,7 +288,7 @@ impl Command {
             Self::Marker => true,
             Self::Launch(launch) => !launch.code.prints() && launch.code.context.devices.len() == 1,
             Self::Recorded(steps) => steps.iter().all(|step| step.command.never_waits()),
-            _ => false,
+            Self::Copy { .. } | Self::Fill { .. } | Self::Migrate(_) | Self::Sequence(_) => false,
         }
     }
 }

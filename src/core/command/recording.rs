@@ -70,11 +70,14 @@ impl Recording {
     pub fn add(&mut self, step: Option<Step>) -> Result<usize> {
         self.check_open()?;
         let index = self.len();
-        self.incomplete.extend(step.is_none().then_some(index));
-        Arc::make_mut(&mut self.commands).push(Arc::new(step.unwrap_or(Step {
+        if step.is_none() {
+            self.incomplete.insert(index);
+        }
+        let step = step.unwrap_or(Step {
             plan: None,
             command: Command::Marker,
-        })));
+        });
+        Arc::make_mut(&mut self.commands).push(Arc::new(step));
         Ok(index)
     }
 

@@ -17,9 +17,8 @@ impl Hazards {
     /// Whether work with these uses must wait for the launches so far.
     pub fn conflict(&self, uses: &[Use], untracked: bool) -> bool {
         let clashes = |&(id, written): &Use| {
-            self.uses
-                .iter()
-                .any(|earlier| earlier.0 == id && (earlier.1 || written))
+            let mut earlier = self.uses.iter();
+            earlier.any(|&(other, was_written)| other == id && (was_written || written))
         };
         self.untracked
             || untracked && !self.uses.is_empty()

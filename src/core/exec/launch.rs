@@ -55,11 +55,7 @@ impl Executor {
         let mut plan = plan.clone();
         plan.add_global(&buffer, 0, true, Some(slot));
         self.bind_and_run(launch, compiled, &plan)?;
-        self.print(
-            &buffer,
-            &shader.printf_formats,
-            launch.code.context.hooks.print,
-        )
+        self.collect_printed(&buffer, &shader.printf_formats)
     }
 
     fn bind_and_run(&mut self, launch: &Launch, compiled: &Compiled, plan: &Plan) -> Result<()> {
@@ -162,12 +158,7 @@ impl Executor {
         Ok(buffer)
     }
 
-    fn print(
-        &mut self,
-        buffer: &Resource,
-        formats: &[PrintfFormat],
-        print: fn(&[u8]),
-    ) -> Result<()> {
+    fn collect_printed(&mut self, buffer: &Resource, formats: &[PrintfFormat]) -> Result<()> {
         let mut text = Vec::new();
         self.before_transfer(buffer, false, Access::ReadWrite);
         let whole = Region::bytes(0, Shader::PRINTF_BUFFER_SIZE);
@@ -175,7 +166,7 @@ impl Executor {
             .map_write(buffer, whole, &mut |mapped| {
                 text = printf::drain(mapped.bytes, formats)
             })?;
-        print(&text);
+        self.printed.append(&mut text);
         Ok(())
     }
 }

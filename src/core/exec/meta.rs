@@ -1,7 +1,7 @@
 //! Kernels that fill and copy large buffers on a discrete device.
 //!
 //! A driver may give a copy to an engine that moves a fraction of what the shader cores do. A fill
-//! with one word is quick everywhere, but zink does a wider one on the host.
+//! with one dword is quick everywhere, but zink does a wider one on the host.
 
 use std::sync::Arc;
 
@@ -14,12 +14,16 @@ use crate::core::{Context, DeviceKernel, Location, Memory, Program, RangeRequest
 use crate::pipe::Access;
 
 const SOURCE: &str = "
-    kernel void trefoil_fill(global uint4 *to, uint4 value) { to[get_global_id(0)] = value; }
-    kernel void trefoil_copy(global uint4 *to, global const uint4 *from) { to[get_global_id(0)] = from[get_global_id(0)]; }
+    kernel void trefoil_fill(global uint4 *to, uint4 value) {
+        to[get_global_id(0)] = value;
+    }
+    kernel void trefoil_copy(global uint4 *to, global const uint4 *from) {
+        to[get_global_id(0)] = from[get_global_id(0)];
+    }
 ";
-/// The bytes that each item moves.
-const ITEM: usize = 16;
-const BLOCK: usize = 256;
+/// The bytes that each work-item moves.
+const BYTES_PER_ITEM: usize = 16;
+const WORK_GROUP_SIZE: usize = 256;
 /// A smaller transfer would not repay building the kernels.
 const WORTHWHILE_FROM: usize = 8 << 20;
 
@@ -33,9 +37,11 @@ pub(super) enum MetaKernels {
 }
 
 /// The start of a row, as a buffer that a kernel may write whatever the application's flags say.
-fn window(location: &Location, len: usize) -> Option<Arc<Memory>> {
+fn as_argument(location: &Location, len: usize) -> Option<Arc<Memory>> {
     match location {
-        Location::Bytes(memory, layout) if (memory.offset + layout.offset) % ITEM == 0 => {
+        Location::Bytes(memory, layout)
+            if (memory.offset + layout.offset) % BYTES_PER_ITEM == 0 =>
+        {
             Some(memory.part(layout.offset, len, Access::ReadWrite, None))
         }
         _ => None,
@@ -50,21 +56,15 @@ impl Executor {
         extent: [usize; 3],
         pattern: &[u8],
     ) -> Result<usize> {
-        let Some(len) = self
-            .movable(extent)
-            .filter(|_| matches!(pattern.len(), 8 | ITEM))
-        else {
+        if !matches!(pattern.len(), 8 | BYTES_PER_ITEM) {
+            return Ok(0);
+        }
+        let len = self.bytes_for_kernel(extent);
+        let Some(to) = len.and_then(|len| as_argument(to, len)) else {
             return Ok(0);
         };
-        let Some(to) = window(to, len) else {
-            return Ok(0);
-        };
-        self.run_meta_kernel(
-            "trefoil_fill",
-            to,
-            Stored::Bytes(0..ITEM),
-            pattern.repeat(ITEM / pattern.len()),
-        )
+        let value = pattern.repeat(BYTES_PER_ITEM / pattern.len());
+        self.run_meta_kernel("trefoil_fill", to, Stored::Bytes(0..BYTES_PER_ITEM), value)
     }
 
     /// The same for a copy.
@@ -74,19 +74,19 @@ impl Executor {
         to: &Location,
         extent: [usize; 3],
     ) -> Result<usize> {
-        let Some(len) = self.movable(extent) else {
+        let Some(len) = self.bytes_for_kernel(extent) else {
             return Ok(0);
         };
-        let (Some(from), Some(to)) = (window(from, len), window(to, len)) else {
+        let (Some(from), Some(to)) = (as_argument(from, len), as_argument(to, len)) else {
             return Ok(0);
         };
         self.run_meta_kernel("trefoil_copy", to, Stored::Memory(from, 0), Vec::new())
     }
 
-    /// The bytes that make whole groups.
-    fn movable(&self, [len, rows, layers]: [usize; 3]) -> Option<usize> {
+    /// The bytes that make whole work-groups, if a kernel pays.
+    fn bytes_for_kernel(&self, [len, rows, layers]: [usize; 3]) -> Option<usize> {
         let pays = self.is_discrete() && len >= WORTHWHILE_FROM && rows * layers == 1;
-        pays.then(|| len - len % (ITEM * BLOCK))
+        pays.then(|| len - len % (BYTES_PER_ITEM * WORK_GROUP_SIZE))
     }
 
     fn run_meta_kernel(
@@ -97,7 +97,7 @@ impl Executor {
         bytes: Vec<u8>,
     ) -> Result<usize> {
         let len = to.size;
-        let Some((code, range)) = self.meta_kernel(to.context(), name, len / ITEM) else {
+        let Some((code, range)) = self.meta_kernel(to.context(), name, len / BYTES_PER_ITEM) else {
             return Ok(0);
         };
         let arguments = Arguments {
@@ -113,12 +113,12 @@ impl Executor {
         .map(|()| len)
     }
 
-    /// `None` if the device cannot build it, or has no groups so large.
+    /// `None` if the device cannot build it, or has no work-groups so large.
     fn meta_kernel(
         &mut self,
         context: &Arc<Context>,
         name: &str,
-        items: usize,
+        work_items: usize,
     ) -> Option<(Arc<DeviceKernel>, NdRange)> {
         if matches!(self.meta_kernels, MetaKernels::Unbuilt) {
             let program = Program::from_source(context, SOURCE.as_bytes());
@@ -139,14 +139,12 @@ impl Executor {
             .clone();
         code.limits_from(|generic| Some(self.state_info(generic)))
             .ok()?;
-        let range = NdRange::resolve(
-            &RangeRequest {
-                global: &[items],
-                local: Some(&[BLOCK]),
-                offset: None,
-            },
-            &code,
-        );
-        Some((code, range.ok()?))
+        let request = RangeRequest {
+            global: &[work_items],
+            local: Some(&[WORK_GROUP_SIZE]),
+            offset: None,
+        };
+        let range = NdRange::resolve(&request, &code).ok()?;
+        Some((code, range))
     }
 }

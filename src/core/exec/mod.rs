@@ -19,9 +19,17 @@ pub(super) use plan::Plan;
 use staging::Staging;
 
 use crate::base::Result;
+use crate::core::command::Launch;
 use crate::core::program::device_kernel::Compiled;
-use crate::core::{recorder, Command, DeferredDestroy, Device, Event, Stage, Step};
+use crate::core::{recorder, Command, DeferredDestroy, Device, Event, Location, Stage};
 use crate::pipe::*;
+
+/// A query that says when an event reached a stage.
+struct Timestamp {
+    event: Arc<Event>,
+    stage: Stage,
+    query: Query,
+}
 
 /// A queue's pipe context, and what the state tracker remembers about it.
 pub(super) struct Executor {
@@ -35,11 +43,13 @@ pub(super) struct Executor {
     staging: Staging,
     meta_kernels: MetaKernels,
     printf_buffer: Option<Resource>,
-    /// Timestamps that the next flush will collect.
-    queries: Vec<(Arc<Event>, Stage, Query)>,
+    /// What kernels have printed, until the scheduler takes it.
+    printed: Vec<u8>,
+    /// What the next flush will collect.
+    timestamps: Vec<Timestamp>,
     unflushed: bool,
     launches_in_batch: u32,
-    capture: Option<recorder::Shared>,
+    capture: Option<recorder::Capture>,
 }
 
 impl Executor {
@@ -54,10 +64,11 @@ impl Executor {
             staging: Staging::default(),
             meta_kernels: MetaKernels::default(),
             printf_buffer: None,
-            queries: Vec::new(),
+            printed: Vec::new(),
+            timestamps: Vec::new(),
             unflushed: false,
             launches_in_batch: 0,
-            capture: recorder::join(device),
+            capture: recorder::Capture::join(device),
         })
     }
 
@@ -68,7 +79,8 @@ impl Executor {
     /// The context, for a call that may end the batch: a flush, or one that waits for the device.
     fn waiting_pipe(&mut self) -> &mut dyn PipeContext {
         // zink counts a global buffer as used only in the batch that bound it.
-        if !self.device.caps.synchronous {
+        let caps = &self.device.caps;
+        if caps.workarounds.rebind_globals && !caps.synchronous {
             self.bindings.dirty_globals();
         }
         self.pipe()
@@ -105,54 +117,60 @@ impl Executor {
 
     fn issue(&mut self, command: &Command) -> Result<()> {
         self.unflushed |= !matches!(command, Command::Marker);
-        match (command, self.capture) {
-            (
-                Command::Marker
-                | Command::Copy {
-                    extent: [0, ..], ..
-                },
-                _,
-            ) => Ok(()),
-            (Command::Migrate(objects), _) => objects
-                .iter()
-                .try_for_each(|memory| memory.acquire(self.device_index, Access::Read).map(drop)),
-            (Command::Sequence(commands), _) => {
+        match command {
+            Command::Marker => Ok(()),
+            Command::Launch(launch) => self.issue_launch(launch, None),
+            Command::Copy { from, to, extent } => self.issue_copy(from, to, *extent),
+            Command::Fill {
+                to,
+                extent,
+                pattern,
+            } => {
+                if let Some(capture) = self.capture {
+                    capture.before_fill(self, to, *extent, pattern);
+                }
+                self.fill(to, *extent, pattern)
+            }
+            Command::Migrate(objects) => {
+                for memory in objects {
+                    memory.acquire(self.device_index, Access::Read)?;
+                }
+                Ok(())
+            }
+            Command::Sequence(commands) => {
                 commands.iter().try_for_each(|command| self.issue(command))
             }
-            (Command::Recorded(steps), capture) => {
-                steps.iter().try_for_each(|step| match &**step {
-                    Step {
-                        command: Command::Launch(launch),
-                        plan: Some(plan),
-                    } if capture.is_none() => {
-                        self.launch_planned(launch, launch.code.variant_for(&launch.range)?, plan)
-                    }
-                    step => self.issue(&step.command),
-                })
-            }
-            (Command::Launch(launch), None) => self.launch(launch),
-            (Command::Launch(launch), Some(capture)) => self.captured_launch(capture, launch),
-            (Command::Copy { from, to, extent }, None) => self.copy(from, to, *extent),
-            (Command::Copy { from, to, extent }, Some(capture)) => {
-                self.captured_copy(capture, from, to, *extent)
-            }
-            (
-                Command::Fill {
-                    to,
-                    extent,
-                    pattern,
-                },
-                None,
-            ) => self.fill(to, *extent, pattern),
-            (
-                Command::Fill {
-                    to,
-                    extent,
-                    pattern,
-                },
-                Some(capture),
-            ) => self.captured_fill(capture, to, *extent, pattern),
+            Command::Recorded(steps) => steps.iter().try_for_each(|step| match &step.command {
+                Command::Launch(launch) => self.issue_launch(launch, step.plan.as_ref()),
+                command => self.issue(command),
+            }),
         }
+    }
+
+    /// A command buffer has made its `plan` already.
+    #[inline(always)]
+    fn issue_launch(&mut self, launch: &Launch, plan: Option<&Plan>) -> Result<()> {
+        match (self.capture, plan) {
+            (Some(capture), _) => capture.around_launch(self, launch),
+            (None, None) => self.launch(launch),
+            (None, Some(plan)) => {
+                self.launch_planned(launch, launch.code.variant_for(&launch.range)?, plan)
+            }
+        }
+    }
+
+    fn issue_copy(&mut self, from: &Location, to: &Location, extent: [usize; 3]) -> Result<()> {
+        if extent[0] == 0 {
+            return Ok(());
+        }
+        if let Some(capture) = self.capture {
+            capture.before_copy(self, from, to, extent);
+        }
+        self.copy(from, to, extent)?;
+        if let Some(capture) = self.capture {
+            capture.after_copy(from, to, extent);
+        }
+        Ok(())
     }
 
     fn stamp(&mut self, event: Option<&Arc<Event>>, stage: Stage) -> Result<()> {
@@ -166,7 +184,11 @@ impl Executor {
             event.record(stage, self.device.now());
         } else {
             let query = self.pipe().query_timestamp()?;
-            self.queries.push((event.clone(), stage, query));
+            self.timestamps.push(Timestamp {
+                event: event.clone(),
+                stage,
+                query,
+            });
             self.unflushed = true;
         }
         Ok(())
@@ -178,7 +200,15 @@ impl Executor {
     }
 
     pub fn has_queries(&self) -> bool {
-        !self.queries.is_empty()
+        !self.timestamps.is_empty()
+    }
+
+    pub fn has_printed(&self) -> bool {
+        !self.printed.is_empty()
+    }
+
+    pub fn take_printed(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.printed)
     }
 
     /// Ends the batch. Whatever command is running still counts as unflushed.
@@ -193,7 +223,12 @@ impl Executor {
             return Ok(None);
         }
         let mut fence = self.submit();
-        for (event, stage, query) in self.queries.drain(..) {
+        for Timestamp {
+            event,
+            stage,
+            query,
+        } in self.timestamps.drain(..)
+        {
             match self.bindings.pipe.get_query_result(query) {
                 Ok(time) => event.record(stage, time),
                 Err(error) => fence = Err(error),
@@ -215,21 +250,22 @@ impl Executor {
         self.flush()?.map_or(Ok(()), |fence| self.wait(fence))
     }
 
-    fn check_alive(&mut self) -> Result<()> {
+    pub fn check_alive(&mut self) -> Result<()> {
         self.device
             .watch(self.bindings.pipe.get_device_reset_status())
     }
 
-    pub fn forget(&mut self, garbage: Vec<DeferredDestroy>) -> Result<()> {
-        garbage
-            .iter()
-            .for_each(|garbage| self.bindings.forget(garbage));
+    /// Unbinds and deletes whatever was made from these objects.
+    pub fn forget(&mut self, objects: Vec<DeferredDestroy>) -> Result<()> {
+        for object in &objects {
+            self.bindings.forget(object);
+        }
         Ok(())
     }
 
     /// Orders all earlier launches before all later work.
     fn barrier(&mut self) {
-        // One call has every flag, since zink lets a later call's flags replace an earlier one's.
+        // The later work may be of any kind, so the call has every flag.
         let mut flags = Barrier::all();
         flags.set(
             Barrier::CONSTANT_BUFFER,

@@ -13,15 +13,37 @@ pub(super) const UPLOAD_FROM: usize = 1 << 20;
 const SMALLEST: u32 = 64 << 10;
 const PIECE: usize = 8 << 20;
 
-#[derive(Default)]
-pub(super) struct Staging([Option<(Resource, u32)>; 2]);
+struct StagingBuffer {
+    resource: Resource,
+    size: u32,
+}
 
-/// Each piece of a transfer, as its turn among the two buffers, its start and its length.
-fn pieces(len: usize) -> impl Iterator<Item = (usize, usize, u32)> {
-    (0..len)
-        .step_by(PIECE)
-        .enumerate()
-        .map(move |(index, start)| (index % 2, start, PIECE.min(len - start) as u32))
+#[derive(Default)]
+pub(super) struct Staging {
+    slots: [Option<StagingBuffer>; 2],
+}
+
+#[derive(Clone, Copy)]
+struct Piece {
+    /// Which of the two buffers it goes through.
+    slot: usize,
+    start: usize,
+    len: u32,
+}
+
+fn pieces(len: usize) -> impl Iterator<Item = Piece> {
+    (0..len).step_by(PIECE).map(move |start| Piece {
+        slot: start / PIECE % 2,
+        start,
+        len: PIECE.min(len - start) as u32,
+    })
+}
+
+/// A piece that the device is copying into its staging buffer.
+struct Download {
+    piece: Piece,
+    stage: Resource,
+    fence: Fence,
 }
 
 impl Executor {
@@ -36,18 +58,19 @@ impl Executor {
         self.device.screen.resource_create(&template)
     }
 
-    /// One of the two buffers, grown to hold `len` bytes.
-    fn stage(&mut self, turn: usize, len: u32) -> PipeResult<Resource> {
-        if let Some((buffer, _)) = self.staging.0[turn]
-            .as_ref()
-            .filter(|(_, size)| *size >= len)
-        {
-            return Ok(buffer.clone());
+    /// A piece's buffer, grown to hold it.
+    fn stage(&mut self, piece: Piece) -> PipeResult<Resource> {
+        let kept = self.staging.slots[piece.slot].as_ref();
+        if let Some(buffer) = kept.filter(|buffer| buffer.size >= piece.len) {
+            return Ok(buffer.resource.clone());
         }
-        let size = len.next_power_of_two().max(SMALLEST);
-        let buffer = self.staging_buffer(size, Bind::empty())?;
-        self.staging.0[turn] = Some((buffer.clone(), size));
-        Ok(buffer)
+        let size = piece.len.next_power_of_two().max(SMALLEST);
+        let resource = self.staging_buffer(size, Bind::empty())?;
+        self.staging.slots[piece.slot] = Some(StagingBuffer {
+            resource: resource.clone(),
+            size,
+        });
+        Ok(resource)
     }
 
     pub(super) fn upload_staged(
@@ -56,20 +79,16 @@ impl Executor {
         buffer: &Resource,
         offset: usize,
     ) -> PipeResult<()> {
-        for (turn, start, len) in pieces(bytes.len()) {
-            let (stage, region) = (self.stage(turn, len)?, Region::bytes(0, len));
-            let piece = &bytes[start..][..len as usize];
-            self.waiting_pipe()
-                .map_write(&stage, region, &mut |mapped| {
-                    bulk::copy(mapped.bytes, piece)
-                })?;
-            self.pipe().resource_copy_region(
-                buffer,
-                [(offset + start) as u32, 0, 0],
-                &stage,
-                region,
-            )?;
-            if start + piece.len() < bytes.len() {
+        for piece in pieces(bytes.len()) {
+            let stage = self.stage(piece)?;
+            let region = Region::bytes(0, piece.len);
+            let source = &bytes[piece.start..][..piece.len as usize];
+            let mut write = |mapped: Mapping<&mut [u8]>| bulk::copy(mapped.bytes, source);
+            self.waiting_pipe().map_write(&stage, region, &mut write)?;
+            let origin = [(offset + piece.start) as u32, 0, 0];
+            self.pipe()
+                .resource_copy_region(buffer, origin, &stage, region)?;
+            if piece.start + source.len() < bytes.len() {
                 self.submit()?;
             }
         }
@@ -82,29 +101,34 @@ impl Executor {
         offset: usize,
         to: &HostMemory,
     ) -> PipeResult<()> {
-        let collect =
-            |executor: &mut Self, (fence, stage, start, len): (Fence, Resource, usize, u32)| {
-                // The map would wait too, but by sleeping.
-                executor.device.screen.fence_finish(&fence, None);
-                executor
-                    .pipe()
-                    .map_read(&stage, Region::bytes(0, len), &mut |mapped| {
-                        to.write(start, mapped.bytes)
-                    })
-            };
         let mut previous = None;
-        for (turn, start, len) in pieces(to.size()) {
-            let stage = self.stage(turn, len)?;
-            self.pipe().resource_copy_region(
-                &stage,
-                [0; 3],
-                buffer,
-                Region::bytes((offset + start) as u32, len),
-            )?;
-            if let Some(previous) = previous.replace((self.submit()?, stage, start, len)) {
-                collect(self, previous)?;
+        for piece in pieces(to.size()) {
+            let stage = self.stage(piece)?;
+            let region = Region::bytes((offset + piece.start) as u32, piece.len);
+            self.pipe()
+                .resource_copy_region(&stage, [0; 3], buffer, region)?;
+            let fence = self.submit()?;
+            if let Some(previous) = previous.replace(Download {
+                piece,
+                stage,
+                fence,
+            }) {
+                self.collect(previous, to)?;
             }
         }
-        previous.map_or(Ok(()), |last| collect(self, last))
+        previous.map_or(Ok(()), |last| self.collect(last, to))
+    }
+
+    fn collect(&mut self, download: Download, to: &HostMemory) -> PipeResult<()> {
+        let Download {
+            piece,
+            stage,
+            fence,
+        } = download;
+        // The map would wait too, but by sleeping.
+        self.device.screen.fence_finish(&fence, None);
+        let mut read = |mapped: Mapping<&[u8]>| to.write(piece.start, mapped.bytes);
+        self.pipe()
+            .map_read(&stage, Region::bytes(0, piece.len), &mut read)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{staging, Executor};
 use crate::base::{bulk, Result};
-use crate::core::{Location, Memory, Strided};
+use crate::core::{slow_path, Location, Memory, Strided};
 use crate::pipe::*;
 
 /// The longest pattern that `clear_buffer` takes.
@@ -10,27 +10,29 @@ const MAX_CLEAR_PATTERN: usize = 16;
 
 /// A location as this device reaches it.
 #[derive(Clone, Copy)]
-enum Place<'a> {
+enum Endpoint<'a> {
     Host(&'a HostMemory, Strided),
     Buffer(&'a Resource, Strided),
     Texture(&'a Resource, Region),
 }
 
-/// The pieces of a copy between two layouts, as offset, offset and length: one if there are no gaps.
-fn runs(
-    from: Strided,
-    to: Strided,
-    extent: [usize; 3],
-) -> impl Iterator<Item = (usize, usize, usize)> {
-    let whole = from.is_contiguous(extent) && to.is_contiguous(extent);
-    let extent = if whole {
+/// A contiguous part of a copy.
+struct Run {
+    from: usize,
+    to: usize,
+    len: usize,
+}
+
+/// The parts of a copy between two layouts: one for each row, or only one if there are no gaps.
+fn runs(from: Strided, to: Strided, extent: [usize; 3]) -> impl Iterator<Item = Run> {
+    let extent = if from.is_contiguous(extent) && to.is_contiguous(extent) {
         [extent.iter().product(), 1, 1]
     } else {
         extent
     };
-    from.rows(extent)
-        .zip(to.rows(extent))
-        .map(move |(from, to)| (from, to, extent[0]))
+    let len = extent[0];
+    let rows = from.rows(extent).zip(to.rows(extent));
+    rows.map(move |(from, to)| Run { from, to, len })
 }
 
 fn covering(layout: Strided, extent: [usize; 3]) -> Region {
@@ -60,19 +62,21 @@ impl Executor {
         }
         // zink orders a global buffer against transfers only as it is bound. It may also draw to
         // clear a texture, after which its next barrier would wait for the wrong stage.
-        if is_texture || self.bindings.has_global(resource) {
+        if self.device.caps.workarounds.rebind_globals
+            && (is_texture || self.bindings.has_global(resource))
+        {
             self.bindings.dirty_globals();
         }
     }
 
-    fn reach<'a>(
+    fn resolve<'a>(
         &mut self,
         location: &'a Location,
         extent: [usize; 3],
         access: Access,
-    ) -> Result<Place<'a>> {
+    ) -> Result<Endpoint<'a>> {
         Ok(match location {
-            Location::Host(memory, layout) => Place::Host(memory, *layout),
+            Location::Host(memory, layout) => Endpoint::Host(memory, *layout),
             Location::Bytes(memory, layout) => {
                 let layout = Strided {
                     offset: memory.offset + layout.offset,
@@ -84,11 +88,10 @@ impl Executor {
                     access,
                 )?;
                 self.before_transfer(&copy.resource, false, access);
-                copy.host
-                    .as_ref()
-                    .map_or(Place::Buffer(&copy.resource, layout), |host| {
-                        Place::Host(host, layout)
-                    })
+                match &copy.host {
+                    Some(host) => Endpoint::Host(host, layout),
+                    None => Endpoint::Buffer(&copy.resource, layout),
+                }
             }
             Location::Pixels(memory, origin) => {
                 let resource = &memory.acquire(self.device_index, access)?.resource;
@@ -98,7 +101,7 @@ impl Executor {
                     extent[1],
                     extent[2],
                 ];
-                Place::Texture(
+                Endpoint::Texture(
                     resource,
                     Region {
                         origin: origin.map(|n| n as u32),
@@ -109,7 +112,7 @@ impl Executor {
         })
     }
 
-    /// Host memory is not the driver's to order, so on its own it needs earlier launches to be over.
+    /// Waits for earlier launches, which the driver does not order with accesses to host memory.
     pub fn settle_host_memory(&mut self) -> Result<()> {
         if self.device.caps.synchronous {
             Ok(())
@@ -129,39 +132,38 @@ impl Executor {
     }
 
     fn copy_directly(&mut self, from: &Location, to: &Location, extent: [usize; 3]) -> Result<()> {
-        let (from, to) = (
-            self.reach(from, extent, Access::Read)?,
-            self.reach(to, extent, Access::Write)?,
-        );
+        let from = self.resolve(from, extent, Access::Read)?;
+        let to = self.resolve(to, extent, Access::Write)?;
         let result = match (from, to) {
-            (Place::Host(source, from), Place::Host(target, to)) => {
+            (Endpoint::Host(source, from), Endpoint::Host(target, to)) => {
                 self.settle_host_memory()?;
-                runs(from, to, extent)
-                    .for_each(|(from, to, len)| target.copy_from(to, source, from, len));
+                for run in runs(from, to, extent) {
+                    target.copy_from(run.to, source, run.from, run.len);
+                }
                 Ok(())
             }
-            (Place::Host(source, from), to) => self.upload(source, from, to, extent),
-            (from, Place::Host(target, to)) => self.download(from, target, to, extent),
-            (Place::Buffer(source, from), Place::Buffer(target, to)) => runs(from, to, extent)
-                .try_for_each(|(from, to, len)| {
+            (Endpoint::Host(source, from), to) => self.upload(source, from, to, extent),
+            (from, Endpoint::Host(target, to)) => self.download(from, target, to, extent),
+            (Endpoint::Buffer(source, from), Endpoint::Buffer(target, to)) => {
+                runs(from, to, extent).try_for_each(|Run { from, to, len }| {
                     self.pipe().resource_copy_region(
                         target,
                         [to as u32, 0, 0],
                         source,
                         Region::bytes(from as u32, len as u32),
                     )
-                }),
-            (Place::Texture(source, from), Place::Texture(target, to)) => self
+                })
+            }
+            (Endpoint::Texture(source, from), Endpoint::Texture(target, to)) => self
                 .pipe()
                 .resource_copy_region(target, to.origin, source, from),
             (from, to) => {
-                self.device
-                    .settings
-                    .slow_path("a copy between a buffer and an image goes through the host");
-                let (between, layout) = (
-                    Memory::scratch(extent.iter().product())?,
-                    Strided::tight(extent),
+                slow_path(
+                    &self.device,
+                    "a copy between a buffer and an image goes through the host",
                 );
+                let between = Memory::scratch(extent.iter().product())?;
+                let layout = Strided::tight(extent);
                 self.download(from, &between, layout, extent)
                     .and_then(|()| self.upload(&between, layout, to, extent))
             }
@@ -173,11 +175,11 @@ impl Executor {
         &mut self,
         source: &HostMemory,
         from: Strided,
-        to: Place<'_>,
+        to: Endpoint<'_>,
         extent: [usize; 3],
     ) -> PipeResult<()> {
         source.with_bytes(from.offset, from.span(extent), |bytes| match to {
-            Place::Texture(texture, region) => self.waiting_pipe().texture_subdata(
+            Endpoint::Texture(texture, region) => self.waiting_pipe().texture_subdata(
                 texture,
                 region,
                 Mapping {
@@ -185,36 +187,40 @@ impl Executor {
                     strides: from.strides,
                 },
             ),
-            Place::Buffer(buffer, to) if from.is_contiguous(extent) && to.is_contiguous(extent) => {
+            Endpoint::Buffer(buffer, to)
+                if from.is_contiguous(extent) && to.is_contiguous(extent) =>
+            {
                 if self.is_discrete() && bytes.len() >= staging::UPLOAD_FROM {
                     return self.upload_staged(bytes, buffer, to.offset);
                 }
                 self.waiting_pipe()
                     .buffer_subdata(buffer, to.offset as u32, bytes)
             }
-            Place::Buffer(buffer, to) => {
+            Endpoint::Buffer(buffer, to) => {
                 self.waiting_pipe()
                     .map_write(buffer, covering(to, extent), &mut |mapped| {
-                        for (from, to, len) in
+                        for Run { from, to, len } in
                             runs(from_start(from.strides), from_start(to.strides), extent)
                         {
                             mapped.bytes[to..][..len].copy_from_slice(&bytes[from..][..len]);
                         }
                     })
             }
-            Place::Host(..) => unreachable!("the driver has no part in a copy within the host"),
+            Endpoint::Host(..) => unreachable!("the driver has no part in a copy within the host"),
         })
     }
 
     fn download(
         &mut self,
-        from: Place<'_>,
+        from: Endpoint<'_>,
         target: &HostMemory,
         to: Strided,
         extent: [usize; 3],
     ) -> PipeResult<()> {
-        let (resource, region, strides) = match from {
-            Place::Buffer(buffer, from)
+        // A buffer's rows are laid out as the command says, and a texture's as its map does.
+        let mut strides = None;
+        let (resource, region) = match from {
+            Endpoint::Buffer(buffer, from)
                 if self.is_discrete() && from.is_contiguous(extent) && to.is_contiguous(extent) =>
             {
                 return self.download_staged(
@@ -223,13 +229,16 @@ impl Executor {
                     &target.slice(to.offset, to.span(extent)),
                 );
             }
-            Place::Buffer(buffer, from) => (buffer, covering(from, extent), Some(from.strides)),
-            Place::Texture(texture, region) => (texture, region, None),
-            Place::Host(..) => unreachable!("the driver has no part in a copy within the host"),
+            Endpoint::Buffer(buffer, from) => {
+                strides = Some(from.strides);
+                (buffer, covering(from, extent))
+            }
+            Endpoint::Texture(texture, region) => (texture, region),
+            Endpoint::Host(..) => unreachable!("the driver has no part in a copy within the host"),
         };
         self.waiting_pipe()
             .map_read(resource, region, &mut |mapped| {
-                for (from, to, len) in
+                for Run { from, to, len } in
                     runs(from_start(strides.unwrap_or(mapped.strides)), to, extent)
                 {
                     target.write(to, &mapped.bytes[from..][..len]);
@@ -246,22 +255,25 @@ impl Executor {
     }
 
     fn fill_directly(&mut self, to: &Location, extent: [usize; 3], pattern: &[u8]) -> Result<()> {
-        let result = match self.reach(to, extent, Access::Write)? {
-            Place::Host(target, to) => {
+        let result = match self.resolve(to, extent, Access::Write)? {
+            Endpoint::Host(target, to) => {
                 self.settle_host_memory()?;
-                runs(to, to, extent).for_each(|(start, _, len)| target.fill(start, len, pattern));
+                for run in runs(to, to, extent) {
+                    target.fill(run.to, run.len, pattern);
+                }
                 Ok(())
             }
-            Place::Buffer(buffer, to)
+            Endpoint::Buffer(buffer, to)
                 if pattern.len() <= MAX_CLEAR_PATTERN && pattern.len().is_power_of_two() =>
             {
-                runs(to, to, extent).try_for_each(|(at, _, len)| {
+                runs(to, to, extent).try_for_each(|run| {
                     self.pipe()
-                        .clear_buffer(buffer, at as u32, len as u32, pattern)
+                        .clear_buffer(buffer, run.to as u32, run.len as u32, pattern)
                 })
             }
-            Place::Buffer(buffer, to) => {
-                self.device.settings.slow_path(
+            Endpoint::Buffer(buffer, to) => {
+                slow_path(
+                    &self.device,
                     "a fill with a pattern that clear_buffer cannot take maps the buffer",
                 );
                 self.waiting_pipe()
@@ -271,7 +283,9 @@ impl Executor {
                         }
                     })
             }
-            Place::Texture(texture, region) => self.pipe().clear_texture(texture, region, pattern),
+            Endpoint::Texture(texture, region) => {
+                self.pipe().clear_texture(texture, region, pattern)
+            }
         };
         self.device.watch(result)
     }

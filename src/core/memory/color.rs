@@ -40,9 +40,11 @@ pub(crate) fn pack_color(format: Format, color: [u32; 4]) -> Vec<u8> {
     }
 
     let bits = size as u32 * 8;
-    let (signed_max, unsigned_max) = (i32::MAX >> (32 - bits), u32::MAX >> (32 - bits));
+    let signed_max = i32::MAX >> (32 - bits);
+    let unsigned_max = u32::MAX >> (32 - bits);
     let convert = |letter: char| {
-        let (raw, float) = (channel(letter), f32::from_bits(channel(letter)));
+        let raw = channel(letter);
+        let float = f32::from_bits(raw);
         match format.channel_type {
             Unorm8 if format.order.is_srgb() && letter != 'A' => unorm(to_srgb(float), bits),
             Unorm8 | Unorm16 => unorm(float, bits),

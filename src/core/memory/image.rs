@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::base::{bail, ensure, Result};
+use crate::base::{bail, ensure, ErrorKind, Result};
 use crate::core::memory::storage::Storage;
 use crate::core::{Contents, Context, Device, Location, Memory, Strided};
 use crate::pipe::*;
@@ -62,9 +62,10 @@ impl Image {
 
         let layout = Strided::new([0; 3], strides, image.extent(size));
         image.strides = layout
-            .map_err(|error| error.with_kind(crate::base::ErrorKind::InvalidImageDescriptor))?
+            .map_err(|error| error.with_kind(ErrorKind::InvalidImageDescriptor))?
             .strides;
-        let (row, pixel) = (image.strides[0], format.pixel_size());
+        let row = image.strides[0];
+        let pixel = format.pixel_size();
         ensure!(
             row % pixel == 0,
             InvalidImageDescriptor,
@@ -75,7 +76,8 @@ impl Image {
 
     fn fits(&self, device: &Device) -> bool {
         let caps = &device.caps;
-        let (plane, layers) = (caps.max_texture_2d_size, caps.max_texture_array_layers);
+        let plane = caps.max_texture_2d_size;
+        let layers = caps.max_texture_array_layers;
         let limits = match self.target {
             Target::Buffer => [caps.max_texel_buffer_elements, 1, 1],
             Target::Texture1d => [plane, 1, 1],
@@ -117,15 +119,13 @@ impl Image {
     }
 
     pub fn check_usable(&self, device: &Device, access: Access) -> Result<()> {
-        let (
-            Self {
-                format,
-                target,
-                size,
-                ..
-            },
-            name,
-        ) = (self, &device.caps.name);
+        let Self {
+            format,
+            target,
+            size,
+            ..
+        } = self;
+        let name = &device.caps.name;
         ensure!(
             device.has(Features::IMAGES),
             InvalidOperation,
@@ -173,25 +173,19 @@ impl Memory {
         contents: Contents,
     ) -> Result<Arc<Self>> {
         let first = image.first_device(context, access)?;
-        let (pixels, limit) = (
-            image.extent(image.size).iter().product::<usize>(),
-            context.max_allocation(),
-        );
+        let bytes: usize = image.extent(image.size).iter().product();
+        let limit = context.max_allocation();
         ensure!(
-            pixels <= limit,
+            bytes <= limit,
             MemObjectAllocationFailure,
-            "an image of {pixels} bytes is over the limit of {limit}"
+            "an image of {bytes} bytes is over the limit of {limit}"
         );
 
-        let (size, bind) = (
-            image.size.map(|size| size as u32),
-            Device::image_bind(access),
-        );
         let template = ResourceTemplate {
             target: image.target,
             format: Some(image.format),
-            size,
-            bind,
+            size: image.size.map(|size| size as u32),
+            bind: Device::image_bind(access),
             staging: false,
         };
         // The pitches of data that is only copied do not outlive the copy.
@@ -229,10 +223,11 @@ impl Memory {
         }
     }
 
-    /// An image whose pixels are this object's: a buffer's bytes, or another image's in another order.
+    /// An image over this object's pixels: a buffer's bytes, or an image's in another order.
     pub fn image_over(self: &Arc<Self>, image: Image, access: Access) -> Result<Arc<Self>> {
         let device = &self.context().devices[image.first_device(self.context(), access)?];
-        let (size, pixel) = (image.byte_size(), image.format.pixel_size());
+        let size = image.byte_size();
+        let pixel = image.format.pixel_size();
         ensure!(
             size <= self.size,
             InvalidImageSize,
@@ -245,10 +240,8 @@ impl Memory {
                 InvalidOperation,
                 "the device has no 2D images from buffers"
             );
-            let (row, align) = (
-                image.strides[0] / pixel,
-                device.caps.linear_image_pitch_alignment as usize,
-            );
+            let row = image.strides[0] / pixel;
+            let align = device.caps.linear_image_pitch_alignment as usize;
             ensure!(
                 row % align == 0,
                 InvalidImageFormatDescriptor,
@@ -293,9 +286,10 @@ impl Memory {
             "{region:?} pixels at {origin:?} do not fit an image of {:?}",
             image.size
         );
-        let location = match self.storage.is_texture() {
-            true => Location::Pixels(self.clone(), origin),
-            false => Location::Bytes(self.clone(), image.layout(origin)),
+        let location = if self.storage.is_texture() {
+            Location::Pixels(self.clone(), origin)
+        } else {
+            Location::Bytes(self.clone(), image.layout(origin))
         };
         Ok((location, image.extent(region)))
     }

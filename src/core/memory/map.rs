@@ -16,7 +16,7 @@ pub(crate) enum MapAccess {
     Overwrite,
 }
 
-/// One outstanding map. It does not hold its object, which would then never be destroyed.
+/// One outstanding map, which does not hold its object: that would never be destroyed.
 pub(crate) struct Map {
     address: usize,
     origin: [usize; 3],
@@ -24,37 +24,36 @@ pub(crate) struct Map {
     written: bool,
 }
 
+/// Where a mapped region is on the device and on the host.
+struct Ends {
+    device: Location,
+    host: Location,
+    extent: [usize; 3],
+    pointer: *mut u8,
+}
+
 impl Memory {
-    /// Both ends of the copy for a region, and its extent.
-    fn ends(
-        self: &Arc<Self>,
-        origin: [usize; 3],
-        region: [usize; 3],
-    ) -> Result<(Location, Location, [usize; 3])> {
-        let (device, extent, layout) = match &self.image {
-            Some(image) => self
-                .pixels(origin, region)
-                .map(|(device, extent)| (device, extent, image.layout(origin)))?,
-            None => {
-                let layout = Strided::at(origin[0]);
-                (Location::bytes(self, layout, region)?, region, layout)
-            }
-        };
-        let host = self
-            .storage
-            .host()?
-            .slice(self.offset + layout.offset, layout.span(extent));
-        Ok((
-            device,
-            Location::Host(
-                host,
-                Strided {
-                    offset: 0,
-                    ..layout
-                },
+    fn ends(self: &Arc<Self>, origin: [usize; 3], region: [usize; 3]) -> Result<Ends> {
+        let (device, extent) = match &self.image {
+            Some(_) => self.pixels(origin, region)?,
+            None => (
+                Location::bytes(self, Strided::at(origin[0]), region)?,
+                region,
             ),
+        };
+        let Strided { offset, strides } = match &self.image {
+            Some(image) => image.layout(origin),
+            None => Strided::at(origin[0]),
+        };
+        let layout = Strided { offset: 0, strides };
+        let host = self.storage.host()?;
+        let host = host.slice(self.offset + offset, layout.span(extent));
+        Ok(Ends {
+            device,
+            pointer: host.as_ptr(),
+            host: Location::Host(host, layout),
             extent,
-        ))
+        })
     }
 
     /// Gives the command that fetches a region, and the address where it will be. A buffer's region
@@ -65,25 +64,22 @@ impl Memory {
         region: [usize; 3],
         access: MapAccess,
     ) -> Result<(Command, *mut u8)> {
-        let (from, to, extent) = self.ends(origin, region)?;
-        let Location::Host(host, _) = &to else {
-            unreachable!("the second end is the host's")
-        };
-        let pointer = host.as_ptr();
+        let ends = self.ends(origin, region)?;
         self.maps.locked().push(Map {
-            address: host.address(),
+            address: ends.pointer as usize,
             origin,
             region,
             written: access != MapAccess::Read,
         });
-        Ok((
-            if access == MapAccess::Overwrite {
-                Command::Marker
-            } else {
-                Command::Copy { from, to, extent }
+        let command = match access {
+            MapAccess::Overwrite => Command::Marker,
+            MapAccess::Read | MapAccess::Write => Command::Copy {
+                from: ends.device,
+                to: ends.host,
+                extent: ends.extent,
             },
-            pointer,
-        ))
+        };
+        Ok((command, ends.pointer))
     }
 
     /// Ends a map, and gives the command that stores what the host may have written.
@@ -95,17 +91,15 @@ impl Memory {
                 "{address:#x} did not come from a map of this object"
             );
         };
-        let Map {
-            origin,
-            region,
-            written,
-            ..
-        } = maps.remove(index);
-        let (to, from, extent) = self.ends(origin, region)?;
-        Ok(if written {
-            Command::Copy { from, to, extent }
-        } else {
-            Command::Marker
+        let map = maps.remove(index);
+        if !map.written {
+            return Ok(Command::Marker);
+        }
+        let ends = self.ends(map.origin, map.region)?;
+        Ok(Command::Copy {
+            from: ends.host,
+            to: ends.device,
+            extent: ends.extent,
         })
     }
 

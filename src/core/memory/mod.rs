@@ -7,7 +7,7 @@ pub(super) mod storage;
 
 use std::sync::{Arc, Mutex};
 
-use crate::base::{ensure, Result};
+use crate::base::{bail, ensure, Result};
 use crate::core::context::Destructors;
 use crate::core::memory::map::Map;
 use crate::core::memory::storage::{DeviceCopy, Storage};
@@ -62,15 +62,14 @@ impl Memory {
         access: Access,
         image: Option<Image>,
     ) -> Self {
-        let (maps, destructors) = Default::default();
         Self {
             storage,
             offset: 0,
             size,
             access,
             image,
-            maps,
-            destructors,
+            maps: Mutex::default(),
+            destructors: Destructors::default(),
             parent: None,
         }
     }
@@ -159,7 +158,7 @@ impl Memory {
     pub fn scratch(size: usize) -> Result<HostMemory> {
         match HostMemory::zeroed(size, HostMemory::ALIGN) {
             Some(memory) => Ok(memory),
-            None => crate::base::bail!(OutOfHostMemory, "the host has no {size} bytes"),
+            None => bail!(OutOfHostMemory, "the host has no {size} bytes"),
         }
     }
 
@@ -203,12 +202,12 @@ impl Memory {
 
     /// Where kernels on a device see a buffer, if the driver tells.
     pub fn addresses_on(&self, index: usize) -> Option<std::ops::Range<u64>> {
-        let device =
-            Some(&self.context().devices[index]).filter(|device| device.caps.fixed_addresses)?;
-        let start = device
-            .screen
-            .resource_get_address(&self.storage.copy_on(index).ok()?.resource)?
-            + self.offset as u64;
+        let device = &self.context().devices[index];
+        if !device.caps.fixed_addresses {
+            return None;
+        }
+        let resource = &self.storage.copy_on(index).ok()?.resource;
+        let start = device.screen.resource_get_address(resource)? + self.offset as u64;
         Some(start..start + self.size as u64)
     }
 

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::base::sync::Lock;
 use crate::base::{bail, Error, ErrorKind, Result};
-use crate::core::{Context, DeferredDestroy};
+use crate::core::{slow_path, Context, DeferredDestroy};
 use crate::pipe::*;
 
 /// The storage on one device.
@@ -98,25 +98,20 @@ impl Storage {
         } else {
             None
         };
-        let copy =
-            match host.and_then(|host| device.screen.resource_from_user_memory(&template, host)) {
-                Some(resource) => DeviceCopy {
-                    resource,
-                    host: host.cloned(),
-                    bound: false.into(),
-                },
-                None => {
-                    let resource = device.screen.resource_create(&template);
-                    let resource = resource.map_err(|error| {
-                        Error::from(error).with_kind(ErrorKind::MemObjectAllocationFailure)
-                    })?;
-                    DeviceCopy {
-                        resource,
-                        host: None,
-                        bound: false.into(),
-                    }
-                }
-            };
+        let over_host =
+            host.and_then(|host| device.screen.resource_from_user_memory(&template, host));
+        let host = host.filter(|_| over_host.is_some()).cloned();
+        let resource = match over_host {
+            Some(resource) => resource,
+            None => device.screen.resource_create(&template).map_err(|error| {
+                Error::from(error).with_kind(ErrorKind::MemObjectAllocationFailure)
+            })?,
+        };
+        let copy = DeviceCopy {
+            resource,
+            host,
+            bound: AtomicBool::new(false),
+        };
         self.log(
             index,
             format_args!("allocated {:?} {:?}", template.target, template.size),
@@ -170,8 +165,7 @@ impl Storage {
             .range(range.start..=range.end)
             .map(|(&edge, &mask)| (edge, mask))
             .collect();
-        for pair in edges.windows(2) {
-            let ((start, mask), end) = (pair[0], pair[1].0);
+        for (&(start, mask), &(end, _)) in edges.iter().zip(&edges[1..]) {
             if mask != 0 && mask & 1 << index == 0 {
                 self.migrate(mask.trailing_zeros() as usize, index, start..end)?;
             }
@@ -201,9 +195,10 @@ impl Storage {
                 self.context.devices[from].caps.driver
             ),
         );
-        self.context.devices[to]
-            .settings
-            .slow_path("memory moves between devices through the host");
+        slow_path(
+            &self.context.devices[to],
+            "memory moves between devices through the host",
+        );
         // Through a vector, so that two helpers are never locked at once.
         let mut data = Mapping {
             bytes: Vec::new(),
@@ -238,12 +233,13 @@ impl Storage {
 
     /// A range of a buffer, or the whole of a texture.
     fn region(&self, offset: usize, len: usize) -> Region {
-        match self.is_texture() {
-            true => Region {
+        if self.is_texture() {
+            Region {
                 origin: [0; 3],
                 extent: self.template.size,
-            },
-            false => Region::bytes(offset as u32, len as u32),
+            }
+        } else {
+            Region::bytes(offset as u32, len as u32)
         }
     }
 
@@ -253,9 +249,12 @@ impl Storage {
             host.write(offset, data.bytes);
             return Ok(());
         }
-        self.context.devices[index].upload(|pipe| match self.is_texture() {
-            true => pipe.texture_subdata(resource, self.region(0, 0), data),
-            false => pipe.buffer_subdata(resource, offset as u32, data.bytes),
+        self.context.devices[index].upload(|pipe| {
+            if self.is_texture() {
+                pipe.texture_subdata(resource, self.region(0, 0), data)
+            } else {
+                pipe.buffer_subdata(resource, offset as u32, data.bytes)
+            }
         })
     }
 }

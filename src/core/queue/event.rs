@@ -1,14 +1,12 @@
 //! Events: the progress of a command, or a signal that the application gives.
 
-use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
-use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
 
+use super::callback::{self, Callback};
+use super::Scheduler;
 use crate::base::sync::Lock;
 use crate::base::{ensure, sync, Error, ErrorKind, Result};
-use crate::core::queue::Scheduler;
 use crate::core::Context;
 
 /// OpenCL's execution status, which only ever falls: 3 to 0, or to a negative error code.
@@ -31,51 +29,36 @@ pub(crate) enum Stage {
     Ended,
 }
 
-type Callback = Box<dyn FnOnce(Status) + Send>;
-
-/// A callback whose time has come, to be run once no lock is held.
-pub(crate) struct Due(Callback, Status);
-
-impl Due {
-    pub fn run(self) {
-        (self.0)(self.1)
-    }
+/// A callback that waits for its event to reach a status.
+struct Listener {
+    trigger: Status,
+    call: Box<dyn FnOnce(Status) + Send>,
 }
 
-/// Runs a user event's callbacks. Each may end another user event, and so on for ever, so from some depth
-/// on they wait until the one before has returned.
-fn run_without_deep_recursion(due: Vec<Due>) {
-    const MAX_DEPTH: u32 = 16;
-    thread_local! {
-        static DEPTH: Cell<u32> = const { Cell::new(0) };
-        /// It is emptied after use and never destroyed, since an exit handler may need it.
-        static LATER: RefCell<ManuallyDrop<VecDeque<Due>>> = const { RefCell::new(ManuallyDrop::new(VecDeque::new())) };
+impl Listener {
+    /// A callback is told the status that it asked for, unless the command failed.
+    fn into_callback(self, status: Status) -> Callback {
+        let reported = if status < Status::COMPLETE {
+            status
+        } else {
+            self.trigger
+        };
+        Callback::new(move || (self.call)(reported))
     }
-    let depth = DEPTH.get();
-    if depth == MAX_DEPTH {
-        return LATER.with_borrow_mut(|later| later.extend(due));
-    }
-    DEPTH.set(depth + 1);
-    due.into_iter().for_each(Due::run);
-    while let Some(due) = LATER.with_borrow_mut(|later| later.pop_front()) {
-        due.run();
-    }
-    LATER.with_borrow_mut(|later| later.shrink_to_fit());
-    DEPTH.set(depth);
 }
 
 #[derive(Default)]
 struct Listeners {
-    callbacks: Vec<(Status, Callback)>,
+    callbacks: Vec<Listener>,
     sleepers: usize,
 }
 
 pub(crate) struct Event {
     pub context: Arc<Context>,
     /// `None` for a user event.
-    pub scheduler: Option<Arc<Scheduler>>,
-    /// Its command's number in the queue, or 0 until it has one.
-    pub place: AtomicU64,
+    pub(super) scheduler: Option<Arc<Scheduler>>,
+    /// The command's number in the queue, or 0 until it has one.
+    job_number: AtomicU64,
     /// Written with `listeners` locked.
     status: AtomicI32,
     /// Set as soon as the failure is known, which may be before the status says so.
@@ -91,21 +74,23 @@ impl Event {
         scheduler: Option<&Arc<Scheduler>>,
         status: Status,
     ) -> Arc<Self> {
-        let (place, error, times, listeners, done) = Default::default();
-        let (context, scheduler, status) = (context.clone(), scheduler.cloned(), status.0.into());
         Arc::new(Self {
-            context,
-            scheduler,
-            place,
-            status,
-            error,
-            times,
-            listeners,
-            done,
+            context: context.clone(),
+            scheduler: scheduler.cloned(),
+            job_number: AtomicU64::new(0),
+            status: AtomicI32::new(status.0),
+            error: OnceLock::new(),
+            times: Default::default(),
+            listeners: Mutex::default(),
+            done: Condvar::new(),
         })
     }
 
-    pub fn queued(context: &Arc<Context>, scheduler: &Arc<Scheduler>, timed: bool) -> Arc<Self> {
+    pub(super) fn queued(
+        context: &Arc<Context>,
+        scheduler: &Arc<Scheduler>,
+        timed: bool,
+    ) -> Arc<Self> {
         let event = Self::new(context, Some(scheduler), Status::QUEUED);
         if timed {
             event.record(Stage::Queued, scheduler.device.now().max(1));
@@ -137,12 +122,18 @@ impl Event {
         _ = self.error.set(error);
     }
 
-    /// Whether its command has a place in this queue, and so comes before any that is added now.
-    pub fn is_placed_in(&self, scheduler: &Arc<Scheduler>) -> bool {
-        self.scheduler
-            .as_ref()
-            .is_some_and(|own| Arc::ptr_eq(own, scheduler))
-            && self.place.load(Ordering::Acquire) != 0
+    pub(super) fn set_job_number(&self, number: u64) {
+        self.job_number.store(number, Ordering::Release);
+    }
+
+    fn job_number(&self) -> u64 {
+        self.job_number.load(Ordering::Acquire)
+    }
+
+    /// Whether this queue has admitted its command, which so comes before any that is added now.
+    pub(super) fn is_admitted_to(&self, scheduler: &Arc<Scheduler>) -> bool {
+        let own = self.scheduler.as_ref();
+        own.is_some_and(|own| Arc::ptr_eq(own, scheduler)) && self.job_number() != 0
     }
 
     pub fn set_user_status(&self, status: Status) -> Result<()> {
@@ -163,12 +154,12 @@ impl Event {
             InvalidOperation,
             "the event's status has been set already"
         );
-        run_without_deep_recursion(due);
+        callback::run_nested(due);
         Ok(())
     }
 
-    /// Moves on to a status, unless it has ended already, and collects the callbacks that this triggers.
-    pub fn advance(&self, status: Status, due: &mut Vec<Due>) -> bool {
+    /// Moves on to a status, unless the event has ended, and collects the callbacks that are due.
+    pub(super) fn advance(&self, status: Status, due: &mut Vec<Callback>) -> bool {
         let mut listeners = self.listeners.locked();
         if self.is_done() {
             return false;
@@ -181,17 +172,14 @@ impl Event {
         }
         self.status.store(status.0, Ordering::Release);
         if !listeners.callbacks.is_empty() {
-            let (triggered, waiting) = std::mem::take(&mut listeners.callbacks)
+            let (mut triggered, waiting): (Vec<_>, _) = std::mem::take(&mut listeners.callbacks)
                 .into_iter()
-                .partition(|entry| status <= entry.0);
+                .partition(|listener| status <= listener.trigger);
             listeners.callbacks = waiting;
-            let mut triggered: Vec<_> = triggered;
-            triggered.sort_by_key(|entry| std::cmp::Reverse(entry.0));
-            due.extend(
-                triggered
-                    .into_iter()
-                    .map(|(trigger, callback)| Due(callback, reported(trigger, status))),
-            );
+            triggered.sort_by_key(|listener| std::cmp::Reverse(listener.trigger));
+            for listener in triggered {
+                due.push(listener.into_callback(status));
+            }
         }
         if listeners.sleepers > 0 {
             self.done.notify_all();
@@ -200,34 +188,42 @@ impl Event {
     }
 
     /// Ends a command's event: complete, or with the code of its error.
-    pub fn settle(&self, due: &mut Vec<Due>) {
-        self.advance(
-            self.error()
-                .map_or(Status::COMPLETE, |error| Status(error.kind() as i32)),
-            due,
-        );
+    pub(super) fn settle(&self, due: &mut Vec<Callback>) {
+        let status = match self.error() {
+            Some(error) => Status(error.kind() as i32),
+            None => Status::COMPLETE,
+        };
+        self.advance(status, due);
     }
 
     /// Registers a callback, or hands it back if the event has reached `trigger` already.
-    pub fn listen(&self, trigger: Status, callback: Callback) -> Option<Due> {
+    pub(super) fn listen(
+        &self,
+        trigger: Status,
+        call: impl FnOnce(Status) + Send + 'static,
+    ) -> Option<Callback> {
+        let listener = Listener {
+            trigger,
+            call: Box::new(call),
+        };
         let mut listeners = self.listeners.locked();
         if self.status() <= trigger {
-            return Some(Due(callback, reported(trigger, self.status())));
+            return Some(listener.into_callback(self.status()));
         }
-        listeners.callbacks.push((trigger, callback));
+        listeners.callbacks.push(listener);
         None
     }
 
     /// Calls back when the event reaches `trigger` or fails, which may be now.
-    pub fn on(&self, trigger: Status, callback: impl FnOnce(Status) + Send + 'static) {
-        if let Some(due) = self.listen(trigger, Box::new(callback)) {
-            due.run();
+    pub fn on(&self, trigger: Status, call: impl FnOnce(Status) + Send + 'static) {
+        if let Some(callback) = self.listen(trigger, call) {
+            callback.run();
         }
     }
 
     /// Waits for the event to end, doing its queue's work meanwhile.
     pub fn wait(&self) -> Result<()> {
-        if self.place.load(Ordering::Acquire) == 0 {
+        if self.job_number() == 0 {
             let mut listeners = self.listeners.locked();
             listeners.sleepers += 1;
             while !self.is_done() {
@@ -236,7 +232,7 @@ impl Event {
             listeners.sleepers -= 1;
         }
         if let Some(scheduler) = &self.scheduler {
-            scheduler.wait_for(self.place.load(Ordering::Acquire));
+            scheduler.wait_for(self.job_number());
         }
         self.error().cloned().map_or(Ok(()), Err)
     }
@@ -258,19 +254,8 @@ impl Event {
             "the command has not completed"
         );
         // The last two come from the device's own stream, whose clock may be read a little apart.
-        Ok(self.times[..=stage as usize]
-            .iter()
-            .map(|time| time.load(Ordering::Relaxed))
-            .max()
-            .unwrap_or(0))
-    }
-}
-
-/// A callback is told the status that it asked for, unless the command failed.
-fn reported(trigger: Status, status: Status) -> Status {
-    if status < Status::COMPLETE {
-        status
-    } else {
-        trigger
+        let times = self.times[..=stage as usize].iter();
+        let latest = times.map(|time| time.load(Ordering::Relaxed)).max();
+        Ok(latest.unwrap_or(0))
     }
 }

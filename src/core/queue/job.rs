@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Scheduler;
 use crate::base::{bail, Error, Result};
 use crate::core::exec::Executor;
-use crate::core::{Command, Event, Status};
+use crate::core::{Command, Event, Stage, Status};
 
 pub(super) struct Job {
     pub call: &'static str,
@@ -40,13 +40,13 @@ impl Job {
     /// Whether it can run now that it is first in its queue. If not, the queue will be woken.
     pub fn is_ready(&mut self, scheduler: &Arc<Scheduler>) -> bool {
         while let Some(wait) = self.waits.get(self.met) {
-            if !wait.is_done() && !wait.is_placed_in(scheduler) {
+            if !wait.is_done() && !wait.is_admitted_to(scheduler) {
+                if self.watching {
+                    return false;
+                }
                 let scheduler = scheduler.clone();
-                if self.watching
-                    || wait
-                        .listen(Status::COMPLETE, Box::new(move |_| scheduler.hurry()))
-                        .is_none()
-                {
+                let wake = move |_| scheduler.wake_now();
+                if wait.listen(Status::COMPLETE, wake).is_none() {
                     self.watching = true;
                     return false;
                 }
@@ -73,12 +73,16 @@ impl Job {
 
     /// Hands the command to the driver, unless something that it waited for has failed.
     pub fn run(&self, executor: &mut Executor) -> Result<()> {
+        let timed = self.timed();
+        if let Some(event) = timed {
+            event.record(Stage::Submitted, executor.device.now());
+        }
         if self.waits.iter().any(|wait| wait.error().is_some()) {
             bail!(
                 ExecStatusErrorForEventsInWaitList,
                 "an event in its wait list has failed"
             );
         }
-        Error::catching(|| executor.run(self.call, &self.command, self.timed()))
+        Error::catching(|| executor.run(self.call, &self.command, timed))
     }
 }

@@ -1,5 +1,6 @@
 //! Command queues. `docs/architecture.md` explains which thread does what.
 
+mod callback;
 pub(super) mod event;
 mod job;
 mod reorder;
@@ -10,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Arc;
 
 use job::Job;
-use reorder::Reorder;
+use reorder::{Constraints, Reorder};
 pub(super) use scheduler::Scheduler;
 pub(crate) use worker::halt_workers;
 use worker::Worker;
@@ -104,7 +105,10 @@ impl Queue {
         waits: &[Arc<Event>],
         event: Option<&Arc<Event>>,
     ) {
-        self.add(Job::new(call, command, waits, event), false, false);
+        self.add(
+            Job::new(call, command, waits, event),
+            Constraints::default(),
+        );
     }
 
     /// Adds a marker, which with no `waits` follows all earlier commands. A barrier also holds back
@@ -116,25 +120,24 @@ impl Queue {
         waits: &[Arc<Event>],
         event: Option<&Arc<Event>>,
     ) {
-        self.add(
-            Job::new(call, Command::Marker, waits, event),
-            waits.is_empty(),
-            barrier,
-        );
+        let constraints = Constraints {
+            after_all: waits.is_empty(),
+            before_all: barrier,
+        };
+        self.add(Job::new(call, Command::Marker, waits, event), constraints);
     }
 
-    fn add(&self, job: Job, after_all: bool, is_barrier: bool) {
+    fn add(&self, job: Job, constraints: Constraints) {
         worker::resume_for_exit_handler();
-        let queues = job
-            .waits
-            .iter()
-            .filter(|wait| !wait.is_done())
-            .filter_map(|wait| wait.scheduler.as_ref());
-        queues
-            .filter(|other| !Arc::ptr_eq(other, &self.scheduler))
-            .for_each(|other| other.hurry());
+        for wait in &job.waits {
+            if let Some(other) = &wait.scheduler {
+                if !Arc::ptr_eq(other, &self.scheduler) && !wait.is_done() {
+                    other.wake_now();
+                }
+            }
+        }
         if self.is_out_of_order() {
-            self.reorder.add(job, &self.context, after_all, is_barrier);
+            self.reorder.add(job, &self.context, constraints);
         } else {
             self.scheduler.admit(job);
         }
@@ -143,16 +146,15 @@ impl Queue {
     /// Starts the work now, rather than within a millisecond.
     pub fn flush(&self) {
         worker::resume_for_exit_handler();
-        self.scheduler.hurry();
+        self.scheduler.wake_now();
     }
 
     /// Waits for every command so far. Fails if the driver failed one that had no event to say so.
     pub fn finish(&self) -> Result<()> {
         if self.is_out_of_order() {
-            self.reorder
-                .held()
-                .iter()
-                .for_each(|event| _ = event.wait());
+            for event in self.reorder.held() {
+                _ = event.wait();
+            }
         }
         self.scheduler.finish()
     }

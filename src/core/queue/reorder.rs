@@ -9,6 +9,15 @@ use super::Scheduler;
 use crate::base::sync::Lock;
 use crate::core::{Context, Event, Status};
 
+/// What orders a job, besides its wait list.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Constraints {
+    /// The job follows every earlier one.
+    pub after_all: bool,
+    /// Every later job follows it.
+    pub before_all: bool,
+}
+
 pub(super) struct Reorder {
     scheduler: Arc<Scheduler>,
     state: Mutex<State>,
@@ -24,7 +33,7 @@ struct State {
 
 struct Held {
     job: Job,
-    /// What it has yet to wait for. Only those in the job's own list pass their failure on.
+    /// What the job has yet to wait for. Only those in the job's own list pass their failure on.
     after: VecDeque<Arc<Event>>,
 }
 
@@ -46,19 +55,11 @@ impl Reorder {
             .collect()
     }
 
-    pub fn add(
-        self: &Arc<Self>,
-        mut job: Job,
-        context: &Arc<Context>,
-        after_all: bool,
-        is_barrier: bool,
-    ) {
-        let mut after: VecDeque<_> = job
-            .waits
-            .iter()
-            .cloned()
-            .chain(after_all.then(|| self.held()).into_iter().flatten())
-            .collect();
+    pub fn add(self: &Arc<Self>, mut job: Job, context: &Arc<Context>, constraints: Constraints) {
+        let mut after: VecDeque<_> = job.waits.iter().cloned().collect();
+        if constraints.after_all {
+            after.extend(self.held());
+        }
         let mut state = self.state.locked();
         state.barrier.take_if(|barrier| self.is_met(barrier));
         after.extend(state.barrier.clone());
@@ -70,19 +71,19 @@ impl Reorder {
         let event = job
             .event
             .get_or_insert_with(|| Event::queued(context, &self.scheduler, false));
-        if is_barrier {
+        if constraints.before_all {
             state.barrier = Some(event.clone());
         }
         let key = state.next_key;
         state.next_key += 1;
         state.held.insert(key, Held { job, after });
-        self.scheduler.state.locked().held += 1;
+        self.scheduler.hold_back();
         drop(state);
         self.release(key);
     }
 
     fn is_met(&self, event: &Event) -> bool {
-        event.is_done() || event.is_placed_in(&self.scheduler)
+        event.is_done() || event.is_admitted_to(&self.scheduler)
     }
 
     /// Admits a held job if it can be, and otherwise tries again when its next event ends.
@@ -93,22 +94,18 @@ impl Reorder {
             .get_mut(&key)
             .expect("a held job has one listener at a time");
         while let Some(event) = held.after.pop_front() {
+            if self.is_met(&event) {
+                continue;
+            }
             let this = self.clone();
-            if !self.is_met(&event)
-                && event
-                    .listen(Status::COMPLETE, Box::new(move |_| this.release(key)))
-                    .is_none()
-            {
+            let retry = move |_| this.release(key);
+            if event.listen(Status::COMPLETE, retry).is_none() {
                 return;
             }
         }
 
-        // With both locks, so that `finish` finds the job in one place or the other.
+        // With the lock held, so that `finish` finds the job either here or in the scheduler.
         let job = state.held.remove(&key).expect("it was found above").job;
-        let mut scheduled = self.scheduler.state.locked();
-        scheduled.held -= 1;
-        self.scheduler.place(&mut scheduled, job);
-        drop((scheduled, state));
-        self.scheduler.hurry();
+        self.scheduler.admit_held_back(job);
     }
 }

@@ -6,22 +6,23 @@
 //! lets go of it for the slow part, and takes it again. The pipe context has one user at a time
 //! because that user takes the executor out of the state.
 //!
-//! Nothing of the application's is dropped or called with the lock held.
+//! Steps are taken by the queue's worker, and by *waiters*: the application's threads that would
+//! otherwise block. Nothing of the application's is dropped or called with the lock held or with
+//! the executor taken.
 
-use std::cell::Cell;
 use std::collections::VecDeque;
-use std::sync::atomic::Ordering;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::ops::ControlFlow;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use super::callback::{self, Callback};
 use super::job::Job;
-use super::worker::{resume_for_exit_handler, Mood};
+use super::worker::{self, WorkerState};
 use crate::base::sync::{Lock, Padded};
 use crate::base::{stack, sync, Error, ErrorKind, Result};
 use crate::core::command::arguments::Arguments;
 use crate::core::exec::Executor;
-use crate::core::queue::event::Due;
-use crate::core::{DeferredDestroy, Device, Hooks, Memory, Stage, Status};
+use crate::core::{DeferredDestroy, Device, Hooks, Memory, Status};
 use crate::pipe::Fence;
 
 /// The most commands between two flushes.
@@ -30,304 +31,250 @@ const BATCH: u64 = 512;
 const RETIRE_TOGETHER: u64 = 16;
 /// An application that is this many jobs ahead waits for the queue to halve that.
 const BACKLOG: u64 = 8 * BATCH;
-/// It goes on if no job ends in this time, since the running one may be waiting for it.
-const BACKLOG_PATIENCE: Duration = Duration::from_millis(100);
+/// That wait ends if no job does in this time, since the running one may wait for the application.
+const BACKLOG_TIMEOUT: Duration = Duration::from_millis(100);
 /// The most argument snapshots that are kept for reuse.
 const SPARE_ARGUMENTS: usize = 2 * BACKLOG as usize;
-
-thread_local! {
-    static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
-}
 
 /// Empty storage for the arguments of launches.
 type Snapshots = Vec<Arguments<Arc<Memory>>>;
 
+/// The last job to have passed each step. None is greater than the one before it.
 #[derive(Default)]
-pub(super) struct State {
-    /// `None` while a thread is using it, and once the worker has gone.
-    pub executor: Option<Box<Executor>>,
-    pending: VecDeque<Job>,
-    in_flight: VecDeque<Job>,
-    /// For each flush, the last job in it. There is no fence if it had no work.
-    pub fences: VecDeque<(u64, Option<Fence>)>,
-    garbage: Vec<DeferredDestroy>,
-
-    pub admitted: u64,
+struct Progress {
+    admitted: u64,
     executed: u64,
     submitted: u64,
     finished: u64,
     retired: u64,
-    /// Jobs that an out-of-order queue has yet to admit.
-    pub held: usize,
+}
 
-    /// Room for the jobs being retired and what they leave, or `None` while a thread is retiring some.
-    retiring: Option<(Vec<Job>, Snapshots)>,
+/// The jobs between two flushes.
+struct Batch {
+    last_job: u64,
+    /// `None` if the driver was given no work.
+    fence: Option<Fence>,
+}
+
+#[derive(Default)]
+struct Jobs {
+    /// How many an out-of-order queue has yet to admit.
+    held_back: usize,
+    /// Admitted, and not executed.
+    pending: VecDeque<Job>,
+    /// Executed, and not retired.
+    in_flight: VecDeque<Job>,
+    /// Submitted, and not finished.
+    batches: VecDeque<Batch>,
+}
+
+/// The lists that retiring fills and empties, kept for their allocations.
+struct RetireLists {
+    jobs: Vec<Job>,
+    snapshots: Snapshots,
+}
+
+#[derive(Default)]
+struct Retirement {
+    /// `None` while a thread is retiring jobs.
+    lists: Option<RetireLists>,
+    /// What kernels have printed, which goes out before their events end.
+    printed: Vec<u8>,
     /// What retired launches have left, until `Scheduler::spare` runs out.
-    spent: Snapshots,
-    /// The threads that are running event callbacks.
-    notifying: usize,
-    /// The application's threads that are waiting, and doing the work themselves where they can.
-    pub helpers: usize,
-    /// Whether one has just left, and so will probably be back.
-    pub helped: bool,
-    /// The lowest job that a sleeping helper waits for.
+    snapshots: Snapshots,
+}
+
+/// What the threads that serve the queue are doing.
+#[derive(Default)]
+struct Threads {
+    worker: WorkerState,
+    waiters: usize,
+    /// A waiter has just returned, and so will probably be back.
+    had_waiter: bool,
+    /// The lowest job that a sleeping waiter waits for.
     awaited: Option<u64>,
     /// The last job to be retired before a wait for the backlog was given up.
     stalled_at: Option<u64>,
-    pub worker: Mood,
-    pub closed: bool,
+    /// How many are running callbacks.
+    in_callbacks: usize,
+    /// One is waiting for the oldest batch's fence, without the executor.
+    in_fence_wait: bool,
+}
+
+#[derive(Default)]
+struct State {
+    /// `None` while a thread is using it, and once the worker has exited.
+    executor: Option<Box<Executor>>,
+    progress: Progress,
+    jobs: Jobs,
+    retirement: Retirement,
+    threads: Threads,
+    deferred_destroys: Vec<DeferredDestroy>,
     /// The driver's first failure that no event reports.
     unreported: Option<Error>,
+    /// The queue has been released, so the worker exits once it is idle.
+    closed: bool,
 }
 
 impl State {
-    pub fn is_idle(&self) -> bool {
-        self.retired == self.admitted
-            && self.held == 0
-            && self.notifying == 0
+    fn is_idle(&self) -> bool {
+        self.progress.retired == self.progress.admitted
+            && self.jobs.held_back == 0
+            && self.threads.in_callbacks == 0
             && self.executor.is_some()
     }
 
     fn is_blocked(&self) -> bool {
-        self.pending.front().is_some_and(Job::is_blocked)
-    }
-
-    fn await_job(&mut self, job: u64) {
-        self.awaited = Some(self.awaited.map_or(job, |other| other.min(job)));
+        self.jobs.pending.front().is_some_and(Job::is_blocked)
     }
 
     fn has_work(&self) -> bool {
-        self.retired < self.admitted || !self.garbage.is_empty() || self.closed
+        self.progress.retired < self.progress.admitted
+            || !self.deferred_destroys.is_empty()
+            || self.closed
+    }
+
+    fn is_batch_full(&self) -> bool {
+        self.progress.executed - self.progress.submitted >= BATCH
+    }
+
+    fn push(&mut self, job: Job) {
+        self.progress.admitted += 1;
+        if let Some(event) = &job.event {
+            event.set_job_number(self.progress.admitted);
+        }
+        self.jobs.pending.push_back(job);
+    }
+
+    fn await_job(&mut self, job: u64) {
+        let awaited = &mut self.threads.awaited;
+        *awaited = Some(awaited.map_or(job, |other| other.min(job)));
+    }
+
+    fn fail_in_flight(&mut self, error: Error) {
+        for job in &self.jobs.in_flight {
+            if let Some(event) = &job.event {
+                event.fail(error.clone());
+            }
+        }
+        self.unreported.get_or_insert(error);
     }
 }
 
-pub(super) type Guard<'a> = MutexGuard<'a, State>;
+type Guard<'a> = MutexGuard<'a, State>;
 
 pub(crate) struct Scheduler {
     pub device: Arc<Device>,
     pub device_index: usize,
     hooks: Hooks,
-    pub(super) state: Padded<Mutex<State>>,
-    /// Wakes the worker.
-    pub(super) work: Condvar,
-    /// Wakes helpers.
-    progress: Condvar,
+    state: Padded<Mutex<State>>,
+    worker_wakeup: Condvar,
+    waiter_wakeup: Condvar,
     spare: Padded<Mutex<Snapshots>>,
 }
 
+/// Giving the queue work.
 impl Scheduler {
     pub(super) fn new(executor: Executor, hooks: Hooks) -> Arc<Self> {
-        let (device, device_index) = (executor.device.clone(), executor.device_index);
-        let (executor, room) = (Some(Box::new(executor)), RETIRE_TOGETHER as usize);
-        let (in_flight, retiring) = (
-            VecDeque::with_capacity(room),
-            Some((Vec::with_capacity(room), Vec::with_capacity(room))),
-        );
-        let state = Padded(Mutex::new(State {
-            executor,
-            in_flight,
-            retiring,
+        let device = executor.device.clone();
+        let device_index = executor.device_index;
+        let mut state = State {
+            executor: Some(Box::new(executor)),
             ..State::default()
-        }));
-        let (work, progress, spare) = Default::default();
+        };
+        state.jobs.in_flight.reserve(RETIRE_TOGETHER as usize);
+        state.retirement.lists = Some(RetireLists {
+            jobs: Vec::with_capacity(RETIRE_TOGETHER as usize),
+            snapshots: Vec::with_capacity(RETIRE_TOGETHER as usize),
+        });
         Arc::new(Self {
             device,
             device_index,
             hooks,
-            state,
-            work,
-            progress,
-            spare,
+            state: Padded(Mutex::new(state)),
+            worker_wakeup: Condvar::new(),
+            waiter_wakeup: Condvar::new(),
+            spare: Padded::default(),
         })
     }
 
     pub(super) fn spare_arguments(&self) -> Arguments<Arc<Memory>> {
         let mut spare = self.spare.locked();
         if spare.is_empty() {
-            spare.append(&mut self.state.locked().spent);
+            spare.append(&mut self.state.locked().retirement.snapshots);
         }
         spare.pop().unwrap_or_default()
     }
 
-    /// Gives a job its place. If the driver only records, the caller does that at once.
+    /// Gives a job its number. If the driver only records, the caller has it do that at once.
     pub(super) fn admit(self: &Arc<Self>, job: Job) {
         let mut state = self.state.locked();
-        self.place(&mut state, job);
+        state.push(job);
         if !self.device.caps.synchronous && !self.device.settings.sync {
-            while state.executor.is_some()
-                && state
-                    .pending
-                    .front_mut()
-                    .is_some_and(|job| job.never_waits() && job.is_ready(self))
-            {
-                state = self.execute(state);
-                // Collecting timestamps waits, which is for the worker to do.
-                if state.executed - state.submitted >= BATCH
-                    && state.executor.as_ref().is_some_and(|e| !e.has_queries())
-                {
-                    state = self.submit(state);
-                }
-            }
-            self.wake_helpers(&mut state);
+            state = self.record_pending(state);
         }
-        self.nudge(&mut state);
-        if state.admitted % BATCH == 0
-            && state.admitted - state.retired >= BACKLOG
-            && !IN_CALLBACK.get()
-        {
-            self.let_catch_up(state);
+        self.wake_if_sleeping(&mut state);
+        let Progress {
+            admitted, retired, ..
+        } = state.progress;
+        if admitted % BATCH == 0 && admitted - retired >= BACKLOG && !callback::is_running() {
+            self.wait_for_backlog(state);
         }
     }
 
-    /// Bounds the memory of an application that never waits. The caller does none of the work, since
-    /// it may hold a lock that a callback wants.
-    fn let_catch_up(&self, mut state: Guard<'_>) {
-        let goal = state.admitted - BACKLOG / 2;
-        self.hurry_locked(&mut state);
-        while state.retired < goal && state.stalled_at != Some(state.retired) && !state.is_blocked()
-        {
-            let (before, deadline) = (state.retired, Instant::now() + BACKLOG_PATIENCE);
-            state.await_job(goal);
-            state = self
-                .progress
-                .wait_timeout(state, BACKLOG_PATIENCE)
-                .unwrap_or_else(PoisonError::into_inner)
-                .0;
-            if state.retired == before && Instant::now() >= deadline {
-                state.stalled_at = Some(before);
+    /// Executes pending jobs for as long as that takes no waiting.
+    fn record_pending<'a>(self: &'a Arc<Self>, mut state: Guard<'a>) -> Guard<'a> {
+        let can_record = |job: &mut Job| job.never_waits() && job.is_ready(self);
+        while state.executor.is_some() && state.jobs.pending.front_mut().is_some_and(can_record) {
+            state = self.execute(state);
+            // Collecting timestamps waits, which is for the worker to do.
+            let executor = state.executor.as_ref();
+            if state.is_batch_full() && executor.is_some_and(|executor| !executor.has_queries()) {
+                state = self.submit(state);
             }
         }
-    }
-
-    pub(super) fn place(&self, state: &mut State, job: Job) {
-        state.admitted += 1;
-        if let Some(event) = &job.event {
-            event.place.store(state.admitted, Ordering::Release);
-        }
-        state.pending.push_back(job);
-    }
-
-    pub(crate) fn discard(&self, garbage: DeferredDestroy) {
-        let mut state = self.state.locked();
-        if state.worker != Mood::Gone {
-            state.garbage.push(garbage);
-            self.nudge(&mut state);
-        }
-    }
-
-    /// Makes sure that the work is looked at soon. It costs nothing while the worker is about.
-    fn nudge(&self, state: &mut State) {
-        if state.worker == Mood::Asleep {
-            state.worker = Mood::Busy;
-            self.work.notify_one();
-        }
-    }
-
-    /// Has the work looked at now.
-    pub(super) fn hurry(&self) {
-        self.hurry_locked(&mut self.state.locked());
-    }
-
-    fn hurry_locked(&self, state: &mut State) {
-        if state.has_work() {
-            state.helped = false;
-            self.wake_helpers(state);
-            if matches!(state.worker, Mood::Asleep | Mood::Dozing) {
-                state.worker = Mood::Busy;
-                self.work.notify_one();
-            }
-        }
-    }
-
-    pub(super) fn wake_helpers(&self, state: &mut State) {
-        if state.awaited.take().is_some() {
-            self.progress.notify_all();
-        }
-    }
-
-    pub(super) fn finish(self: &Arc<Self>) -> Result<()> {
-        resume_for_exit_handler();
-        let state = self.state.locked();
-        let last = state.admitted;
-        self.help(state, last).unreported.take().map_or(Ok(()), Err)
-    }
-
-    pub(crate) fn wait_for(self: &Arc<Self>, job: u64) {
-        resume_for_exit_handler();
-        drop(self.help(self.state.locked(), job));
-    }
-
-    /// Returns once a job is retired and, unless this is one of them, its callbacks have run.
-    fn help<'a>(self: &'a Arc<Self>, mut state: Guard<'a>, goal: u64) -> Guard<'a> {
-        state.helpers += 1;
-        while state.retired < goal || state.notifying > 0 && !IN_CALLBACK.get() {
-            state = self.step(state, goal).unwrap_or_else(|mut state| {
-                state.await_job(goal);
-                sync::wait(&self.progress, state)
-            });
-        }
-        state.helpers -= 1;
-        state.helped = true;
-        self.hand_on(&mut state);
+        self.wake_waiters(&mut state);
         state
     }
 
-    /// Takes one step towards retiring job `goal`, or gives `Err` if none can be taken now.
-    pub(super) fn step<'a>(
-        self: &'a Arc<Self>,
-        mut state: Guard<'a>,
-        goal: u64,
-    ) -> Result<Guard<'a>, Guard<'a>> {
-        if state.retired < state.finished
-            && state.retiring.is_some()
-            && !self.may_retire_later(&state)
-        {
-            return Ok(self.retire(state));
-        }
-        if state.executor.is_some() {
-            if !state.garbage.is_empty() {
-                let garbage = std::mem::take(&mut state.garbage);
-                return Ok(self
-                    .with_executor(state, |executor| {
-                        Error::catching(|| executor.forget(garbage))
-                    })
-                    .0);
+    /// Bounds the memory of an application that never waits. The caller does none of the work,
+    /// since it may hold a lock that a callback wants.
+    fn wait_for_backlog(&self, mut state: Guard<'_>) {
+        let goal = state.progress.admitted - BACKLOG / 2;
+        self.wake_now_locked(&mut state);
+        loop {
+            let retired = state.progress.retired;
+            if retired >= goal || state.threads.stalled_at == Some(retired) || state.is_blocked() {
+                return;
             }
-            let room = state.executed < goal && state.executed - state.submitted < BATCH;
-            if room
-                && state
-                    .pending
-                    .front_mut()
-                    .is_some_and(|job| job.is_ready(self))
-            {
-                return Ok(self.execute(state));
-            }
-            if state.submitted < state.executed.min(goal) {
-                return Ok(self.submit(state));
-            }
-            if state.finished < state.submitted.min(goal) {
-                return Ok(self.await_batch(state));
+            let deadline = Instant::now() + BACKLOG_TIMEOUT;
+            state.await_job(goal);
+            state = sync::wait_timeout(&self.waiter_wakeup, state, BACKLOG_TIMEOUT);
+            if state.progress.retired == retired && Instant::now() >= deadline {
+                state.threads.stalled_at = Some(retired);
             }
         }
-        Err(state)
     }
 
-    /// Retiring costs locks, so jobs that nobody watches wait for a few more while those keep coming.
-    fn may_retire_later(&self, state: &State) -> bool {
-        let unwatched = state.helpers == 0
-            && state
-                .in_flight
-                .back()
-                .is_some_and(|job| job.event.is_none());
-        let more_to_run = state.executor.is_some()
-            && state
-                .pending
-                .front()
-                .is_some_and(|job| job.waits.is_empty());
-        self.device.caps.synchronous
-            && unwatched
-            && more_to_run
-            && state.finished - state.retired < RETIRE_TOGETHER
+    /// Counts a job that an out-of-order queue holds back, for which the worker has to stay.
+    pub(super) fn hold_back(&self) {
+        self.state.locked().jobs.held_back += 1;
+    }
+
+    /// Gives such a job its number, and leaves it to the worker.
+    pub(super) fn admit_held_back(&self, job: Job) {
+        let mut state = self.state.locked();
+        state.jobs.held_back -= 1;
+        state.push(job);
+        self.wake_now_locked(&mut state);
+    }
+
+    pub(crate) fn defer_destroy(&self, object: DeferredDestroy) {
+        let mut state = self.state.locked();
+        if state.threads.worker != WorkerState::Exited {
+            state.deferred_destroys.push(object);
+            self.wake_if_sleeping(&mut state);
+        }
     }
 
     /// Uses the executor between two steps, if it is free.
@@ -335,19 +282,212 @@ impl Scheduler {
         &self,
         work: impl FnOnce(&mut Executor) -> Result<T>,
     ) -> Option<Result<T>> {
-        let state = Some(self.state.locked()).filter(|state| state.executor.is_some())?;
+        let state = self.state.locked();
+        state.executor.as_ref()?;
         let (mut state, result) =
             self.with_executor(state, |executor| Error::catching(|| work(executor)));
-        self.hand_on(&mut state);
+        self.leave_to_others(&mut state);
         Some(result)
     }
+}
 
-    /// Leaves whatever work there is to other threads.
-    fn hand_on(&self, state: &mut State) {
-        self.wake_helpers(state);
-        if state.has_work() {
-            self.nudge(state);
+/// Waiting and waking.
+impl Scheduler {
+    /// Makes sure that the work is looked at soon, which costs nothing while the worker is polling.
+    fn wake_if_sleeping(&self, state: &mut State) {
+        if state.threads.worker == WorkerState::Sleeping {
+            state.threads.worker = WorkerState::Running;
+            self.worker_wakeup.notify_one();
         }
+    }
+
+    /// Has the work looked at now.
+    pub(super) fn wake_now(&self) {
+        self.wake_now_locked(&mut self.state.locked());
+    }
+
+    fn wake_now_locked(&self, state: &mut State) {
+        if state.has_work() {
+            state.threads.had_waiter = false;
+            self.wake_waiters(state);
+            if let WorkerState::Sleeping | WorkerState::Polling = state.threads.worker {
+                state.threads.worker = WorkerState::Running;
+                self.worker_wakeup.notify_one();
+            }
+        }
+    }
+
+    fn wake_waiters(&self, state: &mut State) {
+        if state.threads.awaited.take().is_some() {
+            self.waiter_wakeup.notify_all();
+        }
+    }
+
+    /// For a thread that stops taking steps.
+    fn leave_to_others(&self, state: &mut State) {
+        self.wake_waiters(state);
+        if state.has_work() {
+            self.wake_if_sleeping(state);
+        }
+    }
+
+    pub(super) fn finish(self: &Arc<Self>) -> Result<()> {
+        worker::resume_for_exit_handler();
+        let state = self.state.locked();
+        let last = state.progress.admitted;
+        let mut state = self.run_until(state, last);
+        state.unreported.take().map_or(Ok(()), Err)
+    }
+
+    pub(super) fn wait_for(self: &Arc<Self>, job: u64) {
+        worker::resume_for_exit_handler();
+        drop(self.run_until(self.state.locked(), job));
+    }
+
+    /// Returns once job `goal` is retired and, unless the caller is a callback, callbacks have run.
+    fn run_until<'a>(self: &'a Arc<Self>, mut state: Guard<'a>, goal: u64) -> Guard<'a> {
+        state.threads.waiters += 1;
+        while state.progress.retired < goal
+            || state.threads.in_callbacks > 0 && !callback::is_running()
+        {
+            state = match self.step(state, goal) {
+                ControlFlow::Continue(state) => state,
+                ControlFlow::Break(mut state) => {
+                    state.await_job(goal);
+                    sync::wait(&self.waiter_wakeup, state)
+                }
+            };
+        }
+        state.threads.waiters -= 1;
+        state.threads.had_waiter = true;
+        self.leave_to_others(&mut state);
+        state
+    }
+
+    /// The body of the worker's thread, which returns once the queue is closed and idle.
+    pub(super) fn run_worker(self: &Arc<Self>) {
+        let mut state = self.state.locked();
+        let mut last_seen = 0;
+        loop {
+            let had_waiter = std::mem::take(&mut state.threads.had_waiter);
+            if state.threads.waiters == 0 && !had_waiter {
+                state = self.run_until_blocked(state);
+            }
+            self.wake_waiters(&mut state);
+            if state.closed && state.is_idle() {
+                break;
+            }
+
+            if had_waiter || state.progress.admitted != last_seen {
+                last_seen = state.progress.admitted;
+                state.threads.worker = WorkerState::Polling;
+                state = sync::wait_timeout(&self.worker_wakeup, state, worker::POLL_INTERVAL);
+            } else {
+                state.threads.worker = WorkerState::Sleeping;
+                state = sync::wait(&self.worker_wakeup, state);
+            }
+            state.threads.worker = WorkerState::Running;
+        }
+
+        state.threads.worker = WorkerState::Exited;
+        let executor = state.executor.take();
+        drop(state);
+        drop(executor);
+    }
+
+    fn run_until_blocked<'a>(self: &'a Arc<Self>, mut state: Guard<'a>) -> Guard<'a> {
+        while !worker::is_halted() {
+            state = match self.step(state, u64::MAX) {
+                ControlFlow::Continue(state) => state,
+                ControlFlow::Break(state) => return state,
+            };
+        }
+        state
+    }
+
+    /// Lets the worker exit once the queue is idle, and says whether it is already.
+    pub(super) fn close(&self) -> bool {
+        let mut state = self.state.locked();
+        state.closed = true;
+        self.wake_now_locked(&mut state);
+        state.is_idle()
+    }
+
+    /// For a halted queue: waits for what the driver has been given, until the deadline at most.
+    pub(super) fn drain(&self, deadline: Instant) {
+        let is_busy = |state: &State| {
+            let is_waiting = state.threads.in_fence_wait;
+            let is_taken = state.executor.is_none() && !state.jobs.batches.is_empty();
+            state.threads.worker == WorkerState::Running || is_waiting || is_taken
+        };
+        let mut state = self.state.locked();
+        while is_busy(&state) && Instant::now() < deadline {
+            drop(state);
+            std::thread::sleep(worker::POLL_INTERVAL);
+            state = self.state.locked();
+        }
+
+        let mut batches = state.jobs.batches.iter().rev();
+        if let Some(fence) = batches.find_map(|batch| batch.fence.as_ref()) {
+            if state.executor.is_some() {
+                let fence = fence.clone();
+                let timeout = deadline.saturating_duration_since(Instant::now());
+                let (mut state, _) = self.with_executor(state, move |executor| {
+                    executor.device.screen.fence_finish(&fence, Some(timeout))
+                });
+                self.wake_waiters(&mut state);
+            }
+        }
+    }
+}
+
+/// The steps.
+impl Scheduler {
+    /// Takes one step towards retiring job `goal`, or breaks if none can be taken now.
+    fn step<'a>(
+        self: &'a Arc<Self>,
+        mut state: Guard<'a>,
+        goal: u64,
+    ) -> ControlFlow<Guard<'a>, Guard<'a>> {
+        if state.progress.retired < state.progress.finished
+            && state.retirement.lists.is_some()
+            && !self.may_retire_later(&state)
+        {
+            return ControlFlow::Continue(self.retire(state));
+        }
+        if state.executor.is_none() {
+            return ControlFlow::Break(state);
+        }
+        if !state.deferred_destroys.is_empty() {
+            return ControlFlow::Continue(self.destroy_deferred(state));
+        }
+        if state.progress.executed < goal && !state.is_batch_full() {
+            let next = state.jobs.pending.front_mut();
+            if next.is_some_and(|job| job.is_ready(self)) {
+                return ControlFlow::Continue(self.execute(state));
+            }
+        }
+        let progress = &state.progress;
+        if progress.submitted < progress.executed.min(goal) {
+            return ControlFlow::Continue(self.submit(state));
+        }
+        if progress.finished < progress.submitted.min(goal) && !state.threads.in_fence_wait {
+            return ControlFlow::Continue(self.await_batch(state));
+        }
+        ControlFlow::Break(state)
+    }
+
+    /// Retiring costs locks, so jobs that nobody watches wait for a few more while those come.
+    fn may_retire_later(&self, state: &State) -> bool {
+        let Jobs {
+            pending, in_flight, ..
+        } = &state.jobs;
+        state.threads.waiters == 0
+            && self.device.caps.synchronous
+            && state.progress.finished - state.progress.retired < RETIRE_TOGETHER
+            && state.executor.is_some()
+            && in_flight.back().is_some_and(|job| job.event.is_none())
+            && pending.front().is_some_and(|job| job.waits.is_empty())
     }
 
     fn with_executor<'a, T>(
@@ -355,10 +495,8 @@ impl Scheduler {
         mut state: Guard<'a>,
         work: impl FnOnce(&mut Executor) -> T,
     ) -> (Guard<'a>, T) {
-        let mut executor = state
-            .executor
-            .take()
-            .expect("the caller saw that the executor is free");
+        let executor = state.executor.take();
+        let mut executor = executor.expect("the caller saw that the executor is free");
         drop(state);
         let result = stack::with_room(|| work(&mut executor));
         let mut state = self.state.locked();
@@ -366,135 +504,190 @@ impl Scheduler {
         (state, result)
     }
 
-    fn execute<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let job = state
-            .pending
-            .pop_front()
-            .expect("the caller saw a job that is ready");
-        let (mut state, unreported) = self.with_executor(state, |executor| {
-            if let Some(event) = &job.event {
-                if event.is_timed() {
-                    event.record(Stage::Submitted, self.device.now());
-                }
-                let mut due = Vec::new();
-                // A driver that only records does not say when the command starts.
-                event.advance(
-                    if self.device.caps.synchronous {
-                        Status::RUNNING
-                    } else {
-                        Status::SUBMITTED
-                    },
-                    &mut due,
-                );
-                run_callbacks(due);
-            }
-            job.run(executor)
-                .err()
-                .and_then(|error| self.fail(&job, error))
+    fn destroy_deferred<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
+        let objects = std::mem::take(&mut state.deferred_destroys);
+        let (state, _) = self.with_executor(state, |executor| {
+            Error::catching(|| executor.forget(objects))
         });
-        state.unreported = state.unreported.take().or(unreported);
-        state.in_flight.push_back(job);
-        state.executed += 1;
-        if self.device.caps.synchronous {
-            (state.submitted, state.finished) = (state.executed, state.executed);
+        state
+    }
+
+    /// Executes the first pending job, or only runs the callbacks that are due before it.
+    fn execute<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
+        let synchronous = self.device.caps.synchronous;
+        let job = state.jobs.pending.pop_front();
+        let job = job.expect("the caller saw a job that is ready");
+        if let Some(event) = &job.event {
+            // A driver that only records does not say when the command starts.
+            let status = if synchronous {
+                Status::RUNNING
+            } else {
+                Status::SUBMITTED
+            };
+            let mut due = Vec::new();
+            event.advance(status, &mut due);
+            if !due.is_empty() {
+                state.jobs.pending.push_front(job);
+                return self.call_back(state, due);
+            }
+        }
+
+        let (mut state, outcome) = self.with_executor(state, |executor| {
+            let error = job.run(executor).err();
+            let printed = executor.has_printed();
+            (error.is_some() || printed).then(|| (error, executor.take_printed()))
+        });
+        state.jobs.in_flight.push_back(job);
+        let progress = &mut state.progress;
+        progress.executed += 1;
+        if synchronous {
+            progress.submitted = progress.executed;
+            progress.finished = progress.executed;
+        }
+        match outcome {
+            None => state,
+            Some((error, printed)) => self.report(state, error, printed),
+        }
+    }
+
+    /// Passes on what the job that has just been executed printed, and why it failed.
+    #[cold]
+    fn report<'a>(
+        &'a self,
+        mut state: Guard<'a>,
+        error: Option<Error>,
+        printed: Vec<u8>,
+    ) -> Guard<'a> {
+        state.retirement.printed.extend(printed);
+        if let Some(error) = error {
+            state = self.fail_last_executed(state, error);
+        }
+        // The next kernel may hang or crash, so the text does not wait for it.
+        if !state.retirement.printed.is_empty() && state.retirement.lists.is_some() {
+            state = self.retire(state);
         }
         state
     }
 
-    /// Fails a job's event, or hands the error back for `finish` to return.
-    fn fail(&self, job: &Job, error: Error) -> Option<Error> {
-        let is_own = error.kind() != ErrorKind::ExecStatusErrorForEventsInWaitList;
-        if is_own {
-            (self.hooks.report)(&format!("{}: {error}", job.call));
+    /// Fails the job's event, or keeps the error for `finish` to return.
+    fn fail_last_executed<'a>(&'a self, mut state: Guard<'a>, error: Error) -> Guard<'a> {
+        let job = state.jobs.in_flight.back();
+        let job = job.expect("the caller has just executed a job");
+        if let Some(event) = &job.event {
+            event.fail(error.clone());
         }
-        match &job.event {
-            Some(event) => event.fail(error),
-            None if is_own => return Some(error),
-            None => {}
+        if error.kind() == ErrorKind::ExecStatusErrorForEventsInWaitList {
+            return state;
         }
-        None
+        let message = format!("{}: {error}", job.call);
+        if job.event.is_none() {
+            state.unreported.get_or_insert(error);
+        }
+        let report = self.hooks.report.clone();
+        self.call_back(state, vec![Callback::new(move || report(&message))])
     }
 
     fn submit<'a>(&'a self, state: Guard<'a>) -> Guard<'a> {
-        let (mut state, fence) =
+        let (mut state, result) =
             self.with_executor(state, |executor| Error::catching(|| executor.flush()));
-        let fence = fence
-            .inspect_err(|error| fail_in_flight(&mut state, error))
-            .unwrap_or(None);
-        state.submitted = state.executed;
-        let last = state.executed;
-        state.fences.push_back((last, fence));
+        let fence = result.unwrap_or_else(|error| {
+            state.fail_in_flight(error);
+            None
+        });
+        let last_job = state.progress.executed;
+        state.progress.submitted = last_job;
+        state.jobs.batches.push_back(Batch { last_job, fence });
         state
     }
 
-    /// It holds the executor although a fence needs no context: on zink, waiting for a fence or
-    /// dropping one races with the context's next flush.
     fn await_batch<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let (last, fence) = state
-            .fences
-            .pop_front()
-            .expect("the caller saw a job that is submitted");
-        let (mut state, result) = self.with_executor(state, |executor| {
-            Error::catching(|| fence.map_or(Ok(()), |fence| executor.wait(fence)))
-        });
-        if let Err(error) = result {
-            fail_in_flight(&mut state, &error);
+        let batch = state.jobs.batches.pop_front();
+        let Batch { last_job, fence } = batch.expect("the caller saw a job that is submitted");
+        if let Some(fence) = fence {
+            let result;
+            (state, result) = self.wait_for_fence(state, fence);
+            if let Err(error) = result {
+                state.fail_in_flight(error);
+            }
         }
-        state.finished = last;
+        state.progress.finished = last_job;
         state
+    }
+
+    fn wait_for_fence<'a>(&'a self, mut state: Guard<'a>, fence: Fence) -> (Guard<'a>, Result<()>) {
+        if self.device.caps.workarounds.fences_need_context {
+            return self.with_executor(state, |executor| Error::catching(|| executor.wait(fence)));
+        }
+        state.threads.in_fence_wait = true;
+        self.wake_waiters(&mut state);
+        drop(state);
+        let wait = move || Ok(self.device.screen.fence_finish(&fence, None));
+        let result = stack::with_room(|| Error::catching(wait));
+
+        // A lost device signals its fences too, and only the context can tell.
+        let mut state = self.state.locked();
+        while state.executor.is_none() {
+            state.await_job(0);
+            state = sync::wait_timeout(&self.waiter_wakeup, state, worker::POLL_INTERVAL);
+        }
+        let (mut state, alive) =
+            self.with_executor(state, |executor| Error::catching(|| executor.check_alive()));
+        state.threads.in_fence_wait = false;
+        (state, result.and(alive))
     }
 
     fn retire<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let (mut jobs, mut spent) = state
-            .retiring
-            .take()
-            .expect("the caller saw that nobody is retiring");
-        let count = state.finished - state.retired;
-        jobs.extend(state.in_flight.drain(..count as usize));
-        drop(state);
+        let lists = state.retirement.lists.take();
+        let mut lists = lists.expect("the caller saw that nobody is retiring");
+        let count = state.progress.finished - state.progress.retired;
+        let finished = state.jobs.in_flight.drain(..count as usize);
+        lists.jobs.extend(finished);
+        if state.retirement.printed.is_empty() {
+            drop(state);
+        } else {
+            self.print(state);
+        }
 
         let mut due = Vec::new();
-        for Job { command, event, .. } in jobs.drain(..) {
+        for Job { command, event, .. } in lists.jobs.drain(..) {
             // What the command held goes first, so that it is free by the time its event ends.
-            spent.extend(command.into_spare_arguments());
+            lists.snapshots.extend(command.into_spare_arguments());
             if let Some(event) = event {
                 event.settle(&mut due);
             }
         }
 
         let mut state = self.state.locked();
-        state.spent.append(&mut spent);
-        state.spent.truncate(SPARE_ARGUMENTS);
-        state.retiring = Some((jobs, spent));
-        state.retired += count;
+        let retirement = &mut state.retirement;
+        retirement.snapshots.append(&mut lists.snapshots);
+        retirement.snapshots.truncate(SPARE_ARGUMENTS);
+        retirement.lists = Some(lists);
+        state.progress.retired += count;
         if !due.is_empty() {
-            state.notifying += 1;
-            self.wake_helpers(&mut state);
-            drop(state);
-            run_callbacks(due);
-            state = self.state.locked();
-            state.notifying -= 1;
+            return self.call_back(state, due);
         }
-        if state.awaited.is_some_and(|goal| goal <= state.retired) {
-            self.wake_helpers(&mut state);
+        let retired = state.progress.retired;
+        if state.threads.awaited.is_some_and(|goal| goal <= retired) {
+            self.wake_waiters(&mut state);
         }
         state
     }
-}
 
-fn fail_in_flight(state: &mut State, error: &Error) {
-    state
-        .in_flight
-        .iter()
-        .filter_map(|job| job.event.as_ref())
-        .for_each(|event| event.fail(error.clone()));
-    state.unreported.get_or_insert_with(|| error.clone());
-}
+    #[cold]
+    fn print(&self, mut state: Guard<'_>) {
+        let text = std::mem::take(&mut state.retirement.printed);
+        drop(state);
+        (self.hooks.print)(&text);
+    }
 
-fn run_callbacks(due: Vec<Due>) {
-    if !due.is_empty() {
-        let outer = IN_CALLBACK.replace(true);
-        due.into_iter().for_each(Due::run);
-        IN_CALLBACK.set(outer);
+    fn call_back<'a>(&'a self, mut state: Guard<'a>, due: Vec<Callback>) -> Guard<'a> {
+        state.threads.in_callbacks += 1;
+        self.wake_waiters(&mut state);
+        drop(state);
+        callback::run_all(due);
+        let mut state = self.state.locked();
+        state.threads.in_callbacks -= 1;
+        self.wake_waiters(&mut state);
+        state
     }
 }

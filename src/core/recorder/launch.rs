@@ -6,7 +6,7 @@ use super::addresses::{host_mappings, Addresses};
 use super::transfer::{HostBox, Purpose};
 use super::{Executor, Failure, Recorder};
 use crate::capture;
-use crate::capture::{Arg, Id, Numbered, Place, Record, Shape};
+use crate::capture::{Arg, Corner, Id, ImageDesc, Numbered, Record};
 use crate::core::command::arguments::Stored;
 use crate::core::command::Launch;
 use crate::core::Memory;
@@ -78,7 +78,7 @@ impl Recorder {
         for (id, allocation) in allocations {
             let result = HostBox::whole(allocation);
             if !result.holds_any(&addresses) {
-                self.store(Place::start_of(*id, 0), result, Purpose::Expect)?;
+                self.store(Corner::start_of(*id, 0), result, Purpose::Expect)?;
             }
         }
         Ok(())
@@ -89,7 +89,7 @@ impl Recorder {
         executor: &mut Executor,
         launch: &Launch,
         allocations: &mut Allocations,
-    ) -> Portable<capture::Launch> {
+    ) -> Portable<capture::LaunchRecord> {
         let Launch {
             code,
             range,
@@ -126,7 +126,7 @@ impl Recorder {
                 Err(problem) => return Ok(Err(format!("argument {index} ({arg}) {problem}"))),
             }
         }
-        Ok(Ok(capture::Launch {
+        Ok(Ok(capture::LaunchRecord {
             number: self.launches,
             kernel,
             dimensions: range.work_dim as u8,
@@ -178,7 +178,7 @@ impl Recorder {
                         };
                         Arg::Image {
                             object: id,
-                            shape: Shape::new(image.target, image.format, image.size),
+                            shape: ImageDesc::new(image.target, image.format, image.size),
                             offset: start,
                             row_stride,
                         }
@@ -203,7 +203,7 @@ impl Recorder {
                 let size = allocation.size() as u64;
                 if !allocations.iter().any(|(earlier, _)| *earlier == buffer) {
                     let contents = HostBox::whole(&allocation);
-                    self.store(Place::start_of(buffer, 0), contents, Purpose::Write)?;
+                    self.store(Corner::start_of(buffer, 0), contents, Purpose::Write)?;
                     allocations.push((buffer, allocation));
                 }
                 Arg::Buffer {

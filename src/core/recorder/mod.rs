@@ -3,7 +3,7 @@
 //! That order respects every dependency, so one queue can replay it, and the host memory that a
 //! command names is valid at that moment. An object is *known* while a replay would have the same
 //! contents in it. One that is not, because it is new or because a command that wrote it was left
-//! out, is read back and written to the capture when a recorded command next uses it.
+//! out, gets a *snapshot* when a recorded command next uses it: it is read back into the capture.
 
 mod addresses;
 mod launch;
@@ -30,12 +30,14 @@ use crate::settings::CaptureSettings;
 /// Why recording has to stop.
 type Failure = Box<dyn std::error::Error>;
 
-/// The process's capture, or `None` once it has failed.
-pub(super) type Shared = &'static Mutex<Option<Recorder>>;
+/// A queue's way to the process's capture.
+#[derive(Clone, Copy)]
+pub(super) struct Capture(&'static Mutex<Option<Recorder>>);
 
+/// `None` once the capture has failed.
 static RECORDER: OnceLock<Mutex<Option<Recorder>>> = OnceLock::new();
 
-pub(super) struct Recorder {
+struct Recorder {
     writer: Writer,
     names: Names,
     settings: CaptureSettings,
@@ -72,119 +74,111 @@ fn create(path: &Path) -> std::io::Result<File> {
     }
 }
 
-/// The capture that a new queue's commands belong in, if there is one.
-pub(super) fn join(device: &Device) -> Option<Shared> {
-    let (settings, caps) = (&device.settings.capture, &device.caps);
-    let path = settings.file.as_ref()?;
-    let shared = RECORDER.get_or_init(|| {
-        let writer = create(path).and_then(|file| Writer::new(file, Writer::JOURNAL));
-        let writer = writer
-            .inspect_err(|error| eprintln!("trefoil: {}: {error}", path.display()))
-            .ok();
-        let (names, devices, launches, announced) = Default::default();
-        Mutex::new(writer.map(|writer| Recorder {
-            writer,
-            names,
-            settings: settings.clone(),
-            process: std::process::id(),
-            devices,
-            launches,
-            announced,
-        }))
-    });
-    let record = Record::Device {
-        driver: caps.driver.clone(),
-        name: caps.name.clone(),
-        address_bits: caps.abi.address_bits,
-    };
-    with(shared, |recorder| {
-        if !recorder.devices.contains(&record) {
-            recorder.writer.record(&record)?;
-            recorder.devices.push(record);
-        }
-        Ok(())
-    });
-    Some(shared)
-}
-
 /// Marks the capture as complete, unless a queue is still in the middle of a command.
 pub(crate) fn end_capture() {
-    if let Some(Some(recorder)) = RECORDER
-        .get()
-        .and_then(|shared| shared.try_lock().ok())
-        .as_deref_mut()
-    {
+    let Some(Ok(mut recorder)) = RECORDER.get().map(Mutex::try_lock) else {
+        return;
+    };
+    if let Some(recorder) = recorder.as_mut() {
         if recorder.process == std::process::id() {
             _ = recorder.writer.record(&Record::End);
         }
     }
 }
 
-/// A capture that fails stops, and the application goes on.
-fn with<T>(shared: Shared, work: impl FnOnce(&mut Recorder) -> Result<T, Failure>) -> Option<T> {
-    let mut recorder = shared.locked();
-    let result = work(recorder.as_mut()?);
-    if let Err(error) = &result {
-        eprintln!("trefoil: the capture ends here: {error}");
-        *recorder = None;
-    }
-    result.ok()
-}
-
 impl Recorder {
-    /// Transfers are recorded from the first wanted launch, or from the start, until just after the last.
+    fn open(path: &Path, settings: &CaptureSettings) -> Option<Self> {
+        let writer = create(path)
+            .and_then(|file| Writer::new(file, Writer::JOURNAL))
+            .inspect_err(|error| eprintln!("trefoil: {}: {error}", path.display()));
+        Some(Self {
+            writer: writer.ok()?,
+            names: Names::default(),
+            settings: settings.clone(),
+            devices: Vec::new(),
+            process: std::process::id(),
+            launches: 0,
+            announced: BTreeSet::new(),
+        })
+    }
+
+    /// Transfers are recorded from the first wanted launch, or from the start, until just after the
+    /// last.
     fn wants_transfers(&self) -> bool {
-        let (range, count) = (self.settings.launches, self.launches);
+        let wanted = self.settings.launches;
         self.settings.kernels.is_empty()
-            && (range.contains(count) || count == 0 && range.contains(1))
+            && (wanted.contains(self.launches) || self.launches == 0 && wanted.contains(1))
     }
 }
 
 /// What changes memory is recorded before it runs, since it may be the last thing that does.
-impl Executor {
-    pub(super) fn captured_launch(&mut self, shared: Shared, launch: &Launch) -> Result<()> {
-        let allocations =
-            with(shared, |recorder| recorder.launch(self, launch)).unwrap_or_default();
-        self.launch(launch)?;
-        if !allocations.is_empty() {
-            self.settle_host_memory()?;
-            with(shared, |recorder| {
-                recorder.after_launch(launch, &allocations)
-            });
+impl Capture {
+    /// The capture that a new queue's commands belong in, if there is one.
+    pub fn join(device: &Device) -> Option<Self> {
+        let settings = &device.settings.capture;
+        let path = settings.file.as_ref()?;
+        let capture = Self(RECORDER.get_or_init(|| Mutex::new(Recorder::open(path, settings))));
+        let record = Record::Device {
+            driver: device.caps.driver.clone(),
+            name: device.caps.name.clone(),
+            address_bits: device.caps.abi.address_bits,
+        };
+        capture.with(|recorder| {
+            if !recorder.devices.contains(&record) {
+                recorder.writer.record(&record)?;
+                recorder.devices.push(record);
+            }
+            Ok(())
+        });
+        Some(capture)
+    }
+
+    /// A capture that fails stops, and the application goes on.
+    fn with<T>(self, work: impl FnOnce(&mut Recorder) -> Result<T, Failure>) -> Option<T> {
+        let mut recorder = self.0.locked();
+        let result = work(recorder.as_mut()?);
+        if let Err(error) = &result {
+            eprintln!("trefoil: the capture ends here: {error}");
+            *recorder = None;
+        }
+        result.ok()
+    }
+
+    /// Runs a launch, between recording it and recording what it leaves in SVM.
+    #[inline(never)]
+    pub fn around_launch(self, executor: &mut Executor, launch: &Launch) -> Result<()> {
+        let allocations = self.with(|recorder| recorder.launch(executor, launch));
+        executor.launch(launch)?;
+        if let Some(allocations) = allocations.filter(|allocations| !allocations.is_empty()) {
+            executor.settle_host_memory()?;
+            self.with(|recorder| recorder.after_launch(launch, &allocations));
         }
         Ok(())
     }
 
-    pub(super) fn captured_copy(
-        &mut self,
-        shared: Shared,
+    pub fn before_copy(
+        self,
+        executor: &mut Executor,
         from: &Location,
         to: &Location,
         extent: [usize; 3],
-    ) -> Result<()> {
-        let Location::Host(memory, layout) = to else {
-            with(shared, |recorder| {
-                recorder.write(self, Source::Copy(from), to, extent)
-            });
-            return self.copy(from, to, extent);
-        };
-        self.copy(from, to, extent)?;
-        with(shared, |recorder| {
-            recorder.read(from, memory, *layout, extent)
-        });
-        Ok(())
+    ) {
+        self.with(|recorder| recorder.write(executor, Source::Copy(from), to, extent));
     }
 
-    pub(super) fn captured_fill(
-        &mut self,
-        shared: Shared,
+    pub fn after_copy(self, from: &Location, to: &Location, extent: [usize; 3]) {
+        if let Location::Host(memory, layout) = to {
+            self.with(|recorder| recorder.read(from, memory, *layout, extent));
+        }
+    }
+
+    pub fn before_fill(
+        self,
+        executor: &mut Executor,
         to: &Location,
         extent: [usize; 3],
         pattern: &[u8],
-    ) -> Result<()> {
-        with(shared, |recorder| {
-            recorder.write(self, Source::Fill(pattern), to, extent)
-        });
-        self.fill(to, extent, pattern)
+    ) {
+        self.with(|recorder| recorder.write(executor, Source::Fill(pattern), to, extent));
     }
 }

@@ -8,7 +8,7 @@ use std::io;
 use std::sync::{Arc, Weak};
 
 use crate::base::AllocationWatch;
-use crate::capture::{Id, Numbered, Object, Record, Shape, Writer};
+use crate::capture::{Id, ImageDesc, Numbered, Object, Record, Writer};
 use crate::core::{DeviceKernel, Memory};
 use crate::pipe::{HostMemory, Spirv};
 
@@ -118,7 +118,7 @@ impl Names {
         if self.entry(root, false).id.is_none() {
             let kind = match &root.image {
                 Some(image) => Object::Texture {
-                    shape: Shape::new(image.target, image.format, image.size),
+                    shape: ImageDesc::new(image.target, image.format, image.size),
                     access: root.access.number(),
                 },
                 None => Object::Buffer {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::addresses::Addresses;
 use super::{Executor, Failure, Recorder};
-use crate::capture::{Id, Place, Record};
+use crate::capture::{Corner, Id, Piece, Record};
 use crate::core::{Location, Memory, Strided};
 use crate::pipe::HostMemory;
 
@@ -75,11 +75,16 @@ impl Recorder {
     /// Records a box as what is written to a place, or as what is expected there.
     pub(super) fn store(
         &mut self,
-        place: Place,
+        place: Corner,
         from: HostBox<'_>,
         purpose: Purpose,
     ) -> Result<(), Failure> {
-        for (place, [x, y, z], extent) in place.pieces(from.extent, from.pixel_size) {
+        for piece in place.split(from.extent, from.pixel_size) {
+            let Piece {
+                corner: place,
+                offset: [x, y, z],
+                extent,
+            } = piece;
             let [row, layer] = from.layout.strides;
             let layout = Strided {
                 offset: from.layout.offset + x + y * row + z * layer,
@@ -115,15 +120,15 @@ impl Recorder {
     }
 
     /// A location in an object, and whether that is known.
-    fn place(&mut self, location: &Location) -> Result<(Place, &mut bool), Failure> {
+    fn place(&mut self, location: &Location) -> Result<(Corner, &mut bool), Failure> {
         let memory = object(location).ok_or("host memory has no place")?;
         let (id, known) = self.names.root(&mut self.writer, memory.root())?;
         let place = match location {
-            Location::Pixels(_, origin) => Place::Pixels {
+            Location::Pixels(_, origin) => Corner::Pixels {
                 texture: id,
                 origin: wide(*origin),
             },
-            Location::Bytes(_, layout) | Location::Host(_, layout) => Place::Bytes {
+            Location::Bytes(_, layout) | Location::Host(_, layout) => Corner::Bytes {
                 buffer: id,
                 offset: (memory.offset + layout.offset) as u64,
                 strides: wide(layout.strides),
