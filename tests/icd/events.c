@@ -65,7 +65,8 @@ CASE(an_out_of_order_queue_passes_a_blocked_command_but_not_a_barrier)
 {
    cl_mem count;
    cl_kernel k = counter(&count);
-   queue = CREATE(clCreateCommandQueue, context, devices[0], CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+   queue =
+      CREATE(clCreateCommandQueue, context, devices[0], CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
    cl_event gate = CREATE(clCreateUserEvent, context), free, behind;
    OK(clEnqueueTask(queue, k, 1, &gate, NULL));
    OK(clEnqueueTask(queue, k, 0, NULL, &free));
@@ -82,7 +83,8 @@ CASE(an_out_of_order_queue_passes_a_blocked_command_but_not_a_barrier)
 CASE(a_chain_across_queues_keeps_its_order)
 {
    cl_kernel k = kernel("kernel void k(global uint *x, uint i) { *x = *x * 31 + i; }");
-   cl_command_queue queues[] = {queue, CREATE(clCreateCommandQueue, context, devices[0], CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)};
+   cl_command_queue queues[] = {queue, CREATE(clCreateCommandQueue, context, devices[0],
+                                              CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)};
    cl_mem x = zeroed(4);
    cl_event last = NULL, next;
    cl_uint expected = 0;
@@ -160,7 +162,8 @@ CASE(profiled_times_are_in_order)
    OK(clEnqueueNDRangeKernel(queue, k, 1, NULL, SIZES(1 << 16), NULL, 0, NULL, &event));
    OK(clFinish(queue));
    OK(clGetDeviceAndHostTimer(devices[0], &after, &host));
-   for (cl_profiling_info stage = CL_PROFILING_COMMAND_QUEUED; stage <= CL_PROFILING_COMMAND_END; stage++) {
+   for (cl_profiling_info stage = CL_PROFILING_COMMAND_QUEUED; stage <= CL_PROFILING_COMMAND_END;
+        stage++) {
       const cl_ulong next = INFO(cl_ulong, clGetEventProfilingInfo, event, stage);
       CHECK(time <= next && next <= after && (stage != CL_PROFILING_COMMAND_END || time < next));
       time = next;
@@ -171,7 +174,9 @@ CASE(profiled_times_are_in_order)
 CASE(main_returns_with_a_first_launch_queued)
 {
    char source[256];
-   snprintf(source, sizeof(source), "kernel void k(global float *x) { x[get_global_id(0)] = tgamma(x[0] + %d); }", getpid());
+   snprintf(source, sizeof(source),
+            "kernel void k(global float *x) { x[get_global_id(0)] = tgamma(x[0] + %d); }",
+            getpid());
    cl_kernel k = kernel(source);
    ARG(k, 0, zeroed(4096));
    launch(k, 1024);

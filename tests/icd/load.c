@@ -23,7 +23,8 @@ on_threads(int count, size_t stack_size, void *(*work)(void *))
 static cl_command_queue
 new_queue(int out_of_order)
 {
-   return CREATE(clCreateCommandQueue, context, devices[0], out_of_order ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0);
+   return CREATE(clCreateCommandQueue, context, devices[0],
+                 out_of_order ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0);
 }
 
 static int
@@ -69,12 +70,14 @@ CASE(threads_share_a_context_a_program_and_a_queue)
 static void *
 build_and_run(void *number)
 {
-   const char *source = "#if N % 4 == 3\n#pragma clang __debug crash\n#endif\nkernel void k(global int *o) { *o = N + exp2(*o * 1.0f); }";
+   const char *source = "#if N % 4 == 3\n#pragma clang __debug crash\n#endif\n"
+                        "kernel void k(global int *o) { *o = N + exp2(*o * 1.0f); }";
    char options[64];
    const int n = (intptr_t)number;
    sprintf(options, "-DN=%d -DFRESH=%d", n, getpid());
    cl_program program = CREATE(clCreateProgramWithSource, context, 1, &source, NULL);
-   EQ(clBuildProgram(program, 0, NULL, options, NULL, NULL), n % 4 == 3 ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS);
+   EQ(clBuildProgram(program, 0, NULL, options, NULL, NULL),
+      n % 4 == 3 ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS);
    if (n % 4 != 3)
       EQ(result_of(kernel_of(program)), n + 1);
    return NULL;
@@ -107,13 +110,14 @@ BARE_CASE(a_caller_has_a_stack_of_256_kib)
    on_threads(1, 256 << 10, do_all_from_the_start);
 }
 
-/* Each command waits for the last that wrote what it uses, the readers of what it writes, and a few others.
- * So every order that the events allow gives what running them one by one does.
+/* Each command waits for the last that wrote what it uses, the readers of what it writes, and a few
+ * others. So every order that the events allow gives what running them one by one does.
  */
 CASE(random_graphs_across_queues_match_a_sequential_model)
 {
    enum { CELLS = 5, COMMANDS = 120, GATES = 4 };
-   cl_kernel k = kernel("kernel void k(global uint *to, global uint *from, uint i) { *to = *to * 31 + *from + i; }");
+   cl_kernel k = kernel(
+      "kernel void k(global uint *to, global uint *from, uint i) { *to = *to * 31 + *from + i; }");
    cl_command_queue queues[] = {queue, new_queue(0), new_queue(1), new_queue(1)};
 
    for (int graph = 0; graph < 25; graph++) {
@@ -127,7 +131,15 @@ CASE(random_graphs_across_queues_match_a_sequential_model)
          gates[i] = CREATE(clCreateUserEvent, context);
 
       for (int i = 0; i < COMMANDS; i++) {
-         enum { LAUNCH, COPY, FILL, WRITE, READ, MARKER, BARRIER } kind = pick(2) ? LAUNCH : pick(7);
+         enum {
+            LAUNCH,
+            COPY,
+            FILL,
+            WRITE,
+            READ,
+            MARKER,
+            BARRIER
+         } kind = pick(2) ? LAUNCH : pick(7);
          const int to = pick(CELLS), from = (to + 1 + pick(CELLS - 1)) % CELLS;
          uses[i].writes = kind <= WRITE ? to : -1;
          uses[i].reads = kind <= COPY || kind == READ ? from : -1;
@@ -136,10 +148,14 @@ CASE(random_graphs_across_queues_match_a_sequential_model)
          cl_event list[COMMANDS + 1];
          cl_uint count = 0;
          for (int j = i - 1, reads = uses[i].reads, writes = uses[i].writes; j >= 0; j--) {
-            const int meets_read = reads >= 0 && uses[j].writes == reads, meets_write = writes >= 0 && uses[j].writes == writes;
+            const int meets_read = reads >= 0 && uses[j].writes == reads,
+                      meets_write = writes >= 0 && uses[j].writes == writes;
             if (meets_read || meets_write || (writes >= 0 && uses[j].reads == writes) || !pick(60))
                list[count++] = events[j];
-            reads = meets_read ? -1 : reads, writes = meets_write ? -1 : writes;
+            if (meets_read)
+               reads = -1;
+            if (meets_write)
+               writes = -1;
          }
          if (!pick(30))
             list[count++] = gates[pick(GATES)];
@@ -160,8 +176,9 @@ CASE(random_graphs_across_queues_match_a_sequential_model)
             break;
          case FILL:
          case WRITE:
-            OK(kind == FILL ? clEnqueueFillBuffer(q, cells[to], &values[i], 4, 0, 4, WAITS)
-                            : clEnqueueWriteBuffer(q, cells[to], CL_FALSE, 0, 4, &values[i], WAITS));
+            OK(kind == FILL
+                  ? clEnqueueFillBuffer(q, cells[to], &values[i], 4, 0, 4, WAITS)
+                  : clEnqueueWriteBuffer(q, cells[to], CL_FALSE, 0, 4, &values[i], WAITS));
             model[to] = values[i];
             break;
          case READ:
@@ -169,7 +186,8 @@ CASE(random_graphs_across_queues_match_a_sequential_model)
             expected[i] = model[from];
             break;
          default:
-            OK((kind == MARKER ? clEnqueueMarkerWithWaitList : clEnqueueBarrierWithWaitList)(q, WAITS));
+            OK((kind == MARKER ? clEnqueueMarkerWithWaitList
+                               : clEnqueueBarrierWithWaitList)(q, WAITS));
          }
       }
 
@@ -189,7 +207,8 @@ CASE(random_graphs_across_queues_match_a_sequential_model)
 
 #define CHAIN 200000
 
-/* Each event waits for the one before, and the first for a user event. Every thousandth is a launch's. */
+/* Each event waits for the one before, and the first for a user event. One in 1000 is a launch's.
+ */
 static void
 run_chain(cl_command_queue *queues, cl_int outcome)
 {
@@ -200,11 +219,13 @@ run_chain(cl_command_queue *queues, cl_int outcome)
    OK(clRetainEvent(gate));
    for (int i = 0; i < CHAIN; i++, last = next) {
       cl_command_queue q = queues[i / 100 % 2];
-      OK(i % 1000 ? clEnqueueMarkerWithWaitList(q, 1, &last, &next) : clEnqueueTask(q, k, 1, &last, &next));
+      OK(i % 1000 ? clEnqueueMarkerWithWaitList(q, 1, &last, &next)
+                  : clEnqueueTask(q, k, 1, &last, &next));
       OK(clReleaseEvent(last));
    }
    OK(clSetUserEventStatus(gate, outcome) | clReleaseEvent(gate));
-   EQ(clWaitForEvents(1, &last), outcome ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : CL_SUCCESS);
+   EQ(clWaitForEvents(1, &last),
+      outcome ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : CL_SUCCESS);
    EQ(read_int(count, 0), outcome ? 0 : CHAIN / 1000);
    OK(clReleaseEvent(last));
 }
@@ -236,7 +257,8 @@ run_chains_of_callbacks(void *)
    for (cl_int outcome = CL_COMPLETE; outcome >= -1; outcome--) {
       cl_event first = CREATE(clCreateUserEvent, context), last = first, next;
       for (int i = 0; i < CHAIN; i++, last = next)
-         OK(clSetEventCallback(last, CL_COMPLETE, pass_on, next = CREATE(clCreateUserEvent, context)));
+         OK(clSetEventCallback(last, CL_COMPLETE, pass_on,
+                               next = CREATE(clCreateUserEvent, context)));
       OK(clSetUserEventStatus(first, outcome));
       EQ(status(last), outcome);
    }
@@ -349,7 +371,8 @@ CASE(an_exit_handler_uses_and_releases_everything)
 static void
 finish_up_late(void)
 {
-   /* Only llvmpipe needs nothing that has been shut down by now, and only for a kernel that it has run. */
+   /* Only llvmpipe needs nothing that has been shut down by now, and only for kernels it has run.
+    */
    int value;
    cl_event event;
    OK(clEnqueueTask(queue, step, 0, NULL, &event));
@@ -363,7 +386,7 @@ finish_up_late(void)
    _exit(0);
 }
 
-/* It runs after Trefoil's own handler, Mesa's, and the destructors of LLVM's statics. */
+/* The handler runs after Trefoil's own handler, Mesa's, and the destructors of LLVM's statics. */
 BARE_CASE(an_exit_handler_from_before_opencl_was_loaded_gets_results_or_errors)
 {
    atexit(finish_up_late);

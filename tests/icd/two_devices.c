@@ -1,6 +1,8 @@
 /* One context on two drivers, between which memory has to move. */
 #include "harness.h"
 
+RUN_ON("zink,llvmpipe")
+
 static cl_command_queue
 queue_on(int index)
 {
@@ -10,7 +12,8 @@ queue_on(int index)
 CASE(a_buffer_follows_its_launches)
 {
    cl_command_queue queues[] = {queue, queue_on(1)};
-   cl_kernel k = kernel("kernel void k(global int *x) { constant int factor[] = {3, 0}; *x = *x * factor[get_global_id(0)] + 1; }");
+   cl_kernel k = kernel("kernel void k(global int *x) { constant int factor[] = {3, 0}; *x = *x * "
+                        "factor[get_global_id(0)] + 1; }");
    cl_mem x = zeroed(4);
    cl_event last = NULL, next;
    ARG(k, 0, x);
@@ -25,7 +28,8 @@ CASE(sub_buffers_are_written_on_both_at_once)
    cl_command_queue queues[] = {queue, queue_on(1)};
    cl_mem whole = zeroed(3 * 128);
    for (int i = 0; i < 2; i++) {
-      cl_mem part = CREATE(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){i * 128, 128});
+      cl_mem part = CREATE(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION,
+                           &(cl_buffer_region){i * 128, 128});
       OK(clEnqueueFillBuffer(queues[i], part, &(int){i + 1}, 4, 0, 128, NO_EVENTS));
    }
    OK(clFinish(queues[1]));
@@ -35,19 +39,23 @@ CASE(sub_buffers_are_written_on_both_at_once)
 
 CASE(an_image_moves_too)
 {
-   const cl_image_desc desc = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 3, .image_height = 2};
+   const cl_image_desc desc = {
+      .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 3, .image_height = 2};
    int pixels[6] = {1, 2, 3, 4, 5, 6};
-   cl_mem image = CREATE(clCreateImage, context, CL_MEM_COPY_HOST_PTR, &(cl_image_format){CL_R, CL_SIGNED_INT32}, &desc, pixels);
+   cl_mem image = CREATE(clCreateImage, context, CL_MEM_COPY_HOST_PTR,
+                         &(cl_image_format){CL_R, CL_SIGNED_INT32}, &desc, pixels);
    cl_command_queue other = queue_on(1);
    OK(clEnqueueFillImage(other, image, (int[4]){9}, SIZES(1, 1, 0), SIZES(1, 1, 1), NO_EVENTS));
    OK(clFinish(other));
-   OK(clEnqueueReadImage(queue, image, CL_TRUE, SIZES(0, 0, 0), SIZES(3, 2, 1), 0, 0, pixels, NO_EVENTS));
+   OK(clEnqueueReadImage(queue, image, CL_TRUE, SIZES(0, 0, 0), SIZES(3, 2, 1), 0, 0, pixels,
+                         NO_EVENTS));
    CHECK(!memcmp(pixels, (int[]){1, 2, 3, 4, 9, 6}, sizeof(pixels)));
 }
 
 CASE(a_kernel_must_be_the_same_on_both)
 {
-   cl_program program = CREATE(clCreateProgramWithSource, context, 1, (const char *[]){"kernel void k(T x) {}"}, NULL);
+   cl_program program = CREATE(clCreateProgramWithSource, context, 1,
+                               (const char *[]){"kernel void k(T x) {}"}, NULL);
    OK(clBuildProgram(program, 1, &devices[0], "-DT=int", NULL, NULL));
    OK(clBuildProgram(program, 1, &devices[1], "-DT=long", NULL, NULL));
    REFUSED(CL_INVALID_KERNEL_DEFINITION, clCreateKernel, program, "k");
