@@ -13,8 +13,9 @@
 struct disk_cache;
 struct pipe_screen;
 
-/* Names that the caller gives to variables, for what spirv_to_nir would lose. The first goes on with
- * an offset into the program's globals. The others are for built-ins that it takes for their like.
+/* Names that the caller gives to variables, for what spirv_to_nir would lose. The first goes on
+ * with an offset into the program's globals. The others are for built-ins that it takes for their
+ * like.
  */
 #define TREFOIL_NAME_GLOBAL_AT    "trefoil: global at "
 #define TREFOIL_NAME_ENQUEUED     "trefoil: enqueued"
@@ -98,12 +99,12 @@ struct trefoil_lower_options {
    /* As it was given to trefoil_nir_translate. */
    bool generic_pointers;
 
-   /* If not zero, the only work-group size that the kernel is launched with. Those launches have
+   /* If not zero, the only workgroup size that the kernel is launched with. Those launches have
     * no offset, are not split, and have ids below 2^31.
     */
    uint32_t block[3];
 
-   /* Whether the driver's work-group size may be less than the enqueued one. */
+   /* Whether the driver's workgroup size may be less than the enqueued one. */
    bool non_uniform;
 
    /* Whether the driver's division is exact, as opposed to a product with a reciprocal. */
@@ -118,7 +119,7 @@ struct trefoil_printf_format {
    uint32_t num_args;
 };
 
-/* Its arrays live as long as the shader. Bindings of one kind are in the order of their slots. */
+/* The arrays live as long as the shader. Bindings of one kind are in the order of their slots. */
 struct trefoil_lowered {
    struct trefoil_input *inputs;
    uint32_t num_inputs;
@@ -138,10 +139,11 @@ struct trefoil_finish_options {
    uint32_t narrowest_load;
    bool swap_bytes;
 
-   /* If not zero, the driver runs a work-group on one thread, this many consecutive items at a time. */
+   /* If not zero, the driver runs a workgroup on one thread, this many consecutive invocations at a
+    * time. */
    uint32_t serial_lanes;
 
-   /* Whether the driver moves a word as cheaply as one component of a vector of bytes. */
+   /* Whether the driver moves a dword as cheaply as one component of a vector of bytes. */
    bool widen_global_access;
 
    /* Whether the driver runs loads from uniform addresses even when no lane is active. */
@@ -154,8 +156,8 @@ struct trefoil_finish_options {
    bool lower_double_rounding;
 };
 
-/* Whether the driver's ffma of doubles rounds once. With `runs_on_host`, that and its ffma of floats
- * are made to if the host's do. Call it before anything is compiled for the screen.
+/* Whether the driver's ffma of doubles rounds once. With `runs_on_host`, that and its ffma of
+ * floats are made to if the host's do. Call it before anything is compiled for the screen.
  */
 bool trefoil_keep_fma(struct pipe_screen *screen, bool runs_on_host);
 
@@ -167,19 +169,20 @@ nir_shader *trefoil_nir_load_libclc(const struct pipe_screen *screen, struct dis
  * for a kernel that needs it.
  */
 nir_shader *trefoil_nir_translate(const struct pipe_screen *screen, const struct clc_binary *spirv,
-                                  const char *kernel, bool generic_pointers, const nir_shader *libclc,
-                                  const struct clc_logger *logger);
+                                  const char *kernel, bool generic_pointers,
+                                  const nir_shader *libclc, const struct clc_logger *logger);
 
 /* For a shader straight from trefoil_nir_translate. False if there is no such argument. */
 bool trefoil_nir_describe_arg(nir_shader *nir, uint32_t index, struct trefoil_arg_type *out,
                               trefoil_component_cb component, void *data);
 
-bool trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const struct trefoil_lower_options *options,
-                       struct trefoil_lowered *out, const struct clc_logger *logger);
+bool trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen,
+                       const struct trefoil_lower_options *options, struct trefoil_lowered *out,
+                       const struct clc_logger *logger);
 
 /* Gives the serialised shader, for the caller to free(). Null if memory ran out. */
-void *trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen, const struct trefoil_finish_options *options,
-                         size_t *size);
+void *trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen,
+                         const struct trefoil_finish_options *options, size_t *size);
 
 /* The caller frees the text with ralloc_free(). */
 char *trefoil_nir_print(nir_shader *nir);

@@ -1,10 +1,11 @@
 /* Turning the crash of a compiler into a failed build.
  *
- * clang, the SPIR-V translator and spirv_to_nir all assert or fault on some programs. So each runs on a
- * thread of its own, which a signal handler ends where it stands. What the thread had allocated is lost,
- * and so is its stack, since LLVM's global lists may point into it.
+ * clang, the SPIR-V translator and spirv_to_nir all assert or fault on some programs. So each runs
+ * on a thread of its own, which a signal handler ends where it stands. What the thread had
+ * allocated is lost, and so is its stack, since LLVM's global lists may point into it.
  *
- * The handler is there only while a compiler runs, and passes on every signal that is not a compiler's.
+ * The handler is there only while a compiler runs, and passes on every signal that is not a
+ * compiler's.
  */
 
 #include <pthread.h>
@@ -18,7 +19,7 @@
 #include "util/u_thread.h"
 
 /* clang and NIR recurse as deeply as the program nests, by several KiB for each token. */
-#define STACK_SIZE (sizeof(void *) * 64 << 20)
+#define STACK_SIZE       (sizeof(void *) * 64 << 20)
 #define STACK_FENCE_SIZE (1 << 20)
 /* The handler's own stack, for when the compiler has used up the thread's. */
 #define HANDLER_STACK_SIZE (64 << 10)
@@ -78,7 +79,8 @@ handle(int number, siginfo_t *info, void *context)
       trefoil_guard_abandon(signals[i].reason);
 
    const struct sigaction *previous = &signals[i].previous;
-   if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN || previous->sa_flags & SA_RESETHAND) {
+   if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN ||
+       previous->sa_flags & SA_RESETHAND) {
       /* A fault happens again by itself, which keeps its address for the core dump. */
       sigaction(number, previous, NULL);
       if (!is_fault || number == SIGTRAP)
@@ -140,7 +142,8 @@ run(void *data)
    pthread_sigmask(SIG_SETMASK, &others, NULL);
    u_thread_setname("trefoil:compile");
 
-   sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof(handler_stack)}, &previous_stack);
+   sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof(handler_stack)},
+               &previous_stack);
    pthread_setspecific(current, guard);
    guard->work(guard->data);
    pthread_setspecific(current, NULL);
@@ -157,7 +160,8 @@ run_on_thread(struct guard *guard, void *stack)
       return false;
    const bool ran = mprotect(stack, STACK_FENCE_SIZE, PROT_NONE) == 0 &&
                     pthread_attr_setstack(&attributes, stack, STACK_SIZE) == 0 &&
-                    pthread_create(&thread, &attributes, run, guard) == 0 && pthread_join(thread, NULL) == 0;
+                    pthread_create(&thread, &attributes, run, guard) == 0 &&
+                    pthread_join(thread, NULL) == 0;
    pthread_attr_destroy(&attributes);
    return ran;
 }

@@ -1,4 +1,5 @@
-/* The limits of a driver that Gallium has no dependable cap for. docs/limits.md has the same numbers. */
+/* The limits of a driver that Gallium has no dependable cap for. docs/limits.md has the same
+ * numbers. */
 
 #include <pthread.h>
 
@@ -6,7 +7,7 @@
 #include "pipe/p_screen.h"
 #include "trefoil/compiler.h"
 
-/* The most that GPUs commonly give an item. */
+/* The most that GPUs commonly give an invocation. */
 #define GPU_PRIVATE_SIZE (512 << 10)
 
 /* LP_MAX_TGSI_NESTING, less the levels that later passes and gallivm add. */
@@ -19,7 +20,8 @@ trefoil_max_private_size(const struct pipe_screen *screen)
    if (screen->caps.accelerated || pthread_attr_init(&attributes) != 0)
       return GPU_PRIVATE_SIZE;
 
-   /* llvmpipe and lavapipe keep a whole subgroup's on one thread's stack, which follows `ulimit -s`. */
+   /* llvmpipe and lavapipe keep a whole subgroup's on one thread's stack, which follows `ulimit
+    * -s`. */
    size_t stack_size = 0;
    pthread_attr_getstacksize(&attributes, &stack_size);
    pthread_attr_destroy(&attributes);
@@ -44,12 +46,13 @@ find_wide_access(nir_builder *b, nir_intrinsic_instr *intr, void *found)
 }
 
 bool
-trefoil_check_limits(nir_shader *nir, const struct pipe_screen *screen, const struct clc_logger *logger)
+trefoil_check_limits(nir_shader *nir, const struct pipe_screen *screen,
+                     const struct clc_logger *logger)
 {
    const uint32_t private_size = trefoil_max_private_size(screen);
    if (nir->scratch_size > private_size) {
-      clc_error(logger, "it needs %u bytes of private memory, and the device has %u\n", nir->scratch_size,
-                private_size);
+      clc_error(logger, "it needs %u bytes of private memory, and the device has %u\n",
+                nir->scratch_size, private_size);
       return false;
    }
 
@@ -65,7 +68,8 @@ trefoil_check_limits(nir_shader *nir, const struct pipe_screen *screen, const st
       return true;
    NIR_PASS(_, nir, trefoil_flatten_ifs);
    if (trefoil_nests_deeper_than(nir, GALLIVM_DEPTH)) {
-      clc_error(logger, "its loops, and the branches round them, nest more than %u deep\n", GALLIVM_DEPTH);
+      clc_error(logger, "its loops, and the branches round them, nest more than %u deep\n",
+                GALLIVM_DEPTH);
       return false;
    }
    return true;

@@ -1,8 +1,8 @@
 /* Trefoil's own NIR passes.
  *
  * Until the blob is laid out, a read of an input is a load_kernel_input whose base is the input's
- * number (see trefoil/nir.h) and whose constant source is the offset within that input. It takes
- * part in CSE and DCE, so those that remain are the inputs that the kernel really reads.
+ * number (see trefoil/nir.h) and whose constant source is the offset within that input. Such a load
+ * takes part in CSE and DCE, so those that remain are the inputs that the kernel really reads.
  */
 #pragma once
 
@@ -11,22 +11,24 @@
 #include "nir_builder.h"
 #include "trefoil/nir.h"
 
-nir_def *trefoil_load_input(nir_builder *b, unsigned input, unsigned offset, unsigned num_components,
-                            unsigned bit_size);
+nir_def *trefoil_load_input(nir_builder *b, unsigned input, unsigned offset,
+                            unsigned num_components, unsigned bit_size);
 
-/* Turns reads of argument variables into reads of inputs. Images and samplers stay variables. */
+/* Turns reads of argument variables into reads of inputs. Images and samplers are left. */
 bool trefoil_lower_args(nir_shader *nir, const struct trefoil_lower_options *options);
 
 /* Addresses each variable that is named TREFOIL_NAME_GLOBAL_AT from an input. */
 bool trefoil_lower_program_globals(nir_shader *nir);
 
-/* Gives a built-in variable whose address is cast a private copy, since it has no address itself. */
+/* Gives a built-in variable whose address is cast a private copy, since it has no address itself.
+ */
 bool trefoil_copy_cast_built_ins(nir_shader *nir);
 
-/* Builds the work-item functions from the driver's group and local ids, and from inputs. */
+/* Builds the work-item functions from the driver's workgroup and local ids, and from inputs. */
 bool trefoil_lower_work_items(nir_shader *nir, const struct trefoil_lower_options *options);
 
-/* Turns image format queries, and the addresses of constant data and printf's buffer, into inputs. */
+/* Turns image format queries, and the addresses of constant data and printf's buffer, into inputs.
+ */
 bool trefoil_lower_hidden_inputs(nir_shader *nir);
 
 void trefoil_gather_inputs(nir_shader *nir, struct trefoil_input *inputs);
@@ -34,19 +36,21 @@ void trefoil_gather_inputs(nir_shader *nir, struct trefoil_input *inputs);
 /* Turns reads of inputs into loads from constant buffer 0. */
 bool trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_finish_options *options);
 
-/* Makes a cast from a generic pointer to the wrong address space null. nir_opt_deref assumes that there
- * is none, even in a branch that is never taken.
+/* Makes a cast from a generic pointer to the wrong address space null. nir_opt_deref assumes that
+ * there is none, even in a branch that is never taken.
  */
 bool trefoil_guard_generic_casts(nir_shader *nir);
 
-/* Leaves no generic deref. It comes after memory is laid out, and just before explicit I/O. */
+/* Leaves no generic deref. Runs after memory is laid out, and just before explicit I/O. */
 bool trefoil_lower_generic_pointers(nir_shader *nir);
 
 /* A local or private pointer, as it is in a kernel for which trefoil_tags_pointers holds. */
 nir_def *trefoil_tag_pointer(nir_builder *b, nir_def *offset, nir_variable_mode mode);
 
+/* Marks global loads and stores coherent, in a kernel that has a fence of device scope. */
 bool trefoil_make_fenced_memory_coherent(nir_shader *nir);
 
+/* Builds a double's conversion towards zero from those upwards and downwards. */
 bool trefoil_fixup_narrowing_to_zero(nir_shader *nir);
 
 /* Builds trunc, floor, ceil, fract and rint of doubles from other operations. */
@@ -55,24 +59,29 @@ bool trefoil_lower_double_rounding(nir_shader *nir);
 /* Builds each ffma of doubles from products and sums, closely enough for libclc. */
 bool trefoil_emulate_fma64(nir_shader *nir);
 
-/* Builds local ids from the sub-group's id and the lane, where that needs no division by a variable. */
+/* Builds local ids from the subgroup id and the lane, where that needs no division by a variable.
+ */
 bool trefoil_lower_serial_ids(nir_shader *nir, unsigned lanes);
 
-/* Drops the waits and fences that one thread has no need of. No pass that moves loads may follow it. */
+/* Drops the waits and fences that one thread has no need of. No pass that moves loads may follow
+ * it. */
 bool trefoil_relax_serial_barriers(nir_shader *nir, unsigned lanes);
 
-/* Unrolls short loops whose count is not known. It leaves variables behind. */
+/* Partly unrolls short loops whose trip count is not known, and leaves variables behind. */
 bool trefoil_unroll_counted_loops(nir_shader *nir);
 
-/* Loads and stores aligned vectors of bytes and shorts as 32-bit words. */
+/* Loads and stores aligned vectors of bytes and shorts as dwords. */
 bool trefoil_widen_global_access(nir_shader *nir);
 
+/* Keeps global loads from uniform addresses from running when no lane is active. */
 bool trefoil_guard_uniform_loads(nir_shader *nir);
 
+/* Keeps a 64-bit constant from being used both as a double and as an index. */
 bool trefoil_hide_double_zeros(nir_shader *nir);
 
 /* Reshapes a lowered kernel for the driver's limits, or logs the one that it cannot meet. */
-bool trefoil_check_limits(nir_shader *nir, const struct pipe_screen *screen, const struct clc_logger *logger);
+bool trefoil_check_limits(nir_shader *nir, const struct pipe_screen *screen,
+                          const struct clc_logger *logger);
 
 /* Counts both ifs and loops. */
 bool trefoil_nests_deeper_than(nir_shader *nir, unsigned depth);
@@ -82,6 +91,18 @@ bool trefoil_flatten_ifs(nir_shader *nir);
 
 /* Turns each long memcpy into a loop of short ones. */
 bool trefoil_loop_long_copies(nir_shader *nir);
+
+static inline nir_deref_instr *
+trefoil_as_deref(nir_instr *instr)
+{
+   return instr->type == nir_instr_type_deref ? nir_instr_as_deref(instr) : NULL;
+}
+
+static inline bool
+trefoil_is_inline_sampler(const nir_variable *var)
+{
+   return glsl_type_is_sampler(var->type) && var->data.sampler.is_inline_sampler;
+}
 
 static inline bool
 trefoil_tags_pointers(nir_shader *nir, const struct trefoil_lower_options *options)
@@ -98,7 +119,8 @@ trefoil_global_format(unsigned address_bits)
 static inline nir_address_format
 trefoil_offset_format(unsigned address_bits)
 {
-   return address_bits == 64 ? nir_address_format_32bit_offset_as_64bit : nir_address_format_32bit_offset;
+   return address_bits == 64 ? nir_address_format_32bit_offset_as_64bit
+                             : nir_address_format_32bit_offset;
 }
 
 static inline const glsl_type *

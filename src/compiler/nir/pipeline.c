@@ -8,7 +8,8 @@
 
 #define MEMORY_MODES (nir_var_mem_generic | nir_var_mem_constant)
 
-/* Far more than kernels need. It only keeps two passes that undo each other from hanging a build. */
+/* Far more than kernels need. The limit only keeps two passes that undo each other from hanging a
+ * build. */
 #define MAX_ROUNDS 100
 
 static void
@@ -70,27 +71,30 @@ inline_functions(nir_shader *nir)
 }
 
 static void
-lower_system_values(nir_shader *nir, const struct trefoil_lower_options *launches)
+lower_system_values(nir_shader *nir, const struct trefoil_lower_options *options)
 {
-   /* A size that the kernel requires is only that of its full groups. */
-   if (launches->block[0] || launches->non_uniform) {
-      nir->info.workgroup_size_variable = launches->non_uniform;
+   /* A size that the kernel requires is only that of its full workgroups. */
+   if (options->block[0] || options->non_uniform) {
+      nir->info.workgroup_size_variable = options->non_uniform;
       for (unsigned i = 0; i < 3; i++)
-         nir->info.workgroup_size[i] = launches->block[i];
+         nir->info.workgroup_size[i] = options->block[i];
    }
 
-   const nir_lower_compute_system_values_options options = {0};
-   NIR_PASS(_, nir, trefoil_lower_work_items, launches);
+   const nir_lower_compute_system_values_options compute_options = {0};
+   NIR_PASS(_, nir, trefoil_lower_work_items, options);
    NIR_PASS(_, nir, nir_remove_dead_derefs);
    NIR_PASS(_, nir, nir_lower_system_values);
-   NIR_PASS(_, nir, nir_lower_compute_system_values, &options);
+   NIR_PASS(_, nir, nir_lower_compute_system_values, &compute_options);
 }
 
-/* The pass appends to the shader's sizes, so a second run has to start from nothing. */
+/* NIR's pass appends to the shader's sizes, so a second run has to start from nothing. */
 static void
 lay_out_memory(nir_shader *nir)
 {
-   nir->scratch_size = nir->info.shared_size = nir->constant_data_size = nir->global_mem_size = 0;
+   nir->scratch_size = 0;
+   nir->info.shared_size = 0;
+   nir->constant_data_size = 0;
+   nir->global_mem_size = 0;
    NIR_PASS(_, nir, nir_remove_dead_variables, MEMORY_MODES, NULL);
    NIR_PASS(_, nir, nir_lower_vars_to_explicit_types, MEMORY_MODES, glsl_get_cl_type_size_align);
 }
@@ -104,7 +108,8 @@ find_unresolved(nir_builder *b, nir_instr *instr, void *data)
       if (trefoil_is_opaque(deref->type) && deref->deref_type != nir_deref_type_var)
          *problem = "an image or sampler is chosen at run time, which OpenCL does not allow";
       else if (util_bitcount(deref->modes) > 1 && nir_get_ptr_bitsize(b->shader) != 64)
-         *problem = "a generic pointer's address space is known only at run time, which this device does not offer";
+         *problem = "a generic pointer's address space is known only at run time, which this "
+                    "device does not offer";
    }
    return false;
 }
@@ -119,16 +124,10 @@ check_resolved(nir_shader *nir, const struct clc_logger *logger)
    return !problem;
 }
 
-static bool
-is_inline_sampler(const nir_variable *var)
-{
-   return glsl_type_is_sampler(var->type) && var->data.sampler.is_inline_sampler;
-}
-
 static struct trefoil_binding
 describe_binding(const nir_variable *var)
 {
-   if (is_inline_sampler(var)) {
+   if (trefoil_is_inline_sampler(var)) {
       return (struct trefoil_binding){
          .kind = TREFOIL_BINDING_INLINE_SAMPLER,
          .addressing_mode = var->data.sampler.addressing_mode,
@@ -137,16 +136,19 @@ describe_binding(const nir_variable *var)
       };
    }
 
-   return (struct trefoil_binding){
-      .kind = glsl_type_is_sampler(var->type)           ? TREFOIL_BINDING_SAMPLER
-              : var->data.access & ACCESS_NON_WRITEABLE ? TREFOIL_BINDING_SAMPLER_VIEW
-                                                        : TREFOIL_BINDING_IMAGE,
-      .arg = var->data.location,
-   };
+   struct trefoil_binding binding = {.arg = var->data.location};
+   if (glsl_type_is_sampler(var->type))
+      binding.kind = TREFOIL_BINDING_SAMPLER;
+   else if (var->data.access & ACCESS_NON_WRITEABLE)
+      binding.kind = TREFOIL_BINDING_SAMPLER_VIEW;
+   else
+      binding.kind = TREFOIL_BINDING_IMAGE;
+   return binding;
 }
 
 static void
-lower_images(nir_shader *nir, const struct pipe_caps *caps, unsigned num_args, struct trefoil_lowered *out)
+lower_images(nir_shader *nir, const struct pipe_caps *caps, unsigned num_args,
+             struct trefoil_lowered *out)
 {
    NIR_PASS(_, nir, trefoil_lower_hidden_inputs);
    NIR_PASS(_, nir, nir_opt_dce);
@@ -156,7 +158,7 @@ lower_images(nir_shader *nir, const struct pipe_caps *caps, unsigned num_args, s
    /* nir_lower_cl_images hands out slots in this order, and wants locations to ascend. */
    out->bindings = ralloc_array(nir, struct trefoil_binding, exec_list_length(&nir->variables));
    nir_foreach_variable_with_modes(var, nir, nir_var_uniform | nir_var_image) {
-      if (is_inline_sampler(var))
+      if (trefoil_is_inline_sampler(var))
          var->data.location = num_args + out->num_bindings;
       out->bindings[out->num_bindings++] = describe_binding(var);
    }
@@ -167,8 +169,9 @@ lower_images(nir_shader *nir, const struct pipe_caps *caps, unsigned num_args, s
 
 /* Members of packed structs need not be aligned, and drivers round such offsets down. */
 static nir_mem_access_size_align
-aligned_access(nir_intrinsic_op op, uint8_t bytes, uint8_t bit_size, uint32_t align_mul, uint32_t align_offset,
-               bool offset_is_const, enum gl_access_qualifier access, const void *data)
+aligned_access(nir_intrinsic_op op, uint8_t bytes, uint8_t bit_size, uint32_t align_mul,
+               uint32_t align_offset, bool offset_is_const, enum gl_access_qualifier access,
+               const void *data)
 {
    const unsigned size = MIN2(bit_size / 8, nir_combined_align(align_mul, align_offset));
    return (nir_mem_access_size_align){
@@ -180,7 +183,8 @@ aligned_access(nir_intrinsic_op op, uint8_t bytes, uint8_t bit_size, uint32_t al
 }
 
 static void
-lower_memory(nir_shader *nir, unsigned address_bits, bool tags_pointers, struct trefoil_lowered *out)
+lower_memory(nir_shader *nir, unsigned address_bits, bool tags_pointers,
+             struct trefoil_lowered *out)
 {
    NIR_PASS(_, nir, nir_lower_memcpy);
    NIR_PASS(_, nir, nir_lower_var_copies);
@@ -190,7 +194,8 @@ lower_memory(nir_shader *nir, unsigned address_bits, bool tags_pointers, struct 
    out->constant_data_size = nir->constant_data_size;
    out->constant_data = rzalloc_size(nir, nir->constant_data_size);
    if (nir->constant_data_size)
-      nir_gather_explicit_io_initializers(nir, out->constant_data, nir->constant_data_size, nir_var_mem_constant);
+      nir_gather_explicit_io_initializers(nir, out->constant_data, nir->constant_data_size,
+                                          nir_var_mem_constant);
 
    if (tags_pointers)
       NIR_PASS(_, nir, trefoil_lower_generic_pointers);
@@ -220,15 +225,17 @@ describe_printf(nir_shader *nir, struct trefoil_lowered *out)
       out->printf_formats[i] = (struct trefoil_printf_format){
          .strings = ralloc_memdup(nir, info->strings, info->string_size),
          .strings_size = info->string_size,
-         .arg_sizes = ralloc_memdup(nir, info->arg_sizes, info->num_args * sizeof(*info->arg_sizes)),
+         .arg_sizes =
+            ralloc_memdup(nir, info->arg_sizes, info->num_args * sizeof(*info->arg_sizes)),
          .num_args = info->num_args,
       };
    }
 }
 
 bool
-trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const struct trefoil_lower_options *options,
-                  struct trefoil_lowered *out, const struct clc_logger *logger)
+trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen,
+                  const struct trefoil_lower_options *options, struct trefoil_lowered *out,
+                  const struct clc_logger *logger)
 {
    *out = (struct trefoil_lowered){0};
 
@@ -249,7 +256,8 @@ trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const struc
    if (!options->exact_fdiv)
       NIR_PASS(_, nir, nir_scale_fdiv);
 
-   /* Laid out early for nir_opt_memcpy, and again when only the variables that need memory are left. */
+   /* Laid out early for nir_opt_memcpy, and again when only the variables that need memory are
+    * left. */
    lay_out_memory(nir);
    optimize(nir);
    NIR_PASS(_, nir, nir_remove_dead_variables, MEMORY_MODES, NULL);
@@ -272,8 +280,8 @@ trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen, const struc
 }
 
 void *
-trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen, const struct trefoil_finish_options *options,
-                   size_t *size)
+trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen,
+                   const struct trefoil_finish_options *options, size_t *size)
 {
    if (options->serial_lanes)
       NIR_PASS(_, nir, trefoil_lower_serial_ids, options->serial_lanes);
@@ -287,7 +295,7 @@ trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen, const struct tre
    NIR_PASS(_, nir, nir_lower_int64);
    optimize(nir);
 
-   /* A fixed group size is the sign of a launch that is large enough to repay it. */
+   /* A fixed workgroup size is the sign of a launch that is large enough to repay unrolling. */
    bool unrolled = false;
    if (options->serial_lanes && !nir->info.workgroup_size_variable)
       NIR_PASS(unrolled, nir, trefoil_unroll_counted_loops);

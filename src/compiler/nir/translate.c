@@ -59,7 +59,8 @@ spirv_options(const struct pipe_screen *screen)
    return (struct spirv_to_nir_options){
       .environment = NIR_SPIRV_OPENCL,
       .capabilities = &capabilities,
-      .float_controls_execution_mode = FLOAT_CONTROLS_DENORM_PRESERVE_FP16 | FLOAT_CONTROLS_DENORM_PRESERVE_FP64,
+      .float_controls_execution_mode =
+         FLOAT_CONTROLS_DENORM_PRESERVE_FP16 | FLOAT_CONTROLS_DENORM_PRESERVE_FP64,
       .printf = true,
       .global_addr_format = trefoil_global_format(bits),
       .constant_addr_format = trefoil_global_format(bits),
@@ -74,10 +75,11 @@ trefoil_nir_load_libclc(const struct pipe_screen *screen, struct disk_cache *cac
 {
    const struct spirv_to_nir_options options = spirv_options(screen);
 
-   /* Its ffma of doubles has to last until trefoil_emulate_fma64. */
+   /* libclc's ffma of doubles has to last until trefoil_emulate_fma64. */
    nir_shader_compiler_options fused = *screen->nir_options[MESA_SHADER_COMPUTE];
    fused.lower_ffma64 = false;
-   nir_shader *libclc = nir_load_libclc_shader(screen->compute_caps.address_bits, cache, &options, &fused, true);
+   nir_shader *libclc =
+      nir_load_libclc_shader(screen->compute_caps.address_bits, cache, &options, &fused, true);
    if (libclc)
       libclc->options = screen->nir_options[MESA_SHADER_COMPUTE];
    return libclc;
@@ -93,14 +95,16 @@ check_calls(nir_function *function, const struct clc_logger *logger)
       return true;
    if (!function->impl || function->pass_flags == ON_STACK) {
       clc_error(logger, "function %s %s\n", function->name ? function->name : "(unnamed)",
-                function->impl ? "is recursive, which OpenCL does not allow" : "is called but never defined");
+                function->impl ? "is recursive, which OpenCL does not allow"
+                               : "is called but never defined");
       return false;
    }
 
    function->pass_flags = ON_STACK;
    nir_foreach_block(block, function->impl) {
       nir_foreach_instr(instr, block) {
-         if (instr->type == nir_instr_type_call && !check_calls(nir_instr_as_call(instr)->callee, logger))
+         if (instr->type == nir_instr_type_call &&
+             !check_calls(nir_instr_as_call(instr)->callee, logger))
             return false;
       }
    }
@@ -109,19 +113,20 @@ check_calls(nir_function *function, const struct clc_logger *logger)
 }
 
 nir_shader *
-trefoil_nir_translate(const struct pipe_screen *screen, const struct clc_binary *spirv, const char *kernel,
-                      bool generic_pointers, const nir_shader *libclc, const struct clc_logger *logger)
+trefoil_nir_translate(const struct pipe_screen *screen, const struct clc_binary *spirv,
+                      const char *kernel, bool generic_pointers, const nir_shader *libclc,
+                      const struct clc_logger *logger)
 {
    struct spirv_to_nir_options options = spirv_options(screen);
-   /* Only for its null, which is zero. */
+   /* Only for that format's null, which is zero. */
    if (generic_pointers && screen->compute_caps.address_bits == 64)
       options.shared_addr_format = options.temp_addr_format = nir_address_format_62bit_generic;
    options.clc_shader = libclc;
    options.debug.func = log_error;
    options.debug.private_data = (void *)logger;
 
-   nir_shader *nir = spirv_to_nir(spirv->data, spirv->size / 4, NULL, 0, MESA_SHADER_KERNEL, kernel, &options,
-                                  screen->nir_options[MESA_SHADER_COMPUTE]);
+   nir_shader *nir = spirv_to_nir(spirv->data, spirv->size / 4, NULL, 0, MESA_SHADER_KERNEL, kernel,
+                                  &options, screen->nir_options[MESA_SHADER_COMPUTE]);
    if (!nir)
       return NULL;
    nir->info.name = ralloc_strdup(nir, kernel);
@@ -147,11 +152,12 @@ visit_components(const glsl_type *type, unsigned offset, trefoil_component_cb co
          component(data, offset + i * size, size);
    } else if (glsl_type_is_array(type)) {
       for (unsigned i = 0; i < glsl_get_length(type); i++)
-         visit_components(glsl_get_array_element(type), offset + i * glsl_get_explicit_stride(type), component, data);
+         visit_components(glsl_get_array_element(type), offset + i * glsl_get_explicit_stride(type),
+                          component, data);
    } else {
       for (unsigned i = 0; i < glsl_get_length(type); i++)
-         visit_components(glsl_get_struct_field(type, i), offset + glsl_get_struct_field_offset(type, i), component,
-                          data);
+         visit_components(glsl_get_struct_field(type, i),
+                          offset + glsl_get_struct_field_offset(type, i), component, data);
    }
 }
 
@@ -183,13 +189,13 @@ trefoil_nir_describe_arg(nir_shader *nir, uint32_t index, struct trefoil_arg_typ
                          trefoil_component_cb component, void *data)
 {
    nir_foreach_variable_with_modes(var, nir, nir_var_uniform | nir_var_image) {
-      const bool inline_sampler = glsl_type_is_sampler(var->type) && var->data.sampler.is_inline_sampler;
-      if (inline_sampler || var->data.location != index)
+      if (trefoil_is_inline_sampler(var) || var->data.location != index)
          continue;
 
       *out = (struct trefoil_arg_type){.arg_class = classify(var->type)};
       if (!trefoil_is_opaque(var->type))
-         visit_components(trefoil_explicit_type(var->type, &out->size, &out->align), 0, component, data);
+         visit_components(trefoil_explicit_type(var->type, &out->size, &out->align), 0, component,
+                          data);
       return true;
    }
    return false;

@@ -7,7 +7,8 @@
 #include "util/blob.h"
 
 nir_shader *
-trefoil_nir_deserialize(const struct pipe_screen *screen, const void *data, size_t size, uint32_t shared_size)
+trefoil_nir_deserialize(const struct pipe_screen *screen, const void *data, size_t size,
+                        uint32_t shared_size)
 {
    struct blob_reader reader;
    blob_reader_init(&reader, data, size);

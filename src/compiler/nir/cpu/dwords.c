@@ -1,25 +1,27 @@
-/* Moving vectors of bytes and shorts through global memory as 32-bit words.
+/* Moving vectors of bytes and shorts through global memory as dwords.
  *
- * llvmpipe gathers or scatters each component by itself. No host has an instruction for that below 32
- * bits, so LLVM makes a branch for each lane, and takes quadratic time over many of them.
+ * llvmpipe gathers or scatters each component by itself. No host has an instruction for that below
+ * 32 bits, so LLVM makes a branch for each lane, and takes quadratic time over many of them.
  *
  * Shared and private memory are left alone. Programs cast arrays of bytes there to vectors without
- * aligning them, and the driver would round a word's offset down.
+ * aligning them, and the driver would round a dword's offset down.
  */
 
 #include "passes.h"
 
 static nir_mem_access_size_align
-widest_access(nir_intrinsic_op op, uint8_t bytes, uint8_t bit_size, uint32_t align_mul, uint32_t align_offset,
-              bool offset_is_const, enum gl_access_qualifier access, const void *data)
+widest_access(nir_intrinsic_op op, uint8_t bytes, uint8_t bit_size, uint32_t align_mul,
+              uint32_t align_offset, bool offset_is_const, enum gl_access_qualifier access,
+              const void *data)
 {
    const unsigned align = nir_combined_align(align_mul, align_offset);
-   const unsigned word = MIN3(4, align, 1u << util_logbase2(bytes));
-   const unsigned size = MAX2(bit_size / 8, word), count = bytes / size;
+   const unsigned unit = MIN3(4, align, 1u << util_logbase2(bytes));
+   const unsigned size = MAX2(bit_size / 8, unit);
+   const unsigned count = bytes / size;
    return (nir_mem_access_size_align){
       .num_components = nir_num_components_valid(count) ? count : 4,
       .bit_size = size * 8,
-      .align = word,
+      .align = unit,
       .shift = nir_mem_access_shift_method_scalar,
    };
 }

@@ -1,11 +1,11 @@
-/* For a driver that runs a work-group on one thread, as one sub-group of consecutive items after
- * another. A sub-group's items run in lockstep.
+/* For a driver that runs a workgroup on one thread, as one subgroup of consecutive invocations
+ * after another. A subgroup's invocations run in lockstep.
  */
 
 #include "passes.h"
 
 static unsigned
-fixed_items(const nir_shader *nir)
+fixed_invocations(const nir_shader *nir)
 {
    const uint16_t *size = nir->info.workgroup_size;
    return nir->info.workgroup_size_variable ? 0 : size[0] * size[1] * size[2];
@@ -18,7 +18,10 @@ unravel(nir_builder *b, nir_def *index, const unsigned size[3], nir_def *positio
    unsigned left = size[0] * size[1] * size[2];
    for (unsigned axis = 0; axis < 3; axis++) {
       left /= size[axis];
-      position[axis] = size[axis] == 1 ? nir_imm_int(b, 0) : left == 1 ? index : nir_umod_imm(b, index, size[axis]);
+      if (size[axis] == 1)
+         position[axis] = nir_imm_int(b, 0);
+      else
+         position[axis] = left == 1 ? index : nir_umod_imm(b, index, size[axis]);
       index = nir_udiv_imm(b, index, size[axis]);
    }
 }
@@ -27,7 +30,7 @@ unravel(nir_builder *b, nir_def *index, const unsigned size[3], nir_def *positio
 static nir_def *
 subgroup_id(nir_builder *b, unsigned lanes)
 {
-   const unsigned count = DIV_ROUND_UP(fixed_items(b->shader), lanes);
+   const unsigned count = DIV_ROUND_UP(fixed_invocations(b->shader), lanes);
    return nir_iand_imm(b, nir_load_subgroup_id(b), count ? util_next_power_of_two(count) - 1 : ~0u);
 }
 
@@ -37,7 +40,8 @@ add_lane(nir_builder *b, nir_def *subgroup, unsigned lanes)
    return nir_iadd(b, nir_imul_imm(b, subgroup, lanes), nir_load_subgroup_invocation(b));
 }
 
-/* Where rows are whole sub-groups, all but the lane is uniform, and so is what is made from y and z. */
+/* Where rows are whole subgroups, all but the lane is uniform, and so is what is made from y and z.
+ */
 static nir_def *
 local_id(nir_builder *b, unsigned lanes)
 {
@@ -47,7 +51,8 @@ local_id(nir_builder *b, unsigned lanes)
       unravel(b, subgroup_id(b, lanes), (unsigned[]){block[0] / lanes, block[1], block[2]}, id);
       id[0] = add_lane(b, id[0], lanes);
    } else {
-      unravel(b, add_lane(b, subgroup_id(b, lanes), lanes), (unsigned[]){block[0], block[1], block[2]}, id);
+      unravel(b, add_lane(b, subgroup_id(b, lanes), lanes),
+              (unsigned[]){block[0], block[1], block[2]}, id);
    }
    return nir_vec(b, id, 3);
 }
@@ -60,7 +65,8 @@ lower_id(nir_builder *b, nir_intrinsic_instr *intr, void *data)
    b->cursor = nir_before_instr(&intr->instr);
    if (intr->intrinsic == nir_intrinsic_load_local_invocation_index)
       id = add_lane(b, subgroup_id(b, lanes), lanes);
-   else if (intr->intrinsic == nir_intrinsic_load_local_invocation_id && fixed_items(b->shader))
+   else if (intr->intrinsic == nir_intrinsic_load_local_invocation_id &&
+            fixed_invocations(b->shader))
       id = local_id(b, lanes);
    else
       return false;
@@ -72,7 +78,8 @@ lower_id(nir_builder *b, nir_intrinsic_instr *intr, void *data)
 bool
 trefoil_lower_serial_ids(nir_shader *nir, unsigned lanes)
 {
-   nir->info.min_subgroup_size = nir->info.max_subgroup_size = lanes;
+   nir->info.min_subgroup_size = lanes;
+   nir->info.max_subgroup_size = lanes;
    return nir_shader_intrinsics_pass(nir, lower_id, nir_metadata_control_flow, &lanes);
 }
 
@@ -85,8 +92,9 @@ relax_barrier(nir_builder *b, nir_intrinsic_instr *intr, void *lockstep)
    if (nir_intrinsic_execution_scope(intr) <= *(mesa_scope *)lockstep)
       nir_intrinsic_set_execution_scope(intr, SCOPE_NONE);
 
-   /* A thread sees its own stores, and no other thread sees the group's shared memory. */
-   if (nir_intrinsic_memory_scope(intr) <= SCOPE_WORKGROUP || nir_intrinsic_memory_modes(intr) == nir_var_mem_shared) {
+   /* A thread sees its own stores, and no other thread sees the workgroup's shared memory. */
+   if (nir_intrinsic_memory_scope(intr) <= SCOPE_WORKGROUP ||
+       nir_intrinsic_memory_modes(intr) == nir_var_mem_shared) {
       nir_intrinsic_set_memory_scope(intr, SCOPE_NONE);
       nir_intrinsic_set_memory_semantics(intr, 0);
       nir_intrinsic_set_memory_modes(intr, 0);
@@ -99,7 +107,7 @@ relax_barrier(nir_builder *b, nir_intrinsic_instr *intr, void *lockstep)
 bool
 trefoil_relax_serial_barriers(nir_shader *nir, unsigned lanes)
 {
-   const unsigned items = fixed_items(nir);
-   mesa_scope lockstep = items && items <= lanes ? SCOPE_WORKGROUP : SCOPE_SUBGROUP;
+   const unsigned invocations = fixed_invocations(nir);
+   mesa_scope lockstep = invocations && invocations <= lanes ? SCOPE_WORKGROUP : SCOPE_SUBGROUP;
    return nir_shader_intrinsics_pass(nir, relax_barrier, nir_metadata_control_flow, &lockstep);
 }

@@ -1,5 +1,5 @@
-/* NIR unrolls a loop only if it knows the count. For the others, where a turn costs the driver more
- * than a short body does, this puts a faster loop in front:
+/* NIR unrolls a loop only if it knows the count. For the others, where an iteration costs the
+ * driver more than a short body does, this puts a faster loop in front:
  *
  *    if (i + 3 * step < limit)
  *       do { four bodies } while (i + 3 * step < limit);
@@ -8,13 +8,15 @@
 
 #include "passes.h"
 
-#define COPIES 4
+#define COPIES     4
 #define MAX_WEIGHT 48
-#define NEVER (MAX_WEIGHT + 1)
+#define NEVER      (MAX_WEIGHT + 1)
 
 /* A header, an `if` that only breaks, and one more block. */
 struct counted_loop {
-   nir_block *preheader, *header, *body;
+   nir_block *preheader;
+   nir_block *header;
+   nir_block *body;
    nir_op is_done;
    nir_phi_instr *counter;
    nir_def *limit;
@@ -35,7 +37,8 @@ only_breaks(nir_if *nif)
           nir_cf_list_is_empty_block(&nif->else_list);
 }
 
-/* Roughly how much code it makes. Each component of a load or store may become a gather or scatter. */
+/* Roughly how much code an instruction makes. Each component of a load or store may become a gather
+ * or scatter. */
 static unsigned
 weight(nir_instr *instr)
 {
@@ -71,12 +74,14 @@ static bool
 find_counter(nir_def *condition, struct counted_loop *loop)
 {
    const nir_scalar done = nir_get_scalar(condition, 0);
-   if (!nir_scalar_is_alu(done) || (nir_scalar_alu_op(done) != nir_op_ige && nir_scalar_alu_op(done) != nir_op_uge))
+   if (!nir_scalar_is_alu(done) ||
+       (nir_scalar_alu_op(done) != nir_op_ige && nir_scalar_alu_op(done) != nir_op_uge))
       return false;
 
-   nir_def *counter = nir_scalar_chase_alu_src(done, 0).def, *limit = nir_scalar_chase_alu_src(done, 1).def;
-   if (!nir_def_is_phi(counter) || nir_def_block(counter) != loop->header || counter->bit_size < 32 ||
-       counter->num_components > 1 || limit->num_components > 1 ||
+   nir_def *counter = nir_scalar_chase_alu_src(done, 0).def;
+   nir_def *limit = nir_scalar_chase_alu_src(done, 1).def;
+   if (!nir_def_is_phi(counter) || nir_def_block(counter) != loop->header ||
+       counter->bit_size < 32 || counter->num_components > 1 || limit->num_components > 1 ||
        (nir_def_block(limit) == loop->header && !nir_def_is_const(limit)))
       return false;
 
@@ -108,12 +113,13 @@ match(nir_loop *loop, struct counted_loop *out)
           is_short(out) && find_counter(test->condition.ssa, out);
 }
 
-/* Whether COPIES turns are left, in a way that cannot overflow. */
+/* Whether COPIES iterations are left, in a way that cannot overflow. */
 static nir_def *
-has_turns(nir_builder *b, const struct counted_loop *loop, nir_def *counter)
+has_iterations(nir_builder *b, const struct counted_loop *loop, nir_def *counter)
 {
    nir_def *done = nir_build_alu2(b, loop->is_done, counter, loop->limit);
-   return nir_iand(b, nir_inot(b, done), nir_ugt_imm(b, nir_isub(b, loop->limit, counter), (COPIES - 1) * loop->step));
+   return nir_iand(b, nir_inot(b, done),
+                   nir_ugt_imm(b, nir_isub(b, loop->limit, counter), (COPIES - 1) * loop->step));
 }
 
 static nir_def *
@@ -123,9 +129,9 @@ copy_of(struct hash_table *copies, nir_def *def)
    return entry ? entry->data : def;
 }
 
-/* `values` has one for each of the header's phis, before the turn and then after it. */
+/* `values` has one for each of the header's phis, before the iteration and then after it. */
 static void
-build_turn(nir_builder *b, const struct counted_loop *loop, nir_def **values)
+build_iteration(nir_builder *b, const struct counted_loop *loop, nir_def **values)
 {
    struct hash_table *copies = _mesa_pointer_hash_table_create(NULL);
    nir_def **value = values;
@@ -151,35 +157,42 @@ unroll(nir_builder *b, struct counted_loop *loop)
    const unsigned most = exec_list_length(&loop->header->instr_list);
    nir_variable **variables = ralloc_array(NULL, nir_variable *, most);
    nir_def **values = ralloc_array(variables, nir_def *, most);
-   unsigned count = 0, counter = 0;
+   unsigned count = 0;
+   unsigned counter = 0;
 
    b->cursor = nir_after_block(loop->preheader);
    nir_foreach_phi(phi, loop->header) {
-      const glsl_type *type = phi->def.bit_size == 1 ? glsl_bool_type() : glsl_uintN_t_type(phi->def.bit_size);
-      variables[count] = nir_local_variable_create(b->impl, glsl_replace_vector_type(type, phi->def.num_components), NULL);
+      const glsl_type *type =
+         phi->def.bit_size == 1 ? glsl_bool_type() : glsl_uintN_t_type(phi->def.bit_size);
+      variables[count] =
+         nir_local_variable_create(b->impl, glsl_replace_vector_type(type, phi->def.num_components),
+                                   NULL);
       nir_store_var(b, variables[count], source_from(phi, loop->preheader), ~0);
-      counter = phi == loop->counter ? count : counter;
+      if (phi == loop->counter)
+         counter = count;
       count++;
    }
    if (nir_def_is_const(loop->limit))
-      loop->limit = nir_build_imm(b, 1, loop->limit->bit_size, nir_def_as_load_const(loop->limit)->value);
+      loop->limit =
+         nir_build_imm(b, 1, loop->limit->bit_size, nir_def_as_load_const(loop->limit)->value);
 
-   nir_push_if(b, has_turns(b, loop, nir_load_var(b, variables[counter])));
+   nir_push_if(b, has_iterations(b, loop, nir_load_var(b, variables[counter])));
    nir_push_loop(b);
    for (unsigned i = 0; i < count; i++)
       values[i] = nir_load_var(b, variables[i]);
    for (unsigned copy = 0; copy < COPIES; copy++)
-      build_turn(b, loop, values);
+      build_iteration(b, loop, values);
    for (unsigned i = 0; i < count; i++)
       nir_store_var(b, variables[i], values[i], ~0);
-   nir_break_if(b, nir_inot(b, has_turns(b, loop, values[counter])));
+   nir_break_if(b, nir_inot(b, has_iterations(b, loop, values[counter])));
    nir_pop_loop(b, NULL);
    nir_pop_if(b, NULL);
 
    nir_block *preheader = nir_cursor_current_block(b->cursor);
    nir_variable **variable = variables;
    nir_foreach_phi(phi, loop->header)
-      nir_src_rewrite(&nir_phi_get_src_from_block(phi, preheader)->src, nir_load_var(b, *variable++));
+      nir_src_rewrite(&nir_phi_get_src_from_block(phi, preheader)->src,
+                      nir_load_var(b, *variable++));
    ralloc_free(variables);
 }
 

@@ -1,5 +1,5 @@
-/* In OpenCL, a fence of device scope orders ordinary loads and stores too. In NIR, as in GLSL, other
- * groups see only those that are coherent.
+/* In OpenCL, a fence of device scope orders ordinary loads and stores too. In NIR, as in GLSL,
+ * other workgroups see only those that are coherent.
  */
 
 #include "passes.h"
@@ -7,7 +7,8 @@
 static bool
 find_device_fence(nir_builder *b, nir_intrinsic_instr *intr, void *found)
 {
-   *(bool *)found |= intr->intrinsic == nir_intrinsic_barrier && nir_intrinsic_memory_scope(intr) > SCOPE_WORKGROUP &&
+   *(bool *)found |= intr->intrinsic == nir_intrinsic_barrier &&
+                     nir_intrinsic_memory_scope(intr) > SCOPE_WORKGROUP &&
                      nir_intrinsic_memory_modes(intr) & nir_var_mem_global;
    return false;
 }
@@ -15,7 +16,8 @@ find_device_fence(nir_builder *b, nir_intrinsic_instr *intr, void *found)
 static bool
 make_coherent(nir_builder *b, nir_intrinsic_instr *intr, void *data)
 {
-   if (intr->intrinsic != nir_intrinsic_load_global && intr->intrinsic != nir_intrinsic_store_global)
+   if (intr->intrinsic != nir_intrinsic_load_global &&
+       intr->intrinsic != nir_intrinsic_store_global)
       return false;
    nir_intrinsic_set_access(intr, nir_intrinsic_access(intr) | ACCESS_COHERENT);
    return true;

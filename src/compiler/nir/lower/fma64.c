@@ -37,7 +37,8 @@ upper_half(nir_builder *b, nir_def *x)
    return nir_iand_imm(b, nir_iadd_imm(b, x, 1 << 26), ~BITFIELD64_MASK(27));
 }
 
-/* Halves a huge factor, so that neither its upper half nor the product of two such halves overflows. */
+/* Halves a huge factor, so that neither its upper half nor the product of two such halves
+ * overflows. */
 static nir_def *
 scale_for(nir_builder *b, nir_def *x, double if_huge)
 {
@@ -53,8 +54,10 @@ product_error(nir_builder *b, nir_def *x, nir_def *y)
    x = nir_fmul(b, x, scale_for(b, x, 0.5));
    y = nir_fmul(b, y, scale_for(b, y, 0.5));
 
-   nir_def *x_high = upper_half(b, x), *x_low = nir_fsub(b, x, x_high);
-   nir_def *y_high = upper_half(b, y), *y_low = nir_fsub(b, y, y_high);
+   nir_def *x_high = upper_half(b, x);
+   nir_def *x_low = nir_fsub(b, x, x_high);
+   nir_def *y_high = upper_half(b, y);
+   nir_def *y_low = nir_fsub(b, y, y_high);
    nir_def *error = nir_fsub(b, nir_fmul(b, x_high, y_high), nir_fmul(b, x, y));
    error = nir_fadd(b, error, nir_fmul(b, x_high, y_low));
    error = nir_fadd(b, error, nir_fmul(b, x_low, y_high));
@@ -67,7 +70,8 @@ product_error(nir_builder *b, nir_def *x, nir_def *y)
 static nir_def *
 build_fma(nir_builder *b, nir_def *x, nir_def *y, nir_def *z)
 {
-   nir_def *product = nir_fmul(b, x, y), *error = product_error(b, x, y);
+   nir_def *product = nir_fmul(b, x, y);
+   nir_def *error = product_error(b, x, y);
    nir_def *sum = nir_fadd(b, product, z);
    nir_def *from_z = nir_fsub(b, sum, product);
    nir_def *lost = nir_fsub(b, product, nir_fsub(b, sum, from_z));

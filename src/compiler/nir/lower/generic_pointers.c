@@ -1,8 +1,8 @@
 /* Generic pointers whose address space nir_opt_deref cannot see.
  *
  * In a module that has generic pointers, null is zero in every address space, and the upper half of
- * a local or private pointer is a tag. An access through a generic pointer tests for the tags that it
- * may have. Other accesses use only the offset, and cost what they do in any other module.
+ * a local or private pointer is a tag. An access through a generic pointer tests for the tags that
+ * it may have. Other accesses use only the offset, and cost what they do in any other module.
  */
 
 #include "passes.h"
@@ -31,7 +31,7 @@ trefoil_tag_pointer(nir_builder *b, nir_def *offset, nir_variable_mode mode)
 static bool
 guard_cast(nir_builder *b, nir_instr *instr, void *data)
 {
-   nir_deref_instr *cast = instr->type == nir_instr_type_deref ? nir_instr_as_deref(instr) : NULL;
+   nir_deref_instr *cast = trefoil_as_deref(instr);
    if (!cast || cast->deref_type != nir_deref_type_cast || is_generic(cast))
       return false;
    nir_def *source = nir_scalar_resolved(cast->parent.ssa, 0).def;
@@ -53,8 +53,10 @@ trefoil_guard_generic_casts(nir_shader *nir)
 static bool
 is_access(const nir_intrinsic_instr *intr)
 {
-   return intr->intrinsic == nir_intrinsic_load_deref || intr->intrinsic == nir_intrinsic_store_deref ||
-          intr->intrinsic == nir_intrinsic_deref_atomic || intr->intrinsic == nir_intrinsic_deref_atomic_swap;
+   return intr->intrinsic == nir_intrinsic_load_deref ||
+          intr->intrinsic == nir_intrinsic_store_deref ||
+          intr->intrinsic == nir_intrinsic_deref_atomic ||
+          intr->intrinsic == nir_intrinsic_deref_atomic_swap;
 }
 
 /* Whether a use takes a pointer's value, rather than what it points to. */
@@ -67,13 +69,14 @@ escapes(nir_src *use)
    if (user->type != nir_instr_type_intrinsic)
       return true;
    nir_intrinsic_instr *intr = nir_instr_as_intrinsic(user);
-   return use != &intr->src[0] || !(is_access(intr) || intr->intrinsic == nir_intrinsic_deref_mode_is);
+   return use != &intr->src[0] ||
+          !(is_access(intr) || intr->intrinsic == nir_intrinsic_deref_mode_is);
 }
 
 static nir_deref_instr *
 as_tagged(nir_instr *instr)
 {
-   nir_deref_instr *deref = instr->type == nir_instr_type_deref ? nir_instr_as_deref(instr) : NULL;
+   nir_deref_instr *deref = trefoil_as_deref(instr);
    return deref && !is_generic(deref) && deref->modes & TAGGED_MODES ? deref : NULL;
 }
 
@@ -98,13 +101,15 @@ is_local_arg(nir_scalar value)
    return nir_scalar_is_const(tag) && nir_scalar_as_uint(tag) == tag_of(nir_var_mem_shared);
 }
 
-/* The address spaces that a value may point into. One from memory or arithmetic may be any of `unknown`. */
+/* The address spaces that a value may point into. One from memory or arithmetic may be any of
+ * `unknown`. */
 static nir_variable_mode
 trace(nir_def *def, nir_variable_mode unknown, struct set *seen)
 {
    bool found;
    _mesa_set_search_or_add(seen, def, &found);
-   if (found || nir_def_is_undef(def) || (nir_def_is_const(def) && !nir_def_as_load_const(def)->value[0].u64))
+   if (found || nir_def_is_undef(def) ||
+       (nir_def_is_const(def) && !nir_def_as_load_const(def)->value[0].u64))
       return 0;
 
    nir_variable_mode modes = 0;
@@ -118,7 +123,8 @@ trace(nir_def *def, nir_variable_mode unknown, struct set *seen)
    } else if (nir_scalar_is_alu(scalar) && nir_scalar_alu_op(scalar) == nir_op_bcsel) {
       for (unsigned i = 1; i <= 2; i++)
          modes |= trace(nir_def_as_alu(def)->src[i].src.ssa, unknown, seen);
-   } else if (nir_scalar_is_intrinsic(scalar) && nir_scalar_intrinsic_op(scalar) == nir_intrinsic_load_kernel_input) {
+   } else if (nir_scalar_is_intrinsic(scalar) &&
+              nir_scalar_intrinsic_op(scalar) == nir_intrinsic_load_kernel_input) {
       modes = nir_var_mem_global;
    } else if (is_local_arg(scalar)) {
       modes = nir_var_mem_shared;
@@ -131,14 +137,15 @@ trace(nir_def *def, nir_variable_mode unknown, struct set *seen)
 static bool
 narrow(nir_builder *b, nir_instr *instr, void *unknown)
 {
-   nir_deref_instr *deref = instr->type == nir_instr_type_deref ? nir_instr_as_deref(instr) : NULL;
+   nir_deref_instr *deref = trefoil_as_deref(instr);
    if (!deref || !is_generic(deref))
       return false;
 
    /* A parent comes before its children. */
    nir_deref_instr *parent = nir_deref_instr_parent(deref);
    struct set *seen = _mesa_pointer_set_create(NULL);
-   const nir_variable_mode modes = parent ? parent->modes : trace(&deref->def, *(nir_variable_mode *)unknown, seen);
+   const nir_variable_mode modes =
+      parent ? parent->modes : trace(&deref->def, *(nir_variable_mode *)unknown, seen);
    ralloc_free(seen);
    deref->modes = modes & deref->modes ? modes & deref->modes : nir_var_mem_global;
    return true;
@@ -147,9 +154,11 @@ narrow(nir_builder *b, nir_instr *instr, void *unknown)
 static bool
 tag_escapes(nir_builder *b, nir_instr *instr, void *data)
 {
-   nir_deref_instr *deref = as_tagged(instr), *root = deref;
+   nir_deref_instr *deref = as_tagged(instr);
    if (!deref)
       return false;
+
+   nir_deref_instr *root = deref;
    while (nir_deref_instr_parent(root))
       root = nir_deref_instr_parent(root);
 
@@ -163,8 +172,9 @@ tag_escapes(nir_builder *b, nir_instr *instr, void *data)
    if (progress) {
       /* A pointer that came from a value keeps that value's tag, so null stays null. */
       b->cursor = nir_after_instr(instr);
-      nir_def *tag = root->deref_type == nir_deref_type_var ? nir_imm_int(b, tag_of(deref->modes))
-                                                            : nir_unpack_64_2x32_split_y(b, root->parent.ssa);
+      nir_def *tag = root->deref_type == nir_deref_type_var
+                        ? nir_imm_int(b, tag_of(deref->modes))
+                        : nir_unpack_64_2x32_split_y(b, root->parent.ssa);
       nir_def *value = nir_pack_64_2x32_split(b, nir_u2u32(b, &deref->def), tag);
       util_dynarray_foreach(&uses, nir_src *, use)
          nir_src_rewrite(*use, value);
@@ -187,7 +197,8 @@ points_into(nir_builder *b, nir_def *pointer, nir_variable_mode mode)
 static nir_def *
 build_private_atomic(nir_builder *b, nir_intrinsic_instr *intr, nir_deref_instr *deref)
 {
-   nir_def *old = nir_load_deref(b, deref), *value = intr->src[1].ssa;
+   nir_def *old = nir_load_deref(b, deref);
+   nir_def *value = intr->src[1].ssa;
    const nir_op op = nir_atomic_op_to_alu(nir_intrinsic_atomic_op(intr));
    if (intr->intrinsic == nir_intrinsic_deref_atomic_swap)
       value = nir_bcsel(b, nir_ieq(b, old, value), intr->src[2].ssa, old);
@@ -203,7 +214,8 @@ build_access(nir_builder *b, nir_intrinsic_instr *intr, nir_variable_mode modes)
 {
    nir_deref_instr *pointer = nir_src_as_deref(intr->src[0]);
    if (util_bitcount(modes) > 1) {
-      const nir_variable_mode first = modes & nir_var_mem_shared ? nir_var_mem_shared : nir_var_function_temp;
+      const nir_variable_mode first =
+         modes & nir_var_mem_shared ? nir_var_mem_shared : nir_var_function_temp;
       nir_push_if(b, points_into(b, &pointer->def, first));
       nir_def *if_so = build_access(b, intr, first);
       nir_push_else(b, NULL);
@@ -213,10 +225,12 @@ build_access(nir_builder *b, nir_intrinsic_instr *intr, nir_variable_mode modes)
    }
 
    /* The move hides the generic pointer, whose arithmetic is done as a global one's. */
-   uint32_t align_mul = 0, align_offset = 0;
+   uint32_t align_mul = 0;
+   uint32_t align_offset = 0;
    nir_get_explicit_deref_align(pointer, true, &align_mul, &align_offset);
-   nir_deref_instr *deref = nir_build_deref_cast_with_alignment(b, nir_mov(b, &pointer->def), modes, pointer->type, 0,
-                                                                align_mul, align_offset);
+   nir_deref_instr *deref =
+      nir_build_deref_cast_with_alignment(b, nir_mov(b, &pointer->def), modes, pointer->type, 0,
+                                          align_mul, align_offset);
 
    /* zink declares each kind of memory as an array of what is accessed, which cannot be empty. */
    if (modes == nir_var_mem_shared)
@@ -240,14 +254,16 @@ lower_use(nir_builder *b, nir_intrinsic_instr *intr, void *data)
    if (intr->intrinsic == nir_intrinsic_deref_mode_is) {
       nir_deref_instr *deref = nir_src_as_deref(intr->src[0]);
       const nir_variable_mode mode = nir_intrinsic_memory_modes(intr) & deref->modes;
-      nir_def_replace(&intr->def, mode && is_generic(deref) ? points_into(b, &deref->def, mode) : nir_imm_bool(b, mode));
+      nir_def_replace(&intr->def, mode && is_generic(deref) ? points_into(b, &deref->def, mode)
+                                                            : nir_imm_bool(b, mode));
       return true;
    }
 
    if (!is_access(intr))
       return false;
    nir_deref_instr *deref = nir_src_as_deref(intr->src[0]);
-   if (!is_generic(deref) && !(deref->modes == nir_var_function_temp && nir_intrinsic_has_atomic_op(intr)))
+   if (!is_generic(deref) &&
+       !(deref->modes == nir_var_function_temp && nir_intrinsic_has_atomic_op(intr)))
       return false;
 
    nir_def *result = build_access(b, intr, deref->modes);
@@ -270,11 +286,13 @@ bool
 trefoil_lower_generic_pointers(nir_shader *nir)
 {
    /* A local argument is a value from the start, and may get anywhere without a deref. */
-   nir_variable_mode unknown = nir_var_mem_global | (nir->info.cs.has_variable_shared_mem ? nir_var_mem_shared : 0);
+   nir_variable_mode unknown =
+      nir_var_mem_global | (nir->info.cs.has_variable_shared_mem ? nir_var_mem_shared : 0);
    nir_shader_instructions_pass(nir, gather_escaping, nir_metadata_all, &unknown);
 
    bool progress = nir_shader_instructions_pass(nir, narrow, nir_metadata_control_flow, &unknown);
    progress |= nir_shader_instructions_pass(nir, tag_escapes, nir_metadata_control_flow, NULL);
    progress |= nir_shader_intrinsics_pass(nir, lower_use, nir_metadata_none, NULL);
-   return nir_shader_instructions_pass(nir, make_global, nir_metadata_control_flow, NULL) || progress;
+   return nir_shader_instructions_pass(nir, make_global, nir_metadata_control_flow, NULL) ||
+          progress;
 }

@@ -13,12 +13,14 @@ arg_input(const nir_variable *var, enum trefoil_arg_input which)
 
 /* One load for each component, so that unread components cost nothing. */
 nir_def *
-trefoil_load_input(nir_builder *b, unsigned input, unsigned offset, unsigned num_components, unsigned bit_size)
+trefoil_load_input(nir_builder *b, unsigned input, unsigned offset, unsigned num_components,
+                   unsigned bit_size)
 {
    nir_def *components[NIR_MAX_VEC_COMPONENTS];
    for (unsigned i = 0; i < num_components; i++) {
-      components[i] = nir_load_kernel_input(b, 1, bit_size, nir_imm_int(b, offset + i * bit_size / 8), .base = input,
-                                            .range = ~0u);
+      components[i] =
+         nir_load_kernel_input(b, 1, bit_size, nir_imm_int(b, offset + i * bit_size / 8),
+                               .base = input, .range = ~0u);
    }
    return nir_vec(b, components, num_components);
 }
@@ -30,7 +32,8 @@ offset_in_arg(nir_deref_instr *deref)
    nir_deref_path path;
    nir_deref_path_init(&path, deref, NULL);
 
-   unsigned size, align, offset = 0;
+   unsigned offset = 0;
+   unsigned size, align;
    const glsl_type *type = trefoil_explicit_type(path.path[0]->type, &size, &align);
    for (nir_deref_instr **step = &path.path[1]; *step; step++) {
       if ((*step)->deref_type == nir_deref_type_struct) {
@@ -49,7 +52,8 @@ offset_in_arg(nir_deref_instr *deref)
 static bool
 split_arg_copy(nir_builder *b, nir_intrinsic_instr *intr, void *data)
 {
-   if (intr->intrinsic != nir_intrinsic_copy_deref || !nir_deref_mode_is(nir_src_as_deref(intr->src[1]), nir_var_uniform))
+   if (intr->intrinsic != nir_intrinsic_copy_deref ||
+       !nir_deref_mode_is(nir_src_as_deref(intr->src[1]), nir_var_uniform))
       return false;
 
    nir_lower_deref_copy_instr(b, intr);
@@ -82,13 +86,15 @@ bool
 trefoil_lower_args(nir_shader *nir, const struct trefoil_lower_options *options)
 {
    bool progress = nir_shader_intrinsics_pass(nir, split_arg_copy, nir_metadata_control_flow, NULL);
-   return nir_shader_intrinsics_pass(nir, lower_arg_load, nir_metadata_control_flow, (void *)options) || progress;
+   return nir_shader_intrinsics_pass(nir, lower_arg_load, nir_metadata_control_flow,
+                                     (void *)options) ||
+          progress;
 }
 
 static bool
 lower_program_global(nir_builder *b, nir_instr *instr, void *data)
 {
-   nir_deref_instr *deref = instr->type == nir_instr_type_deref ? nir_instr_as_deref(instr) : NULL;
+   nir_deref_instr *deref = trefoil_as_deref(instr);
    uint64_t offset;
    if (!deref || deref->deref_type != nir_deref_type_var || !deref->var->name ||
        sscanf(deref->var->name, TREFOIL_NAME_GLOBAL_AT "%" SCNu64, &offset) != 1)
@@ -96,7 +102,9 @@ lower_program_global(nir_builder *b, nir_instr *instr, void *data)
 
    b->cursor = nir_before_instr(instr);
    nir_def *base = trefoil_load_input(b, TREFOIL_INPUT_PROGRAM_GLOBALS, 0, 1, deref->def.bit_size);
-   nir_def_replace(&deref->def, &nir_build_deref_cast(b, nir_iadd_imm(b, base, offset), deref->modes, deref->type, 0)->def);
+   nir_def_replace(
+      &deref->def,
+      &nir_build_deref_cast(b, nir_iadd_imm(b, base, offset), deref->modes, deref->type, 0)->def);
    return true;
 }
 
@@ -159,8 +167,9 @@ may_be_written(nir_def *pointer)
             if (!seen && result->bit_size > 1)
                util_dynarray_append(&work, result);
          } else {
-            const nir_intrinsic_op op =
-               user->type == nir_instr_type_intrinsic ? nir_instr_as_intrinsic(user)->intrinsic : nir_num_intrinsics;
+            const nir_intrinsic_op op = user->type == nir_instr_type_intrinsic
+                                           ? nir_instr_as_intrinsic(user)->intrinsic
+                                           : nir_num_intrinsics;
             written |= op != nir_intrinsic_load_global && op != nir_intrinsic_load_global_constant;
          }
       }
@@ -190,19 +199,22 @@ trefoil_gather_inputs(nir_shader *nir, struct trefoil_input *inputs)
 static nir_def *
 load_aligned(nir_builder *b, unsigned offset, unsigned size)
 {
-   /* To such a driver, as to v3d, UBO 0 is constant buffer 1, and constant buffer 0 is an array of vec4s. */
+   /* To such a driver, as to v3d, UBO 0 is constant buffer 1, and constant buffer 0 is an array of
+    * vec4s. */
    if (!b->shader->options->lower_uniforms_to_ubo) {
       nir_def *vec4 = nir_load_uniform(b, 4, 32, nir_imm_int(b, 0), .base = offset / 16, .range = 1,
                                        .dest_type = nir_type_uint32);
       return nir_extract_bits(b, &vec4, 1, offset % 16 * 8, 1, size * 8);
    }
-   return nir_load_ubo(b, 1, size * 8, nir_imm_int(b, 0), nir_imm_int(b, offset), .access = ACCESS_IN_BOUNDS,
-                       .align_mul = size, .range_base = offset, .range = size);
+   return nir_load_ubo(b, 1, size * 8, nir_imm_int(b, 0), nir_imm_int(b, offset),
+                       .access = ACCESS_IN_BOUNDS, .align_mul = size, .range_base = offset,
+                       .range = size);
 }
 
 /* Reads `size` bytes at any offset, with aligned loads of at least the ABI's narrowest. */
 static nir_def *
-load_blob(nir_builder *b, unsigned offset, unsigned size, const struct trefoil_finish_options *options)
+load_blob(nir_builder *b, unsigned offset, unsigned size,
+          const struct trefoil_finish_options *options)
 {
    const unsigned alignment = offset ? 1u << (ffs(offset) - 1) : size;
    const unsigned unit = MAX2(MIN2(size, alignment), options->narrowest_load);
@@ -246,9 +258,10 @@ lower_input_to_blob(nir_builder *b, nir_intrinsic_instr *intr, void *data)
 bool
 trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_finish_options *options)
 {
-   /* panfrost wants this even of a kernel that reads nothing. */
+   /* This and the variable below are what nir_lower_uniforms_to_ubo leaves in any GL shader. */
    nir->info.first_ubo_is_default_ubo = true;
-   if (!nir_shader_intrinsics_pass(nir, lower_input_to_blob, nir_metadata_control_flow, (void *)options))
+   if (!nir_shader_intrinsics_pass(nir, lower_input_to_blob, nir_metadata_control_flow,
+                                   (void *)options))
       return false;
 
    const unsigned vec4s = DIV_ROUND_UP(options->blob_size, 16);
@@ -257,8 +270,8 @@ trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_finish_option
       return true;
    }
 
-   /* zink builds its descriptors from variables. */
-   nir_variable *blob = nir_variable_create(nir, nir_var_mem_ubo, glsl_array_type(glsl_uvec4_type(), vec4s, 16), "blob");
+   nir_variable *blob = nir_variable_create(nir, nir_var_mem_ubo,
+                                            glsl_array_type(glsl_uvec4_type(), vec4s, 16), "blob");
    blob->data.explicit_binding = true;
    nir->num_uniforms = options->blob_size;
    nir->info.num_ubos = 1;

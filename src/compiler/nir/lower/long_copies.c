@@ -1,26 +1,28 @@
 /* Copying long stretches of memory in loops.
  *
- * nir_lower_memcpy unrolls every copy of a known size, and the passes after it take quadratic time. A
- * private array of 64 KiB that starts as {0} would compile for minutes.
+ * nir_lower_memcpy unrolls every copy of a known size, and the passes after it take quadratic time.
+ * A private array of 64 KiB that starts as {0} would compile for minutes.
  */
 
 #include "passes.h"
 
-#define LONGEST_UNROLLED 4096
-#define BYTES_PER_ROUND 64
+#define LONGEST_UNROLLED    4096
+#define BYTES_PER_ITERATION 64
 
 static nir_deref_instr *
 at_offset(nir_builder *b, nir_src pointer, nir_def *offset)
 {
    nir_deref_instr *start = nir_src_as_deref(pointer);
-   nir_deref_instr *bytes = nir_build_deref_cast(b, &start->def, start->modes, glsl_uint8_t_type(), 1);
+   nir_deref_instr *bytes =
+      nir_build_deref_cast(b, &start->def, start->modes, glsl_uint8_t_type(), 1);
    return nir_build_deref_ptr_as_array(b, bytes, nir_u2uN(b, offset, bytes->def.bit_size));
 }
 
 static void
 copy_part(nir_builder *b, nir_intrinsic_instr *copy, nir_def *offset, unsigned size)
 {
-   nir_deref_instr *to = at_offset(b, copy->src[0], offset), *from = at_offset(b, copy->src[1], offset);
+   nir_deref_instr *to = at_offset(b, copy->src[0], offset);
+   nir_deref_instr *from = at_offset(b, copy->src[1], offset);
    nir_memcpy_deref_with_access(b, to, from, nir_imm_int(b, size), nir_intrinsic_dst_access(copy),
                                 nir_intrinsic_src_access(copy));
 }
@@ -30,7 +32,8 @@ make_loop(nir_builder *b, nir_intrinsic_instr *copy, void *data)
 {
    if (copy->intrinsic != nir_intrinsic_memcpy_deref || !nir_src_is_const(copy->src[2]))
       return false;
-   const uint64_t size = nir_src_as_uint(copy->src[2]), rest = size % BYTES_PER_ROUND;
+   const uint64_t size = nir_src_as_uint(copy->src[2]);
+   const uint64_t rest = size % BYTES_PER_ITERATION;
    if (size <= LONGEST_UNROLLED)
       return false;
 
@@ -41,8 +44,8 @@ make_loop(nir_builder *b, nir_intrinsic_instr *copy, void *data)
    nir_push_loop(b);
    nir_def *offset = nir_load_var(b, done);
    nir_break_if(b, nir_uge_imm(b, offset, size - rest));
-   copy_part(b, copy, offset, BYTES_PER_ROUND);
-   nir_store_var(b, done, nir_iadd_imm(b, offset, BYTES_PER_ROUND), 1);
+   copy_part(b, copy, offset, BYTES_PER_ITERATION);
+   nir_store_var(b, done, nir_iadd_imm(b, offset, BYTES_PER_ITERATION), 1);
    nir_pop_loop(b, NULL);
    if (rest)
       copy_part(b, copy, nir_imm_intN_t(b, size - rest, bits), rest);

@@ -1,13 +1,15 @@
-/* Making deep nests of ifs shallow.
+/* For gallivm (llvmpipe and lavapipe), up to Mesa 26.2 at least: makes deep nests of ifs shallow.
  *
- * gallivm ignores the conditions of ifs that are more than 80 deep, and so computes nonsense. Programs get
- * there easily, since each case of a switch, each `else if` and each early return is one level more.
+ * gallivm ignores the conditions of ifs that are more than 80 deep, and so computes nonsense.
+ * Programs get there easily, since each case of a switch, each `else if` and each early return is
+ * one level more.
  */
 
 #include "passes.h"
 #include "nir_control_flow.h"
 
-/* Nests of up to this height are left alone, so that most branches still skip all that is inside them. */
+/* Nests of up to this height are left alone, so that most branches still skip all that is inside
+ * them. */
 #define KEPT_HEIGHT 8
 
 static unsigned height(nir_cf_node *node, unsigned enough);
@@ -68,20 +70,23 @@ split_off_else(nir_if *outer)
 static void
 hoist(nir_if *outer, nir_if *inner)
 {
-   nir_def *p = outer->condition.ssa, *q = inner->condition.ssa;
+   nir_def *p = outer->condition.ssa;
+   nir_def *q = inner->condition.ssa;
    nir_builder b = nir_builder_at(nir_after_cf_node(&outer->cf_node));
-   move_into_if(nir_after_cf_node(&inner->cf_node), nir_after_cf_list(&outer->then_list), nir_mov(&b, p));
+   move_into_if(nir_after_cf_node(&inner->cf_node), nir_after_cf_list(&outer->then_list),
+                nir_mov(&b, p));
 
    b.cursor = nir_after_cf_node(&outer->cf_node);
    move_into_if(nir_before_cf_list(&inner->else_list), nir_after_cf_list(&inner->else_list),
                 nir_iand(&b, p, nir_inot(&b, q)));
 
    b.cursor = nir_after_cf_node(&outer->cf_node);
-   move_into_if(nir_before_cf_list(&inner->then_list), nir_after_cf_list(&inner->then_list), nir_iand(&b, p, q));
+   move_into_if(nir_before_cf_list(&inner->then_list), nir_after_cf_list(&inner->then_list),
+                nir_iand(&b, p, q));
    nir_cf_node_remove(&inner->cf_node);
 }
 
-/* What is moved lands later in the list, and so has its turn too. */
+/* What is moved lands later in the list, and so is flattened too. */
 static void
 flatten(struct exec_list *list)
 {

@@ -1,8 +1,11 @@
-/* llvmpipe runs short branches, and what follows a loop's exit, even when no lane is active, and it
+/* For gallivm (llvmpipe), up to Mesa 26.2 at least.
+ *
+ * gallivm runs short branches, and what follows a loop's exit, even when no lane is active, and it
  * does not mask a load whose address is uniform. So `p ? *p : 0` faults when p is null.
  *
- * It does jump over a branch that has control flow inside when no lane takes it. This pass puts each
- * such load in one. It runs after the driver's finalize_nir, since any optimising would undo it.
+ * gallivm does jump over a branch that has control flow inside when no lane takes it. This pass
+ * puts each such load in one, and runs after the driver's finalize_nir, since any optimising would
+ * undo it.
  *
  * A gather or scatter with no lane active is harmless but slow, so short branches with those are
  * made ones to jump over too.
@@ -20,13 +23,15 @@ static bool
 accesses_memory(nir_block *block)
 {
    nir_foreach_instr(instr, block) {
-      if (instr->type == nir_instr_type_intrinsic && nir_get_io_offset_src(nir_instr_as_intrinsic(instr)))
+      if (instr->type == nir_instr_type_intrinsic &&
+          nir_get_io_offset_src(nir_instr_as_intrinsic(instr)))
          return true;
    }
    return false;
 }
 
-/* If one side of an `if` jumps, what follows may use the other side's values, so that has to run. */
+/* If one side of an `if` jumps, what follows may use the other side's values, so that has to run.
+ */
 static bool
 is_worth_jumping_over(nir_block *block)
 {
@@ -53,7 +58,7 @@ jump_over_idle_branches(nir_function_impl *impl)
    return nir_progress(progress, impl, nir_metadata_none);
 }
 
-/* Whether a block runs only with some lane active. A loop goes round again only if one is. */
+/* Whether a block runs only with some lane active. A loop iterates again only if one is. */
 static bool
 has_active_lane(nir_block *block)
 {
@@ -74,7 +79,8 @@ needs_guard(nir_instr *instr)
       return false;
 
    nir_intrinsic_instr *intr = nir_instr_as_intrinsic(instr);
-   return (intr->intrinsic == nir_intrinsic_load_global || intr->intrinsic == nir_intrinsic_load_global_constant) &&
+   return (intr->intrinsic == nir_intrinsic_load_global ||
+           intr->intrinsic == nir_intrinsic_load_global_constant) &&
           !nir_src_is_divergent(&intr->src[0]);
 }
 

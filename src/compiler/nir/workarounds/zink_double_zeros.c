@@ -1,8 +1,10 @@
-/* zink gives a constant the type of its first use, and indexes its buffers with 64-bit constants. When
- * an index is also a double, as 0 is 0.0, it casts that to 32 bits, and its SPIR-V is invalid.
+/* For zink, up to Mesa 26.2 at least.
  *
- * This pass keeps the two apart, by taking the upper half of such a double from a value that is always
- * zero. It runs last, since it would keep the constant from being folded.
+ * zink gives a constant the type of its first use, and indexes its buffers with 64-bit constants.
+ * When an index is also a double, as 0 is 0.0, it casts that to 32 bits, and its SPIR-V is invalid.
+ *
+ * This pass keeps the two apart, by taking the upper half of such a double from a value that is
+ * always zero. The pass runs last, since it would keep the constant from being folded.
  */
 
 #include "passes.h"
@@ -24,17 +26,21 @@ may_be_double(nir_src *use)
       return user->type == nir_instr_type_phi;
 
    nir_alu_instr *alu = nir_instr_as_alu(user);
-   const nir_alu_type type = nir_op_infos[alu->op].input_types[container_of(use, nir_alu_src, src) - alu->src];
-   return nir_alu_type_get_base_type(type) == nir_type_float || alu->op == nir_op_bcsel || nir_op_is_vec_or_mov(alu->op);
+   const nir_alu_type type =
+      nir_op_infos[alu->op].input_types[container_of(use, nir_alu_src, src) - alu->src];
+   return nir_alu_type_get_base_type(type) == nir_type_float || alu->op == nir_op_bcsel ||
+          nir_op_is_vec_or_mov(alu->op);
 }
 
 static bool
 hide(nir_builder *b, nir_instr *instr, void *data)
 {
-   if (instr->type != nir_instr_type_load_const || !is_like_an_index(nir_instr_as_load_const(instr)))
+   if (instr->type != nir_instr_type_load_const ||
+       !is_like_an_index(nir_instr_as_load_const(instr)))
       return false;
 
-   nir_def *constant = nir_instr_def(instr), *hidden = NULL;
+   nir_def *constant = nir_instr_def(instr);
+   nir_def *hidden = NULL;
    nir_foreach_use_safe(use, constant) {
       if (!may_be_double(use))
          continue;
@@ -53,5 +59,6 @@ bool
 trefoil_hide_double_zeros(nir_shader *nir)
 {
    nir_shader_gather_info(nir, nir_shader_get_entrypoint(nir));
-   return nir->info.bit_sizes_float & 64 && nir_shader_instructions_pass(nir, hide, nir_metadata_control_flow, NULL);
+   return nir->info.bit_sizes_float & 64 &&
+          nir_shader_instructions_pass(nir, hide, nir_metadata_control_flow, NULL);
 }
