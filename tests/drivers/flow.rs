@@ -1,4 +1,5 @@
-//! Generated kernels of uniform and divergent control flow, against a model that runs one item at a time.
+//! Generated kernels of uniform and divergent control flow, against a model that runs one
+//! work-item at a time.
 //!
 //! `PROPTEST_CASES` sets how many.
 
@@ -9,7 +10,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, TestRng, TestRunner};
 
-/// All start uniform but the last, which is the item's id.
+/// All start uniform but the last, which is the work-item's id.
 const VARIABLES: usize = 5;
 const TABLE: usize = 256;
 const ROUNDS: u32 = 3;
@@ -39,7 +40,9 @@ enum Statement {
 }
 
 #[derive(Clone, Debug)]
-struct Block(Vec<Statement>);
+struct Block {
+    statements: Vec<Statement>,
+}
 
 fn value() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
@@ -49,30 +52,39 @@ fn value() -> impl Strategy<Value = Value> {
     ];
     leaf.prop_recursive(2, 6, 2, |inner| {
         let operator = prop::sample::select(&['+', '+', '-', '*', '&', '^', '<'][..]);
-        prop_oneof![
-            3 => (operator, inner.clone(), inner.clone()).prop_map(|(op, a, b)| Value::Binary(op, a.into(), b.into())),
-            1 => inner.prop_map(|index| Value::Load(index.into())),
-        ]
+        let binary = (operator, inner.clone(), inner.clone())
+            .prop_map(|(op, a, b)| Value::Binary(op, a.into(), b.into()));
+        let load = inner.prop_map(|index| Value::Load(index.into()));
+        prop_oneof![3 => binary, 1 => load]
     })
 }
 
 fn block(depth: u32) -> BoxedStrategy<Block> {
+    let assign =
+        (0..VARIABLES, value()).prop_map(|(variable, value)| Statement::Assign(variable, value));
     let simple = prop_oneof![
-        4 => (0..VARIABLES, value()).prop_map(|(variable, value)| Statement::Assign(variable, value)),
+        4 => assign,
         2 => value().prop_map(Statement::Store),
         1 => value().prop_map(Statement::BreakIf),
         1 => value().prop_map(Statement::ContinueIf),
     ];
     if depth == 0 {
-        return vec(simple, 0..4).prop_map(Block).boxed();
+        return vec(simple, 0..4)
+            .prop_map(|statements| Block { statements })
+            .boxed();
     }
     let inner = block(depth - 1);
-    let statement = prop_oneof![
-        2 => simple,
-        1 => (value(), inner.clone(), inner.clone()).prop_map(|(test, then, other)| Statement::If(test, then, other)),
-        1 => (value(), 1..4u32, inner).prop_map(|(limit, step, body)| Statement::For { limit, step, body }),
-    ];
-    vec(statement, 1..5).prop_map(Block).boxed()
+    let branch = (value(), inner.clone(), inner.clone())
+        .prop_map(|(test, then, other)| Statement::If(test, then, other));
+    let counted = (value(), 1..4u32, inner).prop_map(|(limit, step, body)| Statement::For {
+        limit,
+        step,
+        body,
+    });
+    let statement = prop_oneof![2 => simple, 1 => branch, 1 => counted];
+    vec(statement, 1..5)
+        .prop_map(|statements| Block { statements })
+        .boxed()
 }
 
 impl Display for Value {
@@ -89,21 +101,23 @@ impl Display for Value {
 
 impl Display for Block {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|statement| match statement {
-            Statement::Assign(variable, value) => writeln!(f, "v{variable} = {value};"),
-            Statement::Store(value) => writeln!(f, "*out = *out * 31 + {value};"),
-            Statement::If(test, then, other) => {
-                writeln!(f, "if ({test} % 3) {{\n{then}}} else {{\n{other}}}")
-            }
-            Statement::For { limit, step, body } => {
-                writeln!(
-                    f,
-                    "for (uint n = {limit} % 14, i = 0; i < n; i += {step}) {{\n{body}}}"
-                )
-            }
-            Statement::BreakIf(test) => writeln!(f, "if ({test} % 5 == 1) break;"),
-            Statement::ContinueIf(test) => writeln!(f, "if ({test} % 3 == 1) continue;"),
-        })
+        self.statements
+            .iter()
+            .try_for_each(|statement| match statement {
+                Statement::Assign(variable, value) => writeln!(f, "v{variable} = {value};"),
+                Statement::Store(value) => writeln!(f, "*out = *out * 31 + {value};"),
+                Statement::If(test, then, other) => {
+                    writeln!(f, "if ({test} % 3) {{\n{then}}} else {{\n{other}}}")
+                }
+                Statement::For { limit, step, body } => {
+                    writeln!(
+                        f,
+                        "for (uint n = {limit} % 14, i = 0; i < n; i += {step}) {{\n{body}}}"
+                    )
+                }
+                Statement::BreakIf(test) => writeln!(f, "if ({test} % 5 == 1) break;"),
+                Statement::ContinueIf(test) => writeln!(f, "if ({test} % 3 == 1) continue;"),
+            })
     }
 }
 
@@ -112,13 +126,13 @@ enum Jump {
     Continue,
 }
 
-struct Item<'a> {
+struct WorkItem<'a> {
     table: &'a [u32],
     variables: [u32; VARIABLES],
     out: u32,
 }
 
-impl Item<'_> {
+impl WorkItem<'_> {
     fn get(&self, value: &Value, counter: u32) -> u32 {
         match value {
             Value::Constant(value) => *value,
@@ -126,7 +140,8 @@ impl Item<'_> {
             Value::Counter => counter,
             Value::Load(index) => self.table[self.get(index, counter) as usize % TABLE],
             Value::Binary(operator, a, b) => {
-                let (a, b) = (self.get(a, counter), self.get(b, counter));
+                let a = self.get(a, counter);
+                let b = self.get(b, counter);
                 match operator {
                     '+' => a.wrapping_add(b),
                     '-' => a.wrapping_sub(b),
@@ -140,20 +155,14 @@ impl Item<'_> {
     }
 
     fn run(&mut self, block: &Block, i: u32) -> ControlFlow<Jump> {
-        for statement in &block.0 {
+        for statement in &block.statements {
             match statement {
                 Statement::Assign(variable, value) => {
                     self.variables[*variable] = self.get(value, i)
                 }
                 Statement::Store(value) => self.store(self.get(value, i)),
-                Statement::If(test, then, other) => self.run(
-                    if self.get(test, i) % 3 != 0 {
-                        then
-                    } else {
-                        other
-                    },
-                    i,
-                )?,
+                Statement::If(test, then, _) if self.get(test, i) % 3 != 0 => self.run(then, i)?,
+                Statement::If(_, _, other) => self.run(other, i)?,
                 Statement::For { limit, step, body } => {
                     for i in (0..self.get(limit, i) % 14).step_by(*step as usize) {
                         if let ControlFlow::Break(Jump::Break) = self.run(body, i) {
@@ -198,12 +207,14 @@ fn source(body: &Block, waits: bool) -> String {
 }
 
 fn expected(body: &Block, table: &[u32], id: u32) -> u32 {
-    let mut item = Item {
+    let mut item = WorkItem {
         table,
         variables: [table[0], table[1], 2, ROUNDS, id],
         out: 0,
     };
-    (0..ROUNDS).for_each(|round| _ = item.run(body, round));
+    for round in 0..ROUNDS {
+        _ = item.run(body, round);
+    }
     item.store(
         (1..)
             .step_by(2)
@@ -239,7 +250,7 @@ fn llvmpipe_agrees_with_the_model() {
     let result = runner.run(&(block(3), any::<bool>()), |(body, waits)| {
         let source = source(&body, waits);
         let program = context.build(&source, "-w").unwrap();
-        // A variant for its group size, and the generic one with a sub-group that is not full.
+        // A variant for its work-group size, and the generic one with a sub-group that is not full.
         for (global, local) in [(4096, 32), (60, 20)] {
             let out = context.buffer(&vec![0u32; global]).unwrap();
             let mut kernel = program.kernel("k").unwrap().global([global]).local([local]);
@@ -248,7 +259,7 @@ fn llvmpipe_agrees_with_the_model() {
                 prop_assert_eq!(
                     got,
                     expected(&body, &table, id),
-                    "item {} of {} in\n{}",
+                    "work-item {} of {} in\n{}",
                     id,
                     global,
                     source

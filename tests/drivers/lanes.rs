@@ -1,4 +1,4 @@
-//! What a driver that runs items as the lanes of a vector could get wrong.
+//! What a driver that runs work-items as the lanes of a vector could get wrong.
 
 use trefoil::{Context, Local, Queue};
 
@@ -8,7 +8,7 @@ on_each_driver!(
     stores_leave_the_gaps_alone,
     narrow_vectors_touch_only_their_own_bytes,
     loops_count_exactly_near_the_limits,
-    a_group_of_one_subgroup_still_exchanges,
+    a_workgroup_of_one_subgroup_still_exchanges,
 );
 
 /// Enough for a variant, and few enough for the generic one.
@@ -31,18 +31,18 @@ fn indices_that_are_nearly_consecutive(context: &Context, queue: &Queue) {
         .map(|i| (i.wrapping_mul(2654435761) >> 24) as u8)
         .collect();
     let input = context.buffer(&bytes).unwrap();
-    let kinds = [
+    let types = [
         ("uchar", 1, "", 0),
         ("ushort4", 8, ".w", 6),
         ("uint", 4, "", 0),
         ("uint2", 8, ".y", 4),
     ];
-    for (kind, size, last, within) in kinds {
+    for (type_name, size, last, within) in types {
         let rows = (0..)
             .zip(indices)
             .map(|(row, (index, _))| format!("out[{row}] = in[{index}]{last};"));
         let source = format!(
-            "kernel void k(global uchar *out, global const {kind} *in, int n) {{
+            "kernel void k(global uchar *out, global const {type_name} *in, int n) {{
                 int i = get_global_id(0);
                 out += 9 * i;
                 if (i % 11 != 0) {{ {} }}
@@ -64,7 +64,7 @@ fn indices_that_are_nearly_consecutive(context: &Context, queue: &Queue) {
                 assert_eq!(
                     got,
                     if i % 11 != 0 { read } else { [0; 9] },
-                    "{kind}, item {i} of {global}"
+                    "{type_name}, work-item {i} of {global}"
                 );
             }
         }
@@ -78,15 +78,11 @@ fn an_index_that_wraps_within_a_subgroup(context: &Context, queue: &Queue) {
             uint i = (uint)get_global_id(0) - back;
             if (i < 1 << 20) out[i] = in[i];
         }";
-    let (program, values) = (
-        context.build(source, "").unwrap(),
-        Vec::from_iter(1..=4100u32),
-    );
+    let program = context.build(source, "").unwrap();
+    let values = Vec::from_iter(1..=4100u32);
     for (global, local) in RANGES {
-        let (out, input) = (
-            context.buffer(&vec![0u32; global - 3]).unwrap(),
-            context.buffer(&values).unwrap(),
-        );
+        let out = context.buffer(&vec![0u32; global - 3]).unwrap();
+        let input = context.buffer(&values).unwrap();
         program
             .kernel("k")
             .unwrap()
@@ -99,39 +95,32 @@ fn an_index_that_wraps_within_a_subgroup(context: &Context, queue: &Queue) {
 }
 
 fn stores_leave_the_gaps_alone(context: &Context, queue: &Queue) {
-    for kind in ["uchar", "uint", "ulong"] {
+    for type_name in ["uchar", "uint", "ulong"] {
         let source = format!(
-            "kernel void k(global uint *out, global {kind} *wide, local {kind} *near) {{
+            "kernel void k(global uint *out, global {type_name} *wide,
+                           local {type_name} *near) {{
                 size_t i = get_global_id(0), l = get_local_id(0);
                 for (int j = 0; j < 4; j++) wide[4 * i + j] = near[4 * l + j] = 9;
                 barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-                if (i % 3) vstore2(({kind}2)(1, 2), 0, wide + 4 * i + 1), near[4 * l + 3] = 3;
+                if (i % 3)
+                    vstore2(({type_name}2)(1, 2), 0, wide + 4 * i + 1), near[4 * l + 3] = 3;
                 barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-                {kind}4 a = vload4(i, wide), b = vload4(l, near);
+                {type_name}4 a = vload4(i, wide), b = vload4(l, near);
                 out[i] = a.x * 100000 + a.y * 10000 + a.z * 1000 + a.w * 100 + b.z * 10 + b.w;
             }}"
         );
         let program = context.build(&source, "").unwrap();
         for (global, local) in RANGES {
-            let (out, wide) = (
-                context.buffer(&vec![0u32; global]).unwrap(),
-                vec![[0u64; 4]; global],
-            );
+            let out = context.buffer(&vec![0u32; global]).unwrap();
+            let wide = context.buffer(&vec![[0u64; 4]; global]).unwrap();
             let mut kernel = program.kernel("k").unwrap().global([global]).local([local]);
             kernel
-                .run(
-                    queue,
-                    (
-                        &out,
-                        &context.buffer(&wide).unwrap(),
-                        Local::<[u64; 4]>(local),
-                    ),
-                )
+                .run(queue, (&out, &wide, Local::<[u64; 4]>(local)))
                 .unwrap();
             let expected = (0..global).map(|i| if i % 3 != 0 { 912993 } else { 999999 });
             assert!(
                 queue.read(&out).unwrap().into_iter().eq(expected),
-                "{kind}, {global}"
+                "{type_name}, {global}"
             );
         }
     }
@@ -150,12 +139,14 @@ fn narrow_vectors_touch_only_their_own_bytes(context: &Context, queue: &Queue) {
         let source = format!(
             "typedef {scalar}{count} vector;
             typedef struct __attribute__((packed)) {{ uchar gap; vector v; }} odd;
-            kernel void k(global vector *whole, global vector *part, global odd *packed, constant vector *in) {{
+            kernel void k(global vector *whole, global vector *part,
+                          global odd *packed, constant vector *in) {{
                 size_t i = get_global_id(0);
                 if (i % 3) whole[i] = ~in[i], part[i].hi = in[i].lo, packed[i].v ^= in[i];
             }}"
         );
-        let (bytes, half) = (size * count, size * count / 2);
+        let bytes = size * count;
+        let half = bytes / 2;
         let input: Vec<u8> = (0..(ITEMS * bytes) as u32)
             .map(|i| (i.wrapping_mul(2654435761) >> 24) as u8)
             .collect();
@@ -202,14 +193,10 @@ fn loops_count_exactly_near_the_limits(context: &Context, queue: &Queue) {
             for (uint i = first; i < (uint)end - more; i += 2) b = b * 3 + i;
             out[get_global_id(0)] = (uint2)(a, b);
         }";
-    let (mut kernel, out) = (
-        context.build(source, "").unwrap().kernel("k").unwrap(),
-        vec![[0u32; 2]; 4096],
-    );
-    let (out, fold) = (context.buffer(&out).unwrap(), |sum: u32, i: u32| {
-        sum.wrapping_mul(3).wrapping_add(i)
-    });
-    kernel = kernel.global([4096]);
+    let program = context.build(source, "").unwrap();
+    let mut kernel = program.kernel("k").unwrap().global([4096]);
+    let out = context.buffer(&vec![[0u32; 2]; 4096]).unwrap();
+    let fold = |sum: u32, i: u32| sum.wrapping_mul(3).wrapping_add(i);
     for (first, end) in [
         (0, 16),
         (0, 23),
@@ -233,7 +220,7 @@ fn loops_count_exactly_near_the_limits(context: &Context, queue: &Queue) {
     }
 }
 
-fn a_group_of_one_subgroup_still_exchanges(context: &Context, queue: &Queue) {
+fn a_workgroup_of_one_subgroup_still_exchanges(context: &Context, queue: &Queue) {
     let source = "
         kernel void k(global uint *out) {
             local uint slots[16];
@@ -246,10 +233,8 @@ fn a_group_of_one_subgroup_still_exchanges(context: &Context, queue: &Queue) {
             }
             out[get_global_id(0)] = value;
         }";
-    let (program, out) = (
-        context.build(source, "").unwrap(),
-        context.buffer(&vec![0u32; 7200]).unwrap(),
-    );
+    let program = context.build(source, "").unwrap();
+    let out = context.buffer(&vec![0u32; 7200]).unwrap();
     for local in [4, 8, 9, 16] {
         program
             .kernel("k")

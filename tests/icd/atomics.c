@@ -3,8 +3,7 @@
 
 CASE(long_atomics_carry_between_their_halves)
 {
-   if (!has_extension("cl_khr_int64_extended_atomics"))
-      return;
+   CHECK(has_extension("cl_khr_int64_extended_atomics"));
    cl_kernel k = kernel("#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
                         "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n" SOURCE(
       kernel void k(global long *o) {
@@ -26,11 +25,10 @@ CASE(long_atomics_carry_between_their_halves)
    EQ(results[1], -(1023ll << 32));
 }
 
-CASE(every_atomic_type_can_be_compared_and_exchanged)
+static void
+compare_and_exchange(const char *const *types)
 {
-   static const char *const types[] = {"int", "uint", "float", "long", "ulong", "double", "size_t", "intptr_t"};
-   const int wide = has_extension("cl_khr_int64_extended_atomics") && has_extension("cl_khr_fp64");
-   for (int i = 0; i < (wide ? 8 : 3); i++) {
+   for (int i = 0; types[i]; i++) {
       char options[64];
       snprintf(options, sizeof(options), "-cl-std=CL3.0 -DT=%s -DA=atomic_%s", types[i], types[i]);
       cl_kernel k = kernel_of(build(SOURCE(
@@ -49,10 +47,22 @@ CASE(every_atomic_type_can_be_compared_and_exchanged)
    }
 }
 
-/* The group that arrives last adds up what the others wrote with ordinary stores. */
-CASE(a_release_publishes_ordinary_stores_to_other_groups)
+CASE(narrow_atomic_types_can_be_compared_and_exchanged)
 {
-   CHECK(has_feature("__opencl_c_atomic_order_acq_rel") && has_feature("__opencl_c_atomic_scope_device"));
+   compare_and_exchange((const char *[]){"int", "uint", "float", NULL});
+}
+
+CASE(wide_atomic_types_can_be_compared_and_exchanged)
+{
+   CHECK(has_extension("cl_khr_int64_extended_atomics"));
+   compare_and_exchange((const char *[]){"long", "ulong", "double", "size_t", "intptr_t", NULL});
+}
+
+/* The work-group that arrives last adds up what the others wrote with ordinary stores. */
+CASE(a_release_publishes_ordinary_stores_to_other_work_groups)
+{
+   CHECK(has_feature("__opencl_c_atomic_order_acq_rel") &&
+         has_feature("__opencl_c_atomic_scope_device"));
    cl_kernel k = kernel_3_0(SOURCE(
       int arrive(global atomic_int *count, memory_order order, memory_scope scope) {
          return atomic_fetch_add_explicit(count, 1, order, scope);
@@ -60,7 +70,8 @@ CASE(a_release_publishes_ordinary_stores_to_other_groups)
       kernel void k(global int *o) {
          const int id = get_global_id(0), items = get_global_size(0);
          o[2 + id] = id;
-         if (arrive((global atomic_int *)&o[1], memory_order_acq_rel, memory_scope_device) == items - 1) {
+         if (arrive((global atomic_int *)&o[1], memory_order_acq_rel,
+                    memory_scope_device) == items - 1) {
             for (int i = 0; i < items; i++)
                o[0] += o[2 + i];
          }
@@ -68,7 +79,7 @@ CASE(a_release_publishes_ordinary_stores_to_other_groups)
    EQ(result_of_groups(k, 4096, 32), 4096 * 4095 / 2);
 }
 
-CASE(one_item_wins_a_flag)
+CASE(one_work_item_wins_a_flag)
 {
    cl_kernel k = kernel_3_0(SOURCE(
       kernel void k(global int *o) {

@@ -1,11 +1,8 @@
 /* The generic address space. */
 #include "harness.h"
 
-#define NEEDS_GENERIC if (!has_feature("__opencl_c_generic_address_space")) return
-
-CASE(each_item_picks_an_address_space_at_run_time)
+CASE(each_work_item_picks_an_address_space_at_run_time)
 {
-   NEEDS_GENERIC;
    cl_kernel k = kernel_3_0(SOURCE(
       kernel void k(global int *o, local int *given) {
          local int shared[32];
@@ -16,9 +13,12 @@ CASE(each_item_picks_an_address_space_at_run_time)
          int *p = pointers[which];
          *p = id;
          *p += 100;
-         const int direct = which == 0 ? *mine : which == 1 ? shared[id] : which == 2 ? given[id] : own[0] + own[1];
+         const int direct = which == 0 ? *mine :
+                            which == 1 ? shared[id] :
+                            which == 2 ? given[id] : own[0] + own[1];
          if (direct == id + 100 && p != NULL && to_global(p) == (which == 0 ? mine : NULL) &&
-             (to_local(p) != NULL) == (which == 1 || which == 2) && (to_private(p) != NULL) == (which == 3) &&
+             (to_local(p) != NULL) == (which == 1 || which == 2) &&
+             (to_private(p) != NULL) == (which == 3) &&
              (which != 1 || get_fence(p) == CLK_LOCAL_MEM_FENCE))
             atomic_inc(o);
       }));
@@ -26,14 +26,15 @@ CASE(each_item_picks_an_address_space_at_run_time)
    EQ(result_of_groups(k, 64, 32), 64);
 }
 
-CASE(a_whole_group_picks_one_and_built_ins_follow)
+CASE(a_whole_work_group_picks_one_and_built_ins_follow)
 {
-   NEEDS_GENERIC;
    cl_kernel k = kernel_3_0(SOURCE(
       typedef struct { int count; float whole; } pair;
       kernel void k(global int *o) {
          local pair shared;
-         pair own, *p = get_group_id(0) == 0 ? (pair *)&o[2] : get_group_id(0) == 1 ? (pair *)&shared : &own;
+         pair own;
+         pair *p = get_group_id(0) == 0 ? (pair *)&o[2] :
+                   get_group_id(0) == 1 ? (pair *)&shared : &own;
          *p = (pair){4, 0};
          atomic_fetch_add((atomic_int *)&p->count, 1);
          const float part = fract(2.5f + o[1], &p->whole);
@@ -45,7 +46,6 @@ CASE(a_whole_group_picks_one_and_built_ins_follow)
 
 CASE(a_choice_between_two_arguments)
 {
-   NEEDS_GENERIC;
    cl_kernel k = kernel_3_0(SOURCE(
       kernel void k(global atomic_int *o, local atomic_int *given) {
          atomic_store(given, 0);
@@ -58,7 +58,6 @@ CASE(a_choice_between_two_arguments)
 
 CASE(null_is_null_in_every_address_space)
 {
-   NEEDS_GENERIC;
    EQ(result_of(kernel_3_0(SOURCE(
       kernel void k(global int *o) {
          local int first;
@@ -71,7 +70,6 @@ CASE(null_is_null_in_every_address_space)
 
 CASE(a_cast_that_is_never_reached_may_be_to_the_wrong_space)
 {
-   NEEDS_GENERIC;
    EQ(result_of(kernel_3_0(SOURCE(
       void store(int *p, int is_local) {
          if (is_local)
@@ -84,7 +82,6 @@ CASE(a_cast_that_is_never_reached_may_be_to_the_wrong_space)
 
 CASE(a_loop_walks_private_and_local_memory)
 {
-   NEEDS_GENERIC;
    EQ(result_of(kernel_3_0(SOURCE(
       int sum(const int *p, const int *end) {
          int total = 0;

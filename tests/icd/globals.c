@@ -1,8 +1,6 @@
 /* Program-scope variables. */
 #include "harness.h"
 
-#define NEEDS_GLOBALS if (!has_feature("__opencl_c_program_scope_global_variables")) return
-
 static const char counter[] = SOURCE(
    global int count = 40;
    kernel void k(global int *o) { static int calls; *o = ++count + 1000 * ++calls; }
@@ -10,33 +8,34 @@ static const char counter[] = SOURCE(
 
 CASE(kernels_of_one_program_share_them)
 {
-   NEEDS_GLOBALS;
    cl_program program = build(counter, "-cl-std=CL3.0");
-   cl_kernel k = CREATE(clCreateKernel, program, "k"), other = CREATE(clCreateKernel, program, "other");
+   cl_kernel k = CREATE(clCreateKernel, program, "k");
+   cl_kernel other = CREATE(clCreateKernel, program, "other");
    EQ(result_of(k), 1041);
    EQ(result_of(other), 82);
    EQ(result_of(k), 2083);
-   EQ(INFO(size_t, clGetProgramBuildInfo, program, devices[0], CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE), 8);
+   EQ(INFO(size_t, clGetProgramBuildInfo, program, devices[0],
+           CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE), 8);
    EQ(result_of(kernel_3_0(counter)), 1041);
 }
 
 CASE(initialisers_follow_the_layout_of_their_types)
 {
-   NEEDS_GLOBALS;
    EQ(result_of(kernel_3_0(SOURCE(
       struct __attribute__((packed)) tight { char a; int b; };
       char first = 1;
-      struct { char a; short3 b; struct tight c[2]; float d; bool e; } mixed = {2, (short3)(3, 4, -5), {{6, 7}, {8, 9}}, 10, 1};
+      struct { char a; short3 b; struct tight c[2]; float d; bool e; } mixed =
+         {2, (short3)(3, 4, -5), {{6, 7}, {8, 9}}, 10, 1};
       int zeros[1 << 20], aligned __attribute__((aligned(64))) = 11;
       kernel void k(global int *o) {
-         *o = first == 1 && mixed.a == 2 && mixed.b.z == -5 && mixed.c[1].b == 9 && mixed.d == 10 && mixed.e &&
+         *o = first == 1 && mixed.a == 2 && mixed.b.z == -5 && mixed.c[1].b == 9 &&
+              mixed.d == 10 && mixed.e &&
               zeros[*o + (1 << 20) - 1] == 0 && aligned == 11 && (size_t)&aligned % 64 == 0;
       }))), 1);
 }
 
 CASE(initialisers_hold_pointers)
 {
-   NEEDS_GLOBALS;
    cl_kernel k = kernel_3_0(SOURCE(
       int numbers[4] = {1, 2, 3, 4};
       struct node { global struct node *next; global int *value; };
@@ -55,7 +54,6 @@ CASE(initialisers_hold_pointers)
 
 CASE(constants_hold_pointers)
 {
-   NEEDS_GLOBALS;
    EQ(result_of(kernel(SOURCE(
       constant int one = 1, pair[2] = {20, 30};
       constant int *constant table[] = {&one, &pair[1]};
@@ -64,21 +62,22 @@ CASE(constants_hold_pointers)
 
 CASE(linked_programs_share_them)
 {
-   NEEDS_GLOBALS;
-   const char *sources[] = {"int shared = 5; static int own = 60; int get(void) { return shared + own; }",
-                            "extern int shared; static int own = 700; int get(void);"
-                            "kernel void k(global int *o) { shared++; *o = get() + own; }"};
+   const char *sources[] = {
+      "int shared = 5; static int own = 60; int get(void) { return shared + own; }",
+      "extern int shared; static int own = 700; int get(void);"
+      "kernel void k(global int *o) { shared++; *o = get() + own; }",
+   };
    cl_program objects[2];
    for (int i = 0; i < 2; i++) {
       objects[i] = CREATE(clCreateProgramWithSource, context, 1, &sources[i], NULL);
       OK(clCompileProgram(objects[i], 0, NULL, "-cl-std=CL3.0", 0, NULL, NULL, NULL, NULL));
    }
-   EQ(result_of(kernel_of(CREATE(clLinkProgram, context, 0, NULL, "", 2, objects, NULL, NULL))), 766);
+   EQ(result_of(kernel_of(CREATE(clLinkProgram, context, 0, NULL, "", 2, objects, NULL, NULL))),
+      766);
 }
 
 CASE(too_many_bytes_are_refused)
 {
-   NEEDS_GLOBALS;
    const char *source = "char huge[3000000000]; kernel void k(global int *o) { *o = huge[*o]; }";
    cl_program program = CREATE(clCreateProgramWithSource, context, 1, &source, NULL);
    EQ(clBuildProgram(program, 0, NULL, "-cl-std=CL3.0", NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
