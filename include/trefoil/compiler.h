@@ -10,29 +10,53 @@ extern "C" {
 struct disk_cache;
 struct pipe_screen;
 
-/* A cache that no other build of this library shares. Null if it is disabled. */
-struct disk_cache *trefoil_disk_cache_create(const char *device);
+#define TREFOIL_DRIVER_KEY_SIZE 32
 
-/* The bytes of private memory that an item can have. */
-uint32_t trefoil_max_private_size(const struct pipe_screen *screen);
+/* A hash of the driver's build and flags. `key` is left as it is if the driver has no disk cache.
+ */
+void trefoil_disk_cache_driver_key(struct pipe_screen *screen,
+                                   uint8_t key[TREFOIL_DRIVER_KEY_SIZE]);
 
-/* Calls `work`, on a thread of its own, and waits. Gives null, or why it did not return. */
-const char *trefoil_guard(void (*work)(void *), void *data);
+/* A cache for one serialised target, with this build of each library. Null if it is disabled. */
+struct disk_cache *trefoil_disk_cache_create(const void *target, size_t target_size);
 
-/* Ends this thread's `work` at once. No lock may be held. */
-void trefoil_guard_abandon(const char *reason) __attribute__((noreturn));
+/* Calls `work` on a thread with a large stack, and waits. Gives null, or why `work` did not return.
+ * Without `catch_crashes`, no signal is handled.
+ */
+const char *trefoil_guard(void (*work)(void *), void *data, bool catch_crashes);
 
-/* Make the plugins `trefoil` and `trefoil-limits` known to clang. trefoil_clc_compile calls them. */
+/* Between these two, the guard does not end this thread, and a crash is the process's. The second
+ * takes what the first gave. They do nothing on a thread that has no guard.
+ */
+bool trefoil_guard_suspend(void);
+void trefoil_guard_resume(bool was_active);
+
+/* Null, or why no NIR can be made any more in this process. */
+const char *trefoil_guard_lasting_damage(void);
+
+/* Ends this thread's `work` as a crash would. Returns if the thread has no guard, or it is
+ * suspended.
+ */
+void trefoil_guard_abandon(const char *reason);
+
+/* Whether each instruction has the operands that its opcode takes, and defines an id within bounds.
+ */
+bool trefoil_spirv_check_grammar(const struct clc_binary *spirv, const struct clc_logger *logger);
+
+/* Make the plugins `trefoil` and `trefoil-limits` known to clang. trefoil_clc_compile calls them.
+ */
 void trefoil_register_clang_plugin(void);
 void trefoil_register_clang_limits(void);
 
-/* clc's functions of the same names, with C++ exceptions turned into logged failures. Compiling needs
- * trefoil_guard round it.
+/* clc's functions of the same names, with C++ exceptions turned into logged failures. Compiling
+ * needs trefoil_guard round it.
  */
 bool trefoil_clc_compile(const struct clc_compile_args *args, const struct clc_logger *logger,
                          struct clc_binary *out, struct set *dependencies);
-bool trefoil_clc_link(const struct clc_linker_args *args, const struct clc_logger *logger, struct clc_binary *out);
-bool trefoil_clc_parse(const struct clc_binary *spirv, const struct clc_logger *logger, struct clc_parsed_spirv *out);
+bool trefoil_clc_link(const struct clc_linker_args *args, const struct clc_logger *logger,
+                      struct clc_binary *out);
+bool trefoil_clc_parse(const struct clc_binary *spirv, const struct clc_logger *logger,
+                       struct clc_parsed_spirv *out);
 bool trefoil_clc_validate(const struct clc_binary *spirv, const struct clc_logger *logger);
 
 /* The module as text, for the caller to free(). Null if that fails. */

@@ -29,6 +29,11 @@ bool trefoil_set_user_constants(struct pipe_context *pipe, unsigned index, const
 /* Creates a constant buffer and maps it coherently, or gives null. The caller owns its reference. */
 void *trefoil_map_new_constants(struct pipe_context *pipe, unsigned size, struct pipe_transfer **transfer);
 
-/* Undoes nir_serialize. A `shared_size` above the shader's own stands for its variable part too. */
-struct nir_shader *trefoil_nir_deserialize(const struct pipe_screen *screen, const void *data, size_t size,
-                                           uint32_t shared_size);
+/* Gives a shader's code, for the caller to free(). Null if memory ran out. */
+void *trefoil_nir_serialize(struct pipe_screen *screen, const struct nir_shader *nir, size_t *size);
+
+/* Undoes that, or gives null for any other bytes. A `shared_size` above the shader's own stands for
+ * its variable part too.
+ */
+struct nir_shader *trefoil_nir_deserialize(struct pipe_screen *screen, const void *code,
+                                           size_t size, uint32_t shared_size);

@@ -21,6 +21,31 @@ struct pipe_screen;
 #define TREFOIL_NAME_ENQUEUED     "trefoil: enqueued"
 #define TREFOIL_NAME_OWN_SUBGROUP "trefoil: own sub-group"
 
+/* The driver, and the rows of src/pipe/mesa/quirks.rs that gate a pass. Zero is Gallium's contract.
+ */
+struct trefoil_target {
+   struct pipe_screen *screen;
+
+   const uint32_t *spirv_capabilities;
+   uint32_t num_spirv_capabilities;
+
+   /* The bytes of private memory that an invocation can have. */
+   uint32_t max_private_size;
+
+   /* If not zero, the driver runs a workgroup on one thread, this many invocations at a time. */
+   uint32_t serial_lanes;
+
+   /* Whether the driver's division is exact, as opposed to a product with a reciprocal. */
+   bool exact_fdiv;
+
+   bool gathers_components;
+   bool limited_nesting;
+   bool misrounds_doubles;
+   bool mistypes_double_zeros;
+   bool needs_nonempty_memory;
+   bool unmasked_uniform_loads;
+};
+
 /* Inputs are numbered: these first, then TREFOIL_INPUTS_PER_ARG for each argument. */
 enum trefoil_hidden_input {
    TREFOIL_INPUT_WORK_DIM,
@@ -57,6 +82,7 @@ enum trefoil_arg_class {
    TREFOIL_CLASS_FLOAT,
    TREFOIL_CLASS_STRUCT,
    TREFOIL_CLASS_SAMPLER,
+   /* The rest are images. */
    TREFOIL_CLASS_IMAGE_BUFFER,
    TREFOIL_CLASS_IMAGE_1D,
    TREFOIL_CLASS_IMAGE_1D_ARRAY,
@@ -107,8 +133,6 @@ struct trefoil_lower_options {
    /* Whether the driver's workgroup size may be less than the enqueued one. */
    bool non_uniform;
 
-   /* Whether the driver's division is exact, as opposed to a product with a reciprocal. */
-   bool exact_fdiv;
    uint32_t printf_buffer_size;
 };
 
@@ -133,28 +157,15 @@ struct trefoil_lowered {
    uint32_t scratch_size;
 };
 
-struct trefoil_finish_options {
+struct trefoil_blob_layout {
    const struct trefoil_input *inputs;
-   uint32_t blob_size;
+   uint32_t size;
    uint32_t narrowest_load;
    bool swap_bytes;
-
-   /* If not zero, the driver runs a workgroup on one thread, this many consecutive invocations at a
-    * time. */
-   uint32_t serial_lanes;
-
-   /* Whether the driver moves a dword as cheaply as one component of a vector of bytes. */
-   bool widen_global_access;
-
-   /* Whether the driver runs loads from uniform addresses even when no lane is active. */
-   bool guard_uniform_loads;
-
-   /* Whether the driver miscompiles a constant that is both a double and an index of its own. */
-   bool hide_double_zeros;
-
-   /* Whether to round doubles to whole numbers with integer arithmetic. */
-   bool lower_double_rounding;
 };
+
+/* With `on_stack`, a subgroup's private memory is on the stack of one of the driver's threads. */
+uint32_t trefoil_max_private_size(bool on_stack, uint32_t subgroup_size);
 
 /* Whether the driver's ffma of doubles rounds once. With `runs_on_host`, that and its ffma of
  * floats are made to if the host's do. Call it before anything is compiled for the screen.
@@ -163,26 +174,27 @@ bool trefoil_keep_fma(struct pipe_screen *screen, bool runs_on_host);
 
 bool trefoil_spirv_needs_libclc(const struct clc_binary *spirv);
 
-nir_shader *trefoil_nir_load_libclc(const struct pipe_screen *screen, struct disk_cache *cache);
+nir_shader *trefoil_nir_load_libclc(const struct trefoil_target *target, struct disk_cache *cache);
 
 /* `generic_pointers` says whether the module has that capability. `libclc` may be null, which fails
  * for a kernel that needs it.
  */
-nir_shader *trefoil_nir_translate(const struct pipe_screen *screen, const struct clc_binary *spirv,
-                                  const char *kernel, bool generic_pointers,
-                                  const nir_shader *libclc, const struct clc_logger *logger);
+nir_shader *trefoil_nir_translate(const struct trefoil_target *target,
+                                  const struct clc_binary *spirv, const char *kernel,
+                                  bool generic_pointers, const nir_shader *libclc,
+                                  const struct clc_logger *logger);
 
 /* For a shader straight from trefoil_nir_translate. False if there is no such argument. */
 bool trefoil_nir_describe_arg(nir_shader *nir, uint32_t index, struct trefoil_arg_type *out,
                               trefoil_component_cb component, void *data);
 
-bool trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen,
+bool trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
                        const struct trefoil_lower_options *options, struct trefoil_lowered *out,
                        const struct clc_logger *logger);
 
-/* Gives the serialised shader, for the caller to free(). Null if memory ran out. */
-void *trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen,
-                         const struct trefoil_finish_options *options, size_t *size);
+/* Ends with the driver's finalize_nir, for which it suspends the guard. */
+void trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
+                        const struct trefoil_blob_layout *blob);
 
 /* The caller frees the text with ralloc_free(). */
 char *trefoil_nir_print(nir_shader *nir);

@@ -1,6 +1,5 @@
-//! Compiler results in Mesa's disk cache, which checksums its entries and is private to one build.
+//! Compiler results in Mesa's disk cache, which checksums its entries.
 
-use std::ffi::CString;
 use std::ptr;
 use std::ptr::NonNull;
 
@@ -8,12 +7,15 @@ use mesa_sys as sys;
 use serde::de::DeserializeOwned;
 use serde::Serialize;
 
+use crate::compiler::target::Target;
 use crate::pipe::mesa::slice;
 
 /// # Invariants
 ///
-/// It owns the cache, if there is one.
-pub(super) struct DiskCache(Option<NonNull<sys::disk_cache>>);
+/// `raw` is owned. It is `None` if the cache is disabled.
+pub(super) struct DiskCache {
+    raw: Option<NonNull<sys::disk_cache>>,
+}
 
 // SAFETY: Mesa's drivers share one disk cache between their compiler threads.
 unsafe impl Send for DiskCache {}
@@ -26,25 +28,26 @@ pub(super) struct Entry<'a> {
 }
 
 impl DiskCache {
-    pub fn open(device: &str) -> Self {
-        let name = CString::new(format!("trefoil {device}")).unwrap_or_default();
-        // SAFETY: the name is a C string, which the cache copies.
-        Self(NonNull::new(unsafe {
-            sys::trefoil_disk_cache_create(name.as_ptr())
-        }))
+    pub fn open(target: &Target) -> Self {
+        let target = postcard::to_allocvec(target).expect("a target is plain data");
+        // SAFETY: the bytes outlive the call.
+        let raw = unsafe { sys::trefoil_disk_cache_create(target.as_ptr().cast(), target.len()) };
+        Self {
+            raw: NonNull::new(raw),
+        }
     }
 
     pub fn as_ptr(&self) -> *mut sys::disk_cache {
-        self.0.map_or(ptr::null_mut(), NonNull::as_ptr)
+        self.raw.map_or(ptr::null_mut(), NonNull::as_ptr)
     }
 
     /// The entry for whatever is computed from `description` and `bytes`.
     pub fn entry(&self, description: &impl Serialize, bytes: &[u8]) -> Entry<'_> {
         let mut key = sys::cache_key::default();
-        if let Some(cache) = self.0 {
+        if let Some(cache) = self.raw {
             let mut inputs = postcard::to_allocvec(description).expect("keys are plain data");
             inputs.extend_from_slice(bytes);
-            // SAFETY: it reads the inputs and writes one key.
+            // SAFETY: the call reads the inputs and writes one key.
             unsafe {
                 sys::disk_cache_compute_key(
                     cache.as_ptr(),
@@ -59,7 +62,7 @@ impl DiskCache {
 
     /// Entries are written by a thread that exit would cut short.
     pub fn wait_for_writes(&self) {
-        if let Some(cache) = self.0 {
+        if let Some(cache) = self.raw {
             // SAFETY: the cache is alive.
             unsafe { sys::disk_cache_wait_for_idle(cache.as_ptr()) }
         }
@@ -68,8 +71,8 @@ impl DiskCache {
 
 impl Drop for DiskCache {
     fn drop(&mut self) {
-        if let Some(cache) = self.0 {
-            // SAFETY: by the invariant nothing else destroys it.
+        if let Some(cache) = self.raw {
+            // SAFETY: by the invariant nothing else destroys the cache.
             unsafe { sys::disk_cache_destroy(cache.as_ptr()) }
         }
     }
@@ -78,10 +81,10 @@ impl Drop for DiskCache {
 impl Entry<'_> {
     pub fn get<T: DeserializeOwned>(&self) -> Option<T> {
         let mut size = 0;
-        // SAFETY: it returns null, or `size` bytes from malloc that are now ours.
+        // SAFETY: the call returns null, or `size` bytes from malloc that are now ours.
         unsafe {
             let data = NonNull::new(sys::disk_cache_get(
-                self.cache.0?.as_ptr(),
+                self.cache.raw?.as_ptr(),
                 self.key.as_ptr(),
                 &mut size,
             ))?;
@@ -92,9 +95,9 @@ impl Entry<'_> {
     }
 
     pub fn put(&self, value: &impl Serialize) {
-        let Some(cache) = self.cache.0 else { return };
+        let Some(cache) = self.cache.raw else { return };
         let data = postcard::to_allocvec(value).expect("results are plain data");
-        // SAFETY: it copies the data before it returns.
+        // SAFETY: the call copies the data before it returns.
         unsafe {
             sys::disk_cache_put(
                 cache.as_ptr(),
@@ -111,7 +114,11 @@ impl Entry<'_> {
         &self,
         compute: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
-        self.get()
-            .map_or_else(|| compute().inspect(|value| self.put(value)), Ok)
+        if let Some(value) = self.get() {
+            return Ok(value);
+        }
+        let value = compute()?;
+        self.put(&value);
+        Ok(value)
     }
 }

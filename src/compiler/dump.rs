@@ -9,7 +9,7 @@ use crate::settings::{DumpSettings, DumpStage};
 /// The dumps of one variant of one kernel.
 pub(super) struct Dump<'a> {
     settings: &'a DumpSettings,
-    /// What its files are called, which no other compile of this process shares.
+    /// What the files are called, which no other compile of this process shares.
     stem: String,
 }
 

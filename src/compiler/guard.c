@@ -2,53 +2,70 @@
  *
  * clang, the SPIR-V translator and spirv_to_nir all assert or fault on some programs. So each runs
  * on a thread of its own, which a signal handler ends where it stands. What the thread had
- * allocated is lost, and so is its stack, since LLVM's global lists may point into it.
+ * allocated is lost, and any lock that it held stays held:
  *
- * The handler is there only while a compiler runs, and passes on every signal that is not a
- * compiler's.
+ *  - Other threads share the locks of malloc and of GLSL's types, so the dying thread tries both.
+ *    A crash under the first ends the process, and one under the second fails every later build.
+ *  - Only compilers take the others, such as those of C++'s static initialisers. Once there has
+ *    been a crash, a compiler that stops running is ended too.
  */
 
+#include <errno.h>
+#include <malloc.h>
 #include <pthread.h>
-#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "compiler/glsl_types.h"
+#include "guard_signals.h"
 #include "trefoil/compiler.h"
-#include "util/macros.h"
+#include "util/os_time.h"
+#include "util/timespec.h"
 #include "util/u_thread.h"
 
 /* clang and NIR recurse as deeply as the program nests, by several KiB for each token. */
 #define STACK_SIZE       (sizeof(void *) * 64 << 20)
 #define STACK_FENCE_SIZE (1 << 20)
+/* LLVM's global lists may point into the outer frames of a thread that crashed. */
+#define KEPT_STACK_SIZE (4 << 20)
 /* The handler's own stack, for when the compiler has used up the thread's. */
 #define HANDLER_STACK_SIZE (64 << 10)
 
-static struct {
-   int number;
-   const char *reason;
-   struct sigaction previous;
-} signals[] = {
-   {SIGABRT, "the compiler aborted on this program"},
-   {SIGBUS, "the compiler crashed on this program, with SIGBUS"},
-   {SIGFPE, "the compiler crashed on this program, with SIGFPE"},
-   {SIGILL, "the compiler crashed on this program, with SIGILL"},
-   {SIGSEGV, "the compiler crashed on this program, with SIGSEGV"},
-   {SIGTRAP, "the compiler crashed on this program, with SIGTRAP"},
+/* Too large for the caches that malloc serves without a lock, and too small for mmap. */
+#define PROBE_SIZE (16 << 10)
+
+/* A thread that has not run at all for this many polls is waiting for a lock. */
+#define POLL_NS       (ONE_SECOND_IN_NS / 10)
+#define STALLED_POLLS 20
+
+#define LOCK_IS_LOST "an earlier crash of the compiler left a lock held, until the process ends"
+
+enum state {
+   COMPILING,
+   SUSPENDED,
+   /* These follow a crash, in order. */
+   PROBING_MALLOC,
+   PROBING_GLSL_TYPES,
+   ABANDONED,
 };
 
 struct guard {
    void (*work)(void *);
    void *data;
-   const char *reason;
+   _Atomic enum state state;
+   /* Why the work did not return. The first reason stays. */
+   const char *_Atomic reason;
 };
 
 /* A key, since a handler may not touch a library's thread_local: the first use allocates. */
 static pthread_key_t current;
 static pthread_once_t current_once = PTHREAD_ONCE_INIT;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static unsigned num_guards;
+static atomic_bool has_crashed;
+static atomic_bool glsl_types_are_locked;
 
 static void
 create_key(void)
@@ -56,76 +73,76 @@ create_key(void)
    pthread_key_create(&current, NULL);
 }
 
+static struct guard *
+current_guard(void)
+{
+   pthread_once(&current_once, create_key);
+   return pthread_getspecific(current);
+}
+
+static void
+set_reason(struct guard *guard, const char *reason)
+{
+   const char *none = NULL;
+   atomic_compare_exchange_strong(&guard->reason, &none, reason);
+}
+
+/* Blocks for as long as this thread holds either lock. The state then says which. */
+static void
+probe_locks(struct guard *guard)
+{
+   guard->state = PROBING_MALLOC;
+   trefoil_signals_accept_only_crashes();
+   void *volatile probe = malloc(PROBE_SIZE);
+   free(probe);
+#ifdef __GLIBC__
+   /* This locks every arena, and not only the thread's own. */
+   malloc_trim(0);
+#endif
+
+   guard->state = PROBING_GLSL_TYPES;
+   glsl_type_singleton_init_or_ref();
+   glsl_type_singleton_decref();
+
+   guard->state = ABANDONED;
+}
+
+/* The signal handler calls this too. */
 void
 trefoil_guard_abandon(const char *reason)
 {
-   struct guard *guard = pthread_getspecific(current);
-   guard->reason = reason;
+   struct guard *guard = current_guard();
+   if (!guard || guard->state == SUSPENDED)
+      return;
+
+   set_reason(guard, reason);
+   has_crashed = true;
+   if (guard->state == COMPILING)
+      probe_locks(guard);
 
    /* pthread_exit would unwind, and run destructors on whatever state the compiler was in. */
    syscall(SYS_exit, 0);
-   __builtin_unreachable();
 }
 
-static void
-handle(int number, siginfo_t *info, void *context)
+bool
+trefoil_guard_suspend(void)
 {
-   unsigned i = 0;
-   while (signals[i].number != number)
-      i++;
-
-   const bool is_fault = info->si_code > 0;
-   if (pthread_getspecific(current) && (is_fault || info->si_pid == getpid()))
-      trefoil_guard_abandon(signals[i].reason);
-
-   const struct sigaction *previous = &signals[i].previous;
-   if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN ||
-       previous->sa_flags & SA_RESETHAND) {
-      /* A fault happens again by itself, which keeps its address for the core dump. */
-      sigaction(number, previous, NULL);
-      if (!is_fault || number == SIGTRAP)
-         raise(number);
-   } else if (previous->sa_flags & SA_SIGINFO) {
-      previous->sa_sigaction(number, info, context);
-   } else {
-      previous->sa_handler(number);
-   }
+   struct guard *guard = current_guard();
+   enum state compiling = COMPILING;
+   return guard && atomic_compare_exchange_strong(&guard->state, &compiling, SUSPENDED);
 }
 
-static bool
-is_handled(int number)
+void
+trefoil_guard_resume(bool was_active)
 {
-   struct sigaction action;
-   return sigaction(number, NULL, &action) == 0 && action.sa_sigaction == handle;
+   if (was_active)
+      current_guard()->state = COMPILING;
 }
 
-static void
-add_guard(void)
+const char *
+trefoil_guard_lasting_damage(void)
 {
-   const struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_ONSTACK};
-
-   pthread_mutex_lock(&lock);
-   for (unsigned i = 0; i < ARRAY_SIZE(signals); i++) {
-      if (num_guards == 0 && !is_handled(signals[i].number)) {
-         sigaction(signals[i].number, NULL, &signals[i].previous);
-         sigaction(signals[i].number, &action, NULL);
-      }
-   }
-   num_guards++;
-   pthread_mutex_unlock(&lock);
-}
-
-static void
-remove_guard(void)
-{
-   pthread_mutex_lock(&lock);
-   num_guards--;
-   for (unsigned i = 0; i < ARRAY_SIZE(signals); i++) {
-      /* A handler that the application has set meanwhile stays. */
-      if (num_guards == 0 && is_handled(signals[i].number))
-         sigaction(signals[i].number, &signals[i].previous, NULL);
-   }
-   pthread_mutex_unlock(&lock);
+   return glsl_types_are_locked ? LOCK_IS_LOST : NULL;
 }
 
 static void *
@@ -133,54 +150,117 @@ run(void *data)
 {
    struct guard *guard = data;
    char handler_stack[HANDLER_STACK_SIZE];
+   const stack_t own_stack = {.ss_sp = handler_stack, .ss_size = sizeof(handler_stack)};
    stack_t previous_stack;
-   sigset_t others;
 
-   sigfillset(&others);
-   for (unsigned i = 0; i < ARRAY_SIZE(signals); i++)
-      sigdelset(&others, signals[i].number);
-   pthread_sigmask(SIG_SETMASK, &others, NULL);
+   trefoil_signals_accept_only_crashes();
    u_thread_setname("trefoil:compile");
 
-   sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof(handler_stack)},
-               &previous_stack);
+   sigaltstack(&own_stack, &previous_stack);
    pthread_setspecific(current, guard);
    guard->work(guard->data);
+   guard->state = SUSPENDED;
    pthread_setspecific(current, NULL);
    sigaltstack(&previous_stack, NULL);
    return NULL;
 }
 
+static uint64_t
+cpu_time(pthread_t thread)
+{
+   clockid_t clock;
+   struct timespec time = {0};
+   if (pthread_getcpuclockid(thread, &clock) == 0)
+      clock_gettime(clock, &time);
+   return timespec_to_nsec(&time);
+}
+
 static bool
-run_on_thread(struct guard *guard, void *stack)
+ends_within_a_poll(pthread_t thread)
+{
+   struct timespec deadline;
+   clock_gettime(CLOCK_REALTIME, &deadline);
+   timespec_add_nsec(&deadline, &deadline, POLL_NS);
+   return pthread_timedjoin_np(thread, NULL, &deadline) != ETIMEDOUT;
+}
+
+/* Joins the thread, and ends it first if it waits for a lock that nobody will release. */
+static void
+watch(struct guard *guard, pthread_t thread)
+{
+   uint64_t last_time = 0;
+   unsigned idle_polls = 0;
+   while (!ends_within_a_poll(thread)) {
+      const uint64_t time = cpu_time(thread);
+      const bool may_be_stuck = has_crashed && guard->state != SUSPENDED && time == last_time;
+      idle_polls = may_be_stuck ? idle_polls + 1 : 0;
+      last_time = time;
+
+      if (idle_polls == STALLED_POLLS) {
+         set_reason(guard, LOCK_IS_LOST);
+         pthread_kill(thread, SIGABRT);
+      }
+   }
+}
+
+static bool
+run_on_thread(struct guard *guard, void *stack, size_t size)
 {
    pthread_attr_t attributes;
-   pthread_t thread;
    if (pthread_attr_init(&attributes) != 0)
       return false;
-   const bool ran = mprotect(stack, STACK_FENCE_SIZE, PROT_NONE) == 0 &&
-                    pthread_attr_setstack(&attributes, stack, STACK_SIZE) == 0 &&
-                    pthread_create(&thread, &attributes, run, guard) == 0 &&
-                    pthread_join(thread, NULL) == 0;
+
+   pthread_t thread;
+   const bool started = mprotect(stack, STACK_FENCE_SIZE, PROT_NONE) == 0 &&
+                        pthread_attr_setstack(&attributes, stack, size) == 0 &&
+                        pthread_create(&thread, &attributes, run, guard) == 0;
    pthread_attr_destroy(&attributes);
-   return ran;
+   if (started)
+      watch(guard, thread);
+   return started;
+}
+
+/* Any thread of the application could hang in its next free(), so this one must not allocate. */
+static void
+end_process(const char *reason)
+{
+   static const char why[] = ", inside malloc, so the process cannot go on\n";
+   fputs("trefoil: ", stderr);
+   fputs(reason, stderr);
+   fputs(why, stderr);
+   trefoil_guard_suspend();
+   abort();
 }
 
 const char *
-trefoil_guard(void (*work)(void *), void *data)
+trefoil_guard(void (*work)(void *), void *data, bool catch_crashes)
 {
-   struct guard guard = {work, data, NULL};
+   if (trefoil_guard_lasting_damage())
+      return trefoil_guard_lasting_damage();
+
+   const size_t size = STACK_SIZE;
    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
-   void *stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, flags, -1, 0);
+   void *stack = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
    if (stack == MAP_FAILED)
       return "there is no memory for the compiler's stack";
 
+   struct guard guard = {
+      .work = work,
+      .data = data,
+      .state = catch_crashes ? COMPILING : SUSPENDED,
+   };
    pthread_once(&current_once, create_key);
-   add_guard();
-   const bool ran = run_on_thread(&guard, stack);
-   remove_guard();
+   if (catch_crashes)
+      trefoil_signals_install(trefoil_guard_abandon);
+   const bool ran = run_on_thread(&guard, stack, size);
+   if (catch_crashes)
+      trefoil_signals_remove();
 
-   if (!guard.reason)
-      munmap(stack, STACK_SIZE);
+   if (guard.state == PROBING_MALLOC)
+      end_process(guard.reason);
+   if (guard.state == PROBING_GLSL_TYPES)
+      glsl_types_are_locked = true;
+
+   munmap(stack, guard.reason ? size - KEPT_STACK_SIZE : size);
    return ran ? guard.reason : "the compiler's thread did not start";
 }

@@ -1,10 +1,12 @@
 trefoil_compiler_files = files(
-  'cache.c',
+  'cache.cpp',
   'clang/clc.cpp',
   'clang/features.cpp',
   'clang/limits.cpp',
   'clang/translator.cpp',
+  'grammar.cpp',
   'guard.c',
+  'guard_signals.c',
   'nir/cpu/dwords.c',
   'nir/cpu/serial.c',
   'nir/cpu/unroll.c',
@@ -24,4 +26,9 @@ trefoil_compiler_files = files(
   'nir/workarounds/nir_narrowing.c',
   'nir/workarounds/zink_double_zeros.c',
 )
-inc_trefoil_nir = include_directories('nir')
+inc_trefoil_nir = include_directories('.', 'nir')
+
+# Where Mesa loads libclc from if it is not linked in. The disk cache's key follows its files.
+trefoil_libclc_config = configuration_data()
+trefoil_libclc_config.set_quoted('TREFOIL_LIBCLC_DIR', dep_clc.get_variable(pkgconfig : 'libexecdir'))
+trefoil_compiler_files += configure_file(output : 'libclc_config.h', configuration : trefoil_libclc_config)

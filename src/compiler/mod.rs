@@ -19,6 +19,8 @@ mod nir;
     allow(unused, reason = "only the unit tests run these without Mesa")
 )]
 mod spirv;
+#[cfg(feature = "mesa")]
+mod target;
 
 #[cfg(feature = "mesa")]
 pub(crate) use mesa::create;

@@ -15,7 +15,6 @@ mod definitions;
 mod editor;
 pub(crate) mod grammar;
 mod instruction;
-pub(crate) mod numbers;
 mod specialization;
 pub(crate) mod types;
 

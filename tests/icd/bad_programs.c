@@ -1,12 +1,10 @@
 /* Programs that are too large, too deep, damaged, or more than a compiler can bear. */
 #define _GNU_SOURCE
-#include <ftw.h>
-#include <signal.h>
 #include <stdarg.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "harness.h"
+
+RUN_ON("llvmpipe")
 
 #define KERNEL(body) "\nkernel void k(global int *o) { " body " }"
 
@@ -56,46 +54,65 @@ not_launched(const char *source, const char *why)
 
 CASE(recursion)
 {
-   refused("int f(int n) { return n ? n * f(n - 1) : 1; }" KERNEL("*o = f(*o);"), "function f is recursive");
-   refused("int g(int); int f(int n) { return g(n); } int g(int n) { return f(n); }" KERNEL("*o = f(*o);"), "is recursive");
+   refused("int f(int n) { return n ? n * f(n - 1) : 1; }" KERNEL("*o = f(*o);"),
+           "function f is recursive");
+   refused("int g(int); int f(int n) { return g(n); } int g(int n) { return f(n); }"
+           KERNEL("*o = f(*o);"), "is recursive");
    refused(KERNEL("if (*o) k(o);"), "is recursive");
 
    FILE *header = fopen("itself.h", "w");
-   CHECK(header && fputs("#include \"itself.h\"\n#include \"itself.h\"\n", header) >= 0 && !fclose(header));
-   refused(text("#include \"%s/itself.h\"" KERNEL(""), getcwd(NULL, 0)), "#include nested too deeply");
+   CHECK(header && fputs("#include \"itself.h\"\n#include \"itself.h\"\n", header) >= 0 &&
+         !fclose(header));
+   refused(text("#include \"%s/itself.h\"" KERNEL(""), getcwd(NULL, 0)),
+           "#include nested too deeply");
    check_usable();
 }
 
 CASE(very_deep_nesting)
 {
    const int deep = 100000;
-   refused(text(KERNEL("*o = %s1%s;"), repeat(deep, "("), repeat(deep, ")")), "bracket nesting level exceeded");
-   refused(text(KERNEL("%s%s"), repeat(deep, "{"), repeat(deep, "}")), "bracket nesting level exceeded");
-   refused(text(KERNEL("*o = %s*o;"), repeat(deep, "- ")), "an expression has more than 50000 tokens");
-   refused(text(KERNEL("*o = %s1;"), repeat(deep, "*o + ")), "an expression has more than 50000 tokens");
-   refused(text(KERNEL("%s*o = 1;"), repeat(deep, "if (*o) ")), "statements nest more than 1000 deep");
-   refused(text(KERNEL("%s*o = 1;"), repeat(deep, "if (*o) *o = 2; else ")), "statements nest more than 1000 deep");
-   refused(text("void f0() {} %s" KERNEL("f300();"), repeat(300, "void f%2$d() { f%1$d(); }")), "levels of calls");
-   const char *types = "typedef int t0; %s" KERNEL("*o = sizeof(t%2$d) + !(global t%2$d *)o; t%2$d x;");
-   refused(text(types, repeat(300, "typedef struct { t%1$d a; } t%2$d;"), 300), "levels of structs and arrays");
-   refused(text(types, repeat(5000, "typedef struct { t%1$d a; } t%2$d;"), 5000), "a type that nests too deeply");
+   refused(text(KERNEL("*o = %s1%s;"), repeat(deep, "("), repeat(deep, ")")),
+           "bracket nesting level exceeded");
+   refused(text(KERNEL("%s%s"), repeat(deep, "{"), repeat(deep, "}")),
+           "bracket nesting level exceeded");
+   refused(text(KERNEL("*o = %s*o;"), repeat(deep, "- ")),
+           "an expression has more than 50000 tokens");
+   refused(text(KERNEL("*o = %s1;"), repeat(deep, "*o + ")),
+           "an expression has more than 50000 tokens");
+   refused(text(KERNEL("%s*o = 1;"), repeat(deep, "if (*o) ")),
+           "statements nest more than 1000 deep");
+   refused(text(KERNEL("%s*o = 1;"), repeat(deep, "if (*o) *o = 2; else ")),
+           "statements nest more than 1000 deep");
+   refused(text("void f0() {} %s" KERNEL("f300();"), repeat(300, "void f%2$d() { f%1$d(); }")),
+           "levels of calls");
+   const char *types =
+      "typedef int t0; %s" KERNEL("*o = sizeof(t%2$d) + !(global t%2$d *)o; t%2$d x;");
+   refused(text(types, repeat(300, "typedef struct { t%1$d a; } t%2$d;"), 300),
+           "levels of structs and arrays");
+   refused(text(types, repeat(5000, "typedef struct { t%1$d a; } t%2$d;"), 5000),
+           "a type that nests too deeply");
    check_usable();
 }
 
 CASE(small_programs_that_explode)
 {
-   refused(text("#define M0\n%s" KERNEL("M60"), repeat(60, "#define M%2$d M%1$d M%1$d\n")), "expands to more than 4000000 tokens");
-   refused(text("#define D(x) x x" KERNEL("%s;%s"), repeat(60, "D("), repeat(60, ")")), "expands to more than 4000000 tokens");
-   refused(text("void f0() {} %s" KERNEL("f60();"), repeat(60, "void f%2$d() { f%1$d(); f%1$d(); }")), "once every call is inlined");
-   refused(text("typedef char t0; %s" KERNEL("t40 x;"), repeat(40, "typedef struct { t%1$d a, b; } t%2$d;")), "members of a struct");
+   refused(text("#define M0\n%s" KERNEL("M60"), repeat(60, "#define M%2$d M%1$d M%1$d\n")),
+           "expands to more than 4000000 tokens");
+   refused(text("#define D(x) x x" KERNEL("%s;%s"), repeat(60, "D("), repeat(60, ")")),
+           "expands to more than 4000000 tokens");
+   refused(text("void f0() {} %s" KERNEL("f60();"),
+                repeat(60, "void f%2$d() { f%1$d(); f%1$d(); }")), "once every call is inlined");
+   refused(text("typedef char t0; %s" KERNEL("t40 x;"),
+                repeat(40, "typedef struct { t%1$d a, b; } t%2$d;")), "members of a struct");
    check_usable();
 }
 
-/* Each item `x` of `count` is to leave 3 * x + 1 in `*o`. */
+/* Each work-item `x` of `count` is to leave 3 * x + 1 in `*o`. */
 static void
 check_branches(const char *body, int count)
 {
-   cl_kernel k = kernel(text("kernel void k(global int *all) { int x = get_global_id(0); global int *o = all + x; %s }", body));
+   cl_kernel k = kernel(text("kernel void k(global int *all) { int x = get_global_id(0);"
+                             "global int *o = all + x; %s }", body));
    cl_mem out = zeroed(count * sizeof(int));
    ARG(k, 0, out);
    launch(k, count);
@@ -105,30 +122,39 @@ check_branches(const char *body, int count)
 
 CASE(long_chains_of_branches_take_the_right_one)
 {
-   check_branches(text("%s *o = 301;", repeat(100, "if (x == %1$d) *o = 3 * %1$d + 1; else ")), 101);
-   check_branches(text("%s *o = 301;", repeat(100, "if (x == %1$d) { *o = 3 * %1$d + 1; return; }")), 101);
-   check_branches(text("for (int i = 0; i < 3 + x / 200; i++) { int v; switch (x) { %s default: v = 100; } *o += v; } ++*o;",
-                       repeat(100, "case %1$d: if (i == *o + 9) return; v = %1$d + *o / 1000; break;")), 101);
-   check_branches(text("%s %s ++*o;", repeat(100, "if (x > %1$d) { ++*o;"), repeat(100, "*o += 2; }")), 101);
+   check_branches(text("%s *o = 301;", repeat(100, "if (x == %1$d) *o = 3 * %1$d + 1; else ")),
+                  101);
+   check_branches(text("%s *o = 301;",
+                       repeat(100, "if (x == %1$d) { *o = 3 * %1$d + 1; return; }")), 101);
+   check_branches(text("for (int i = 0; i < 3 + x / 200; i++) {"
+                       "int v; switch (x) { %s default: v = 100; } *o += v; } ++*o;",
+                       repeat(100, "case %1$d: if (i == *o + 9) return;"
+                                   "v = %1$d + *o / 1000; break;")), 101);
+   check_branches(text("%s %s ++*o;", repeat(100, "if (x > %1$d) { ++*o;"),
+                       repeat(100, "*o += 2; }")), 101);
 }
 
 CASE(loops_that_nest_deeper_than_the_driver_goes)
 {
-   not_launched(text(KERNEL("%s ++*o;"), repeat(90, "for (int i%1$d = 0; i%1$d < o[1]; i%1$d++) ")), "nest more than 76 deep");
+   not_launched(text(KERNEL("%s ++*o;"),
+                     repeat(90, "for (int i%1$d = 0; i%1$d < o[1]; i%1$d++) ")),
+                "nest more than 76 deep");
    check_usable();
 }
 
 CASE(variables_over_the_limits)
 {
 #define USE "a[o[0]] = 1; *o = a[o[1]];"
-   not_launched(KERNEL("char a[1 << 20], b[1 << 20]; b[o[1]] = 1; o[0] = b[o[0]]; " USE), "2097152 bytes of private memory");
+   not_launched(KERNEL("char a[1 << 20], b[1 << 20]; b[o[1]] = 1; o[0] = b[o[0]]; " USE),
+                "2097152 bytes of private memory");
    refused(KERNEL("int a[1 << 21];" USE), "bytes in a private variable: 8388608");
    refused(KERNEL("int a[1 << 28] = {0};" USE), "bytes in a private variable");
    refused(KERNEL("char a[(1L << 32) + 16];" USE), "bytes in a type: 4294967312");
    not_launched(KERNEL("local char a[1 << 20];" USE), "1048576 bytes of local memory");
    refused(KERNEL("local char a[(1L << 32) + 16];" USE), "bytes in a type: 4294967312");
    refused(KERNEL("local char a[1 << 30];" USE), "bytes in a local variable");
-   refused(text(KERNEL("%s"), repeat(256, "local char a%1$d[1 << 24]; *a%1$d = 1;")), "bytes of local variables");
+   refused(text(KERNEL("%s"), repeat(256, "local char a%1$d[1 << 24]; *a%1$d = 1;")),
+           "bytes of local variables");
    refused("constant int a[1 << 28] = {1};" KERNEL("*o = a[*o];"), "bytes in an initialiser");
    check_usable();
 }
@@ -148,37 +174,20 @@ CASE(large_private_variables_are_zeroed_and_copied)
 
 CASE(c_that_spirv_cannot_express)
 {
-   refused(KERNEL("long long x = *o; *o = x * x >> 70;"), "k uses an integer of 128 bits, such as long long");
+   refused(KERNEL("long long x = *o; *o = x * x >> 70;"),
+           "k uses an integer of 128 bits, such as long long");
    refused(KERNEL("__asm__ volatile(\"nop\");"), "k uses inline assembly");
    refused(KERNEL("long double x = *o; *o = x * x;"), "floating-point type");
    refused(KERNEL("__sync_fetch_and_nand(o, 1);"), "an atomic nand");
    refused(KERNEL("*o = __builtin_readcyclecounter();"), "llvm.readcyclecounter");
-   refused("struct s { int n, a[]; };" KERNEL("*o = ((global struct s *)o)->a[0];"), "an array of no elements");
-   refused("typedef int five __attribute__((ext_vector_type(5)));" KERNEL("five x = *o; *o = (x * x).s4;"), "a vector of 5");
+   refused("struct s { int n, a[]; };" KERNEL("*o = ((global struct s *)o)->a[0];"),
+           "an array of no elements");
+   refused("typedef int five __attribute__((ext_vector_type(5)));"
+           KERNEL("five x = *o; *o = (x * x).s4;"), "a vector of 5");
 
    EQ(result_of(kernel(KERNEL("*o = as_uchar4(0x01020304).y + (int)(1LL << 100 >> 96);"))), 19);
-   EQ(result_of(kernel(KERNEL("int r; *o = __builtin_sadd_overflow(*o + 1, INT_MAX, &r) + __builtin_popcount(*o + 7);"))), 4);
-}
-
-static volatile sig_atomic_t own_signals;
-
-static void
-count_signal(int)
-{
-   own_signals++;
-}
-
-CASE(a_crash_of_the_compiler_fails_only_the_build)
-{
-   signal(SIGABRT, count_signal);
-   refused("#pragma clang __debug crash" KERNEL(""), "the compiler crashed on this program");
-   refused("#pragma clang __debug llvm_fatal_error" KERNEL(""), "the compiler aborted on this program");
-   check_usable();
-
-   /* The application's handlers are back, and have heard nothing. */
-   CHECK(signal(SIGSEGV, SIG_DFL) == SIG_DFL);
-   raise(SIGABRT);
-   EQ(own_signals, 1);
+   EQ(result_of(kernel(KERNEL("int r; *o = __builtin_sadd_overflow(*o + 1, INT_MAX, &r) +"
+                              "__builtin_popcount(*o + 7);"))), 4);
 }
 
 /* Whether a module compiles all the way. It is not launched, since it may now do anything. */
@@ -197,7 +206,8 @@ compiles(const void *module, size_t size)
    CHECK(code == CL_SUCCESS || (code == CL_BUILD_PROGRAM_FAILURE && *reason));
    cl_kernel k = clCreateKernel(program, "k", &code);
    if (k) {
-      code = clGetKernelWorkGroupInfo(k, NULL, CL_KERNEL_LOCAL_MEM_SIZE, sizeof(items), &items, NULL);
+      code = clGetKernelWorkGroupInfo(k, NULL, CL_KERNEL_LOCAL_MEM_SIZE, sizeof(items), &items,
+                                      NULL);
       CHECK(code == CL_SUCCESS || code == CL_OUT_OF_RESOURCES);
       OK(clReleaseKernel(k));
    }
@@ -220,15 +230,19 @@ CASE(truncated_and_flipped_spirv)
          printf("%d", atomic_add(o, max(twice(l), 1)));
       }), "");
    const size_t size = INFO(size_t, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES) - 28;
-   unsigned char *binary = malloc(size + 28), *module = binary + 24;
+   unsigned char *binary = malloc(size + 28);
+   unsigned char *module = binary + 24;
    OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(binary), &binary, NULL));
    CHECK(compiles(module, size));
 
-   int survivors = 0, flips = getenv("FLIPS") ? atoi(getenv("FLIPS")) : 600;
+   int survivors = 0;
+   const int flips = getenv("FLIPS") ? atoi(getenv("FLIPS")) : 600;
    for (size_t cut = 1; cut < size; cut += 1 + pick(40))
       CHECK(!compiles(module, cut));
    for (int i = 0; i < flips; i++) {
-      /* The low bits of a word are the likeliest to give something that the validator lets through. */
+      /* The low bits of a word are the likeliest to give something that the validator lets
+       * through.
+       */
       const size_t bit = pick(size / 4) * 32 + pick(i % 2 ? 32 : 6);
       module[bit / 8] ^= 1 << bit % 8;
       survivors += compiles(module, size);
@@ -241,7 +255,8 @@ CASE(truncated_and_flipped_spirv)
 CASE(printf_beyond_its_buffer_drops_whole_records)
 {
    const size_t items = 100000;
-   cl_kernel k = kernel(KERNEL("printf(\"%v4d %s\\n\", (int4)(1, 2, 3, 4), \"end\"); atomic_inc(o);"));
+   cl_kernel k =
+      kernel(KERNEL("printf(\"%v4d %s\\n\", (int4)(1, 2, 3, 4), \"end\"); atomic_inc(o);"));
    cl_mem count = zeroed(4);
    CHECK(stdout = tmpfile());
    ARG(k, 0, count);
@@ -255,56 +270,4 @@ CASE(printf_beyond_its_buffer_drops_whole_records)
       CHECK(round == 1 ? items / 10 < lines && lines < items : lines == 3);
       CHECK(stdout = tmpfile());
    }
-}
-
-static void
-run_with_cache(const char *folder)
-{
-   int status;
-   if (fork() == 0) {
-      CHECK(!setenv("MESA_SHADER_CACHE_DIR", folder, 1) && !unsetenv("MESA_SHADER_CACHE_DISABLE"));
-      set_up();
-      check_usable();
-      exit(0);
-   }
-   CHECK(wait(&status) > 0);
-   EQ(status, 0);
-}
-
-static enum { FLIP, CUT, EMPTY, OVERWRITE, REMOVE } damage;
-static int damaged;
-
-static int
-spoil(const char *path, const struct stat *info, int type, struct FTW *)
-{
-   if (damage == REMOVE)
-      return remove(path);
-   if (type != FTW_F || info->st_size == 0)
-      return 0;
-   damaged++;
-   if (damage == CUT || damage == EMPTY)
-      return truncate(path, damage == CUT ? info->st_size / 2 : 0);
-   FILE *file = fopen(path, "r+");
-   fseek(file, damage == FLIP ? info->st_size - 8 : 0, SEEK_SET);
-   while (ftell(file) < info->st_size)
-      fputc(pick(256), file);
-   return fclose(file);
-}
-
-/* WHOLE in the environment has it overwrite whole files too. With assertions on, Mesa stops at those. */
-BARE_CASE(a_cache_that_is_full_of_garbage_or_cannot_be_written)
-{
-   for (int kind = FLIP; kind <= (getenv("WHOLE") ? OVERWRITE : EMPTY); kind++) {
-      char folder[] = "cacheXXXXXX";
-      CHECK(mkdtemp(folder));
-      run_with_cache(folder);
-      damage = kind, damaged = 0;
-      CHECK(!nftw(folder, spoil, 8, 0) && damaged > 3);
-      run_with_cache(folder);
-      damage = REMOVE;
-      CHECK(!nftw(folder, spoil, 8, FTW_DEPTH));
-   }
-   /* Not even root can write to these. */
-   run_with_cache("/dev/null");
-   run_with_cache("/proc/self/cache");
 }

@@ -1,11 +1,11 @@
 /* The limits of a driver that Gallium has no dependable cap for. docs/limits.md has the same
- * numbers. */
+ * numbers.
+ */
 
 #include <pthread.h>
 
 #include "passes.h"
 #include "pipe/p_screen.h"
-#include "trefoil/compiler.h"
 
 /* The most that GPUs commonly give an invocation. */
 #define GPU_PRIVATE_SIZE (512 << 10)
@@ -14,18 +14,17 @@
 #define GALLIVM_DEPTH 76
 
 uint32_t
-trefoil_max_private_size(const struct pipe_screen *screen)
+trefoil_max_private_size(bool on_stack, uint32_t subgroup_size)
 {
    pthread_attr_t attributes;
-   if (screen->caps.accelerated || pthread_attr_init(&attributes) != 0)
+   if (!on_stack || pthread_attr_init(&attributes) != 0)
       return GPU_PRIVATE_SIZE;
 
-   /* llvmpipe and lavapipe keep a whole subgroup's on one thread's stack, which follows `ulimit
-    * -s`. */
+   /* A thread's default stack follows `ulimit -s`. */
    size_t stack_size = 0;
    pthread_attr_getstacksize(&attributes, &stack_size);
    pthread_attr_destroy(&attributes);
-   const unsigned lanes = MAX2(screen->compute_caps.subgroup_sizes, 8);
+   const unsigned lanes = MAX2(subgroup_size, 8);
    return MIN2(stack_size / 8 * 7 / lanes, 1 << 20);
 }
 
@@ -46,13 +45,13 @@ find_wide_access(nir_builder *b, nir_intrinsic_instr *intr, void *found)
 }
 
 bool
-trefoil_check_limits(nir_shader *nir, const struct pipe_screen *screen,
+trefoil_check_limits(nir_shader *nir, const struct trefoil_target *target,
                      const struct clc_logger *logger)
 {
-   const uint32_t private_size = trefoil_max_private_size(screen);
-   if (nir->scratch_size > private_size) {
+   const struct pipe_screen *screen = target->screen;
+   if (nir->scratch_size > target->max_private_size) {
       clc_error(logger, "it needs %u bytes of private memory, and the device has %u\n",
-                nir->scratch_size, private_size);
+                nir->scratch_size, target->max_private_size);
       return false;
    }
 
@@ -64,7 +63,7 @@ trefoil_check_limits(nir_shader *nir, const struct pipe_screen *screen,
       return false;
    }
 
-   if (screen->caps.accelerated || !trefoil_nests_deeper_than(nir, GALLIVM_DEPTH))
+   if (!target->limited_nesting || !trefoil_nests_deeper_than(nir, GALLIVM_DEPTH))
       return true;
    NIR_PASS(_, nir, trefoil_flatten_ifs);
    if (trefoil_nests_deeper_than(nir, GALLIVM_DEPTH)) {

@@ -7,7 +7,8 @@
 #define HEADER_WORDS 5
 
 /* The built-ins that spirv_to_nir builds by itself for every driver, as of Mesa 26.1's
- * vtn_opencl.c. */
+ * vtn_opencl.c.
+ */
 static bool
 is_native(uint32_t op)
 {

@@ -33,8 +33,11 @@ bool trefoil_lower_hidden_inputs(nir_shader *nir);
 
 void trefoil_gather_inputs(nir_shader *nir, struct trefoil_input *inputs);
 
-/* Turns reads of inputs into loads from constant buffer 0. */
-bool trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_finish_options *options);
+/* Turns reads of inputs into loads from constant buffer 0, at the function's start or where they
+ * are.
+ */
+bool trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_blob_layout *blob,
+                                  bool at_start);
 
 /* Makes a cast from a generic pointer to the wrong address space null. nir_opt_deref assumes that
  * there is none, even in a branch that is never taken.
@@ -42,7 +45,7 @@ bool trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_finish_o
 bool trefoil_guard_generic_casts(nir_shader *nir);
 
 /* Leaves no generic deref. Runs after memory is laid out, and just before explicit I/O. */
-bool trefoil_lower_generic_pointers(nir_shader *nir);
+bool trefoil_lower_generic_pointers(nir_shader *nir, const struct trefoil_target *target);
 
 /* A local or private pointer, as it is in a kernel for which trefoil_tags_pointers holds. */
 nir_def *trefoil_tag_pointer(nir_builder *b, nir_def *offset, nir_variable_mode mode);
@@ -64,7 +67,8 @@ bool trefoil_emulate_fma64(nir_shader *nir);
 bool trefoil_lower_serial_ids(nir_shader *nir, unsigned lanes);
 
 /* Drops the waits and fences that one thread has no need of. No pass that moves loads may follow
- * it. */
+ * it.
+ */
 bool trefoil_relax_serial_barriers(nir_shader *nir, unsigned lanes);
 
 /* Partly unrolls short loops whose trip count is not known, and leaves variables behind. */
@@ -80,7 +84,7 @@ bool trefoil_guard_uniform_loads(nir_shader *nir);
 bool trefoil_hide_double_zeros(nir_shader *nir);
 
 /* Reshapes a lowered kernel for the driver's limits, or logs the one that it cannot meet. */
-bool trefoil_check_limits(nir_shader *nir, const struct pipe_screen *screen,
+bool trefoil_check_limits(nir_shader *nir, const struct trefoil_target *target,
                           const struct clc_logger *logger);
 
 /* Counts both ifs and loops. */

@@ -1,15 +1,15 @@
 /* The order of passes that takes a kernel from spirv_to_nir to create_compute_state. */
 
-#include "nir_serialize.h"
 #include "passes.h"
 #include "pipe/p_screen.h"
-#include "util/blob.h"
+#include "trefoil/compiler.h"
 #include "util/u_printf.h"
 
 #define MEMORY_MODES (nir_var_mem_generic | nir_var_mem_constant)
 
 /* Far more than kernels need. The limit only keeps two passes that undo each other from hanging a
- * build. */
+ * build.
+ */
 #define MAX_ROUNDS 100
 
 static void
@@ -183,9 +183,11 @@ aligned_access(nir_intrinsic_op op, uint8_t bytes, uint8_t bit_size, uint32_t al
 }
 
 static void
-lower_memory(nir_shader *nir, unsigned address_bits, bool tags_pointers,
+lower_memory(nir_shader *nir, const struct trefoil_target *target, bool tags_pointers,
              struct trefoil_lowered *out)
 {
+   const unsigned address_bits = target->screen->compute_caps.address_bits;
+
    NIR_PASS(_, nir, nir_lower_memcpy);
    NIR_PASS(_, nir, nir_lower_var_copies);
    optimize(nir);
@@ -198,7 +200,7 @@ lower_memory(nir_shader *nir, unsigned address_bits, bool tags_pointers,
                                           nir_var_mem_constant);
 
    if (tags_pointers)
-      NIR_PASS(_, nir, trefoil_lower_generic_pointers);
+      NIR_PASS(_, nir, trefoil_lower_generic_pointers, target);
    NIR_PASS(_, nir, nir_lower_explicit_io, nir_var_mem_global | nir_var_mem_constant,
             trefoil_global_format(address_bits));
    NIR_PASS(_, nir, nir_lower_explicit_io, nir_var_mem_shared | nir_var_function_temp,
@@ -232,12 +234,27 @@ describe_printf(nir_shader *nir, struct trefoil_lowered *out)
    }
 }
 
+/* The passes index arrays by an argument's location. */
+static bool
+check_args(nir_shader *nir, unsigned num_args, const struct clc_logger *logger)
+{
+   nir_foreach_variable_with_modes(var, nir, nir_var_uniform | nir_var_image) {
+      if (!trefoil_is_inline_sampler(var) && (unsigned)var->data.location >= num_args) {
+         clc_error(logger, "it has an input that is not among its %u arguments\n", num_args);
+         return false;
+      }
+   }
+   return true;
+}
+
 bool
-trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen,
+trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
                   const struct trefoil_lower_options *options, struct trefoil_lowered *out,
                   const struct clc_logger *logger)
 {
    *out = (struct trefoil_lowered){0};
+   if (!check_args(nir, options->num_args, logger))
+      return false;
 
    NIR_PASS(_, nir, trefoil_copy_cast_built_ins);
    NIR_PASS(_, nir, nir_split_var_copies);
@@ -253,19 +270,20 @@ trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen,
 
    const nir_lower_printf_options printf_options = {.max_buffer_size = options->printf_buffer_size};
    NIR_PASS(_, nir, nir_lower_printf, &printf_options);
-   if (!options->exact_fdiv)
+   if (!target->exact_fdiv)
       NIR_PASS(_, nir, nir_scale_fdiv);
 
    /* Laid out early for nir_opt_memcpy, and again when only the variables that need memory are
-    * left. */
+    * left.
+    */
    lay_out_memory(nir);
    optimize(nir);
    NIR_PASS(_, nir, nir_remove_dead_variables, MEMORY_MODES, NULL);
    if (!check_resolved(nir, logger))
       return false;
 
-   lower_images(nir, &screen->caps, options->num_args, out);
-   lower_memory(nir, screen->compute_caps.address_bits, trefoil_tags_pointers(nir, options), out);
+   lower_images(nir, &target->screen->caps, options->num_args, out);
+   lower_memory(nir, target, trefoil_tags_pointers(nir, options), out);
    NIR_PASS(_, nir, trefoil_fixup_narrowing_to_zero);
    NIR_PASS(_, nir, nir_lower_convert_alu_types, nir->options->lower_convert_alu_types);
    optimize(nir);
@@ -276,52 +294,58 @@ trefoil_nir_lower(nir_shader *nir, const struct pipe_screen *screen,
    describe_printf(nir, out);
    out->shared_size = nir->info.shared_size;
    out->scratch_size = nir->scratch_size;
-   return trefoil_check_limits(nir, screen, logger);
+   return trefoil_check_limits(nir, target, logger);
 }
 
-void *
-trefoil_nir_finish(nir_shader *nir, struct pipe_screen *screen,
-                   const struct trefoil_finish_options *options, size_t *size)
+/* An assertion here is the driver's, and its developer wants the debugger or a core dump. */
+static void
+finalize(nir_shader *nir, struct pipe_screen *screen)
 {
-   if (options->serial_lanes)
-      NIR_PASS(_, nir, trefoil_lower_serial_ids, options->serial_lanes);
-   NIR_PASS(_, nir, trefoil_lower_inputs_to_blob, options);
-   if (options->widen_global_access)
+   nir_shader_gather_info(nir, nir_shader_get_entrypoint(nir));
+   if (!screen->finalize_nir)
+      return;
+
+   const bool was_guarded = trefoil_guard_suspend();
+   screen->finalize_nir(screen, nir, true);
+   nir_validate_shader(nir, "after the driver's finalize_nir");
+   trefoil_guard_resume(was_guarded);
+}
+
+void
+trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
+                   const struct trefoil_blob_layout *blob)
+{
+   if (target->serial_lanes)
+      NIR_PASS(_, nir, trefoil_lower_serial_ids, target->serial_lanes);
+
+   /* Under any control flow, llvmpipe checks a load's bounds all the same, in each iteration. */
+   const bool load_at_start = target->serial_lanes != 0;
+   NIR_PASS(_, nir, trefoil_lower_inputs_to_blob, blob, load_at_start);
+
+   if (target->gathers_components)
       NIR_PASS(_, nir, trefoil_widen_global_access);
    NIR_PASS(_, nir, nir_opt_idiv_const, 32);
    NIR_PASS(_, nir, nir_lower_alu);
-   if (options->lower_double_rounding)
+   if (target->misrounds_doubles)
       NIR_PASS(_, nir, trefoil_lower_double_rounding);
    NIR_PASS(_, nir, nir_lower_int64);
    optimize(nir);
 
    /* A fixed workgroup size is the sign of a launch that is large enough to repay unrolling. */
    bool unrolled = false;
-   if (options->serial_lanes && !nir->info.workgroup_size_variable)
+   if (target->serial_lanes && !nir->info.workgroup_size_variable)
       NIR_PASS(unrolled, nir, trefoil_unroll_counted_loops);
    if (unrolled) {
       optimize(nir);
       NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_function_temp, NULL);
    }
 
-   if (options->hide_double_zeros)
+   if (target->mistypes_double_zeros)
       NIR_PASS(_, nir, trefoil_hide_double_zeros);
-   if (options->serial_lanes)
-      NIR_PASS(_, nir, trefoil_relax_serial_barriers, options->serial_lanes);
+   if (target->serial_lanes)
+      NIR_PASS(_, nir, trefoil_relax_serial_barriers, target->serial_lanes);
 
-   nir_shader_gather_info(nir, nir_shader_get_entrypoint(nir));
-   if (screen->finalize_nir)
-      screen->finalize_nir(screen, nir, true);
-   if (options->guard_uniform_loads)
+   finalize(nir, target->screen);
+   if (target->unmasked_uniform_loads)
       NIR_PASS(_, nir, trefoil_guard_uniform_loads);
-
-   struct blob blob;
-   void *data = NULL;
-   blob_init(&blob);
-   nir_serialize(&blob, nir, false);
-   if (blob.out_of_memory)
-      blob_finish(&blob);
-   else
-      blob_finish_get_buffer(&blob, &data, size);
-   return data;
 }

@@ -6,44 +6,6 @@
 #include "passes.h"
 #include "pipe/p_screen.h"
 
-/* What the translator can handle. Which of these a device offers is decided before it gets here. */
-static const struct spirv_capabilities capabilities = {
-   .Addresses = true,
-   .BitInstructions = true,
-   .DotProduct = true,
-   .DotProductInput4x8Bit = true,
-   .DotProductInput4x8BitPacked = true,
-   .ExpectAssumeKHR = true,
-   .Float16 = true,
-   .Float16Buffer = true,
-   .Float64 = true,
-   .GenericPointer = true,
-   .GroupNonUniform = true,
-   .GroupNonUniformArithmetic = true,
-   .GroupNonUniformBallot = true,
-   .GroupNonUniformClustered = true,
-   .GroupNonUniformRotateKHR = true,
-   .GroupNonUniformShuffle = true,
-   .GroupNonUniformShuffleRelative = true,
-   .GroupNonUniformVote = true,
-   .Groups = true,
-   .Image1D = true,
-   .ImageBasic = true,
-   .ImageBuffer = true,
-   .ImageReadWrite = true,
-   .Int16 = true,
-   .Int64 = true,
-   .Int64Atomics = true,
-   .Int8 = true,
-   .Kernel = true,
-   .LiteralSampler = true,
-   .Sampled1D = true,
-   .SampledBuffer = true,
-   .SubgroupDispatch = true,
-   .UniformDecoration = true,
-   .Vector16 = true,
-};
-
 static void
 log_error(void *data, enum nir_spirv_debug_level level, size_t offset, const char *message)
 {
@@ -52,13 +14,18 @@ log_error(void *data, enum nir_spirv_debug_level level, size_t offset, const cha
       clc_error(logger, "%s\n", message);
 }
 
+/* The result points to `capabilities`. */
 static struct spirv_to_nir_options
-spirv_options(const struct pipe_screen *screen)
+spirv_options(const struct trefoil_target *target, struct spirv_capabilities *capabilities)
 {
-   const unsigned bits = screen->compute_caps.address_bits;
+   *capabilities = (struct spirv_capabilities){0};
+   for (unsigned i = 0; i < target->num_spirv_capabilities; i++)
+      spirv_capabilities_set(capabilities, target->spirv_capabilities[i], true);
+
+   const unsigned bits = target->screen->compute_caps.address_bits;
    return (struct spirv_to_nir_options){
       .environment = NIR_SPIRV_OPENCL,
-      .capabilities = &capabilities,
+      .capabilities = capabilities,
       .float_controls_execution_mode =
          FLOAT_CONTROLS_DENORM_PRESERVE_FP16 | FLOAT_CONTROLS_DENORM_PRESERVE_FP64,
       .printf = true,
@@ -71,9 +38,11 @@ spirv_options(const struct pipe_screen *screen)
 }
 
 nir_shader *
-trefoil_nir_load_libclc(const struct pipe_screen *screen, struct disk_cache *cache)
+trefoil_nir_load_libclc(const struct trefoil_target *target, struct disk_cache *cache)
 {
-   const struct spirv_to_nir_options options = spirv_options(screen);
+   const struct pipe_screen *screen = target->screen;
+   struct spirv_capabilities capabilities;
+   const struct spirv_to_nir_options options = spirv_options(target, &capabilities);
 
    /* libclc's ffma of doubles has to last until trefoil_emulate_fma64. */
    nir_shader_compiler_options fused = *screen->nir_options[MESA_SHADER_COMPUTE];
@@ -113,11 +82,13 @@ check_calls(nir_function *function, const struct clc_logger *logger)
 }
 
 nir_shader *
-trefoil_nir_translate(const struct pipe_screen *screen, const struct clc_binary *spirv,
+trefoil_nir_translate(const struct trefoil_target *target, const struct clc_binary *spirv,
                       const char *kernel, bool generic_pointers, const nir_shader *libclc,
                       const struct clc_logger *logger)
 {
-   struct spirv_to_nir_options options = spirv_options(screen);
+   const struct pipe_screen *screen = target->screen;
+   struct spirv_capabilities capabilities;
+   struct spirv_to_nir_options options = spirv_options(target, &capabilities);
    /* Only for that format's null, which is zero. */
    if (generic_pointers && screen->compute_caps.address_bits == 64)
       options.shared_addr_format = options.temp_addr_format = nir_address_format_62bit_generic;

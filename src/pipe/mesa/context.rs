@@ -197,12 +197,8 @@ impl PipeContext for MesaContext {
         static_shared_mem: u32,
     ) -> PipeResult<ComputeState> {
         check_running()?;
-        let nir = shader::deserialize(&self.screen, &shader.code, static_shared_mem);
-        let prog = nir
-            .ok_or(PipeError::OutOfMemory("nir_deserialize"))?
-            .as_ptr()
-            .cast_const()
-            .cast();
+        let nir = shader::deserialize(&self.screen, &shader.code, static_shared_mem)?;
+        let prog = nir.as_ptr().cast_const().cast();
         let state = sys::pipe_compute_state {
             ir_type: sys::PIPE_SHADER_IR_NIR,
             prog,

@@ -1,10 +1,12 @@
-//! The code of a [`Shader`](crate::pipe::Shader) for one of Mesa's drivers, which is serialised NIR.
+//! The code of a [`Shader`](crate::pipe::Shader) for one of Mesa's drivers. See `shader.c`.
 
 use std::ptr::NonNull;
 
 use mesa_sys as sys;
 
 use super::screen::RawScreen;
+use super::string;
+use crate::pipe::{PipeError, PipeResult};
 
 /// A new shader, which the caller owns. `shared_size` is its static shared memory, if that is more
 /// than the shader's own.
@@ -12,14 +14,18 @@ pub(crate) fn deserialize(
     screen: &RawScreen,
     code: &[u8],
     shared_size: u32,
-) -> Option<NonNull<sys::nir_shader>> {
-    // SAFETY: a shader's code is what the compiler serialised in this build.
-    NonNull::new(unsafe {
-        sys::trefoil_nir_deserialize(
-            screen.as_ptr(),
-            code.as_ptr().cast(),
-            code.len(),
-            shared_size,
-        )
+) -> PipeResult<NonNull<sys::nir_shader>> {
+    // SAFETY: the reason is null or a static string.
+    let damage = unsafe { string(sys::trefoil_guard_lasting_damage()) };
+    if !damage.is_empty() {
+        return Err(PipeError::Failed(damage));
+    }
+
+    let data = code.as_ptr().cast();
+    // SAFETY: only bytes that this build serialised for the device have the right checksum.
+    let nir =
+        unsafe { sys::trefoil_nir_deserialize(screen.as_ptr(), data, code.len(), shared_size) };
+    NonNull::new(nir).ok_or_else(|| {
+        PipeError::Failed("the shader's code is not from this device's compiler".into())
     })
 }

@@ -38,7 +38,8 @@ only_breaks(nir_if *nif)
 }
 
 /* Roughly how much code an instruction makes. Each component of a load or store may become a gather
- * or scatter. */
+ * or scatter.
+ */
 static unsigned
 weight(nir_instr *instr)
 {

@@ -38,7 +38,8 @@ upper_half(nir_builder *b, nir_def *x)
 }
 
 /* Halves a huge factor, so that neither its upper half nor the product of two such halves
- * overflows. */
+ * overflows.
+ */
 static nir_def *
 scale_for(nir_builder *b, nir_def *x, double if_huge)
 {

@@ -102,7 +102,8 @@ is_local_arg(nir_scalar value)
 }
 
 /* The address spaces that a value may point into. One from memory or arithmetic may be any of
- * `unknown`. */
+ * `unknown`.
+ */
 static nir_variable_mode
 trace(nir_def *def, nir_variable_mode unknown, struct set *seen)
 {
@@ -232,14 +233,8 @@ build_access(nir_builder *b, nir_intrinsic_instr *intr, nir_variable_mode modes)
       nir_build_deref_cast_with_alignment(b, nir_mov(b, &pointer->def), modes, pointer->type, 0,
                                           align_mul, align_offset);
 
-   /* zink declares each kind of memory as an array of what is accessed, which cannot be empty. */
-   if (modes == nir_var_mem_shared)
-      b->shader->info.shared_size = MAX2(b->shader->info.shared_size, 8);
-   if (modes == nir_var_function_temp) {
-      b->shader->scratch_size = MAX2(b->shader->scratch_size, 8);
-      if (nir_intrinsic_has_atomic_op(intr))
-         return build_private_atomic(b, intr, deref);
-   }
+   if (modes == nir_var_function_temp && nir_intrinsic_has_atomic_op(intr))
+      return build_private_atomic(b, intr, deref);
 
    nir_intrinsic_instr *copy = nir_instr_as_intrinsic(nir_instr_clone(b->shader, &intr->instr));
    copy->src[0] = nir_src_for_ssa(&deref->def);
@@ -248,7 +243,7 @@ build_access(nir_builder *b, nir_intrinsic_instr *intr, nir_variable_mode modes)
 }
 
 static bool
-lower_use(nir_builder *b, nir_intrinsic_instr *intr, void *data)
+lower_use(nir_builder *b, nir_intrinsic_instr *intr, void *accessed)
 {
    b->cursor = nir_before_instr(&intr->instr);
    if (intr->intrinsic == nir_intrinsic_deref_mode_is) {
@@ -266,6 +261,7 @@ lower_use(nir_builder *b, nir_intrinsic_instr *intr, void *data)
        !(deref->modes == nir_var_function_temp && nir_intrinsic_has_atomic_op(intr)))
       return false;
 
+   *(nir_variable_mode *)accessed |= deref->modes;
    nir_def *result = build_access(b, intr, deref->modes);
    if (result)
       nir_def_rewrite_uses(&intr->def, result);
@@ -282,8 +278,20 @@ make_global(nir_builder *b, nir_instr *instr, void *data)
    return true;
 }
 
+/* For zink, up to Mesa 26.2 at least. It declares each kind of memory as an array of what is
+ * accessed, which cannot be empty even if the access is never reached.
+ */
+static void
+reserve_memory(nir_shader *nir, nir_variable_mode accessed)
+{
+   if (accessed & nir_var_mem_shared)
+      nir->info.shared_size = MAX2(nir->info.shared_size, 8);
+   if (accessed & nir_var_function_temp)
+      nir->scratch_size = MAX2(nir->scratch_size, 8);
+}
+
 bool
-trefoil_lower_generic_pointers(nir_shader *nir)
+trefoil_lower_generic_pointers(nir_shader *nir, const struct trefoil_target *target)
 {
    /* A local argument is a value from the start, and may get anywhere without a deref. */
    nir_variable_mode unknown =
@@ -292,7 +300,12 @@ trefoil_lower_generic_pointers(nir_shader *nir)
 
    bool progress = nir_shader_instructions_pass(nir, narrow, nir_metadata_control_flow, &unknown);
    progress |= nir_shader_instructions_pass(nir, tag_escapes, nir_metadata_control_flow, NULL);
-   progress |= nir_shader_intrinsics_pass(nir, lower_use, nir_metadata_none, NULL);
+
+   nir_variable_mode accessed = 0;
+   progress |= nir_shader_intrinsics_pass(nir, lower_use, nir_metadata_none, &accessed);
+   if (target->needs_nonempty_memory)
+      reserve_memory(nir, accessed);
+
    return nir_shader_instructions_pass(nir, make_global, nir_metadata_control_flow, NULL) ||
           progress;
 }

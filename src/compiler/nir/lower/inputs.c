@@ -200,7 +200,8 @@ static nir_def *
 load_aligned(nir_builder *b, unsigned offset, unsigned size)
 {
    /* To such a driver, as to v3d, UBO 0 is constant buffer 1, and constant buffer 0 is an array of
-    * vec4s. */
+    * vec4s.
+    */
    if (!b->shader->options->lower_uniforms_to_ubo) {
       nir_def *vec4 = nir_load_uniform(b, 4, 32, nir_imm_int(b, 0), .base = offset / 16, .range = 1,
                                        .dest_type = nir_type_uint32);
@@ -213,30 +214,34 @@ load_aligned(nir_builder *b, unsigned offset, unsigned size)
 
 /* Reads `size` bytes at any offset, with aligned loads of at least the ABI's narrowest. */
 static nir_def *
-load_blob(nir_builder *b, unsigned offset, unsigned size,
-          const struct trefoil_finish_options *options)
+load_blob(nir_builder *b, unsigned offset, unsigned size, const struct trefoil_blob_layout *blob)
 {
    const unsigned alignment = offset ? 1u << (ffs(offset) - 1) : size;
-   const unsigned unit = MAX2(MIN2(size, alignment), options->narrowest_load);
+   const unsigned unit = MAX2(MIN2(size, alignment), blob->narrowest_load);
    const unsigned start = ROUND_DOWN_TO(offset, unit);
 
    nir_def *units[8];
    unsigned count = 0;
    for (unsigned at = start; at < offset + size; at += unit)
       units[count++] = load_aligned(b, at, unit);
-   if (!options->swap_bytes && start == offset && unit == size)
+   if (!blob->swap_bytes && start == offset && unit == size)
       return units[0];
 
    nir_def *value = nir_imm_intN_t(b, 0, size * 8);
    for (unsigned i = 0; i < size; i++) {
       const unsigned at = offset - start + i;
       const unsigned from = UTIL_ARCH_LITTLE_ENDIAN ? at % unit : unit - 1 - at % unit;
-      const unsigned to = UTIL_ARCH_LITTLE_ENDIAN != options->swap_bytes ? i : size - 1 - i;
+      const unsigned to = UTIL_ARCH_LITTLE_ENDIAN != blob->swap_bytes ? i : size - 1 - i;
       nir_def *byte = nir_iand_imm(b, nir_ushr_imm(b, units[at / unit], from * 8), 0xff);
       value = nir_ior(b, value, nir_ishl_imm(b, nir_u2uN(b, byte, size * 8), to * 8));
    }
    return value;
 }
+
+struct blob_state {
+   const struct trefoil_blob_layout *blob;
+   bool at_start;
+};
 
 static bool
 lower_input_to_blob(nir_builder *b, nir_intrinsic_instr *intr, void *data)
@@ -244,36 +249,37 @@ lower_input_to_blob(nir_builder *b, nir_intrinsic_instr *intr, void *data)
    if (intr->intrinsic != nir_intrinsic_load_kernel_input)
       return false;
 
-   const struct trefoil_finish_options *options = data;
-   const struct trefoil_input *input = &options->inputs[nir_intrinsic_base(intr)];
+   const struct blob_state *state = data;
+   const struct trefoil_blob_layout *blob = state->blob;
+   const struct trefoil_input *input = &blob->inputs[nir_intrinsic_base(intr)];
    const unsigned size = input->extended ? 4 : intr->def.bit_size / 8;
 
-   /* Under any control flow, llvmpipe checks a load's bounds all the same, each time round. */
-   b->cursor = options->serial_lanes ? nir_before_impl(b->impl) : nir_before_instr(&intr->instr);
-   nir_def *value = load_blob(b, input->offset + nir_src_as_uint(intr->src[0]), size, options);
+   b->cursor = state->at_start ? nir_before_impl(b->impl) : nir_before_instr(&intr->instr);
+   nir_def *value = load_blob(b, input->offset + nir_src_as_uint(intr->src[0]), size, blob);
    nir_def_replace(&intr->def, nir_u2uN(b, value, intr->def.bit_size));
    return true;
 }
 
 bool
-trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_finish_options *options)
+trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_blob_layout *blob, bool at_start)
 {
+   struct blob_state state = {.blob = blob, .at_start = at_start};
+
    /* This and the variable below are what nir_lower_uniforms_to_ubo leaves in any GL shader. */
    nir->info.first_ubo_is_default_ubo = true;
-   if (!nir_shader_intrinsics_pass(nir, lower_input_to_blob, nir_metadata_control_flow,
-                                   (void *)options))
+   if (!nir_shader_intrinsics_pass(nir, lower_input_to_blob, nir_metadata_control_flow, &state))
       return false;
 
-   const unsigned vec4s = DIV_ROUND_UP(options->blob_size, 16);
+   const unsigned vec4s = DIV_ROUND_UP(blob->size, 16);
    if (!nir->options->lower_uniforms_to_ubo) {
       nir->num_uniforms = vec4s;
       return true;
    }
 
-   nir_variable *blob = nir_variable_create(nir, nir_var_mem_ubo,
-                                            glsl_array_type(glsl_uvec4_type(), vec4s, 16), "blob");
-   blob->data.explicit_binding = true;
-   nir->num_uniforms = options->blob_size;
+   nir_variable *ubo = nir_variable_create(nir, nir_var_mem_ubo,
+                                           glsl_array_type(glsl_uvec4_type(), vec4s, 16), "blob");
+   ubo->data.explicit_binding = true;
+   nir->num_uniforms = blob->size;
    nir->info.num_ubos = 1;
    return true;
 }

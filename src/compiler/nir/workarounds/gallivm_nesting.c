@@ -9,7 +9,8 @@
 #include "nir_control_flow.h"
 
 /* Nests of up to this height are left alone, so that most branches still skip all that is inside
- * them. */
+ * them.
+ */
 #define KEPT_HEIGHT 8
 
 static unsigned height(nir_cf_node *node, unsigned enough);

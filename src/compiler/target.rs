@@ -1,0 +1,99 @@
+//! Everything about a device that the compiler's results depend on.
+
+use std::sync::Arc;
+
+use mesa_sys as sys;
+use serde::Serialize;
+
+use crate::compiler::spirv;
+use crate::pipe::features::FEATURES;
+use crate::pipe::mesa::quirks::Quirks;
+use crate::pipe::mesa::screen::RawScreen;
+use crate::pipe::Caps;
+
+/// All that is serialised goes into the disk cache's key, so a new field needs no other step.
+#[derive(Serialize)]
+pub(super) struct Target {
+    #[serde(skip)]
+    pub screen: Arc<RawScreen>,
+    /// With the next two, this stands for the screen's caps, NIR options and `finalize_nir`.
+    name: String,
+    driver_uuid: Option<[u8; 16]>,
+    driver_key: [u8; sys::TREFOIL_DRIVER_KEY_SIZE as usize],
+    pub address_bits: u32,
+    max_threads_per_block: u32,
+    subgroup_sizes: u32,
+    max_private_size: u32,
+    /// Whether the driver's `ffma` of doubles rounds once.
+    fuses_doubles: bool,
+    quirks: Quirks,
+}
+
+impl Target {
+    /// Nothing else may use the screen yet, since this may replace its NIR options.
+    pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks) -> Self {
+        let raw = screen.as_ptr();
+        // SAFETY: the screen is alive, and no other thread reads its options.
+        let fuses_doubles =
+            unsafe { sys::trefoil_keep_fma(raw, quirks.sets_lower_ffma_needlessly) };
+        // SAFETY: the screen is alive.
+        let subgroup_sizes = unsafe { (*raw).compute_caps.subgroup_sizes };
+        // SAFETY: the function takes plain values.
+        let max_private_size = unsafe {
+            sys::trefoil_max_private_size(quirks.private_memory_on_stack, subgroup_sizes)
+        };
+        let mut driver_key = [0; sys::TREFOIL_DRIVER_KEY_SIZE as usize];
+        // SAFETY: the screen is alive, and the key has the size that is written.
+        unsafe { sys::trefoil_disk_cache_driver_key(raw, driver_key.as_mut_ptr()) };
+
+        Self {
+            screen,
+            name: caps.name.clone(),
+            driver_uuid: caps.driver_uuid,
+            driver_key,
+            address_bits: caps.abi.address_bits,
+            max_threads_per_block: caps.max_threads_per_block,
+            subgroup_sizes,
+            max_private_size,
+            fuses_doubles,
+            quirks,
+        }
+    }
+
+    pub fn for_spirv(&self) -> spirv::Target {
+        spirv::Target {
+            address_bits: self.address_bits,
+            max_threads_per_block: self.max_threads_per_block,
+            fuses_doubles: self.fuses_doubles,
+        }
+    }
+
+    /// Calls `work` with the target as the NIR passes see it.
+    pub fn for_nir<T>(&self, work: impl FnOnce(&sys::trefoil_target) -> T) -> T {
+        // Those of every row: core refuses what a device lacks, and libclc declares more.
+        let capabilities: Vec<u32> = FEATURES
+            .iter()
+            .flat_map(|feature| feature.spirv_capabilities)
+            .map(|&capability| capability as u32)
+            .collect();
+        let quirks = &self.quirks;
+        work(&sys::trefoil_target {
+            screen: self.screen.as_ptr(),
+            spirv_capabilities: capabilities.as_ptr(),
+            num_spirv_capabilities: capabilities.len() as u32,
+            max_private_size: self.max_private_size,
+            serial_lanes: if quirks.serial_subgroups {
+                self.subgroup_sizes
+            } else {
+                0
+            },
+            exact_fdiv: quirks.software,
+            gathers_components: quirks.gathers_components,
+            limited_nesting: quirks.limited_nesting,
+            misrounds_doubles: quirks.misrounds_doubles,
+            mistypes_double_zeros: quirks.mistypes_double_zeros,
+            needs_nonempty_memory: quirks.needs_nonempty_memory,
+            unmasked_uniform_loads: quirks.unmasked_uniform_loads,
+        })
+    }
+}

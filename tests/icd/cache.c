@@ -1,0 +1,161 @@
+/* The disk cache: what its key covers, and what becomes of damaged entries. */
+#define _GNU_SOURCE
+#include <elf.h>
+#include <ftw.h>
+#include <link.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "harness.h"
+
+RUN_ON("llvmpipe")
+
+/* Runs another of these cases in a new process, with the cache in `folder`. */
+static void
+run(const char *folder, const char *name, const char *variable)
+{
+   if (fork() == 0) {
+      CHECK(!setenv("MESA_SHADER_CACHE_DIR", folder, 1) && !unsetenv("MESA_SHADER_CACHE_DISABLE"));
+      CHECK(!variable || !putenv(strdup(variable)));
+      execl("/proc/self/exe", "cache", name, NULL);
+   }
+   int status;
+   CHECK(wait(&status) > 0);
+   EQ(status, 0);
+}
+
+/* Nothing is launched, so the entries are all Trefoil's. */
+CASE(a_build)
+{
+   build("kernel void k(global float *o) { *o = 1; }", "");
+}
+
+CASE(two_builds_that_need_libclc)
+{
+   const char *source = "kernel void k(global int *o) { *o = 3 * cos(*o * 1.0f * SALT); }";
+   char options[32];
+   for (int i = 0; i < 2; i++) {
+      sprintf(options, "-DSALT=%d", 2 * getpid() + i);
+      EQ(result_of(kernel_of(build(source, options))), 3);
+   }
+}
+
+static int num_files;
+
+static int
+count_file(const char *, const struct stat *, int type, struct FTW *)
+{
+   num_files += type == FTW_F;
+   return 0;
+}
+
+static int
+new_entries_with(const char *variable)
+{
+   const int before = num_files;
+   run("cache", "a_build", variable);
+   num_files = 0;
+   CHECK(!nftw("cache", count_file, 8, 0));
+   return num_files - before;
+}
+
+BARE_CASE(the_key_covers_quirks_and_the_driver_s_flags)
+{
+   CHECK(new_entries_with(NULL) > 0);
+   EQ(new_entries_with(NULL), 0);
+   CHECK(new_entries_with("TREFOIL_DEBUG=no_quirks") > 0);
+
+   CHECK(!setenv("RUSTICL_ENABLE", "zink", 1));
+   CHECK(new_entries_with(NULL) > 0);
+   EQ(new_entries_with(NULL), 0);
+   CHECK(new_entries_with("ZINK_DEBUG=compact") > 0);
+}
+
+/* Copies the SPIR-V translator's library, with one bit of its build id changed. */
+static int
+copy_translator(struct dl_phdr_info *library, size_t, void *)
+{
+   if (!strstr(library->dlpi_name, "libLLVMSPIRVLib"))
+      return 0;
+
+   struct stat info;
+   FILE *original = fopen(library->dlpi_name, "r");
+   CHECK(original && !fstat(fileno(original), &info));
+   char *bytes = malloc(info.st_size);
+   CHECK(fread(bytes, info.st_size, 1, original));
+
+   const struct {
+      Elf32_Word type;
+      char name[4];
+   } note = {NT_GNU_BUILD_ID, "GNU"};
+   char *found = memmem(bytes, info.st_size, &note, sizeof(note));
+   CHECK(found);
+   found[sizeof(note)] ^= 1;
+
+   FILE *copy = fopen("translator.so", "w");
+   CHECK(copy && fwrite(bytes, info.st_size, 1, copy) && !fclose(copy));
+   return 1;
+}
+
+CASE(the_key_covers_the_toolchain)
+{
+   SKIP_UNLESS(dl_iterate_phdr(copy_translator, NULL), "");
+   CHECK(new_entries_with(NULL) > 0);
+   CHECK(new_entries_with("LD_PRELOAD=./translator.so") > 0);
+}
+
+static enum { FLIP, CUT, EMPTY, OVERWRITE } damage;
+static bool only_libclc;
+static int num_damaged;
+
+static int
+spoil(const char *path, const struct stat *info, int type, struct FTW *)
+{
+   const bool is_libclc = info->st_size > 100000 && !strstr(path, "index");
+   if (type != FTW_F || info->st_size == 0 || (only_libclc && !is_libclc))
+      return 0;
+   num_damaged++;
+   if (damage == CUT || damage == EMPTY)
+      return truncate(path, damage == CUT ? info->st_size / 2 : 0);
+
+   FILE *file = fopen(path, "r+");
+   fseek(file, damage == FLIP ? info->st_size - 8 : 0, SEEK_SET);
+   while (ftell(file) < info->st_size)
+      fputc(pick(256), file);
+   return fclose(file);
+}
+
+/* With assertions on, Mesa aborts on the entry, and does so while libclc is being loaded. */
+BARE_CASE(a_damaged_libclc_is_translated_again)
+{
+   run("cache", "two_builds_that_need_libclc", NULL);
+   damage = OVERWRITE;
+   only_libclc = true;
+   CHECK(!nftw("cache", spoil, 8, 0) && num_damaged > 0);
+   run("cache", "two_builds_that_need_libclc", NULL);
+}
+
+CASE(a_launch)
+{
+   check_usable();
+}
+
+/* WHOLE in the environment has it overwrite whole files too. With assertions on, Mesa stops
+ * there.
+ */
+BARE_CASE(a_cache_that_is_full_of_garbage_or_cannot_be_written)
+{
+   for (damage = FLIP; damage <= (getenv("WHOLE") ? OVERWRITE : EMPTY); damage++) {
+      char folder[] = "cacheXXXXXX";
+      CHECK(mkdtemp(folder));
+      run(folder, "a_launch", NULL);
+      num_damaged = 0;
+      CHECK(!nftw(folder, spoil, 8, 0) && num_damaged > 3);
+      run(folder, "a_launch", NULL);
+   }
+
+   /* Not even root can write to these. */
+   run("/dev/null", "a_launch", NULL);
+   run("/proc/self/cache", "a_launch", NULL);
+}
