@@ -1,0 +1,218 @@
+/* The passes of src/compiler/nir/lower. */
+
+#include "harness.h"
+
+#define ARG_INPUT(arg, which) (TREFOIL_FIRST_ARG_INPUT + (arg) * TREFOIL_INPUTS_PER_ARG + (which))
+
+static nir_variable *
+create_arg(unsigned index, nir_variable_mode mode, const glsl_type *type)
+{
+   nir_variable *var = nir_variable_create(b->shader, mode, type, NULL);
+   var->data.location = index;
+   return var;
+}
+
+static nir_variable *
+create_system_value(gl_system_value which, const char *name)
+{
+   const glsl_type *type = glsl_vector_type(GLSL_TYPE_UINT64, 3);
+   nir_variable *var = nir_variable_create(b->shader, nir_var_system_value, type, name);
+   var->data.location = which;
+   return var;
+}
+
+/* Has each load of `op` with that base, if it has a base, read from `bytes`. */
+static void
+set_bytes(nir_intrinsic_op op, unsigned base, const void *bytes)
+{
+   unsigned index = 0;
+   for (nir_intrinsic_instr *load; (load = find(op, index));) {
+      if (nir_intrinsic_has_base(load) && nir_intrinsic_base(load) != base) {
+         index++;
+         continue;
+      }
+      nir_const_value value = {0};
+      const unsigned offset = nir_src_as_uint(*nir_get_io_offset_src(load));
+      memcpy(&value, (const char *)bytes + offset, load->def.bit_size / 8);
+      b->cursor = nir_before_instr(&load->instr);
+      nir_def_replace(&load->def, nir_build_imm(b, 1, load->def.bit_size, &value));
+   }
+}
+
+#define SET_INPUT(input, type, ...)                                                                \
+   set_bytes(nir_intrinsic_load_kernel_input, input, (const type[]){__VA_ARGS__})
+
+CASE(lower_args_reads_a_member_at_its_offset)
+{
+   const glsl_struct_field fields[] = {
+      {.type = glsl_uint8_t_type(), .name = "first"},
+      {.type = glsl_array_type(glsl_uint_type(), 2, 0), .name = "pair"},
+   };
+   nir_variable *arg = create_arg(1, nir_var_uniform, glsl_struct_type(fields, 2, "s", false));
+   nir_deref_instr *pair = nir_build_deref_struct(b, nir_build_deref_var(b, arg), 1);
+   store(nir_load_deref(b, nir_build_deref_array_imm(b, pair, 1)));
+
+   RUN(trefoil_lower_args, &(struct trefoil_lower_options){.num_args = 2});
+   SET_INPUT(ARG_INPUT(1, TREFOIL_ARG_VALUE), uint32_t, 10, 20, 30);
+   EQ(result(0, 0), 30);
+}
+
+CASE(lower_program_globals_adds_the_offset_in_the_name)
+{
+   nir_variable *var = nir_variable_create(b->shader, nir_var_mem_global, glsl_uint_type(),
+                                           TREFOIL_NAME_GLOBAL_AT "48");
+   store(&nir_build_deref_var(b, var)->def);
+
+   RUN(trefoil_lower_program_globals);
+   nir_lower_explicit_io(b->shader, nir_var_mem_global, nir_address_format_64bit_global);
+   SET_INPUT(TREFOIL_INPUT_PROGRAM_GLOBALS, uint64_t, 1000);
+   EQ(result(0, 0), 1048);
+}
+
+CASE(lower_hidden_inputs_tells_them_apart)
+{
+   const glsl_type *type = glsl_image_type(GLSL_SAMPLER_DIM_2D, false, GLSL_TYPE_VOID);
+   nir_def *image = &nir_build_deref_var(b, create_arg(2, nir_var_image, type))->def;
+   store(nir_load_constant_base_ptr(b, 1, 64));
+   store(nir_load_printf_buffer_address(b, 64));
+   store(nir_image_deref_format(b, 32, image, .image_dim = GLSL_SAMPLER_DIM_2D));
+   store(nir_image_deref_order(b, 32, image, .image_dim = GLSL_SAMPLER_DIM_2D));
+
+   RUN(trefoil_lower_hidden_inputs);
+   SET_INPUT(TREFOIL_INPUT_CONSTANT_DATA, uint64_t, 0);
+   SET_INPUT(TREFOIL_INPUT_PRINTF_BUFFER, uint64_t, 1);
+   SET_INPUT(ARG_INPUT(2, TREFOIL_ARG_IMAGE_FORMAT), uint32_t, 2);
+   SET_INPUT(ARG_INPUT(2, TREFOIL_ARG_IMAGE_ORDER), uint32_t, 3);
+   for (unsigned i = 0; i < 4; i++)
+      EQ(result(i, 0), i);
+}
+
+CASE(gather_inputs_follows_a_pointer_to_its_store)
+{
+   nir_def *source = nir_iadd_imm(b, trefoil_load_input(b, 0, 0, 1, 64), 4);
+   nir_def *destination = nir_iadd_imm(b, trefoil_load_input(b, 2, 0, 1, 64), 4);
+   nir_store_global(b, nir_load_global(b, 1, 32, source), destination);
+
+   struct trefoil_input inputs[3] = {0};
+   trefoil_gather_inputs(b->shader, inputs);
+   CHECK(inputs[0].read && !inputs[0].written);
+   CHECK(!inputs[1].read);
+   CHECK(inputs[2].read && inputs[2].written);
+}
+
+CASE(lower_inputs_to_blob_swaps_an_unaligned_value)
+{
+   store(trefoil_load_input(b, 0, 1, 1, 32));
+   const struct trefoil_blob_layout blob = {
+      .inputs = &(struct trefoil_input){.offset = 5},
+      .size = 16,
+      .narrowest_load = 4,
+      .swap_bytes = true,
+   };
+
+   RUN(trefoil_lower_inputs_to_blob, &blob, false);
+   EQ(count(nir_intrinsic_load_ubo), 2);
+   EQ(b->shader->info.num_ubos, 1);
+   set_bytes(nir_intrinsic_load_ubo, 0, (uint8_t[16]){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11});
+   EQ(result(0, 0), UTIL_ARCH_LITTLE_ENDIAN ? 0x06070809 : 0x09080706);
+}
+
+CASE(lower_work_items_adds_both_offsets_to_the_global_id)
+{
+   store(nir_load_var(b, create_system_value(SYSTEM_VALUE_GLOBAL_INVOCATION_ID, NULL)));
+
+   RUN(trefoil_lower_work_items, &(struct trefoil_lower_options){0});
+   set_system_value(nir_intrinsic_load_workgroup_size, 8, 4, 2);
+   set_system_value(nir_intrinsic_load_workgroup_id, 1, 2, 3);
+   set_system_value(nir_intrinsic_load_local_invocation_id, 5, 3, 1);
+   SET_INPUT(TREFOIL_INPUT_GROUP_OFFSET, uint64_t, 1ull << 32, 10, 0);
+   SET_INPUT(TREFOIL_INPUT_GLOBAL_OFFSET, uint64_t, 0, 100, 200);
+   EQ(result(0, 0), (8ull << 32) + 13);
+   EQ(result(0, 1), 12 * 4 + 3 + 100);
+   EQ(result(0, 2), 3 * 2 + 1 + 200);
+}
+
+CASE(copy_cast_built_ins_gives_the_cast_private_memory)
+{
+   nir_variable *id = create_system_value(SYSTEM_VALUE_WORKGROUP_ID, NULL);
+   nir_deref_instr *cast = nir_build_deref_cast(b, &nir_build_deref_var(b, id)->def,
+                                                nir_var_system_value, glsl_uint64_t_type(), 8);
+   store(nir_load_deref(b, cast));
+
+   RUN(trefoil_copy_cast_built_ins);
+   EQ(cast->modes, nir_var_function_temp);
+   CHECK(nir_intrinsic_get_var(find(nir_intrinsic_load_deref, 0), 0) == id);
+}
+
+static nir_deref_instr *
+cast_to(nir_variable_mode modes, nir_def *pointer)
+{
+   return nir_build_deref_cast(b, pointer, modes, glsl_uint_type(), 4);
+}
+
+CASE(guard_generic_casts_tests_the_address_space)
+{
+   nir_deref_instr *generic = cast_to(nir_var_mem_generic, nir_u2u64(b, unknown()));
+   nir_deref_instr *local = cast_to(nir_var_mem_shared, &generic->def);
+   store(nir_load_deref(b, local));
+
+   RUN(trefoil_guard_generic_casts);
+   EQ(nir_intrinsic_memory_modes(find(nir_intrinsic_deref_mode_is, 0)), nir_var_mem_shared);
+   EQ(nir_def_as_alu(local->parent.ssa)->op, nir_op_bcsel);
+}
+
+CASE(lower_generic_pointers_loads_from_the_chosen_space)
+{
+   for (unsigned is_local = 0; is_local < 2; is_local++) {
+      start_kernel();
+      nir_def *local = trefoil_tag_pointer(b, nir_imm_int(b, 0), nir_var_mem_shared);
+      nir_def *global = trefoil_load_input(b, 0, 0, 1, 64);
+      nir_def *chosen = nir_bcsel(b, nir_i2b(b, unknown()), local, global);
+      store(nir_load_deref(b, cast_to(nir_var_mem_generic, chosen)));
+
+      RUN(trefoil_lower_generic_pointers,
+          &(struct trefoil_target){.needs_nonempty_memory = is_local});
+      EQ(b->shader->info.shared_size, is_local ? 8 : 0);
+      nir_lower_explicit_io(b->shader, nir_var_mem_global, trefoil_global_format(64));
+      nir_lower_explicit_io(b->shader, nir_var_mem_shared, trefoil_offset_format(64));
+      SET_INPUT(0, uint64_t, 4096);
+      set_unknown(is_local);
+      optimize();
+      EQ(count(nir_intrinsic_load_shared), is_local);
+      EQ(count(nir_intrinsic_load_global), !is_local);
+   }
+}
+
+CASE(make_fenced_memory_coherent_needs_device_scope)
+{
+   store(unknown());
+   nir_scoped_memory_barrier(b, SCOPE_WORKGROUP, NIR_MEMORY_ACQ_REL, nir_var_mem_global);
+   CHECK(!trefoil_make_fenced_memory_coherent(b->shader));
+
+   nir_scoped_memory_barrier(b, SCOPE_DEVICE, NIR_MEMORY_ACQ_REL, nir_var_mem_global);
+   RUN(trefoil_make_fenced_memory_coherent);
+   CHECK(nir_intrinsic_access(find(nir_intrinsic_store_global, 0)) & ACCESS_COHERENT);
+}
+
+CASE(emulate_fma64_keeps_what_the_product_rounds_away)
+{
+   nir_def *x = nir_imm_double(b, 1 + 0x1p-30);
+   store(nir_ffma(b, x, x, nir_imm_double(b, -(1 + 0x1p-29))));
+
+   RUN(trefoil_emulate_fma64);
+   EQ(count_alu(nir_op_ffma), 0);
+   EQ(result(0, 0), bits_of(0x1p-60));
+}
+
+CASE(loop_long_copies_leaves_short_ones)
+{
+   nir_deref_instr *to = cast_to(nir_var_mem_global, nir_imm_int64(b, 1 << 20));
+   nir_deref_instr *from = cast_to(nir_var_mem_global, nir_imm_int64(b, 2 << 20));
+   nir_memcpy_deref(b, to, from, nir_imm_int64(b, 64));
+   CHECK(!trefoil_loop_long_copies(b->shader));
+
+   nir_memcpy_deref(b, to, from, nir_imm_int64(b, 8192 + 3));
+   RUN(trefoil_loop_long_copies);
+   EQ(count_loops(), 1);
+   EQ(nir_src_as_uint(find(nir_intrinsic_memcpy_deref, 2)->src[2]), 3);
+}

@@ -1,0 +1,88 @@
+/* The passes of src/compiler/nir/workarounds. */
+
+#include "harness.h"
+
+CASE(lower_double_rounding_is_right_for_large_values_and_zeros)
+{
+   store(nir_ffloor(b, nir_imm_double(b, 0x1p40 + 0.5)));
+   store(nir_ftrunc(b, nir_imm_double(b, -0.5)));
+
+   RUN(trefoil_lower_double_rounding);
+   EQ(count_alu(nir_op_ffloor) + count_alu(nir_op_ftrunc), 0);
+   EQ(result(0, 0), bits_of(0x1p40));
+   EQ(result(1, 0), bits_of(-0.0));
+}
+
+/* if (x == 0) v = 100; else { if (x == 1) v = 101; else ...; v++; } */
+static nir_def *
+build_chain(nir_def *x, unsigned arm, unsigned arms)
+{
+   if (arm == arms)
+      return nir_imm_int(b, 7);
+   nir_push_if(b, nir_ieq_imm(b, x, arm));
+   nir_def *own = nir_imm_int(b, 100 + arm);
+   nir_push_else(b, NULL);
+   nir_def *rest = nir_iadd_imm(b, build_chain(x, arm + 1, arms), 1);
+   nir_pop_if(b, NULL);
+   return nir_if_phi(b, own, rest);
+}
+
+CASE(flatten_ifs_takes_the_same_arm)
+{
+   const unsigned arms = 40;
+   for (unsigned x = 0; x <= arms; x++) {
+      start_kernel();
+      store(build_chain(unknown(), 0, arms));
+      CHECK(trefoil_nests_deeper_than(b->shader, arms - 1));
+
+      RUN(trefoil_flatten_ifs);
+      CHECK(!trefoil_nests_deeper_than(b->shader, 10));
+      set_unknown(x);
+      EQ(result(0, 0), x < arms ? 100 + 2 * x : 7 + arms);
+   }
+}
+
+CASE(guard_uniform_loads_adds_control_flow_round_only_those)
+{
+   nir_def *lane = nir_load_subgroup_invocation(b);
+   nir_load_global(b, 1, 32, nir_imm_int64(b, 0));
+   nir_push_loop(b);
+   nir_break_if(b, nir_i2b(b, lane));
+   nir_load_global(b, 1, 32, nir_u2u64(b, lane));
+   nir_load_global(b, 1, 32, nir_imm_int64(b, 0));
+   nir_pop_loop(b, NULL);
+
+   RUN(trefoil_guard_uniform_loads);
+   const nir_cf_node_type parents[] = {nir_cf_node_function, nir_cf_node_loop, nir_cf_node_if};
+   for (unsigned i = 0; i < ARRAY_SIZE(parents); i++)
+      EQ(find(nir_intrinsic_load_global, i)->instr.block->cf_node.parent->type, parents[i]);
+   CHECK(!nir_cf_node_is_first(&find(nir_intrinsic_load_global, 2)->instr.block->cf_node));
+}
+
+CASE(fixup_narrowing_to_zero_rounds_small_values_down)
+{
+   for (int sign = -1; sign <= 1; sign += 2) {
+      store(nir_convert_alu_types(b, 32, nir_imm_double(b, sign * (0.5 + 0x1p-40)),
+                                  .src_type = nir_type_float64, .dest_type = nir_type_float32,
+                                  .rounding_mode = nir_rounding_mode_rtz));
+   }
+
+   RUN(trefoil_fixup_narrowing_to_zero);
+   nir_lower_convert_alu_types(b->shader, NULL);
+   EQ(result(0, 0), fui(-0.5f));
+   EQ(result(1, 0), fui(0.5f));
+}
+
+CASE(hide_double_zeros_leaves_the_index_constant)
+{
+   nir_def *zero = nir_imm_int64(b, 0);
+   nir_def *sum = nir_fadd(b, nir_u2f64(b, unknown()), zero);
+   nir_store_global(b, sum, zero);
+
+   RUN(trefoil_hide_double_zeros);
+   CHECK(!nir_src_is_const(nir_def_as_alu(sum)->src[1].src));
+   CHECK(nir_src_is_const(find(nir_intrinsic_store_global, 0)->src[1]));
+   set_unknown(3);
+   set_system_value(nir_intrinsic_load_local_invocation_id, 0, 0, 1023);
+   EQ(result(0, 0), bits_of(3));
+}
