@@ -23,26 +23,23 @@ impl Target<'_> {
     }
 
     fn set_vector<T: Scalar>(self, components: &[T]) -> Result<()> {
-        if let ArgKind::Value(kind) = &self.kernel.arg(self.index)?.kind {
-            let same_class = kind.class != ValueClass::Struct
-                && (kind.class == ValueClass::Float) == T::IS_FLOAT;
-            if !same_class
-                || kind.components.len() != components.len()
-                || kind.components[0].size != size_of::<T>()
-            {
-                let (name, width) = (std::any::type_name::<T>(), components.len());
-                let given = if width == 1 {
-                    name.into()
-                } else {
-                    format!("[{name}; {width}]")
+        if let ArgKind::Value(expected) = &self.kernel.arg(self.index)?.kind {
+            let is_float = expected.class == ValueClass::Float;
+            let matches = expected.class != ValueClass::Struct
+                && is_float == T::IS_FLOAT
+                && expected.components.len() == components.len()
+                && expected.components[0].size == size_of::<T>();
+            if !matches {
+                let name = std::any::type_name::<T>();
+                let problem = match components.len() {
+                    1 => format!("cannot take {name}"),
+                    width => format!("cannot take [{name}; {width}]"),
                 };
-                return Err(self.kernel.arg_error(
-                    ErrorKind::InvalidArgValue,
-                    self.index,
-                    format!("cannot take {given}"),
-                ));
+                let kind = ErrorKind::InvalidArgValue;
+                return Err(self.kernel.arg_error(kind, self.index, problem));
             }
         }
+        // A vector of three takes the space of four.
         let mut padded = [T::zeroed(); 16];
         padded[..components.len()].copy_from_slice(components);
         self.set(Value::Bytes(bytemuck::cast_slice(
@@ -52,7 +49,8 @@ impl Target<'_> {
 }
 
 /// One argument: a [`Scalar`], an array of 2, 3, 4, 8 or 16 of them for a vector, a [`Buffer`], an
-/// [`Image`], a [`Sampler`], [`Local`](struct@Local), [`Null`], [`Bytes`], or a reference to any of these.
+/// [`Image`], a [`Sampler`], [`Local`](struct@Local), [`Null`], [`Bytes`], or a reference to any of
+/// these.
 pub trait Argument {
     #[doc(hidden)]
     fn set(&self, target: Target<'_>) -> Result<()>;
@@ -101,7 +99,7 @@ impl<T: Scalar, const N: usize> Argument for [T; N] {
     }
 }
 
-/// Room for this many `T` in local memory: `Local::<f32>(64)`.
+/// Space for this many `T` in local memory: `Local::<f32>(64)`.
 #[derive(Clone, Copy, Debug)]
 pub struct Local<T> {
     count: usize,
@@ -176,9 +174,10 @@ impl Arguments for &[&dyn Argument] {
     }
 
     fn set(&self, first: Target<'_>) -> Result<()> {
-        self.iter()
-            .enumerate()
-            .try_for_each(|(index, argument)| argument.set(Target { index, ..first }))
+        for (index, argument) in self.iter().enumerate() {
+            argument.set(Target { index, ..first })?;
+        }
+        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::{Event, Kernel, Queue};
 use crate::base::sync::Lock;
-use crate::base::{bail, ErrorKind, Result};
+use crate::base::{bail, Result};
 use crate::pipe::{Caps, PipeScreen};
 use crate::{core, Settings};
 
@@ -48,7 +48,7 @@ impl Context {
         })
     }
 
-    /// An in-order queue on one of its devices.
+    /// An in-order queue on one of the context's devices.
     pub fn queue(&self, device: &Device) -> Result<Queue> {
         core::Queue::new(&self.core, &device.0, core::QueueOptions::default()).map(Queue)
     }
@@ -58,7 +58,8 @@ impl Context {
         Event(core::Event::user(&self.core))
     }
 
-    /// Builds OpenCL C for all its devices, with the options of `clBuildProgram`. An error holds the log.
+    /// Builds OpenCL C for all the context's devices, with the options of `clBuildProgram`. An
+    /// error holds the log.
     pub fn build(&self, source: &str, options: &str) -> Result<Program> {
         self.add(
             core::Program::from_source(&self.core, source.as_bytes()),
@@ -66,7 +67,7 @@ impl Context {
         )
     }
 
-    /// Builds a SPIR-V module for all its devices.
+    /// Builds a SPIR-V module for all the context's devices.
     pub fn build_spirv(&self, module: &[u8]) -> Result<Program> {
         self.add(core::Program::from_il(&self.core, module)?, "")
     }
@@ -79,7 +80,7 @@ impl Context {
         Ok(Program(program))
     }
 
-    /// Finds a kernel in whichever of its living programs has it. It is an error if two do.
+    /// Finds a kernel in whichever of the context's living programs has it. Fails if two do.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let programs: Vec<_> = self
             .programs
@@ -87,28 +88,26 @@ impl Context {
             .iter()
             .filter_map(Weak::upgrade)
             .collect();
-        let is_absent = |found: &Result<_>| matches!(found, Err(error) if error.kind() == ErrorKind::InvalidKernelName);
-        let mut found = programs
-            .iter()
-            .map(|program| program.kernel(name))
-            .filter(|found| !is_absent(found));
-        match (found.next(), found.next()) {
-            (Some(kernel), None) => kernel.map(Kernel::new),
-            (Some(_), Some(_)) => bail!(
+        let mut owners = Vec::new();
+        let mut all_names = Vec::new();
+        for program in &programs {
+            let names = program.kernel_names().unwrap_or_default();
+            if names.iter().any(|own| own == name) {
+                owners.push(program);
+            }
+            all_names.extend(names);
+        }
+        match owners[..] {
+            [program] => program.kernel(name).map(Kernel::new),
+            [] => bail!(
+                InvalidKernelName,
+                "no program has a kernel {name}, only [{}]",
+                all_names.join(", ")
+            ),
+            _ => bail!(
                 InvalidKernelName,
                 "more than one program has a kernel {name}"
             ),
-            (None, _) => {
-                let names: Vec<String> = programs
-                    .iter()
-                    .flat_map(|program| program.kernel_names().unwrap_or_default())
-                    .collect();
-                bail!(
-                    InvalidKernelName,
-                    "no program has a kernel {name}, only [{}]",
-                    names.join(", ")
-                )
-            }
         }
     }
 }
@@ -117,7 +116,7 @@ impl Context {
 pub struct Program(pub(crate) Arc<core::Program>);
 
 impl Program {
-    /// One of its kernels, ready to be given a range and run.
+    /// One of the program's kernels, ready to be given a range and run.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         self.0.kernel(name).map(Kernel::new)
     }

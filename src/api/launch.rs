@@ -34,12 +34,12 @@ impl Kernel {
         }
     }
 
-    /// Its name and arguments.
+    /// The kernel's name and arguments.
     pub fn signature(&self) -> &Signature {
         &self.core.signature
     }
 
-    /// The number of items along each of one to three dimensions. It must be given.
+    /// The number of work-items along each of one to three dimensions, which must be given.
     pub fn global<const N: usize>(self, size: [usize; N]) -> Self {
         Self {
             global: Sizes::from_slice(&size),
@@ -47,7 +47,7 @@ impl Kernel {
         }
     }
 
-    /// The size of a group. Without it, one is chosen.
+    /// The size of a work-group. Without it, one is chosen.
     pub fn local<const N: usize>(self, size: [usize; N]) -> Self {
         Self {
             local: Some(Sizes::from_slice(&size)),
@@ -55,7 +55,7 @@ impl Kernel {
         }
     }
 
-    /// The id of the first item.
+    /// The id of the first work-item.
     pub fn offset<const N: usize>(self, offset: [usize; N]) -> Self {
         Self {
             offset: Some(Sizes::from_slice(&offset)),
@@ -71,7 +71,8 @@ impl Kernel {
         }
     }
 
-    /// Enqueues it with a tuple of arguments. Errors name the argument or dimension at fault.
+    /// Enqueues the kernel with a tuple of arguments. An error names the argument or dimension at
+    /// fault.
     pub fn run(&mut self, queue: &Queue, arguments: impl Arguments) -> Result<Event> {
         Ok(queue.submit("Kernel::run", self.command(queue, arguments)?, &self.after))
     }
@@ -89,11 +90,9 @@ impl Kernel {
     }
 
     fn command(&mut self, queue: &Queue, arguments: impl Arguments) -> Result<Command> {
-        let (name, wanted, given) = (
-            &self.core.signature.name,
-            self.core.signature.args.len(),
-            arguments.count(),
-        );
+        let Signature { name, args, .. } = &*self.core.signature;
+        let wanted = args.len();
+        let given = arguments.count();
         ensure!(
             wanted == given,
             InvalidKernelArgs,
@@ -103,12 +102,10 @@ impl Kernel {
             kernel: &self.core,
             index: 0,
         })?;
-        self.after.iter().try_for_each(|event| {
-            queue
-                .0
-                .context
-                .check_owns(&event.context, "an event to wait for")
-        })?;
+        let context = &queue.0.context;
+        for event in &self.after {
+            context.check_owns(&event.context, "an event to wait for")?;
+        }
         self.core.launch(
             &queue.0,
             &RangeRequest {

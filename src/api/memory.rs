@@ -17,17 +17,14 @@ use crate::pipe::{Access, Format, Target};
 pub struct Buffer<T>(pub(crate) Arc<Memory>, PhantomData<T>);
 
 impl<T: Pod> Buffer<T> {
-    /// A sub-buffer of some of its elements, the first of which must lie at a multiple of 128 bytes.
+    /// A sub-buffer of some elements, the first of which must lie at a multiple of 128 bytes.
     pub fn slice(&self, elements: Range<usize>) -> Result<Self> {
         let bytes = |count: usize| count.saturating_mul(size_of::<T>());
-        Ok(Self(
-            self.0.sub_buffer(
-                bytes(elements.start),
-                bytes(elements.len()),
-                Access::ReadWrite,
-            )?,
-            PhantomData,
-        ))
+        let offset = bytes(elements.start);
+        let part = self
+            .0
+            .sub_buffer(offset, bytes(elements.len()), Access::ReadWrite)?;
+        Ok(Self(part, PhantomData))
     }
 }
 
@@ -39,20 +36,13 @@ impl Context {
     /// A buffer that starts as a copy of `data`.
     pub fn buffer<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
         let contents = Contents::Copy(Memory::stage(bytemuck::cast_slice(data))?);
-        Ok(Buffer(
-            Memory::buffer(
-                &self.core,
-                size_of_val(data),
-                Access::ReadWrite,
-                contents,
-                false,
-            )?,
-            PhantomData,
-        ))
+        let size = size_of_val(data);
+        let memory = Memory::buffer(&self.core, size, Access::ReadWrite, contents, false)?;
+        Ok(Buffer(memory, PhantomData))
     }
 
     /// An image of `[width, height]` or `[width, height, depth]`, to which kernels have `access`.
-    /// It starts as a copy of `pixels`, which have no gaps between rows.
+    /// The image starts as a copy of `pixels`, which have no gaps between rows.
     pub fn image<T: Pod, const N: usize>(
         &self,
         format: Format,
@@ -68,7 +58,8 @@ impl Context {
         };
         let size = std::array::from_fn(|axis| size.get(axis).copied().unwrap_or(1));
         let image = core::Image::new(&self.core, target, format, size, [0; 2])?;
-        let (wanted, given) = (image.byte_size(), size_of_val(pixels));
+        let wanted = image.byte_size();
+        let given = size_of_val(pixels);
         ensure!(
             wanted == given,
             InvalidValue,

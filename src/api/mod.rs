@@ -1,7 +1,11 @@
 //! The safe Rust API, for driver tests. It is a thin, typed skin over core.
 //!
-//! Safe means that Trefoil's own code cannot be misused. A kernel that runs on the host's cores, as
-//! under llvmpipe, is native code with no bounds checks.
+//! Arguments, sizes and owners are checked. Two things are not, as in OpenCL itself:
+//!
+//! - Commands of different queues that use one buffer race unless events order them, and then leave
+//!   it with undefined contents.
+//! - A kernel that runs on the host's cores, as under llvmpipe, is native code with no bounds
+//!   checks, and can reach all of the process's memory.
 
 mod arguments;
 mod context;

@@ -17,7 +17,7 @@ pub struct Queue(pub(crate) core::Queue);
 pub struct Event(pub(crate) Arc<core::Event>);
 
 impl Event {
-    /// Waits for it, and gives the command's error if it failed.
+    /// Waits for the event, and gives the command's error if it failed.
     pub fn wait(&self) -> Result<()> {
         self.0.wait()
     }
@@ -45,7 +45,7 @@ impl Queue {
         buffer.everything()
     }
 
-    /// Waits for the commands so far, and gives what a buffer or image holds, with no gaps between rows.
+    /// Waits for the commands so far, and gives what a buffer or image holds, tightly packed.
     pub(crate) fn contents<T: Pod>(&self, memory: &Arc<Memory>) -> Result<Vec<T>> {
         self.0.context.check_owns(
             memory.context(),

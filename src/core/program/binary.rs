@@ -36,8 +36,7 @@ impl Binary {
         bytes
     }
 
-    /// `own` is the width of the device's addresses.
-    pub fn decode(bytes: &[u8], own: u32) -> Result<Self> {
+    pub fn decode(bytes: &[u8], device_address_bits: u32) -> Result<Self> {
         let word = |at: usize| u32::from_le_bytes(bytemuck::pod_read_unaligned(&bytes[at..at + 4]));
         ensure!(
             bytes.starts_with(MAGIC) && bytes.len() >= HEADER_SIZE,
@@ -50,7 +49,8 @@ impl Binary {
             InvalidBinary,
             "the binary has format version {version}, and this release reads {VERSION}"
         );
-        let (size, expected) = (bytes.len(), HEADER_SIZE as u64 + u64::from(words) * 4 + 4);
+        let size = bytes.len();
+        let expected = HEADER_SIZE as u64 + u64::from(words) * 4 + 4;
         ensure!(
             size as u64 == expected,
             InvalidBinary,
@@ -63,9 +63,9 @@ impl Binary {
         );
 
         ensure!(
-            address_bits == own,
+            address_bits == device_address_bits,
             InvalidBinary,
-            "the binary has {address_bits}-bit addresses, and the device has {own}"
+            "the binary has {address_bits}-bit addresses, and the device has {device_address_bits}"
         );
         let kinds = [
             BinaryKind::Object,
@@ -85,6 +85,7 @@ impl Binary {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::sample::Index;
 
     use super::*;
     use crate::base::ErrorKind;
@@ -103,21 +104,28 @@ mod tests {
         #![proptest_config(crate::base::seeded::seeded())]
 
         #[test]
-        fn any_change_is_refused(mut bytes in binaries(), at: prop::sample::Index, by in 1..=255u8) {
+        fn any_change_is_refused(mut bytes in binaries(), at: Index, by in 1..=255u8) {
             prop_assert_eq!(&Binary::decode(&bytes, 64).unwrap().encode(64), &bytes);
             let at = at.index(bytes.len());
             prop_assert!(Binary::decode(&bytes[..at], 64).is_err());
             bytes[at] ^= by;
-            prop_assert_eq!(Binary::decode(&bytes, 64).err().map(|error| error.kind()), Some(ErrorKind::InvalidBinary));
+            let error = Binary::decode(&bytes, 64).err().map(|error| error.kind());
+            prop_assert_eq!(error, Some(ErrorKind::InvalidBinary));
         }
 
         #[test]
-        fn with_its_checksum_mended_it_is_refused_or_read_exactly(mut bytes in binaries(), at: prop::sample::Index, by: u8) {
+        fn with_a_right_checksum_a_change_is_refused_or_read_exactly(
+            mut bytes in binaries(),
+            at: Index,
+            by: u8,
+        ) {
             let end = bytes.len() - 4;
             bytes[at.index(end)] ^= by;
             let checksum = crc32fast::hash(&bytes[..end]);
             bytes[end..].copy_from_slice(&checksum.to_le_bytes());
-            prop_assert!(Binary::decode(&bytes, 64).ok().is_none_or(|binary| binary.encode(64) == bytes));
+            if let Ok(binary) = Binary::decode(&bytes, 64) {
+                prop_assert_eq!(binary.encode(64), bytes);
+            }
         }
     }
 }

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use crate::base::{bail, Result};
 use crate::core::{Contents, Context, Memory};
-use crate::pipe::{Access, ByteOrder, Module};
+use crate::pipe::{Access, Module};
 
-/// Gives the buffer its first contents, which it takes from `module`, with their pointers made real.
+/// Takes the buffer's first contents from `module`, and relocates the pointers among them.
 pub(crate) fn allocate(
     context: &Arc<Context>,
     index: usize,
     module: &mut Module,
 ) -> Result<Option<Arc<Memory>>> {
-    let (device, mut bytes) = (&context.devices[index], std::mem::take(&mut module.globals));
+    let device = &context.devices[index];
+    let mut bytes = std::mem::take(&mut module.globals);
     if module.global_pointers.is_empty() {
         return Memory::internal(context, &bytes, Access::ReadWrite);
     }
@@ -37,17 +38,22 @@ pub(crate) fn allocate(
         );
     };
     for &at in &module.global_pointers {
-        let (pointer, mut wide) = (&mut bytes[at..][..device.caps.abi.address_size()], [0; 8]);
-        let low = if ByteOrder::HOST == ByteOrder::Little {
-            0..pointer.len()
-        } else {
-            8 - pointer.len()..8
-        };
-        wide[low.clone()].copy_from_slice(pointer);
-        pointer.copy_from_slice(&base.wrapping_add(u64::from_ne_bytes(wide)).to_ne_bytes()[low]);
+        relocate(&mut bytes[at..][..device.caps.abi.address_size()], base);
     }
     buffer
         .storage
         .initialize(index, &Memory::stage(&bytes)?, [0; 2])?;
     Ok(Some(buffer))
+}
+
+/// Adds `base` to a pointer of 4 or 8 bytes, in the host's byte order.
+fn relocate(pointer: &mut [u8], base: u64) {
+    if let Ok(narrow) = <&mut [u8; 4]>::try_from(&mut *pointer) {
+        *narrow = u32::from_ne_bytes(*narrow)
+            .wrapping_add(base as u32)
+            .to_ne_bytes();
+    } else {
+        let offset: u64 = bytemuck::pod_read_unaligned(pointer);
+        pointer.copy_from_slice(&offset.wrapping_add(base).to_ne_bytes());
+    }
 }

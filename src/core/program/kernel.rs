@@ -13,8 +13,9 @@ use crate::pipe::{Arg, ArgKind, Signature};
 pub(crate) struct Kernel {
     pub program: Arc<Program>,
     pub signature: Arc<Signature>,
-    /// Its code on each device that the program is built for. Holding it forbids a rebuild.
+    /// The kernel on each device that the program is built for.
     codes: Arc<[Arc<DeviceKernel>]>,
+    /// Holding this forbids a rebuild of the program.
     _attached: Arc<()>,
     /// Where each argument's bytes start.
     offsets: Arc<[usize]>,
@@ -38,19 +39,14 @@ impl Kernel {
     /// `codes` is not empty, and they all take the same arguments.
     pub fn new(program: &Arc<Program>, codes: Vec<Arc<DeviceKernel>>, attached: Arc<()>) -> Self {
         let signature = codes[0].signature.clone();
+        let mut offsets = Vec::new();
         let mut end = 0;
-        let size = |arg: &Arg| {
-            if let ArgKind::Value(value) = &arg.kind {
-                value.size
-            } else {
-                0
+        for arg in &signature.args {
+            offsets.push(end);
+            if let ArgKind::Value(value_type) = &arg.kind {
+                end += value_type.size;
             }
-        };
-        let offsets = signature
-            .args
-            .iter()
-            .map(|arg| (end, end += size(arg)).0)
-            .collect();
+        }
         let arguments = Arguments {
             values: vec![Stored::Unset; signature.args.len()],
             bytes: vec![0; end],
@@ -61,7 +57,7 @@ impl Kernel {
             signature,
             codes: codes.into(),
             _attached: attached,
-            offsets,
+            offsets: offsets.into(),
             arguments: arguments.into(),
         }
     }
@@ -97,28 +93,27 @@ impl Kernel {
     }
 
     pub fn check_arg_size(&self, index: usize, wanted: usize, given: usize) -> Result<()> {
-        match wanted == given {
-            true => Ok(()),
-            false => Err(self.arg_error(
-                ErrorKind::InvalidArgSize,
-                index,
-                format!("takes {wanted} bytes, got {given}"),
-            )),
+        if wanted == given {
+            return Ok(());
         }
+        let problem = format!("takes {wanted} bytes, got {given}");
+        Err(self.arg_error(ErrorKind::InvalidArgSize, index, problem))
     }
 
     pub fn set_arg(&self, index: usize, value: Value<'_>) -> Result<()> {
         use ErrorKind::*;
         let reject = |kind, problem: &str| Err(self.arg_error(kind, index, problem));
-        if matches!(value, Value::Memory(memory, _) if !Arc::ptr_eq(memory.context(), &self.program.context))
-        {
-            return reject(InvalidMemObject, "was given an object of another context");
+        if let Value::Memory(memory, _) = value {
+            if !Arc::ptr_eq(memory.context(), &self.program.context) {
+                return reject(InvalidMemObject, "was given an object of another context");
+            }
         }
 
         let stored = match (&self.arg(index)?.kind, value) {
-            (ArgKind::Value(kind), Value::Bytes(bytes)) => {
-                self.check_arg_size(index, kind.size, bytes.len())?;
-                Stored::Bytes(self.offsets[index]..self.offsets[index] + kind.size)
+            (ArgKind::Value(value_type), Value::Bytes(bytes)) => {
+                self.check_arg_size(index, value_type.size, bytes.len())?;
+                let start = self.offsets[index];
+                Stored::Bytes(start..start + value_type.size)
             }
             (ArgKind::Global | ArgKind::Constant, Value::Null) => Stored::Null,
             (ArgKind::Global | ArgKind::Constant, Value::Svm(address)) => Stored::Svm(address),
@@ -175,7 +170,7 @@ impl Kernel {
             .any(|value| matches!(value, Stored::Unset))
     }
 
-    /// The memory objects that its arguments name, as far as they are still alive.
+    /// The memory objects that the arguments name, as far as they are still alive.
     pub fn memory(&self) -> Vec<Arc<Memory>> {
         let arguments = self.arguments.locked();
         let direct = arguments.values.iter().filter_map(|value| match value {
@@ -206,7 +201,7 @@ impl Kernel {
         }
     }
 
-    /// Its own local memory and that of the `local` arguments so far.
+    /// The kernel's own local memory and that of the `local` arguments so far.
     pub fn local_memory(&self, code: &DeviceKernel) -> Result<u64> {
         let start = code.generic()?.shader.shared_size;
         Ok(self
@@ -215,7 +210,7 @@ impl Kernel {
             .lay_out_locals(&self.signature, start, |_, _| {}))
     }
 
-    /// The group size that a launch would get.
+    /// The work-group size that a launch would get.
     pub fn suggest_block(&self, queue: &Queue, request: &RangeRequest<'_>) -> Result<[u32; 3]> {
         queue
             .context
@@ -236,15 +231,10 @@ impl Kernel {
         code.limits_from(|generic| queue.state_info(generic))?;
         let range = NdRange::resolve(request, code)?;
 
-        let (name, caps, shader) = (
-            &self.signature.name,
-            &code.device().caps,
-            &code.generic()?.shader,
-        );
-        let (local, limit) = (
-            arguments.lay_out_locals(&self.signature, shader.shared_size, |_, _| {}),
-            caps.max_local_size,
-        );
+        let name = &self.signature.name;
+        let shader = &code.generic()?.shader;
+        let local = arguments.lay_out_locals(&self.signature, shader.shared_size, |_, _| {});
+        let limit = code.device().caps.max_local_size;
         ensure!(
             local <= limit.into(),
             OutOfResources,

@@ -39,7 +39,7 @@ pub(crate) struct Build {
     pub options: String,
     pub log: String,
     pub binary: Option<Binary>,
-    /// Its kernels, once it is an executable.
+    /// The kernels, once the program is an executable.
     pub kernels: Option<Vec<Arc<DeviceKernel>>>,
 }
 
@@ -98,16 +98,12 @@ impl Program {
         binaries: Vec<Binary>,
     ) -> Arc<Self> {
         let program = Self::new(context, devices, Origin::Binary);
-        for ((build, device), binary) in program
-            .builds
-            .locked()
-            .iter_mut()
-            .zip(devices)
-            .zip(binaries)
-        {
+        for (slot, (device, binary)) in devices.iter().zip(binaries).enumerate() {
             // Some applications take kernels from an executable without building it. If it does not
             // load, building it says why.
-            build.kernels = program.load(device, &binary).unwrap_or(None);
+            let kernels = program.load(device, &binary).unwrap_or(None);
+            let build = &mut program.builds.locked()[slot];
+            build.kernels = kernels;
             build.binary = Some(binary);
         }
         program
@@ -156,7 +152,7 @@ impl Program {
         Ok(())
     }
 
-    /// Compiles and links for some of its devices.
+    /// Compiles and links for some of the program's devices.
     pub fn build(&self, devices: &[Arc<Device>], options: &str) -> Result<()> {
         let parsed = options::for_compiler(options)
             .map_err(|reason| Error::new(ErrorKind::InvalidBuildOptions, reason))?;
@@ -234,14 +230,17 @@ impl Program {
         };
         let mut linkable = Vec::new();
         for device in devices {
-            let (found, name) = (objects_on(device).len(), &device.caps.name);
+            let found = objects_on(device).len();
+            let name = &device.caps.name;
             let all = inputs.len();
             ensure!(
                 found == 0 || found == all,
                 InvalidOperation,
                 "only {found} of {all} programs are compiled for {name}"
             );
-            linkable.extend((found != 0).then(|| device.clone()));
+            if found != 0 {
+                linkable.push(device.clone());
+            }
         }
         ensure!(
             !linkable.is_empty(),
@@ -354,9 +353,9 @@ impl Program {
                 InvalidOperation,
                 "the program is being built already"
             );
-            slots
-                .iter()
-                .for_each(|&slot| builds[slot].status = BuildStatus::InProgress);
+            for &slot in &slots {
+                builds[slot].status = BuildStatus::InProgress;
+            }
         }
 
         let mut result = Ok(());
@@ -370,7 +369,10 @@ impl Program {
             match produce(device, previous.clone(), &mut build.log)
                 .and_then(|binary| Ok((self.load(device, &binary)?, binary)))
             {
-                Ok((kernels, binary)) => (build.kernels, build.binary) = (kernels, Some(binary)),
+                Ok((kernels, binary)) => {
+                    build.kernels = kernels;
+                    build.binary = Some(binary);
+                }
                 Err(log) => {
                     build.log += &log;
                     build.status = BuildStatus::Error;
@@ -382,13 +384,14 @@ impl Program {
                 }
             }
             if let (Origin::Source(text), Some(kernels)) = (&self.origin, &build.kernels) {
-                kernels
-                    .iter()
-                    .for_each(|code| _ = code.source.set((text.clone(), options.into())));
+                for kernel in kernels {
+                    _ = kernel.source.set((text.clone(), options.into()));
+                }
             }
             if device.settings.dump_logs && !build.log.is_empty() {
                 eprintln!("{}", build.log.trim_end());
             }
+            // The old build is dropped after the lock.
             let _replaced = std::mem::replace(&mut self.builds.locked()[slot], build);
         }
         result
@@ -476,7 +479,8 @@ impl Program {
                 "only some devices have kernel {name}"
             );
             for code in &codes[1..] {
-                let (first, other) = (&codes[0].device().caps.name, &code.device().caps.name);
+                let first = &codes[0].device().caps.name;
+                let other = &code.device().caps.name;
                 if let Some(difference) = difference(&codes[0].signature, &code.signature) {
                     bail!(
                         InvalidKernelDefinition,
@@ -497,15 +501,16 @@ fn check_subgroup_sizes(
     let Some(own) = device.requirable_subgroup_size() else {
         return Ok(());
     };
-    kernels
-        .iter()
-        .try_for_each(|kernel| match spirv.required_subgroup_size(&kernel.name) {
-            Some(size) if size != own => Err(format!(
-                "kernel {} requires sub-groups of {size}, and the device's are of {own}\n",
-                kernel.name
-            )),
-            _ => Ok(()),
-        })
+    for kernel in kernels {
+        let name = &kernel.name;
+        let size = spirv.required_subgroup_size(name).unwrap_or(own);
+        if size != own {
+            return Err(format!(
+                "kernel {name} requires sub-groups of {size}, and the device's are of {own}\n"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// What keeps one set of argument values from serving both.
