@@ -1,11 +1,28 @@
 /* Memory, threads and descriptors stay level. SCALE in the environment multiplies the rounds. */
 #include <dirent.h>
+#include <limits.h>
 #include <malloc.h>
 
 #include "harness.h"
 
+/* What a thread's cache of freed blocks holds would count as in use. */
+RUN_AS("llvmpipe", "llvmpipe", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0")
+RUN_AS("zink", "zink", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0")
+
+enum { MIN_STRETCHES = 4, MAX_STRETCHES = 60 };
+
+/* On llvmpipe, less than one allocation. zink's and lavapipe's pools never quite settle. */
+static long
+bytes_allowed_per_round(void)
+{
+   return strcmp(getenv("RUSTICL_ENABLE"), "llvmpipe") ? 2048 : 16;
+}
+
 struct usage {
-   long heap, resident, mappings, threads, descriptors;
+   long resident;
+   long mappings;
+   long threads;
+   long descriptors;
 };
 
 static long
@@ -22,9 +39,12 @@ count_entries(const char *path)
 static struct usage
 measure(void)
 {
-   const struct mallinfo2 heap = mallinfo2();
-   struct usage usage = {heap.uordblks + heap.hblkhd, 0, 0, count_entries("/proc/self/task"), count_entries("/proc/self/fd")};
-   FILE *sizes = fopen("/proc/self/statm", "r"), *maps = fopen("/proc/self/maps", "r");
+   struct usage usage = {
+      .threads = count_entries("/proc/self/task"),
+      .descriptors = count_entries("/proc/self/fd"),
+   };
+   FILE *sizes = fopen("/proc/self/statm", "r");
+   FILE *maps = fopen("/proc/self/maps", "r");
    CHECK(fscanf(sizes, "%*d %ld", &usage.resident) == 1);
    usage.resident *= sysconf(_SC_PAGESIZE);
    for (int c; (c = getc(maps)) != EOF;)
@@ -33,25 +53,53 @@ measure(void)
    return usage;
 }
 
-/* Compares the end with the moment when a fifth of the rounds had warmed everything up. */
-static void
-check_level(void (*round)(void), int rounds)
+/* The least that the heap holds after any of some rounds. What other threads have yet to free
+ * comes and goes, and a leak stays.
+ */
+static long
+lowest_heap(void (*round)(void), int rounds)
 {
-   struct usage warm = {0};
-   rounds *= getenv("SCALE") ? atoi(getenv("SCALE")) : 1;
+   long lowest = LONG_MAX;
    for (int i = 0; i < rounds; i++) {
       round();
-      if (i == rounds / 5)
-         warm = measure();
+      const struct mallinfo2 heap = mallinfo2();
+      const long used = heap.uordblks + heap.hblkhd;
+      if (used < lowest)
+         lowest = used;
+   }
+   return lowest;
+}
+
+/* A pool or a table grows now and then, and a leak grows in every stretch of rounds. So the heap
+ * must stay level over some stretch.
+ */
+static void
+check_level(void (*round)(void), int stretch)
+{
+   stretch *= getenv("SCALE") ? atoi(getenv("SCALE")) : 1;
+   long heap = lowest_heap(round, stretch);
+   const struct usage warm = measure();
+
+   int is_level = 0;
+   for (int i = 0; i < MIN_STRETCHES || !is_level; i++) {
+      CHECK(i < MAX_STRETCHES);
+      const long growth = lowest_heap(round, stretch) - heap;
+      fprintf(stderr, "heap %+ld over %d rounds\n", growth, stretch);
+      heap += growth;
+      is_level |= labs(growth) < stretch * bytes_allowed_per_round();
    }
 
    /* The thread of a queue that has been released may take a moment to go. */
    struct usage end = measure();
-   for (int tries = 0; tries < 1000 && end.threads > warm.threads; tries++, end = measure())
+   for (int tries = 0; tries < 1000 && end.threads > warm.threads; tries++) {
       usleep(10000);
-   fprintf(stderr, "%d rounds: heap %+ld, resident %+ld, mappings %+ld, threads %+ld, descriptors %+ld\n", rounds, end.heap - warm.heap,
-           end.resident - warm.resident, end.mappings - warm.mappings, end.threads - warm.threads, end.descriptors - warm.descriptors);
-   CHECK(end.heap - warm.heap < 1 << 20 && end.resident - warm.resident < 16 << 20 && end.mappings - warm.mappings < 32);
+      end = measure();
+   }
+   fprintf(stderr, "resident %+ld, mappings %+ld, threads %+ld, descriptors %+ld\n",
+           end.resident - warm.resident, end.mappings - warm.mappings, end.threads - warm.threads,
+           end.descriptors - warm.descriptors);
+   CHECK(end.resident - warm.resident < 16 << 20);
+   CHECK(end.mappings - warm.mappings < 32);
    CHECK(end.threads <= warm.threads && end.descriptors <= warm.descriptors);
 }
 
@@ -77,8 +125,9 @@ launch_a_thousand(void)
 CASE(launches)
 {
    k = kernel(COUNT);
-   ARG(k, 0, count = zeroed(4));
-   check_level(launch_a_thousand, 50);
+   count = zeroed(4);
+   ARG(k, 0, count);
+   check_level(launch_a_thousand, 10);
 }
 
 static void
@@ -87,15 +136,20 @@ live_one_life(void)
    context = CREATE(clCreateContext, NULL, 1, devices, remember, NULL);
    queue = CREATE(clCreateCommandQueue, context, devices[0], 0);
    k = kernel(COUNT);
-   ARG(k, 0, count = zeroed(1 << 16));
+   count = zeroed(1 << 16);
+   ARG(k, 0, count);
    ARG(k, 1, 7);
    launch(k, 1);
    EQ(read_int(count, 0), 7);
    launch(k, 1);
-   OK(clReleaseContext(context) | clReleaseKernel(k) | clReleaseMemObject(count) | clFinish(queue) | clReleaseCommandQueue(queue));
+   OK(clReleaseContext(context));
+   OK(clReleaseKernel(k));
+   OK(clReleaseMemObject(count));
+   OK(clFinish(queue));
+   OK(clReleaseCommandQueue(queue));
 }
 
 CASE(contexts)
 {
-   check_level(live_one_life, 50);
+   check_level(live_one_life, 10);
 }
