@@ -5,13 +5,15 @@ static cl_mem
 image(cl_mem_flags flags, cl_mem_object_type type)
 {
    const cl_image_format format = {CL_RGBA, CL_UNORM_INT8};
-   const cl_image_desc desc = {.image_type = type, .image_width = 2, .image_height = 2, .image_depth = 2};
+   const cl_image_desc desc = {
+      .image_type = type, .image_width = 2, .image_height = 2, .image_depth = 2};
    return CREATE(clCreateImage, context, flags, &format, &desc, NULL);
 }
 
-CASE(three_vectors_take_the_room_of_four)
+CASE(three_vectors_take_the_space_of_four)
 {
-   cl_kernel k = kernel("kernel void k(global int *o, char3 a, int b, long3 c) { *o = a.z + b + c.x + (c.z >> 32); }");
+   cl_kernel k = kernel("kernel void k(global int *o, char3 a, int b, long3 c) { "
+                        "*o = a.z + b + c.x + (c.z >> 32); }");
    const cl_long3 c = {{100, 0, 1000ll << 32}};
    EQ(clSetKernelArg(k, 3, 24, &c), CL_INVALID_ARG_SIZE);
    HAS(reason, "clSetKernelArg: argument 3 (long3 c) of kernel k takes 32 bytes, got 24");
@@ -23,11 +25,20 @@ CASE(three_vectors_take_the_room_of_four)
 
 CASE(each_mistake_has_its_code)
 {
-   cl_kernel k = kernel("kernel void k(global int *p, int n, local int *l, read_only image2d_t r, write_only image2d_t w, sampler_t s) {}");
-   cl_mem buffer = zeroed(4), none = NULL, volume = image(0, CL_MEM_OBJECT_IMAGE3D);
-   cl_mem readable = image(CL_MEM_READ_ONLY, CL_MEM_OBJECT_IMAGE2D), writable = image(CL_MEM_WRITE_ONLY, CL_MEM_OBJECT_IMAGE2D);
+   cl_kernel k = kernel("kernel void k(global int *p, int n, local int *l, "
+                        "read_only image2d_t r, write_only image2d_t w, sampler_t s) {}");
+   cl_mem buffer = zeroed(4);
+   cl_mem none = NULL;
+   cl_mem volume = image(0, CL_MEM_OBJECT_IMAGE3D);
+   cl_mem readable = image(CL_MEM_READ_ONLY, CL_MEM_OBJECT_IMAGE2D);
+   cl_mem writable = image(CL_MEM_WRITE_ONLY, CL_MEM_OBJECT_IMAGE2D);
    const size_t handle = sizeof(cl_mem);
-   const struct { cl_uint index; size_t size; const void *value; cl_int code; } rows[] = {
+   const struct {
+      cl_uint index;
+      size_t size;
+      const void *value;
+      cl_int code;
+   } rows[] = {
       {6, 4, &k, CL_INVALID_ARG_INDEX},
       {0, 4, &buffer, CL_INVALID_ARG_SIZE},
       {0, handle, &queue, CL_INVALID_MEM_OBJECT},
@@ -60,7 +71,8 @@ CASE(a_dropped_argument_keeps_its_index_and_must_be_set)
 
 CASE(a_null_buffer_can_be_given_both_ways)
 {
-   cl_kernel k = kernel("kernel void k(global int *o, global int *g, constant int *c) { *o = (g ? *g : -1) + (c ? *c : -10); }");
+   cl_kernel k = kernel("kernel void k(global int *o, global int *g, constant int *c) { "
+                        "*o = (g ? *g : -1) + (c ? *c : -10); }");
    OK(clSetKernelArg(k, 1, sizeof(cl_mem), NULL));
    ARG(k, 2, (cl_mem)NULL);
    EQ(result_of(k), -11);
@@ -68,7 +80,8 @@ CASE(a_null_buffer_can_be_given_both_ways)
 
 CASE(held_launches_see_their_own_values)
 {
-   cl_kernel k = kernel("kernel void k(global int *o, int i, local int *l) { l[99] = i + 1; barrier(CLK_LOCAL_MEM_FENCE); o[i] = l[99]; }");
+   cl_kernel k = kernel("kernel void k(global int *o, int i, local int *l) { l[99] = i + 1; "
+                        "barrier(CLK_LOCAL_MEM_FENCE); o[i] = l[99]; }");
    cl_mem out = zeroed(12);
    cl_event gate = CREATE(clCreateUserEvent, context);
    ARG(k, 0, out);
@@ -117,8 +130,11 @@ CASE(a_kernel_keeps_no_buffer_alive)
 
 CASE(queries_describe_the_kernel)
 {
-   cl_kernel k = kernel("__attribute__((reqd_work_group_size(2, 3, 4))) kernel void k(global const volatile float *restrict p, local int4 *l, global int *o) {"
-                        "   volatile local int own[5]; own[get_local_id(0)] = *p; barrier(CLK_LOCAL_MEM_FENCE); *o = own[4] + l->x; }");
+   cl_kernel k = kernel("__attribute__((reqd_work_group_size(2, 3, "
+                        "4))) kernel void k(global const volatile float *restrict p, "
+                        "local int4 *l, global int *o) {"
+                        "   volatile local int own[5]; own[get_local_id(0)] = *p; "
+                        "barrier(CLK_LOCAL_MEM_FENCE); *o = own[4] + l->x; }");
    char text[64];
    OK(clGetKernelArgInfo(k, 1, CL_KERNEL_ARG_TYPE_NAME, sizeof(text), text, NULL));
    HAS(text, "int4*");
@@ -144,7 +160,8 @@ resident_pages(void)
 
 CASE(memory_levels_off_while_buffers_and_local_sizes_change)
 {
-   cl_kernel k = kernel("kernel void k(global int *o, local int *l) { *l = 1; barrier(CLK_LOCAL_MEM_FENCE); *o = *l; }");
+   cl_kernel k = kernel("kernel void k(global int *o, local int *l) { *l = 1; "
+                        "barrier(CLK_LOCAL_MEM_FENCE); *o = *l; }");
    long warm = 0;
    for (int round = 0; round < 40000; round++) {
       cl_mem buffer = CREATE(clCreateBuffer, context, 0, 4096, NULL);

@@ -13,7 +13,8 @@ static char host[1 << 16];
 static size_t
 edgy(size_t small)
 {
-   static const size_t edges[] = {1ul << 31, 1ul << 32, 1ul << 33, 1ul << 60, 1ul << 62, 1ul << 63, 0};
+   static const size_t edges[] = {1ul << 31, 1ul << 32, 1ul << 33, 1ul << 60,
+                                  1ul << 62, 1ul << 63, 0};
    return pick(8) ? pick(small + 1) : edges[pick(7)] + pick(3) - 1;
 }
 
@@ -31,7 +32,12 @@ unmap(cl_mem mem, void *mapped, const cl_int *code)
 {
    return mapped ? clEnqueueUnmapMemObject(queue, mem, mapped, NO_EVENTS) : *code;
 }
-#define MAP(function, mem, ...) ({ cl_int code_; unmap(mem, function(queue, mem, CL_TRUE, CL_MAP_WRITE, __VA_ARGS__, NO_EVENTS, &code_), &code_); })
+#define MAP(function, mem, ...)                                                                    \
+   ({                                                                                              \
+      cl_int code_;                                                                                \
+      unmap(mem, function(queue, mem, CL_TRUE, CL_MAP_WRITE, __VA_ARGS__, NO_EVENTS, &code_),      \
+            &code_);                                                                               \
+   })
 
 /* A sub-buffer of SIZE bytes, with as many on each side that nothing may change. */
 static cl_mem
@@ -39,7 +45,8 @@ fenced(cl_mem *whole)
 {
    *whole = zeroed(3 * SIZE);
    memset(host, 0x55, sizeof(host));
-   return CREATE(clCreateSubBuffer, *whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){SIZE, SIZE});
+   return CREATE(clCreateSubBuffer, *whole, 0, CL_BUFFER_CREATE_TYPE_REGION,
+                 &(cl_buffer_region){SIZE, SIZE});
 }
 
 static void
@@ -53,9 +60,12 @@ check_fences(cl_mem whole)
 
 CASE(ranges_of_buffers)
 {
-   cl_mem whole, buffer = fenced(&whole), other = CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, SIZE, host);
+   cl_mem whole;
+   cl_mem buffer = fenced(&whole);
+   cl_mem other = CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, SIZE, host);
    for (int round = 0; round < ROUNDS; round++) {
-      const size_t offset = edgy(SIZE) & -128, size = edgy(SIZE);
+      const size_t offset = edgy(SIZE) & -128;
+      const size_t size = edgy(SIZE);
       const int fits = (wide)offset + size <= SIZE;
       EXPECT(fits, clEnqueueWriteBuffer(queue, buffer, CL_TRUE, offset, size, host, NO_EVENTS));
       EXPECT(fits, clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, size, host, NO_EVENTS));
@@ -65,7 +75,8 @@ CASE(ranges_of_buffers)
       EXPECT(fits && size, MAP(clEnqueueMapBuffer, buffer, offset, size));
 
       cl_int code;
-      cl_mem part = clCreateSubBuffer(other, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){offset, size}, &code);
+      cl_mem part = clCreateSubBuffer(other, 0, CL_BUFFER_CREATE_TYPE_REGION,
+                                      &(cl_buffer_region){offset, size}, &code);
       EQ(code, !size ? CL_INVALID_BUFFER_SIZE : fits ? CL_SUCCESS : CL_INVALID_VALUE);
       if (part)
          OK(clReleaseMemObject(part));
@@ -81,41 +92,60 @@ end_of(const size_t *origin, const size_t *region, wide row, wide slice)
    slice = slice ? slice : row * region[1];
    if (!region[0] || !region[1] || !region[2] || row < region[0] || slice < row * region[1])
       return 0;
-   return origin[0] + (wide)region[0] + (origin[1] + (wide)region[1] - 1) * row + (origin[2] + (wide)region[2] - 1) * slice;
+   return origin[0] + (wide)region[0] + (origin[1] + (wide)region[1] - 1) * row +
+          (origin[2] + (wide)region[2] - 1) * slice;
 }
 
 CASE(rectangles_of_buffers)
 {
-   cl_mem whole, buffer = fenced(&whole), other = CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, sizeof(host), host);
+   cl_mem whole;
+   cl_mem buffer = fenced(&whole);
+   cl_mem other = CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, sizeof(host), host);
    const size_t zero[3] = {0};
    for (int round = 0; round < ROUNDS; round++) {
-      const size_t origin[] = {edgy(16), edgy(8), edgy(4)}, region[] = {edgy(16), edgy(4), edgy(4)};
-      const size_t row = edgy(64), rows = edgy(16), slice = (wide)row * rows > SIZE_MAX ? 0 : row * rows;
+      const size_t origin[] = {edgy(16), edgy(8), edgy(4)};
+      const size_t region[] = {edgy(16), edgy(4), edgy(4)};
+      const size_t row = edgy(64);
+      const size_t rows = edgy(16);
+      const size_t slice = (wide)row * rows > SIZE_MAX ? 0 : row * rows;
       const wide end = end_of(origin, region, row, slice);
       const int fits = end > 0 && end <= SIZE;
       /* A huge pitch that is never stepped over may be refused too. */
       if (fits && (row | slice) >> 31)
          continue;
-      EXPECT(fits, clEnqueueWriteBufferRect(queue, buffer, CL_TRUE, origin, zero, region, row, slice, 0, 0, host, NO_EVENTS));
-      EXPECT(fits, clEnqueueReadBufferRect(queue, buffer, CL_TRUE, origin, zero, region, row, slice, 0, 0, host, NO_EVENTS));
-      EXPECT(fits, clEnqueueCopyBufferRect(queue, buffer, other, origin, zero, region, row, slice, 0, 0, NO_EVENTS));
-      EXPECT(fits, clEnqueueCopyBufferRect(queue, other, buffer, zero, origin, region, 0, 0, row, slice, NO_EVENTS));
+      EXPECT(fits, clEnqueueWriteBufferRect(queue, buffer, CL_TRUE, origin, zero, region, row,
+                                            slice, 0, 0, host, NO_EVENTS));
+      EXPECT(fits, clEnqueueReadBufferRect(queue, buffer, CL_TRUE, origin, zero, region, row, slice,
+                                           0, 0, host, NO_EVENTS));
+      EXPECT(fits, clEnqueueCopyBufferRect(queue, buffer, other, origin, zero, region, row, slice,
+                                           0, 0, NO_EVENTS));
+      EXPECT(fits, clEnqueueCopyBufferRect(queue, other, buffer, zero, origin, region, 0, 0, row,
+                                           slice, NO_EVENTS));
       if (end == 0 || end > SIZE_MAX / 2)
-         EXPECT(0, clEnqueueReadBufferRect(queue, buffer, CL_TRUE, zero, origin, region, 0, 0, row, slice, host, NO_EVENTS));
+         EXPECT(0, clEnqueueReadBufferRect(queue, buffer, CL_TRUE, zero, origin, region, 0, 0, row,
+                                           slice, host, NO_EVENTS));
    }
    check_fences(whole);
 }
 
 CASE(a_huge_pitch_that_is_never_stepped_over_does_no_harm)
 {
-   const cl_image_desc desc = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 1, .image_height = 1};
-   cl_mem buffer = zeroed(4), image = CREATE(clCreateImage, context, 0, &(cl_image_format){CL_RGBA, CL_UNORM_INT8}, &desc, NULL);
+   const cl_image_desc desc = {
+      .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 1, .image_height = 1};
+   cl_mem buffer = zeroed(4);
+   cl_mem image =
+      CREATE(clCreateImage, context, 0, &(cl_image_format){CL_RGBA, CL_UNORM_INT8}, &desc, NULL);
    const size_t zero[3] = {0};
-   for (int shift = 30, in, out; in = shift, shift < 40; shift++) {
+   for (int shift = 30; shift < 40; shift++) {
+      const int in = shift;
+      int out;
       const size_t pitch = (size_t)1 << shift;
-      OK(clEnqueueWriteImage(queue, image, CL_TRUE, zero, SIZES(1, 1, 1), pitch, 0, &in, NO_EVENTS));
-      OK(clEnqueueReadImage(queue, image, CL_TRUE, zero, SIZES(1, 1, 1), pitch, 0, &out, NO_EVENTS));
-      OK(clEnqueueWriteBufferRect(queue, buffer, CL_TRUE, zero, zero, SIZES(4, 1, 1), pitch, pitch, pitch, 0, &out, NO_EVENTS));
+      OK(clEnqueueWriteImage(queue, image, CL_TRUE, zero, SIZES(1, 1, 1), pitch, 0, &in,
+                             NO_EVENTS));
+      OK(clEnqueueReadImage(queue, image, CL_TRUE, zero, SIZES(1, 1, 1), pitch, 0, &out,
+                            NO_EVENTS));
+      OK(clEnqueueWriteBufferRect(queue, buffer, CL_TRUE, zero, zero, SIZES(4, 1, 1), pitch, pitch,
+                                  pitch, 0, &out, NO_EVENTS));
       EQ(read_int(buffer, 0), in);
    }
 }
@@ -125,15 +155,19 @@ static const struct {
    cl_mem_object_type type;
    size_t size[3];
 } shapes[] = {
-   {CL_MEM_OBJECT_IMAGE1D, {8, 1, 1}}, {CL_MEM_OBJECT_IMAGE1D_BUFFER, {8, 1, 1}}, {CL_MEM_OBJECT_IMAGE1D_ARRAY, {8, 4, 1}},
-   {CL_MEM_OBJECT_IMAGE2D, {8, 4, 1}}, {CL_MEM_OBJECT_IMAGE2D_ARRAY, {8, 4, 3}}, {CL_MEM_OBJECT_IMAGE3D, {8, 4, 3}},
+   {CL_MEM_OBJECT_IMAGE1D, {8, 1, 1}},       {CL_MEM_OBJECT_IMAGE1D_BUFFER, {8, 1, 1}},
+   {CL_MEM_OBJECT_IMAGE1D_ARRAY, {8, 4, 1}}, {CL_MEM_OBJECT_IMAGE2D, {8, 4, 1}},
+   {CL_MEM_OBJECT_IMAGE2D_ARRAY, {8, 4, 3}}, {CL_MEM_OBJECT_IMAGE3D, {8, 4, 3}},
 };
 
 static cl_image_desc
 describe(cl_mem_object_type type, const size_t *size)
 {
    return (cl_image_desc){
-      .image_type = type, .image_width = size[0], .image_height = size[1], .image_depth = size[2],
+      .image_type = type,
+      .image_width = size[0],
+      .image_height = size[1],
+      .image_depth = size[2],
       .image_array_size = size[type == CL_MEM_OBJECT_IMAGE1D_ARRAY ? 1 : 2],
       .buffer = type == CL_MEM_OBJECT_IMAGE1D_BUFFER ? zeroed(32) : NULL,
    };
@@ -141,13 +175,17 @@ describe(cl_mem_object_type type, const size_t *size)
 
 CASE(regions_of_images)
 {
-   cl_mem whole, buffer = fenced(&whole);
+   cl_mem whole;
+   cl_mem buffer = fenced(&whole);
    const size_t zero[3] = {0};
    OK(clEnqueueFillBuffer(queue, buffer, "U", 1, 0, SIZE, NO_EVENTS));
-   for (size_t shape = 0, pitch; shape < 6; shape++) {
+   for (size_t shape = 0; shape < 6; shape++) {
+      size_t pitch;
       const size_t *size = shapes[shape].size;
-      const cl_image_desc desc = describe(shapes[shape].type, size), other_desc = describe(shapes[shape].type, size);
-      cl_mem image = CREATE(clCreateImage, context, 0, &rgba, &desc, NULL), other = CREATE(clCreateImage, context, 0, &rgba, &other_desc, NULL);
+      const cl_image_desc desc = describe(shapes[shape].type, size);
+      const cl_image_desc other_desc = describe(shapes[shape].type, size);
+      cl_mem image = CREATE(clCreateImage, context, 0, &rgba, &desc, NULL);
+      cl_mem other = CREATE(clCreateImage, context, 0, &rgba, &other_desc, NULL);
       for (int round = 0; round < ROUNDS / 4; round++) {
          size_t origin[3], region[3];
          int fits = 1;
@@ -158,17 +196,23 @@ CASE(regions_of_images)
          }
          const size_t offset = edgy(SIZE);
          const int both_fit = fits && offset + (wide)4 * region[0] * region[1] * region[2] <= SIZE;
-         EXPECT(fits, clEnqueueWriteImage(queue, image, CL_TRUE, origin, region, 0, 0, host, NO_EVENTS));
-         EXPECT(fits, clEnqueueReadImage(queue, image, CL_TRUE, origin, region, 0, 0, host, NO_EVENTS));
+         EXPECT(fits,
+                clEnqueueWriteImage(queue, image, CL_TRUE, origin, region, 0, 0, host, NO_EVENTS));
+         EXPECT(fits,
+                clEnqueueReadImage(queue, image, CL_TRUE, origin, region, 0, 0, host, NO_EVENTS));
          EXPECT(fits, clEnqueueCopyImage(queue, image, other, origin, zero, region, NO_EVENTS));
          EXPECT(fits, clEnqueueCopyImage(queue, other, image, zero, origin, region, NO_EVENTS));
-         EXPECT(fits, clEnqueueFillImage(queue, image, (cl_uint[]){85, 85, 85, 85}, origin, region, NO_EVENTS));
+         EXPECT(fits, clEnqueueFillImage(queue, image, (cl_uint[]){85, 85, 85, 85}, origin, region,
+                                         NO_EVENTS));
          EXPECT(fits, MAP(clEnqueueMapImage, image, origin, region, &pitch, &pitch));
-         EXPECT(both_fit, clEnqueueCopyImageToBuffer(queue, image, buffer, origin, region, offset, NO_EVENTS));
-         EXPECT(both_fit, clEnqueueCopyBufferToImage(queue, buffer, image, offset, origin, region, NO_EVENTS));
+         EXPECT(both_fit, clEnqueueCopyImageToBuffer(queue, image, buffer, origin, region, offset,
+                                                     NO_EVENTS));
+         EXPECT(both_fit, clEnqueueCopyBufferToImage(queue, buffer, image, offset, origin, region,
+                                                     NO_EVENTS));
       }
       EXPECT(0, clEnqueueReadImage(queue, image, CL_TRUE, zero, size, 31, 0, host, NO_EVENTS));
-      EXPECT(0, clEnqueueWriteImage(queue, image, CL_TRUE, zero, size, SIZE_MAX - 3, 0, host, NO_EVENTS));
+      EXPECT(0, clEnqueueWriteImage(queue, image, CL_TRUE, zero, size, SIZE_MAX - 3, 0, host,
+                                    NO_EVENTS));
    }
    check_fences(whole);
 }
@@ -195,9 +239,12 @@ CASE(allocations_over_the_limits)
    REFUSED(CL_MEM_OBJECT_ALLOCATION_FAILURE, clCreateImage, context, 0, &rgba, &desc, NULL);
    desc = describe(CL_MEM_OBJECT_IMAGE3D, SIZES(4, 4, 4));
    desc.image_row_pitch = 1ul << 62;
-   REFUSED(CL_INVALID_IMAGE_DESCRIPTOR, clCreateImage, context, CL_MEM_COPY_HOST_PTR, &rgba, &desc, host);
-   desc.image_row_pitch = 0, desc.image_slice_pitch = 1ul << 62;
-   REFUSED(CL_INVALID_IMAGE_DESCRIPTOR, clCreateImage, context, CL_MEM_USE_HOST_PTR, &rgba, &desc, host);
+   REFUSED(CL_INVALID_IMAGE_DESCRIPTOR, clCreateImage, context, CL_MEM_COPY_HOST_PTR, &rgba, &desc,
+           host);
+   desc.image_row_pitch = 0;
+   desc.image_slice_pitch = 1ul << 62;
+   REFUSED(CL_INVALID_IMAGE_DESCRIPTOR, clCreateImage, context, CL_MEM_USE_HOST_PTR, &rgba, &desc,
+           host);
    desc = describe(CL_MEM_OBJECT_IMAGE1D_BUFFER, SIZES(9, 1, 1));
    REFUSED(CL_INVALID_IMAGE_SIZE, clCreateImage, context, 0, &rgba, &desc, NULL);
    check_usable();
@@ -205,10 +252,17 @@ CASE(allocations_over_the_limits)
 
 CASE(local_sizes_over_the_limit)
 {
-   cl_kernel k = kernel("kernel void k(global int *o, local int *a, local int *b) { *a = 3; *b = 4; barrier(1); *o = *a + *b; }");
+   cl_kernel k = kernel("kernel void k(global int *o, local int *a, local int *b) { *a = 3; "
+                        "*b = 4; barrier(1); *o = *a + *b; }");
    const size_t most = INFO(cl_ulong, clGetDeviceInfo, devices[0], CL_DEVICE_LOCAL_MEM_SIZE);
    const size_t pairs[][2] = {
-      {most, 4}, {1ul << 31, 1ul << 31}, {1ul << 32, 4}, {4, (1ul << 32) + 4}, {1ul << 63, 1ul << 63}, {SIZE_MAX, 4}, {4, SIZE_MAX - 3},
+      {most, 4},
+      {1ul << 31, 1ul << 31},
+      {1ul << 32, 4},
+      {4, (1ul << 32) + 4},
+      {1ul << 63, 1ul << 63},
+      {SIZE_MAX, 4},
+      {4, SIZE_MAX - 3},
    };
    ARG(k, 0, zeroed(4));
    for (size_t i = 0; i < sizeof(pairs) / sizeof(*pairs); i++) {
@@ -225,11 +279,14 @@ CASE(ranges_over_the_limits)
 {
    cl_kernel k = kernel("kernel void k(global int *o) { *o = 1; }");
    ARG(k, 0, zeroed(4));
-   EQ(clEnqueueNDRangeKernel(queue, k, 1, SIZES(SIZE_MAX), SIZES(2), NULL, NO_EVENTS), CL_INVALID_GLOBAL_OFFSET);
-   EQ(clEnqueueNDRangeKernel(queue, k, 4, NULL, SIZES(1, 1, 1, 1), NULL, NO_EVENTS), CL_INVALID_WORK_DIMENSION);
+   EQ(clEnqueueNDRangeKernel(queue, k, 1, SIZES(SIZE_MAX), SIZES(2), NULL, NO_EVENTS),
+      CL_INVALID_GLOBAL_OFFSET);
+   EQ(clEnqueueNDRangeKernel(queue, k, 4, NULL, SIZES(1, 1, 1, 1), NULL, NO_EVENTS),
+      CL_INVALID_WORK_DIMENSION);
    for (int shift = 16; shift < 64; shift += 4) {
       const size_t size[] = {((size_t)1 << shift) + 1, (size_t)1 << shift};
-      const cl_int code = clEnqueueNDRangeKernel(queue, k, 1 + shift / 4 % 2, NULL, size, size, NO_EVENTS);
+      const cl_int code =
+         clEnqueueNDRangeKernel(queue, k, 1 + shift / 4 % 2, NULL, size, size, NO_EVENTS);
       CHECK(code == CL_INVALID_WORK_ITEM_SIZE || code == CL_INVALID_WORK_GROUP_SIZE);
    }
    EQ(result_of(k), 1);

@@ -1,4 +1,5 @@
-/* A driver that fails, by way of the fault layer. Each run is a child, since the layer counts from the start. */
+/* A driver that fails, by way of the fault layer. Each run is a child, since the layer counts from
+ * the start. */
 #include <pthread.h>
 #include <sys/wait.h>
 
@@ -12,11 +13,13 @@ static int
 with_faults(const char *faults, int (*work)(void), int *injected)
 {
    FILE *log = tmpfile();
-   int status, complaints = 0;
+   int status;
+   int complaints = 0;
    if (fork() == 0) {
       CHECK(!setenv("TREFOIL_LAYERS", "fault,validate", 1) && !setenv("TREFOIL_FAULT", faults, 1));
       dup2(fileno(log), STDERR_FILENO);
-      OK(clGetPlatformIDs(1, &platform, NULL) | clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, devices, NULL));
+      OK(clGetPlatformIDs(1, &platform, NULL) |
+         clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, devices, NULL));
       exit(work());
    }
    CHECK(wait(&status) > 0);
@@ -28,7 +31,8 @@ with_faults(const char *faults, int (*work)(void), int *injected)
       fputs(line, stderr);
    }
    fclose(log);
-   if (complaints || !WIFEXITED(status) || (WEXITSTATUS(status) != SURVIVED && WEXITSTATUS(status) != UNHARMED))
+   if (complaints || !WIFEXITED(status) ||
+       (WEXITSTATUS(status) != SURVIVED && WEXITSTATUS(status) != UNHARMED))
       FAIL("with %s, the status is %#x", faults, status);
    return WEXITSTATUS(status);
 }
@@ -49,14 +53,26 @@ note(cl_int code)
 
 /* Calls again after a failure, since only one call fails. */
 #define TRY(call) while (!note(call) && (CHECK(errors < 4), 1))
-#define MAKE(function, ...) ({ cl_int code_; void *made_; TRY((made_ = function(__VA_ARGS__, &code_), code_)); made_; })
+#define MAKE(function, ...)                                                                        \
+   ({                                                                                              \
+      cl_int code_;                                                                                \
+      void *made_;                                                                                 \
+      TRY((made_ = function(__VA_ARGS__, &code_), code_));                                         \
+      made_;                                                                                       \
+   })
 /* The same for a command, which may fail in its call, in its event, or in a later flush. */
-#define RUN(function, ...) TRY(({ cl_event event_; cl_int code_ = function(queue, __VA_ARGS__, 0, NULL, &event_); code_ ? code_ : finish(event_); }))
+#define RUN(function, ...)                                                                         \
+   TRY(({                                                                                          \
+      cl_event event_;                                                                             \
+      cl_int code_ = function(queue, __VA_ARGS__, 0, NULL, &event_);                               \
+      code_ ? code_ : finish(event_);                                                              \
+   }))
 
 static cl_int
 finish(cl_event event)
 {
-   const cl_int waited = clWaitForEvents(1, &event), finished = clFinish(queue);
+   const cl_int waited = clWaitForEvents(1, &event);
+   const cl_int finished = clFinish(queue);
    EQ(waited != CL_SUCCESS, status(event) < 0);
    OK(clReleaseEvent(event));
    return waited ? waited : finished;
@@ -76,14 +92,18 @@ watched(cl_mem mem)
    return mem;
 }
 
-/* Every kind of binding and transfer. Each step can be repeated, so the results must be right whatever failed. */
+/* Every kind of binding and transfer. Each step can be repeated, so the results must be right
+ * whatever failed. */
 static int
 workload(void)
 {
    const cl_image_format format = {CL_RGBA, CL_SIGNED_INT32};
-   const cl_image_desc desc = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 2, .image_height = 2};
-   const size_t zero[3] = {0}, whole[] = {2, 2, 1};
-   int pixels[16] = {1}, results[4];
+   const cl_image_desc desc = {
+      .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 2, .image_height = 2};
+   const size_t zero[3] = {0};
+   const size_t whole[] = {2, 2, 1};
+   int pixels[16] = {1};
+   int results[4];
 
    context = CREATE(clCreateContext, NULL, 1, devices, remember, NULL);
    alive++;
@@ -91,15 +111,18 @@ workload(void)
    queue = MAKE(clCreateCommandQueue, context, devices[0], CL_QUEUE_PROFILING_ENABLE);
    cl_kernel k = kernel(SOURCE(
       constant int table[] = {100, 200};
-      kernel void k(global int *o, constant int *c, local int *l, read_only image2d_t in, write_only image2d_t out, sampler_t s) {
+      kernel void k(global int *o, constant int *c, local int *l, read_only image2d_t in,
+                    write_only image2d_t out, sampler_t s) {
          *l = read_imagei(in, s, (int2)0).x + table[*c % 2] + *c;
          write_imagei(out, (int2)0, *o = *l);
          printf("%d", *c);
       }));
-   cl_mem a = watched(MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, 64, pixels)), b = watched(MAKE(clCreateBuffer, context, 0, 64, NULL));
+   cl_mem a = watched(MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, 64, pixels));
+   cl_mem b = watched(MAKE(clCreateBuffer, context, 0, 64, NULL));
    cl_mem in = watched(MAKE(clCreateImage, context, CL_MEM_COPY_HOST_PTR, &format, &desc, pixels));
    cl_mem out = watched(MAKE(clCreateImage, context, 0, &format, &desc, NULL));
-   cl_sampler sampler = MAKE(clCreateSampler, context, CL_FALSE, CL_ADDRESS_NONE, CL_FILTER_NEAREST);
+   cl_sampler sampler =
+      MAKE(clCreateSampler, context, CL_FALSE, CL_ADDRESS_NONE, CL_FILTER_NEAREST);
    ARG(k, 0, a);
    ARG(k, 1, b);
    OK(clSetKernelArg(k, 2, 4, NULL));
@@ -125,8 +148,10 @@ workload(void)
    OK(clEnqueueUnmapMemObject(queue, b, mapped, 0, NULL, &unmapped));
    note(finish(unmapped));
 
-   OK(clReleaseMemObject(a) | clReleaseMemObject(b) | clReleaseMemObject(in) | clReleaseMemObject(out) | clReleaseSampler(sampler));
-   OK(clReleaseKernel(k) | clFinish(queue) | clReleaseCommandQueue(queue) | clReleaseContext(context));
+   OK(clReleaseMemObject(a) | clReleaseMemObject(b) | clReleaseMemObject(in) |
+      clReleaseMemObject(out) | clReleaseSampler(sampler));
+   OK(clReleaseKernel(k) | clFinish(queue) | clReleaseCommandQueue(queue) |
+      clReleaseContext(context));
    while (alive)
       usleep(100);
    return errors ? SURVIVED : UNHARMED;
@@ -175,7 +200,8 @@ static int
 lose_with_waiters(void)
 {
    set_up();
-   cl_command_queue other = CREATE(clCreateCommandQueue, context, devices[0], CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+   cl_command_queue other =
+      CREATE(clCreateCommandQueue, context, devices[0], CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
    cl_kernel k = kernel("kernel void k(global int *o) { *o = 1; }");
    EQ(result_of(k), 1);
 
@@ -187,7 +213,8 @@ lose_with_waiters(void)
    OK(clEnqueueTask(queue, k, 0, NULL, &waited[1]));
    OK(clEnqueueTask(other, k, 1, &waited[0], &waited[2]));
    for (int i = 0; i < 3; i++)
-      OK(clSetEventCallback(waited[i], CL_COMPLETE, count_failure, NULL) | pthread_create(&threads[i], NULL, wait_for, &waited[i]));
+      OK(clSetEventCallback(waited[i], CL_COMPLETE, count_failure, NULL) |
+         pthread_create(&threads[i], NULL, wait_for, &waited[i]));
    OK(pthread_create(&threads[3], NULL, read_blocking, buffer));
    usleep(20000);
 
@@ -200,7 +227,8 @@ lose_with_waiters(void)
    OK(clEnqueueTask(other, k, NO_EVENTS));
    EQ(clFinish(other), CL_OUT_OF_RESOURCES);
    HAS(reason, "the device was lost");
-   OK(clReleaseMemObject(buffer) | clReleaseKernel(k) | clReleaseCommandQueue(other) | clReleaseCommandQueue(queue));
+   OK(clReleaseMemObject(buffer) | clReleaseKernel(k) | clReleaseCommandQueue(other) |
+      clReleaseCommandQueue(queue));
    return SURVIVED;
 }
 

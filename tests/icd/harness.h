@@ -17,6 +17,8 @@
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
@@ -33,31 +35,51 @@
 /* Ends a case that the device cannot run. `expected_on` names the drivers or configurations that
  * are known to be unable, separated by spaces. On any other, the runner fails the case.
  */
-#define SKIP_UNLESS(condition, expected_on)                                                       \
-   do {                                                                                           \
-      if (!(condition)) {                                                                         \
-         printf("needs %s; expected on: %s\n", #condition, expected_on);                          \
-         exit(77);                                                                                \
-      }                                                                                           \
+#define SKIP_UNLESS(condition, expected_on)                                                        \
+   do {                                                                                            \
+      if (!(condition)) {                                                                          \
+         printf("needs %s; expected on: %s\n", #condition, expected_on);                           \
+         exit(77);                                                                                 \
+      }                                                                                            \
    } while (0)
 
 #define FAIL(format, ...) (fprintf(stderr, "line %d: " format "\n", __LINE__, __VA_ARGS__), exit(1))
 #define CHECK(condition) ((condition) ? (void)0 : FAIL("%s is false", #condition))
-#define EQ(actual, expected)                                                                      \
-   do {                                                                                           \
-      const long long actual_ = (actual), expected_ = (expected);                                 \
-      if (actual_ != expected_)                                                                   \
-         FAIL("%s is %lld, not %lld (%s)", #actual, actual_, expected_, reason);                  \
+#define EQ(actual, expected)                                                                       \
+   do {                                                                                            \
+      const long long actual_ = (actual), expected_ = (expected);                                  \
+      if (actual_ != expected_)                                                                    \
+         FAIL("%s is %lld, not %lld (%s)", #actual, actual_, expected_, reason);                   \
    } while (0)
 #define OK(call) EQ(call, CL_SUCCESS)
 #define HAS(text, part) (strstr(text, part) ? (void)0 : FAIL("\"%s\" lacks \"%s\"", text, part))
 
 /* For calls that end with errcode_ret, which these add. */
-#define CREATE(function, ...) ({ cl_int code_; __auto_type made_ = function(__VA_ARGS__, &code_); OK(code_); made_; })
-#define REFUSED(code, function, ...) ({ cl_int code_; CHECK(!function(__VA_ARGS__, &code_)); EQ(code_, code); })
+#define CREATE(function, ...)                                                                      \
+   ({                                                                                              \
+      cl_int code_;                                                                                \
+      __auto_type made_ = function(__VA_ARGS__, &code_);                                           \
+      OK(code_);                                                                                   \
+      made_;                                                                                       \
+   })
+#define REFUSED(code, function, ...)                                                               \
+   ({                                                                                              \
+      cl_int code_;                                                                                \
+      CHECK(!function(__VA_ARGS__, &code_));                                                       \
+      EQ(code_, code);                                                                             \
+   })
 
-#define INFO(type, function, ...) ({ type value_; OK(function(__VA_ARGS__, sizeof(value_), &value_, NULL)); value_; })
-#define ARG(kernel, index, value) ({ __auto_type value_ = (value); OK(clSetKernelArg(kernel, index, sizeof(value_), &value_)); })
+#define INFO(type, function, ...)                                                                  \
+   ({                                                                                              \
+      type value_;                                                                                 \
+      OK(function(__VA_ARGS__, sizeof(value_), &value_, NULL));                                    \
+      value_;                                                                                      \
+   })
+#define ARG(kernel, index, value)                                                                  \
+   ({                                                                                              \
+      __auto_type value_ = (value);                                                                \
+      OK(clSetKernelArg(kernel, index, sizeof(value_), &value_));                                  \
+   })
 #define SIZES(...) ((const size_t[]){__VA_ARGS__})
 #define SOURCE(...) #__VA_ARGS__
 #define NO_EVENTS 0, NULL, NULL
@@ -77,36 +99,40 @@ static struct {
 static unsigned num_cases;
 
 #define CASE(name) ADD_CASE(name, 0)
-/* One that starts before OpenCL has been used, and calls set_up itself. */
+/* A case that starts before OpenCL has been used, and calls set_up itself. */
 #define BARE_CASE(name) ADD_CASE(name, 1)
-#define ADD_CASE(name, bare)                                                                      \
-   static void name(void);                                                                        \
-   __attribute__((constructor)) static void add_##name(void)                                      \
-   {                                                                                              \
-      cases[num_cases++] = (typeof(cases[0])){#name, name, bare};                                 \
-   }                                                                                              \
+#define ADD_CASE(name, bare)                                                                       \
+   static void name(void);                                                                         \
+   __attribute__((constructor)) static void add_##name(void)                                       \
+   {                                                                                               \
+      cases[num_cases++] = (typeof(cases[0])){#name, name, bare};                                  \
+   }                                                                                               \
    static void name(void)
+
+static inline int
+device_lists(cl_device_info param_name, const char *name)
+{
+   cl_name_version list[256];
+   size_t size;
+   OK(clGetDeviceInfo(devices[0], param_name, sizeof(list), list, &size));
+   for (size_t i = 0; i < size / sizeof(*list); i++) {
+      if (!strcmp(list[i].name, name))
+         return 1;
+   }
+   return 0;
+}
 
 static inline int
 has_extension(const char *name)
 {
-   char names[4096];
-   OK(clGetDeviceInfo(devices[0], CL_DEVICE_EXTENSIONS, sizeof(names), names, NULL));
-   return !!strstr(names, name);
+   return device_lists(CL_DEVICE_EXTENSIONS_WITH_VERSION, name);
 }
 
 /* For the macros of OpenCL C 3.0. */
 static inline int
 has_feature(const char *name)
 {
-   cl_name_version features[64];
-   size_t size;
-   OK(clGetDeviceInfo(devices[0], CL_DEVICE_OPENCL_C_FEATURES, sizeof(features), features, &size));
-   for (size_t i = 0; i < size / sizeof(*features); i++) {
-      if (!strcmp(features[i].name, name))
-         return 1;
-   }
-   return 0;
+   return device_lists(CL_DEVICE_OPENCL_C_FEATURES, name);
 }
 
 static inline cl_program
@@ -148,20 +174,22 @@ zeroed(size_t size)
 }
 
 static inline void
-launch(cl_kernel kernel, size_t items)
+launch(cl_kernel kernel, size_t global_size)
 {
-   OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, NO_EVENTS));
+   OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global_size, NULL, NO_EVENTS));
 }
 
 static inline int
 read_int(cl_mem buffer, size_t index)
 {
    int value;
-   OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, index * sizeof(value), sizeof(value), &value, NO_EVENTS));
+   OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, index * sizeof(value), sizeof(value), &value,
+                          NO_EVENTS));
    return value;
 }
 
-/* Runs one item of a kernel whose first argument is `global int *`, and gives what it stores there. */
+/* Runs one work-item of a kernel whose first argument is `global int *`, and gives what it stores
+ * there. */
 static inline int
 result_of(cl_kernel kernel)
 {
@@ -171,13 +199,13 @@ result_of(cl_kernel kernel)
    return read_int(out, 0);
 }
 
-/* The same for many items, and for a buffer that has room for two words for each. */
+/* The same for many work-items, with a buffer that has two dwords for each. */
 static inline int
-result_of_groups(cl_kernel kernel, size_t items, size_t local)
+result_of_groups(cl_kernel kernel, size_t global_size, size_t local_size)
 {
-   cl_mem out = zeroed(2 * (items + 1) * sizeof(int));
+   cl_mem out = zeroed(2 * (global_size + 1) * sizeof(int));
    ARG(kernel, 0, out);
-   OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &local, NO_EVENTS));
+   OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global_size, &local_size, NO_EVENTS));
    return read_int(out, 0);
 }
 

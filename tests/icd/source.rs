@@ -68,8 +68,7 @@ fn macro_calls(text: &str) -> impl Iterator<Item = (&str, &str)> {
 /// What the files that do not yet say so run on.
 fn undeclared(name: &str) -> &'static str {
     match name {
-        "backlog" | "bad_programs" | "programs" => "\nRUN_ON(\"llvmpipe\")\n",
-        "two_devices" => "\nRUN_ON(\"zink,llvmpipe\")\n",
+        "bad_programs" => "\nRUN_ON(\"llvmpipe\")\n",
         _ => "",
     }
 }

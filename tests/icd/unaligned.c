@@ -15,8 +15,9 @@ odd_copy(const void *bytes, size_t size)
 CASE(lists_are_read_at_any_address)
 {
    const cl_context_properties own_platform = (cl_context_properties)platform;
-   context = CREATE(clCreateContext, ODD(cl_context_properties, CL_CONTEXT_PLATFORM, own_platform, 0),
-                    1, ODD(cl_device_id, devices[0]), remember, NULL);
+   context =
+      CREATE(clCreateContext, ODD(cl_context_properties, CL_CONTEXT_PLATFORM, own_platform, 0), 1,
+             ODD(cl_device_id, devices[0]), remember, NULL);
    queue = CREATE(clCreateCommandQueueWithProperties, context, devices[0],
                   ODD(cl_queue_properties, CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0));
    const char *source = "kernel void k(global int *o) { atomic_add(o, get_global_id(1)); }";
