@@ -65,21 +65,10 @@ fn macro_calls(text: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// What the files that do not yet say so run on.
-fn undeclared(name: &str) -> &'static str {
-    match name {
-        "bad_programs" => "\nRUN_ON(\"llvmpipe\")\n",
-        _ => "",
-    }
-}
-
 impl Source {
     pub fn read(path: &Path) -> Self {
         let name = path.file_stem().unwrap().to_str().unwrap();
-        let mut text = std::fs::read_to_string(path).unwrap();
-        if !text.contains("\nRUN_ON(") {
-            text += undeclared(name);
-        }
+        let text = std::fs::read_to_string(path).unwrap();
 
         let mut cases = Vec::new();
         let mut for_all_cases = Vec::new();
