@@ -82,6 +82,7 @@ impl Error {
     }
 
     /// Runs `work`, and makes an error of a panic, which is a bug in Trefoil or in a Rust driver.
+    #[inline(always)]
     pub(crate) fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
         result.unwrap_or_else(|panic| Err(Self::of_panic(&*panic)))

@@ -98,6 +98,7 @@ fn wrong_object<T: Object>(
     kernel.arg_error(T::INVALID, index, problem)
 }
 
+#[inline(always)]
 pub(super) fn set_arg(
     kernel: &core::Kernel,
     arg_index: cl_uint,

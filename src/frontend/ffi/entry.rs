@@ -96,14 +96,14 @@ unsafe fn enter<F: Copy, First: Param, R>(
     let entry: F = unsafe { std::mem::zeroed() };
     call::enter(name_of::<F>());
 
-    let mut context = None;
-    // The outer level is for dropping `first`, which may be an object's last reference by then.
-    Error::catching(|| {
-        // SAFETY: the caller's promise.
-        let first = unsafe { First::decode(first) }?;
-        Error::catching(|| body(entry, &first)).inspect_err(|_| context = First::context(&first))
-    })
-    .map_err(|error| report(name_of::<F>(), &error, context))
+    // SAFETY: the caller's promise.
+    let first = unsafe { First::decode(first) };
+    let first = first.map_err(|error| report(name_of::<F>(), &error, None))?;
+    let result = Error::catching(|| body(entry, &first))
+        .map_err(|error| report(name_of::<F>(), &error, First::context(&first)));
+    // By now this may be an object's last reference, and destroying that calls the driver.
+    _ = catch_unwind(AssertUnwindSafe(|| drop(first)));
+    result
 }
 
 /// Gives the pointer that the C function of `F` returns.
