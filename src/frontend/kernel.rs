@@ -195,7 +195,7 @@ pub(super) fn set_exec_info(
         // Devices with SVM reach all host memory, whatever is listed.
         CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM => {
             check_svm(devices)?;
-            count_addresses(size_of::<Raw>())?;
+            kernel.set_reaches_svm(count_addresses(size_of::<Raw>())? != 0);
         }
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
         | CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM => {

@@ -1,5 +1,6 @@
 //! A kernel object: a kernel's code on each device, and the arguments that are set so far.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use crate::base::sync::Lock;
@@ -20,6 +21,8 @@ pub(crate) struct Kernel {
     /// Where each argument's bytes start.
     offsets: Arc<[usize]>,
     arguments: Mutex<Arguments<Weak<Memory>>>,
+    /// Whether the kernel was said to reach SVM through addresses in memory.
+    reaches_svm: AtomicBool,
 }
 
 impl Clone for Kernel {
@@ -31,6 +34,7 @@ impl Clone for Kernel {
             _attached: self._attached.clone(),
             offsets: self.offsets.clone(),
             arguments: Mutex::new(self.arguments.locked().clone()),
+            reaches_svm: self.reaches_svm.load(Ordering::Relaxed).into(),
         }
     }
 }
@@ -59,6 +63,7 @@ impl Kernel {
             _attached: attached,
             offsets: offsets.into(),
             arguments: arguments.into(),
+            reaches_svm: AtomicBool::new(false),
         }
     }
 
@@ -162,6 +167,10 @@ impl Kernel {
         self.arguments.locked().indirect = buffers.iter().map(Arc::downgrade).collect();
     }
 
+    pub fn set_reaches_svm(&self, reaches_svm: bool) {
+        self.reaches_svm.store(reaches_svm, Ordering::Relaxed);
+    }
+
     pub fn lacks_arguments(&self) -> bool {
         self.arguments
             .locked()
@@ -218,6 +227,33 @@ impl Kernel {
         Ok(NdRange::resolve(request, self.code_on(queue.device())?)?.block)
     }
 
+    /// An argument is accepted if any device of the context can use it, which `device` may not.
+    fn check_usable_on(&self, device: &Device, arguments: &Arguments<Arc<Memory>>) -> Result<()> {
+        let name = &device.caps.name;
+        let has_svm = device.caps.system_svm;
+        ensure!(
+            has_svm || !self.reaches_svm.load(Ordering::Relaxed),
+            InvalidOperation,
+            "kernel {} reaches SVM, which {name} does not have",
+            self.signature.name
+        );
+        for (index, value) in arguments.values.iter().enumerate() {
+            match value {
+                Stored::Svm(_) if !has_svm => {
+                    let problem = format!("is an SVM pointer, and {name} has no SVM");
+                    return Err(self.arg_error(ErrorKind::InvalidOperation, index, problem));
+                }
+                Stored::Memory(memory, _) => {
+                    if let Some(image) = &memory.image {
+                        image.check_usable(device, memory.access)?;
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     /// Checks a launch, and makes its command from the arguments as they are now.
     pub fn launch(&self, queue: &Queue, request: &RangeRequest<'_>) -> Result<Command> {
         queue
@@ -228,6 +264,9 @@ impl Kernel {
         self.arguments
             .locked()
             .snapshot(&self.signature, &mut arguments)?;
+        if queue.context.devices.len() > 1 {
+            self.check_usable_on(queue.device(), &arguments)?;
+        }
         code.limits_from(|generic| queue.state_info(generic))?;
         let range = NdRange::resolve(request, code)?;
 
