@@ -5,6 +5,7 @@ use crate::core::{Memory, Value};
 use crate::frontend::ffi::returning;
 use crate::frontend::kernel::Kernel;
 use crate::frontend::prelude::*;
+use crate::pipe::ArgKind;
 
 pub(super) static FUNCTIONS: &[Function] = functions! {
     clSetKernelArgDevicePointerEXT_fn = returning(clSetKernelArgDevicePointerEXT),
@@ -66,7 +67,10 @@ fn clSetKernelArgDevicePointerEXT(
 ) -> Result<()> {
     let kernel = &kernel.core;
     let index = arg_index as usize;
-    kernel.arg(index)?;
+    if !matches!(kernel.arg(index)?.kind, ArgKind::Global | ArgKind::Constant) {
+        let problem = "is not a pointer to global memory";
+        return Err(kernel.arg_error(ErrorKind::InvalidArgIndex, index, problem));
+    }
     if arg_value == 0 {
         return kernel.set_arg(index, Value::Null);
     }
