@@ -241,6 +241,22 @@ fn a_race_is_not_blamed_on_the_driver() {
 }
 
 #[test]
+fn a_comparison_that_proves_nothing_says_so() {
+    let shell = captured("", "race");
+    shell
+        .run("trefoil replay c")
+        .expect(0, &["nothing was compared"]);
+    shell
+        .run("trefoil diff c -d llvmpipe:0")
+        .expect(0, &["is its own reference"]);
+    let sound = run(&format!(
+        "trefoil replay '{TESTS}/tool/version-1.cap' && \
+         trefoil diff '{TESTS}/tool/version-1.cap' -d zink"
+    ));
+    assert!(!sound.expect(0, &[]).err.contains("trefoil: warning"));
+}
+
+#[test]
 fn a_pointer_in_a_buffer_is_owned_up_to_and_stays_out_of_the_file() {
     let shell = captured("", "pointers");
     let reason =

@@ -290,6 +290,14 @@ impl Comparison {
 
 impl Options {
     pub fn run(self) -> Result<Verdict> {
+        let device = |name: &str| name.strip_suffix(":0").unwrap_or(name).to_owned();
+        if device(&self.sides.driver) == device(&self.sides.reference) {
+            eprintln!(
+                "trefoil: warning: {} is its own reference, so a result that is always wrong will \
+                 agree; name another driver with --reference",
+                self.sides.driver
+            );
+        }
         let mut same = 0u64;
         let mut faults = 0u64;
         let mut first_fault = None;

@@ -239,6 +239,12 @@ impl Options {
             println!("{remark}");
         }
         println!("{checked} results are as recorded, and there were {faults} faults");
+        if checked == 0 && faults == 0 {
+            eprintln!(
+                "trefoil: warning: the capture has no results, so nothing was compared; \
+                 `trefoil diff` compares each launch with a reference"
+            );
+        }
         Ok(Verdict::of(faults == 0))
     }
 }
