@@ -90,6 +90,62 @@ planted! {
     local_size_overstated => "limit",
 }
 
+/// Faults that hardware drivers have, each with the checks that must name it. Trefoil's
+/// workarounds would hide them.
+#[test]
+fn faults_of_hardware_drivers_are_named() {
+    let faults: [(&str, &[&str]); 8] = [
+        (
+            "conversions-truncate",
+            &[
+                "convert.store-half",
+                "convert.float-to-half",
+                "convert.int-to-half",
+                "convert.int-to-float-rte",
+            ],
+        ),
+        (
+            "doubles-use-reciprocals",
+            &["alu.fp64-divide", "alu.fp64-sqrt"],
+        ),
+        (
+            "subgroups-drop-upper-half",
+            &[
+                "subgroup.broadcast-64",
+                "subgroup.non-uniform-broadcast-64",
+                "subgroup.shuffle-64",
+                "subgroup.reduce-64",
+                "subgroup.inclusive-scan-64",
+            ],
+        ),
+        (
+            "globals-not-valid",
+            &["order.write-after-launch", "order.rectangle-keeps-gaps"],
+        ),
+        ("image-mask-stale", &["rebind.no-image-after-image"]),
+        ("query-binds-state", &["rebind.launch-after-query"]),
+        ("shared-size-not-dirty", &["rebind.shared-size"]),
+        ("few-global-slots", &["limit.indirect-buffers"]),
+    ];
+    for (bug, checks) in faults {
+        let line = format!(
+            "TREFOIL_DEBUG=no_quirks trefoil check -d planted {}",
+            checks.join(" ")
+        );
+        let passes = format!(": {} Pass\n", checks.len());
+        run(&format!("PLANTED_BUG=none {line}")).expect(0, &[&passes]);
+        let output = run(&format!("PLANTED_BUG={bug} {line}")).expect(1, &[]);
+        for check in checks {
+            assert!(
+                output.out.contains(&format!("\n  {check},")),
+                "{bug}: {}",
+                output.out
+            );
+        }
+        assert!(!output.out.contains("failed to build"), "{}", output.out);
+    }
+}
+
 #[test]
 fn a_failure_says_all_that_is_known_in_each_format() {
     let shell = Shell::new();

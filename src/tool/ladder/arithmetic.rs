@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use super::fixture::{Number, WorkSize};
+use super::fixture::{noise, Number, WorkSize};
 use super::outcome::{compare, equal};
 use super::Builder;
 
@@ -175,6 +175,58 @@ pub(super) fn alu(rung: &mut Builder) {
         .equals(&[[1.0f64, 3.0], [1e300, -7e100], [0.1, 0.7]], |[x, y]| {
             x / y
         });
+    doubles(rung);
+}
+
+/// Positive doubles with mantissas of every sort, between 2^-64 and 2^64.
+fn random_doubles(count: usize) -> impl Iterator<Item = f64> {
+    noise::<u64>(count)
+        .into_iter()
+        .map(|bits| f64::from_bits(((1023 - 64) << 52) + (bits >> 5)))
+}
+
+/// Unlike floats, doubles must be divided and have their roots taken with correct rounding.
+fn doubles(rung: &mut Builder) {
+    // A product with the reciprocal gets the first wrong by an ULP, and loses the next two.
+    let mut pairs = vec![
+        [49.0, 49.0],
+        [f64::MAX, f64::MAX],
+        [1e-310, 3e-310],
+        [1e-300, 1e10],
+        [-1.0, 0.0],
+    ];
+    pairs.extend(
+        random_doubles(32)
+            .zip(random_doubles(64).skip(32))
+            .map(<[f64; 2]>::from),
+    );
+    let suspect = "64-bit fdiv, which must be correctly rounded, and so cannot use lower_fdiv";
+    rung.expression("fp64-divide", suspect, "x / y")
+        .equals(&pairs, |[x, y]| x / y);
+
+    let edges = [2401.0, 2.0, 0.0, 1e-310, f64::MAX, f64::INFINITY];
+    let radicands: Vec<_> = edges
+        .into_iter()
+        .chain(random_doubles(32))
+        .map(|x| [x])
+        .collect();
+    let suspect = "64-bit fsqrt, which must be correctly rounded";
+    rung.expression("fp64-sqrt", suspect, "sqrt(x)")
+        .equals(&radicands, |[x]| x.sqrt());
+
+    let large = [2.5, -2.5, 1e9 + 0.5, -1e12 - 0.25, 1e15 + 0.75].map(|x: f64| [x]);
+    rung.expression("fp64-trunc", "64-bit ftrunc", "trunc(x)")
+        .equals(&large, |[x]| x.trunc());
+    rung.expression("fp64-floor", "64-bit ffloor", "floor(x)")
+        .equals(&large, |[x]| x.floor());
+    rung.expression("fp64-ceil", "64-bit fceil", "ceil(x)")
+        .equals(&large, |[x]| x.ceil());
+
+    let suspect = "a 64-bit load_const of zero that is both a double and an integer";
+    rung.add("fp64-zero", suspect, |fx| {
+        let kernel = fx.kernel("global double *out, double x", "*out = fmax(x, 0.0);")?;
+        equal(&fx.run_single(&kernel, 1, &[&-2.5f64])?, [0.0f64])
+    });
 }
 
 pub(super) fn convert(rung: &mut Builder) {
@@ -256,6 +308,18 @@ pub(super) fn convert(rung: &mut Builder) {
     .equals(&[[0x3c00u16], [0xfbff], [1]], |[x]| {
         f16::from_bits(x).to_f32()
     });
+    const NEAREST: &str = "conversions, which must follow FLOAT_CONTROLS_ROUNDING_MODE_RTE";
+    // Each is nearer to the value above it, or halfway with the even one above.
+    let inexact_ints = [[16_777_219], [-16_777_219], [33_554_435], [i32::MAX]];
+    rung.expression("int-to-float-rte", NEAREST, "convert_float_rte(x)")
+        .equals(&inexact_ints, |[x]| x as f32);
+    rung.expression("int-to-half", NEAREST, "(half)x")
+        .equals(&[[2051], [-2051], [4099]], |[x]: [i32; 1]| {
+            f16::from_f32(x as f32)
+        });
+    rung.expression("float-to-half", NEAREST, "(half)x")
+        .equals(&[[2051.0], [-1.0009], [0.3]], |[x]| f16::from_f32(x));
+    store_half(rung, "", NEAREST, [0x3c00, 0x3c02, 0xbc01, 2]);
     store_half(rung, "_rte", "f2f16_rtne", [0x3c00, 0x3c02, 0xbc01, 2]);
     store_half(rung, "_rtz", "f2f16_rtz", [0x3c00, 0x3c01, 0xbc00, 1]);
 }

@@ -6,8 +6,9 @@ use std::fmt::Debug;
 use bytemuck::Pod;
 
 use super::outcome::{equal, need, Outcome};
+use crate::core::RangeRequest;
 use crate::pipe::*;
-use crate::{Argument, Buffer, Context, Device, Kernel, Queue};
+use crate::{Argument, Buffer, Context, Device, Event, Kernel, Queue};
 
 /// A scalar that OpenCL C has too.
 pub(super) trait Number: Pod + PartialEq + Debug {
@@ -55,6 +56,14 @@ impl WorkSize {
 
     pub const fn linear(global: usize, local: usize) -> Self {
         Self::new([global, 1, 1], [local, 1, 1])
+    }
+
+    pub fn request(&self) -> RangeRequest<'_> {
+        RangeRequest {
+            global: &self.global,
+            local: Some(&self.local),
+            offset: None,
+        }
     }
 
     pub fn apply(self, kernel: Kernel) -> Kernel {
@@ -200,6 +209,14 @@ impl Fixture<'_> {
             .apply(kernel.clone())
             .run(self.queue()?, arguments)?
             .wait()?)
+    }
+
+    /// Gives `enqueue` an event to hold its launches back with, so that they form one batch.
+    pub(super) fn in_one_batch(&self, enqueue: impl FnOnce(&[Event]) -> Outcome) -> Outcome {
+        let gate = [self.context()?.user_event()];
+        let outcome = enqueue(&gate);
+        gate[0].signal()?;
+        outcome
     }
 
     pub(super) fn limits(&self, kernel: &Kernel) -> Outcome<ComputeStateInfo> {

@@ -85,6 +85,13 @@ pub(super) fn flow(rung: &mut Builder) {
         [3, 2, 9, 7, 9][i as usize % 5]
     });
 
+    rung.add("deep-nest", "nir_if, nested 100 deep", |fx| {
+        // Each early return puts all that follows it one level deeper.
+        let step = |n: u32| format!("out[i] = {n};\nif (i == {n}) return;\n");
+        let body: String = (0..=100).map(step).collect();
+        fx.each_work_item(WorkSize::linear(128, 32), &body, |i, _| i.min(100))
+    });
+
     let suspect = "load_global, which must not run in a branch that no lane takes";
     rung.add("guarded-load", suspect, |fx| {
         let parameters = "global int *out, global int *p, constant int *q, global int *r";

@@ -79,6 +79,28 @@ fn arguments<T: Argument>(values: &[T]) -> Vec<&dyn Argument> {
     values.iter().map(|value| value as _).collect()
 }
 
+/// A kernel reaches many buffers through addresses in memory. No cap limits their number.
+fn indirect_buffers(fx: &Fixture<'_>) -> Outcome {
+    const COUNT: usize = 300;
+    need(fx.caps().fixed_addresses, "resource_get_address")?;
+    let body = "*(global uint *)(size_t)table[get_global_id(0)] = get_global_id(0);";
+    let kernel = fx.kernel("global const ulong *table", body)?;
+    let mut buffers = Vec::new();
+    let mut table = Vec::new();
+    for _ in 0..COUNT {
+        let buffer = fx.output::<u32>(1)?.0;
+        table.push(fx.context()?.core.publish_address(0, &buffer)?);
+        buffers.push(buffer);
+    }
+    kernel.core.set_indirect(&buffers);
+    fx.launch(&kernel, WorkSize::linear(COUNT, 1), &[&fx.buffer(&table)?])?;
+    let mut stored = Vec::new();
+    for buffer in &buffers {
+        stored.extend(fx.queue()?.contents::<u32>(buffer)?);
+    }
+    equal(&stored, 0..COUNT as u32)
+}
+
 pub(super) fn limit(rung: &mut Builder) {
     let suspect = "max_threads_per_block, get_compute_state_info";
     rung.add("max_threads_per_block", suspect, |fx| {
@@ -286,4 +308,6 @@ pub(super) fn limit(rung: &mut Builder) {
             (0..count).map(|n| if n % 3 == 0 { 0.0f32 } else { 4.0 }),
         )
     });
+    let suspect = "set_global_binding with hundreds of buffers, pipe_grid_info::globals";
+    rung.add("indirect-buffers", suspect, indirect_buffers);
 }

@@ -1,5 +1,6 @@
 //! Several commands in a row, with no wait between them.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::fixture::{Fixture, WorkSize};
@@ -7,9 +8,11 @@ use super::image::R32_UINT;
 use super::outcome::{equal, need, require, Outcome};
 use super::sampler::{ramp, sample, NEAREST};
 use super::Builder;
-use crate::core::{QueueOptions, RangeRequest, Recording, Stage, Step, Value};
+use crate::core::{
+    Command, Contents, Location, Memory, QueueOptions, Recording, Stage, Step, Strided, Value,
+};
 use crate::pipe::{Access, Addressing, Sampler, Target};
-use crate::{core, Kernel, Queue};
+use crate::{core, Kernel, Local, Queue};
 
 /// Enough work-items that a GPU is still at one launch when it comes to the next.
 const COUNT: usize = 1 << 16;
@@ -75,6 +78,39 @@ fn image_after_image(fx: &Fixture<'_>) -> Outcome {
     equal(&fx.queue()?.read_image::<u32>(&images[0])?, [8; COUNT])
 }
 
+/// A buffer that the host has never written, and an enqueued launch that fills it with ones.
+fn filled_by_a_launch(fx: &Fixture<'_>) -> Outcome<Arc<Memory>> {
+    let context = &fx.context()?.core;
+    let buffer = Memory::buffer(
+        context,
+        4 * COUNT,
+        Access::ReadWrite,
+        Contents::Undefined,
+        false,
+    )?;
+    let kernel = fx.kernel("global uint *out", "out[get_global_id(0)] = 1;")?;
+    kernel.core.set_arg(0, Value::Memory(&buffer, 0))?;
+    let queue = fx.queue()?;
+    queue.submit("check", kernel.core.launch(&queue.0, &MANY.request())?, &[]);
+    Ok(buffer)
+}
+
+/// Writes twos over the last dwords of a buffer that only a launch has written: `rows` rows of
+/// four, with a gap of four after each.
+fn write_after_launch(fx: &Fixture<'_>, rows: usize) -> Outcome {
+    let buffer = filled_by_a_launch(fx)?;
+    let first = COUNT - 8 * rows;
+    let extent = [16, rows, 1];
+    let twos = Memory::stage(bytemuck::cast_slice(&vec![2u32; 4 * rows]))?;
+    let from = Location::Host(twos, Strided::tight(extent));
+    let layout = Strided::new([4 * first, 0, 0], [32, 0], extent)?;
+    let to = Location::bytes(&buffer, layout, extent)?;
+    let queue = fx.queue()?;
+    queue.submit("check", Command::copy(from, to, extent)?, &[]);
+    let expected = (0..COUNT).map(|i| if i >= first && i % 8 < 4 { 2u32 } else { 1 });
+    equal(&queue.contents(&buffer)?, expected)
+}
+
 pub(super) fn order(rung: &mut Builder) {
     rung.add(
         "launch-launch",
@@ -109,6 +145,13 @@ pub(super) fn order(rung: &mut Builder) {
         let done = kernel.run(fx.queue()?, (&second, &first))?;
         kernel.after(&[done]).run(&other, (&first, &second))?;
         equal(&other.read(&first)?, [2; COUNT])
+    });
+    let suspect = "set_global_binding, which must add each buffer to its valid_buffer_range";
+    rung.add("write-after-launch", suspect, |fx| {
+        write_after_launch(fx, 1)
+    });
+    rung.add("rectangle-keeps-gaps", suspect, |fx| {
+        write_after_launch(fx, 16)
     });
 }
 
@@ -171,6 +214,56 @@ pub(super) fn query(rung: &mut Builder) {
     });
 }
 
+fn no_image_after_image(fx: &Fixture<'_>) -> Outcome {
+    let image = fx.image(Target::Texture2d, R32_UINT, [1; 3], Access::Write, &[0u32])?;
+    let paint = fx.kernel(
+        "write_only image2d_t image",
+        "write_imageui(image, (int2)0, 3);",
+    )?;
+    fx.launch(&paint, WorkSize::SINGLE, &[&image])?;
+    let plain = fx.kernel("global uint *out", "*out = 5;")?;
+    equal(&fx.run_single(&plain, 1, &[])?, [5u32])?;
+    equal(&fx.queue()?.read_image::<u32>(&image)?, [3])
+}
+
+/// A kernel's limits are asked for as it is first enqueued, while another is bound and pending.
+fn launch_after_query(fx: &Fixture<'_>) -> Outcome {
+    let queue = fx.queue()?;
+    let out = fx.buffer(&[0u32])?;
+    let add = WorkSize::SINGLE.apply(fx.kernel("global uint *out", "*out += 1;")?);
+    // The query goes to the queue's own context only if that is idle, so try several times.
+    for _ in 0..3 {
+        let mut triple = WorkSize::SINGLE.apply(fx.kernel("global uint *out", "*out *= 3;")?);
+        fx.launch(&add, WorkSize::SINGLE, &[&out])?;
+        fx.in_one_batch(|gate| {
+            add.clone().after(gate).enqueue(queue, (&out,))?;
+            Ok(triple.enqueue(queue, (&out,))?)
+        })?;
+    }
+    equal(&fx.read(&out)?, [78])
+}
+
+/// Nothing but the size of shared memory differs between the launches, not even the blob.
+fn shared_size_alone_grows(fx: &Fixture<'_>) -> Outcome {
+    let most = fx.caps().max_local_size.min(16 << 10) / 4;
+    let body = "
+        uint count = counts[0], wrong = 0;
+        for (uint n = 0; n < count; n++) s[n] = n + 1;
+        for (uint n = 0; n < count; n++) wrong += s[n] != n + 1;
+        counts[0] = counts[1];
+        counts[1] = wrong;";
+    let kernel = fx.kernel("global uint *counts, volatile local uint *s", body)?;
+    let counts = fx.buffer(&[64, most])?;
+    fx.in_one_batch(|gate| {
+        let mut kernel = WorkSize::SINGLE.apply(kernel).after(gate);
+        for count in [64, most as usize] {
+            kernel.enqueue(fx.queue()?, (&counts, Local::<u32>(count)))?;
+        }
+        Ok(())
+    })?;
+    equal(&fx.read(&counts)?, [0, 0])
+}
+
 pub(super) fn rebind(rung: &mut Builder) {
     let suspect = "launch_grid, which must leave all bindings in place";
     rung.add("nothing", suspect, |fx| {
@@ -213,6 +306,13 @@ pub(super) fn rebind(rung: &mut Builder) {
         "set_shader_images, set_sampler_views",
         image_after_image,
     );
+    let suspect = "set_shader_images, which must forget what unbind_num_trailing_slots covers";
+    rung.add("no-image-after-image", suspect, no_image_after_image);
+    let suspect = "get_compute_state_info, which must not bind the state";
+    rung.add("launch-after-query", suspect, launch_after_query);
+    let suspect =
+        "launch_grid, which must notice a new variable_shared_mem with nothing else dirty";
+    rung.add("shared-size", suspect, shared_size_alone_grows);
     rung.add("samplers", "bind_sampler_states", |fx| {
         let body = "out[i] = read_imagef(image, sampler, (int2)(9, 0)).x;";
         let kernel = fx.kernel(
@@ -251,11 +351,7 @@ pub(super) fn rebind(rung: &mut Builder) {
         for [out, input] in [[1, 0], [0, 1]] {
             kernel.set_arg(0, Value::Memory(&buffers[out].0, 0))?;
             kernel.set_arg(1, Value::Memory(&buffers[input].0, 0))?;
-            let range = RangeRequest {
-                global: &MANY.global,
-                local: Some(&MANY.local),
-                offset: None,
-            };
+            let range = MANY.request();
             recording.add(Some(Step::new(kernel.launch(&queue.0, &range)?)?))?;
         }
         recording.finalize()?;

@@ -117,6 +117,42 @@ const OPERATIONS: &[Operation] = &[
         expression: "sub_group_rotate(id, 1)",
         model: |id, n| (id + 1) % n,
     },
+    // The middle 32 bits of each of these have a part of both halves.
+    Operation {
+        name: "broadcast-64",
+        needs: Features::SUBGROUPS,
+        suspect: "read_invocation of 64 bits",
+        expression: "sub_group_broadcast((ulong)0x100010000 * id, 3) >> 16",
+        model: |_, _| 0x10001 * 3,
+    },
+    Operation {
+        name: "non-uniform-broadcast-64",
+        needs: Features::SUBGROUP_BALLOT,
+        suspect: "read_invocation of 64 bits",
+        expression: "sub_group_non_uniform_broadcast((ulong)0x100010000 * id, 3) >> 16",
+        model: |_, _| 0x10001 * 3,
+    },
+    Operation {
+        name: "shuffle-64",
+        needs: Features::SUBGROUP_SHUFFLE,
+        suspect: "shuffle of 64 bits",
+        expression: "sub_group_shuffle((ulong)0x100010000 * id, n - 1 - id) >> 16",
+        model: |id, n| 0x10001 * (n - 1 - id),
+    },
+    Operation {
+        name: "reduce-64",
+        needs: Features::SUBGROUPS,
+        suspect: "reduce of 64 bits",
+        expression: "sub_group_reduce_add((ulong)0x100010000 * id) >> 16",
+        model: |_, n| 0x10001 * (0..n).sum::<u32>(),
+    },
+    Operation {
+        name: "inclusive-scan-64",
+        needs: Features::SUBGROUPS,
+        suspect: "inclusive_scan of 64 bits",
+        expression: "sub_group_scan_inclusive_add((ulong)0x100010000 * id) >> 16",
+        model: |id, _| 0x10001 * (0..=id).sum::<u32>(),
+    },
 ];
 
 impl Operation {

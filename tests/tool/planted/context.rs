@@ -1,8 +1,31 @@
 //! The bugs that live in a context.
 
+use std::sync::Mutex;
+
 use trefoil::pipe::*;
 
 use crate::bug;
+
+/// The buffers that the host has written, in any context. Holding them keeps their ids apart.
+static VALID: Mutex<Vec<Resource>> = Mutex::new(Vec::new());
+
+/// Says whether the driver takes a buffer to hold nothing yet, as the host is about to write it.
+fn is_taken_as_empty(buffer: &Resource) -> bool {
+    if !bug("globals-not-valid") {
+        return false;
+    }
+    let mut valid = VALID.lock().unwrap();
+    let is_new = !valid.contains(buffer);
+    if is_new {
+        valid.push(buffer.clone());
+    }
+    is_new
+}
+
+fn assertion_failed(hook: &str) -> ! {
+    eprintln!("{hook}: Assertion `implemented' failed.");
+    std::process::abort();
+}
 
 pub struct Context {
     inner: Box<dyn PipeContext>,
@@ -13,6 +36,12 @@ pub struct Context {
     cached: Option<CacheLine>,
     /// Whether a barrier since the last launch should have got rid of `cached`.
     was_fenced: bool,
+    /// The globals of the launches since the last flush.
+    busy: Vec<Resource>,
+    /// Whether images have been unbound, and none bound since.
+    has_stale_images: bool,
+    /// The size of variable shared memory, until some state is dirtied.
+    emitted_shared_mem: Option<u32>,
 }
 
 /// The first byte of the last launch's first buffer, as it was before that launch.
@@ -31,6 +60,9 @@ impl Context {
             views: 0,
             cached: None,
             was_fenced: false,
+            busy: Vec::new(),
+            has_stale_images: false,
+            emitted_shared_mem: None,
         }
     }
 
@@ -68,9 +100,12 @@ impl PipeContext for Context {
         sampler_view_release
     );
     forward!(query_timestamp, get_query_result, get_device_reset_status);
-    forward!(set_shader_images, map_write, clear_texture);
+    forward!(clear_texture);
 
     fn get_compute_state_info(&mut self, state: &ComputeState) -> ComputeStateInfo {
+        if bug("query-binds-state") {
+            self.inner.bind_compute_state(Some(state));
+        }
         let mut info = self.inner.get_compute_state_info(state);
         if bug("subgroup-size-misreported") {
             info.simd_sizes *= 2;
@@ -102,6 +137,11 @@ impl PipeContext for Context {
         }
     }
 
+    fn set_shader_images(&mut self, images: &[(View, Access)]) {
+        self.has_stale_images = images.is_empty();
+        self.inner.set_shader_images(images);
+    }
+
     fn set_global_binding(
         &mut self,
         resources: &[Resource],
@@ -110,6 +150,9 @@ impl PipeContext for Context {
         if bug("globals-not-rebound") && resources.len() == self.globals.len() {
             handles.copy_from_slice(&self.addresses);
             return Ok(());
+        }
+        if bug("few-global-slots") && resources.len() > 128 {
+            assertion_failed("set_global_binding");
         }
         if bug("handle-offset-dropped") {
             handles.fill(0);
@@ -134,6 +177,7 @@ impl PipeContext for Context {
         index: u32,
         buffer: Option<ConstantBuffer<'_>>,
     ) -> PipeResult<()> {
+        self.emitted_shared_mem = None;
         match buffer {
             _ if bug("constants-stale") && std::mem::replace(&mut self.has_blob, true) => Ok(()),
             Some(ConstantBuffer::User(blob)) if bug("constants-cut-short") => {
@@ -149,8 +193,18 @@ impl PipeContext for Context {
     fn launch_grid(&mut self, info: &GridInfo) -> PipeResult<()> {
         let mut info = *info;
         if bug("launch-asserts") || bug("deep-grid-asserts") && info.grid[2] > 1 {
-            eprintln!("launch_grid: Assertion `implemented' failed.");
-            std::process::abort();
+            assertion_failed("launch_grid");
+        }
+        if bug("image-mask-stale") && self.has_stale_images {
+            assertion_failed("launch_grid");
+        }
+        if bug("shared-size-not-dirty") {
+            info.variable_shared_mem = *self
+                .emitted_shared_mem
+                .get_or_insert(info.variable_shared_mem);
+        }
+        if bug("globals-not-valid") {
+            self.busy.extend_from_slice(&self.globals);
         }
         while bug("deep-grid-hangs") && info.grid[2] > 1 {
             std::thread::park();
@@ -179,6 +233,10 @@ impl PipeContext for Context {
     }
 
     fn buffer_subdata(&mut self, buffer: &Resource, offset: u32, data: &[u8]) -> PipeResult<()> {
+        // The write does not wait for the launch, which then overwrites it.
+        if is_taken_as_empty(buffer) && self.busy.contains(buffer) {
+            return Ok(());
+        }
         let is_dropped = bug("subdata-offset-dropped");
         let offset = if is_dropped { 0 } else { offset };
         self.inner.buffer_subdata(buffer, offset, data)
@@ -207,6 +265,21 @@ impl PipeContext for Context {
                 mapped.strides[1] = 0;
             }
             read(mapped)
+        })
+    }
+
+    fn map_write(
+        &mut self,
+        resource: &Resource,
+        region: Region,
+        write: &mut dyn FnMut(Mapping<&mut [u8]>),
+    ) -> PipeResult<()> {
+        let is_discarded = is_taken_as_empty(resource);
+        self.inner.map_write(resource, region, &mut |mapped| {
+            if is_discarded {
+                mapped.bytes.fill(0xdd);
+            }
+            write(mapped)
         })
     }
 
@@ -240,6 +313,7 @@ impl PipeContext for Context {
 
     fn flush(&mut self) -> PipeResult<Fence> {
         self.cached = None;
+        self.busy.clear();
         self.inner.flush()
     }
 }

@@ -4,6 +4,7 @@
 #[macro_use(forward)]
 extern crate trefoil;
 
+mod compiler;
 mod context;
 
 use std::sync::Arc;
@@ -21,18 +22,18 @@ fn bug(name: &str) -> bool {
 struct Screen {
     inner: Arc<dyn PipeScreen>,
     caps: Caps,
+    compiler: compiler::Miscompiler,
 }
 
 impl PipeScreen for Screen {
-    forward!(
-        compiler,
-        is_format_supported,
-        resource_create,
-        resource_get_address
-    );
+    forward!(is_format_supported, resource_create, resource_get_address);
 
     fn caps(&self) -> &Caps {
         &self.caps
+    }
+
+    fn compiler(&self) -> &dyn Compiler {
+        &self.compiler
     }
 
     fn context_create(&self, priority: Priority) -> PipeResult<Box<dyn PipeContext>> {
@@ -74,7 +75,7 @@ fn discover(settings: &Settings) -> Vec<Arc<dyn PipeScreen>> {
     caps.driver = "planted".into();
     caps.name = "planted".into();
     caps.system_svm = false;
-    caps.synchronous = !bug("memory-barrier-ignored");
+    caps.synchronous = !bug("memory-barrier-ignored") && !bug("globals-not-valid");
     caps.fixed_addresses = !bug("buffers-misaligned") && !bug("globals-share-a-slot");
     if bug("local-size-overstated") {
         caps.max_local_size *= 2;
@@ -82,7 +83,14 @@ fn discover(settings: &Settings) -> Vec<Arc<dyn PipeScreen>> {
     if bug("block-size-overstated") {
         caps.max_block_size[0] *= 2;
     }
-    vec![Arc::new(Screen { inner, caps })]
+    let compiler = compiler::Miscompiler {
+        screen: inner.clone(),
+    };
+    vec![Arc::new(Screen {
+        inner,
+        caps,
+        compiler,
+    })]
 }
 
 fn main() -> std::process::ExitCode {
