@@ -151,6 +151,8 @@ pub(crate) struct Workarounds {
     pub rebind_globals: bool,
     /// Unbind globals before the compute state changes.
     pub globals_in_compute_state: bool,
+    /// Unbind everything before `get_compute_state_info`.
+    pub state_info_binds: bool,
     /// Flush before a batch grows so long that the driver ends it by itself.
     pub split_long_batches: bool,
     /// Wait for a fence, or drop one, only while holding the context that made it.
@@ -163,6 +165,7 @@ impl Workarounds {
     const ALL: Self = Self {
         rebind_globals: true,
         globals_in_compute_state: true,
+        state_info_binds: true,
         split_long_batches: true,
         fences_need_context: true,
         understated_compute_units: true,

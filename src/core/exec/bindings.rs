@@ -103,7 +103,10 @@ impl Bindings {
         Ok((&mut *self.pipe, &states[index].state))
     }
 
-    pub fn state_info(&mut self, compiled: &Compiled) -> PipeResult<ComputeStateInfo> {
+    pub fn state_info(&mut self, compiled: &Compiled, caps: &Caps) -> PipeResult<ComputeStateInfo> {
+        if caps.workarounds.state_info_binds {
+            self.unbind_all();
+        }
         let (pipe, state) = self.state_of(compiled, compiled.shader.shared_size)?;
         Ok(pipe.get_compute_state_info(state))
     }

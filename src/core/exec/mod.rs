@@ -196,7 +196,8 @@ impl Executor {
 
     /// The compute state that answers is kept for the variant's launches.
     pub fn state_info(&mut self, compiled: &Compiled) -> Result<ComputeStateInfo> {
-        self.device.watch(self.bindings.state_info(compiled))
+        self.device
+            .watch(self.bindings.state_info(compiled, &self.device.caps))
     }
 
     pub fn has_queries(&self) -> bool {

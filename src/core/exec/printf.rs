@@ -141,7 +141,7 @@ impl<'a> Spec<'a> {
         } else {
             number(take(DIGITS)).max(1)
         };
-        let bits = match take(b"hl") {
+        let bits = match take(b"hljtz") {
             b"hh" => 8,
             b"h" => 16,
             _ => 64,
@@ -333,6 +333,16 @@ mod tests {
             printed("%v3hd", &[bytemuck::bytes_of(&[1i16, -2, 3, 9])]),
             "1,-2,3"
         );
+    }
+
+    #[test]
+    fn sizes_and_differences_are_as_wide_as_their_arguments() {
+        let args: [&[u8]; 3] = [
+            &5_000_000_000u64.to_ne_bytes(),
+            &(-7i64).to_ne_bytes(),
+            &(-7i32).to_ne_bytes(),
+        ];
+        assert_eq!(printed("%zu|%td|%td", &args), "5000000000|-7|-7");
     }
 
     #[test]

@@ -20,6 +20,8 @@ pub(crate) struct Compiled {
     pub id: u64,
     /// The only local size that it runs with, if it is specialised.
     block: Option<[u32; 3]>,
+    /// Whether it runs as the generic variant told the application that the kernel would.
+    keeps_limits: bool,
     pub shader: Arc<Shader>,
     pub constant_data: Option<Arc<Memory>>,
 }
@@ -97,7 +99,10 @@ impl DeviceKernel {
             for cell in &self.specialized {
                 let compiled = self.fill(cell, || self.compile(Some(range.block), false))?;
                 if compiled.block == Some(range.block) {
-                    return Ok(compiled);
+                    if compiled.keeps_limits {
+                        return Ok(compiled);
+                    }
+                    break;
                 }
             }
         }
@@ -116,8 +121,11 @@ impl DeviceKernel {
         let generic = self.generic()?;
         let caps = &self.device().caps;
         let limits = self.fill(&self.limits, || {
-            let on_helper =
-                || self.with_state(generic, |pipe, state| pipe.get_compute_state_info(state));
+            let on_helper = || {
+                self.with_state(&generic.shader, |pipe, state| {
+                    pipe.get_compute_state_info(state)
+                })
+            };
             let info = ask(generic).unwrap_or_else(on_helper)?;
             let max_threads = info.max_threads.clamp(1, caps.max_threads_per_block);
             Ok(ComputeStateInfo {
@@ -133,19 +141,57 @@ impl DeviceKernel {
     pub fn subgroup_size(&self, block: [u32; 3]) -> Result<u32> {
         match self.limits()?.simd_sizes {
             sizes if sizes.is_power_of_two() => Ok(sizes),
-            _ => self.with_state(self.generic()?, |pipe, state| {
+            _ => self.with_state(&self.generic()?.shader, |pipe, state| {
                 pipe.get_compute_state_subgroup_size(state, block).max(1)
             }),
         }
     }
 
+    /// A driver with several sub-group sizes may choose another once it knows the local size.
+    /// This runs under `compiling`, after a launch has had the generic variant's limits found.
+    fn keeps_limits(&self, shader: &Arc<Shader>, block: Option<[u32; 3]>) -> Result<bool> {
+        let has_choice = self.device().caps.subgroup_sizes.count_ones() > 1;
+        let Some(block) = block.filter(|_| has_choice) else {
+            return Ok(true);
+        };
+        let promised = self.subgroup_size(block)?;
+        self.with_state(shader, |pipe, state| {
+            let info = pipe.get_compute_state_info(state);
+            let size = match info.simd_sizes {
+                size if size.is_power_of_two() => size,
+                _ => pipe.get_compute_state_subgroup_size(state, block),
+            };
+            size == promised && info.max_threads >= block.iter().product()
+        })
+    }
+
+    /// The variant for smaller last work-groups has no fixed size, and so may allow fewer
+    /// work-items than the kernel requires.
+    fn check_required_block(&self, shader: &Arc<Shader>) -> Result<()> {
+        let Some(block) = self.signature.required_block else {
+            return Ok(());
+        };
+        let items: u32 = block.iter().product();
+        let limit = self.with_state(shader, |pipe, state| {
+            pipe.get_compute_state_info(state).max_threads
+        })?;
+        ensure!(
+            items <= limit,
+            OutOfResources,
+            "kernel {} requires work-groups of {items} work-items, and the device runs at most \
+             {limit} where the last is smaller",
+            self.signature.name
+        );
+        Ok(())
+    }
+
     fn with_state<T>(
         &self,
-        compiled: &Compiled,
+        shader: &Arc<Shader>,
         ask: impl FnOnce(&mut dyn PipeContext, &ComputeState) -> T,
     ) -> Result<T> {
         self.device().with_helper(|pipe| {
-            let state = pipe.create_compute_state(&compiled.shader, compiled.shader.shared_size)?;
+            let state = pipe.create_compute_state(shader, shader.shared_size)?;
             let answer = ask(pipe, &state);
             pipe.delete_compute_state(state);
             Ok(answer)
@@ -179,7 +225,7 @@ impl DeviceKernel {
             non_uniform,
         };
         let shader = match compiler.lower(&self.spirv, &self.signature, &variant) {
-            Ok(shader) => shader,
+            Ok(shader) => Arc::new(shader),
             Err(log) => bail!(
                 OutOfResources,
                 "kernel {name} did not compile: {}",
@@ -190,11 +236,15 @@ impl DeviceKernel {
             eprintln!("{}", compiler.disassemble(&shader));
         }
         check_bindings(name, &shader.layout, &device.caps)?;
+        if non_uniform {
+            self.check_required_block(&shader)?;
+        }
         Ok(Compiled {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             block,
+            keeps_limits: self.keeps_limits(&shader, block)?,
             constant_data: Memory::internal(&self.context, &shader.constant_data, Access::Read)?,
-            shader: Arc::new(shader),
+            shader,
         })
     }
 }

@@ -137,6 +137,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         workarounds: Workarounds {
             rebind_globals: quirks.rebind_globals,
             globals_in_compute_state: quirks.globals_in_compute_state,
+            state_info_binds: quirks.state_info_binds,
             split_long_batches: quirks.split_long_batches,
             fences_need_context: quirks.fences_need_context,
             understated_compute_units: quirks.understated_compute_units,

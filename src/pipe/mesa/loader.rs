@@ -121,7 +121,7 @@ pub fn screens(settings: &Settings, compiler: CreateCompiler) -> Vec<Arc<dyn Pip
         .collect()
 }
 
-fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScreen> {
+pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScreen> {
     let by_name = settings.enable.is_some();
     let has = |screens: &[MesaScreen], driver: &str| {
         screens.iter().any(|screen| screen.caps().driver == driver)

@@ -8,6 +8,7 @@
 mod caps;
 mod context;
 mod format;
+mod globals;
 mod live_blob;
 mod loader;
 pub(crate) mod quirks;

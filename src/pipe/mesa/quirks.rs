@@ -105,8 +105,8 @@ quirks! {
     }
     static_shared_only {
         kind: Kind::Fault,
-        applies: zink,
-        cause: "it leaves variable_shared_mem out of its pipeline key",
+        applies: |driver| zink(driver) || iris(driver),
+        cause: "it misses a change of variable_shared_mem from one launch to the next",
         effect: "all shared memory is made static",
         check: None,
     }
@@ -122,6 +122,50 @@ quirks! {
         applies: |driver| zink(driver) && driver.screen.query_dmabuf_modifiers.is_none(),
         cause: "it claims images from buffers, but aborts on one without format modifiers",
         effect: "they are not offered",
+        check: None,
+    }
+    discards_fixed_buffers {
+        kind: Kind::Fault,
+        applies: freedreno,
+        cause: "it gives a buffer new storage, and asserts, when the whole of it is written \
+                behind a launch",
+        effect: "writes discard nothing",
+        check: None,
+    }
+    reports_faults_of_others {
+        kind: Kind::Fault,
+        applies: freedreno,
+        cause: "it reports a reset when any other context has faulted",
+        effect: "only a reset that is not innocent loses the device",
+        check: None,
+    }
+    few_global_slots {
+        kind: Kind::Fault,
+        applies: iris,
+        cause: "it overruns its context when more than 128 globals are bound",
+        effect: "the rest go in pipe_grid_info::globals",
+        check: None,
+    }
+    drops_handle_offsets {
+        kind: Kind::Fault,
+        applies: |driver| driver.name == "nouveau",
+        cause: "on nv50, set_global_binding overwrites a handle rather than add to it",
+        effect: "the offset is added afterwards",
+        check: None,
+    }
+    state_info_binds {
+        kind: Kind::Precaution,
+        applies: any,
+        cause: "v3d binds the compute state that get_compute_state_info is asked about",
+        effect: "everything is unbound before asking",
+        check: None,
+    }
+    keeps_trailing_images {
+        kind: Kind::Precaution,
+        applies: any,
+        cause: "given no images, panfrost leaves the trailing slots that it unbinds in its \
+                mask",
+        effect: "such slots are counted as null images",
         check: None,
     }
     globals_in_compute_state {
@@ -199,6 +243,14 @@ quirks! {
 
 fn any(_: &Driver<'_>) -> bool {
     true
+}
+
+fn freedreno(driver: &Driver<'_>) -> bool {
+    driver.name == "freedreno"
+}
+
+fn iris(driver: &Driver<'_>) -> bool {
+    driver.name == "iris"
 }
 
 fn llvmpipe(driver: &Driver<'_>) -> bool {

@@ -98,6 +98,22 @@ impl MesaResource {
         resource
     }
 
+    /// The same as [`Self::of`], but it also panics on a texture.
+    pub fn buffer<'a>(resource: &'a Resource, screen: &Arc<RawScreen>) -> &'a Self {
+        let resource = Self::of(resource, screen);
+        assert!(resource.is_buffer(), "a texture in place of a buffer");
+        resource
+    }
+
+    /// Where kernels see a buffer, if the driver tells.
+    pub fn address(&self) -> Option<u64> {
+        assert!(self.is_buffer());
+        let screen = self.screen.as_ptr();
+        // SAFETY: the buffer is this screen's, and has a fixed address wherever the hook exists.
+        let address = unsafe { (*screen).resource_get_address?(screen, self.as_ptr()) };
+        (address != 0).then_some(address)
+    }
+
     pub fn as_ptr(&self) -> *mut sys::pipe_resource {
         self.raw.as_ptr()
     }

@@ -60,7 +60,7 @@ impl Drop for RawScreen {
 }
 
 pub(super) struct MesaScreen {
-    raw: Arc<RawScreen>,
+    pub raw: Arc<RawScreen>,
     caps: Caps,
     compiler: Box<dyn Compiler>,
     quirks: Quirks,
@@ -133,7 +133,18 @@ impl PipeScreen for MesaScreen {
             return false;
         };
         // SAFETY: the hook takes plain values.
-        unsafe { hook(screen, format, pipe_target(target), 0, 0, pipe_bind(bind)) }
+        let ask = |format, target, bind| unsafe { hook(screen, format, target, 0, 0, bind) };
+        // Some drivers refuse everything that comes with a flag that they do not know.
+        let mut bind = pipe_bind(bind);
+        let plainest = sys::PIPE_BIND_SAMPLER_VIEW | sys::PIPE_BIND_OPENCL;
+        if ask(
+            sys::PIPE_FORMAT_R8G8B8A8_UNORM,
+            sys::PIPE_TEXTURE_2D,
+            plainest,
+        ) {
+            bind |= sys::PIPE_BIND_OPENCL;
+        }
+        ask(format, pipe_target(target), bind)
     }
 
     fn resource_create(&self, template: &ResourceTemplate) -> PipeResult<Resource> {
@@ -151,12 +162,7 @@ impl PipeScreen for MesaScreen {
     }
 
     fn resource_get_address(&self, resource: &Resource) -> Option<u64> {
-        let screen = self.raw.as_ptr();
-        let resource = MesaResource::of(resource, &self.raw);
-        assert!(resource.is_buffer());
-        // SAFETY: the buffer is this screen's, and has a fixed address wherever the hook exists.
-        let address = unsafe { (*screen).resource_get_address?(screen, resource.as_ptr()) };
-        (address != 0).then_some(address)
+        MesaResource::of(resource, &self.raw).address()
     }
 
     fn fence_finish(&self, fence: &Fence, timeout: Option<Duration>) -> bool {

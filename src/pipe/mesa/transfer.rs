@@ -133,11 +133,10 @@ impl<'a> Transfers<'a> {
         Ok(())
     }
 
-    pub fn buffer_subdata(&self, buffer: &Resource, offset: u32, data: &[u8]) {
+    pub fn buffer_subdata(&self, buffer: &Resource, usage: u32, offset: u32, data: &[u8]) {
         let size = u32::try_from(data.len()).expect("no buffer is so large");
         let raw = self.buffer_range(buffer, offset, size);
         let data = data.as_ptr().cast();
-        let usage = sys::PIPE_MAP_WRITE;
         // SAFETY: the range lies within the buffer, and the bytes are copied before it returns.
         unsafe { hook!(self.pipe, buffer_subdata, raw, usage, offset, size, data) };
     }
@@ -250,8 +249,7 @@ impl<'a> Transfers<'a> {
 
     /// Panics unless the resource is a buffer of this screen that holds the range.
     fn buffer_range(&self, buffer: &Resource, offset: u32, size: u32) -> *mut sys::pipe_resource {
-        let buffer = MesaResource::of(buffer, self.screen);
-        assert!(buffer.is_buffer(), "a texture in place of a buffer");
+        let buffer = MesaResource::buffer(buffer, self.screen);
         buffer.pipe_box(Region::bytes(offset, size));
         buffer.as_ptr()
     }

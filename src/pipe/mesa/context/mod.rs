@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use mesa_sys as sys;
 
+use super::globals::Globals;
 use super::live_blob::LiveBlob;
 use super::quirks::Quirks;
 use super::resource::{MesaFence, MesaResource};
@@ -42,7 +43,7 @@ pub(super) struct MesaContext {
     samplers: Vec<*mut c_void>,
     sampler_views: Vec<*mut c_void>,
     images: usize,
-    globals: usize,
+    globals: Globals,
     live_blob: Option<LiveBlob>,
     /// Room for the arrays that the binding hooks take, so that they do not allocate.
     pointers: Vec<*mut c_void>,
@@ -64,17 +65,28 @@ pub(super) fn missing(pipe: &sys::pipe_context) -> Vec<&'static str> {
     ]).collect()
 }
 
+fn flags(caps: &sys::pipe_caps, priority: Priority) -> u32 {
+    // A priority is a hint, and a driver may refuse a context over one that it does not offer.
+    let offers = |bit: u32| caps.context_priority_mask & bit != 0;
+    let priority = match priority {
+        Priority::Low if offers(sys::PIPE_CONTEXT_PRIORITY_LOW) => sys::PIPE_CONTEXT_LOW_PRIORITY,
+        Priority::High if offers(sys::PIPE_CONTEXT_PRIORITY_HIGH) => {
+            sys::PIPE_CONTEXT_HIGH_PRIORITY
+        }
+        _ => 0,
+    };
+    // Without the last flag, radeonsi aborts the process when the GPU is reset.
+    priority
+        | sys::PIPE_CONTEXT_COMPUTE_ONLY
+        | sys::PIPE_CONTEXT_NO_LOD_BIAS
+        | sys::PIPE_CONTEXT_LOSE_CONTEXT_ON_RESET
+}
+
 impl MesaContext {
     pub fn new(screen: &Arc<RawScreen>, priority: Priority, quirks: Quirks) -> PipeResult<Self> {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         check_running()?;
-        let flags = sys::PIPE_CONTEXT_COMPUTE_ONLY
-            | sys::PIPE_CONTEXT_NO_LOD_BIAS
-            | match priority {
-                Priority::Low => sys::PIPE_CONTEXT_LOW_PRIORITY,
-                Priority::Medium => 0,
-                Priority::High => sys::PIPE_CONTEXT_HIGH_PRIORITY,
-            };
+        let flags = flags(&screen.snapshot().caps, priority);
         // SAFETY: the hook takes plain values.
         let raw = unsafe { hook!(screen.as_ptr(), context_create, ptr::null_mut(), flags) };
         let mut context = Self {
@@ -86,7 +98,7 @@ impl MesaContext {
             samplers: Vec::new(),
             sampler_views: Vec::new(),
             images: 0,
-            globals: 0,
+            globals: Globals::default(),
             live_blob: None,
             pointers: Vec::new(),
             image_views: Vec::new(),
@@ -126,12 +138,6 @@ impl MesaContext {
 
     fn resource<'a>(&self, resource: &'a Resource) -> &'a MesaResource {
         MesaResource::of(resource, &self.screen)
-    }
-
-    fn buffer<'a>(&self, resource: &'a Resource) -> &'a MesaResource {
-        let resource = self.resource(resource);
-        assert!(resource.is_buffer(), "a texture in place of a buffer");
-        resource
     }
 
     /// The same as [`Self::raw_of`], for an object that is to be deleted. Panics if it is bound.
@@ -213,7 +219,7 @@ impl PipeContext for MesaContext {
     fn bind_compute_state(&mut self, state: Option<&ComputeState>) {
         let keeps_globals = state.is_some() && !self.quirks.globals_in_compute_state;
         assert!(
-            keeps_globals || self.globals == 0,
+            keeps_globals || self.globals.is_empty(),
             "globals are unbound before the compute state"
         );
         let raw = state.map_or(ptr::null_mut(), |state| self.raw_of(state.get()));
@@ -356,12 +362,16 @@ impl PipeContext for MesaContext {
                 *access,
             ));
         }
-        let stale = std::mem::replace(&mut self.images, images.len()).saturating_sub(images.len());
-        let raw = if images.is_empty() {
-            ptr::null()
-        } else {
-            self.image_views.as_ptr()
-        };
+        let mut count = images.len() as u32;
+        let mut stale =
+            std::mem::replace(&mut self.images, images.len()).saturating_sub(images.len()) as u32;
+        let mut raw = self.image_views.as_ptr();
+        if images.is_empty() {
+            raw = ptr::null();
+            if self.quirks.keeps_trailing_images {
+                count = std::mem::take(&mut stale);
+            }
+        }
         // SAFETY: each view lies within its resource, to which the driver takes a reference.
         unsafe {
             hook!(
@@ -369,8 +379,8 @@ impl PipeContext for MesaContext {
                 set_shader_images,
                 COMPUTE,
                 0,
-                images.len() as u32,
-                stale as u32,
+                count,
+                stale,
                 raw
             )
         }
@@ -381,55 +391,17 @@ impl PipeContext for MesaContext {
         resources: &[Resource],
         handles: &mut [u64],
     ) -> PipeResult<()> {
-        assert!(!self.compute_state.is_null() && resources.len() == handles.len());
-        let bound = std::mem::replace(&mut self.globals, resources.len());
-        let kept = if self.quirks.rebind_globals {
-            0
-        } else {
-            resources.len()
-        };
-        if bound > kept {
-            let stale = (bound - kept) as u32;
-            // SAFETY: null arrays unbind, and these slots were bound.
-            unsafe {
-                hook!(
-                    self.pipe(),
-                    set_global_binding,
-                    kept as u32,
-                    stale,
-                    ptr::null_mut(),
-                    ptr::null_mut()
-                )
-            }
-        }
-        if resources.is_empty() {
-            return Ok(());
-        }
-
-        self.pointers.clear();
-        for resource in resources {
-            self.pointers.push(self.buffer(resource).as_ptr().cast());
-        }
-        self.pointers.extend(
-            handles
-                .iter_mut()
-                .map(|handle| ptr::from_mut(handle).cast()),
-        );
-        let (raw, slots) = self.pointers.split_at_mut(resources.len());
-        let raw = raw.as_mut_ptr().cast();
-        let slots = slots.as_mut_ptr().cast();
-        // SAFETY: there is a handle for each buffer, wide enough for any address.
+        assert!(!self.compute_state.is_null());
+        // SAFETY: by the invariant, and a compute state is bound.
         unsafe {
-            hook!(
-                self.pipe(),
-                set_global_binding,
-                0,
-                resources.len() as u32,
-                raw,
-                slots
+            self.globals.bind(
+                self.raw.as_ptr(),
+                &self.screen,
+                &self.quirks,
+                resources,
+                handles,
             )
-        };
-        Ok(())
+        }
     }
 
     fn set_constant_buffer(
@@ -471,14 +443,17 @@ impl PipeContext for MesaContext {
             grid,
             variable_shared_mem,
         } = *info;
+        let unslotted = self.globals.unslotted();
         let info = sys::pipe_grid_info {
             work_dim,
             block,
             grid,
             variable_shared_mem,
+            num_globals: unslotted.len() as u32,
+            globals: unslotted.as_mut_ptr(),
             ..Default::default()
         };
-        // SAFETY: a compute state is bound, and the description holds no pointers.
+        // SAFETY: a compute state is bound, and `globals` keeps the resources alive.
         unsafe { hook!(self.pipe(), launch_grid, &info) };
         Ok(())
     }
@@ -489,7 +464,11 @@ impl PipeContext for MesaContext {
     }
 
     fn buffer_subdata(&mut self, buffer: &Resource, offset: u32, data: &[u8]) -> PipeResult<()> {
-        self.transfers().buffer_subdata(buffer, offset, data);
+        let mut usage = sys::PIPE_MAP_WRITE;
+        if self.quirks.discards_fixed_buffers {
+            usage |= sys::PIPE_MAP_DIRECTLY;
+        }
+        self.transfers().buffer_subdata(buffer, usage, offset, data);
         Ok(())
     }
 
@@ -597,7 +576,13 @@ impl PipeContext for MesaContext {
                 .map(|hook| hook(self.pipe()))
         } {
             None | Some(sys::PIPE_NO_RESET) => Ok(()),
+            Some(sys::PIPE_INNOCENT_CONTEXT_RESET) if self.quirks.reports_faults_of_others => {
+                Ok(())
+            }
             Some(_) => Err(PipeError::DeviceLost),
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
