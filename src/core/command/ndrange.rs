@@ -152,6 +152,7 @@ impl NdRange {
     }
 
     /// The range as one piece, which nearly every one can be. It costs no division.
+    #[inline]
     pub fn whole(&self, caps: &Caps) -> Option<Piece> {
         let fits = (0..3).all(|axis| self.groups[axis] <= caps.max_grid_size[axis].into())
             && volume(self.groups) <= caps.max_groups;

@@ -13,6 +13,7 @@ pub(crate) struct Values<'a> {
 }
 
 impl Values<'_> {
+    #[inline]
     fn bytes(&self, input: Input) -> &[u8] {
         match input {
             Input::Arg(index) => match &self.arguments.values[index] {
@@ -57,6 +58,7 @@ impl Values<'_> {
 }
 
 /// Naming the usual sizes spares each a call of `memcpy`.
+#[inline(always)]
 fn copy(to: &mut [u8], from: &[u8]) {
     match to.len() {
         1 => to[0] = from[0],
@@ -68,6 +70,7 @@ fn copy(to: &mut [u8], from: &[u8]) {
 }
 
 /// Writes the low bytes of a value, as many as `to` has.
+#[inline(always)]
 fn put(to: &mut [u8], value: u64, order: ByteOrder) {
     match order {
         ByteOrder::Little => copy(to, &value.to_le_bytes()),
@@ -113,6 +116,7 @@ pub(crate) fn pack(layout: &Layout, values: &Values<'_>, blob: &mut Vec<u8>) {
 }
 
 /// Writes a slot of unsigned integers.
+#[inline]
 pub(crate) fn set(layout: &Layout, slot: &Slot, values: &[u64], blob: &mut [u8]) {
     let bytes = &mut blob[slot.offset..][..slot.size];
     let size = slot.size / values.len();
