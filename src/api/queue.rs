@@ -41,20 +41,13 @@ impl Queue {
     }
 
     fn whole(&self, buffer: &Arc<Memory>) -> Result<(Location, [usize; 3])> {
-        self.0.context.check_owns(buffer.context(), "the buffer")?;
+        buffer.check_usable_on(&self.0)?;
         buffer.everything()
     }
 
     /// Waits for the commands so far, and gives what a buffer or image holds, tightly packed.
     pub(crate) fn contents<T: Pod>(&self, memory: &Arc<Memory>) -> Result<Vec<T>> {
-        self.0.context.check_owns(
-            memory.context(),
-            if memory.image.is_some() {
-                "the image"
-            } else {
-                "the buffer"
-            },
-        )?;
+        memory.check_usable_on(&self.0)?;
         let (from, extent) = memory.everything()?;
         let host = Memory::scratch(extent.iter().product())?;
         let to = Location::Host(host.clone(), Strided::tight(extent));
@@ -100,5 +93,35 @@ impl Queue {
     /// Waits for the commands so far.
     pub fn finish(&self) -> Result<()> {
         self.0.finish()
+    }
+}
+
+#[cfg(all(test, feature = "mesa"))]
+mod tests {
+    use crate::pipe::{Access, ChannelOrder, ChannelType, Format};
+    use crate::{Context, Device, ErrorKind, Settings};
+
+    #[test]
+    fn an_image_is_read_only_on_a_device_that_can_have_it() {
+        let plain = Settings::default()
+            .with("RUSTICL_ENABLE", "llvmpipe")
+            .unwrap();
+        let layered = plain.clone().with("TREFOIL_LAYERS", "fault").unwrap();
+        let no_images = layered
+            .with("TREFOIL_FAULT", "hide=set_shader_images")
+            .unwrap();
+        let screen = crate::mesa_screens(&plain).remove(0);
+        let able = Device::new(screen.clone(), &plain).unwrap();
+        let unable = Device::new(screen, &no_images).unwrap();
+        let context = Context::new(&[&able, &unable]).unwrap();
+        let format = Format::new(ChannelOrder::R, ChannelType::Sint32);
+        let image = context.image(format, [1, 1], Access::Read, &[7]).unwrap();
+
+        let read_on = |device| context.queue(device).unwrap().read_image::<i32>(&image);
+        assert_eq!(read_on(&able), Ok(vec![7]));
+        assert_eq!(
+            read_on(&unable).unwrap_err().kind(),
+            ErrorKind::InvalidOperation
+        );
     }
 }

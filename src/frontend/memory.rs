@@ -189,13 +189,7 @@ impl Mem {
 
     /// Checks that the object is of the queue's context, and that the queue's device can use it.
     pub fn usable_on(&self, queue: &Queue) -> Result<&Arc<core::Memory>> {
-        let queue = &queue.core;
-        queue
-            .context
-            .check_owns(self.core.context(), "the memory object")?;
-        if let Some(image) = &self.core.image {
-            image.check_usable(queue.device(), self.core.access)?;
-        }
+        self.core.check_usable_on(&queue.core)?;
         Ok(&self.core)
     }
 

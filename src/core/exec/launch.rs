@@ -6,6 +6,7 @@ use crate::core::command::ndrange::Piece;
 use crate::core::command::Launch;
 use crate::core::exec::{blob, printf};
 use crate::core::program::device_kernel::Compiled;
+use crate::core::program::globals;
 use crate::pipe::*;
 
 /// The most launches in a batch, with `split_long_batches`. Only a command buffer reaches it.
@@ -108,6 +109,7 @@ impl Executor {
         bindings.bind_images(&plan.images);
         blob.clone_from(&plan.blob);
         let addresses = bindings.bind_globals(&plan.globals, &plan.offsets)?;
+        globals::check_address(&launch.code, &plan.globals, addresses)?;
         for (&slot, &address) in plan.address_slots.iter().zip(addresses) {
             if let Some(slot) = slot {
                 blob::set(layout, &layout.slots[slot], &[address], blob);

@@ -5,13 +5,13 @@ pub(super) mod image;
 pub(super) mod map;
 pub(super) mod storage;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::base::{bail, ensure, Result};
 use crate::core::context::Destructors;
 use crate::core::memory::map::Map;
 use crate::core::memory::storage::{DeviceCopy, Storage};
-use crate::core::{Context, Device, Image};
+use crate::core::{Context, Device, Image, Queue};
 use crate::pipe::{Access, Bind, HostMemory, ResourceTemplate, Target};
 
 /// What a new memory object starts with.
@@ -50,6 +50,8 @@ pub(crate) struct Memory {
     /// What kernels may do with it.
     pub access: Access,
     pub image: Option<Image>,
+    /// Where binding put a program's variables, if they hold pointers and addresses are not fixed.
+    pub(super) bound_address: OnceLock<u64>,
     pub(super) maps: Mutex<Vec<Map>>,
     pub destructors: Destructors,
     pub parent: Option<Arc<Memory>>,
@@ -68,6 +70,7 @@ impl Memory {
             size,
             access,
             image,
+            bound_address: OnceLock::new(),
             maps: Mutex::default(),
             destructors: Destructors::default(),
             parent: None,
@@ -204,11 +207,24 @@ impl Memory {
     pub fn addresses_on(&self, index: usize) -> Option<std::ops::Range<u64>> {
         let device = &self.context().devices[index];
         if !device.caps.fixed_addresses {
-            return None;
+            let &start = self.bound_address.get()?;
+            return Some(start..start + self.size as u64);
         }
         let resource = &self.storage.copy_on(index).ok()?.resource;
         let start = device.screen.resource_get_address(resource)? + self.offset as u64;
         Some(start..start + self.size as u64)
+    }
+
+    /// Checks that the object is of the queue's context, and that the queue's device can use it.
+    pub fn check_usable_on(&self, queue: &Queue) -> Result<()> {
+        let context = &queue.context;
+        match &self.image {
+            None => context.check_owns(self.context(), "the buffer"),
+            Some(image) => {
+                context.check_owns(self.context(), "the image")?;
+                image.check_usable(queue.device(), self.access)
+            }
+        }
     }
 
     pub fn check_range(&self, offset: usize, size: usize) -> Result<()> {

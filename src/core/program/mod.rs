@@ -406,14 +406,11 @@ impl Program {
         if binary.kind != BinaryKind::Executable {
             return Ok(None);
         }
-        let mut module = device.screen.compiler().inspect(&binary.spirv)?;
+        let module = device.screen.compiler().inspect(&binary.spirv)?;
         check_subgroup_sizes(device, &binary.spirv, &module.kernels)?;
-        let index = self
-            .context
-            .index_of(device)
-            .map_err(|error| error.to_string())?;
-        let globals = globals::allocate(&self.context, index, &mut module)
-            .map_err(|error| format!("{error}\n"))?;
+        let as_log = |error: Error| format!("{error}\n");
+        let index = self.context.index_of(device).map_err(as_log)?;
+        let globals = globals::allocate(&self.context, &module).map_err(as_log)?;
         let code = |signature| {
             DeviceKernel::new(
                 &self.context,
@@ -423,7 +420,9 @@ impl Program {
                 globals.clone(),
             )
         };
-        Ok(Some(module.kernels.into_iter().map(code).collect()))
+        let kernels: Vec<_> = module.kernels.iter().cloned().map(code).collect();
+        globals::initialize(&kernels, module).map_err(as_log)?;
+        Ok(Some(kernels))
     }
 
     /// The kernels of each device that has an executable.
