@@ -11,7 +11,9 @@ RUN_AS("zink", "zink", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0")
 
 enum { MIN_STRETCHES = 4, MAX_STRETCHES = 60 };
 
-/* On llvmpipe, less than one allocation. zink's and lavapipe's pools never quite settle. */
+/* On llvmpipe, less than one allocation. zink's pools never quite settle, and its screen keeps
+ * about 800 bytes from zink_descriptors_init for every context that it ever had.
+ */
 static long
 bytes_allowed_per_round(void)
 {
