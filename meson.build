@@ -1,11 +1,18 @@
 # Trefoil, as a directory of a Mesa tree: `./dev add TREE` links it in. See docs/building.md.
 
-trefoil_drivers = [
-  driver_asahi, driver_crocus, driver_etnaviv, driver_freedreno, driver_i915, driver_iris,
-  driver_kmsro, driver_lima, driver_nouveau, driver_panfrost, driver_r300, driver_r600,
-  driver_radeonsi, driver_svga, driver_swrast, driver_tegra, driver_v3d, driver_vc4,
-  driver_virgl, driver_zink, driver_d3d12,
-]
+subdir('include/trefoil')
+
+# Every driver of this build, so that one which is new to the tree needs no edit here. kmsro is
+# never named in the option, and nor is the llvmpipe that lavapipe brings.
+trefoil_drivers = []
+foreach name : gallium_drivers + ['kmsro', 'llvmpipe']
+  if is_variable('driver_' + name.underscorify())
+    trefoil_drivers += get_variable('driver_' + name.underscorify())
+  else
+    warning('Trefoil leaves out @0@, since the tree declares no driver_@0@'.format(name))
+  endif
+endforeach
+
 trefoil_deps = [
   dep_clang, dep_llvm, dep_llvmspirvlib, idep_mesaclc, idep_mesautil, idep_nir, idep_vtn,
   trefoil_drivers,
@@ -39,13 +46,18 @@ libtrefoil_c = static_library(
 trefoil_libdir = get_option('prefix') / get_option('libdir') / 'trefoil'
 trefoil_bindir = get_option('prefix') / get_option('bindir')
 
+trefoil_cargo = run_command(
+  prog_python, files('scripts/find_cargo.py'), find_program('cargo').full_path(),
+  check : true,
+).stdout().strip()
+
 trefoil_cargo_step = [
   prog_python, files('scripts/cargo_step.py'),
-  '--cargo', find_program('cargo').full_path(),
+  '--cargo', trefoil_cargo,
   '--build-root', meson.project_build_root(),
   '--out', meson.current_build_dir(),
   '--libclang', llvm_libdir,
-  '--rpath', '$ORIGIN' / import('fs').relative_to(trefoil_libdir, trefoil_bindir),
+  '--rpath', '$ORIGIN' / fs.relative_to(trefoil_libdir, trefoil_bindir),
 ]
 
 # Cargo knows what its results depend on, so both of its steps always run.

@@ -68,17 +68,22 @@ def write_wrapper(out: Path, cargo: str, libclang: str, profile: str) -> Path:
         "LIBCLANG_PATH": libclang,
         "TREFOIL_MESA_BUILD": str(out),
     }
-    options = ["--manifest-path", str(CHECKOUT / "Cargo.toml"), "--locked", "--profile", profile]
+    cargo = shlex.quote(cargo)
+    manifest = shlex.join(["--manifest-path", str(CHECKOUT / "Cargo.toml")])
+    build_options = f"--locked --profile {profile} --features trefoil/mesa"
+    lines = [
+        "#!/bin/sh",
+        # `meson devenv` puts the wrapper on PATH, so it gets commands that build nothing too.
+        f'''case $1 in '' | -* | help | install | new | version) exec {cargo} "$@" ;; esac''',
+        *(f"export {name}={shlex.quote(value)}" for name, value in environment.items()),
+        "command=$1 && shift",
+        "case $command in",
+        f'clean | fetch | fmt | metadata | tree) exec {cargo} "$command" {manifest} "$@" ;;',
+        f'*) exec {cargo} "$command" {manifest} {build_options} "$@" ;;',
+        "esac",
+    ]
     wrapper = out / "cargo"
-    write_if_changed(
-        wrapper,
-        [
-            "#!/bin/sh",
-            *(f"export {name}={shlex.quote(value)}" for name, value in environment.items()),
-            "command=$1 && shift",
-            f'exec {shlex.quote(cargo)} "$command" {shlex.join(options)} --features trefoil/mesa "$@"',
-        ],
-    )
+    write_if_changed(wrapper, lines)
     wrapper.chmod(0o755)
     return wrapper
 
@@ -105,8 +110,8 @@ def main() -> int:
     args = parser.parse_args()
 
     flags = compile_flags(args.build_root)
-    profile, folder = ("release", "release") if "-DNDEBUG" in flags else ("dev", "debug")
-    results = args.out / "target" / folder
+    profile = "release" if "-DNDEBUG" in flags else "dev"
+    results = args.out / "target" / ("debug" if profile == "dev" else profile)
     write_if_changed(args.out / "cflags", flags)
     write_if_changed(args.out / "link-args", link_arguments(args.build_root, args.out, args.rpath))
     cargo = write_wrapper(args.out, args.cargo, args.libclang, profile)

@@ -36,7 +36,8 @@ install_into() {
 
 # pack ARCHIVE
 pack() {
-  local top=$CACHE/trefoil-$MESA_VERSION-$HOSTTYPE
+  local top
+  top=$CACHE/trefoil-$(<"$TREE/VERSION")-$HOSTTYPE
   stage "$top"
   # The folder may be unpacked anywhere, so `run` tells the dynamic linker where the library is.
   echo "$LIBRARY" >"$top/etc/OpenCL/vendors/trefoil.icd"

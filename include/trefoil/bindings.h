@@ -15,4 +15,5 @@
 #include "trefoil/compiler.h"
 #include "trefoil/gallium.h"
 #include "trefoil/inlines.h"
+#include "trefoil/mesa_config.h"
 #include "trefoil/nir.h"

@@ -1,7 +1,7 @@
 //! Finding and opening the drivers that were linked in.
 
 use std::collections::HashMap;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::path::Path;
 use std::ptr;
 use std::ptr::NonNull;
@@ -95,6 +95,14 @@ fn may_have_nodeless_gpu() -> bool {
             .any(|name| std::env::var_os(name).is_some())
 }
 
+/// The drivers of this build that need no DRM node, but for zink and llvmpipe. Those two may be
+/// opened unasked, and these only by name.
+fn other_nodeless_drivers() -> impl Iterator<Item = &'static str> {
+    let names = CStr::from_bytes_with_nul(sys::TREFOIL_NODELESS_DRIVERS).unwrap_or_default();
+    let names = names.to_str().unwrap_or_default().split_whitespace();
+    names.filter(|name| !matches!(*name, "zink" | "llvmpipe"))
+}
+
 /// The driver of each device that may be there, whether or not its screen can be created.
 #[cfg(feature = "tool")]
 pub fn candidates() -> Vec<String> {
@@ -102,13 +110,12 @@ pub fn candidates() -> Vec<String> {
         .iter()
         .map(LoaderDevice::driver)
         .collect();
-    let nodeless = ["zink", "llvmpipe", "softpipe"].map(String::from);
-    names.extend(
-        nodeless
-            .into_iter()
-            .filter(|name| !names.contains(name))
-            .collect::<Vec<_>>(),
-    );
+    let nodeless = ["zink", "llvmpipe"].into_iter();
+    for driver in nodeless.chain(other_nodeless_drivers()) {
+        if !names.iter().any(|name| name == driver) {
+            names.push(driver.into());
+        }
+    }
     names
 }
 
@@ -170,8 +177,10 @@ pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScr
         }
     }
 
-    if by_name && settings.enables("softpipe", 0) {
-        screens.extend(open_nodeless("softpipe", false, settings, compiler));
+    for driver in other_nodeless_drivers() {
+        if by_name && settings.enables(driver, 0) && !has(&screens, driver) {
+            screens.extend(open_nodeless(driver, false, settings, compiler));
+        }
     }
     // As elsewhere in Mesa, GALLIUM_DRIVER chooses what the software device is.
     let software = software.as_deref().unwrap_or("llvmpipe");

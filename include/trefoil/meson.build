@@ -1,0 +1,77 @@
+# What this tree has, as mesa_config.h. Mesa's main branch has no useful version number, and NIR's
+# headers cannot be compiled before they are generated, so each probe searches a file for a name.
+
+fs = import('fs')
+trefoil_src = meson.project_source_root() / 'src'
+trefoil_config = configuration_data()
+
+# Without any one of these Trefoil cannot build. Each entry is a file below src, then the spellings
+# that Trefoil knows.
+trefoil_required = [
+  ['compiler/clc/clc.h', 'clc_compile_c_to_spirv'],
+  ['compiler/clc/nir_clc_helpers.h', 'nir_load_libclc_shader'],
+  ['compiler/nir/nir.h', 'nir_src_use_instr', 'nir_src_parent_instr'],
+  ['compiler/nir/nir.h', 'nir_lower_cl_images'],
+  ['compiler/nir/nir.h', 'nir_fp_no_fast_math'],
+  ['compiler/nir/nir_shader_compiler_options.h', 'float_mul_add64', 'lower_ffma64'],
+  ['compiler/spirv/nir_spirv.h', 'spirv_to_nir'],
+  ['gallium/auxiliary/target-helpers/sw_helper.h', 'sw_screen_create_named'],
+  ['gallium/include/pipe/p_context.h', 'set_global_binding'],
+  ['gallium/include/pipe/p_defines.h', 'pipe_compute_caps'],
+  ['gallium/include/pipe/p_screen.h', 'nir_options'],
+]
+trefoil_required_variables = [
+  'dep_clang', 'dep_llvmspirvlib', 'gallium_drivers', 'idep_mesaclc', 'idep_nir', 'idep_vtn',
+  'libgallium', 'libpipe_loader_static', 'libws_null', 'llvm_libdir',
+]
+
+trefoil_lacks = []
+foreach piece : trefoil_required
+  trefoil_path = trefoil_src / piece[0]
+  trefoil_text = fs.is_file(trefoil_path) ? fs.read(trefoil_path) : ''
+  if not (trefoil_text.contains(piece[1]) or trefoil_text.contains(piece[-1]))
+    trefoil_lacks += '@0@ in src/@1@'.format(piece[1], piece[0])
+  endif
+endforeach
+foreach name : trefoil_required_variables
+  if not is_variable(name)
+    trefoil_lacks += 'the meson variable ' + name
+  endif
+endforeach
+
+trefoil_too_old = meson.project_version().version_compare('< 26.1')
+if trefoil_too_old or trefoil_lacks.length() > 0
+  error(
+    'Mesa @0@ is too @1@.@2@ `./dev remove` takes Trefoil out of this tree.'.format(
+      meson.project_version(),
+      trefoil_too_old ? 'old for Trefoil, which needs 26.1 or later' : 'new for this Trefoil',
+      trefoil_lacks.length() > 0 ? ' It lacks @0@.'.format(', '.join(trefoil_lacks)) : '',
+    )
+  )
+endif
+
+# What only some trees have. mesa_compat.h alone reads these.
+trefoil_probes = {
+  'DEVICE_TYPE' : ['gallium/include/pipe/p_defines.h', 'enum pipe_device_type device_type'],
+  'FLOAT_MUL_ADD' : ['compiler/nir/nir_shader_compiler_options.h', 'float_mul_add64'],
+  'FP16_NO_DENORMS' : ['gallium/include/pipe/p_defines.h', 'fp16_no_denorms'],
+  'HW_CLEAR_BUFFER_SIZES' : ['gallium/include/pipe/p_defines.h', 'hw_clear_buffer_sizes'],
+  'NIR_SRC_USE_INSTR' : ['compiler/nir/nir.h', 'nir_src_use_instr'],
+  'SPECIALIZATION_ENTRY' : ['compiler/spirv/nir_spirv.h', 'nir_spirv_specialization_entry'],
+}
+foreach name, probe : trefoil_probes
+  trefoil_text = fs.read(trefoil_src / probe[0])
+  trefoil_config.set10('TREFOIL_HAVE_' + name, trefoil_text.contains(probe[1]))
+endforeach
+
+# The drivers of this build that open by name, with no DRM node.
+trefoil_text = fs.read(trefoil_src / 'gallium/auxiliary/target-helpers/sw_helper.h')
+trefoil_nodeless = []
+foreach name : gallium_drivers
+  if trefoil_text.contains('"@0@"'.format(name))
+    trefoil_nodeless += name
+  endif
+endforeach
+trefoil_config.set_quoted('TREFOIL_NODELESS_DRIVERS', ' '.join(trefoil_nodeless))
+
+configure_file(output : 'mesa_config.h', configuration : trefoil_config)
