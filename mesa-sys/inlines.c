@@ -16,3 +16,15 @@ trefoil_format_name(enum pipe_format format)
    const struct util_format_description *description = util_format_description(format);
    return description ? description->name : NULL;
 }
+
+unsigned
+trefoil_hw_clear_buffer_sizes(const struct pipe_screen *screen)
+{
+   return trefoil_cap_hw_clear_buffer_sizes(screen);
+}
+
+enum pipe_device_type
+trefoil_device_type(const struct pipe_screen *screen)
+{
+   return trefoil_cap_device_type(screen);
+}

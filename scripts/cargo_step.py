@@ -74,7 +74,7 @@ def write_wrapper(out: Path, cargo: str, libclang: str, profile: str) -> Path:
     lines = [
         "#!/bin/sh",
         # `meson devenv` puts the wrapper on PATH, so it gets commands that build nothing too.
-        f'''case $1 in '' | -* | help | install | new | version) exec {cargo} "$@" ;; esac''',
+        f"""case $1 in '' | -* | help | install | new | version) exec {cargo} "$@" ;; esac""",
         *(f"export {name}={shlex.quote(value)}" for name, value in environment.items()),
         "command=$1 && shift",
         "case $command in",

@@ -3,31 +3,31 @@
 
 # Adding is repeatable, replaces the lines of an earlier release, and is undone exactly.
 test_adding_and_removing() {
-  local tree=$1/tree before
-  mkdir -p "$tree/src/gallium/frontends"
-  cp --parents -t "$tree" VERSION meson.build src/gallium/meson.build
-  remove_from_tree "$tree"
-  cp -R "$tree" "$1/pristine"
+  local fake=$1/tree before
+  mkdir -p "$fake/src/gallium/frontends"
+  cp --parents -t "$fake" VERSION meson.build src/gallium/meson.build
+  remove_from_tree "$fake"
+  cp -R "$fake" "$1/pristine"
 
-  sed -i "1i with_clc = true $MARK" "$tree/meson.build"
-  add_to_tree "$tree"
-  cmp meson.build "$tree/meson.build"
-  before=$(stat -c %y "$tree/meson.build")
-  add_to_tree "$tree"
-  [[ $(stat -c %y "$tree/meson.build") == "$before" ]] || die "adding again wrote meson.build"
+  sed -i "1i with_clc = true $MARK" "$fake/meson.build"
+  add_to_tree "$fake"
+  cmp meson.build "$fake/meson.build"
+  before=$(stat -c %y "$fake/meson.build")
+  add_to_tree "$fake"
+  [[ $(stat -c %y "$fake/meson.build") == "$before" ]] || die "adding again wrote meson.build"
 
-  remove_from_tree "$tree"
-  diff -r "$1/pristine" "$tree"
+  remove_from_tree "$fake"
+  diff -r "$1/pristine" "$fake"
 }
 
 # expect_refusal FOLDER VERSION TEXT: of a tree with that version and nothing in it.
 expect_refusal() {
-  local tree=$1/mesa-$2
-  mkdir "$tree"
-  ln -s "$ROOT/include/trefoil" "$tree/probes"
-  printf "project('mesa', version : '%s')\nsubdir('probes')\n" "$2" >"$tree/meson.build"
-  if meson setup "$tree/build" "$tree" >"$tree/log" || ! grep -q "$3" "$tree/log"; then
-    die "meson did not say \"$3\" of Mesa $2: $(tail -n 3 "$tree/log")"
+  local fake=$1/mesa-$2
+  mkdir "$fake"
+  ln -s "$ROOT/include/trefoil" "$fake/probes"
+  printf "project('mesa', version : '%s')\nsubdir('probes')\n" "$2" >"$fake/meson.build"
+  if meson setup "$fake/build" "$fake" >"$fake/log" || ! grep -q "$3" "$fake/log"; then
+    die "meson did not say \"$3\" of Mesa $2: $(tail -n 3 "$fake/log")"
   fi
 }
 

@@ -138,6 +138,8 @@ pub struct Caps {
     /// The device's memory is across a bus. Transfers then go through staging buffers that a queue
     /// keeps, and large fills and copies run as kernels.
     pub discrete: bool,
+    /// A mask of the pattern sizes that `clear_buffer` fills on the device, and not on the host.
+    pub(crate) hw_clear_buffer_sizes: u32,
     pub(crate) workarounds: Workarounds,
 }
 
@@ -216,6 +218,7 @@ impl Default for Caps {
             synchronous: false,
             static_shared_only: false,
             discrete: false,
+            hw_clear_buffer_sizes: 1 | 2 | 4,
             workarounds: Workarounds::ALL,
         }
     }

@@ -204,6 +204,21 @@ CASE(emulate_fma64_keeps_what_the_product_rounds_away)
    EQ(result(0, 0), bits_of(0x1p-60));
 }
 
+/* These options lack ffma from Mesa 26.2 on, and a host with FMA then claims it. */
+CASE(weaken_claimed_ffma_leaves_a_drivers_own)
+{
+   nir_def *x = nir_u2f64(b, unknown());
+   store(nir_ffma(b, x, x, x));
+   CHECK(!trefoil_weaken_claimed_ffma(b->shader));
+
+   struct pipe_screen screen = {.nir_options[MESA_SHADER_COMPUTE] = &options};
+   trefoil_keep_fma(&screen, true);
+   b->shader->options = screen.nir_options[MESA_SHADER_COMPUTE];
+   const bool claimed = b->shader->options != &options;
+   EQ(trefoil_weaken_claimed_ffma(b->shader), claimed);
+   EQ(count_alu(claimed ? nir_op_ffma_weak : nir_op_ffma), 1);
+}
+
 CASE(loop_long_copies_leaves_short_ones)
 {
    nir_deref_instr *to = cast_to(nir_var_mem_global, nir_imm_int64(b, 1 << 20));

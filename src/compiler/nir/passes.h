@@ -9,6 +9,7 @@
 #include "compiler/clc/clc_helpers.h"
 #include "nir.h"
 #include "nir_builder.h"
+#include "trefoil/mesa_compat.h"
 #include "trefoil/nir.h"
 
 nir_def *trefoil_load_input(nir_builder *b, unsigned input, unsigned offset,
@@ -61,6 +62,9 @@ bool trefoil_lower_double_rounding(nir_shader *nir);
 
 /* Builds each ffma of doubles from products and sums, closely enough for libclc. */
 bool trefoil_emulate_fma64(nir_shader *nir);
+
+/* Spells ffma as the driver knows it, if trefoil_keep_fma claimed that opcode in its name. */
+bool trefoil_weaken_claimed_ffma(nir_shader *nir);
 
 /* Builds local ids from the subgroup id and the lane, where that needs no division by a variable.
  */

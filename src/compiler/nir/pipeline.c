@@ -262,7 +262,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    NIR_PASS(_, nir, trefoil_lower_program_globals);
    if (options->generic_pointers)
       NIR_PASS(_, nir, trefoil_guard_generic_casts);
-   if (nir->options->lower_ffma64)
+   if (!trefoil_has_ffma64(nir->options))
       NIR_PASS(_, nir, trefoil_emulate_fma64);
    inline_functions(nir);
    NIR_PASS(_, nir, trefoil_loop_long_copies);
@@ -344,6 +344,7 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, trefoil_hide_double_zeros);
    if (target->serial_lanes)
       NIR_PASS(_, nir, trefoil_relax_serial_barriers, target->serial_lanes);
+   NIR_PASS(_, nir, trefoil_weaken_claimed_ffma);
 
    finalize(nir, target->screen);
    if (target->unmasked_uniform_loads)

@@ -22,12 +22,15 @@ spirv_options(const struct trefoil_target *target, struct spirv_capabilities *ca
    for (unsigned i = 0; i < target->num_spirv_capabilities; i++)
       spirv_capabilities_set(capabilities, target->spirv_capabilities[i], true);
 
+   unsigned float_controls = FLOAT_CONTROLS_DENORM_PRESERVE_FP64;
+   if (!trefoil_cap_fp16_no_denorms(target->screen))
+      float_controls |= FLOAT_CONTROLS_DENORM_PRESERVE_FP16;
+
    const unsigned bits = target->screen->compute_caps.address_bits;
    return (struct spirv_to_nir_options){
       .environment = NIR_SPIRV_OPENCL,
       .capabilities = capabilities,
-      .float_controls_execution_mode =
-         FLOAT_CONTROLS_DENORM_PRESERVE_FP16 | FLOAT_CONTROLS_DENORM_PRESERVE_FP64,
+      .float_controls_execution_mode = float_controls,
       .printf = true,
       .global_addr_format = trefoil_global_format(bits),
       .constant_addr_format = trefoil_global_format(bits),
@@ -46,7 +49,7 @@ trefoil_nir_load_libclc(const struct trefoil_target *target, struct disk_cache *
 
    /* libclc's ffma of doubles has to last until trefoil_emulate_fma64. */
    nir_shader_compiler_options fused = *screen->nir_options[MESA_SHADER_COMPUTE];
-   fused.lower_ffma64 = false;
+   trefoil_claim_ffma64(&fused);
    nir_shader *libclc =
       nir_load_libclc_shader(screen->compute_caps.address_bits, cache, &options, &fused, true);
    if (libclc)
@@ -96,7 +99,7 @@ trefoil_nir_translate(const struct trefoil_target *target, const struct clc_bina
    options.debug.func = log_error;
    options.debug.private_data = (void *)logger;
 
-   nir_shader *nir = spirv_to_nir(spirv->data, spirv->size / 4, NULL, 0, MESA_SHADER_KERNEL, kernel,
+   nir_shader *nir = spirv_to_nir(spirv->data, spirv->size / 4, NULL, MESA_SHADER_KERNEL, kernel,
                                   &options, screen->nir_options[MESA_SHADER_COMPUTE]);
    if (!nir)
       return NULL;

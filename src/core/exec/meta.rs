@@ -1,7 +1,7 @@
 //! Kernels that fill and copy large buffers on a discrete device.
 //!
-//! A driver may give a copy to an engine that moves a fraction of what the shader cores do. A fill
-//! with one dword is quick everywhere, but zink does a wider one on the host.
+//! A driver may give a copy to an engine that moves a fraction of what the shader cores do. It may
+//! also fill on the host, as zink does with a pattern of more than a dword.
 
 use std::sync::Arc;
 
@@ -56,7 +56,9 @@ impl Executor {
         extent: [usize; 3],
         pattern: &[u8],
     ) -> Result<usize> {
-        if !matches!(pattern.len(), 8 | BYTES_PER_ITEM) {
+        // A driver that clears with a pattern of some size repeats a shorter one to that size.
+        let hook_is_quick = self.device.caps.hw_clear_buffer_sizes as usize >= pattern.len();
+        if hook_is_quick || BYTES_PER_ITEM % pattern.len() != 0 {
             return Ok(0);
         }
         let len = self.bytes_for_kernel(extent);

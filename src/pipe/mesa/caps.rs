@@ -43,6 +43,8 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         caps.pci_device,
         caps.pci_function,
     ];
+    // SAFETY: the function only reads the screen's caps.
+    let device_type = unsafe { sys::trefoil_device_type(screen) };
     let has_timer = caps.query_timestamp && screen.get_timestamp.is_some();
     let gallium = Gallium {
         screen,
@@ -64,7 +66,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         } else {
             caps.vendor_id
         },
-        device_type: if quirks.software || caps.accelerated == 0 {
+        device_type: if quirks.software || device_type == sys::PIPE_DEVICE_TYPE_CPU {
             DeviceType::Cpu
         } else {
             DeviceType::Gpu
@@ -101,7 +103,13 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         max_const_buffer0_size: shader.max_const_buffer0_size,
         max_const_buffers: shader.max_const_buffers,
         uma: caps.uma,
-        discrete: !caps.uma && !quirks.software,
+        discrete: match device_type {
+            sys::PIPE_DEVICE_TYPE_DISCRETE_GPU => true,
+            sys::PIPE_DEVICE_TYPE_INTEGRATED_GPU => false,
+            _ => !caps.uma && !quirks.software,
+        },
+        // SAFETY: the function only reads the screen's caps.
+        hw_clear_buffer_sizes: unsafe { sys::trefoil_hw_clear_buffer_sizes(screen) },
         system_svm: caps.system_svm,
         fixed_addresses: screen.resource_get_address.is_some(),
 

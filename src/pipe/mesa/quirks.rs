@@ -228,8 +228,8 @@ quirks! {
     sets_lower_ffma_needlessly {
         kind: Kind::Tuning,
         applies: llvmpipe,
-        cause: "it sets lower_ffma32 and lower_ffma64 even when the CPU has FMA",
-        effect: "shaders get a copy of its NIR options without them",
+        cause: "its NIR options deny a fused ffma even when the CPU has FMA",
+        effect: "shaders get a copy of those options that claims one",
         check: None,
     }
     reuses_blob {

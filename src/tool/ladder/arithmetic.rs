@@ -362,7 +362,7 @@ pub(super) fn library(rung: &mut Builder) {
     let barely = 1.0 + f32::EPSILON;
     rung.expression(
         "fma",
-        "ffma, which must be fused unless lower_ffma32 is set",
+        "ffma, which must be fused if the NIR options claim it",
         "fma(x, y, z)",
     )
     .equals(&[[barely, barely, -(barely * barely)]], |[x, y, z]| {

@@ -1,5 +1,5 @@
-/* libclc's functions of doubles count on an fma that rounds once, and drivers that set lower_ffma64
- * round twice.
+/* libclc's functions of doubles count on an fma that rounds once, and some drivers have only one
+ * that may round twice.
  */
 
 #include "passes.h"
@@ -15,19 +15,42 @@ static void
 init_host_options(const void *own)
 {
    host_options = *(const nir_shader_compiler_options *)own;
-   host_options.lower_ffma32 = host_options.lower_ffma64 = false;
+   trefoil_claim_ffma32(&host_options);
+   trefoil_claim_ffma64(&host_options);
 }
 
 bool
 trefoil_keep_fma(struct pipe_screen *screen, bool runs_on_host)
 {
    const nir_shader_compiler_options **options = &screen->nir_options[MESA_SHADER_COMPUTE];
-   if (*options && runs_on_host && (DETECT_ARCH_AARCH64 || util_get_cpu_caps()->has_fma)) {
+   if (!*options)
+      return false;
+
+   const bool host_has_fma = DETECT_ARCH_AARCH64 || util_get_cpu_caps()->has_fma;
+   if (runs_on_host && host_has_fma && !trefoil_has_ffma64(*options)) {
       static util_once_flag once = UTIL_ONCE_FLAG_INIT;
       util_call_once_data(&once, init_host_options, *options);
       *options = &host_options;
    }
-   return *options && !(*options)->lower_ffma64;
+   return trefoil_has_ffma64(*options);
+}
+
+static bool
+weaken(nir_builder *b, nir_alu_instr *alu, void *data)
+{
+   if (alu->op != nir_op_ffma)
+      return false;
+
+   alu->op = nir_op_ffma_weak;
+   return true;
+}
+
+/* gallivm has no case for ffma, but emits the host's fused instruction for ffma_weak. */
+bool
+trefoil_weaken_claimed_ffma(nir_shader *nir)
+{
+   return nir->options == &host_options &&
+          nir_shader_alu_pass(nir, weaken, nir_metadata_all, NULL);
 }
 
 /* Rounds to 26 bits, which leaves a rest of 26 bits too. */

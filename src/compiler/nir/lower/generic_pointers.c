@@ -63,7 +63,7 @@ is_access(const nir_intrinsic_instr *intr)
 static bool
 escapes(nir_src *use)
 {
-   nir_instr *user = nir_src_parent_instr(use);
+   nir_instr *user = nir_src_use_instr(use);
    if (user->type == nir_instr_type_deref)
       return use != &nir_instr_as_deref(user)->parent;
    if (user->type != nir_instr_type_intrinsic)

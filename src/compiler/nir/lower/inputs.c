@@ -159,7 +159,7 @@ may_be_written(nir_def *pointer)
    while (!written && util_dynarray_contains(&work, nir_def *)) {
       nir_def *def = util_dynarray_pop(&work, nir_def *);
       nir_foreach_use(use, def) {
-         nir_instr *user = nir_src_parent_instr(use);
+         nir_instr *user = nir_src_use_instr(use);
          if (user->type == nir_instr_type_alu || user->type == nir_instr_type_phi) {
             nir_def *result = nir_instr_def(user);
             bool seen;

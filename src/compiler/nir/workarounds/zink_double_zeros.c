@@ -21,7 +21,7 @@ is_like_an_index(const nir_load_const_instr *constant)
 static bool
 may_be_double(nir_src *use)
 {
-   nir_instr *user = nir_src_parent_instr(use);
+   nir_instr *user = nir_src_use_instr(use);
    if (user->type != nir_instr_type_alu)
       return user->type == nir_instr_type_phi;
 
