@@ -94,14 +94,14 @@ quirks! {
         cause: "on this CPU, gallivm's trunc, floor and ceil leave a double above 2^24 as it \
                 is",
         effect: "they are built from integers",
-        check: None,
+        check: Some("alu.fp64-trunc"),
     }
     limited_nesting {
         kind: Kind::Fault,
         applies: on_gallivm,
         cause: "gallivm ignores an if that is nested more than 80 deep",
         effect: "deep nests are flattened",
-        check: None,
+        check: Some("flow.deep-nest"),
     }
     static_shared_only {
         kind: Kind::Fault,
@@ -115,14 +115,14 @@ quirks! {
         applies: zink,
         cause: "it makes invalid SPIR-V of a constant that is both a double and an index",
         effect: "such a double is built from a zero that NIR cannot see",
-        check: None,
+        check: Some("alu.fp64-zero"),
     }
     linear_images_need_modifiers {
         kind: Kind::Fault,
         applies: |driver| zink(driver) && driver.screen.query_dmabuf_modifiers.is_none(),
         cause: "it claims images from buffers, but aborts on one without format modifiers",
         effect: "they are not offered",
-        check: None,
+        check: Some("image.from-buffer"),
     }
     discards_fixed_buffers {
         kind: Kind::Fault,
