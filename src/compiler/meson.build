@@ -16,6 +16,7 @@ trefoil_compiler_files = files(
   'nir/lower/generic_pointers.c',
   'nir/lower/inputs.c',
   'nir/lower/long_copies.c',
+  'nir/lower/pointer_walks.c',
   'nir/lower/work_items.c',
   'nir/needs_libclc.c',
   'nir/pipeline.c',

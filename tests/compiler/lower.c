@@ -1,6 +1,7 @@
 /* The passes of src/compiler/nir/lower. */
 
 #include "harness.h"
+#include "nir_deref.h"
 
 #define ARG_INPUT(arg, which) (TREFOIL_FIRST_ARG_INPUT + (arg) * TREFOIL_INPUTS_PER_ARG + (which))
 
@@ -230,4 +231,56 @@ CASE(loop_long_copies_leaves_short_ones)
    RUN(trefoil_loop_long_copies);
    EQ(count_loops(), 1);
    EQ(nir_src_as_uint(find(nir_intrinsic_memcpy_deref, 2)->src[2]), 3);
+}
+
+/* Loads m[row][column] of a `uint m[3][3]` that holds 0 to 8. */
+static void
+load_from_matrix(unsigned row, nir_def *column)
+{
+   const glsl_type *type = glsl_array_type(glsl_array_type(glsl_uint_type(), 3, 0), 3, 0);
+   nir_deref_instr *m = nir_build_deref_var(b, nir_local_variable_create(b->impl, type, "m"));
+   for (unsigned i = 0; i < 9; i++) {
+      nir_deref_instr *element =
+         nir_build_deref_array_imm(b, nir_build_deref_array_imm(b, m, i / 3), i % 3);
+      nir_store_deref(b, element, nir_imm_int(b, i), 1);
+   }
+   store(nir_load_deref(b, nir_build_deref_array(b, nir_build_deref_array_imm(b, m, row),
+                                                 nir_i2i64(b, column))));
+   nir_lower_vars_to_explicit_types(b->shader, nir_var_function_temp, glsl_get_cl_type_size_align);
+}
+
+CASE(open_pointer_walks_keeps_every_row_in_memory)
+{
+   load_from_matrix(0, unknown());
+
+   RUN(trefoil_open_pointer_walks);
+   optimize();
+   EQ(count(nir_intrinsic_store_deref), 9);
+}
+
+CASE(close_pointer_walks_finds_the_element_that_is_there)
+{
+   for (int column = -3; column < 6; column++) {
+      start_kernel();
+      load_from_matrix(1, unknown());
+      RUN(trefoil_open_pointer_walks);
+      set_unknown(column);
+      optimize();
+
+      RUN(trefoil_close_pointer_walks);
+      EQ(result(0, 0), 3 + column);
+   }
+}
+
+CASE(open_memcpy_destinations_makes_the_next_element_alias)
+{
+   nir_variable *var =
+      nir_local_variable_create(b->impl, glsl_array_type(glsl_uint_type(), 4, 4), "a");
+   nir_deref_instr *array = nir_build_deref_var(b, var);
+   nir_deref_instr *from = cast_to(nir_var_mem_global, nir_imm_int64(b, 0));
+   nir_memcpy_deref(b, nir_build_deref_array_imm(b, array, 1), from, nir_imm_int64(b, 8));
+
+   RUN(trefoil_open_memcpy_destinations);
+   nir_deref_instr *to = nir_src_as_deref(find(nir_intrinsic_memcpy_deref, 0)->src[0]);
+   CHECK(nir_compare_derefs(to, nir_build_deref_array_imm(b, array, 2)) & nir_derefs_may_alias_bit);
 }

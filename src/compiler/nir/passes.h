@@ -100,6 +100,26 @@ bool trefoil_flatten_ifs(nir_shader *nir);
 /* Turns each long memcpy into a loop of short ones. */
 bool trefoil_loop_long_copies(nir_shader *nir);
 
+/* Hides from NIR each index that may leave an inner array or vector. This has to come before any
+ * pass that trusts derefs, and before each nir_opt_deref.
+ */
+bool trefoil_open_pointer_walks(nir_shader *nir);
+
+/* The same for a memcpy that writes beyond its destination's type, after each nir_opt_memcpy. */
+bool trefoil_open_memcpy_destinations(nir_shader *nir);
+
+/* Turns a cast at a constant offset into the path to what is there. Memory has to be laid out. */
+bool trefoil_close_pointer_walks(nir_shader *nir);
+
+/* A pointer to bytes, that far from a deref. */
+static inline nir_deref_instr *
+trefoil_deref_at_offset(nir_builder *b, nir_deref_instr *start, nir_def *offset)
+{
+   nir_deref_instr *bytes =
+      nir_build_deref_cast(b, &start->def, start->modes, glsl_uint8_t_type(), 1);
+   return nir_build_deref_ptr_as_array(b, bytes, nir_u2uN(b, offset, bytes->def.bit_size));
+}
+
 static inline nir_deref_instr *
 trefoil_as_deref(nir_instr *instr)
 {

@@ -12,6 +12,15 @@
  */
 #define MAX_ROUNDS 100
 
+static bool
+optimize_derefs(nir_shader *nir)
+{
+   bool progress = false;
+   NIR_PASS(_, nir, trefoil_open_pointer_walks);
+   NIR_PASS(progress, nir, nir_opt_deref);
+   return progress;
+}
+
 static void
 optimize(nir_shader *nir)
 {
@@ -20,8 +29,10 @@ optimize(nir_shader *nir)
    bool progress;
    do {
       progress = false;
-      NIR_PASS(progress, nir, nir_opt_deref);
+      progress |= optimize_derefs(nir);
+      NIR_PASS(progress, nir, trefoil_close_pointer_walks);
       NIR_PASS(progress, nir, nir_opt_memcpy);
+      NIR_PASS(_, nir, trefoil_open_memcpy_destinations);
       NIR_PASS(_, nir, nir_split_var_copies);
       NIR_PASS(progress, nir, nir_split_struct_vars, nir_var_function_temp);
       NIR_PASS(progress, nir, nir_lower_vars_to_ssa);
@@ -53,7 +64,7 @@ inline_functions(nir_shader *nir)
    NIR_PASS(_, nir, nir_lower_returns);
 
    /* clc compiles at -O0, so each function shrinks a lot before it is copied into its callers. */
-   NIR_PASS(_, nir, nir_opt_deref);
+   optimize_derefs(nir);
    NIR_PASS(_, nir, nir_lower_vars_to_ssa);
    NIR_PASS(_, nir, nir_opt_copy_prop);
    NIR_PASS(_, nir, nir_opt_dce);
@@ -65,7 +76,7 @@ inline_functions(nir_shader *nir)
    nir_remove_non_entrypoints(nir);
 
    NIR_PASS(_, nir, nir_opt_copy_prop);
-   NIR_PASS(_, nir, nir_opt_deref);
+   optimize_derefs(nir);
    NIR_PASS(_, nir, nir_lower_variable_initializers, nir_var_shader_temp);
    NIR_PASS(_, nir, nir_lower_global_vars_to_local);
 }

@@ -9,20 +9,11 @@
 #define LONGEST_UNROLLED    4096
 #define BYTES_PER_ITERATION 64
 
-static nir_deref_instr *
-at_offset(nir_builder *b, nir_src pointer, nir_def *offset)
-{
-   nir_deref_instr *start = nir_src_as_deref(pointer);
-   nir_deref_instr *bytes =
-      nir_build_deref_cast(b, &start->def, start->modes, glsl_uint8_t_type(), 1);
-   return nir_build_deref_ptr_as_array(b, bytes, nir_u2uN(b, offset, bytes->def.bit_size));
-}
-
 static void
 copy_part(nir_builder *b, nir_intrinsic_instr *copy, nir_def *offset, unsigned size)
 {
-   nir_deref_instr *to = at_offset(b, copy->src[0], offset);
-   nir_deref_instr *from = at_offset(b, copy->src[1], offset);
+   nir_deref_instr *to = trefoil_deref_at_offset(b, nir_src_as_deref(copy->src[0]), offset);
+   nir_deref_instr *from = trefoil_deref_at_offset(b, nir_src_as_deref(copy->src[1]), offset);
    nir_memcpy_deref_with_access(b, to, from, nir_imm_int(b, size), nir_intrinsic_dst_access(copy),
                                 nir_intrinsic_src_access(copy));
 }
