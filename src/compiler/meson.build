@@ -17,6 +17,7 @@ trefoil_compiler_files = files(
   'nir/lower/inputs.c',
   'nir/lower/long_copies.c',
   'nir/lower/pointer_walks.c',
+  'nir/lower/rounding.c',
   'nir/lower/work_items.c',
   'nir/needs_libclc.c',
   'nir/pipeline.c',

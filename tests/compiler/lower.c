@@ -284,3 +284,24 @@ CASE(open_memcpy_destinations_makes_the_next_element_alias)
    nir_deref_instr *to = nir_src_as_deref(find(nir_intrinsic_memcpy_deref, 0)->src[0]);
    CHECK(nir_compare_derefs(to, nir_build_deref_array_imm(b, array, 2)) & nir_derefs_may_alias_bit);
 }
+
+CASE(keep_roundings_allows_only_a_product_and_a_sum_to_contract)
+{
+   nir_def *x = nir_i2f32(b, unknown());
+   nir_def *fused = nir_fadd(b, nir_fmul(b, x, x), x);
+   store(fused);
+   store(nir_f2i32(b, x));
+   store(nir_fadd(b, x, nir_fadd_imm(b, x, 1)));
+   b->shader->info.float_controls_execution_mode = FLOAT_CONTROLS_ROUNDING_MODE_RTZ_FP16;
+
+   RUN(trefoil_keep_roundings);
+   CHECK(!nir_alu_instr_no_contract(nir_def_as_alu(fused)));
+   EQ(b->shader->info.float_controls_execution_mode, FLOAT_CONTROLS_ROUNDING_MODE_RTZ_FP16 |
+                                                        FLOAT_CONTROLS_ROUNDING_MODE_RTE_FP32 |
+                                                        FLOAT_CONTROLS_ROUNDING_MODE_RTE_FP64);
+
+   nir_opt_algebraic(b->shader);
+   set_unknown((1 << 24) + 1);
+   EQ(count_alu(nir_op_fmul), 1);
+   EQ(result(1, 0), 1 << 24);
+}

@@ -120,6 +120,10 @@ trefoil_deref_at_offset(nir_builder *b, nir_deref_instr *start, nir_def *offset)
    return nir_build_deref_ptr_as_array(b, bytes, nir_u2uN(b, offset, bytes->def.bit_size));
 }
 
+/* Asks for rounding to nearest, and forbids each optimisation that would move or drop a rounding.
+ */
+bool trefoil_keep_roundings(nir_shader *nir);
+
 static inline nir_deref_instr *
 trefoil_as_deref(nir_instr *instr)
 {

@@ -283,6 +283,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    NIR_PASS(_, nir, nir_lower_printf, &printf_options);
    if (!target->exact_fdiv)
       NIR_PASS(_, nir, nir_scale_fdiv);
+   NIR_PASS(_, nir, trefoil_keep_roundings);
 
    /* Laid out early for nir_opt_memcpy, and again when only the variables that need memory are
     * left.
@@ -297,6 +298,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    lower_memory(nir, target, trefoil_tags_pointers(nir, options), out);
    NIR_PASS(_, nir, trefoil_fixup_narrowing_to_zero);
    NIR_PASS(_, nir, nir_lower_convert_alu_types, nir->options->lower_convert_alu_types);
+   NIR_PASS(_, nir, trefoil_keep_roundings);
    optimize(nir);
 
    out->num_inputs = TREFOIL_FIRST_ARG_INPUT + options->num_args * TREFOIL_INPUTS_PER_ARG;
