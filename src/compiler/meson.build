@@ -12,6 +12,7 @@ trefoil_compiler_files = files(
   'nir/cpu/unroll.c',
   'nir/limits.c',
   'nir/lower/coherence.c',
+  'nir/lower/div_sqrt64.c',
   'nir/lower/fma64.c',
   'nir/lower/generic_pointers.c',
   'nir/lower/inputs.c',

@@ -1,5 +1,8 @@
 /* The passes of src/compiler/nir/lower. */
 
+#include <float.h>
+#include <math.h>
+
 #include "harness.h"
 #include "nir_deref.h"
 
@@ -304,4 +307,56 @@ CASE(keep_roundings_allows_only_a_product_and_a_sum_to_contract)
    set_unknown((1 << 24) + 1);
    EQ(count_alu(nir_op_fmul), 1);
    EQ(result(1, 0), 1 << 24);
+}
+
+/* Every exponent, with significands that are random, short, or nearly all ones. */
+static double
+pick_double(void)
+{
+   static const double specials[] = {0, INFINITY, NAN, 1, 49, DBL_MAX, DBL_MIN, DBL_TRUE_MIN, 2, 3};
+   static uint64_t state;
+   state = state * 6364136223846793005 + 1442695040888963407;
+   const unsigned shape = (state >> 33) % 8;
+   const uint64_t low_bits = BITFIELD64_MASK((state >> 20) % 53);
+   state = state * 6364136223846793005 + 1442695040888963407;
+
+   nir_const_value value = {.u64 = state ^ state >> 32};
+   if (shape == 0)
+      return copysign(specials[(state >> 40) % ARRAY_SIZE(specials)], value.f64);
+   if (shape == 1)
+      value.u64 &= ~low_bits;
+   if (shape == 2)
+      value.u64 |= low_bits;
+   if (shape == 3)
+      value.u64 >>= 12 + (state >> 40) % 52;
+   if (shape == 4)
+      value.u64 = value.u64 >> 8 | 0x3fULL << 56;
+   return value.f64;
+}
+
+CASE(lower_div_sqrt64_agrees_with_the_host)
+{
+   for (unsigned round = 0; round < 500; round++) {
+      ralloc_free(b->shader);
+      start_kernel();
+      nir_const_value x[16];
+      nir_const_value y[16];
+      for (unsigned i = 0; i < 16; i++) {
+         x[i].f64 = pick_double();
+         y[i].f64 = pick_double();
+      }
+      store(nir_fdiv(b, nir_build_imm(b, 16, 64, x), nir_build_imm(b, 16, 64, y)));
+      store(nir_fsqrt(b, nir_build_imm(b, 16, 64, x)));
+
+      RUN(trefoil_lower_div_sqrt64);
+      EQ(count_alu(nir_op_fdiv) + count_alu(nir_op_fsqrt), 0);
+      for (unsigned i = 0; i < 16; i++) {
+         const double expected[] = {x[i].f64 / y[i].f64, sqrt(x[i].f64)};
+         for (unsigned op = 0; op < 2; op++) {
+            const nir_const_value actual = {.u64 = result(op, i)};
+            if (isnan(expected[op]) ? !isnan(actual.f64) : actual.u64 != bits_of(expected[op]))
+               FAIL("%a, %a gave %a, not %a", x[i].f64, y[i].f64, actual.f64, expected[op]);
+         }
+      }
+   }
 }

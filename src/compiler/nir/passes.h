@@ -124,6 +124,10 @@ trefoil_deref_at_offset(nir_builder *b, nir_deref_instr *start, nir_def *offset)
  */
 bool trefoil_keep_roundings(nir_shader *nir);
 
+/* Builds correctly rounded division and square roots of doubles, for a driver that approximates. */
+bool trefoil_lower_div_sqrt64(nir_shader *nir);
+bool trefoil_approximates_div_sqrt64(const nir_shader_compiler_options *options);
+
 static inline nir_deref_instr *
 trefoil_as_deref(nir_instr *instr)
 {

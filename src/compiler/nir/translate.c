@@ -47,11 +47,14 @@ trefoil_nir_load_libclc(const struct trefoil_target *target, struct disk_cache *
    struct spirv_capabilities capabilities;
    const struct spirv_to_nir_options options = spirv_options(target, &capabilities);
 
-   /* libclc's ffma of doubles has to last until trefoil_emulate_fma64. */
-   nir_shader_compiler_options fused = *screen->nir_options[MESA_SHADER_COMPUTE];
-   trefoil_claim_ffma64(&fused);
+   /* libclc's ffma, division and roots of doubles have to last until the passes that build them. */
+   nir_shader_compiler_options unlowered = *screen->nir_options[MESA_SHADER_COMPUTE];
+   trefoil_claim_ffma64(&unlowered);
+   unlowered.lower_fdiv = false;
+   unlowered.lower_fsqrt = false;
+   unlowered.lower_doubles_options = 0;
    nir_shader *libclc =
-      nir_load_libclc_shader(screen->compute_caps.address_bits, cache, &options, &fused, true);
+      nir_load_libclc_shader(screen->compute_caps.address_bits, cache, &options, &unlowered, true);
    if (libclc)
       libclc->options = screen->nir_options[MESA_SHADER_COMPUTE];
    return libclc;
