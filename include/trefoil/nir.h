@@ -122,7 +122,7 @@ struct trefoil_lower_options {
    /* For each argument, whether it is a local pointer. */
    const bool *is_local;
 
-   /* As it was given to trefoil_nir_translate. */
+   /* Whether the module has that capability. */
    bool generic_pointers;
 
    /* If not zero, the only workgroup size that the kernel is launched with. Those launches have
@@ -176,13 +176,10 @@ bool trefoil_spirv_needs_libclc(const struct clc_binary *spirv);
 
 nir_shader *trefoil_nir_load_libclc(const struct trefoil_target *target, struct disk_cache *cache);
 
-/* `generic_pointers` says whether the module has that capability. `libclc` may be null, which fails
- * for a kernel that needs it.
- */
+/* `libclc` may be null, which fails for a kernel that needs it. */
 nir_shader *trefoil_nir_translate(const struct trefoil_target *target,
                                   const struct clc_binary *spirv, const char *kernel,
-                                  bool generic_pointers, const nir_shader *libclc,
-                                  const struct clc_logger *logger);
+                                  const nir_shader *libclc, const struct clc_logger *logger);
 
 /* For a shader straight from trefoil_nir_translate. False if there is no such argument. */
 bool trefoil_nir_describe_arg(nir_shader *nir, uint32_t index, struct trefoil_arg_type *out,

@@ -56,7 +56,8 @@ CASE(lower_args_reads_a_member_at_its_offset)
    nir_deref_instr *pair = nir_build_deref_struct(b, nir_build_deref_var(b, arg), 1);
    store(nir_load_deref(b, nir_build_deref_array_imm(b, pair, 1)));
 
-   RUN(trefoil_lower_args, &(struct trefoil_lower_options){.num_args = 2});
+   RUN(trefoil_lower_args,
+       &(struct trefoil_lower_options){.num_args = 2, .is_local = (bool[2]){0}});
    SET_INPUT(ARG_INPUT(1, TREFOIL_ARG_VALUE), uint32_t, 10, 20, 30);
    EQ(result(0, 0), 30);
 }
@@ -358,5 +359,25 @@ CASE(lower_div_sqrt64_agrees_with_the_host)
                FAIL("%a, %a gave %a, not %a", x[i].f64, y[i].f64, actual.f64, expected[op]);
          }
       }
+   }
+}
+
+CASE(bias_pointers_keeps_the_first_variable_from_being_null)
+{
+   for (unsigned bits = 32; bits <= 64; bits *= 2) {
+      start_kernel();
+      b->shader->info.cs.ptr_size = bits;
+      nir_variable *first =
+         nir_variable_create(b->shader, nir_var_mem_shared, glsl_uint_type(), "first");
+      nir_def *value = nir_mov(b, &nir_build_deref_var(b, first)->def);
+      store(nir_b2i32(b, nir_ine_imm(b, value, 0)));
+      store(&cast_to(nir_var_mem_shared, nir_imm_intN_t(b, 0, bits))->def);
+      store(nir_load_deref(b, cast_to(nir_var_mem_shared, value)));
+
+      RUN(trefoil_bias_pointers);
+      nir_lower_explicit_io(b->shader, nir_var_mem_shared, trefoil_offset_format(bits));
+      EQ(result(0, 0), 1);
+      EQ(result(1, 0), 0);
+      EQ(nir_src_as_uint(find(nir_intrinsic_load_shared, 0)->src[0]), 0);
    }
 }

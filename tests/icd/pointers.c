@@ -117,3 +117,37 @@ CASE(a_copy_into_the_middle_of_an_array)
          *o = 1000 * row[2] + 100 * row[3] + 10 * to.b[1] + to.c;
       }))), 2339);
 }
+
+CASE(zeroed_pointers_are_null_and_no_variable_s_address_is)
+{
+   static const char source[] = SOURCE(
+      typedef struct { private int *own; local int *shared; global int *far; int v; } job;
+      kernel void k(global int *o, local int *given) {
+         int first[2] = {*o, 1};
+         local int *none = 0;
+         job jobs[3] = {0};
+         jobs[*o + 1] = (job){first, given, o};
+         *given = 20;
+         const job *empty = &jobs[*o], *full = &jobs[*o + 1];
+         *o = !empty->own + !empty->shared + !empty->far + (empty->shared == none) +
+              ((size_t)empty->own == 0) + (full->own ? 100 * full->own[*o + 1] : 0) +
+              (full->shared ? *full->shared : 0) + 1000 * (full->shared == given);
+      });
+   static const char *const versions[] = {"", "-cl-std=CL3.0"};
+   for (int i = 0; i < 2; i++) {
+      cl_kernel k = kernel_of(build(source, versions[i]));
+      OK(clSetKernelArg(k, 1, sizeof(int), NULL));
+      EQ(result_of(k), 1125);
+   }
+}
+
+CASE(a_loop_may_walk_down_past_the_first_variable)
+{
+   EQ(result_of(kernel(SOURCE(
+      kernel void k(global int *o) {
+         int digits[] = {1, 2, 3};
+         int left = 5;
+         for (int *p = digits + 2 + *o; p >= digits && left--; p--)
+            *o = 10 * *o + *p;
+      }))), 321);
+}

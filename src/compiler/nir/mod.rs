@@ -116,16 +116,15 @@ impl Nir {
         let name = CString::new(kernel).map_err(|_| "its name holds a NUL\n")?;
         let binary = clang::binary(spirv);
         let libclc = libclc.map_or(ptr::null(), |libclc| libclc.raw.as_ptr().cast_const());
-        let generic_pointers = spirv.has_capability(Capability::GenericPointer);
         let raw = clang::logged(|logger| {
             // SAFETY: every argument outlives the call, and libclc is only read.
             NonNull::new(target.for_nir(|target| unsafe {
                 let name = name.as_ptr();
-                sys::trefoil_nir_translate(target, &binary, name, generic_pointers, libclc, logger)
+                sys::trefoil_nir_translate(target, &binary, name, libclc, logger)
             }))
         })?;
         let mut nir = Self::adopt(&target.screen, raw);
-        nir.generic_pointers = generic_pointers;
+        nir.generic_pointers = spirv.has_capability(Capability::GenericPointer);
         Ok(nir)
     }
 

@@ -51,6 +51,10 @@ bool trefoil_lower_generic_pointers(nir_shader *nir, const struct trefoil_target
 /* A local or private pointer, as it is in a kernel for which trefoil_tags_pointers holds. */
 nir_def *trefoil_tag_pointer(nir_builder *b, nir_def *offset, nir_variable_mode mode);
 
+/* The same two for any other kernel. */
+bool trefoil_bias_pointers(nir_shader *nir);
+nir_def *trefoil_bias_pointer(nir_builder *b, nir_def *offset);
+
 /* Marks global loads and stores coherent, in a kernel that has a fence of device scope. */
 bool trefoil_make_fenced_memory_coherent(nir_shader *nir);
 

@@ -212,6 +212,8 @@ lower_memory(nir_shader *nir, const struct trefoil_target *target, bool tags_poi
 
    if (tags_pointers)
       NIR_PASS(_, nir, trefoil_lower_generic_pointers, target);
+   else
+      NIR_PASS(_, nir, trefoil_bias_pointers);
    NIR_PASS(_, nir, nir_lower_explicit_io, nir_var_mem_global | nir_var_mem_constant,
             trefoil_global_format(address_bits));
    NIR_PASS(_, nir, nir_lower_explicit_io, nir_var_mem_shared | nir_var_function_temp,

@@ -34,8 +34,9 @@ spirv_options(const struct trefoil_target *target, struct spirv_capabilities *ca
       .printf = true,
       .global_addr_format = trefoil_global_format(bits),
       .constant_addr_format = trefoil_global_format(bits),
-      .shared_addr_format = trefoil_offset_format(bits),
-      .temp_addr_format = trefoil_offset_format(bits),
+      /* Only for the format's null, which is zero. */
+      .shared_addr_format = trefoil_global_format(bits),
+      .temp_addr_format = trefoil_global_format(bits),
       .skip_os_break_in_debug_build = true,
    };
 }
@@ -89,15 +90,11 @@ check_calls(nir_function *function, const struct clc_logger *logger)
 
 nir_shader *
 trefoil_nir_translate(const struct trefoil_target *target, const struct clc_binary *spirv,
-                      const char *kernel, bool generic_pointers, const nir_shader *libclc,
-                      const struct clc_logger *logger)
+                      const char *kernel, const nir_shader *libclc, const struct clc_logger *logger)
 {
    const struct pipe_screen *screen = target->screen;
    struct spirv_capabilities capabilities;
    struct spirv_to_nir_options options = spirv_options(target, &capabilities);
-   /* Only for that format's null, which is zero. */
-   if (generic_pointers && screen->compute_caps.address_bits == 64)
-      options.shared_addr_format = options.temp_addr_format = nir_address_format_62bit_generic;
    options.clc_shader = libclc;
    options.debug.func = log_error;
    options.debug.private_data = (void *)logger;

@@ -1,13 +1,21 @@
-/* Generic pointers whose address space nir_opt_deref cannot see.
+/* Local and private pointers as values, and generic pointers whose space nir_opt_deref cannot see.
  *
- * In a module that has generic pointers, null is zero in every address space, and the upper half of
- * a local or private pointer is a tag. An access through a generic pointer tests for the tags that
- * it may have. Other accesses use only the offset, and cost what they do in any other module.
+ * Null is zero in every address space, as `= {0}` and memset assume. But zero is also the offset of
+ * the first variable, so a local or private pointer's value is more than its offset:
+ *
+ *  - In a 64-bit module that has generic pointers, its upper half is a tag. An access through a
+ *    generic pointer tests for the tags that it may have.
+ *  - In any other module, a bias is added.
+ *
+ * An access that NIR can follow from its variable uses only the offset, and costs nothing more.
  */
 
 #include "passes.h"
 
 #define TAGGED_MODES (nir_var_mem_shared | nir_var_function_temp)
+
+/* Above any offset, and a multiple of any alignment. */
+#define BIAS (1 << 30)
 
 static bool
 is_generic(const nir_deref_instr *deref)
@@ -152,36 +160,48 @@ narrow(nir_builder *b, nir_instr *instr, void *unknown)
    return true;
 }
 
+/* Gives each use that takes the pointer's value what `build_value` makes of the deref. */
 static bool
-tag_escapes(nir_builder *b, nir_instr *instr, void *data)
+replace_escapes(nir_builder *b, nir_deref_instr *deref,
+                nir_def *(*build_value)(nir_builder *, nir_def *))
 {
-   nir_deref_instr *deref = as_tagged(instr);
-   if (!deref)
-      return false;
-
-   nir_deref_instr *root = deref;
-   while (nir_deref_instr_parent(root))
-      root = nir_deref_instr_parent(root);
-
    struct util_dynarray uses;
    util_dynarray_init(&uses, NULL);
    nir_foreach_use(use, &deref->def) {
       if (escapes(use))
          util_dynarray_append(&uses, use);
    }
+
    const bool progress = uses.size != 0;
    if (progress) {
-      /* A pointer that came from a value keeps that value's tag, so null stays null. */
-      b->cursor = nir_after_instr(instr);
-      nir_def *tag = root->deref_type == nir_deref_type_var
-                        ? nir_imm_int(b, tag_of(deref->modes))
-                        : nir_unpack_64_2x32_split_y(b, root->parent.ssa);
-      nir_def *value = nir_pack_64_2x32_split(b, nir_u2u32(b, &deref->def), tag);
+      b->cursor = nir_after_instr(&deref->instr);
+      nir_def *value = build_value(b, &deref->def);
       util_dynarray_foreach(&uses, nir_src *, use)
          nir_src_rewrite(*use, value);
    }
    util_dynarray_fini(&uses);
    return progress;
+}
+
+/* A pointer that came from a value keeps that value's tag, so null stays null. */
+static nir_def *
+build_tagged(nir_builder *b, nir_def *pointer)
+{
+   nir_deref_instr *root = nir_def_as_deref(pointer);
+   while (nir_deref_instr_parent(root))
+      root = nir_deref_instr_parent(root);
+
+   nir_def *tag = root->deref_type == nir_deref_type_var
+                     ? nir_imm_int(b, tag_of(nir_def_as_deref(pointer)->modes))
+                     : nir_unpack_64_2x32_split_y(b, root->parent.ssa);
+   return nir_pack_64_2x32_split(b, nir_u2u32(b, pointer), tag);
+}
+
+static bool
+tag_escapes(nir_builder *b, nir_instr *instr, void *data)
+{
+   nir_deref_instr *deref = as_tagged(instr);
+   return deref && replace_escapes(b, deref, build_tagged);
 }
 
 static nir_def *
@@ -308,4 +328,38 @@ trefoil_lower_generic_pointers(nir_shader *nir, const struct trefoil_target *tar
 
    return nir_shader_instructions_pass(nir, make_global, nir_metadata_control_flow, NULL) ||
           progress;
+}
+
+static nir_def *
+add_to_offset(nir_builder *b, nir_def *pointer, int amount)
+{
+   return nir_u2uN(b, nir_iadd_imm(b, nir_u2u32(b, pointer), amount), pointer->bit_size);
+}
+
+nir_def *
+trefoil_bias_pointer(nir_builder *b, nir_def *offset)
+{
+   return add_to_offset(b, offset, BIAS);
+}
+
+static bool
+bias_deref(nir_builder *b, nir_instr *instr, void *data)
+{
+   nir_deref_instr *deref = as_tagged(instr);
+   if (!deref)
+      return false;
+
+   const bool is_from_value =
+      deref->deref_type == nir_deref_type_cast && !nir_deref_instr_parent(deref);
+   if (is_from_value) {
+      b->cursor = nir_before_instr(instr);
+      nir_src_rewrite(&deref->parent, add_to_offset(b, deref->parent.ssa, -BIAS));
+   }
+   return replace_escapes(b, deref, trefoil_bias_pointer) || is_from_value;
+}
+
+bool
+trefoil_bias_pointers(nir_shader *nir)
+{
+   return nir_shader_instructions_pass(nir, bias_deref, nir_metadata_control_flow, NULL);
 }

@@ -76,8 +76,11 @@ lower_arg_load(nir_builder *b, nir_intrinsic_instr *intr, void *data)
    nir_def *value = trefoil_load_input(b, arg_input(var, TREFOIL_ARG_VALUE), offset_in_arg(deref),
                                        intr->def.num_components, boolean ? 32 : intr->def.bit_size);
    const struct trefoil_lower_options *options = data;
-   if (trefoil_tags_pointers(b->shader, options) && options->is_local[var->data.location])
-      value = trefoil_tag_pointer(b, value, nir_var_mem_shared);
+   if (options->is_local[var->data.location]) {
+      value = trefoil_tags_pointers(b->shader, options)
+                 ? trefoil_tag_pointer(b, value, nir_var_mem_shared)
+                 : trefoil_bias_pointer(b, value);
+   }
    nir_def_replace(&intr->def, boolean ? nir_i2b(b, value) : value);
    return true;
 }
