@@ -141,3 +141,15 @@ CASE(unroll_counted_loops_runs_each_iteration_once)
       EQ(interpret(), sum);
    }
 }
+
+static nir_def *
+sum_over_subgroup(nir_builder *b, nir_def *value)
+{
+   return nir_reduce(b, value, .reduction_op = nir_op_iadd);
+}
+
+CASE(unroll_counted_loops_leaves_subgroup_operations_in_step)
+{
+   build_counted_loop(sum_over_subgroup);
+   CHECK(!trefoil_unroll_counted_loops(b->shader));
+}

@@ -131,3 +131,19 @@ CASE(collectives_count_items_along_x_first)
    OK(clEnqueueNDRangeKernel(queue, k, 3, NULL, SIZES(10, 3, 4), SIZES(5, 3, 4), NO_EVENTS));
    EQ(read_int(out, 0), 120);
 }
+
+/* Lane n leaves the loop after iteration n, so iteration i has all but i of the lanes. */
+CASE(a_large_launch_has_the_same_lanes_in_each_iteration)
+{
+   cl_kernel k = kernel_3_0(SOURCE(
+      kernel void k(global int *o) {
+         const uint lane = get_sub_group_local_id();
+         uint sum = 0;
+         for (uint i = 0, end = lane + 1; i < end; i++)
+            sum += sub_group_non_uniform_reduce_add(1u);
+         if (sum == (lane + 1) * get_sub_group_size() - lane * (lane + 1) / 2)
+            atomic_inc(o);
+      }));
+   EQ(result_of_groups(k, 64, 64), 64);
+   EQ(result_of_groups(k, 4096, 64), 4096);
+}

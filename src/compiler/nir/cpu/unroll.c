@@ -53,7 +53,12 @@ weight(nir_instr *instr)
       return nir_cf_node_is_first(&instr->block->cf_node) ? 0 : NEVER;
    case nir_instr_type_intrinsic: {
       const nir_intrinsic_instr *intr = nir_instr_as_intrinsic(instr);
-      return intr->intrinsic == nir_intrinsic_barrier ? NEVER : 4 * MAX2(intr->num_components, 1);
+      /* Lanes leave the faster loop at different times, so those in one iteration no longer meet.
+       */
+      if (intr->intrinsic == nir_intrinsic_barrier ||
+          nir_intrinsic_has_semantic(intr, NIR_INTRINSIC_SUBGROUP))
+         return NEVER;
+      return 4 * MAX2(intr->num_components, 1);
    }
    default:
       return NEVER;
