@@ -11,6 +11,7 @@
  */
 
 #include <errno.h>
+#include <fenv.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -155,6 +156,9 @@ run(void *data)
 
    trefoil_signals_accept_only_crashes();
    u_thread_setname("trefoil:compile");
+
+   /* Constant folding must not inherit the application's rounding mode, traps or flushing. */
+   fesetenv(FE_DFL_ENV);
 
    sigaltstack(&own_stack, &previous_stack);
    pthread_setspecific(current, guard);

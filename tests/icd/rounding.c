@@ -1,4 +1,7 @@
 /* Each operation rounds once and to nearest, whatever the optimiser or the host would prefer. */
+#define _GNU_SOURCE
+#include <fenv.h>
+
 #include "harness.h"
 
 /* `n` is 1, which the compiler cannot know. */
@@ -32,4 +35,23 @@ CASE(sums_and_products_keep_their_order)
    EQ(value_of("float x = n * 0x1p100f; *o = isinf(x * 0x1p100f * 0x1p-100f);"), 1);
    EQ(value_of("float x = n * 0x1p-30f; *o = x + 1 > 1;"), 0);
    EQ(value_of("double x = 2 * n, root = sqrt(x); *o = root * root != x;"), 1);
+}
+
+/* The parameters keep clang from folding, so that NIR does. */
+CASE(constant_folding_ignores_the_host_s_floating_point_environment)
+{
+   CHECK(!fesetround(FE_UPWARD));
+   feenableexcept(FE_OVERFLOW | FE_INVALID | FE_DIVBYZERO);
+#ifdef __SSE__
+   const unsigned flush_denormals = 0x8040;
+   __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | flush_denormals);
+#endif
+   EQ(result_of(kernel(SOURCE(
+      float sum(float a, float b) { return a + b; }
+      double product(double a, double b) { return a * b; }
+      kernel void k(global int *o) {
+         *o = as_int(sum(1, 0x1p-30f)) - as_int(1.0f) + 10 * isinf(sum(FLT_MAX, FLT_MAX)) +
+              100 * as_long(product(as_double(2l), 3));
+      }))), 610);
+   EQ(fegetround(), FE_UPWARD);
 }
