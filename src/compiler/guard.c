@@ -17,6 +17,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -28,7 +29,8 @@
 #include "util/u_thread.h"
 
 /* clang and NIR recurse as deeply as the program nests, by several KiB for each token. */
-#define STACK_SIZE       (sizeof(void *) * 64 << 20)
+#define MAX_STACK_SIZE   (sizeof(void *) * 64 << 20)
+#define MIN_STACK_SIZE   (16 << 20)
 #define STACK_FENCE_SIZE (1 << 20)
 /* LLVM's global lists may point into the outer frames of a thread that crashed. */
 #define KEPT_STACK_SIZE (4 << 20)
@@ -236,15 +238,39 @@ end_process(const char *reason)
    abort();
 }
 
+static rlim_t
+limit_of(int resource)
+{
+   struct rlimit limit;
+   return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+/* Pages that are never touched cost nothing, unless something counts them. Under a limit, the stack
+ * takes only a small share, so as to leave the rest for the heap and for other threads' compiles.
+ */
+static void *
+map_stack(size_t *size)
+{
+   const rlim_t share = MIN2(limit_of(RLIMIT_AS), limit_of(RLIMIT_DATA)) / 64;
+   const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
+   for (*size = MAX_STACK_SIZE; *size >= MIN_STACK_SIZE; *size /= 2) {
+      if (*size > MAX2(share, MIN_STACK_SIZE))
+         continue;
+      void *stack = mmap(NULL, *size, PROT_READ | PROT_WRITE, flags, -1, 0);
+      if (stack != MAP_FAILED)
+         return stack;
+   }
+   return MAP_FAILED;
+}
+
 const char *
 trefoil_guard(void (*work)(void *), void *data, bool catch_crashes)
 {
    if (trefoil_guard_lasting_damage())
       return trefoil_guard_lasting_damage();
 
-   const size_t size = STACK_SIZE;
-   const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
-   void *stack = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+   size_t size;
+   void *stack = map_stack(&size);
    if (stack == MAP_FAILED)
       return "there is no memory for the compiler's stack";
 

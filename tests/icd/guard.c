@@ -171,3 +171,11 @@ CASE(an_ordinary_refusal_leaks_no_stack)
    }
    CHECK(mapped_mebibytes() - before < 16);
 }
+
+CASE(a_build_fits_under_a_limit_on_the_address_space)
+{
+   const struct rlimit limit = {(mapped_mebibytes() + 400) << 20, RLIM_INFINITY};
+   CHECK(!setrlimit(RLIMIT_AS, &limit));
+   /* The comment keeps it out of the cache. */
+   build("kernel void k(global int *o) { *o = 7; } // __DATE__", "");
+}
