@@ -21,6 +21,9 @@ struct pipe_screen;
 #define TREFOIL_NAME_ENQUEUED     "trefoil: enqueued"
 #define TREFOIL_NAME_OWN_SUBGROUP "trefoil: own sub-group"
 
+/* A loop with an unroll hint starts by storing its count to a private variable of this name. */
+#define TREFOIL_NAME_UNROLL "trefoil: unroll"
+
 /* The driver, and the rows of src/pipe/mesa/quirks.rs that gate a pass. Zero is Gallium's contract.
  */
 struct trefoil_target {

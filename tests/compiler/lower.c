@@ -381,3 +381,48 @@ CASE(bias_pointers_keeps_the_first_variable_from_being_null)
       EQ(nir_src_as_uint(find(nir_intrinsic_load_shared, 0)->src[0]), 0);
    }
 }
+
+/* Whether a loop is unrolled that has this many iterations, each with this many stores. */
+static bool
+is_unrolled(unsigned iterations, unsigned stores, int hint)
+{
+   options.max_unroll_iterations = 32;
+   start_kernel();
+   nir_variable *counter = nir_local_variable_create(b->impl, glsl_uint_type(), "i");
+   nir_variable *marker = nir_local_variable_create(b->impl, glsl_uint_type(), TREFOIL_NAME_UNROLL);
+   nir_store_var(b, counter, nir_imm_int(b, 0), 1);
+   nir_loop *loop = nir_push_loop(b);
+   if (hint >= 0)
+      nir_store_var(b, marker, nir_imm_int(b, hint), 1);
+   nir_def *i = nir_load_var(b, counter);
+   nir_break_if(b, nir_uge_imm(b, i, iterations));
+   for (unsigned j = 0; j < stores; j++)
+      store(i);
+   nir_store_var(b, counter, nir_iadd_imm(b, i, 1), 1);
+   nir_pop_loop(b, NULL);
+
+   EQ(trefoil_read_unroll_hints(b->shader), hint >= 0);
+   optimize();
+   const bool unrolled = trefoil_unroll_loops(b->shader);
+   EQ(trefoil_remove_unroll_hints(b->shader), hint >= 0 && !unrolled);
+   nir_validate_shader(b->shader, "after unrolling");
+   EQ(count(nir_intrinsic_use), 0);
+   EQ(count(nir_intrinsic_store_global), unrolled ? iterations * stores : stores);
+   if (!unrolled)
+      EQ(loop->control, hint == 1 ? nir_loop_control_dont_unroll : nir_loop_control_none);
+   return unrolled;
+}
+
+CASE(unroll_loops_weighs_stores_and_obeys_hints)
+{
+   const int no_hint = -1;
+   CHECK(is_unrolled(32, 2, no_hint));
+   CHECK(!is_unrolled(32, 10, no_hint));
+   CHECK(!is_unrolled(40, 1, no_hint));
+
+   CHECK(is_unrolled(40, 10, 0));
+   CHECK(!is_unrolled(100000, 1, 0));
+   CHECK(!is_unrolled(4, 1, 1));
+   CHECK(is_unrolled(40, 1, 40));
+   CHECK(!is_unrolled(8, 1, 4));
+}

@@ -132,6 +132,24 @@ bool trefoil_keep_roundings(nir_shader *nir);
 bool trefoil_lower_div_sqrt64(nir_shader *nir);
 bool trefoil_approximates_div_sqrt64(const nir_shader_compiler_options *options);
 
+/* The count of `#pragma nounroll`. That of a plain `#pragma unroll` is 0. */
+#define TREFOIL_DONT_UNROLL 1
+
+/* Gives the loop whose first block is being built a `#pragma unroll`. */
+void trefoil_hint_unroll(nir_builder *b, unsigned count);
+
+/* Does so for each store to a variable that is named TREFOIL_NAME_UNROLL. */
+bool trefoil_read_unroll_hints(nir_shader *nir);
+
+/* nir_opt_loop_unroll, for the loops that ask for it or are cheap enough to compile. */
+bool trefoil_unroll_loops(nir_shader *nir);
+
+/* Leaves only the `control` of each loop that must not be unrolled. */
+bool trefoil_remove_unroll_hints(nir_shader *nir);
+
+/* Roughly how much code a back end makes of an instruction, where an addition is 1. */
+unsigned trefoil_instr_weight(const nir_instr *instr);
+
 static inline nir_deref_instr *
 trefoil_as_deref(nir_instr *instr)
 {

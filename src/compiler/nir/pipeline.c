@@ -22,7 +22,7 @@ optimize_derefs(nir_shader *nir)
 }
 
 static void
-optimize(nir_shader *nir)
+optimize_with(nir_shader *nir, bool unroll)
 {
    const nir_opt_peephole_select_options peephole = {.limit = 8, .expensive_alu_ok = true};
    unsigned rounds = 0;
@@ -52,9 +52,15 @@ optimize(nir_shader *nir)
       NIR_PASS(progress, nir, nir_opt_constant_folding);
       NIR_PASS(progress, nir, nir_opt_algebraic);
       NIR_PASS(progress, nir, nir_opt_undef);
-      if (nir->options->max_unroll_iterations)
-         NIR_PASS(progress, nir, nir_opt_loop_unroll);
+      if (unroll)
+         NIR_PASS(progress, nir, trefoil_unroll_loops);
    } while (progress && ++rounds < MAX_ROUNDS);
+}
+
+static void
+optimize(nir_shader *nir)
+{
+   optimize_with(nir, nir->options->max_unroll_iterations != 0);
 }
 
 static void
@@ -269,6 +275,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    if (!check_args(nir, options->num_args, logger))
       return false;
 
+   NIR_PASS(_, nir, trefoil_read_unroll_hints);
    NIR_PASS(_, nir, trefoil_copy_cast_built_ins);
    NIR_PASS(_, nir, nir_split_var_copies);
    NIR_PASS(_, nir, trefoil_lower_args, options);
@@ -347,13 +354,14 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, trefoil_lower_double_rounding);
    NIR_PASS(_, nir, nir_lower_int64);
    optimize(nir);
+   NIR_PASS(_, nir, trefoil_remove_unroll_hints);
 
    /* A fixed workgroup size is the sign of a launch that is large enough to repay unrolling. */
    bool unrolled = false;
    if (target->serial_lanes && !nir->info.workgroup_size_variable)
       NIR_PASS(unrolled, nir, trefoil_unroll_counted_loops);
    if (unrolled) {
-      optimize(nir);
+      optimize_with(nir, false);
       NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_function_temp, NULL);
    }
 

@@ -115,7 +115,8 @@ match(nir_loop *loop, struct counted_loop *out)
       .body = nir_loop_last_block(loop),
    };
    nir_if *test = nir_block_get_following_if(out->header);
-   return test && nir_cf_node_next(&test->cf_node) == &out->body->cf_node && only_breaks(test) &&
+   return loop->control != nir_loop_control_dont_unroll && test &&
+          nir_cf_node_next(&test->cf_node) == &out->body->cf_node && only_breaks(test) &&
           is_short(out) && find_counter(test->condition.ssa, out);
 }
 
