@@ -229,10 +229,10 @@ CASE(loop_long_copies_leaves_short_ones)
    nir_deref_instr *to = cast_to(nir_var_mem_global, nir_imm_int64(b, 1 << 20));
    nir_deref_instr *from = cast_to(nir_var_mem_global, nir_imm_int64(b, 2 << 20));
    nir_memcpy_deref(b, to, from, nir_imm_int64(b, 64));
-   CHECK(!trefoil_loop_long_copies(b->shader));
+   CHECK(!trefoil_loop_long_copies(b->shader, 64));
 
    nir_memcpy_deref(b, to, from, nir_imm_int64(b, 8192 + 3));
-   RUN(trefoil_loop_long_copies);
+   RUN(trefoil_loop_long_copies, 64);
    EQ(count_loops(), 1);
    EQ(nir_src_as_uint(find(nir_intrinsic_memcpy_deref, 2)->src[2]), 3);
 }
@@ -425,4 +425,17 @@ CASE(unroll_loops_weighs_stores_and_obeys_hints)
    CHECK(!is_unrolled(4, 1, 1));
    CHECK(is_unrolled(40, 1, 40));
    CHECK(!is_unrolled(8, 1, 4));
+}
+
+CASE(loop_long_copies_has_a_loop_for_each_long_dimension)
+{
+   const glsl_type *type = glsl_array_type(glsl_array_type(glsl_uvec4_type(), 50, 0), 3, 0);
+   nir_copy_var(b, nir_local_variable_create(b->impl, type, "to"),
+                nir_local_variable_create(b->impl, type, "from"));
+   nir_split_var_copies(b->shader);
+
+   RUN(trefoil_loop_long_copies, 64);
+   nir_lower_var_copies(b->shader);
+   EQ(count_loops(), 2);
+   EQ(count(nir_intrinsic_store_deref), 2 * 2 + 1);
 }

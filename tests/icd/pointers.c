@@ -151,3 +151,31 @@ CASE(a_loop_may_walk_down_past_the_first_variable)
             *o = 10 * *o + *p;
       }))), 321);
 }
+
+/* The sizes lie on both sides of each length from which a copy becomes a loop. The last
+ * is too slow on lavapipe.
+ */
+ALSO_AS("large", "llvmpipe", "LARGE=1")
+CASE(arrays_of_any_size_are_zeroed_and_copied)
+{
+   static const int sizes[] = {5, 33, 171, 1000};
+   for (int i = 0; i < (getenv("LARGE") ? 4 : 3); i++) {
+      char options[32];
+      sprintf(options, "-DN=%d", sizes[i]);
+      EQ(result_of(kernel_of(build(SOURCE(
+         typedef struct { int a[2][N]; struct { short s, t; } b[N]; } tight;
+         typedef struct { char c; int a[N]; char d[3]; } padded;
+         kernel void k(global int *o) {
+            const int last = *o + N - 1;
+            tight t = {0};
+            padded p = {0};
+            t.a[1][last] = 1, t.b[last].t = 20, p.a[last] = 300, p.d[*o + 2] = 4;
+            tight u = t;
+            padded q = p;
+            u.a[*o][*o] += 5000, q.a[*o] += 60000, t.a[1][last] = p.a[last] = 0;
+            for (int i = 0; i <= last; i++)
+               *o += u.a[0][i] + u.a[1][i] + u.b[i].s + u.b[i].t + q.a[i] + t.a[1][i] + p.a[i];
+            *o += q.c + q.d[2];
+         }), options))), 65325);
+   }
+}

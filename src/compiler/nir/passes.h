@@ -101,8 +101,8 @@ bool trefoil_nests_deeper_than(nir_shader *nir, unsigned depth);
 /* Turns deep nests of ifs into sequences of shallow ones. */
 bool trefoil_flatten_ifs(nir_shader *nir);
 
-/* Turns each long memcpy into a loop of short ones. */
-bool trefoil_loop_long_copies(nir_shader *nir);
+/* Turns each memcpy or copy of an array that has more than `longest` bytes into a loop. */
+bool trefoil_loop_long_copies(nir_shader *nir, unsigned longest);
 
 /* Hides from NIR each index that may leave an inner array or vector. This has to come before any
  * pass that trusts derefs, and before each nir_opt_deref.
@@ -114,15 +114,6 @@ bool trefoil_open_memcpy_destinations(nir_shader *nir);
 
 /* Turns a cast at a constant offset into the path to what is there. Memory has to be laid out. */
 bool trefoil_close_pointer_walks(nir_shader *nir);
-
-/* A pointer to bytes, that far from a deref. */
-static inline nir_deref_instr *
-trefoil_deref_at_offset(nir_builder *b, nir_deref_instr *start, nir_def *offset)
-{
-   nir_deref_instr *bytes =
-      nir_build_deref_cast(b, &start->def, start->modes, glsl_uint8_t_type(), 1);
-   return nir_build_deref_ptr_as_array(b, bytes, nir_u2uN(b, offset, bytes->def.bit_size));
-}
 
 /* Asks for rounding to nearest, and forbids each optimisation that would move or drop a rounding.
  */

@@ -12,6 +12,12 @@
  */
 #define MAX_ROUNDS 100
 
+/* Longer copies become loops: at first only those of variables that are too large for registers,
+ * and then those of whatever has stayed in memory.
+ */
+#define LONGEST_COPY_IN_REGISTERS 2048
+#define LONGEST_COPY_IN_MEMORY    128
+
 static bool
 optimize_derefs(nir_shader *nir)
 {
@@ -205,6 +211,7 @@ lower_memory(nir_shader *nir, const struct trefoil_target *target, bool tags_poi
 {
    const unsigned address_bits = target->screen->compute_caps.address_bits;
 
+   NIR_PASS(_, nir, trefoil_loop_long_copies, LONGEST_COPY_IN_MEMORY);
    NIR_PASS(_, nir, nir_lower_memcpy);
    NIR_PASS(_, nir, nir_lower_var_copies);
    optimize(nir);
@@ -285,7 +292,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    if (!trefoil_has_ffma64(nir->options))
       NIR_PASS(_, nir, trefoil_emulate_fma64);
    inline_functions(nir);
-   NIR_PASS(_, nir, trefoil_loop_long_copies);
+   NIR_PASS(_, nir, trefoil_loop_long_copies, LONGEST_COPY_IN_REGISTERS);
    lower_system_values(nir, options);
 
    const nir_lower_printf_options printf_options = {.max_buffer_size = options->printf_buffer_size};

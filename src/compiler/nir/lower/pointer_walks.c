@@ -123,6 +123,15 @@ offset_from_parent(nir_deref_instr *deref, int64_t *offset)
    }
 }
 
+/* A pointer to bytes, that far from a deref. */
+static nir_deref_instr *
+bytes_at(nir_builder *b, nir_deref_instr *start, nir_def *offset)
+{
+   nir_deref_instr *bytes =
+      nir_build_deref_cast(b, &start->def, start->modes, glsl_uint8_t_type(), 1);
+   return nir_build_deref_ptr_as_array(b, bytes, nir_u2uN(b, offset, bytes->def.bit_size));
+}
+
 /* nir_opt_copy_prop_vars takes memcpy(&a[1], ...) to write a[1] alone, whatever the size. Since
  * nir_opt_memcpy strips casts, the destination becomes either what contains it or an offset in
  * bytes.
@@ -141,10 +150,10 @@ open_copy(nir_builder *b, nir_intrinsic_instr *copy, void *data)
       nir_deref_instr *parent = nir_deref_instr_parent(to);
       int64_t offset;
       if (!offset_from_parent(to, &offset))
-         to = trefoil_deref_at_offset(
-            b, parent, nir_imul_imm(b, to->arr.index.ssa, nir_deref_instr_array_stride(to)));
+         to = bytes_at(b, parent,
+                       nir_imul_imm(b, to->arr.index.ssa, nir_deref_instr_array_stride(to)));
       else if (offset != 0)
-         to = trefoil_deref_at_offset(b, parent, nir_imm_int(b, offset));
+         to = bytes_at(b, parent, nir_imm_int(b, offset));
       else
          to = parent;
    }
