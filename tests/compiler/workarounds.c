@@ -35,7 +35,7 @@ CASE(flatten_ifs_takes_the_same_arm)
       store(build_chain(unknown(), 0, arms));
       CHECK(trefoil_nests_deeper_than(b->shader, arms - 1));
 
-      RUN(trefoil_flatten_ifs);
+      RUN(trefoil_flatten_ifs, 10);
       CHECK(!trefoil_nests_deeper_than(b->shader, 10));
       set_unknown(x);
       EQ(result(0, 0), x < arms ? 100 + 2 * x : 7 + arms);

@@ -65,7 +65,7 @@ trefoil_check_limits(nir_shader *nir, const struct trefoil_target *target,
 
    if (!target->limited_nesting || !trefoil_nests_deeper_than(nir, GALLIVM_DEPTH))
       return true;
-   NIR_PASS(_, nir, trefoil_flatten_ifs);
+   NIR_PASS(_, nir, trefoil_flatten_ifs, GALLIVM_DEPTH);
    if (trefoil_nests_deeper_than(nir, GALLIVM_DEPTH)) {
       clc_error(logger, "its loops, and the branches round them, nest more than %u deep\n",
                 GALLIVM_DEPTH);

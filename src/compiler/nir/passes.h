@@ -98,8 +98,8 @@ bool trefoil_check_limits(nir_shader *nir, const struct trefoil_target *target,
 /* Counts both ifs and loops. */
 bool trefoil_nests_deeper_than(nir_shader *nir, unsigned depth);
 
-/* Turns deep nests of ifs into sequences of shallow ones. */
-bool trefoil_flatten_ifs(nir_shader *nir);
+/* Turns nests of ifs into sequences of shallower ones, until they fit `depth` if they can. */
+bool trefoil_flatten_ifs(nir_shader *nir, unsigned depth);
 
 /* Turns each memcpy or copy of an array that has more than `longest` bytes into a loop. */
 bool trefoil_loop_long_copies(nir_shader *nir, unsigned longest);

@@ -8,10 +8,10 @@
 #include "passes.h"
 #include "nir_control_flow.h"
 
-/* Nests of up to this height are left alone, so that most branches still skip all that is inside
- * them.
+/* Nests are cut into pieces of this height. Making them quite flat would leave gallivm nothing to
+ * jump over, and LLVM one huge block that takes it minutes.
  */
-#define KEPT_HEIGHT 8
+#define PIECE_HEIGHT 32
 
 static unsigned height(nir_cf_node *node, unsigned enough);
 
@@ -40,93 +40,127 @@ height(nir_cf_node *node, unsigned enough)
    return 1 + MAX2(then_height, else_height);
 }
 
-static bool
-is_tall_if(nir_cf_node *node)
+/* One if of the path to a node that is too deep. */
+struct level {
+   /* The next if of the path, or that node. */
+   nir_cf_node *child;
+   /* What followed the child in its branch, and a register that says whether the branch was taken.
+    */
+   nir_cf_list tail;
+   nir_def *reached;
+};
+
+static nir_cf_node *
+child_taller_than(nir_if *parent, unsigned limit)
 {
-   return node->type == nir_cf_node_if && height(node, KEPT_HEIGHT + 1) > KEPT_HEIGHT;
+   struct exec_list *branches[] = {&parent->then_list, &parent->else_list};
+   for (unsigned i = 0; i < ARRAY_SIZE(branches); i++) {
+      foreach_list_typed(nir_cf_node, node, node, branches[i]) {
+         if (height(node, limit + 1) > limit)
+            return node;
+      }
+   }
+   UNREACHABLE("the parent is taller still");
 }
 
-/* Moves a stretch of code into a new if, which comes straight after its condition is computed. */
-static void
-move_into_if(nir_cursor begin, nir_cursor end, nir_def *condition)
+static nir_cursor
+end_of_branch(nir_cf_node *node)
 {
-   nir_cf_list code;
-   nir_cf_extract(&code, begin, end);
-
-   nir_builder b = nir_builder_at(nir_after_instr(nir_def_instr(condition)));
-   nir_if *moved = nir_push_if(&b, condition);
-   nir_cf_reinsert(&code, nir_before_cf_list(&moved->then_list));
+   while (!nir_cf_node_is_last(node))
+      node = nir_cf_node_next(node);
+   return nir_after_cf_node(node);
 }
 
-/* if (p) A else B  ->  if (p) A; if (!p) B */
+/*    if (p) { A; if (q) { B; X; C } D }
+ * -> if (p) { A; r = true; if (q) { B; s = true } }  if (s) X;  if (r) { if (s) C; D }
+ */
 static void
-split_off_else(nir_if *outer)
+cut(nir_builder *b, nir_if *outer, struct level *levels, unsigned count)
 {
-   nir_builder b = nir_builder_at(nir_after_cf_node(&outer->cf_node));
-   move_into_if(nir_before_cf_list(&outer->else_list), nir_after_cf_list(&outer->else_list),
-                nir_inot(&b, outer->condition.ssa));
-}
+   for (unsigned i = 0; i < count; i++) {
+      nir_cf_node *child = levels[i].child;
+      b->cursor = nir_before_cf_node(&outer->cf_node);
+      levels[i].reached = nir_decl_reg(b, 1, 1, 0);
+      nir_store_reg(b, nir_imm_false(b), levels[i].reached);
+      b->cursor = nir_before_cf_node(child);
+      nir_store_reg(b, nir_imm_true(b), levels[i].reached);
+      nir_cf_extract(&levels[i].tail, nir_after_cf_node(child), end_of_branch(child));
+   }
 
-/* if (p) { A; if (q) B else C; D }  ->  if (p) A; if (p && q) B; if (p && !q) C; if (p) D */
-static void
-hoist(nir_if *outer, nir_if *inner)
-{
-   nir_def *p = outer->condition.ssa;
-   nir_def *q = inner->condition.ssa;
-   nir_builder b = nir_builder_at(nir_after_cf_node(&outer->cf_node));
-   move_into_if(nir_after_cf_node(&inner->cf_node), nir_after_cf_list(&outer->then_list),
-                nir_mov(&b, p));
+   struct level *innermost = &levels[count - 1];
+   nir_cf_list deep;
+   nir_cf_extract(&deep, nir_before_cf_node(innermost->child), nir_after_cf_node(innermost->child));
+   b->cursor = nir_after_cf_node(&outer->cf_node);
+   nir_if *moved = nir_push_if(b, nir_load_reg(b, innermost->reached));
+   nir_cf_reinsert(&deep, b->cursor);
 
-   b.cursor = nir_after_cf_node(&outer->cf_node);
-   move_into_if(nir_before_cf_list(&inner->else_list), nir_after_cf_list(&inner->else_list),
-                nir_iand(&b, p, nir_inot(&b, q)));
-
-   b.cursor = nir_after_cf_node(&outer->cf_node);
-   move_into_if(nir_before_cf_list(&inner->then_list), nir_after_cf_list(&inner->then_list),
-                nir_iand(&b, p, q));
-   nir_cf_node_remove(&inner->cf_node);
+   b->cursor = nir_after_cf_node(&moved->cf_node);
+   nir_if *mirrors[PIECE_HEIGHT];
+   for (unsigned i = 0; i < count; i++)
+      mirrors[i] = nir_push_if(b, nir_load_reg(b, levels[i].reached));
+   for (unsigned i = 0; i < count; i++)
+      nir_cf_reinsert(&levels[i].tail, nir_after_cf_list(&mirrors[i]->then_list));
 }
 
 /* What is moved lands later in the list, and so is flattened too. */
 static void
-flatten(struct exec_list *list)
+flatten(nir_builder *b, struct exec_list *list, unsigned room)
 {
    foreach_list_typed(nir_cf_node, node, node, list) {
-      if (node->type == nir_cf_node_loop)
-         flatten(&nir_cf_node_as_loop(node)->body);
-      if (!is_tall_if(node))
+      if (room < 2 || height(node, room + 1) <= room)
          continue;
+      if (node->type == nir_cf_node_loop) {
+         flatten(b, &nir_cf_node_as_loop(node)->body, room - 1);
+         continue;
+      }
+
+      /* The path ends at a loop, which a break could not leave. */
+      struct level levels[PIECE_HEIGHT];
+      const unsigned most = CLAMP(room / 2, 2, PIECE_HEIGHT);
+      unsigned count = 0;
+      nir_cf_node *parent = node;
+      while (count < most && parent->type == nir_cf_node_if) {
+         parent = child_taller_than(nir_cf_node_as_if(parent), room - count - 1);
+         levels[count++].child = parent;
+      }
 
       nir_if *outer = nir_cf_node_as_if(node);
-      if (!nir_cf_list_is_empty_block(&outer->else_list))
-         split_off_else(outer);
-      foreach_list_typed(nir_cf_node, inner, node, &outer->then_list) {
-         if (is_tall_if(inner)) {
-            hoist(outer, nir_cf_node_as_if(inner));
-            break;
-         }
-      }
-      flatten(&outer->then_list);
+      if (count > 1)
+         cut(b, outer, levels, count);
+      flatten(b, &outer->then_list, room - 1);
+      flatten(b, &outer->else_list, room - 1);
    }
 }
 
 bool
 trefoil_nests_deeper_than(nir_shader *nir, unsigned depth)
 {
-   return list_height(&nir_shader_get_entrypoint(nir)->body, depth + 1) > depth;
+   nir_foreach_function_impl(impl, nir) {
+      if (list_height(&impl->body, depth + 1) > depth)
+         return true;
+   }
+   return false;
 }
 
 bool
-trefoil_flatten_ifs(nir_shader *nir)
+trefoil_flatten_ifs(nir_shader *nir, unsigned depth)
 {
-   nir_function_impl *impl = nir_shader_get_entrypoint(nir);
-   nir_rematerialize_derefs_in_use_blocks_impl(impl);
-   nir_foreach_block(block, impl)
-      nir_lower_phis_to_regs_block(block, false);
+   bool progress = false;
+   nir_foreach_function_impl(impl, nir) {
+      if (list_height(&impl->body, depth + 1) <= depth) {
+         nir_no_progress(impl);
+         continue;
+      }
 
-   flatten(&impl->body);
-   nir_progress(true, impl, nir_metadata_none);
-   nir_repair_ssa_impl(impl);
-   nir_lower_reg_intrinsics_to_ssa_impl(impl);
-   return true;
+      nir_rematerialize_derefs_in_use_blocks_impl(impl);
+      nir_foreach_block(block, impl)
+         nir_lower_phis_to_regs_block(block, false);
+
+      nir_builder b = nir_builder_create(impl);
+      flatten(&b, &impl->body, depth);
+      progress = nir_progress(true, impl, nir_metadata_none);
+      nir_repair_ssa_impl(impl);
+      nir_lower_reg_intrinsics_to_ssa_impl(impl);
+   }
+   return progress;
 }
