@@ -439,3 +439,41 @@ CASE(loop_long_copies_has_a_loop_for_each_long_dimension)
    EQ(count_loops(), 2);
    EQ(count(nir_intrinsic_store_deref), 2 * 2 + 1);
 }
+
+/* The calls that are left of `calls` to a function of `additions`, and perhaps a barrier. */
+static unsigned
+calls_left(unsigned calls, unsigned additions, bool has_barrier)
+{
+   start_kernel();
+   nir_function *function = nir_function_create(b->shader, "f");
+   nir_builder inner = nir_builder_at(nir_before_impl(nir_function_impl_create(function)));
+   nir_def *sum = nir_imm_int(&inner, 1);
+   for (unsigned i = 0; i < additions; i++)
+      sum = nir_iadd(&inner, sum, sum);
+   if (has_barrier)
+      nir_barrier(&inner, .execution_scope = SCOPE_WORKGROUP);
+   for (unsigned i = 0; i < calls; i++)
+      nir_build_call(b, function, 0, NULL);
+
+   RUN(trefoil_inline_functions);
+   unsigned left = 0;
+   nir_foreach_block(block, b->impl) {
+      nir_foreach_instr(instr, block)
+         left += instr->type == nir_instr_type_call;
+   }
+   EQ(exec_list_length(&b->shader->functions), left ? 2 : 1);
+   EQ(count_alu(nir_op_iadd), (calls - left) * additions);
+   return left;
+}
+
+CASE(inline_functions_keeps_only_calls_that_save_much)
+{
+   EQ(calls_left(20, 500, false), 0);
+
+   options.driver_functions = true;
+   EQ(calls_left(20, 500, false), 20);
+   EQ(calls_left(20, 500, true), 0);
+   EQ(calls_left(3, 500, false), 0);
+   EQ(calls_left(1, 10000, false), 0);
+   EQ(calls_left(500, 20, false), 0);
+}

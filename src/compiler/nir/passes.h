@@ -141,6 +141,10 @@ bool trefoil_remove_unroll_hints(nir_shader *nir);
 /* Roughly how much code a back end makes of an instruction, where an addition is 1. */
 unsigned trefoil_instr_weight(const nir_instr *instr);
 
+/* Inlines every call, but for some to large functions if the driver has functions. Drops the rest.
+ */
+bool trefoil_inline_functions(nir_shader *nir);
+
 static inline nir_deref_instr *
 trefoil_as_deref(nir_instr *instr)
 {

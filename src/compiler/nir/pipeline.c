@@ -82,10 +82,7 @@ inline_functions(nir_shader *nir)
    NIR_PASS(_, nir, nir_opt_dce);
    NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_function_temp, NULL);
 
-   nir_foreach_function(function, nir)
-      function->should_inline = true;
-   NIR_PASS(_, nir, nir_inline_functions);
-   nir_remove_non_entrypoints(nir);
+   NIR_PASS(_, nir, trefoil_inline_functions);
 
    NIR_PASS(_, nir, nir_opt_copy_prop);
    optimize_derefs(nir);

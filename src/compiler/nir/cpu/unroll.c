@@ -203,10 +203,9 @@ unroll(nir_builder *b, struct counted_loop *loop)
    ralloc_free(variables);
 }
 
-bool
-trefoil_unroll_counted_loops(nir_shader *nir)
+static bool
+unroll_in_function(nir_function_impl *impl)
 {
-   nir_function_impl *impl = nir_shader_get_entrypoint(nir);
    nir_builder b = nir_builder_create(impl);
    bool progress = false;
 
@@ -221,4 +220,13 @@ trefoil_unroll_counted_loops(nir_shader *nir)
       }
    }
    return nir_progress(progress, impl, nir_metadata_none);
+}
+
+bool
+trefoil_unroll_counted_loops(nir_shader *nir)
+{
+   bool progress = false;
+   nir_foreach_function_impl(impl, nir)
+      progress |= unroll_in_function(impl);
+   return progress;
 }

@@ -58,7 +58,9 @@ jump_over_idle_branches(nir_function_impl *impl)
    return nir_progress(progress, impl, nir_metadata_none);
 }
 
-/* Whether a block runs only with some lane active. A loop iterates again only if one is. */
+/* Whether a block runs only with some lane active. A function is entered, and a loop iterates
+ * again, only if one is.
+ */
 static bool
 has_active_lane(nir_block *block)
 {
@@ -99,12 +101,11 @@ guard(nir_builder *b, nir_intrinsic_instr *load)
    nir_def_replace(&load->def, nir_if_phi(b, nir_instr_def(copy), skipped));
 }
 
-bool
-trefoil_guard_uniform_loads(nir_shader *nir)
+static bool
+guard_function(nir_function_impl *impl)
 {
-   nir_function_impl *impl = nir_shader_get_entrypoint(nir);
    const bool jumps = jump_over_idle_branches(impl);
-   nir_divergence_analysis(nir);
+   nir_metadata_require(impl, nir_metadata_divergence);
 
    struct util_dynarray loads;
    util_dynarray_init(&loads, NULL);
@@ -122,4 +123,13 @@ trefoil_guard_uniform_loads(nir_shader *nir)
    const bool progress = loads.size != 0;
    util_dynarray_fini(&loads);
    return nir_progress(progress, impl, nir_metadata_none) || jumps;
+}
+
+bool
+trefoil_guard_uniform_loads(nir_shader *nir)
+{
+   bool progress = false;
+   nir_foreach_function_impl(impl, nir)
+      progress |= guard_function(impl);
+   return progress;
 }
