@@ -28,6 +28,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/gallivm_double_rounding.c',
   'nir/workarounds/gallivm_nesting.c',
   'nir/workarounds/gallivm_uniform_loads.c',
+  'nir/workarounds/nir_dead_writes.c',
   'nir/workarounds/nir_narrowing.c',
   'nir/workarounds/zink_double_zeros.c',
 )

@@ -86,3 +86,16 @@ CASE(hide_double_zeros_leaves_the_index_constant)
    set_system_value(nir_intrinsic_load_local_invocation_id, 0, 0, 1023);
    EQ(result(0, 0), bits_of(3));
 }
+
+CASE(opt_dead_writes_takes_a_last_store_of_unknown_space)
+{
+   nir_deref_instr *pointer =
+      nir_build_deref_cast(b, nir_u2u64(b, unknown()), nir_var_mem_generic, glsl_uint_type(), 4);
+   nir_store_deref(b, pointer, nir_imm_int(b, 1), 1);
+   nir_store_deref(b, pointer, nir_imm_int(b, 2), 1);
+   CHECK(!trefoil_opt_dead_writes(b->shader));
+
+   pointer->modes = nir_var_mem_global;
+   RUN(trefoil_opt_dead_writes);
+   EQ(count(nir_intrinsic_store_deref), 1);
+}

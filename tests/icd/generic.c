@@ -96,3 +96,9 @@ CASE(a_loop_walks_private_and_local_memory)
          *o = sum(own + *o, own + 4) + sum(shared + *o, shared + 3);
       }))), 310);
 }
+
+CASE(a_kernel_may_end_with_a_store_to_any_space)
+{
+   const char *source = "kernel void k(global int *o) { *(int *)((size_t)(int *)o ^ *o) = 5; }";
+   EQ(result_of(kernel_3_0(source)), 5);
+}

@@ -145,6 +145,9 @@ unsigned trefoil_instr_weight(const nir_instr *instr);
  */
 bool trefoil_inline_functions(nir_shader *nir);
 
+/* nir_opt_dead_write_vars, where that is safe. */
+bool trefoil_opt_dead_writes(nir_shader *nir);
+
 static inline nir_deref_instr *
 trefoil_as_deref(nir_instr *instr)
 {
