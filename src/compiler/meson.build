@@ -30,6 +30,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/gallivm_uniform_loads.c',
   'nir/workarounds/nir_dead_writes.c',
   'nir/workarounds/nir_narrowing.c',
+  'nir/workarounds/nir_path_variables.c',
   'nir/workarounds/zink_double_zeros.c',
 )
 inc_trefoil_nir = include_directories('.', 'nir')

@@ -134,6 +134,14 @@ CASE(long_chains_of_branches_take_the_right_one)
                        repeat(100, "*o += 2; }")), 101);
 }
 
+CASE(a_long_chain_may_leave_its_loop_from_any_arm)
+{
+   const char *arms = "if (c == %1$d) { *o += %1$d; if (%1$d %% 3 == 1) continue;"
+                      "if (%1$d %% 3 == 2 && i == 2) break; } else ";
+   check_branches(text("for (int i = 0, c = x; i < 3 + x / 200; i++) { %s *o += x; } ++*o;",
+                       repeat(90, arms)), 91);
+}
+
 CASE(loops_that_nest_deeper_than_the_driver_goes)
 {
    not_launched(text(KERNEL("%s ++*o;"),

@@ -148,6 +148,19 @@ bool trefoil_inline_functions(nir_shader *nir);
 /* nir_opt_dead_write_vars, where that is safe. */
 bool trefoil_opt_dead_writes(nir_shader *nir);
 
+/* Clears the flags that spirv_to_nir makes of gotos, so that those that agree can be merged. */
+bool trefoil_clear_path_variables(nir_shader *nir);
+
+/* Null outside any loop. */
+static inline nir_loop *
+trefoil_innermost_loop(nir_block *block)
+{
+   nir_cf_node *node = &block->cf_node;
+   while (node && node->type != nir_cf_node_loop)
+      node = node->parent;
+   return node ? nir_cf_node_as_loop(node) : NULL;
+}
+
 static inline nir_deref_instr *
 trefoil_as_deref(nir_instr *instr)
 {

@@ -280,6 +280,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
       return false;
 
    NIR_PASS(_, nir, trefoil_read_unroll_hints);
+   NIR_PASS(_, nir, trefoil_clear_path_variables);
    NIR_PASS(_, nir, trefoil_copy_cast_built_ins);
    NIR_PASS(_, nir, nir_split_var_copies);
    NIR_PASS(_, nir, trefoil_lower_args, options);

@@ -30,11 +30,9 @@ read_hint(nir_builder *b, nir_intrinsic_instr *store, void *data)
    if (!var || !var->name || strcmp(var->name, TREFOIL_NAME_UNROLL) != 0)
       return false;
 
-   nir_cf_node *node = &store->instr.block->cf_node;
-   while (node && node->type != nir_cf_node_loop)
-      node = node->parent;
-   if (node) {
-      b->cursor = nir_after_phis(nir_loop_first_block(nir_cf_node_as_loop(node)));
+   nir_loop *loop = trefoil_innermost_loop(store->instr.block);
+   if (loop) {
+      b->cursor = nir_after_phis(nir_loop_first_block(loop));
       trefoil_hint_unroll(b, nir_src_as_uint(store->src[1]));
    }
    nir_instr_remove(&store->instr);
