@@ -29,7 +29,7 @@ impl SourceFile {
     fn build_source(&self, context: &Context, bytes: &[u8]) -> Result<Program> {
         let folder = self.file.parent().filter(|folder| folder.is_dir());
         let folder = folder.unwrap_or(".".as_ref()).to_string_lossy();
-        let options = format!("{} -I {}", self.options, shlex::try_quote(&folder)?);
+        let options = format!("{} -I '{}'", self.options, folder.replace('\'', r"'\''"));
         let name = self
             .file
             .to_string_lossy()

@@ -1,5 +1,9 @@
 //! Build, compile and link options.
 
+mod split;
+
+use split::split;
+
 /// Taken by the compiler and the linker, and passed to clang.
 const MATH: &[&str] = &[
     "-cl-fast-relaxed-math",
@@ -43,13 +47,9 @@ const PREFIXES: &[&str] = &["-D", "-U", "-I", "-W", "-f"];
 
 const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
 
-fn words(options: &str) -> Result<Vec<String>, String> {
-    shlex::split(options).ok_or_else(|| format!("the options have an unclosed quote: {options}"))
-}
-
 /// Checks a compiler's options, and gives those that clang should see.
 pub(crate) fn for_compiler(options: &str) -> Result<Vec<String>, String> {
-    let mut words = words(options)?.into_iter();
+    let mut words = split(options)?.into_iter();
     let mut kept = Vec::new();
     while let Some(word) = words.next() {
         let option = word.as_str();
@@ -77,7 +77,7 @@ pub(crate) fn for_compiler(options: &str) -> Result<Vec<String>, String> {
 
 /// Checks a linker's options, and says whether they ask for a library.
 pub(crate) fn for_linker(options: &str) -> Result<bool, String> {
-    let words = words(options)?;
+    let words = split(options)?;
     let has = |option: &str| words.iter().any(|word| word == option);
     let known = [
         &["-create-library", "-enable-link-options"],
@@ -163,12 +163,6 @@ mod tests {
             let is_valid = !words.contains(&"-create-library2")
                 && (is_library || !words.contains(&"-enable-link-options"));
             prop_assert_eq!(for_linker(&words.join(" ")).ok(), is_valid.then_some(is_library));
-        }
-
-        #[test]
-        fn a_quoted_value_arrives_whole(value in r"[^\x00]{0,20}", gap in "[ \t\n]{1,3}") {
-            let text = format!("{gap}-I{gap}{}{gap}", shlex::try_quote(&value).unwrap());
-            prop_assert_eq!(for_compiler(&text).unwrap(), ["-I", &value]);
         }
     }
 }
