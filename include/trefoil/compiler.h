@@ -43,9 +43,12 @@ void trefoil_guard_abandon(const char *reason);
  */
 bool trefoil_spirv_check_grammar(const struct clc_binary *spirv, const struct clc_logger *logger);
 
-/* Make the plugins `trefoil` and `trefoil-limits` known to clang. trefoil_clc_compile calls them.
- */
+/* While this is on, an exit() by LLVM, clang or the translator abandons this thread's `work`. */
+void trefoil_catch_exit(bool catching);
+
+/* Make Trefoil's plugins known to clang. trefoil_clc_compile calls them. */
 void trefoil_register_clang_plugin(void);
+void trefoil_register_clang_dialect(void);
 void trefoil_register_clang_limits(void);
 
 /* clc's functions of the same names, with C++ exceptions turned into logged failures. Compiling

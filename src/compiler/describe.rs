@@ -8,6 +8,7 @@ use mesa_sys as sys;
 
 use crate::compiler::clang;
 use crate::compiler::nir::Nir;
+use crate::compiler::spirv::Slices;
 use crate::pipe::mesa::{slice, string};
 use crate::pipe::*;
 use crate::spirv::{Decoration, Definitions, FunctionParameterAttribute};
@@ -19,8 +20,7 @@ struct Parameter {
     align: Option<u32>,
 }
 
-/// The parameters of each entry point, by its name.
-fn parameters(spirv: &Spirv) -> HashMap<String, Vec<Parameter>> {
+fn parameters(spirv: &Spirv, function: u32) -> Vec<Parameter> {
     let mut decorated = HashMap::<u32, Parameter>::new();
     for decorate in spirv.decorations() {
         let parameter = decorated.entry(decorate.target).or_default();
@@ -34,15 +34,7 @@ fn parameters(spirv: &Spirv) -> HashMap<String, Vec<Parameter>> {
     }
     let definitions = Definitions::new(spirv);
     let parameter = |id| decorated.get(&id).copied().unwrap_or_default();
-    spirv
-        .entry_points()
-        .map(|(name, function)| {
-            (
-                name,
-                definitions.parameters(function).map(parameter).collect(),
-            )
-        })
-        .collect()
+    definitions.parameters(function).map(parameter).collect()
 }
 
 /// # Invariants
@@ -61,57 +53,61 @@ pub(super) fn kernels(
     spirv: &Spirv,
     translate: impl Fn(&str) -> Result<Nir, String>,
 ) -> Result<Vec<Arc<Signature>>, String> {
+    let slices = Slices::new(spirv);
+    let mut kernels = Vec::new();
+    for (name, function) in spirv.entry_points() {
+        let slice = slices.kernel(&name);
+        let nir = translate(&name)?;
+        kernels.push(Arc::new(signature(&slice, function, &nir)?));
+    }
+    Ok(kernels)
+}
+
+/// For a module of one kernel.
+fn signature(spirv: &Spirv, function: u32, nir: &Nir) -> Result<Signature, String> {
     let parsed = clang::logged(|logger| {
         let mut parsed = sys::clc_parsed_spirv::default();
         // SAFETY: the module outlives the call.
         unsafe { sys::trefoil_clc_parse(&clang::binary(spirv), logger, &mut parsed) }
             .then(|| Parsed(parsed))
     })?;
-    let parameters = parameters(spirv);
-
-    let describe = |kernel: &sys::clc_kernel_info| {
-        // SAFETY: `parsed` owns the name.
-        let name = unsafe { string(kernel.name) };
-        // SAFETY: `parsed` owns the arguments.
-        let args = unsafe { slice(kernel.args, kernel.num_args) };
-        let nir = translate(&name)?;
-        let args = args.iter().enumerate().map(|(index, arg)| {
-            let parameter = parameters
-                .get(&name)
-                .and_then(|list| list.get(index))
-                .copied()
-                .unwrap_or_default();
-            let (layout, components) = nir
-                .arg_type(index)
-                .ok_or(format!("kernel {name} has lost argument {index}\n"))?;
-            let qualifier = |bit: u32| arg.type_qualifier & bit != 0;
-            Ok(Arg {
-                // SAFETY: `parsed` owns the name.
-                name: unsafe { string(arg.name) },
-                // SAFETY: `parsed` owns the name.
-                type_name: unsafe { string(arg.type_name) },
-                qualifiers: Qualifiers {
-                    is_const: qualifier(sys::CLC_KERNEL_ARG_TYPE_CONST),
-                    is_restrict: qualifier(sys::CLC_KERNEL_ARG_TYPE_RESTRICT),
-                    is_volatile: qualifier(sys::CLC_KERNEL_ARG_TYPE_VOLATILE),
-                },
-                kind: kind(arg, parameter, layout, components),
-            })
-        });
-        let args = args.collect::<Result<_, String>>()?;
-        let required_block = Some(kernel.local_size).filter(|size| !size.contains(&0));
-        Ok(Arc::new(Signature {
-            name,
-            args,
-            required_block,
-            attributes: attributes(kernel),
-        }))
-    };
+    let Parsed(raw) = &parsed;
     // SAFETY: `parsed` owns the kernels.
-    unsafe { slice(parsed.0.kernels, parsed.0.num_kernels as usize) }
-        .iter()
-        .map(describe)
-        .collect()
+    let [kernel] = (unsafe { slice(raw.kernels, raw.num_kernels as usize) }) else {
+        return Err("two kernels have the same name\n".into());
+    };
+    // SAFETY: `parsed` owns the name.
+    let name = unsafe { string(kernel.name) };
+    // SAFETY: `parsed` owns the arguments.
+    let raw_args = unsafe { slice(kernel.args, kernel.num_args) };
+
+    let parameters = parameters(spirv, function);
+    let mut args = Vec::new();
+    for (index, arg) in raw_args.iter().enumerate() {
+        let parameter = parameters.get(index).copied().unwrap_or_default();
+        let Some((layout, components)) = nir.arg_type(index) else {
+            return Err(format!("kernel {name} has lost argument {index}\n"));
+        };
+        let qualifier = |bit: u32| arg.type_qualifier & bit != 0;
+        args.push(Arg {
+            // SAFETY: `parsed` owns the name.
+            name: unsafe { string(arg.name) },
+            // SAFETY: `parsed` owns the name.
+            type_name: unsafe { string(arg.type_name) },
+            qualifiers: Qualifiers {
+                is_const: qualifier(sys::CLC_KERNEL_ARG_TYPE_CONST),
+                is_restrict: qualifier(sys::CLC_KERNEL_ARG_TYPE_RESTRICT),
+                is_volatile: qualifier(sys::CLC_KERNEL_ARG_TYPE_VOLATILE),
+            },
+            kind: kind(arg, parameter, layout, components),
+        });
+    }
+    Ok(Signature {
+        name,
+        args,
+        required_block: Some(kernel.local_size).filter(|size| !size.contains(&0)),
+        attributes: attributes(kernel),
+    })
 }
 
 fn kind(

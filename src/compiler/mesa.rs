@@ -7,7 +7,7 @@ use crate::compiler::cache::DiskCache;
 use crate::compiler::dump::Dump;
 use crate::compiler::guard::{self, Guard};
 use crate::compiler::nir::{self, Nir};
-use crate::compiler::spirv::{exports, legacy};
+use crate::compiler::spirv::{exports, imports, legacy, Slices};
 use crate::compiler::target::Target;
 use crate::compiler::{clang, describe, spirv};
 use crate::pipe::mesa::quirks::Quirks;
@@ -23,6 +23,8 @@ struct MesaCompiler {
     libclc: OnceLock<Nir>,
     /// Held while libclc loads, by a thread that the guard will not end.
     loading_libclc: Mutex<()>,
+    /// The last module to be rewritten, for the rest of its kernels. Never locked under the guard.
+    latest: Mutex<Option<(Spirv, Arc<Slices>)>>,
 }
 
 pub(crate) fn create(
@@ -38,6 +40,7 @@ pub(crate) fn create(
         cache: OnceLock::new(),
         libclc: OnceLock::new(),
         loading_libclc: Mutex::new(()),
+        latest: Mutex::new(None),
     })
 }
 
@@ -69,16 +72,29 @@ impl MesaCompiler {
         self.guard.run(|| clang::link(&[module, library], false))
     }
 
-    /// Runs under the guard.
-    fn rewrite(&self, spirv: &Spirv) -> Result<(Spirv, Module), String> {
-        nir::check_grammar(spirv)?;
-        spirv::for_translation(spirv, self.target.for_spirv(), |module, text| {
-            guard::suspended(|| self.link_library(module, text))
-        })
+    /// Gives the kernels to translate, and a description of the module that lacks them.
+    fn rewrite(&self, spirv: &Spirv) -> Result<(Arc<Slices>, Module), String> {
+        let (slices, module) = self.guard.run(|| {
+            nir::check_grammar(spirv)?;
+            let link = |module, text: &str| guard::suspended(|| self.link_library(module, text));
+            let (rewritten, module) = spirv::for_translation(spirv, self.target.for_spirv(), link)?;
+            Ok((Arc::new(Slices::new(&rewritten)), module))
+        })?;
+        *self.latest.locked() = Some((spirv.clone(), slices.clone()));
+        Ok((slices, module))
     }
 
-    /// Runs under the guard, on a module that has been rewritten.
-    fn translate(&self, spirv: &Spirv, kernel: &str) -> Result<Nir, String> {
+    fn slices(&self, spirv: &Spirv) -> Result<Arc<Slices>, String> {
+        let latest = self.latest.locked().clone();
+        match latest {
+            Some((original, slices)) if original == *spirv => Ok(slices),
+            _ => Ok(self.rewrite(spirv)?.0),
+        }
+    }
+
+    /// Runs under the guard.
+    fn translate(&self, slices: &Slices, kernel: &str) -> Result<Nir, String> {
+        let spirv = &slices.kernel(kernel);
         let libclc = if Nir::needs_libclc(spirv) {
             Some(guard::suspended(|| self.libclc())?)
         } else {
@@ -137,7 +153,9 @@ impl Compiler for MesaCompiler {
                 spirv::check_nesting(object)?;
             }
             exports::check_consistent(&objects)?;
-            Ok(clang::link(&objects, library)?.words().to_vec())
+            Ok(clang::link(&imports::retype(&objects), library)?
+                .words()
+                .to_vec())
         };
 
         let parts: Vec<&[u8]> = objects.iter().map(Spirv::bytes).collect();
@@ -150,12 +168,13 @@ impl Compiler for MesaCompiler {
 
     fn inspect(&self, spirv: &Spirv) -> Result<Module, String> {
         let inspect = || {
-            let (rewritten, module) = self.rewrite(spirv)?;
-            let kernels = describe::kernels(spirv, |kernel| self.translate(&rewritten, kernel))?;
+            let (slices, module) = self.rewrite(spirv)?;
+            let describe = || describe::kernels(spirv, |kernel| self.translate(&slices, kernel));
+            let kernels = self.guard.run(describe)?;
             Ok(Module { kernels, ..module })
         };
         let entry = self.cache().entry(&"inspect", spirv.bytes());
-        entry.get_or_compute(|| self.guard.run(inspect))
+        entry.get_or_compute(inspect)
     }
 
     fn lower(
@@ -167,19 +186,24 @@ impl Compiler for MesaCompiler {
         let dump = Dump::of(&self.dump, &kernel.name, variant);
         let lower = || {
             if let Some(dump) = &dump {
-                dump.stage(DumpStage::Spirv, || clang::disassemble(spirv));
+                self.guard.run(|| {
+                    dump.stage(DumpStage::Spirv, || clang::disassemble(spirv));
+                    Ok(())
+                })?;
             }
-            let (rewritten, _) = self.rewrite(spirv)?;
-            let nir = self.translate(&rewritten, &kernel.name)?;
-            nir.compile(&self.target, kernel, variant, dump.as_ref())
+            let slices = self.slices(spirv)?;
+            self.guard.run(|| {
+                let nir = self.translate(&slices, &kernel.name)?;
+                nir.compile(&self.target, kernel, variant, dump.as_ref())
+            })
         };
         // The cache holds only the last stage.
         if dump.is_some() {
-            return self.guard.run(lower);
+            return lower();
         }
         let key = ("lower", kernel, variant);
         let entry = self.cache().entry(&key, spirv.bytes());
-        entry.get_or_compute(|| self.guard.run(lower))
+        entry.get_or_compute(lower)
     }
 
     fn disassemble(&self, shader: &Shader) -> String {

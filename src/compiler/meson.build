@@ -1,7 +1,13 @@
 trefoil_compiler_files = files(
   'cache.cpp',
+  'clang/array_sizes.cpp',
+  'clang/built_ins.cpp',
   'clang/clc.cpp',
+  'clang/dialect.cpp',
+  'clang/exits.c',
+  'clang/expressible.cpp',
   'clang/features.cpp',
+  'clang/intrinsics.cpp',
   'clang/limits.cpp',
   'clang/translator.cpp',
   'grammar.cpp',

@@ -51,7 +51,7 @@ impl<'a> Editor<'a> {
         }
     }
 
-    fn new_id(&mut self) -> u32 {
+    pub fn new_id(&mut self) -> u32 {
         let id = self.bound;
         self.bound = id.saturating_add(1);
         id
@@ -161,11 +161,15 @@ impl<'a> Editor<'a> {
         }
         encode(&mut self.added.imports, Op::FunctionEnd, &[]);
 
-        let mut linkage = vec![function, Decoration::LinkageAttributes as u32];
-        linkage.extend(encode_string(name));
+        let mut linkage = encode_string(name);
         linkage.push(LinkageType::Import as u32);
-        encode(&mut self.added.annotations, Op::Decorate, &linkage);
+        self.decorate(function, Decoration::LinkageAttributes, &linkage);
         function
+    }
+
+    pub fn decorate(&mut self, id: u32, decoration: Decoration, operands: &[u32]) {
+        let operands = [&[id, decoration as u32], operands].concat();
+        encode(&mut self.added.annotations, Op::Decorate, &operands);
     }
 
     /// `spirv_to_nir` keeps the last name that an id is given.

@@ -19,7 +19,8 @@ mod specialization;
 pub(crate) mod types;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use ::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, FunctionControl, FunctionParameterAttribute,
@@ -45,18 +46,49 @@ const OPENCL_C_2_0: u32 = 200_000;
 const UNIFORM_GROUPS: &str = "cl-uniform-work-group-size";
 
 /// A SPIR-V module in the host's byte order. Clones share their words.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Spirv(Arc<[u32]>);
+#[derive(Clone)]
+pub struct Spirv {
+    words: Arc<[u32]>,
+    launch_rules: Arc<OnceLock<LaunchRules>>,
+}
+
+/// What is asked of a module for each of its kernels, and so is read only once.
+struct LaunchRules {
+    allows_non_uniform_groups: bool,
+    /// By the kernel's name.
+    subgroup_sizes: HashMap<String, u32>,
+}
+
+impl PartialEq for Spirv {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.words, &other.words) || self.words == other.words
+    }
+}
+
+impl Eq for Spirv {}
+
+impl fmt::Debug for Spirv {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("Spirv").field(&self.words).finish()
+    }
+}
 
 impl Spirv {
     /// Takes words as they are.
     pub fn new(words: &[u32]) -> Self {
-        Self(words.into())
+        Self::adopt(words.into())
+    }
+
+    fn adopt(words: Arc<[u32]>) -> Self {
+        Self {
+            words,
+            launch_rules: Arc::default(),
+        }
     }
 
     /// The module's words, header first.
     pub fn words(&self) -> &[u32] {
-        &self.0
+        &self.words
     }
 
     /// The same as bytes.
@@ -73,14 +105,23 @@ impl Spirv {
             .chunks_exact(4)
             .map(bytemuck::pod_read_unaligned::<u32>);
         match bytemuck::pod_read_unaligned::<u32>(&bytes[..4]) {
-            MAGIC_NUMBER => Ok(Self(words.collect())),
+            MAGIC_NUMBER => Ok(Self::adopt(words.collect())),
             magic if magic.swap_bytes() == MAGIC_NUMBER => {
-                Ok(Self(words.map(u32::swap_bytes).collect()))
+                Ok(Self::adopt(words.map(u32::swap_bytes).collect()))
             }
             magic => Err(format!(
                 "a SPIR-V module starts with {MAGIC_NUMBER:#010x}, not {magic:#010x}"
             )),
         }
+    }
+
+    pub(crate) fn header(&self) -> &[u32] {
+        &self.words()[..HEADER_WORDS.min(self.words().len())]
+    }
+
+    /// `at` is the index of an instruction's first word.
+    pub(crate) fn instruction_at(&self, at: usize) -> Option<Instruction<'_>> {
+        Instruction::decode(self.words(), at)
     }
 
     /// The instructions up to the end, or up to one whose length is impossible.
@@ -98,7 +139,7 @@ impl Spirv {
     /// The index of the word where a section starts, or would if it were not empty.
     fn start_of(&self, section: Section) -> usize {
         let last = self.before(section).last();
-        last.map_or(HEADER_WORDS.min(self.words().len()), |last| last.end())
+        last.map_or(self.header().len(), |last| last.end())
     }
 
     /// Every `OpDecorate`, and a copy of a group's for each id that the group is applied to.
@@ -147,28 +188,44 @@ impl Spirv {
         })
     }
 
+    fn read_launch_rules(&self) -> LaunchRules {
+        let mark = encode_string(UNIFORM_GROUPS);
+        let mut is_uniform = false;
+        let mut sizes = HashMap::new();
+        for instruction in self.before(Section::Declarations) {
+            match (instruction.op, instruction.operands) {
+                (Op::Source, &[language, version, ..]) => {
+                    is_uniform |=
+                        language == SourceLanguage::OpenCL_C as u32 && version < OPENCL_C_2_0;
+                }
+                (Op::SourceExtension, name) => is_uniform |= name == mark,
+                (Op::ExecutionMode, &[function, mode, size])
+                    if mode == ExecutionMode::SubgroupSize as u32 =>
+                {
+                    sizes.insert(function, size);
+                }
+                _ => {}
+            }
+        }
+        let with_size = |(name, function)| Some((name, *sizes.get(&function)?));
+        LaunchRules {
+            allows_non_uniform_groups: !is_uniform,
+            subgroup_sizes: self.entry_points().filter_map(with_size).collect(),
+        }
+    }
+
+    fn launch_rules(&self) -> &LaunchRules {
+        self.launch_rules.get_or_init(|| self.read_launch_rules())
+    }
+
     pub(crate) fn required_subgroup_size(&self, kernel: &str) -> Option<u32> {
-        let wanted = [
-            self.entry_point(kernel)?,
-            ExecutionMode::SubgroupSize as u32,
-        ];
-        self.before(Section::Declarations)
-            .filter(|instruction| instruction.op == Op::ExecutionMode)
-            .find_map(|instruction| instruction.operands.strip_prefix(&wanted)?.first().copied())
+        self.launch_rules().subgroup_sizes.get(kernel).copied()
     }
 
     /// Whether a global size need not be a multiple of the local size. A linked module has the
     /// sources and source extensions of all its parts, and any one of them can forbid it.
     pub(crate) fn allows_non_uniform_groups(&self) -> bool {
-        let mark = encode_string(UNIFORM_GROUPS);
-        let forbids = |instruction: Instruction<'_>| match (instruction.op, instruction.operands) {
-            (Op::Source, &[language, version, ..]) => {
-                language == SourceLanguage::OpenCL_C as u32 && version < OPENCL_C_2_0
-            }
-            (Op::SourceExtension, name) => name == mark,
-            _ => false,
-        };
-        !self.before(Section::Declarations).any(forbids)
+        self.launch_rules().allows_non_uniform_groups
     }
 
     /// A copy that does not allow non-uniform work-groups.
@@ -181,7 +238,7 @@ impl Spirv {
             &encode_string(UNIFORM_GROUPS),
         );
         words.extend(after);
-        Self(words.into())
+        Self::new(&words)
     }
 }
 

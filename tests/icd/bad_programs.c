@@ -182,18 +182,16 @@ CASE(large_private_variables_are_zeroed_and_copied)
 
 CASE(c_that_spirv_cannot_express)
 {
-   refused(KERNEL("long long x = *o; *o = x * x >> 70;"),
-           "k uses an integer of 128 bits, such as long long");
+   refused(KERNEL("unsigned _BitInt(128) x = *o; *o = x * x >> 70;"),
+           "k uses an integer of 128 bits");
    refused(KERNEL("__asm__ volatile(\"nop\");"), "k uses inline assembly");
    refused(KERNEL("long double x = *o; *o = x * x;"), "floating-point type");
    refused(KERNEL("__sync_fetch_and_nand(o, 1);"), "an atomic nand");
    refused(KERNEL("*o = __builtin_readcyclecounter();"), "llvm.readcyclecounter");
-   refused("struct s { int n, a[]; };" KERNEL("*o = ((global struct s *)o)->a[0];"),
-           "an array of no elements");
    refused("typedef int five __attribute__((ext_vector_type(5)));"
            KERNEL("five x = *o; *o = (x * x).s4;"), "a vector of 5");
 
-   EQ(result_of(kernel(KERNEL("*o = as_uchar4(0x01020304).y + (int)(1LL << 100 >> 96);"))), 19);
+   EQ(result_of(kernel(KERNEL("*o = as_uchar4(0x01020304).y + (int)(1LL << 40 >> 36);"))), 19);
    EQ(result_of(kernel(KERNEL("int r; *o = __builtin_sadd_overflow(*o + 1, INT_MAX, &r) +"
                               "__builtin_popcount(*o + 7);"))), 4);
 }

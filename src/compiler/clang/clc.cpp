@@ -1,4 +1,4 @@
-/* clang, the SPIR-V translator and SPIRV-Tools may throw, and nothing may unwind into Rust. */
+/* clang, the SPIR-V translator and SPIRV-Tools may throw or exit. Neither may reach Rust. */
 
 #include <exception>
 
@@ -10,14 +10,17 @@ template <typename Call>
 static bool
 catching(const clc_logger *logger, Call call)
 {
+   bool succeeded = false;
+   trefoil_catch_exit(true);
    try {
-      return call();
+      succeeded = call();
    } catch (const std::exception &error) {
       clc_error(logger, "the compiler threw an exception: %s\n", error.what());
    } catch (...) {
       clc_error(logger, "the compiler threw an exception\n");
    }
-   return false;
+   trefoil_catch_exit(false);
+   return succeeded;
 }
 
 bool
@@ -25,6 +28,7 @@ trefoil_clc_compile(const clc_compile_args *args, const clc_logger *logger, clc_
                     set *dependencies)
 {
    trefoil_register_clang_plugin();
+   trefoil_register_clang_dialect();
    trefoil_register_clang_limits();
    return catching(logger, [&] { return clc_compile_c_to_spirv(args, logger, out, dependencies); });
 }

@@ -5,6 +5,7 @@ use std::ptr;
 
 use mesa_sys as sys;
 
+use crate::compiler::spirv::own_names;
 use crate::pipe::features::FEATURES;
 use crate::pipe::mesa::{slice, string};
 use crate::pipe::{Features, Source};
@@ -115,6 +116,7 @@ fn prelude(features: Features) -> String {
 fn command_line(source: &Source<'_>) -> Result<Vec<CString>, String> {
     let mut options = vec!["-include", PRELUDE_NAME];
     options.extend(["-add-plugin", "trefoil"]);
+    options.extend(["-add-plugin", "trefoil-dialect"]);
     options.extend(["-add-plugin", "trefoil-limits"]);
     for name in beyond_clc(source.features) {
         options.extend(["-plugin-arg-trefoil", name]);
@@ -170,7 +172,7 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
         let read_files = paths.any(|path| !is_built_in(&path));
         sys::_mesa_set_destroy(dependencies, None);
         result.map(|(spirv, warnings)| Compiled {
-            spirv,
+            spirv: own_names::restore(&spirv),
             warnings,
             read_files,
         })

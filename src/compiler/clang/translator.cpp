@@ -1,22 +1,114 @@
 /* What comes between clang and the SPIR-V translator.
  *
- * Given something that SPIR-V lacks, such as `long long` or inline assembly, the translator calls exit(),
- * which no guard can undo. clc has no hook before it, so the linker sends clc's call of llvm::writeSpirv
- * here: see meson.build.
+ * clc has no hook there, so the linker sends clc's call of llvm::writeSpirv here: see meson.build.
+ * The workarounds are for the translator of LLVM 15.
  */
 
 #include <LLVMSPIRVLib/LLVMSPIRVLib.h>
-#include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
-#include <llvm/IR/Operator.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+#include "passes.h"
+#include "trefoil/nir.h"
+#ifndef TREFOIL_NAME_UNROLL
+#define TREFOIL_NAME_UNROLL "trefoil: unroll"
+#endif
 
 using namespace llvm;
 
 namespace {
+
+/* The lists behind attributes such as `used`, for a linker that there will not be. */
+void
+remove_linker_lists(Module &module)
+{
+   for (const char *name : {"llvm.used", "llvm.compiler.used", "llvm.global.annotations"}) {
+      if (GlobalVariable *list = module.getNamedGlobal(name))
+         list->eraseFromParent();
+   }
+   for (GlobalVariable &variable : make_early_inc_range(module.globals())) {
+      variable.removeDeadConstantUsers();
+      if (variable.getSection() == "llvm.metadata" && variable.use_empty())
+         variable.eraseFromParent();
+   }
+   for (Function &function : module)
+      function.removeDeadConstantUsers();
+}
+
+void
+hide_own_functions(Module &module)
+{
+   for (Function &function : module) {
+      const bool looks_built_in = function.getName().find('_') == 0;
+      if (looks_built_in && !function.isDeclaration() &&
+          function.getCallingConv() != CallingConv::SPIR_KERNEL)
+         function.setName(trefoil::own_prefix + function.getName().str());
+   }
+}
+
+/* clang keeps every variable in memory. Without their loads and stores, each later stage has less
+ * to read. Pointers stay, for spirv_to_nir to see them as clang wrote them.
+ */
+void
+promote_numbers(Function &function)
+{
+   std::vector<AllocaInst *> variables;
+   for (Instruction &instruction : function.getEntryBlock()) {
+      auto *variable = dyn_cast<AllocaInst>(&instruction);
+      if (!variable || !isAllocaPromotable(variable))
+         continue;
+      const Type *type = variable->getAllocatedType();
+      if (type->isIntOrIntVectorTy() || type->isFPOrFPVectorTy())
+         variables.push_back(variable);
+   }
+   DominatorTree dominators(function);
+   PromoteMemToReg(variables, dominators);
+}
+
+/* What a loop's metadata asks for, as TREFOIL_NAME_UNROLL has it. Negative if nothing. */
+int64_t
+unroll_hint(MDNode *loop)
+{
+   if (const MDNode *count = findOptionMDForLoopID(loop, "llvm.loop.unroll.count"))
+      return mdconst::extract<ConstantInt>(count->getOperand(1))->getZExtValue();
+   if (findOptionMDForLoopID(loop, "llvm.loop.unroll.disable"))
+      return 1;
+   if (findOptionMDForLoopID(loop, "llvm.loop.unroll.enable") ||
+       findOptionMDForLoopID(loop, "llvm.loop.unroll.full"))
+      return 0;
+   return -1;
+}
+
+/* The translator writes a wrong OpLoopMerge for some `do` loops, and spirv_to_nir ignores the right
+ * ones in a kernel. So a hint travels as a store in the loop's header.
+ */
+void
+lower_loop_hints(Function &function)
+{
+   AllocaInst *marker = nullptr;
+   for (BasicBlock &block : function) {
+      Instruction *back_edge = block.getTerminator();
+      MDNode *loop = back_edge->getMetadata(LLVMContext::MD_loop);
+      if (!loop)
+         continue;
+      back_edge->setMetadata(LLVMContext::MD_loop, nullptr);
+      const int64_t hint = unroll_hint(loop);
+      if (hint < 0 || back_edge->getNumSuccessors() == 0)
+         continue;
+
+      IRBuilder<> builder(&function.getEntryBlock().front());
+      if (!marker)
+         marker = builder.CreateAlloca(builder.getInt32Ty(), nullptr, TREFOIL_NAME_UNROLL);
+      builder.SetInsertPoint(&*back_edge->getSuccessor(0)->getFirstInsertionPt());
+      builder.CreateStore(builder.getInt32(hint), marker);
+   }
+}
 
 /* clang leaves as_uchar4(1) as a cast from a vector of one element, which SPIR-V does not have. */
 void
@@ -31,106 +123,34 @@ fold_operands(User &user, const DataLayout &layout)
    }
 }
 
-const unsigned integer_bits[] = {1, 8, 16, 32, 64}, vector_sizes[] = {2, 3, 4, 8, 16};
-/* It takes cubic time over deeper ones, which src/compiler/spirv/limits.rs would refuse afterwards. */
-const unsigned max_type_depth = 1024;
-
-/* Finds the first thing that the translator would refuse. */
-class checker {
-public:
-   std::string problem;
-
-   void check(const Type *type, unsigned depth = 0)
-   {
-      if (!seen.insert(type).second)
-         return;
-
-      const auto *vector = dyn_cast<FixedVectorType>(type);
-      if (depth > max_type_depth)
-         found("a type that nests too deeply");
-      else if (type->isIntegerTy() && !is_contained(integer_bits, type->getIntegerBitWidth()))
-         found("an integer of " + std::to_string(type->getIntegerBitWidth()) + " bits" +
-               (type->isIntegerTy(128) ? ", such as long long" : ""));
-      else if (type->isFloatingPointTy() && !type->isHalfTy() && !type->isFloatTy() && !type->isDoubleTy())
-         found("a floating-point type other than half, float and double");
-      else if (vector && !is_contained(vector_sizes, vector->getNumElements()))
-         found("a vector of " + std::to_string(vector->getNumElements()) + " elements");
-      else if (type->isArrayTy() && type->getArrayNumElements() == 0)
-         found("an array of no elements, or of no stated size");
-
-      for (const Type *part : type->subtypes())
-         check(part, depth + 1);
-   }
-
-   void check(const User &user)
-   {
-      check(user.getType());
-      if (const auto *variable = dyn_cast<AllocaInst>(&user))
-         check(variable->getAllocatedType());
-      else if (const auto *address = dyn_cast<GEPOperator>(&user))
-         check(address->getSourceElementType());
-      else if (const auto *global = dyn_cast<GlobalValue>(&user))
-         check(global->getValueType());
-      else if (const auto *call = dyn_cast<CallBase>(&user); call && call->isInlineAsm())
-         found("inline assembly");
-      else if (const auto *atomic = dyn_cast<AtomicRMWInst>(&user); atomic && !is_in_spirv(*atomic))
-         found("an atomic " + AtomicRMWInst::getOperationName(atomic->getOperation()).str());
-
-      for (const Value *operand : user.operand_values()) {
-         if (isa<ConstantExpr, ConstantAggregate>(operand) && seen.insert(operand).second)
-            check(*cast<User>(operand));
-         else
-            check(operand->getType());
-      }
-   }
-
-private:
-   static bool is_in_spirv(const AtomicRMWInst &atomic)
-   {
-      return atomic.getOperation() != AtomicRMWInst::Nand && !atomic.isFloatingPointOperation();
-   }
-
-   void found(const std::string &what)
-   {
-      if (problem.empty())
-         problem = what;
-   }
-
-   SmallPtrSet<const void *, 32> seen;
-};
-
-/* Gives an error message, or nothing if the module can be translated. */
-std::string
-prepare(Module &module)
+void
+fold_constants(Module &module)
 {
-   checker checker;
-   for (GlobalObject &global : module.global_objects()) {
-      fold_operands(global, module.getDataLayout());
-      checker.check(global);
-      if (auto *function = dyn_cast<Function>(&global)) {
-         for (Instruction &instruction : instructions(function)) {
-            fold_operands(instruction, module.getDataLayout());
-            checker.check(instruction);
-         }
-      }
-      if (!checker.problem.empty())
-         return "error: " + global.getName().str() + " uses " + checker.problem + ", which SPIR-V for OpenCL cannot express\n";
+   for (GlobalVariable &variable : module.globals())
+      fold_operands(variable, module.getDataLayout());
+   for (Function &function : module) {
+      for (Instruction &instruction : instructions(function))
+         fold_operands(instruction, module.getDataLayout());
    }
-   return {};
 }
 
-/* Whether the translator may not know it. Only a builtin of clang's own, not of OpenCL's, gives one. */
+/* Whether the translator may not know an intrinsic. Only clang's own built-ins give such a one. */
 bool
 is_unusual_intrinsic(const Function &function)
 {
    static const char *const usual[] = {
-      "assume", "bitreverse", "bswap", "ctlz", "ctpop", "cttz", "dbg", "expect", "experimental.noalias", "fabs",
-      "fma", "fmuladd", "fshl", "fshr", "is.constant", "lifetime", "memcpy", "memmove", "memset",
-      "sadd.with.overflow", "sqrt", "trap", "umul.with.overflow",
+      "assume",   "bitreverse", "bswap",
+      "ctlz",     "ctpop",      "cttz",
+      "dbg",      "expect",     "experimental.noalias",
+      "fabs",     "fma",        "fmuladd",
+      "fshl",     "fshr",       "is.constant",
+      "lifetime", "memcpy",     "memset",
+      "sqrt",     "trap",
    };
    const std::string name = function.getName().str() + ".";
-   return function.isIntrinsic() &&
-          none_of(usual, [&](const char *stem) { return name.find(std::string("llvm.") + stem + ".") == 0; });
+   return function.isIntrinsic() && none_of(usual, [&](const char *stem) {
+             return name.find(std::string("llvm.") + stem + ".") == 0;
+          });
 }
 
 } /* namespace */
@@ -140,14 +160,31 @@ write_spirv real_write_spirv __asm__("__real_" TREFOIL_WRITE_SPIRV);
 write_spirv wrap_write_spirv __asm__("__wrap_" TREFOIL_WRITE_SPIRV);
 
 bool
-wrap_write_spirv(Module *module, const SPIRV::TranslatorOpts &options, std::ostream &out, std::string &log)
+wrap_write_spirv(Module *module, const SPIRV::TranslatorOpts &options, std::ostream &out,
+                 std::string &log)
 {
-   log = prepare(*module);
+   remove_linker_lists(*module);
+   hide_own_functions(*module);
+   for (Function &function : *module) {
+      if (!function.isDeclaration()) {
+         promote_numbers(function);
+         lower_loop_hints(function);
+      }
+   }
+   trefoil::lower_built_ins(*module);
+   trefoil::lower_intrinsics(*module);
+   fold_constants(*module);
+   trefoil::lower_array_sizes(*module);
 
-   /* An intrinsic that it does not know then becomes an import, which the linker names. So would some that
-    * it does know, which is why this is not always on. The options are a variable of clc's.
+   log = trefoil::check_expressible(*module);
+   if (!log.empty())
+      return false;
+
+   /* An intrinsic that the translator does not know then becomes an import, which the linker names.
+    * So would some that it does know, which is why this is not always on. The options are a
+    * variable of clc's.
     */
    if (any_of(module->functions(), is_unusual_intrinsic))
       const_cast<SPIRV::TranslatorOpts &>(options).setSPIRVAllowUnknownIntrinsics({"llvm."});
-   return log.empty() && real_write_spirv(module, options, out, log);
+   return real_write_spirv(module, options, out, log);
 }

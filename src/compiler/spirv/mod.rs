@@ -7,14 +7,18 @@ mod atomics;
 mod collectives;
 pub(super) mod exports;
 mod globals;
+pub(super) mod imports;
 pub(super) mod legacy;
 mod library;
 mod limits;
 mod math;
+pub(super) mod own_names;
 mod size_of;
+mod slices;
 mod work_items;
 
 pub(super) use limits::check_nesting;
+pub(super) use slices::Slices;
 
 use crate::pipe::Module;
 use crate::spirv::{Definitions, Editor, Spirv};
@@ -86,6 +90,9 @@ mod tests {
             ("ENQUEUED", NAME_ENQUEUED),
             ("OWN_SUBGROUP", NAME_OWN_SUBGROUP),
         ];
-        assert_eq!(defined, ours);
+        assert!(
+            ours.iter().all(|name| defined.contains(name)),
+            "{defined:?}"
+        );
     }
 }

@@ -1,0 +1,175 @@
+/* A clang plugin, `-add-plugin trefoil-dialect`, for the C that other OpenCL compilers take, and
+ * that clang (15 to 19) does not as clc sets it up:
+ *
+ *    `long long` is `long`, where clang gives it 128 bits.
+ *    `extern inline` defines a function, where -fgnu89-inline only declares one.
+ *    A program's overloads add to the built-in ones, where -fdeclare-opencl-builtins hides those.
+ */
+
+#include <clang/AST/ASTConsumer.h>
+#include <clang/AST/Attr.h>
+#include <clang/AST/Mangle.h>
+#include <clang/Basic/TargetInfo.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendPluginRegistry.h>
+#include <clang/Sema/Lookup.h>
+#include <clang/Sema/Sema.h>
+#include <llvm/ADT/MapVector.h>
+
+#include "passes.h"
+#include "trefoil/compiler.h"
+
+using namespace clang;
+
+namespace {
+
+bool
+have_same_parameters(const FunctionDecl *a, const FunctionDecl *b)
+{
+   const auto is_same = [](const ParmVarDecl *x, const ParmVarDecl *y) {
+      return x->getASTContext().hasSameUnqualifiedType(x->getType(), y->getType());
+   };
+   return std::equal(a->param_begin(), a->param_end(), b->param_begin(), b->param_end(), is_same);
+}
+
+/* Programs declare functions of these families that their compiler has left out. */
+bool
+may_be_undeclared_built_in(StringRef name)
+{
+   const char *const families[] = {"__", "get_", "intel_", "sub_group_", "work_group_"};
+   return llvm::any_of(families, [&](const char *start) { return name.find(start) == 0; });
+}
+
+/* Sees each declaration before the code generator does. */
+class adjust_declarations : public ASTConsumer {
+public:
+   explicit adjust_declarations(CompilerInstance &compiler) : compiler(compiler) {}
+
+   void Initialize(ASTContext &context) override
+   {
+      /* With a type of its own, 1ULL would make a call of any built-in ambiguous. */
+      context.LongLongTy = context.LongTy;
+      context.UnsignedLongLongTy = context.UnsignedLongTy;
+   }
+
+   /* This is clang's only call between a function's heading and its body. */
+   bool shouldSkipFunctionBody(Decl *declaration) override
+   {
+      if (auto *function = dyn_cast<FunctionDecl>(declaration))
+         note_overload(function);
+      reveal_built_ins();
+      return false;
+   }
+
+   bool HandleTopLevelDecl(DeclGroupRef group) override
+   {
+      conceal_built_ins();
+      for (Decl *declaration : group) {
+         auto *function = dyn_cast<FunctionDecl>(declaration);
+         if (!function)
+            continue;
+         if (!function->doesThisDeclarationHaveABody())
+            note_overload(function);
+         else if (function->isInlineSpecified() && function->getStorageClass() == SC_Extern)
+            function->setStorageClass(SC_None);
+      }
+      return true;
+   }
+
+private:
+   /* The built-ins of a name that the program has overloaded, but for those that it has redeclared.
+    */
+   std::vector<FunctionDecl *> &built_ins_like(const FunctionDecl *function)
+   {
+      const auto [entry, is_new] = hidden.insert({function->getIdentifier(), {}});
+      if (is_new) {
+         Sema &sema = compiler.getSema();
+         LookupResult result(sema, function->getDeclName(), function->getLocation(),
+                             Sema::LookupOrdinaryName);
+         result.suppressDiagnostics();
+         sema.LookupBuiltin(result);
+         for (NamedDecl *found : result) {
+            if (auto *built_in = dyn_cast<FunctionDecl>(found))
+               entry->second.push_back(built_in);
+         }
+      }
+      return entry->second;
+   }
+
+   void note_overload(FunctionDecl *function)
+   {
+      const FunctionDecl *previous = function->getPreviousDecl();
+      if (!function->hasAttr<OverloadableAttr>() || function->isInvalidDecl() ||
+          (previous && !previous->isImplicit()) ||
+          compiler.getSourceManager().isInSystemHeader(function->getLocation()))
+         return;
+
+      std::vector<FunctionDecl *> &built_ins = built_ins_like(function);
+      const size_t count = built_ins.size();
+      llvm::erase_if(built_ins,
+                     [&](FunctionDecl *other) { return have_same_parameters(function, other); });
+      if (built_ins.size() == count && !may_be_undeclared_built_in(function->getName()))
+         mark_as_own(function);
+   }
+
+   /* translator.cpp does this for definitions, but cannot tell whose a declaration is. */
+   static void mark_as_own(FunctionDecl *function)
+   {
+      if (function->hasAttr<AsmLabelAttr>() || function->hasAttr<OpenCLKernelAttr>())
+         return;
+      ASTContext &context = function->getASTContext();
+      const std::string name = trefoil::own_prefix + ASTNameGenerator(context).getName(function);
+      function->addAttr(AsmLabelAttr::CreateImplicit(context, name));
+   }
+
+   /* Only within bodies, so that no later overload of the program's conflicts with a built-in. */
+   void reveal_built_ins()
+   {
+      conceal_built_ins();
+      for (const auto &[name, built_ins] : hidden) {
+         for (FunctionDecl *built_in : built_ins) {
+            if (compiler.getSema().IdResolver.tryAddTopLevelDecl(built_in, name))
+               revealed.push_back(built_in);
+         }
+      }
+   }
+
+   void conceal_built_ins()
+   {
+      for (FunctionDecl *built_in : revealed)
+         compiler.getSema().IdResolver.RemoveDecl(built_in);
+      revealed.clear();
+   }
+
+   CompilerInstance &compiler;
+   llvm::MapVector<const IdentifierInfo *, std::vector<FunctionDecl *>> hidden;
+   std::vector<FunctionDecl *> revealed;
+};
+
+class dialect : public PluginASTAction {
+   ActionType getActionType() override { return CmdlineBeforeMainAction; }
+
+   bool ParseArgs(const CompilerInstance &, const std::vector<std::string> &) override
+   {
+      return true;
+   }
+
+   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override
+   {
+      TransferrableTargetInfo &target = compiler.getTarget();
+      target.LongLongWidth = target.LongWidth;
+      target.LongLongAlign = target.LongAlign;
+      /* For clang to call shouldSkipFunctionBody. No body is skipped. */
+      compiler.getFrontendOpts().SkipFunctionBodies = true;
+      return std::make_unique<adjust_declarations>(compiler);
+   }
+};
+
+} /* namespace */
+
+void
+trefoil_register_clang_dialect(void)
+{
+   static FrontendPluginRegistry::Add<dialect> plugin("trefoil-dialect",
+                                                      "takes other compilers' C");
+}

@@ -1,0 +1,31 @@
+/* Passes over the LLVM IR that clang makes, for what the SPIR-V translator would refuse or get
+ * wrong. translator.cpp has their order.
+ */
+#pragma once
+
+#include <string>
+
+namespace llvm {
+class Module;
+}
+
+namespace trefoil {
+
+/* The translator takes a function for a built-in by its name alone. So a program's own overloads go
+ * through it with this before their names, and src/compiler/spirv/own_names.rs takes it off again.
+ */
+constexpr char own_prefix[] = "trefoil.own.";
+
+/* Corrects calls of the OpenCL C functions that the translator lacks, or has only in part. */
+void lower_built_ins(llvm::Module &module);
+
+/* Expands __builtin_add_overflow and its like, and __builtin_memmove. */
+void lower_intrinsics(llvm::Module &module);
+
+/* Gives another type, of the same layout, to what has an array too short or too long for SPIR-V. */
+void lower_array_sizes(llvm::Module &module);
+
+/* An error message for the first thing that SPIR-V cannot express, or else nothing. */
+std::string check_expressible(const llvm::Module &module);
+
+} /* namespace trefoil */
