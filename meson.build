@@ -76,6 +76,8 @@ foreach symbol : trefoil_exports
   trefoil_link_args += '-Wl,--undefined=' + symbol
 endforeach
 # Queue threads and the exit handler outlive a loader's dlclose.
+# A forked child skips the exit handlers of its parent's drivers: see src/base/exit.rs.
+trefoil_link_args += '-Wl,--wrap=atexit'
 trefoil_link_args += '-Wl,-z,nodelete'
 trefoil_link_args += '-Wl,--version-script=' + meson.current_source_dir() / 'icd/exports.map'
 

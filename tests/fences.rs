@@ -3,26 +3,37 @@
 #![cfg(feature = "mesa")]
 
 use std::process::Command;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::Arc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use trefoil::pipe::*;
-use trefoil::{forward, Context, Device, Settings};
+use trefoil::{forward, Context, Device, Kernel, Queue, Settings};
 
 #[path = "support/mesa.rs"]
 #[expect(dead_code, reason = "the screen is all that is needed")]
 mod mesa;
 
-/// A driver that only records, and whose fences never signal.
-struct Stuck {
-    inner: Arc<dyn PipeScreen>,
-    caps: Caps,
-    in_fence_finish: AtomicUsize,
+#[derive(Default)]
+struct Seen {
+    /// While it is clear, no fence signals.
+    may_signal: AtomicBool,
+    /// A wait outlasts its timeout, so that the waiting thread keeps the context.
+    waits_never_end: AtomicBool,
+    waits: AtomicUsize,
+    is_waiting: AtomicBool,
+    flushes: AtomicUsize,
 }
 
-impl PipeScreen for Stuck {
+/// A driver that only records, and whose fences signal when the test says so.
+struct Screen {
+    inner: Arc<dyn PipeScreen>,
+    caps: Caps,
+    seen: Arc<Seen>,
+}
+
+impl PipeScreen for Screen {
     forward!(compiler, is_format_supported, get_timestamp);
     forward!(
         resource_create,
@@ -35,35 +46,116 @@ impl PipeScreen for Stuck {
     }
 
     fn context_create(&self, priority: Priority) -> PipeResult<Box<dyn PipeContext>> {
-        self.inner.context_create(priority)
+        Ok(Box::new(Pipe {
+            inner: self.inner.context_create(priority)?,
+            seen: self.seen.clone(),
+        }))
     }
 
-    fn fence_finish(&self, _: &Fence, _: Option<Duration>) -> bool {
-        if self.in_fence_finish.fetch_add(1, Ordering::Relaxed) > 0 {
+    fn fence_finish(&self, _: &Fence, timeout: Option<Duration>) -> bool {
+        let seen = &self.seen;
+        if seen.is_waiting.swap(true, Ordering::SeqCst) {
             eprintln!("a fence was waited for while another thread had the context");
             std::process::abort();
         }
-        loop {
-            thread::park();
+        seen.waits.fetch_add(1, Ordering::SeqCst);
+        match timeout {
+            Some(timeout) if !seen.waits_never_end.load(Ordering::SeqCst) => thread::sleep(timeout),
+            _ => sleep_until(|| seen.may_signal.load(Ordering::SeqCst)),
         }
+        seen.is_waiting.store(false, Ordering::SeqCst);
+        seen.may_signal.load(Ordering::SeqCst)
+    }
+}
+
+struct Pipe {
+    inner: Box<dyn PipeContext>,
+    seen: Arc<Seen>,
+}
+
+impl PipeContext for Pipe {
+    forward!(label, launch_grid, memory_barrier, get_device_reset_status);
+    forward!(
+        create_compute_state,
+        bind_compute_state,
+        delete_compute_state
+    );
+    forward!(get_compute_state_info, get_compute_state_subgroup_size);
+    forward!(
+        create_sampler_state,
+        bind_sampler_states,
+        delete_sampler_state
+    );
+    forward!(create_sampler_view, set_sampler_views, sampler_view_release);
+    forward!(set_shader_images, set_global_binding, set_constant_buffer);
+    forward!(buffer_subdata, texture_subdata, map_read, map_write);
+    forward!(clear_buffer, clear_texture, resource_copy_region);
+    forward!(query_timestamp, get_query_result);
+
+    fn flush(&mut self) -> PipeResult<Fence> {
+        if self.seen.is_waiting.load(Ordering::SeqCst) {
+            eprintln!("a flush raced with a wait for a fence");
+            std::process::abort();
+        }
+        self.seen.flushes.fetch_add(1, Ordering::SeqCst);
+        self.inner.flush()
+    }
+}
+
+/// Panics after a minute, so that a test fails rather than hangs.
+fn sleep_until(condition: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !condition() {
+        assert!(Instant::now() < deadline, "no progress");
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
+fn open(seen: &Arc<Seen>) -> (Context, Queue) {
+    let inner = mesa::screen("llvmpipe");
+    let mut caps = inner.caps().clone();
+    caps.synchronous = false;
+    let seen = seen.clone();
+    let screen = Arc::new(Screen { inner, caps, seen });
+    let device = Device::new(screen, &Settings::default()).unwrap();
+    let context = Context::new(&[&device]).unwrap();
+    let queue = context.queue(&device).unwrap();
+    (context, queue)
+}
+
+fn empty_kernel(context: &Context) -> Kernel {
+    let program = context.build("kernel void k(int unused) {}", "").unwrap();
+    program.kernel("k").unwrap().global([1])
+}
+
+#[test]
+fn launches_reach_the_driver_while_a_fence_is_waited_for() {
+    for has_waiter in [false, true] {
+        let seen = Arc::new(Seen::default());
+        let (context, queue) = open(&seen);
+        let mut kernel = empty_kernel(&context);
+        let first = kernel.run(&queue, (0,)).unwrap();
+        thread::scope(|scope| {
+            if has_waiter {
+                scope.spawn(|| first.wait().unwrap());
+            }
+            sleep_until(|| seen.waits.load(Ordering::SeqCst) > 0);
+            for batches in 2..5 {
+                kernel.enqueue(&queue, (0,)).unwrap();
+                sleep_until(|| seen.flushes.load(Ordering::SeqCst) == batches);
+            }
+            seen.may_signal.store(true, Ordering::SeqCst);
+        });
+        queue.finish().unwrap();
     }
 }
 
 /// Exits while the worker waits for one fence, with a later one outstanding.
 fn exit_during_a_wait() {
-    let inner = mesa::screen("llvmpipe");
-    let mut caps = inner.caps().clone();
-    caps.synchronous = false;
-    let screen = Arc::new(Stuck {
-        inner,
-        caps,
-        in_fence_finish: AtomicUsize::new(0),
-    });
-    let device = Device::new(screen.clone(), &Settings::default()).unwrap();
-    let context = Context::new(&[&device]).unwrap();
-    let queue = context.queue(&device).unwrap();
-    let program = context.build("kernel void k(int unused) {}", "").unwrap();
-    let mut kernel = program.kernel("k").unwrap().global([1]);
+    let seen = Arc::new(Seen::default());
+    seen.waits_never_end.store(true, Ordering::SeqCst);
+    let (context, queue) = open(&seen);
+    let mut kernel = empty_kernel(&context);
 
     // The gate keeps the worker from waiting until there are enough launches for two batches.
     let gate = [context.user_event()];
@@ -72,9 +164,7 @@ fn exit_during_a_wait() {
         kernel.enqueue(&queue, (0,)).unwrap();
     }
     gate[0].signal().unwrap();
-    while screen.in_fence_finish.load(Ordering::Relaxed) == 0 {
-        thread::sleep(Duration::from_millis(1));
-    }
+    sleep_until(|| seen.waits.load(Ordering::SeqCst) > 0);
     std::process::exit(0);
 }
 

@@ -76,6 +76,8 @@ pub(super) unsafe fn copy_raw(to: NonNull<u8>, from: NonNull<u8>, len: usize) {
     });
 }
 
+/// Repeats a pattern, which is not empty, from the first byte on.
+///
 /// # Safety
 ///
 /// As for the destination of [`copy_raw`].
@@ -99,13 +101,6 @@ pub(crate) fn copy(to: &mut [u8], from: &[u8]) {
     unsafe { copy_raw(NonNull::from(to).cast(), NonNull::from(from).cast(), len) }
 }
 
-/// Repeats a pattern, which is not empty, from the first byte on.
-pub(crate) fn fill(to: &mut [u8], pattern: &[u8]) {
-    let len = to.len();
-    // SAFETY: the slice has `len` bytes.
-    unsafe { fill_raw(NonNull::from(to).cast(), len, pattern) }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -114,7 +109,8 @@ mod tests {
     fn the_parts_of_a_fill_and_of_a_copy_meet() {
         for len in [0, 5, RUN + 1, 2 * BYTES_PER_THREAD + 7] {
             let mut filled = vec![0; len + 1];
-            fill(&mut filled[..len], &[1, 2, 3]);
+            // SAFETY: the vector has more than `len` bytes.
+            unsafe { fill_raw(NonNull::from(&mut filled[..]).cast(), len, &[1, 2, 3]) };
             let mut expected = [1, 2, 3].repeat(len / 3 + 1);
             expected.truncate(len);
             expected.push(0);

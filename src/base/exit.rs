@@ -1,5 +1,6 @@
 //! Stopping the queues' threads before the C runtime destroys what the drivers stand on.
 
+use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::OnceLock;
 
@@ -28,6 +29,40 @@ pub(crate) fn register(shut_down: fn()) {
     HOOK.get_or_init(|| shut_down);
     if !REGISTERED.swap(true, Ordering::Relaxed) {
         // SAFETY: the handler does not unwind, and the library is linked never to be unloaded.
-        unsafe { libc::atexit(handler) };
+        unsafe { atexit_in_this_process(handler) };
     }
+}
+
+struct Registration {
+    handler: unsafe extern "C" fn(),
+    process: u32,
+}
+
+/// `atexit` for a handler that a forked child must skip, since the threads that it stops and the
+/// locks that it takes are the parent's. The ICD is linked with `--wrap=atexit`, so Mesa's handlers
+/// come here too: `util_queue`'s would join threads that the child does not have.
+///
+/// # Safety
+///
+/// The handler may be called at exit.
+#[export_name = "__wrap_atexit"]
+unsafe extern "C" fn atexit_in_this_process(handler: unsafe extern "C" fn()) -> c_int {
+    type Trampoline = unsafe extern "C" fn(*mut c_void);
+    extern "C" {
+        fn __cxa_atexit(function: Trampoline, argument: *mut c_void, dso: *mut c_void) -> c_int;
+    }
+
+    unsafe extern "C" fn call(registration: *mut c_void) {
+        // SAFETY: this is the box that was made below, and exit calls each function once.
+        let registration = unsafe { Box::from_raw(registration.cast::<Registration>()) };
+        if registration.process == std::process::id() {
+            // SAFETY: the caller of `atexit_in_this_process` promised so.
+            unsafe { (registration.handler)() }
+        }
+    }
+
+    let process = std::process::id();
+    let registration = Box::into_raw(Box::new(Registration { handler, process }));
+    // SAFETY: `call` takes this argument, and the library is linked never to be unloaded.
+    unsafe { __cxa_atexit(call, registration.cast(), std::ptr::null_mut()) }
 }

@@ -4,6 +4,7 @@ pub(crate) mod bulk;
 pub(crate) mod call;
 mod error;
 pub(crate) mod exit;
+pub(crate) mod fenv;
 mod host;
 #[cfg(test)]
 pub(crate) mod seeded;

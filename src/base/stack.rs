@@ -10,6 +10,8 @@ use std::cell::Cell;
 
 use corosensei::stack::DefaultStack;
 
+use super::fenv;
+
 /// Only the pages that are touched cost anything.
 const SIZE: usize = 64 << 20;
 
@@ -17,8 +19,10 @@ thread_local! {
     static SPARE: Cell<Option<DefaultStack>> = const { Cell::new(None) };
 }
 
-/// Runs `work` on this thread's spare stack, or where it is if there is no memory for one.
+/// Runs `work` in the default floating-point environment and on this thread's spare stack, or where
+/// it is if there is no memory for one.
 pub(crate) fn with_room<T>(work: impl FnOnce() -> T) -> T {
+    let _saved = fenv::enter_default();
     // An exit handler runs after the thread's own values have been destroyed.
     let spare = SPARE.try_with(Cell::take).ok().flatten();
     let Some(mut stack) = spare.or_else(|| DefaultStack::new(SIZE).ok()) else {

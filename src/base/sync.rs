@@ -15,8 +15,11 @@
 //! | `Scheduler::state` | A queue's lists and counters change; never two queues' at once |
 //! | `Event::listeners`, and every other lock | Its own data changes, and no lock is taken |
 //!
-//! The one exception is `Scheduler::borrow_executor`, which is called with `compiling` held. That
-//! is safe because it gives up if the executor is taken, and never waits for it.
+//! A thread that holds `current` or `helper` never maps a resource that a queue may have bound.
+//! zink would have it wait for that queue to flush, which is as if it took the queue's executor.
+//!
+//! The one exception to the order is `Scheduler::borrow_executor`, which is called with `compiling`
+//! held. That is safe because it gives up if the executor is taken, and never waits for it.
 //!
 //! None of them is held, and the stack is the thread's own, when the application is called back or
 //! an object with destructor callbacks is dropped.

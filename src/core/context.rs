@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use crate::base::sync::Lock;
 use crate::base::{bail, ensure, Result};
+use crate::core::queue::callback::{self, Callback};
 use crate::core::queue::Scheduler;
 use crate::core::{DeferredDestroy, Device, Memory};
 use crate::pipe::HostMemory;
@@ -21,7 +22,7 @@ pub(crate) struct Hooks {
 
 /// Callbacks that run, newest first, when their owner is destroyed.
 #[derive(Default)]
-pub(crate) struct Destructors(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
+pub(crate) struct Destructors(Mutex<Vec<Callback>>);
 
 impl Destructors {
     pub fn push(&self, callback: impl FnOnce() + Send + 'static) {
@@ -33,7 +34,7 @@ impl Drop for Destructors {
     fn drop(&mut self) {
         let callbacks = std::mem::take(&mut *self.0.locked());
         for callback in callbacks.into_iter().rev() {
-            callback();
+            callback::run_destructor(callback);
         }
     }
 }

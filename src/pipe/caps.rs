@@ -151,6 +151,8 @@ pub struct Caps {
 pub(crate) struct Workarounds {
     /// Bind globals again after a flush, and after a transfer that may end the batch or touch them.
     pub rebind_globals: bool,
+    /// Wait for a fence before a map or upload, rather than have the driver wait within it.
+    pub fence_host_access: bool,
     /// Unbind globals before the compute state changes.
     pub globals_in_compute_state: bool,
     /// Unbind everything before `get_compute_state_info`.
@@ -166,6 +168,7 @@ pub(crate) struct Workarounds {
 impl Workarounds {
     const ALL: Self = Self {
         rebind_globals: true,
+        fence_host_access: true,
         globals_in_compute_state: true,
         state_info_binds: true,
         split_long_batches: true,

@@ -89,20 +89,36 @@ const OPTIONAL: &[(&str, Optional)] = &[
     ("variable_shared_mem", Optional::VariableSharedMem),
 ];
 
+/// What some hardware driver does, and the software ones do not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Behaviour {
+    DiscardingMaps,
+    UnsynchronizedMaps,
+}
+
+const BEHAVIOURS: &[(&str, Behaviour)] = &[
+    ("discarding_maps", Behaviour::DiscardingMaps),
+    ("unsynchronized_maps", Behaviour::UnsynchronizedMaps),
+];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Fault {
     /// The calls of a kind that fail, counting from 1.
     Fail(Kind, RangeInclusive<u64>),
     Limit(Limit, u64),
     Hide(Optional),
+    Imitate(Behaviour),
 }
 
 fn names<T>(table: &[(&str, T)]) -> String {
-    table
-        .iter()
-        .map(|&(name, _)| name)
-        .collect::<Vec<_>>()
-        .join(", ")
+    Vec::from_iter(table.iter().map(|&(name, _)| name)).join(", ")
+}
+
+fn look_up<T: Copy>(table: &[(&str, T)], wanted: &str) -> Result<T, String> {
+    match table.iter().find(|&&(name, _)| name == wanted) {
+        Some(&(_, value)) => Ok(value),
+        None => Err(format!("'{wanted}' is not one of {}", names(table))),
+    }
 }
 
 impl std::str::FromStr for Fault {
@@ -119,24 +135,20 @@ impl std::str::FromStr for Fault {
                 .ok_or(format!("{name} takes a positive number, not '{text}'"))
         };
         if name == "hide" {
-            let row = OPTIONAL.iter().find(|(own, _)| *own == value);
-            let found = row.map(|&(_, optional)| Self::Hide(optional));
-            found.ok_or_else(|| format!("'{value}' is not one of {}", names(OPTIONAL)))
-        } else if let Some(&(_, kind)) = KINDS.iter().find(|(own, _)| *own == name) {
-            let first = positive(value.strip_suffix('+').unwrap_or(value))?;
-            Ok(Self::Fail(
-                kind,
-                first..=if value.ends_with('+') {
-                    u64::MAX
-                } else {
-                    first
-                },
-            ))
-        } else if let Some(&(_, limit)) = LIMITS.iter().find(|(own, _)| *own == name) {
+            look_up(OPTIONAL, value).map(Self::Hide)
+        } else if name == "imitate" {
+            look_up(BEHAVIOURS, value).map(Self::Imitate)
+        } else if let Ok(kind) = look_up(&KINDS, name) {
+            let calls = match value.strip_suffix('+') {
+                Some(first) => positive(first)?..=u64::MAX,
+                None => positive(value)?..=positive(value)?,
+            };
+            Ok(Self::Fail(kind, calls))
+        } else if let Ok(limit) = look_up(LIMITS, name) {
             Ok(Self::Limit(limit, positive(value)?))
         } else {
             Err(format!(
-                "'{name}' is not one of {}, hide, {}",
+                "'{name}' is not one of {}, hide, imitate, {}",
                 names(&KINDS),
                 names(LIMITS)
             ))
@@ -159,9 +171,14 @@ mod tests {
     #[test]
     fn every_entry_is_documented() {
         let page = include_str!("../../docs/layers.md");
-        for name in [names(&KINDS), names(LIMITS), names(OPTIONAL)]
-            .join(", ")
-            .split(", ")
+        for name in [
+            names(&KINDS),
+            names(LIMITS),
+            names(OPTIONAL),
+            names(BEHAVIOURS),
+        ]
+        .join(", ")
+        .split(", ")
         {
             assert!(page.contains(&format!("`{name}")), "{name}");
         }

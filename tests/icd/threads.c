@@ -1,6 +1,7 @@
-/* Where the application is called back, and what it may hold or do meanwhile. */
+/* Where the application is called back, what it may hold or do meanwhile, and its forks. */
 #define _GNU_SOURCE
 #include <pthread.h>
+#include <sys/wait.h>
 
 #include "harness.h"
 
@@ -122,4 +123,114 @@ CASE(the_queue_is_free_during_a_callback_of_any_status)
       OK(clSetUserEventStatus(gate, CL_COMPLETE));
       await_calls(1);
    }
+}
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static void
+count_call_under_mutex(void)
+{
+   OK(pthread_mutex_lock(&mutex));
+   calls++;
+   OK(pthread_mutex_unlock(&mutex));
+}
+
+static void CL_CALLBACK
+lock_for_event(cl_event, cl_int, void *)
+{
+   count_call_under_mutex();
+}
+
+static void CL_CALLBACK
+lock_for_destructor(cl_mem, void *)
+{
+   count_call_under_mutex();
+}
+
+CASE(a_waiter_may_hold_a_lock_that_callbacks_take)
+{
+   cl_command_queue other = CREATE(clCreateCommandQueue, context, devices[0], 0);
+   for (int round = 1; round <= 3; round++) {
+      cl_mem count = zeroed(4);
+      cl_event event, later, last;
+      cl_event gate = launch_behind_gate(count, &event);
+      for (cl_int trigger = CL_SUBMITTED; trigger >= CL_COMPLETE; trigger--)
+         OK(clSetEventCallback(event, trigger, lock_for_event, NULL));
+      OK(clSetMemObjectDestructorCallback(count, lock_for_destructor, NULL));
+      OK(clReleaseMemObject(count));
+      OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &later));
+      OK(clEnqueueMarkerWithWaitList(other, 1, &later, &last));
+
+      OK(pthread_mutex_lock(&mutex));
+      OK(clSetUserEventStatus(gate, CL_COMPLETE));
+      OK(round == 1 ? clWaitForEvents(1, &event) : clFinish(round == 2 ? queue : other));
+      OK(pthread_mutex_unlock(&mutex));
+      await_calls(4 * round);
+   }
+}
+
+static void *
+complete(void *event)
+{
+   OK(clSetUserEventStatus(event, CL_COMPLETE));
+   return NULL;
+}
+
+CASE(a_user_event_s_blocked_callback_holds_no_command_back)
+{
+   cl_event gate = CREATE(clCreateUserEvent, context), marker;
+   cl_command_queue any_order =
+      CREATE(clCreateCommandQueue, context, devices[0], CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+   pthread_t thread;
+   OK(clSetEventCallback(gate, CL_COMPLETE, lock_for_event, NULL));
+   OK(clEnqueueMarkerWithWaitList(any_order, 1, &gate, &marker));
+   OK(pthread_mutex_lock(&mutex));
+   OK(pthread_create(&thread, NULL, complete, gate));
+   OK(clWaitForEvents(1, &marker));
+   OK(pthread_mutex_unlock(&mutex) | pthread_join(thread, NULL));
+   EQ(calls, 1);
+}
+
+static pid_t parent;
+
+static void
+exit_with_7_in_the_child(void)
+{
+   if (getpid() != parent)
+      _exit(7);
+}
+
+static void
+fork_and_exit(int expected)
+{
+   int status;
+   const pid_t child = fork();
+   if (child == 0)
+      exit(0);
+   EQ(waitpid(child, &status, 0), child);
+   CHECK(WIFEXITED(status));
+   EQ(WEXITSTATUS(status), expected);
+}
+
+CASE(a_forked_child_exits_while_the_parent_s_queue_is_idle_or_busy)
+{
+   cl_kernel k = kernel("kernel void k(global int *count) { ++*count; }");
+   cl_mem count = zeroed(4);
+   ARG(k, 0, count);
+   for (int round = 0; round < 4; round++) {
+      fork_and_exit(0);
+      for (int i = 0; i < 1000; i++)
+         launch(k, 1);
+      OK(clFlush(queue));
+   }
+   EQ(read_int(count, 0), 4000);
+}
+
+BARE_CASE(a_forked_child_still_runs_the_application_s_exit_handlers)
+{
+   parent = getpid();
+   OK(atexit(exit_with_7_in_the_child));
+   set_up();
+   check_usable();
+   fork_and_exit(7);
 }

@@ -60,3 +60,43 @@ CASE(a_kernel_must_be_the_same_on_both)
    OK(clBuildProgram(program, 1, &devices[1], "-DT=long", NULL, NULL));
    REFUSED(CL_INVALID_KERNEL_DEFINITION, clCreateKernel, program, "k");
 }
+
+CASE(a_map_s_writes_survive_whichever_queues_fill_map_and_unmap)
+{
+   cl_command_queue queues[] = {queue, queue_on(1)};
+   for (int i = 0; i < 16; i++) {
+      const cl_map_flags flags = i & 8 ? CL_MAP_WRITE : CL_MAP_WRITE_INVALIDATE_REGION;
+      cl_command_queue filler = queues[i & 1], mapper = queues[i >> 1 & 1];
+      cl_mem x = zeroed(12);
+      OK(clEnqueueFillBuffer(filler, x, &(int){1}, 4, 0, 12, NO_EVENTS) | clFinish(filler));
+      int *mapped = CREATE(clEnqueueMapBuffer, mapper, x, CL_TRUE, flags, 4, 4, NO_EVENTS);
+      *mapped = 2;
+      queue = queues[i >> 2 & 1];
+      OK(clEnqueueUnmapMemObject(queue, x, mapped, NO_EVENTS));
+      for (int j = 0; j < 3; j++)
+         EQ(read_int(x, j), j == 1 ? 2 : 1);
+   }
+}
+
+CASE(both_read_one_buffer_at_once)
+{
+   cl_command_queue queues[] = {queue, queue_on(1)};
+   cl_kernel k = kernel("kernel void k(global int *to, global const int *from) { *to = *from; }");
+   cl_mem input = zeroed(4), spare = zeroed(4), outputs[] = {zeroed(4), zeroed(4)};
+   for (int round = 0; round < 40; round++) {
+      OK(clEnqueueFillBuffer(queue, input, &round, 4, 0, 4, NO_EVENTS) | clFinish(queue));
+      cl_event gate = CREATE(clCreateUserEvent, context);
+      for (int i = 0; i < 2; i++) {
+         OK(clEnqueueBarrierWithWaitList(queues[i], 1, &gate, NULL));
+         ARG(k, 0, outputs[i]);
+         /* The second queue comes to the input a little later in each round. */
+         for (int left = i ? round : 400; left >= 0; left--) {
+            ARG(k, 1, i && left ? spare : input);
+            OK(clEnqueueTask(queues[i], k, NO_EVENTS));
+         }
+      }
+      OK(clSetUserEventStatus(gate, CL_COMPLETE));
+      OK(clFinish(queues[0]) | clFinish(queues[1]));
+      EQ(read_int(outputs[1], 0), round);
+   }
+}

@@ -10,7 +10,7 @@ pub(super) mod recording;
 use std::sync::Arc;
 
 use crate::base::{ensure, Result};
-use crate::core::command::arguments::Arguments;
+use crate::core::command::arguments::{Arguments, Stored};
 use crate::core::command::ndrange::NdRange;
 use crate::core::{DeviceKernel, Memory, Step};
 use crate::pipe::HostMemory;
@@ -270,6 +270,51 @@ impl Command {
         match self {
             Self::Launch(launch) => launch.code.variant_for(&launch.range).map(drop),
             _ => Ok(()),
+        }
+    }
+
+    /// Notes, in each memory object that the command names, that it has been given to a queue.
+    pub(super) fn add_user(&self, queue: usize) {
+        let add = |memory: &Arc<Memory>| memory.storage.add_user(queue);
+        let add_location = |location: &Location| match location {
+            Location::Host(..) => {}
+            Location::Bytes(memory, _) | Location::Pixels(memory, _) => add(memory),
+        };
+        match self {
+            Self::Marker => {}
+            Self::Launch(launch) => {
+                for value in &launch.arguments.values {
+                    if let Stored::Memory(memory, _) = value {
+                        add(memory);
+                    }
+                }
+                for memory in &launch.arguments.indirect {
+                    add(memory);
+                }
+                if let Some(globals) = &launch.code.globals {
+                    add(globals);
+                }
+            }
+            Self::Copy { from, to, .. } => {
+                add_location(from);
+                add_location(to);
+            }
+            Self::Fill { to, .. } => add_location(to),
+            Self::Migrate(objects) => {
+                for memory in objects {
+                    add(memory);
+                }
+            }
+            Self::Sequence(commands) => {
+                for command in commands {
+                    command.add_user(queue);
+                }
+            }
+            Self::Recorded(steps) => {
+                for step in steps.iter() {
+                    step.command.add_user(queue);
+                }
+            }
         }
     }
 

@@ -5,20 +5,24 @@ mod blob;
 mod hazards;
 mod launch;
 mod meta;
+mod order;
 mod plan;
 mod printf;
 mod staging;
 mod transfer;
+mod unfinished;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use bindings::Bindings;
 use hazards::Hazards;
 use meta::MetaKernels;
 pub(super) use plan::Plan;
 use staging::Staging;
+use unfinished::Unfinished;
 
-use crate::base::Result;
+use crate::base::{fenv, Result};
 use crate::core::command::Launch;
 use crate::core::program::device_kernel::Compiled;
 use crate::core::{recorder, Command, DeferredDestroy, Device, Event, Location, Stage};
@@ -31,16 +35,40 @@ struct Timestamp {
     query: Query,
 }
 
+/// A batch that has been flushed.
+pub(super) struct Submission {
+    fence: Fence,
+    batch: u64,
+}
+
+impl Submission {
+    /// Waits for about `timeout` at most, and says whether the batch is over.
+    pub fn wait_for(&self, device: &Device, timeout: Duration) -> bool {
+        let start = Instant::now();
+        if device.screen.fence_finish(&self.fence, Some(timeout)) {
+            return true;
+        }
+        // A driver that gives up early has failed, or knows no timeouts. Asking again would spin.
+        let gave_up = start.elapsed() < timeout / 2;
+        if gave_up {
+            device.screen.fence_finish(&self.fence, None);
+        }
+        gave_up
+    }
+}
+
 /// A queue's pipe context, and what the state tracker remembers about it.
 pub(super) struct Executor {
     pub device: Arc<Device>,
     pub device_index: usize,
+    /// Before the context, since it has fences to drop while that is alive.
+    staging: Staging,
     bindings: Bindings,
     hazards: Hazards,
+    unfinished: Unfinished,
     /// These two are kept between launches only for their allocations.
     spare_plan: Option<Box<Plan>>,
     blob: Vec<u8>,
-    staging: Staging,
     meta_kernels: MetaKernels,
     printf_buffer: Option<Resource>,
     /// What kernels have printed, until the scheduler takes it.
@@ -54,11 +82,13 @@ pub(super) struct Executor {
 
 impl Executor {
     pub fn new(device: &Arc<Device>, device_index: usize, priority: Priority) -> Result<Self> {
+        let pipe = fenv::with_default(|| device.screen.context_create(priority));
         Ok(Self {
             device: device.clone(),
             device_index,
-            bindings: Bindings::new(device.watch(device.screen.context_create(priority))?),
+            bindings: Bindings::new(device.watch(pipe)?),
             hazards: Hazards::default(),
+            unfinished: Unfinished::default(),
             spare_plan: None,
             blob: Vec::new(),
             staging: Staging::default(),
@@ -213,45 +243,48 @@ impl Executor {
     }
 
     /// Ends the batch. Whatever command is running still counts as unflushed.
-    fn submit(&mut self) -> PipeResult<Fence> {
+    fn submit(&mut self) -> PipeResult<Submission> {
         self.launches_in_batch = 0;
-        self.waiting_pipe().flush()
+        let fence = self.waiting_pipe().flush()?;
+        let batch = self.unfinished.end_batch();
+        Ok(Submission { fence, batch })
     }
 
     /// Submits the work so far, if there is any.
-    pub fn flush(&mut self) -> Result<Option<Fence>> {
+    pub fn flush(&mut self) -> Result<Option<Submission>> {
         if !std::mem::take(&mut self.unflushed) {
             return Ok(None);
         }
-        let mut fence = self.submit();
-        for Timestamp {
-            event,
-            stage,
-            query,
-        } in self.timestamps.drain(..)
-        {
-            match self.bindings.pipe.get_query_result(query) {
-                Ok(time) => event.record(stage, time),
-                Err(error) => fence = Err(error),
+        let mut submission = self.submit();
+        for timestamp in self.timestamps.drain(..) {
+            match self.bindings.pipe.get_query_result(timestamp.query) {
+                Ok(time) => timestamp.event.record(timestamp.stage, time),
+                Err(error) => submission = Err(error),
             }
         }
-        let fence = self.device.watch(fence)?;
-        self.check_alive().map(|()| Some(fence))
+        let submission = self.device.watch(submission)?;
+        self.check_alive().map(|()| Some(submission))
     }
 
-    /// Waits for a fence, which a lost device signals too.
-    pub fn wait(&mut self, fence: Fence) -> Result<()> {
-        self.device.screen.fence_finish(&fence, None);
-        self.check_alive()
+    fn wait(&mut self, submission: Submission) -> PipeResult<()> {
+        self.device.screen.fence_finish(&submission.fence, None);
+        self.note_finished(submission)
+    }
+
+    /// For a batch whose fence has signalled, as it does on a lost device too.
+    pub fn note_finished(&mut self, submission: Submission) -> PipeResult<()> {
+        self.unfinished.finish(submission.batch);
+        self.bindings.pipe.get_device_reset_status()
     }
 
     /// Submits the work so far, and waits for it.
     fn finish(&mut self) -> Result<()> {
         self.unflushed = true;
-        self.flush()?.map_or(Ok(()), |fence| self.wait(fence))
+        let result = self.flush()?.map_or(Ok(()), |batch| self.wait(batch));
+        self.device.watch(result)
     }
 
-    pub fn check_alive(&mut self) -> Result<()> {
+    fn check_alive(&mut self) -> Result<()> {
         self.device
             .watch(self.bindings.pipe.get_device_reset_status())
     }

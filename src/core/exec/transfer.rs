@@ -1,19 +1,27 @@
 //! Copies and fills, between any two of host memory, buffers and textures.
 
+use super::order::Span;
+use super::unfinished::WHOLE;
 use super::{staging, Executor};
-use crate::base::{bulk, Result};
+use crate::base::Result;
+use crate::core::memory::storage::Intent;
 use crate::core::{slow_path, Location, Memory, Strided};
 use crate::pipe::*;
 
 /// The longest pattern that `clear_buffer` takes.
 const MAX_CLEAR_PATTERN: usize = 16;
+/// A longer pattern is uploaded, about this many bytes at a time.
+const FILL_CHUNK: usize = 256 << 10;
+/// So many rows are always uploaded one by one.
+const FEW_ROWS: usize = 16;
+/// Rows that are closer than this cost more to upload one by one than their gaps cost to read.
+const DENSE_STRIDE: usize = 1024;
 
 /// A location as this device reaches it.
-#[derive(Clone, Copy)]
 enum Endpoint<'a> {
     Host(&'a HostMemory, Strided),
-    Buffer(&'a Resource, Strided),
-    Texture(&'a Resource, Region),
+    Buffer(Span<'a>, Strided),
+    Texture(Span<'a>, Region),
 }
 
 /// A contiguous part of a copy.
@@ -35,8 +43,20 @@ fn runs(from: Strided, to: Strided, extent: [usize; 3]) -> impl Iterator<Item = 
     rows.map(move |(from, to)| Run { from, to, len })
 }
 
-fn covering(layout: Strided, extent: [usize; 3]) -> Region {
-    Region::bytes(layout.offset as u32, layout.span(extent) as u32)
+fn copy_on_host(
+    source: &HostMemory,
+    from: Strided,
+    target: &HostMemory,
+    to: Strided,
+    extent: [usize; 3],
+) {
+    for run in runs(from, to, extent) {
+        target.copy_from(run.to, source, run.from, run.len);
+    }
+}
+
+fn region_of(span: &Span<'_>) -> Region {
+    Region::bytes(span.bytes.start as u32, span.bytes.len() as u32)
 }
 
 fn from_start(strides: [usize; 2]) -> Strided {
@@ -44,81 +64,97 @@ fn from_start(strides: [usize; 2]) -> Strided {
 }
 
 impl Executor {
-    /// Orders a transfer after the launches that it depends on, and later launches after it.
-    pub(super) fn before_transfer(
-        &mut self,
-        resource: &Resource,
-        is_texture: bool,
-        access: Access,
-    ) {
-        if self.device.caps.synchronous {
-            return;
-        }
-        if self
-            .hazards
-            .conflict(&[(resource.id(), access.writes())], false)
-        {
-            self.barrier();
-        }
-        // zink orders a global buffer against transfers only as it is bound. It may also draw to
-        // clear a texture, after which its next barrier would wait for the wrong stage.
-        if self.device.caps.workarounds.rebind_globals
-            && (is_texture || self.bindings.has_global(resource))
-        {
-            self.bindings.dirty_globals();
-        }
-    }
-
+    /// Makes a location ready on this device, for a transfer that reads it or replaces all of it.
     fn resolve<'a>(
         &mut self,
         location: &'a Location,
         extent: [usize; 3],
         access: Access,
     ) -> Result<Endpoint<'a>> {
-        Ok(match location {
-            Location::Host(memory, layout) => Endpoint::Host(memory, *layout),
+        let is_async = !self.device.caps.synchronous;
+        match location {
+            Location::Host(memory, layout) => {
+                if self.unfinished.may_use_host_memory() {
+                    self.finish()?;
+                }
+                Ok(Endpoint::Host(memory, *layout))
+            }
             Location::Bytes(memory, layout) => {
                 let layout = Strided {
                     offset: memory.offset + layout.offset,
                     ..*layout
                 };
-                let copy = memory.storage.acquire(
-                    self.device_index,
-                    layout.offset..layout.offset + layout.span(extent),
-                    access,
-                )?;
-                self.before_transfer(&copy.resource, false, access);
-                match &copy.host {
-                    Some(host) => Endpoint::Host(host, layout),
-                    None => Endpoint::Buffer(&copy.resource, layout),
+                let rows = runs(layout, layout, extent).map(|run| run.to..run.to + run.len);
+                let intent = if access.writes() {
+                    Intent::Replace
+                } else {
+                    Intent::Read
+                };
+                let copy = memory.storage.acquire(self.device_index, rows, intent)?;
+                self.barrier_for_transfer(&copy.resource, false, access);
+                if let Some(host) = &copy.host {
+                    return Ok(Endpoint::Host(host, layout));
                 }
+                let span = Span {
+                    copy,
+                    bytes: layout.offset..layout.offset + layout.span(extent),
+                    is_texture: false,
+                    is_shared: is_async && memory.storage.is_shared(),
+                };
+                Ok(Endpoint::Buffer(span, layout))
             }
             Location::Pixels(memory, origin) => {
-                let resource = &memory.acquire(self.device_index, access)?.resource;
-                self.before_transfer(resource, true, access);
-                let pixels = [
-                    extent[0] / memory.as_image()?.format.pixel_size(),
-                    extent[1],
-                    extent[2],
-                ];
-                Endpoint::Texture(
-                    resource,
-                    Region {
-                        origin: origin.map(|n| n as u32),
-                        extent: pixels.map(|n| n as u32),
-                    },
-                )
+                let copy = memory.acquire(self.device_index, access)?;
+                self.barrier_for_transfer(&copy.resource, true, access);
+                let width = extent[0] / memory.as_image()?.format.pixel_size();
+                let region = Region {
+                    origin: origin.map(|n| n as u32),
+                    extent: [width, extent[1], extent[2]].map(|n| n as u32),
+                };
+                let span = Span {
+                    copy,
+                    bytes: WHOLE,
+                    is_texture: true,
+                    is_shared: is_async && memory.storage.is_shared(),
+                };
+                Ok(Endpoint::Texture(span, region))
             }
-        })
+        }
     }
 
-    /// Waits for earlier launches, which the driver does not order with accesses to host memory.
-    pub fn settle_host_memory(&mut self) -> Result<()> {
-        if self.device.caps.synchronous {
-            Ok(())
-        } else {
-            self.finish()
+    /// Has the device clear `to`, or copy to it.
+    fn on_device(
+        &mut self,
+        from: Option<&Span<'_>>,
+        to: &Span<'_>,
+        calls: impl FnOnce(&mut Self) -> PipeResult<()>,
+    ) -> Result<()> {
+        if let Some(from) = from {
+            self.before_device_access(from, Access::Read)?;
         }
+        self.before_device_access(to, Access::Write)?;
+        let result = calls(self);
+        if let Some(from) = from {
+            self.after_device_access(from, Access::Read);
+        }
+        self.after_device_access(to, Access::Write);
+        self.device.watch(result)?;
+        to.copy.mark_valid(&to.bytes);
+        Ok(())
+    }
+
+    /// Has the host write to a resource.
+    fn by_host(
+        &mut self,
+        to: &Span<'_>,
+        calls: impl FnOnce(&mut dyn PipeContext) -> PipeResult<()>,
+    ) -> Result<()> {
+        self.before_host_write(to)?;
+        let result = calls(self.waiting_pipe());
+        self.after_host_write(to);
+        self.device.watch(result)?;
+        to.copy.mark_valid(&to.bytes);
+        Ok(())
     }
 
     pub fn copy(&mut self, from: &Location, to: &Location, extent: [usize; 3]) -> Result<()> {
@@ -134,116 +170,228 @@ impl Executor {
     fn copy_directly(&mut self, from: &Location, to: &Location, extent: [usize; 3]) -> Result<()> {
         let from = self.resolve(from, extent, Access::Read)?;
         let to = self.resolve(to, extent, Access::Write)?;
-        let result = match (from, to) {
-            (Endpoint::Host(source, from), Endpoint::Host(target, to)) => {
-                self.settle_host_memory()?;
-                for run in runs(from, to, extent) {
-                    target.copy_from(run.to, source, run.from, run.len);
-                }
-                Ok(())
-            }
-            (Endpoint::Host(source, from), to) => self.upload(source, from, to, extent),
-            (from, Endpoint::Host(target, to)) => self.download(from, target, to, extent),
+        match (&from, &to) {
+            (Endpoint::Host(source, from), to) => self.upload(source, *from, to, extent),
+            (from, Endpoint::Host(target, to)) => self.download(from, target, *to, extent),
             (Endpoint::Buffer(source, from), Endpoint::Buffer(target, to)) => {
-                runs(from, to, extent).try_for_each(|Run { from, to, len }| {
-                    self.pipe().resource_copy_region(
-                        target,
-                        [to as u32, 0, 0],
-                        source,
-                        Region::bytes(from as u32, len as u32),
+                self.on_device(Some(source), target, |executor| {
+                    runs(*from, *to, extent).try_for_each(|run| {
+                        executor.pipe().resource_copy_region(
+                            target.resource(),
+                            [run.to as u32, 0, 0],
+                            source.resource(),
+                            Region::bytes(run.from as u32, run.len as u32),
+                        )
+                    })
+                })
+            }
+            (Endpoint::Texture(source, from), Endpoint::Texture(target, to)) => {
+                self.on_device(Some(source), target, |executor| {
+                    let pipe = executor.pipe();
+                    pipe.resource_copy_region(
+                        target.resource(),
+                        to.origin,
+                        source.resource(),
+                        *from,
                     )
                 })
             }
-            (Endpoint::Texture(source, from), Endpoint::Texture(target, to)) => self
-                .pipe()
-                .resource_copy_region(target, to.origin, source, from),
             (from, to) => {
-                slow_path(
-                    &self.device,
-                    "a copy between a buffer and an image goes through the host",
-                );
+                let reason = "a copy between a buffer and an image goes through the host";
+                slow_path(&self.device, reason);
                 let between = Memory::scratch(extent.iter().product())?;
                 let layout = Strided::tight(extent);
-                self.download(from, &between, layout, extent)
-                    .and_then(|()| self.upload(&between, layout, to, extent))
+                self.download(from, &between, layout, extent)?;
+                self.upload(&between, layout, to, extent)
             }
-        };
-        self.device.watch(result)
+        }
     }
 
     fn upload(
         &mut self,
         source: &HostMemory,
         from: Strided,
-        to: Endpoint<'_>,
+        to: &Endpoint<'_>,
         extent: [usize; 3],
-    ) -> PipeResult<()> {
-        source.with_bytes(from.offset, from.span(extent), |bytes| match to {
-            Endpoint::Texture(texture, region) => self.waiting_pipe().texture_subdata(
-                texture,
-                region,
-                Mapping {
-                    bytes,
-                    strides: from.strides,
-                },
-            ),
-            Endpoint::Buffer(buffer, to)
-                if from.is_contiguous(extent) && to.is_contiguous(extent) =>
-            {
-                if self.is_discrete() && bytes.len() >= staging::UPLOAD_FROM {
-                    return self.upload_staged(bytes, buffer, to.offset);
-                }
-                self.waiting_pipe()
-                    .buffer_subdata(buffer, to.offset as u32, bytes)
+    ) -> Result<()> {
+        let len = from.span(extent);
+        match to {
+            Endpoint::Host(target, to) => {
+                self.settle_host_memory()?;
+                copy_on_host(source, from, target, *to, extent);
+                Ok(())
             }
+            Endpoint::Texture(texture, region) => source.with_bytes(from.offset, len, |bytes| {
+                let strides = from.strides;
+                self.by_host(texture, |pipe| {
+                    pipe.texture_subdata(texture.resource(), *region, Mapping { bytes, strides })
+                })
+            }),
             Endpoint::Buffer(buffer, to) => {
-                self.waiting_pipe()
-                    .map_write(buffer, covering(to, extent), &mut |mapped| {
-                        for Run { from, to, len } in
-                            runs(from_start(from.strides), from_start(to.strides), extent)
-                        {
-                            mapped.bytes[to..][..len].copy_from_slice(&bytes[from..][..len]);
-                        }
-                    })
+                if from.is_contiguous(extent) && to.is_contiguous(extent) {
+                    source.with_bytes(from.offset, len, |bytes| self.upload_bytes(bytes, buffer))
+                } else {
+                    self.upload_rows(source, from, buffer, *to, extent)
+                }
             }
-            Endpoint::Host(..) => unreachable!("the driver has no part in a copy within the host"),
-        })
+        }
+    }
+
+    /// Replaces a span of a buffer.
+    fn upload_bytes(&mut self, bytes: &[u8], to: &Span<'_>) -> Result<()> {
+        let offset = to.bytes.start;
+        let is_large = bytes.len() >= staging::UPLOAD_FROM;
+        // A copy from a staging buffer takes its turn on the device, so the queue need not stop.
+        let saves_a_wait = !self.device.settings.strict
+            && self.is_busy(to, Access::Write)
+            && self.device_orders(to, Access::Write);
+        if is_large && (saves_a_wait || self.is_discrete()) {
+            self.on_device(None, to, |executor| {
+                executor.upload_staged(bytes, to.resource(), offset)
+            })
+        } else if saves_a_wait {
+            self.on_device(None, to, |executor| {
+                executor.upload_queued(bytes, to.resource(), offset)
+            })
+        } else {
+            self.by_host(to, |pipe| {
+                pipe.buffer_subdata(to.resource(), offset as u32, bytes)
+            })
+        }
+    }
+
+    /// Writes rows into a buffer, and leaves the gaps between them as they are.
+    fn upload_rows(
+        &mut self,
+        source: &HostMemory,
+        from: Strided,
+        buffer: &Span<'_>,
+        to: Strided,
+        extent: [usize; 3],
+    ) -> Result<()> {
+        let len = buffer.bytes.len();
+        let within = from_start(to.strides);
+        if self.trusts_driver(buffer.is_shared) {
+            let mut write = |mapped: Mapping<&mut [u8]>| {
+                for Run { from, to, len } in runs(from, within, extent) {
+                    let row = &mut mapped.bytes[to..][..len];
+                    source.with_bytes(from, len, |bytes| row.copy_from_slice(bytes));
+                }
+            };
+            return self.by_host(buffer, |pipe| {
+                pipe.map_write(buffer.resource(), region_of(buffer), &mut write)
+            });
+        }
+
+        // A map for writing may lose the gaps. Rewriting them could undo another queue's writes.
+        let has_gaps = !to.is_contiguous(extent);
+        let rows = extent[1] * extent[2];
+        if has_gaps && (buffer.is_shared || rows <= FEW_ROWS || len / rows >= DENSE_STRIDE) {
+            return self.by_host(buffer, |pipe| {
+                runs(from, to, extent).try_for_each(|run| {
+                    source.with_bytes(run.from, run.len, |bytes| {
+                        pipe.buffer_subdata(buffer.resource(), run.to as u32, bytes)
+                    })
+                })
+            });
+        }
+        let whole = Memory::scratch(len)?;
+        if has_gaps {
+            self.download_rows(buffer, [0; 2], &whole, Strided::at(0), [len, 1, 1])?;
+        }
+        copy_on_host(source, from, &whole, within, extent);
+        whole.with_bytes(0, len, |bytes| self.upload_bytes(bytes, buffer))
     }
 
     fn download(
         &mut self,
-        from: Endpoint<'_>,
+        from: &Endpoint<'_>,
         target: &HostMemory,
         to: Strided,
         extent: [usize; 3],
-    ) -> PipeResult<()> {
-        // A buffer's rows are laid out as the command says, and a texture's as its map does.
-        let mut strides = None;
-        let (resource, region) = match from {
-            Endpoint::Buffer(buffer, from)
-                if self.is_discrete() && from.is_contiguous(extent) && to.is_contiguous(extent) =>
-            {
-                return self.download_staged(
-                    buffer,
-                    from.offset,
-                    &target.slice(to.offset, to.span(extent)),
-                );
+    ) -> Result<()> {
+        match from {
+            Endpoint::Host(source, from) => {
+                self.upload(source, *from, &Endpoint::Host(target, to), extent)
             }
             Endpoint::Buffer(buffer, from) => {
-                strides = Some(from.strides);
-                (buffer, covering(from, extent))
+                self.download_rows(buffer, from.strides, target, to, extent)
             }
-            Endpoint::Texture(texture, region) => (texture, region),
-            Endpoint::Host(..) => unreachable!("the driver has no part in a copy within the host"),
-        };
-        self.waiting_pipe()
-            .map_read(resource, region, &mut |mapped| {
-                for Run { from, to, len } in
-                    runs(from_start(strides.unwrap_or(mapped.strides)), to, extent)
-                {
-                    target.write(to, &mapped.bytes[from..][..len]);
+            Endpoint::Texture(texture, region) => self.read_mapped(texture, *region, |mapped| {
+                for run in runs(from_start(mapped.strides), to, extent) {
+                    target.write(run.to, &mapped.bytes[run.from..][..run.len]);
                 }
-            })
+            }),
+        }
+    }
+
+    /// Reads rows of a buffer, the first of which starts its span.
+    fn download_rows(
+        &mut self,
+        buffer: &Span<'_>,
+        strides: [usize; 2],
+        target: &HostMemory,
+        to: Strided,
+        extent: [usize; 3],
+    ) -> Result<()> {
+        let from = from_start(strides);
+        let is_contiguous = from.is_contiguous(extent) && to.is_contiguous(extent);
+        if !(is_contiguous && (buffer.is_shared || self.is_discrete())) {
+            return self.read_mapped(buffer, region_of(buffer), |mapped| {
+                for run in runs(from, to, extent) {
+                    target.write(run.to, &mapped.bytes[run.from..][..run.len]);
+                }
+            });
+        }
+
+        let target = target.slice(to.offset, buffer.bytes.len());
+        self.before_device_access(buffer, Access::Read)?;
+        let result = self.download_staged(buffer.resource(), buffer.bytes.start, &target);
+        if result.is_err() {
+            self.after_device_access(buffer, Access::Read);
+        }
+        self.device.watch(result)
+    }
+
+    fn read_mapped(
+        &mut self,
+        from: &Span<'_>,
+        region: Region,
+        mut read: impl FnMut(Mapping<&[u8]>),
+    ) -> Result<()> {
+        if from.is_shared {
+            return self.read_copy(from, region, &mut read);
+        }
+        self.before_host_read()?;
+        let result = self
+            .waiting_pipe()
+            .map_read(from.resource(), region, &mut read);
+        self.device.watch(result)
+    }
+
+    /// Maps a copy of a region, which no other context has a part in.
+    fn read_copy(
+        &mut self,
+        from: &Span<'_>,
+        region: Region,
+        read: &mut dyn FnMut(Mapping<&[u8]>),
+    ) -> Result<()> {
+        let template = from.copy.template_for_copy_of(region);
+        let stage = self
+            .device
+            .watch(self.device.screen.resource_create(&template))?;
+        let origin = [0; 3];
+        self.before_device_access(from, Access::Read)?;
+        let result = self
+            .pipe()
+            .resource_copy_region(&stage, origin, from.resource(), region);
+        self.after_device_access(from, Access::Read);
+        self.device.watch(result)?;
+        self.finish()?;
+        let result = self
+            .waiting_pipe()
+            .map_read(&stage, Region { origin, ..region }, read);
+        self.device.watch(result)
     }
 
     pub fn fill(&mut self, to: &Location, extent: [usize; 3], pattern: &[u8]) -> Result<()> {
@@ -255,7 +403,8 @@ impl Executor {
     }
 
     fn fill_directly(&mut self, to: &Location, extent: [usize; 3], pattern: &[u8]) -> Result<()> {
-        let result = match self.resolve(to, extent, Access::Write)? {
+        let can_clear = pattern.len() <= MAX_CLEAR_PATTERN && pattern.len().is_power_of_two();
+        match self.resolve(to, extent, Access::Write)? {
             Endpoint::Host(target, to) => {
                 self.settle_host_memory()?;
                 for run in runs(to, to, extent) {
@@ -263,30 +412,33 @@ impl Executor {
                 }
                 Ok(())
             }
-            Endpoint::Buffer(buffer, to)
-                if pattern.len() <= MAX_CLEAR_PATTERN && pattern.len().is_power_of_two() =>
-            {
-                runs(to, to, extent).try_for_each(|run| {
-                    self.pipe()
-                        .clear_buffer(buffer, run.to as u32, run.len as u32, pattern)
+            Endpoint::Buffer(buffer, to) if can_clear => {
+                self.on_device(None, &buffer, |executor| {
+                    runs(to, to, extent).try_for_each(|run| {
+                        let pipe = executor.pipe();
+                        pipe.clear_buffer(buffer.resource(), run.to as u32, run.len as u32, pattern)
+                    })
                 })
             }
             Endpoint::Buffer(buffer, to) => {
-                slow_path(
-                    &self.device,
-                    "a fill with a pattern that clear_buffer cannot take maps the buffer",
-                );
-                self.waiting_pipe()
-                    .map_write(buffer, covering(to, extent), &mut |mapped| {
-                        for row in from_start(to.strides).rows(extent) {
-                            bulk::fill(&mut mapped.bytes[row..][..extent[0]], pattern);
+                let reason = "a fill with a pattern that clear_buffer cannot take is an upload";
+                slow_path(&self.device, reason);
+                let chunk = pattern.repeat(buffer.bytes.len().min(FILL_CHUNK) / pattern.len());
+                self.by_host(&buffer, |pipe| {
+                    for run in runs(to, to, extent) {
+                        for done in (0..run.len).step_by(chunk.len()) {
+                            let bytes = &chunk[..chunk.len().min(run.len - done)];
+                            pipe.buffer_subdata(buffer.resource(), (run.to + done) as u32, bytes)?;
                         }
-                    })
+                    }
+                    Ok(())
+                })
             }
-            Endpoint::Texture(texture, region) => {
-                self.pipe().clear_texture(texture, region, pattern)
-            }
-        };
-        self.device.watch(result)
+            Endpoint::Texture(texture, region) => self.on_device(None, &texture, |executor| {
+                executor
+                    .pipe()
+                    .clear_texture(texture.resource(), region, pattern)
+            }),
+        }
     }
 }

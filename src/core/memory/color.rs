@@ -1,5 +1,6 @@
 //! A fill colour as one pixel of an image.
 
+use crate::base::fenv;
 use crate::pipe::{ChannelType, Format};
 
 fn to_srgb(linear: f32) -> f32 {
@@ -17,6 +18,10 @@ fn unorm(value: f32, bits: u32) -> u32 {
 /// `color` is red, green, blue and alpha: the bits of floats, or integers for an integer format.
 /// The conversions are those of `write_imagef` and its siblings.
 pub(crate) fn pack_color(format: Format, color: [u32; 4]) -> Vec<u8> {
+    fenv::with_default(|| pack(format, color))
+}
+
+fn pack(format: Format, color: [u32; 4]) -> Vec<u8> {
     use ChannelType::*;
     let channel = |letter: char| color["RGBA".find(letter).unwrap_or(0)];
     let size = format.channel_type.size();

@@ -3,6 +3,7 @@
 pub(super) mod color;
 pub(super) mod image;
 pub(super) mod map;
+mod owners;
 pub(super) mod storage;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -10,7 +11,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use crate::base::{bail, ensure, Result};
 use crate::core::context::Destructors;
 use crate::core::memory::map::Map;
-use crate::core::memory::storage::{DeviceCopy, Storage};
+use crate::core::memory::storage::{DeviceCopy, Intent, Storage};
 use crate::core::{Context, Device, Image, Queue};
 use crate::pipe::{Access, Bind, HostMemory, ResourceTemplate, Target};
 
@@ -240,7 +241,12 @@ impl Memory {
 
     /// Its storage on a device, up to date there.
     pub(super) fn acquire(&self, device: usize, access: Access) -> Result<&DeviceCopy> {
-        self.storage
-            .acquire(device, self.offset..self.offset + self.size, access)
+        let intent = if access.writes() {
+            Intent::Modify
+        } else {
+            Intent::Read
+        };
+        let bytes = self.offset..self.offset + self.size;
+        self.storage.acquire(device, std::iter::once(bytes), intent)
     }
 }

@@ -1,22 +1,57 @@
 //! The allocation behind a buffer or image: a resource on each device that uses it, and a record of
 //! which of them hold the current contents.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::owners::Owners;
 use crate::base::sync::Lock;
 use crate::base::{bail, Error, ErrorKind, Result};
-use crate::core::{slow_path, Context, DeferredDestroy};
+use crate::core::{slow_path, Context, DeferredDestroy, Memory};
 use crate::pipe::*;
+
+/// Ranges that are further apart than this are fetched from another device one by one.
+const MAX_FETCHED_GAP: usize = 1 << 20;
+
+/// What a command does to the bytes that it acquires.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Intent {
+    Read,
+    /// It may write any of them.
+    Modify,
+    /// It writes them all, so their contents are not needed. Fetching those would be wrong as well
+    /// as slow: a copy in host memory is where a map's writes wait for their unmap.
+    Replace,
+}
+
+/// A range that has to come from another device.
+struct Stale {
+    source: usize,
+    bytes: Range<usize>,
+}
+
+/// For a buffer that the host uses as much as the device does.
+pub(crate) fn staging_template(size: u32, bind: Bind) -> ResourceTemplate {
+    ResourceTemplate {
+        target: Target::Buffer,
+        format: None,
+        size: [size, 1, 1],
+        bind,
+        staging: true,
+    }
+}
 
 /// The storage on one device.
 pub(crate) struct DeviceCopy {
     pub resource: Resource,
     /// The resource's own memory, if it is the host's.
     pub host: Option<HostMemory>,
+    template: ResourceTemplate,
     bound: AtomicBool,
+    /// From the first byte that a transfer has written to the last, like a driver's
+    /// `valid_buffer_range`.
+    valid: Mutex<Option<Range<usize>>>,
 }
 
 impl DeviceCopy {
@@ -24,6 +59,28 @@ impl DeviceCopy {
     pub fn for_binding(&self) -> &Resource {
         self.bound.store(true, Ordering::Relaxed);
         &self.resource
+    }
+
+    /// For a resource that a region can be copied to, to be mapped in its place.
+    pub fn template_for_copy_of(&self, region: Region) -> ResourceTemplate {
+        if self.template.target == Target::Buffer {
+            return staging_template(region.extent[0], Bind::empty());
+        }
+        ResourceTemplate {
+            size: region.extent,
+            ..self.template
+        }
+    }
+
+    pub fn is_valid(&self, bytes: &Range<usize>) -> bool {
+        let covers = |valid: &Range<usize>| valid.start <= bytes.start && bytes.end <= valid.end;
+        self.valid.locked().as_ref().is_some_and(covers)
+    }
+
+    pub fn mark_valid(&self, bytes: &Range<usize>) {
+        let mut valid = self.valid.locked();
+        let valid = valid.get_or_insert(bytes.clone());
+        *valid = valid.start.min(bytes.start)..valid.end.max(bytes.end);
     }
 }
 
@@ -35,12 +92,16 @@ pub(crate) struct Storage {
     /// Where maps point: the application's memory, or ours.
     host: OnceLock<HostMemory>,
     copies: Box<[OnceLock<DeviceCopy>]>,
-    /// With several devices: for the bytes from each key to the next, a mask of the current copies.
-    /// Sub-buffers may be written on different devices at once, so one mask would not do.
-    current: Mutex<BTreeMap<usize, u64>>,
+    /// With several devices, which copies are current. Whoever holds it waits for no queue.
+    current: Mutex<Owners>,
+    /// The one queue that has been given commands for it.
+    user: AtomicUsize,
 }
 
 impl Storage {
+    const NO_QUEUE: usize = 0;
+    const SEVERAL_QUEUES: usize = usize::MAX;
+
     pub fn new(
         context: &Arc<Context>,
         template: ResourceTemplate,
@@ -54,11 +115,34 @@ impl Storage {
             host: host.map(OnceLock::from).unwrap_or_default(),
             copies: context.devices.iter().map(|_| OnceLock::new()).collect(),
             current: Mutex::default(),
+            user: AtomicUsize::new(Self::NO_QUEUE),
         })
     }
 
     pub fn is_texture(&self) -> bool {
         self.template.target != Target::Buffer
+    }
+
+    /// Notes that a command for it has been enqueued. `queue` is an address that names the queue.
+    #[inline]
+    pub fn add_user(&self, queue: usize) {
+        let user = self.user.load(Ordering::Relaxed);
+        if user == queue || user == Self::SEVERAL_QUEUES {
+            return;
+        }
+        let add = |user| match user {
+            Self::NO_QUEUE => Some(queue),
+            user if user == queue => None,
+            _ => Some(Self::SEVERAL_QUEUES),
+        };
+        _ = self
+            .user
+            .fetch_update(Ordering::SeqCst, Ordering::SeqCst, add);
+    }
+
+    /// Whether more than one queue has been given commands for it.
+    pub fn is_shared(&self) -> bool {
+        self.user.load(Ordering::SeqCst) == Self::SEVERAL_QUEUES
     }
 
     /// The application's memory, if the storage was made over some.
@@ -110,7 +194,9 @@ impl Storage {
         let copy = DeviceCopy {
             resource,
             host,
+            template,
             bound: AtomicBool::new(false),
+            valid: Mutex::new(None),
         };
         self.log(
             index,
@@ -126,100 +212,93 @@ impl Storage {
         contents: &HostMemory,
         strides: [usize; 2],
     ) -> Result<()> {
-        self.acquire(index, 0..self.size, Access::Write)?;
-        contents.with_bytes(0, contents.size(), |bytes| {
-            match &self.copy_on(index)?.host {
-                Some(host) if host.address() == contents.address() => Ok(()),
-                _ => self.write(index, 0, Mapping { bytes, strides }),
+        let whole = 0..contents.size();
+        let copy = self.acquire(index, std::iter::once(0..self.size), Intent::Replace)?;
+        match &copy.host {
+            Some(host) if host.address() == contents.address() => Ok(()),
+            _ => {
+                let data = Mapping {
+                    bytes: contents,
+                    strides,
+                };
+                self.write(index, data, 0, std::iter::once(whole))
             }
-        })
+        }
     }
 
-    /// The storage on a device, with a range of it brought up to date there. Writing makes that
-    /// range stale everywhere else.
+    /// The storage on a device, with some ascending ranges of it made current there. Writing makes
+    /// them stale everywhere else. A texture is acquired whole.
     pub fn acquire(
         &self,
         index: usize,
-        range: Range<usize>,
-        access: Access,
+        ranges: impl Iterator<Item = Range<usize>>,
+        intent: Intent,
     ) -> Result<&DeviceCopy> {
         let copy = self.copy_on(index)?;
-        if self.copies.len() == 1 {
-            return Ok(copy);
+        if self.copies.len() > 1 {
+            let ranges = if self.is_texture() {
+                Vec::from_iter(std::iter::once(0..self.size))
+            } else {
+                Vec::from_iter(ranges)
+            };
+            self.take_ownership(index, &ranges, intent)?;
         }
-
-        let range = if self.is_texture() {
-            0..self.size
-        } else {
-            range
-        };
-        let mut current = self.current.locked();
-        for edge in [range.start, range.end] {
-            let mask = current
-                .range(..=edge)
-                .next_back()
-                .map_or(0, |(_, &mask)| mask);
-            current.insert(edge, mask);
-        }
-        let edges: Vec<(usize, u64)> = current
-            .range(range.start..=range.end)
-            .map(|(&edge, &mask)| (edge, mask))
-            .collect();
-        for (&(start, mask), &(end, _)) in edges.iter().zip(&edges[1..]) {
-            if mask != 0 && mask & 1 << index == 0 {
-                self.migrate(mask.trailing_zeros() as usize, index, start..end)?;
-            }
-            current.insert(
-                start,
-                if access.writes() {
-                    1 << index
-                } else {
-                    mask | 1 << index
-                },
-            );
-        }
-        let mut previous = 0;
-        current.retain(|_, mask| std::mem::replace(&mut previous, *mask) != *mask);
         Ok(copy)
     }
 
-    fn migrate(&self, from: usize, to: usize, range: Range<usize>) -> Result<()> {
-        let source = self.copy_on(from)?;
-        if source.host.is_some() && self.copy_on(to)?.host.is_some() {
+    fn take_ownership(&self, index: usize, ranges: &[Range<usize>], intent: Intent) -> Result<()> {
+        let own = 1 << index;
+        let mut current = self.current.locked();
+        if intent != Intent::Replace {
+            let pieces = ranges
+                .iter()
+                .flat_map(|range| current.pieces(range.clone()));
+            let stale: Vec<_> = pieces
+                .filter(|(_, devices)| *devices != 0 && devices & own == 0)
+                .map(|(bytes, devices)| Stale {
+                    source: devices.trailing_zeros() as usize,
+                    bytes,
+                })
+                .collect();
+            let are_close = |a: &Stale, b: &Stale| {
+                a.source == b.source && b.bytes.start - a.bytes.end <= MAX_FETCHED_GAP
+            };
+            for pieces in stale.chunk_by(are_close) {
+                self.migrate(pieces, index)?;
+            }
+        }
+        for range in ranges {
+            current.update(range.clone(), |devices| match intent {
+                Intent::Read => devices | own,
+                Intent::Modify | Intent::Replace => own,
+            });
+        }
+        Ok(())
+    }
+
+    /// Brings some pieces, which all have one source, to a device.
+    fn migrate(&self, pieces: &[Stale], to: usize) -> Result<()> {
+        let from = pieces[0].source;
+        let range = pieces[0].bytes.start..pieces[pieces.len() - 1].bytes.end;
+        if self.copy_on(from)?.host.is_some() && self.copy_on(to)?.host.is_some() {
             return Ok(());
         }
-        self.log(
-            to,
-            format_args!(
-                "fetched bytes {range:?} from {}",
-                self.context.devices[from].caps.driver
-            ),
-        );
-        slow_path(
-            &self.context.devices[to],
-            "memory moves between devices through the host",
-        );
-        // Through a vector, so that two helpers are never locked at once.
-        let mut data = Mapping {
-            bytes: Vec::new(),
-            strides: [0; 2],
+        let driver = &self.context.devices[from].caps.driver;
+        self.log(to, format_args!("fetched bytes {range:?} from {driver}"));
+        let reason = "memory moves between devices through the host";
+        slow_path(&self.context.devices[to], reason);
+
+        // Through memory of our own, so that two helpers are never locked at once.
+        let Mapping { bytes, strides } = self.read(from, range.clone())?;
+        let data = Mapping {
+            bytes: &bytes,
+            strides,
         };
-        let mut keep = |mapped: Mapping<&[u8]>| {
-            data = Mapping {
-                bytes: mapped.bytes.to_vec(),
-                strides: mapped.strides,
-            }
-        };
-        let region = self.region(range.start, range.len());
-        self.context.devices[from]
-            .with_helper(|pipe| pipe.map_read(&source.resource, region, &mut keep))?;
         self.write(
             to,
+            data,
             range.start,
-            Mapping {
-                bytes: &data.bytes,
-                strides: data.strides,
-            },
+            pieces.iter().map(|piece| piece.bytes.clone()),
         )
     }
 
@@ -231,30 +310,85 @@ impl Storage {
         }
     }
 
-    /// A range of a buffer, or the whole of a texture.
-    fn region(&self, offset: usize, len: usize) -> Region {
-        if self.is_texture() {
-            Region {
-                origin: [0; 3],
-                extent: self.template.size,
-            }
-        } else {
-            Region::bytes(offset as u32, len as u32)
+    fn whole_texture(&self) -> Region {
+        Region {
+            origin: [0; 3],
+            extent: self.template.size,
         }
     }
 
-    fn write(&self, index: usize, offset: usize, data: Mapping<&[u8]>) -> Result<()> {
-        let DeviceCopy { resource, host, .. } = self.copy_on(index)?;
-        if let Some(host) = host {
-            host.write(offset, data.bytes);
+    /// A copy of a range of a buffer, or of the whole of a texture.
+    fn read(&self, index: usize, range: Range<usize>) -> Result<Mapping<HostMemory>> {
+        let device = &self.context.devices[index];
+        let copy = self.copy_on(index)?;
+        if let Some(host) = &copy.host {
+            let bytes = Memory::scratch(range.len())?;
+            bytes.copy_from(0, host, range.start, range.len());
+            return Ok(Mapping {
+                bytes,
+                strides: [0; 2],
+            });
+        }
+
+        let mut data = None;
+        let mut keep = |Mapping { bytes, strides }: Mapping<&[u8]>| {
+            data = Some(Memory::stage(bytes).map(|bytes| Mapping { bytes, strides }));
+        };
+        let region = if self.is_texture() {
+            self.whole_texture()
+        } else {
+            Region::bytes(range.start as u32, range.len() as u32)
+        };
+        device.with_helper(|pipe| {
+            if device.caps.synchronous {
+                return pipe.map_read(&copy.resource, region, &mut keep);
+            }
+            // A map would wait for any queue that has had the resource bound to flush, and that
+            // queue may be waiting for `current`.
+            let stage = device
+                .screen
+                .resource_create(&copy.template_for_copy_of(region))?;
+            let origin = [0; 3];
+            pipe.resource_copy_region(&stage, origin, &copy.resource, region)?;
+            device.screen.fence_finish(&pipe.flush()?, None);
+            pipe.get_device_reset_status()?;
+            pipe.map_read(&stage, Region { origin, ..region }, &mut keep)
+        })?;
+        data.expect("a map that succeeds calls back")
+    }
+
+    /// Writes ranges of a buffer from data that starts at its byte `start`, or a whole texture.
+    fn write(
+        &self,
+        index: usize,
+        data: Mapping<&HostMemory>,
+        start: usize,
+        ranges: impl Iterator<Item = Range<usize>>,
+    ) -> Result<()> {
+        let copy = self.copy_on(index)?;
+        if let Some(host) = &copy.host {
+            for range in ranges {
+                host.copy_from(range.start, data.bytes, range.start - start, range.len());
+            }
             return Ok(());
         }
-        self.context.devices[index].upload(|pipe| {
+        let write = |pipe: &mut dyn PipeContext, bytes: &[u8]| {
             if self.is_texture() {
-                pipe.texture_subdata(resource, self.region(0, 0), data)
-            } else {
-                pipe.buffer_subdata(resource, offset as u32, data.bytes)
+                let pixels = Mapping {
+                    bytes,
+                    strides: data.strides,
+                };
+                return pipe.texture_subdata(&copy.resource, self.whole_texture(), pixels);
             }
+            for range in ranges {
+                let bytes = &bytes[range.start - start..range.end - start];
+                pipe.buffer_subdata(&copy.resource, range.start as u32, bytes)?;
+                copy.mark_valid(&range);
+            }
+            Ok(())
+        };
+        data.bytes.with_bytes(0, data.bytes.size(), |bytes| {
+            self.context.devices[index].upload(|pipe| write(pipe, bytes))
         })
     }
 }

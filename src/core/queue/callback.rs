@@ -1,60 +1,216 @@
-//! Callbacks whose time has come, and running them once no lock is held.
+//! Calling the application back.
+//!
+//! A thread that waits for a command does its queue's work, and may hold a lock that a callback
+//! takes. A worker that stopped in such a callback could also be the one that the waiter depends
+//! on. So a queue's callbacks run on a thread of their own, which it starts for the first one.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use crate::base::sync::{self, Lock};
+use crate::base::Error;
 
 /// How deep the callbacks of user events may nest.
 const MAX_DEPTH: u32 = 16;
+const STACK_SIZE: usize = 8 << 20;
+
+/// How many microseconds a waiter gives a callback to return. An application whose callbacks block
+/// until the wait is over will do that again, so each wait in vain shortens the next.
+static GRACE: AtomicU64 = AtomicU64::new(500_000);
+const LEAST_GRACE: u64 = 200;
+
+/// A thread's lists are emptied after use and never destroyed, since an exit handler may need them.
+type List = RefCell<ManuallyDrop<VecDeque<Callback>>>;
+
+struct Collector {
+    is_on: Cell<bool>,
+    callbacks: List,
+}
 
 thread_local! {
-    static IS_RUNNING: Cell<bool> = const { Cell::new(false) };
+    static IS_CALLBACK_THREAD: Cell<bool> = const { Cell::new(false) };
     static DEPTH: Cell<u32> = const { Cell::new(0) };
-    /// The list is emptied after use and never destroyed, since an exit handler may need it.
-    static TOO_DEEP: RefCell<ManuallyDrop<VecDeque<Callback>>> =
-        const { RefCell::new(ManuallyDrop::new(VecDeque::new())) };
+    static TOO_DEEP: List = const { RefCell::new(ManuallyDrop::new(VecDeque::new())) };
+    static DESTRUCTORS: Collector = const {
+        Collector {
+            is_on: Cell::new(false),
+            callbacks: RefCell::new(ManuallyDrop::new(VecDeque::new())),
+        }
+    };
 }
 
-pub(super) struct Callback(Box<dyn FnOnce() + Send>);
+pub(in crate::core) type Callback = Box<dyn FnOnce() + Send>;
 
-impl Callback {
-    pub fn new(call: impl FnOnce() + Send + 'static) -> Self {
-        Self(Box::new(call))
+/// What the progress of some events has triggered, to be run once no lock is held.
+#[derive(Default)]
+pub(super) struct Due {
+    /// Trefoil's own, which let other commands go on and never block.
+    pub wakeups: Vec<Callback>,
+    /// The application's.
+    pub callbacks: Vec<Callback>,
+}
+
+impl Due {
+    pub fn wake_dependents(&mut self) {
+        for wakeup in self.wakeups.drain(..) {
+            wakeup();
+        }
     }
-
-    pub fn run(self) {
-        (self.0)()
-    }
 }
 
-/// Whether this thread is within a callback that a queue called.
-pub(super) fn is_running() -> bool {
-    IS_RUNNING.get()
+pub(super) fn is_callback_thread() -> bool {
+    IS_CALLBACK_THREAD.get()
 }
 
-/// Runs a queue's callbacks.
-pub(super) fn run_all(due: Vec<Callback>) {
-    let outer = IS_RUNNING.replace(true);
-    for callback in due {
-        callback.run();
-    }
-    IS_RUNNING.set(outer);
+/// Runs a destructor callback now, unless its object is dying within [`collect_destructors`].
+pub(in crate::core) fn run_destructor(callback: Callback) {
+    DESTRUCTORS.with(|collector| {
+        if collector.is_on.get() {
+            collector.callbacks.borrow_mut().push_back(callback);
+        } else {
+            callback();
+        }
+    });
 }
 
-/// Runs a user event's callbacks. Each may end another user event, and so on for ever, so from some
-/// depth on they wait until the one before has returned.
-pub(super) fn run_nested(due: Vec<Callback>) {
+/// Runs `release`, and puts the destructor callbacks that it triggers at the front of `due`.
+pub(super) fn collect_destructors(due: &mut Due, release: impl FnOnce(&mut Due)) {
+    DESTRUCTORS.with(|collector| {
+        collector.is_on.set(true);
+        release(due);
+        collector.is_on.set(false);
+        let mut collected = collector.callbacks.borrow_mut();
+        if !collected.is_empty() {
+            due.callbacks.splice(..0, std::mem::take(&mut **collected));
+        }
+    });
+}
+
+/// Runs a user event's callbacks on this thread. Each may end another user event, and so on for
+/// ever, so from some depth on they wait until the one before has returned.
+pub(super) fn run_nested(callbacks: Vec<Callback>) {
     let depth = DEPTH.get();
     if depth == MAX_DEPTH {
-        return TOO_DEEP.with_borrow_mut(|later| later.extend(due));
+        return TOO_DEEP.with_borrow_mut(|later| later.extend(callbacks));
     }
     DEPTH.set(depth + 1);
-    for callback in due {
-        callback.run();
+    for callback in callbacks {
+        callback();
     }
     while let Some(callback) = TOO_DEEP.with_borrow_mut(|later| later.pop_front()) {
-        callback.run();
+        callback();
     }
     TOO_DEEP.with_borrow_mut(|later| later.shrink_to_fit());
     DEPTH.set(depth);
+}
+
+#[derive(Default)]
+struct State {
+    waiting: VecDeque<Callback>,
+    /// How many have returned.
+    returned: u64,
+    /// What `returned` was when a wait was last given up.
+    stalled_at: Option<u64>,
+    thread: Option<JoinHandle<()>>,
+    closed: bool,
+}
+
+/// Runs one queue's callbacks, in order.
+#[derive(Default)]
+pub(super) struct CallbackThread {
+    /// How many have been posted and have not returned. It changes with `state` locked.
+    outstanding: AtomicUsize,
+    state: Mutex<State>,
+    posted: Condvar,
+    returned: Condvar,
+}
+
+impl CallbackThread {
+    pub fn outstanding(&self) -> usize {
+        self.outstanding.load(Ordering::Acquire)
+    }
+
+    /// Hands the callbacks back if there can be no thread for them.
+    pub fn post(self: &Arc<Self>, callbacks: Vec<Callback>) -> Result<(), Vec<Callback>> {
+        let mut state = self.state.locked();
+        if state.thread.is_none() {
+            let this = self.clone();
+            let builder = thread::Builder::new()
+                .name("trefoil:notify".into())
+                .stack_size(STACK_SIZE);
+            match builder.spawn(move || this.run()) {
+                Ok(thread) => state.thread = Some(thread),
+                Err(_) => return Err(callbacks),
+            }
+        }
+        self.outstanding
+            .fetch_add(callbacks.len(), Ordering::Release);
+        state.waiting.extend(callbacks);
+        self.posted.notify_one();
+        Ok(())
+    }
+
+    fn run(&self) {
+        IS_CALLBACK_THREAD.set(true);
+        let mut state = self.state.locked();
+        loop {
+            if let Some(callback) = state.waiting.pop_front() {
+                drop(state);
+                _ = Error::catching(|| {
+                    callback();
+                    Ok(())
+                });
+                state = self.state.locked();
+                state.returned += 1;
+                self.outstanding.fetch_sub(1, Ordering::Release);
+                self.returned.notify_all();
+            } else if state.closed {
+                return;
+            } else {
+                state = sync::wait(&self.posted, state);
+            }
+        }
+    }
+
+    /// Waits for the callbacks so far, as programs expect though OpenCL does not promise it. It
+    /// gives up on one that does not return, which may be waiting for the caller.
+    #[inline]
+    pub fn catch_up(&self) {
+        if self.outstanding() != 0 && !is_callback_thread() {
+            self.wait_while_they_return();
+        }
+    }
+
+    fn wait_while_they_return(&self) {
+        let mut state = self.state.locked();
+        let goal = state.returned + self.outstanding() as u64;
+        while state.returned < goal && state.stalled_at != Some(state.returned) {
+            let before = state.returned;
+            let grace = GRACE.load(Ordering::Relaxed);
+            let timeout = Duration::from_micros(grace);
+            let deadline = Instant::now() + timeout;
+            state = sync::wait_timeout(&self.returned, state, timeout);
+            if state.returned == before && Instant::now() >= deadline {
+                state.stalled_at = Some(before);
+                GRACE.store(LEAST_GRACE.max(grace / 8), Ordering::Relaxed);
+            }
+        }
+    }
+
+    /// Lets the thread end once it has run them all, and waits for that if it has already.
+    pub fn close(&self) {
+        let mut state = self.state.locked();
+        state.closed = true;
+        self.posted.notify_one();
+        let thread = state.thread.take().filter(|_| self.outstanding() == 0);
+        drop(state);
+        if let Some(thread) = thread {
+            _ = thread.join();
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
 
-use super::callback::{self, Callback};
+use super::callback::{self, Callback, Due};
 use super::Scheduler;
 use crate::base::sync::Lock;
 use crate::base::{ensure, sync, Error, ErrorKind, Result};
@@ -43,13 +43,15 @@ impl Listener {
         } else {
             self.trigger
         };
-        Callback::new(move || (self.call)(reported))
+        Box::new(move || (self.call)(reported))
     }
 }
 
 #[derive(Default)]
 struct Listeners {
     callbacks: Vec<Listener>,
+    /// For the commands that wait for the event to end.
+    wakeups: Vec<Callback>,
     sleepers: usize,
 }
 
@@ -148,18 +150,19 @@ impl Event {
             "status {} is neither complete nor an error",
             status.0
         );
-        let mut due = Vec::new();
+        let mut due = Due::default();
         ensure!(
             self.advance(status, &mut due),
             InvalidOperation,
             "the event's status has been set already"
         );
-        callback::run_nested(due);
+        due.wake_dependents();
+        callback::run_nested(due.callbacks);
         Ok(())
     }
 
     /// Moves on to a status, unless the event has ended, and collects the callbacks that are due.
-    pub(super) fn advance(&self, status: Status, due: &mut Vec<Callback>) -> bool {
+    pub(super) fn advance(&self, status: Status, due: &mut Due) -> bool {
         let mut listeners = self.listeners.locked();
         if self.is_done() {
             return false;
@@ -178,8 +181,11 @@ impl Event {
             listeners.callbacks = waiting;
             triggered.sort_by_key(|listener| std::cmp::Reverse(listener.trigger));
             for listener in triggered {
-                due.push(listener.into_callback(status));
+                due.callbacks.push(listener.into_callback(status));
             }
+        }
+        if status <= Status::COMPLETE && !listeners.wakeups.is_empty() {
+            due.wakeups.append(&mut listeners.wakeups);
         }
         if listeners.sleepers > 0 {
             self.done.notify_all();
@@ -188,7 +194,7 @@ impl Event {
     }
 
     /// Ends a command's event: complete, or with the code of its error.
-    pub(super) fn settle(&self, due: &mut Vec<Callback>) {
+    pub(super) fn settle(&self, due: &mut Due) {
         let status = match self.error() {
             Some(error) => Status(error.kind() as i32),
             None => Status::COMPLETE,
@@ -196,28 +202,29 @@ impl Event {
         self.advance(status, due);
     }
 
-    /// Registers a callback, or hands it back if the event has reached `trigger` already.
-    pub(super) fn listen(
-        &self,
-        trigger: Status,
-        call: impl FnOnce(Status) + Send + 'static,
-    ) -> Option<Callback> {
+    /// Has `wakeup`, which must not block, run when the event ends. Gives `false` if it has.
+    pub(super) fn wake_at_end(&self, wakeup: impl FnOnce() + Send + 'static) -> bool {
+        let mut listeners = self.listeners.locked();
+        let is_pending = !self.is_done();
+        if is_pending {
+            listeners.wakeups.push(Box::new(wakeup));
+        }
+        is_pending
+    }
+
+    /// Calls back when the event reaches `trigger` or fails, which may be now.
+    pub fn on(&self, trigger: Status, call: impl FnOnce(Status) + Send + 'static) {
         let listener = Listener {
             trigger,
             call: Box::new(call),
         };
         let mut listeners = self.listeners.locked();
-        if self.status() <= trigger {
-            return Some(listener.into_callback(self.status()));
-        }
-        listeners.callbacks.push(listener);
-        None
-    }
-
-    /// Calls back when the event reaches `trigger` or fails, which may be now.
-    pub fn on(&self, trigger: Status, call: impl FnOnce(Status) + Send + 'static) {
-        if let Some(callback) = self.listen(trigger, call) {
-            callback.run();
+        let status = self.status();
+        if status <= trigger {
+            drop(listeners);
+            listener.into_callback(status)();
+        } else {
+            listeners.callbacks.push(listener);
         }
     }
 

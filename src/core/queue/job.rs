@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Scheduler;
 use crate::base::{bail, Error, Result};
 use crate::core::exec::Executor;
-use crate::core::{Command, Event, Stage, Status};
+use crate::core::{Command, Event, Stage};
 
 pub(super) struct Job {
     pub call: &'static str,
@@ -45,8 +45,7 @@ impl Job {
                     return false;
                 }
                 let scheduler = scheduler.clone();
-                let wake = move |_| scheduler.wake_now();
-                if wait.listen(Status::COMPLETE, wake).is_none() {
+                if wait.wake_at_end(move || scheduler.wake_now()) {
                     self.watching = true;
                     return false;
                 }

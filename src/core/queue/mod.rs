@@ -1,6 +1,6 @@
 //! Command queues. `docs/architecture.md` explains which thread does what.
 
-mod callback;
+pub(super) mod callback;
 pub(super) mod event;
 mod job;
 mod reorder;
@@ -36,6 +36,8 @@ pub(crate) struct Queue {
     reorder: Arc<Reorder>,
     out_of_order: AtomicBool,
     profiling: AtomicBool,
+    /// Whether a driver that only records may be given the memory that its commands name.
+    tracks_sharing: bool,
     _worker: Worker,
     pub context: Arc<Context>,
 }
@@ -53,6 +55,10 @@ impl Queue {
             reorder: Reorder::new(&scheduler),
             out_of_order: options.out_of_order.into(),
             profiling: options.profiling.into(),
+            tracks_sharing: context
+                .devices
+                .iter()
+                .any(|device| !device.caps.synchronous),
             _worker: Worker::spawn(&scheduler)?,
             scheduler,
             context: context.clone(),
@@ -105,6 +111,9 @@ impl Queue {
         waits: &[Arc<Event>],
         event: Option<&Arc<Event>>,
     ) {
+        if self.tracks_sharing {
+            command.add_user(Arc::as_ptr(&self.scheduler).addr());
+        }
         self.add(
             Job::new(call, command, waits, event),
             Constraints::default(),

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::job::Job;
 use super::Scheduler;
 use crate::base::sync::Lock;
-use crate::core::{Context, Event, Status};
+use crate::core::{Context, Event};
 
 /// What orders a job, besides its wait list.
 #[derive(Clone, Copy, Default)]
@@ -98,8 +98,7 @@ impl Reorder {
                 continue;
             }
             let this = self.clone();
-            let retry = move |_| this.release(key);
-            if event.listen(Status::COMPLETE, retry).is_none() {
+            if event.wake_at_end(move || this.release(key)) {
                 return;
             }
         }

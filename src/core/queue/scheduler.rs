@@ -7,23 +7,22 @@
 //! because that user takes the executor out of the state.
 //!
 //! Steps are taken by the queue's worker, and by *waiters*: the application's threads that would
-//! otherwise block. Nothing of the application's is dropped or called with the lock held or with
-//! the executor taken.
+//! otherwise block. Neither kind runs the application's callbacks, and nothing of the application's
+//! is dropped with the lock held or with the executor taken.
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use super::callback::{self, Callback};
+use super::callback::{self, Callback, CallbackThread, Due};
 use super::job::Job;
 use super::worker::{self, WorkerState};
 use crate::base::sync::{Lock, Padded};
 use crate::base::{stack, sync, Error, ErrorKind, Result};
 use crate::core::command::arguments::Arguments;
-use crate::core::exec::Executor;
+use crate::core::exec::{Executor, Submission};
 use crate::core::{DeferredDestroy, Device, Hooks, Memory, Status};
-use crate::pipe::Fence;
 
 /// The most commands between two flushes.
 const BATCH: u64 = 512;
@@ -33,6 +32,10 @@ const RETIRE_TOGETHER: u64 = 16;
 const BACKLOG: u64 = 8 * BATCH;
 /// That wait ends if no job does in this time, since the running one may wait for the application.
 const BACKLOG_TIMEOUT: Duration = Duration::from_millis(100);
+/// A fence is waited for this long at first, and then twice as long each time, up to the second.
+/// In between, the commands that have come meanwhile are recorded.
+const FIRST_FENCE_WAIT: Duration = Duration::from_micros(200);
+const LONGEST_FENCE_WAIT: Duration = Duration::from_millis(4);
 /// The most argument snapshots that are kept for reuse.
 const SPARE_ARGUMENTS: usize = 2 * BACKLOG as usize;
 
@@ -53,7 +56,21 @@ struct Progress {
 struct Batch {
     last_job: u64,
     /// `None` if the driver was given no work.
-    fence: Option<Fence>,
+    submission: Option<Submission>,
+    /// How long the next wait for it may take, or `None` once its fence has signalled.
+    next_wait: Option<Duration>,
+}
+
+impl Batch {
+    /// Waits a while for the fence, unless it has signalled.
+    fn wait(&mut self, device: &Device) -> Result<()> {
+        if let (Some(submission), Some(timeout)) = (&self.submission, self.next_wait.take()) {
+            if !Error::catching(|| Ok(submission.wait_for(device, timeout)))? {
+                self.next_wait = Some(LONGEST_FENCE_WAIT.min(2 * timeout));
+            }
+        }
+        Ok(())
+    }
 }
 
 #[derive(Default)]
@@ -95,7 +112,7 @@ struct Threads {
     awaited: Option<u64>,
     /// The last job to be retired before a wait for the backlog was given up.
     stalled_at: Option<u64>,
-    /// How many are running callbacks.
+    /// How many are running callbacks themselves, for want of a thread.
     in_callbacks: usize,
     /// One is waiting for the oldest batch's fence, without the executor.
     in_fence_wait: bool,
@@ -138,6 +155,13 @@ impl State {
         self.progress.executed - self.progress.submitted >= BATCH
     }
 
+    /// A flush that collects timestamps waits for them.
+    fn can_submit_at_once(&self) -> bool {
+        self.executor
+            .as_ref()
+            .is_some_and(|executor| !executor.has_queries())
+    }
+
     fn push(&mut self, job: Job) {
         self.progress.admitted += 1;
         if let Some(event) = &job.event {
@@ -167,6 +191,7 @@ pub(crate) struct Scheduler {
     pub device: Arc<Device>,
     pub device_index: usize,
     hooks: Hooks,
+    callbacks: Arc<CallbackThread>,
     state: Padded<Mutex<State>>,
     worker_wakeup: Condvar,
     waiter_wakeup: Condvar,
@@ -191,6 +216,7 @@ impl Scheduler {
             device,
             device_index,
             hooks,
+            callbacks: Arc::default(),
             state: Padded(Mutex::new(state)),
             worker_wakeup: Condvar::new(),
             waiter_wakeup: Condvar::new(),
@@ -214,11 +240,20 @@ impl Scheduler {
             state = self.record_pending(state);
         }
         self.wake_if_sleeping(&mut state);
-        let Progress {
-            admitted, retired, ..
-        } = state.progress;
-        if admitted % BATCH == 0 && admitted - retired >= BACKLOG && !callback::is_running() {
+        if state.progress.admitted % BATCH == 0 && !callback::is_callback_thread() {
+            self.limit_backlog(state);
+        }
+    }
+
+    #[cold]
+    fn limit_backlog(&self, state: Guard<'_>) {
+        if state.progress.admitted - state.progress.retired >= BACKLOG {
             self.wait_for_backlog(state);
+        } else {
+            drop(state);
+        }
+        if self.callbacks.outstanding() as u64 >= BACKLOG {
+            self.callbacks.catch_up();
         }
     }
 
@@ -227,9 +262,7 @@ impl Scheduler {
         let can_record = |job: &mut Job| job.never_waits() && job.is_ready(self);
         while state.executor.is_some() && state.jobs.pending.front_mut().is_some_and(can_record) {
             state = self.execute(state);
-            // Collecting timestamps waits, which is for the worker to do.
-            let executor = state.executor.as_ref();
-            if state.is_batch_full() && executor.is_some_and(|executor| !executor.has_queries()) {
+            if state.is_batch_full() && state.can_submit_at_once() {
                 state = self.submit(state);
             }
         }
@@ -238,7 +271,7 @@ impl Scheduler {
     }
 
     /// Bounds the memory of an application that never waits. The caller does none of the work,
-    /// since it may hold a lock that a callback wants.
+    /// since a kernel may be waiting for it.
     fn wait_for_backlog(&self, mut state: Guard<'_>) {
         let goal = state.progress.admitted - BACKLOG / 2;
         self.wake_now_locked(&mut state);
@@ -335,21 +368,21 @@ impl Scheduler {
         worker::resume_for_exit_handler();
         let state = self.state.locked();
         let last = state.progress.admitted;
-        let mut state = self.run_until(state, last);
-        state.unreported.take().map_or(Ok(()), Err)
+        let unreported = self.run_until(state, last).unreported.take();
+        self.callbacks.catch_up();
+        unreported.map_or(Ok(()), Err)
     }
 
     pub(super) fn wait_for(self: &Arc<Self>, job: u64) {
         worker::resume_for_exit_handler();
         drop(self.run_until(self.state.locked(), job));
+        self.callbacks.catch_up();
     }
 
-    /// Returns once job `goal` is retired and, unless the caller is a callback, callbacks have run.
+    /// Returns once job `goal` is retired.
     fn run_until<'a>(self: &'a Arc<Self>, mut state: Guard<'a>, goal: u64) -> Guard<'a> {
         state.threads.waiters += 1;
-        while state.progress.retired < goal
-            || state.threads.in_callbacks > 0 && !callback::is_running()
-        {
+        while state.progress.retired < goal {
             state = match self.step(state, goal) {
                 ControlFlow::Continue(state) => state,
                 ControlFlow::Break(mut state) => {
@@ -393,6 +426,7 @@ impl Scheduler {
         let executor = state.executor.take();
         drop(state);
         drop(executor);
+        self.callbacks.close();
     }
 
     fn run_until_blocked<'a>(self: &'a Arc<Self>, mut state: Guard<'a>) -> Guard<'a> {
@@ -416,26 +450,21 @@ impl Scheduler {
     /// For a halted queue: waits for what the driver has been given, until the deadline at most.
     pub(super) fn drain(&self, deadline: Instant) {
         let is_busy = |state: &State| {
-            let is_waiting = state.threads.in_fence_wait;
-            let is_taken = state.executor.is_none() && !state.jobs.batches.is_empty();
-            state.threads.worker == WorkerState::Running || is_waiting || is_taken
+            let is_taken = state.executor.is_none() && state.threads.worker != WorkerState::Exited;
+            let has_callbacks = self.callbacks.outstanding() > 0 && !callback::is_callback_thread();
+            state.threads.worker == WorkerState::Running || is_taken || has_callbacks
         };
-        let mut state = self.state.locked();
-        while is_busy(&state) && Instant::now() < deadline {
-            drop(state);
-            std::thread::sleep(worker::POLL_INTERVAL);
-            state = self.state.locked();
-        }
-
-        let mut batches = state.jobs.batches.iter().rev();
-        if let Some(fence) = batches.find_map(|batch| batch.fence.as_ref()) {
-            if state.executor.is_some() {
-                let fence = fence.clone();
-                let timeout = deadline.saturating_duration_since(Instant::now());
-                let (mut state, _) = self.with_executor(state, move |executor| {
-                    executor.device.screen.fence_finish(&fence, Some(timeout))
-                });
+        while Instant::now() < deadline {
+            let state = self.state.locked();
+            let is_free = state.executor.is_some() && !state.threads.in_fence_wait;
+            if is_free && !state.jobs.batches.is_empty() {
+                let mut state = self.wait_for_oldest_batch(state);
                 self.wake_waiters(&mut state);
+            } else if is_busy(&state) {
+                drop(state);
+                std::thread::sleep(worker::POLL_INTERVAL);
+            } else {
+                return;
             }
         }
     }
@@ -512,7 +541,7 @@ impl Scheduler {
         state
     }
 
-    /// Executes the first pending job, or only runs the callbacks that are due before it.
+    /// Executes the first pending job, or only posts the callbacks that are due before it.
     fn execute<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
         let synchronous = self.device.caps.synchronous;
         let job = state.jobs.pending.pop_front();
@@ -524,11 +553,11 @@ impl Scheduler {
             } else {
                 Status::SUBMITTED
             };
-            let mut due = Vec::new();
+            let mut due = Due::default();
             event.advance(status, &mut due);
-            if !due.is_empty() {
+            if !due.callbacks.is_empty() {
                 state.jobs.pending.push_front(job);
-                return self.call_back(state, due);
+                return self.call_back(state, due.callbacks);
             }
         }
 
@@ -584,56 +613,78 @@ impl Scheduler {
             state.unreported.get_or_insert(error);
         }
         let report = self.hooks.report.clone();
-        self.call_back(state, vec![Callback::new(move || report(&message))])
+        self.call_back(state, vec![Box::new(move || report(&message))])
     }
 
     fn submit<'a>(&'a self, state: Guard<'a>) -> Guard<'a> {
         let (mut state, result) =
             self.with_executor(state, |executor| Error::catching(|| executor.flush()));
-        let fence = result.unwrap_or_else(|error| {
+        let submission = result.unwrap_or_else(|error| {
             state.fail_in_flight(error);
             None
         });
         let last_job = state.progress.executed;
         state.progress.submitted = last_job;
-        state.jobs.batches.push_back(Batch { last_job, fence });
+        state.jobs.batches.push_back(Batch {
+            last_job,
+            submission,
+            next_wait: Some(FIRST_FENCE_WAIT),
+        });
         state
     }
 
-    fn await_batch<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
+    /// Waits a while for the oldest batch. If it is still running, gives the driver the next one.
+    fn await_batch<'a>(self: &'a Arc<Self>, state: Guard<'a>) -> Guard<'a> {
+        let finished = state.progress.finished;
+        let mut state = self.wait_for_oldest_batch(state);
+        if state.progress.finished == finished && !worker::is_halted() {
+            state = self.record_pending(state);
+            if state.progress.submitted < state.progress.executed && state.can_submit_at_once() {
+                state = self.submit(state);
+            }
+        }
+        state
+    }
+
+    fn wait_for_oldest_batch<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
         let batch = state.jobs.batches.pop_front();
-        let Batch { last_job, fence } = batch.expect("the caller saw a job that is submitted");
-        if let Some(fence) = fence {
-            let result;
-            (state, result) = self.wait_for_fence(state, fence);
+        let mut batch = batch.expect("the caller saw a job that is submitted");
+        let device = &*self.device;
+        if batch.submission.is_none() {
+            state.progress.finished = batch.last_job;
+            return state;
+        }
+
+        if batch.next_wait.is_some() && !device.caps.workarounds.fences_need_context {
+            state.threads.in_fence_wait = true;
+            self.wake_waiters(&mut state);
+            drop(state);
+            let result = stack::with_room(|| batch.wait(device));
+            let mut state = self.state.locked();
             if let Err(error) = result {
                 state.fail_in_flight(error);
             }
+            state.threads.in_fence_wait = false;
+            state.jobs.batches.push_front(batch);
+            return state;
         }
-        state.progress.finished = last_job;
+
+        let (mut state, result) = self.with_executor(state, |executor| {
+            batch.wait(device)?;
+            match batch.submission.take_if(|_| batch.next_wait.is_none()) {
+                Some(done) => Error::catching(|| device.watch(executor.note_finished(done))),
+                None => Ok(()),
+            }
+        });
+        if let Err(error) = result {
+            state.fail_in_flight(error);
+        }
+        if batch.submission.is_none() {
+            state.progress.finished = batch.last_job;
+        } else {
+            state.jobs.batches.push_front(batch);
+        }
         state
-    }
-
-    fn wait_for_fence<'a>(&'a self, mut state: Guard<'a>, fence: Fence) -> (Guard<'a>, Result<()>) {
-        if self.device.caps.workarounds.fences_need_context {
-            return self.with_executor(state, |executor| Error::catching(|| executor.wait(fence)));
-        }
-        state.threads.in_fence_wait = true;
-        self.wake_waiters(&mut state);
-        drop(state);
-        let wait = move || Ok(self.device.screen.fence_finish(&fence, None));
-        let result = stack::with_room(|| Error::catching(wait));
-
-        // A lost device signals its fences too, and only the context can tell.
-        let mut state = self.state.locked();
-        while state.executor.is_none() {
-            state.await_job(0);
-            state = sync::wait_timeout(&self.waiter_wakeup, state, worker::POLL_INTERVAL);
-        }
-        let (mut state, alive) =
-            self.with_executor(state, |executor| Error::catching(|| executor.check_alive()));
-        state.threads.in_fence_wait = false;
-        (state, result.and(alive))
     }
 
     fn retire<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
@@ -648,14 +699,17 @@ impl Scheduler {
             self.print(state);
         }
 
-        let mut due = Vec::new();
-        for Job { command, event, .. } in lists.jobs.drain(..) {
-            // What the command held goes first, so that it is free by the time its event ends.
-            lists.snapshots.extend(command.into_spare_arguments());
-            if let Some(event) = event {
-                event.settle(&mut due);
+        let mut due = Due::default();
+        callback::collect_destructors(&mut due, |due| {
+            for Job { command, event, .. } in lists.jobs.drain(..) {
+                // What the command held goes first, so that it is free by the time its event ends.
+                lists.snapshots.extend(command.into_spare_arguments());
+                if let Some(event) = event {
+                    event.settle(due);
+                }
             }
-        }
+        });
+        due.wake_dependents();
 
         let mut state = self.state.locked();
         let retirement = &mut state.retirement;
@@ -663,8 +717,8 @@ impl Scheduler {
         retirement.snapshots.truncate(SPARE_ARGUMENTS);
         retirement.lists = Some(lists);
         state.progress.retired += count;
-        if !due.is_empty() {
-            return self.call_back(state, due);
+        if !due.callbacks.is_empty() {
+            state = self.call_back(state, due.callbacks);
         }
         let retired = state.progress.retired;
         if state.threads.awaited.is_some_and(|goal| goal <= retired) {
@@ -680,14 +734,19 @@ impl Scheduler {
         (self.hooks.print)(&text);
     }
 
-    fn call_back<'a>(&'a self, mut state: Guard<'a>, due: Vec<Callback>) -> Guard<'a> {
+    /// Posts callbacks with the lock held, so that a waiter who sees their cause finds them too.
+    fn call_back<'a>(&'a self, mut state: Guard<'a>, callbacks: Vec<Callback>) -> Guard<'a> {
+        let Err(callbacks) = self.callbacks.post(callbacks) else {
+            return state;
+        };
+        // With no thread to be had, running them here is better than losing them.
         state.threads.in_callbacks += 1;
         self.wake_waiters(&mut state);
         drop(state);
-        callback::run_all(due);
+        callback::run_nested(callbacks);
         let mut state = self.state.locked();
         state.threads.in_callbacks -= 1;
-        self.wake_waiters(&mut state);
+        self.leave_to_others(&mut state);
         state
     }
 }

@@ -13,12 +13,12 @@ use std::time::{Duration, Instant};
 
 use super::Scheduler;
 use crate::base::sync::Lock;
-use crate::base::{bail, exit, Result};
+use crate::base::{bail, exit, fenv, Result};
 
 pub(super) const POLL_INTERVAL: Duration = Duration::from_micros(500);
 /// How long exit waits for work that has reached the driver. A kernel may never end.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
-/// The application's callbacks run on this stack.
+/// Drivers are called on another stack, unless there is no memory for that.
 const STACK_SIZE: usize = 8 << 20;
 
 static HALTED: AtomicBool = AtomicBool::new(false);
@@ -56,7 +56,7 @@ impl Worker {
         let builder = thread::Builder::new()
             .name("trefoil:queue".into())
             .stack_size(STACK_SIZE);
-        match builder.spawn(move || own.run_worker()) {
+        match builder.spawn(move || fenv::with_default(|| own.run_worker())) {
             Ok(thread) => Ok(Self {
                 scheduler: scheduler.clone(),
                 thread: Some(thread),
@@ -68,7 +68,7 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        // A callback may drop the queue, but then the queue is not idle, so no thread joins itself.
+        // If the worker drops the queue, that is while it retires a job, so it never joins itself.
         let is_idle = self.scheduler.close();
         if let Some(thread) = self.thread.take().filter(|_| is_idle) {
             _ = thread.join();

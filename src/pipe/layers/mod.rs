@@ -5,6 +5,7 @@ mod forward;
 
 mod fault;
 mod trace;
+mod unfenced;
 mod validate;
 
 use std::sync::Arc;

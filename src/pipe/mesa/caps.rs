@@ -144,6 +144,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         static_shared_only: quirks.static_shared_only,
         workarounds: Workarounds {
             rebind_globals: quirks.rebind_globals,
+            fence_host_access: quirks.fence_host_access,
             globals_in_compute_state: quirks.globals_in_compute_state,
             state_info_binds: quirks.state_info_binds,
             split_long_batches: quirks.split_long_batches,

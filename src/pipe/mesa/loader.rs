@@ -11,6 +11,7 @@ use mesa_sys as sys;
 
 use super::screen::MesaScreen;
 use super::{string, CreateCompiler};
+use crate::base::fenv;
 use crate::pipe::PipeScreen;
 use crate::settings::Settings;
 
@@ -122,7 +123,8 @@ pub fn candidates() -> Vec<String> {
 /// Opens the drivers of this build that `RUSTICL_ENABLE` names, or every one that finds a device:
 /// GPUs first, and the software driver last. Some may be unusable, which their caps then say.
 pub fn screens(settings: &Settings, compiler: CreateCompiler) -> Vec<Arc<dyn PipeScreen>> {
-    open(settings, compiler)
+    // The threads that a driver starts inherit the floating-point environment.
+    fenv::with_default(|| open(settings, compiler))
         .into_iter()
         .map(|screen| Arc::new(screen) as _)
         .collect()

@@ -183,6 +183,14 @@ quirks! {
         effect: "globals are cleared and bound again after a flush or a transfer",
         check: None,
     }
+    fence_host_access {
+        kind: Kind::Precaution,
+        applies: any,
+        cause: "freedreno, panfrost and nouveau take a range that only kernels have used for \
+                idle and undefined",
+        effect: "maps and uploads follow a fence, and no global buffer is mapped for writing",
+        check: None,
+    }
     split_long_batches {
         kind: Kind::Precaution,
         applies: any,

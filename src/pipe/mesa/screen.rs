@@ -19,6 +19,7 @@ use crate::pipe::*;
 use crate::settings::Settings;
 
 /// Waking from a fence takes longer than a small batch does, so one is polled this long first.
+/// A longer timeout is for a batch that is known to be long, and sleeps at once.
 const POLL: Duration = Duration::from_micros(200);
 
 /// The owner of a `pipe_screen`, which everything made from the screen keeps alive.
@@ -177,13 +178,13 @@ impl PipeScreen for MesaScreen {
                 ns
             )
         };
-        if let Some(timeout) = timeout {
+        if let Some(timeout) = timeout.filter(|&timeout| timeout > POLL) {
             return wait(timeout.as_nanos().try_into().unwrap_or(u64::MAX));
         }
         let start = Instant::now();
         while !wait(0) {
-            if start.elapsed() > POLL {
-                return wait(u64::MAX);
+            if start.elapsed() >= timeout.unwrap_or(POLL) {
+                return timeout.is_none() && wait(u64::MAX);
             }
             std::thread::yield_now();
         }

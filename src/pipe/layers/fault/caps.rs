@@ -5,7 +5,7 @@ use crate::settings::fault::{Fault, Limit, Optional};
 
 pub(super) fn apply(fault: &Fault, caps: &mut Caps) {
     match *fault {
-        Fault::Fail(..) => {}
+        Fault::Fail(..) | Fault::Imitate(_) => {}
         Fault::Limit(limit, value) => shrink(caps, limit, value),
         Fault::Hide(optional) => hide(caps, optional),
     }

@@ -1,6 +1,7 @@
-//! A layer that makes a driver fail on purpose, or seem smaller than it is.
+//! A layer that makes a driver fail on purpose, seem smaller than it is, or behave as another does.
 
 mod caps;
+mod maps;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::Arc;
@@ -9,10 +10,11 @@ use crate::pipe::*;
 use crate::settings::fault::{Fault, Kind, Optional, KINDS};
 
 pub(super) fn inject(screen: Arc<dyn PipeScreen>, faults: &[Fault]) -> Arc<dyn PipeScreen> {
+    let screen = maps::imitate(screen, faults);
     let mut caps = screen.caps().clone();
-    faults
-        .iter()
-        .for_each(|fault| caps::apply(fault, &mut caps));
+    for fault in faults {
+        caps::apply(fault, &mut caps);
+    }
     let injector = Injector {
         faults: faults.into(),
         counts: Default::default(),
@@ -105,7 +107,7 @@ impl PipeScreen for Screen {
             Fault::Fail(kind, _) => {
                 !matches!(kind, Kind::Compile | Kind::Launch | Kind::Lose) && memory.is_own()
             }
-            Fault::Limit(..) => false,
+            Fault::Limit(..) | Fault::Imitate(_) => false,
         };
         if self.injector.faults.iter().any(refuses) {
             return None;
@@ -121,7 +123,7 @@ struct Context {
 
 /// Implements hooks that pass a call on unless it is due to fail.
 macro_rules! fallible {
-    ($($kind:ident $name:ident($($arg:ident: $type:ty),*) -> $result:ty;)*) => {$(
+    ($($kind:ident $name:ident($($arg:ident: $type:ty),* $(,)?) -> $result:ty;)*) => {$(
         fn $name(&mut self, $($arg: $type),*) -> PipeResult<$result> {
             self.injector.admit(Kind::$kind, stringify!($name))?;
             self.inner.$name($($arg),*)
@@ -153,17 +155,17 @@ impl PipeContext for Context {
         Alloc create_sampler_view(view: &View) -> SamplerView;
         Alloc query_timestamp() -> Query;
         Map map_read(
-            resource: &Resource, region: Region, read: &mut dyn FnMut(Mapping<&[u8]>)
+            resource: &Resource, region: Region, read: &mut dyn FnMut(Mapping<&[u8]>),
         ) -> ();
         Map map_write(
-            resource: &Resource, region: Region, write: &mut dyn FnMut(Mapping<&mut [u8]>)
+            resource: &Resource, region: Region, write: &mut dyn FnMut(Mapping<&mut [u8]>),
         ) -> ();
         Transfer buffer_subdata(buffer: &Resource, offset: u32, data: &[u8]) -> ();
         Transfer texture_subdata(texture: &Resource, region: Region, data: Mapping<&[u8]>) -> ();
         Transfer clear_buffer(buffer: &Resource, offset: u32, size: u32, pattern: &[u8]) -> ();
         Transfer clear_texture(texture: &Resource, region: Region, pixel: &[u8]) -> ();
         Transfer resource_copy_region(
-            to: &Resource, origin: [u32; 3], from: &Resource, region: Region
+            to: &Resource, origin: [u32; 3], from: &Resource, region: Region,
         ) -> ();
         Flush flush() -> Fence;
     }

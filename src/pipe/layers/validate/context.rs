@@ -8,6 +8,7 @@ use super::launch::{Bound, BoundGlobal, BoundImage, BoundState, BoundView};
 use super::resource::Tracked;
 use super::rule::{require, Rule};
 use super::Shared;
+use crate::pipe::layers::unfenced::Unfenced;
 use crate::pipe::*;
 
 struct TrackedState {
@@ -29,6 +30,8 @@ pub(super) struct Context {
     inner: Box<dyn PipeContext>,
     shared: Arc<Shared>,
     bound: Bound,
+    /// Empty unless the state tracker has to order its maps and uploads by fences.
+    unfenced: Unfenced,
     /// The ids of the objects that this context has made and not deleted.
     alive: BTreeSet<u64>,
     /// The latest timestamp.
@@ -41,6 +44,7 @@ impl Context {
             inner,
             shared,
             bound: Bound::default(),
+            unfenced: Unfenced::default(),
             alive: BTreeSet::new(),
             clock: 0,
         }
@@ -69,6 +73,33 @@ impl Context {
             Slots,
             count <= limit as usize,
             "{hook} was given {count}, and the cap is {limit}"
+        )
+    }
+
+    fn needs_fences(&self) -> bool {
+        let caps = self.shared.screen.caps();
+        caps.workarounds.fence_host_access && !caps.synchronous
+    }
+
+    fn note_transfer(&self, resource: &Resource, region: Region, access: Access) {
+        if self.needs_fences() {
+            self.unfenced.add_transfer(resource, region, access);
+        }
+    }
+
+    /// Checks that a map or upload does not rely on the driver to wait.
+    fn check_idle(
+        &self,
+        hook: &str,
+        resource: &Resource,
+        region: Region,
+        access: Access,
+    ) -> PipeResult<()> {
+        require!(
+            self.shared.report,
+            Unfenced,
+            !self.unfenced.conflicts(resource, region, access),
+            "{hook} of {region:?} comes before any fence for the work that uses it"
         )
     }
 
@@ -194,7 +225,7 @@ impl Drop for Context {
 
 #[deny(clippy::missing_trait_methods)]
 impl PipeContext for Context {
-    forward!(label, query_timestamp, flush, get_device_reset_status);
+    forward!(label, query_timestamp, get_device_reset_status);
 
     fn create_compute_state(
         &mut self,
@@ -381,6 +412,7 @@ impl PipeContext for Context {
         for (resource, &offset) in resources.iter().zip(&*handles) {
             let tracked: &Tracked = resource.get();
             tracked.check_bind(hook, Bind::GLOBAL)?;
+            tracked.was_global.store(true, Ordering::Relaxed);
             tracked.region(
                 hook,
                 Region::bytes(offset.try_into().unwrap_or(u32::MAX), 1),
@@ -429,6 +461,9 @@ impl PipeContext for Context {
             // Looking at the bands was a transfer, after which zink wants globals bound again.
             self.bind_globals()?;
         }
+        if self.needs_fences() {
+            self.unfenced.add_launch(self.bound.resources());
+        }
         self.inner.launch_grid(info)?;
         self.bound.launched = true;
         self.inner
@@ -445,12 +480,11 @@ impl PipeContext for Context {
     }
 
     fn buffer_subdata(&mut self, buffer: &Resource, offset: u32, data: &[u8]) -> PipeResult<()> {
-        self.write(
-            "buffer_subdata",
-            buffer,
-            Region::bytes(offset, data.len() as u32),
-            |pipe, buffer, region| pipe.buffer_subdata(buffer, region.origin[0], data),
-        )
+        let region = Region::bytes(offset, data.len() as u32);
+        self.check_idle("buffer_subdata", buffer, region, Access::Write)?;
+        self.write("buffer_subdata", buffer, region, |pipe, buffer, region| {
+            pipe.buffer_subdata(buffer, region.origin[0], data)
+        })
     }
 
     fn texture_subdata(
@@ -459,6 +493,7 @@ impl PipeContext for Context {
         region: Region,
         data: Mapping<&[u8]>,
     ) -> PipeResult<()> {
+        self.check_idle("texture_subdata", texture, region, Access::Write)?;
         self.write(
             "texture_subdata",
             texture,
@@ -473,6 +508,7 @@ impl PipeContext for Context {
         region: Region,
         read: &mut dyn FnMut(Mapping<&[u8]>),
     ) -> PipeResult<()> {
+        self.check_idle("map", resource, region, Access::Read)?;
         let tracked: &Tracked = resource.get();
         let mut verdict = Ok(());
         self.inner.map_read(
@@ -494,6 +530,14 @@ impl PipeContext for Context {
         region: Region,
         write: &mut dyn FnMut(Mapping<&mut [u8]>),
     ) -> PipeResult<()> {
+        self.check_idle("map", resource, region, Access::Write)?;
+        let was_global = resource.get::<Tracked>().was_global.load(Ordering::Relaxed);
+        require!(
+            self.shared.report,
+            WriteMap,
+            !(was_global && self.needs_fences()),
+            "{region:?} of a global buffer is mapped for writing"
+        )?;
         let shared = self.shared.clone();
         let mut verdict = Ok(());
         self.write("map", resource, region, |pipe, inner, region| {
@@ -525,6 +569,7 @@ impl PipeContext for Context {
             is_whole,
             "clear_buffer of {size} bytes at {offset} with a pattern of {len}"
         )?;
+        self.note_transfer(buffer, Region::bytes(offset, size), Access::Write);
         self.write(
             "clear_buffer",
             buffer,
@@ -547,6 +592,7 @@ impl PipeContext for Context {
             len == own,
             "clear_texture with {len} bytes for a pixel of {own}"
         )?;
+        self.note_transfer(texture, region, Access::Write);
         self.write("clear_texture", texture, region, |pipe, texture, region| {
             pipe.clear_texture(texture, region, pixel)
         })
@@ -578,9 +624,15 @@ impl PipeContext for Context {
             "{hook} of {region:?} overlaps its destination at {origin:?}"
         )?;
         let moved = source.region(hook, region)?;
+        self.note_transfer(from, region, Access::Read);
+        self.note_transfer(to, Region { origin, ..region }, Access::Write);
         self.write(hook, to, Region { origin, ..region }, |pipe, to, target| {
             pipe.resource_copy_region(to, target.origin, &source.inner, moved)
         })
+    }
+
+    fn flush(&mut self) -> PipeResult<Fence> {
+        Ok(self.unfenced.flush(self.inner.flush()?))
     }
 
     fn get_query_result(&mut self, query: Query) -> PipeResult<u64> {

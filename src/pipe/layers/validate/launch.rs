@@ -64,6 +64,13 @@ impl Bound {
             || self.views.iter().any(|view| view.id == id)
     }
 
+    pub fn resources(&self) -> impl Iterator<Item = &Resource> {
+        let views = self.views.iter().map(|view| &view.resource);
+        let images = self.images.iter().map(|image| &image.resource);
+        let globals = self.globals.iter().map(|global| &global.resource);
+        views.chain(images).chain(globals)
+    }
+
     pub fn check_launch(&self, shared: &Shared, info: &GridInfo) -> PipeResult<()> {
         let report = &shared.report;
         let caps = shared.screen.caps();

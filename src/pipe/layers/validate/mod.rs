@@ -18,6 +18,7 @@ use resource::Tracked;
 use rule::{require, Reporter, Rule};
 
 use crate::base::sync::Lock;
+use crate::pipe::layers::unfenced::BatchFence;
 use crate::pipe::*;
 
 pub(super) fn validate(
@@ -140,7 +141,7 @@ impl PipeScreen for Screen {
     }
 
     fn fence_finish(&self, fence: &Fence, timeout: Option<Duration>) -> bool {
-        let signalled = self.inner.fence_finish(fence, timeout);
+        let signalled = BatchFence::finish(&*self.inner, fence, timeout);
         _ = require!(
             self.shared.report,
             Fence,

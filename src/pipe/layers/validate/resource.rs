@@ -1,6 +1,7 @@
 //! A resource as the layer knows it: what it was made for, where it is, and its guard bands.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::rule::require;
@@ -32,6 +33,8 @@ pub(super) struct Tracked {
     /// Whether the bands have been filled.
     armed: Mutex<bool>,
     is_user_memory: bool,
+    /// Whether it has been bound as a global buffer, which some drivers do not count as a write.
+    pub was_global: AtomicBool,
     /// The address of `inner`, as the driver first gave it.
     address: OnceLock<u64>,
     shared: Arc<Shared>,
@@ -51,6 +54,7 @@ impl Tracked {
             bands: Vec::new(),
             armed: Mutex::new(false),
             is_user_memory,
+            was_global: AtomicBool::new(false),
             address: OnceLock::new(),
             shared: shared.clone(),
         }
@@ -199,6 +203,10 @@ impl Tracked {
 
     /// The range of changed bytes in each band, counted from the buffer's first byte.
     pub fn damage(&self, pipe: &mut dyn PipeContext) -> PipeResult<Vec<Range<i64>>> {
+        let screen = &self.shared.screen;
+        if !self.bands.is_empty() && !screen.caps().synchronous {
+            screen.fence_finish(&pipe.flush()?, None);
+        }
         let mut found = Vec::new();
         for &band in &self.bands {
             pipe.map_read(&self.inner, Region::bytes(band, BAND), &mut |mapped| {

@@ -36,6 +36,8 @@ rules! {
     Grid = "frontend-grid",
     SharedMemory = "frontend-shared-memory",
     Barrier = "frontend-barrier",
+    Unfenced = "frontend-unfenced",
+    WriteMap = "frontend-write-map",
     Copy = "frontend-copy",
     Pattern = "frontend-pattern",
     Foreign = "frontend-foreign",

@@ -89,6 +89,15 @@ impl Subject {
         )]
     }
 
+    fn launch_on(&mut self, buffer: &Resource) {
+        self.with_kernel(&llvmpipe().empty, |pipe| {
+            pipe.set_global_binding(std::slice::from_ref(buffer), &mut [0])
+                .unwrap();
+            pipe.launch_grid(&ONE_INVOCATION).unwrap();
+            pipe.set_global_binding(&[], &mut []).unwrap();
+        })
+    }
+
     fn with_kernel(&mut self, shader: &Arc<Shader>, work: impl FnOnce(&mut dyn PipeContext)) {
         let state = self.pipe.create_compute_state(shader, 0).unwrap();
         self.pipe.bind_compute_state(Some(&state));
@@ -151,6 +160,25 @@ const MISTAKES: &[(&str, Mistake)] = &[
                 pipe.set_shader_images(&[]);
             }
         })
+    }),
+    ("frontend-unfenced", |subject| {
+        let buffer = subject.buffer();
+        subject.launch_on(&buffer);
+        let fence = subject.pipe.flush().unwrap();
+        assert!(subject.pipe.buffer_subdata(&buffer, 0, &[1]).is_err());
+        subject.screen.fence_finish(&fence, None);
+        subject.pipe.buffer_subdata(&buffer, 0, &[1]).unwrap();
+    }),
+    ("frontend-write-map", |subject| {
+        let buffer = subject.buffer();
+        subject.launch_on(&buffer);
+        let fence = subject.pipe.flush().unwrap();
+        subject.screen.fence_finish(&fence, None);
+        let region = Region::bytes(0, 8);
+        assert!(subject
+            .pipe
+            .map_write(&buffer, region, &mut |_| {})
+            .is_err());
     }),
     ("frontend-copy", |subject| {
         let buffer = subject.buffer();
