@@ -56,9 +56,26 @@ trefoil_cargo_step = [
   '--cargo', trefoil_cargo,
   '--build-root', meson.project_build_root(),
   '--out', meson.current_build_dir(),
-  '--libclang', llvm_libdir,
   '--rpath', '$ORIGIN' / fs.relative_to(trefoil_libdir, trefoil_bindir),
 ]
+
+if meson.is_cross_build()
+  # Cargo links as Mesa's C does. The cross file's `rust` and `exe_wrapper` are optional.
+  trefoil_commands = {'cc' : [cc.cmd_array(), get_option('c_link_args')]}
+  foreach name : ['rust', 'exe_wrapper']
+    trefoil_program = find_program(name, required : false)
+    trefoil_commands += {name : trefoil_program.found() ? trefoil_program : []}
+  endforeach
+  foreach name, command : trefoil_commands
+    trefoil_quoted = run_command(
+      prog_python, '-c', 'import shlex, sys; print(shlex.join(sys.argv[1:]))', command,
+      check : true,
+    )
+    trefoil_cargo_step += ['--' + name, trefoil_quoted.stdout().strip()]
+  endforeach
+else
+  trefoil_cargo_step += ['--libclang', llvm_libdir]
+endif
 
 # Cargo knows what its results depend on, so both of its steps always run.
 libtrefoil_icd = custom_target(

@@ -18,7 +18,7 @@ build_with_asan() {
   cc "${flags[@]}" -c -g -fPIC -fvisibility=hidden -fsanitize=address "${sources[@]}"
   c++ -shared -o "$LIBRARY" -fsanitize=address -Wl,--gc-sections,-z,nodelete \
     -Wl,--version-script="$ROOT/icd/exports.map" -Wl,-u,clIcdGetPlatformIDsKHR \
-    ./*.o "target/$host/debug/libtrefoil_icd.a" @"$OUT/link-args"
+    ./*.o "target/$host"/*/libtrefoil_icd.a @"$OUT/link-args"
   echo "$1/$LIBRARY" >trefoil.icd
 }
 

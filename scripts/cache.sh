@@ -51,18 +51,23 @@ need_mesa_source() {
   once "${1##*/}" "Unpacking Mesa" unpack "$MESA_ARCHIVE" "$1"
 }
 
+# build_spirv_tools PREFIX LIBDIR [CMAKE-OPTION...]
 build_spirv_tools() {
-  local work=$CACHE/spirv-tools-build package
+  local work=$CACHE/spirv-tools-build prefix=${DESTDIR:-}$1 package
   for package in spirv-tools spirv-headers; do
     debian_source_archive trixie "$package" "$CACHE/downloads/$package.tar"
     unpack "$CACHE/downloads/$package.tar" "$work/$package"
   done
   cmake -G Ninja -S "$work/spirv-tools" -B "$work/build" \
     -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG' \
-    -DCMAKE_INSTALL_PREFIX="$CACHE/spirv-tools" -DCMAKE_INSTALL_LIBDIR=lib \
+    -DCMAKE_INSTALL_PREFIX="$1" -DCMAKE_INSTALL_LIBDIR="$2" \
     -DSPIRV-Headers_SOURCE_DIR="$work/spirv-headers" \
-    -DSPIRV_SKIP_TESTS=ON -DSPIRV_SKIP_EXECUTABLES=ON -DSPIRV_WERROR=OFF
-  ninja -C "$work/build" install
+    -DSPIRV_SKIP_TESTS=ON -DSPIRV_SKIP_EXECUTABLES=ON -DSPIRV_WERROR=OFF "${@:3}"
+  # Its install target would first build as much again that Mesa has no use for.
+  ninja -C "$work/build" SPIRV-Tools-static SPIRV-Tools-opt SPIRV-Tools-link spirv-tools-pkg-config
+  find "$work/build" -name 'libSPIRV-Tools*.a' -exec install -Dm 644 -t "$prefix/$2" {} +
+  install -Dm 644 -t "$prefix/$2/pkgconfig" "$work/build/SPIRV-Tools.pc"
+  mkdir -p "$prefix/include" && cp -R "$work/spirv-tools/include/spirv-tools" "$prefix/include"
   rm -rf "$work"
 }
 
@@ -78,7 +83,7 @@ need_spirv_tools() {
     step "Installing SPIRV-Tools" \
       micromamba create -y -p "$CACHE/spirv-tools" -c conda-forge --no-deps spirv-tools=2025.1
   elif have_apt; then
-    step "Building SPIRV-Tools (about 20 CPU minutes)" build_spirv_tools
+    step "Building SPIRV-Tools (about 10 CPU minutes)" build_spirv_tools "$CACHE/spirv-tools" lib
   fi
   spirv_tools_is_recent ||
     die "install SPIRV-Tools 2024.1 or later with its headers, then run this again"

@@ -1,13 +1,15 @@
 """Runs cargo for meson, with the flags that meson gives Mesa's own C.
 
 It leaves three files in the output folder: `cflags` for bindgen, `link-args` for executables that
-hold the drivers, and `cargo`, a wrapper that runs any cargo command against this build.
+hold the drivers, and `cargo`, a wrapper that runs any cargo command against this build. A cross build
+also has `cc`, which compiles and links for its machine.
 """
 
 import argparse
 import filecmp
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -16,12 +18,19 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parent.parent
 STATIC_LIBRARY = "libtrefoil_icd.a"
 SHARED_LIBRARY = "libRusticlOpenCL.so.1.0.0"
+RUST_CPUS = {"arm": "armv7", "riscv64": "riscv64gc"}
 
 
 def write_if_changed(path: Path, lines: list[str]) -> None:
     text = "".join(f"{line}\n" for line in lines)
     if not path.exists() or path.read_text() != text:
         path.write_text(text)
+
+
+def write_script(path: Path, lines: list[str]) -> Path:
+    write_if_changed(path, ["#!/bin/sh", *lines])
+    path.chmod(0o755)
+    return path
 
 
 def copy_if_changed(source: Path, destination: Path) -> None:
@@ -38,7 +47,7 @@ def compile_flags(build_root: Path) -> list[str]:
     for word in shlex.split(command):
         if word.startswith("-I"):
             flags.append(f"-I{build_root / word[2:]}")
-        elif word.startswith(("-D", "-U", "-std=")):
+        elif word.startswith(("-D", "-U", "-O", "-std=", "-isystem", "--sysroot=")):
             flags.append(word)
     return flags
 
@@ -62,17 +71,50 @@ def link_arguments(build_root: Path, out: Path, rpath: str) -> list[str]:
     return [shlex.quote(word) for word in group]
 
 
-def write_wrapper(out: Path, cargo: str, libclang: str, profile: str) -> Path:
-    environment = {
-        "CARGO_TARGET_DIR": str(out / "target"),
-        "LIBCLANG_PATH": libclang,
-        "TREFOIL_MESA_BUILD": str(out),
+def rust_target(rust: list[str], cc: list[str]) -> str:
+    """The target that the cross file gives rustc, or else Rust's name for the C compiler's."""
+    if named := re.search(r"--target[= ](\S+)", " ".join(rust)):
+        return named[1]
+    cpu, *_, abi = subprocess.check_output([*cc, "-dumpmachine"], text=True).strip().split("-")
+    return f"{RUST_CPUS.get(cpu, cpu)}-unknown-linux-{abi}"
+
+
+def cross_environment(args: argparse.Namespace) -> dict[str, str]:
+    target = rust_target(args.rust, args.cc)
+    prefix = f"CARGO_TARGET_{target.upper().replace('-', '_')}"
+    cc = write_script(args.out / "cc", [f'exec {shlex.join(args.cc)} "$@"'])
+    environment = {"CARGO_BUILD_TARGET": target, f"{prefix}_LINKER": str(cc), "TARGET_CC": str(cc)}
+    if args.rust:
+        environment["RUSTC"] = args.rust[0]
+    if args.exe_wrapper:
+        environment[f"{prefix}_RUNNER"] = " ".join(args.exe_wrapper)
+        environment["MESON_EXE_WRAPPER"] = shlex.join(args.exe_wrapper)
+    return environment
+
+
+def cargo_environment(args: argparse.Namespace) -> dict[str, str]:
+    # bindgen runs on this machine, so it cannot use a cross build's libclang.
+    machine = cross_environment(args) if args.cc else {"LIBCLANG_PATH": args.libclang}
+    return {
+        "CARGO_TARGET_DIR": str(args.out / "target"),
+        "TREFOIL_MESA_BUILD": str(args.out),
+        **machine,
     }
+
+
+def cargo_profile(flags: list[str]) -> str:
+    """Rust has assertions if Mesa's C has, and is optimised if that is."""
+    if "-DNDEBUG" in flags:
+        return "release"
+    levels = [flag for flag in flags if flag.startswith("-O")]
+    return "checked" if levels and levels[-1] not in ("-O0", "-Og") else "dev"
+
+
+def write_wrapper(out: Path, cargo: str, environment: dict[str, str], profile: str) -> Path:
     cargo = shlex.quote(cargo)
     manifest = shlex.join(["--manifest-path", str(CHECKOUT / "Cargo.toml")])
     build_options = f"--locked --profile {profile} --features trefoil/mesa"
     lines = [
-        "#!/bin/sh",
         # `meson devenv` puts the wrapper on PATH, so it gets commands that build nothing too.
         f"""case $1 in '' | -* | help | install | new | version) exec {cargo} "$@" ;; esac""",
         *(f"export {name}={shlex.quote(value)}" for name, value in environment.items()),
@@ -82,10 +124,7 @@ def write_wrapper(out: Path, cargo: str, libclang: str, profile: str) -> Path:
         f'*) exec {cargo} "$command" {manifest} {build_options} "$@" ;;',
         "esac",
     ]
-    wrapper = out / "cargo"
-    write_if_changed(wrapper, lines)
-    wrapper.chmod(0o755)
-    return wrapper
+    return write_script(out / "cargo", lines)
 
 
 def remove_stale_executables(results: Path, library: Path) -> None:
@@ -101,7 +140,9 @@ def main() -> int:
     parser.add_argument("--cargo", required=True)
     parser.add_argument("--build-root", required=True, type=Path)
     parser.add_argument("--out", required=True, type=Path)
-    parser.add_argument("--libclang", required=True)
+    parser.add_argument("--libclang")
+    for command in ("--cc", "--rust", "--exe_wrapper"):
+        parser.add_argument(command, type=shlex.split, help="that command, in a cross build")
     parser.add_argument(
         "--rpath", required=True, help="where an installed command finds its libraries"
     )
@@ -110,11 +151,13 @@ def main() -> int:
     args = parser.parse_args()
 
     flags = compile_flags(args.build_root)
-    profile = "release" if "-DNDEBUG" in flags else "dev"
-    results = args.out / "target" / ("debug" if profile == "dev" else profile)
-    write_if_changed(args.out / "cflags", flags)
+    profile = cargo_profile(flags)
+    environment = cargo_environment(args)
+    results = args.out / "target" / environment.get("CARGO_BUILD_TARGET", "")
+    results /= "debug" if profile == "dev" else profile
+    write_if_changed(args.out / "cflags", [flag for flag in flags if not flag.startswith("-O")])
     write_if_changed(args.out / "link-args", link_arguments(args.build_root, args.out, args.rpath))
-    cargo = write_wrapper(args.out, args.cargo, args.libclang, profile)
+    cargo = write_wrapper(args.out, args.cargo, environment, profile)
 
     if args.step == "library":
         selection = ["--package=trefoil-icd"]

@@ -2,54 +2,89 @@
 # Hardware drivers with no hardware: Mesa's drm-shim stands in for their kernels.
 # See docs/hardware.md.
 
-# Each driver's drm-shim, within the build.
-declare -rA SHIMS=(
-  [freedreno]=src/freedreno/drm-shim/libfreedreno_noop_drm_shim.so
-  [panfrost]=src/panfrost/drm-shim/libpanfrost_noop_drm_shim.so
-  [v3d]=src/broadcom/drm-shim/libv3d_noop_drm_shim.so
+# Each GPU's driver, its drm-shim within the build, and what chooses the GPU if it is not the shim's
+# default.
+declare -rA GPUS=(
+  [asahi]='asahi src/asahi/drm-shim/libasahi_noop_drm_shim.so'
+  [freedreno]='freedreno src/freedreno/drm-shim/libfreedreno_noop_drm_shim.so'
+  [iris]='iris src/intel/tools/libintel_noop_drm_shim.so INTEL_STUB_GPU_PLATFORM=tgl'
+  [nouveau]='nouveau src/nouveau/drm-shim/libnouveau_noop_drm_shim.so'
+  [panfrost]='panfrost src/panfrost/drm-shim/libpanfrost_noop_drm_shim.so'
+  [radeonsi]='radeonsi src/amd/drm-shim/libamdgpu_noop_drm_shim.so AMDGPU_GPU_ID=navi21'
+  [v3d]='v3d src/broadcom/drm-shim/libv3d_noop_drm_shim.so'
+  [valhall]='panfrost src/panfrost/drm-shim/libpanfrost_noop_drm_shim.so PAN_GPU_ID=9093'
 )
 
-# v3d needs the 32-bit libclc. With bundled headers, ninja would build panfrost's own kernels
-# again every time.
-build_hardware() {
-  set_up
-  build_trefoil hardware -Dgallium-drivers=freedreno,llvmpipe,panfrost,v3d -Dtools=drm-shim \
-    -Doptimization=1 -Db_ndebug=false -Dstatic-libclc=all -Dmesa-clc-bundle-headers=auto
-  step "Building drm-shim" ninja -C "$CACHE/build-hardware" "${SHIMS[@]}"
-  cc -shared -fPIC -I"$TREE/include" "$ROOT/tests/piglit/complete_shim.c" -o "$OUT/complete_shim.so"
+unpack_backported_libdrm() {
+  local prefix=$CACHE/libdrm package
+  rm -rf "$prefix"
+  debian_download bookworm-backports "$prefix" download libdrm2 libdrm-amdgpu1 libdrm-dev
+  for package in "$prefix"/*.deb; do dpkg-deb -x "$package" "$prefix"; done
+  mv "$prefix"/usr/lib/*/pkgconfig "$prefix"
+  sed -i "s|^prefix=|&$prefix|" "$prefix"/pkgconfig/*.pc
 }
 
-# on_shim DRIVER COMMAND...
-on_shim() {
-  local shims=$OUT/complete_shim.so:$CACHE/build-hardware/${SHIMS[$1]}
-  RUSTICL_ENABLE=$1 OCL_ICD_VENDORS=$OUT/ PATH=$OUT:$PATH LD_PRELOAD=$shims "${@:2}" 9>&-
+# v3d needs the 32-bit libclc. With bundled headers, ninja would build the drivers' own kernels
+# again every time. Intel's shim is among its tools, and AMD's LLVM back end needs LLVM 18.
+build_hardware() {
+  local shims
+  set_up
+  if have_apt; then apt_install libexpat1-dev; fi
+  # One of Intel's compilers gives enums a type, which GCC takes from 13 on.
+  if ! cc -fsyntax-only -xc - <<<'enum e : char { E };' 2>/dev/null; then
+    apt_install "clang-$(translator_version)"
+    local -x CC CXX
+    CC=clang-$(translator_version) CXX=clang++-$(translator_version)
+  fi
+  if ! pkg-config --atleast-version=2.4.121 libdrm_amdgpu; then
+    once libdrm "Fetching the libdrm that radeonsi needs" unpack_backported_libdrm
+  fi
+  build_trefoil hardware -Dgallium-drivers=asahi,freedreno,iris,nouveau,panfrost,radeonsi,v3d \
+    -Dtools=drm-shim,intel -Dexpat=enabled -Damd-use-llvm=false -Dintel-elk=false \
+    -Dpkg_config_path="$CACHE/libdrm/pkgconfig,${PKG_CONFIG_PATH//:/,}" \
+    -Doptimization=1 -Db_ndebug=false -Dstatic-libclc=all -Dmesa-clc-bundle-headers=auto
+  mapfile -t shims < <(printf '%s\n' "${GPUS[@]}" | cut -d ' ' -f 2)
+  step "Building drm-shim" ninja -C "$CACHE/build-hardware" "${shims[@]}"
+  cc -shared -fPIC -I"$TREE/include" "$ROOT/tests/hardware/complete_shim.c" \
+    -o "$OUT/complete_shim.so"
 }
+
+# on_shim GPU COMMAND...
+on_shim() (
+  local driver shim choice
+  read -r driver shim choice <<<"${GPUS[$1]}"
+  [[ -z $choice || -v ${choice%=*} ]] || export "${choice?}"
+  RUSTICL_ENABLE=$driver OCL_ICD_VENDORS=$OUT/ PATH=$OUT:$PATH \
+    LD_PRELOAD=$OUT/complete_shim.so:$CACHE/build-hardware/$shim "${@:2}" 9>&-
+)
 
 test_on_shim() {
-  local lists=("$ROOT/tests/piglit/$1-failures.txt")
-  local translator_list
-  translator_list=$ROOT/tests/piglit/llvm-$(translator_version)-failures.txt
-  [[ ! -f $translator_list ]] || lists+=("$translator_list")
+  local lists=() list status=0
+  for list in "$ROOT"/tests/piglit/{"$1","llvm-$(translator_version)"}-failures.txt; do
+    [[ ! -f $list ]] || lists+=("$list")
+  done
 
   on_shim "$1" clinfo --list | grep 'Device #0' || die "$1 is not listed"
-  # The last step of doctor fails, since no kernel really runs.
-  on_shim "$1" trefoil doctor --driver "$1" || true
-  say "Running piglit's programs on $1 (about 2 CPU minutes)"
+  say "Running the ladder's and the C tests' calls on $1"
+  on_shim "$1" python3 "$ROOT/tests/hardware/calls.py" "$1" "$OUT/tests" || status=1
+  say "Running piglit's programs on $1"
   on_shim "$1" python3 "$ROOT/tests/piglit/check.py" "${lists[@]}" --ignore-values --any-skips \
-    --include-tests 'program@execute@([^@]*$|builtin@builtin-float-(exp|fma|log|sqrt)-)'
+    --include-tests 'program@execute@([^@]*$|builtin@builtin-float-(exp|fma|log|sqrt)-)' ||
+    status=1
+  return $status
 }
 
-# run_on_hardware [DRIVER [COMMAND...]]
+# run_on_hardware [GPU [COMMAND...]]
 run_on_hardware() {
-  local driver status=0
-  (($# == 0)) || [[ -v SHIMS[$1] ]] || die "$1 is not one of ${!SHIMS[*]}"
+  local gpu status=0
+  (($# == 0)) || [[ -v GPUS[$1] ]] || die "$1 is not one of ${!GPUS[*]}"
   build_hardware
   if (($# > 1)); then
     on_shim "$@"
     return
   fi
   need_piglit
-  (($#)) || set -- "${!SHIMS[@]}"
-  for driver; do test_on_shim "$driver" || status=1; done
+  (($#)) || set -- "${!GPUS[@]}"
+  for gpu; do test_on_shim "$gpu" || status=1; done
   return $status
 }

@@ -1,6 +1,17 @@
 # shellcheck shell=bash
 # Installing into a prefix, and packing an archive. See docs/installing.md.
 
+# Prints the path of each library that Trefoil's needs, for the machine that it was built for.
+needed_libraries() {
+  if [[ -v SYSROOT ]]; then
+    # A board has its own C and C++ runtimes, which its other libraries depend on.
+    "$CROSS/qemu" "$SYSROOT"/lib/ld*.so* --list "$OUT/$LIBRARY" |
+      grep -vE 'lib(c|m|gcc_s|stdc\+\+)\.so' | sed -n "s|.* => \(/\(usr/\)\?lib/.*\) (0x.*|$SYSROOT\1|p"
+  else
+    ldd "$OUT/$LIBRARY" | sed -n 's/.* => \(.*\) (0x.*/\1/p'
+  fi
+}
+
 # stage FOLDER: leaves there what `meson install` would, and the libraries that come from the cache.
 stage() {
   local build=${OUT%/"$FRONTEND"} destination=$CACHE/stage libraries
@@ -9,7 +20,7 @@ stage() {
     meson install -C "$build" --no-rebuild --tags trefoil --destdir "$destination"
   mv "$destination/usr/local" "$1"
   libraries=$(find "$1" -name "$LIBRARY" -printf %h)
-  ldd "$OUT/$LIBRARY" | sed -n 's/.* => \(.*\) (0x.*/\1/p' | while IFS= read -r needed; do
+  needed_libraries | while IFS= read -r needed; do
     [[ $needed != "$CACHE"/* ]] || cp -L "$needed" "$libraries"
   done
 }
@@ -37,7 +48,7 @@ install_into() {
 # pack ARCHIVE
 pack() {
   local top
-  top=$CACHE/trefoil-$(<"$TREE/VERSION")-$HOSTTYPE
+  top=$CACHE/trefoil-$(<"$TREE/VERSION")-${ARCH:-$HOSTTYPE}
   stage "$top"
   # The folder may be unpacked anywhere, so `run` tells the dynamic linker where the library is.
   echo "$LIBRARY" >"$top/etc/OpenCL/vendors/trefoil.icd"
@@ -46,4 +57,11 @@ pack() {
   cp "$TREE/docs/license.rst" "$top/LICENSE.mesa"
   tar -caf "$1" -C "$CACHE" --owner=0 --group=0 "${top##*/}"
   rm -r "$top"
+}
+
+# pack_to ARCHIVE: for a path within the checkout.
+pack_to() {
+  mkdir -p "$ROOT/${1%/*}"
+  pack "$ROOT/$1"
+  say "Packed $1"
 }

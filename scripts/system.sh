@@ -129,9 +129,10 @@ need_system_packages() {
 
 # debian_download SUITE FOLDER APT-GET-ARGUMENT...
 # Runs apt-get on another Debian suite, through the system's mirror but with private lists, so that
-# the system's own apt set-up stays as it is.
+# the system's own apt set-up stays as it is. With FOR_ARCH it acts for an empty system of that
+# architecture.
 debian_download() {
-  local suite=$1 folder=$2 state=$CACHE/apt/$1 mirror
+  local suite=$1 folder=$2 state=$CACHE/apt/$1${FOR_ARCH:+-$FOR_ARCH} mirror
   shift 2
   # shellcheck disable=SC2016 # apt's placeholder, not the shell's
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
@@ -143,6 +144,9 @@ debian_download() {
     -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/dev/null
     -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state/cache"
     -o APT::Sandbox::User="$(id -un)"
+  )
+  [[ -z ${FOR_ARCH:-} ]] || private+=(
+    -o "APT::Architecture=$FOR_ARCH" -o "APT::Architectures=$FOR_ARCH" -o Dir::State::status=/dev/null
   )
   apt-get "${private[@]}" update -qq && (cd "$folder" && apt-get "${private[@]}" "$@")
 }

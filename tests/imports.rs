@@ -66,7 +66,7 @@ fn module_of(path: &str) -> &str {
 
 /// The modules that a file names outside its comments and its unit tests.
 fn imports(text: &str) -> Vec<&str> {
-    let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+    let code = text.split("]\nmod tests {").next().unwrap();
     let mut modules = Vec::new();
     for line in code.lines().filter(|line| !line.trim().starts_with("//")) {
         modules.extend(line.split("crate::").skip(1).map(module_of));

@@ -40,6 +40,12 @@ trefoil_claim_ffma64(nir_shader_compiler_options *options)
 {
    options->float_mul_add64 |= nir_float_muladd_support_has_ffma;
 }
+
+/* For a driver whose ffma may be GLSL's, which can round twice. These options already tell. */
+static inline void
+trefoil_distrust_ffma(nir_shader_compiler_options *options)
+{
+}
 #else
 #define nir_op_ffma_weak nir_op_ffma
 
@@ -59,6 +65,14 @@ static inline void
 trefoil_claim_ffma64(nir_shader_compiler_options *options)
 {
    options->lower_ffma64 = false;
+}
+
+static inline void
+trefoil_distrust_ffma(nir_shader_compiler_options *options)
+{
+   options->lower_ffma16 = true;
+   options->lower_ffma32 = true;
+   options->lower_ffma64 = true;
 }
 #endif
 

@@ -68,7 +68,7 @@ endforeach
 trefoil_text = fs.read(trefoil_src / 'gallium/auxiliary/target-helpers/sw_helper.h')
 trefoil_nodeless = []
 foreach name : gallium_drivers
-  if trefoil_text.contains('"@0@"'.format(name))
+  if trefoil_text.contains('"@0@"'.format(name == 'virgl' ? 'virpipe' : name))
     trefoil_nodeless += name
   endif
 endforeach

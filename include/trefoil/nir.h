@@ -11,6 +11,7 @@
 #include "compiler/clc/clc.h"
 
 struct disk_cache;
+struct nir_shader_compiler_options;
 struct pipe_screen;
 
 /* Names that the caller gives to variables, for what spirv_to_nir would lose. The first goes on
@@ -24,10 +25,30 @@ struct pipe_screen;
 /* A loop with an unroll hint starts by storing its count to a private variable of this name. */
 #define TREFOIL_NAME_UNROLL "trefoil: unroll"
 
+/* What is supplied to a driver that lacks it. docs/lowerings.md describes each. */
+enum trefoil_lowering {
+   TREFOIL_LOWER_GLOBAL = 1 << 0,
+   TREFOIL_LOWER_INT64 = 1 << 1,
+   TREFOIL_LOWER_NARROW_ALU = 1 << 2,
+   TREFOIL_LOWER_NARROW_MEMORY = 1 << 3,
+   TREFOIL_LOWER_SCRATCH = 1 << 4,
+   TREFOIL_LOWER_VECTORS = 1 << 5,
+   TREFOIL_LOWER_OPCODES = 1 << 6,
+   TREFOIL_LOWER_BLOCK = 1 << 7,
+   TREFOIL_LOWER_SHARED = 1 << 8,
+   TREFOIL_LOWER_SAMPLERS = 1 << 9,
+   TREFOIL_LOWER_STAGE = 1 << 10,
+};
+
 /* The driver, and the rows of src/pipe/mesa/quirks.rs that gate a pass. Zero is Gallium's contract.
  */
 struct trefoil_target {
    struct pipe_screen *screen;
+
+   /* A mask of enum trefoil_lowering, and the screen's options and caps as those leave them. */
+   uint32_t lower;
+   const struct nir_shader_compiler_options *options;
+   uint32_t address_bits;
 
    const uint32_t *spirv_capabilities;
    uint32_t num_spirv_capabilities;
@@ -41,11 +62,16 @@ struct trefoil_target {
    /* Whether the driver's division is exact, as opposed to a product with a reciprocal. */
    bool exact_fdiv;
 
+   bool broadcasts_only_dwords;
    bool gathers_components;
    bool limited_nesting;
    bool misrounds_doubles;
    bool mistypes_double_zeros;
    bool needs_nonempty_memory;
+   bool normalizes_3d_depth;
+   bool separates_shared_widths;
+   bool shares_store_indices;
+   bool unmasked_loads_below;
    bool unmasked_uniform_loads;
 };
 
@@ -67,8 +93,13 @@ enum trefoil_arg_input {
    TREFOIL_ARG_VALUE,
    TREFOIL_ARG_IMAGE_FORMAT,
    TREFOIL_ARG_IMAGE_ORDER,
+   TREFOIL_ARG_SAMPLER_MODE,
    TREFOIL_INPUTS_PER_ARG,
 };
+
+/* The bits of a TREFOIL_ARG_SAMPLER_MODE. */
+#define TREFOIL_SAMPLER_NORMALIZED 1
+#define TREFOIL_SAMPLER_LINEAR     2
 
 struct trefoil_input {
    /* Set by trefoil_nir_lower. `written` means that, as a pointer, it may be stored through. */
@@ -133,6 +164,9 @@ struct trefoil_lower_options {
     */
    uint32_t block[3];
 
+   /* The same size, with no promise about the launches. */
+   uint32_t fixed_block[3];
+
    /* Whether the driver's workgroup size may be less than the enqueued one. */
    bool non_uniform;
 
@@ -162,6 +196,9 @@ struct trefoil_lowered {
 
 struct trefoil_blob_layout {
    const struct trefoil_input *inputs;
+   /* The number of each input that is a global address, in the order of binding. */
+   const uint32_t *globals;
+   uint32_t num_globals;
    uint32_t size;
    uint32_t narrowest_load;
    bool swap_bytes;
@@ -170,10 +207,16 @@ struct trefoil_blob_layout {
 /* With `on_stack`, a subgroup's private memory is on the stack of one of the driver's threads. */
 uint32_t trefoil_max_private_size(bool on_stack, uint32_t subgroup_size);
 
-/* Whether the driver's ffma of doubles rounds once. With `runs_on_host`, that and its ffma of
- * floats are made to if the host's do. Call it before anything is compiled for the screen.
+/* For a driver that runs on the host, has its ffma round once if the host's does. Call it before
+ * anything is compiled for the screen.
  */
-bool trefoil_keep_fma(struct pipe_screen *screen, bool runs_on_host);
+void trefoil_keep_fma(struct pipe_screen *screen);
+
+bool trefoil_fuses_doubles(const struct nir_shader_compiler_options *options);
+
+/* The screen's options as lowerings change them, for ralloc_free(). Null if they do not. */
+const struct nir_shader_compiler_options *trefoil_nir_options(const struct pipe_screen *screen,
+                                                              uint32_t lower);
 
 bool trefoil_spirv_needs_libclc(const struct clc_binary *spirv);
 
@@ -198,3 +241,9 @@ void trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
 
 /* The caller frees the text with ralloc_free(). */
 char *trefoil_nir_print(nir_shader *nir);
+
+/* Told of an instruction's opcode or intrinsic, with its widest bit size and vector. */
+typedef void (*trefoil_operation_cb)(void *data, const char *kind, const char *name,
+                                     uint32_t bit_size, uint32_t num_components);
+
+void trefoil_nir_visit_operations(nir_shader *nir, trefoil_operation_cb operation, void *data);

@@ -7,16 +7,27 @@
 //! they are within their thread's own.
 
 use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
 
-use corosensei::stack::DefaultStack;
+use memmap2::{MmapMut, MmapOptions};
 
 use super::fenv;
 
 /// Only the pages that are touched cost anything.
 const SIZE: usize = 64 << 20;
 
+/// The inaccessible end of the stack. It is a whole number of pages everywhere.
+const GUARD_SIZE: usize = 64 << 10;
+
 thread_local! {
-    static SPARE: Cell<Option<DefaultStack>> = const { Cell::new(None) };
+    static SPARE: Cell<Option<MmapMut>> = const { Cell::new(None) };
+}
+
+fn new_stack() -> Option<MmapMut> {
+    let mut stack = MmapOptions::new().len(SIZE).stack().map_anon().ok()?;
+    // SAFETY: the pages are the mapping's own, and it is never read as a slice.
+    let status = unsafe { libc::mprotect(stack.as_mut_ptr().cast(), GUARD_SIZE, libc::PROT_NONE) };
+    (status == 0).then_some(stack)
 }
 
 /// Runs `work` in the default floating-point environment and on this thread's spare stack, or where
@@ -25,10 +36,12 @@ pub(crate) fn with_room<T>(work: impl FnOnce() -> T) -> T {
     let _saved = fenv::enter_default();
     // An exit handler runs after the thread's own values have been destroyed.
     let spare = SPARE.try_with(Cell::take).ok().flatten();
-    let Some(mut stack) = spare.or_else(|| DefaultStack::new(SIZE).ok()) else {
+    let Some(mut stack) = spare.or_else(new_stack) else {
         return work();
     };
-    let result = corosensei::on_stack(&mut stack, work);
+    let caught = || panic::catch_unwind(AssertUnwindSafe(work));
+    // SAFETY: the mapping is aligned to a page and has no other user, and `caught` does not unwind.
+    let result = unsafe { psm::on_stack(stack.as_mut_ptr(), SIZE, caught) };
     _ = SPARE.try_with(|spare| spare.set(Some(stack)));
-    result
+    result.unwrap_or_else(|panic| panic::resume_unwind(panic))
 }

@@ -10,6 +10,7 @@ use crate::compiler::nir::{self, Nir};
 use crate::compiler::spirv::{exports, imports, legacy, Slices};
 use crate::compiler::target::Target;
 use crate::compiler::{clang, describe, spirv};
+use crate::pipe::ext::{Operation, ShaderInventory};
 use crate::pipe::mesa::quirks::Quirks;
 use crate::pipe::mesa::screen::RawScreen;
 use crate::pipe::*;
@@ -206,10 +207,21 @@ impl Compiler for MesaCompiler {
         entry.get_or_compute(lower)
     }
 
+    fn inventory(&self) -> Option<&dyn ShaderInventory> {
+        Some(self)
+    }
+
     fn disassemble(&self, shader: &Shader) -> String {
         match Nir::deserialize(&self.target.screen, &shader.code) {
             Ok(mut nir) => nir.print(),
             Err(error) => format!("{error}\n"),
         }
+    }
+}
+
+impl ShaderInventory for MesaCompiler {
+    fn operations(&self, shader: &Shader) -> Vec<Operation> {
+        let nir = Nir::deserialize(&self.target.screen, &shader.code);
+        nir.map(|nir| nir.operations()).unwrap_or_default()
     }
 }

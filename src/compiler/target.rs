@@ -1,5 +1,6 @@
 //! Everything about a device that the compiler's results depend on.
 
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use mesa_sys as sys;
@@ -10,12 +11,35 @@ use crate::pipe::features::FEATURES;
 use crate::pipe::mesa::quirks::Quirks;
 use crate::pipe::mesa::screen::RawScreen;
 use crate::pipe::Caps;
+use crate::settings::Lowerings;
+
+const COMPUTE: usize = sys::MESA_SHADER_COMPUTE as usize;
+
+/// NIR options that are the compiler's own, and never change.
+struct OwnOptions(NonNull<sys::nir_shader_compiler_options>);
+
+// SAFETY: the options are only read, and have no ralloc parent or child.
+unsafe impl Send for OwnOptions {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for OwnOptions {}
+
+impl Drop for OwnOptions {
+    fn drop(&mut self) {
+        // SAFETY: `trefoil_nir_options` gave them, and the compiler's shaders are done with them.
+        unsafe { sys::ralloc_free(self.0.as_ptr().cast()) }
+    }
+}
 
 /// All that is serialised goes into the disk cache's key, so a new field needs no other step.
 #[derive(Serialize)]
 pub(super) struct Target {
     #[serde(skip)]
     pub screen: Arc<RawScreen>,
+    /// In place of the screen's, if there are lowerings.
+    #[serde(skip)]
+    options: Option<OwnOptions>,
+    pub lowerings: Lowerings,
+    pub max_shader_buffers: u32,
     /// With the next two, this stands for the screen's caps, NIR options and `finalize_nir`.
     name: String,
     driver_uuid: Option<[u8; 16]>,
@@ -29,13 +53,32 @@ pub(super) struct Target {
     quirks: Quirks,
 }
 
+fn nir_options(
+    screen: &RawScreen,
+    own: &Option<OwnOptions>,
+) -> *const sys::nir_shader_compiler_options {
+    match own {
+        Some(OwnOptions(options)) => options.as_ptr(),
+        // SAFETY: the screen is alive.
+        None => unsafe { (*screen.as_ptr()).nir_options[COMPUTE] },
+    }
+}
+
 impl Target {
     /// Nothing else may use the screen yet, since this may replace its NIR options.
     pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks) -> Self {
         let raw = screen.as_ptr();
-        // SAFETY: the screen is alive, and no other thread reads its options.
-        let fuses_doubles =
-            unsafe { sys::trefoil_keep_fma(raw, quirks.sets_lower_ffma_needlessly) };
+        if quirks.sets_lower_ffma_needlessly {
+            // SAFETY: the screen is alive and has options, which no other thread reads.
+            unsafe { sys::trefoil_keep_fma(raw) };
+        }
+        // SAFETY: the screen is alive.
+        let options = unsafe { sys::trefoil_nir_options(raw, caps.lowerings.bits()) };
+        let options = NonNull::new(options.cast_mut()).map(OwnOptions);
+        // SAFETY: the options are null or alive.
+        let fuses_doubles = unsafe { sys::trefoil_fuses_doubles(nir_options(&screen, &options)) };
+        // SAFETY: the screen is alive.
+        let shader_caps = unsafe { (*raw).shader_caps[COMPUTE] };
         // SAFETY: the screen is alive.
         let subgroup_sizes = unsafe { (*raw).compute_caps.subgroup_sizes };
         // SAFETY: the function takes plain values.
@@ -48,6 +91,11 @@ impl Target {
 
         Self {
             screen,
+            options,
+            lowerings: caps.lowerings,
+            max_shader_buffers: shader_caps
+                .max_shader_buffers
+                .min(sys::PIPE_MAX_SHADER_BUFFERS),
             name: caps.name.clone(),
             driver_uuid: caps.driver_uuid,
             driver_key,
@@ -79,6 +127,9 @@ impl Target {
         let quirks = &self.quirks;
         work(&sys::trefoil_target {
             screen: self.screen.as_ptr(),
+            lower: self.lowerings.bits(),
+            options: nir_options(&self.screen, &self.options),
+            address_bits: self.address_bits,
             spirv_capabilities: capabilities.as_ptr(),
             num_spirv_capabilities: capabilities.len() as u32,
             max_private_size: self.max_private_size,
@@ -88,11 +139,16 @@ impl Target {
                 0
             },
             exact_fdiv: quirks.software,
+            broadcasts_only_dwords: quirks.broadcasts_only_dwords,
             gathers_components: quirks.gathers_components,
             limited_nesting: quirks.limited_nesting,
-            misrounds_doubles: quirks.misrounds_doubles,
+            misrounds_doubles: quirks.misrounds_doubles || quirks.lacks_double_rounding,
             mistypes_double_zeros: quirks.mistypes_double_zeros,
             needs_nonempty_memory: quirks.needs_nonempty_memory,
+            normalizes_3d_depth: quirks.normalizes_3d_depth,
+            separates_shared_widths: quirks.separates_shared_widths,
+            shares_store_indices: quirks.shares_store_indices,
+            unmasked_loads_below: quirks.unmasked_loads_below,
             unmasked_uniform_loads: quirks.unmasked_uniform_loads,
         })
     }

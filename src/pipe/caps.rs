@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{DeviceType, Features};
+use crate::settings::Lowerings;
 
 /// The order of the bytes within a scalar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -141,6 +142,8 @@ pub struct Caps {
     /// A mask of the pattern sizes that `clear_buffer` fills on the device, and not on the host.
     pub(crate) hw_clear_buffer_sizes: u32,
     pub(crate) workarounds: Workarounds,
+    /// What is supplied because the driver lacks it. The other members already allow for these.
+    pub(crate) lowerings: Lowerings,
 }
 
 /// What the state tracker does beyond Gallium's contract, for some driver's sake.
@@ -223,6 +226,7 @@ impl Default for Caps {
             discrete: false,
             hw_clear_buffer_sizes: 1 | 2 | 4,
             workarounds: Workarounds::ALL,
+            lowerings: Lowerings::empty(),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::ext::ShaderInventory;
 use super::{Abi, Features, Layout, Signature, Spirv};
 
 /// One OpenCL C translation unit.
@@ -55,6 +56,8 @@ pub struct Variant {
     /// The variant is for ranges whose last work-groups are smaller, and gets those in launches of their
     /// own, with their size as the block. It is set only with [`Features::NON_UNIFORM_GROUPS`].
     pub non_uniform: bool,
+    /// If set, every launch has this block. Unlike [`Self::block`], it promises nothing else.
+    pub(crate) fixed_block: Option<[u32; 3]>,
 }
 
 impl Variant {
@@ -64,6 +67,7 @@ impl Variant {
             abi,
             block: None,
             non_uniform: false,
+            fixed_block: None,
         }
     }
 }
@@ -138,4 +142,9 @@ pub trait Compiler: Send + Sync {
 
     /// A shader's code as text, for people.
     fn disassemble(&self, shader: &Shader) -> String;
+
+    /// The hooks that `trefoil requirements` asks, if the compiler has them.
+    fn inventory(&self) -> Option<&dyn ShaderInventory> {
+        None
+    }
 }

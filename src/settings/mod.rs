@@ -1,12 +1,14 @@
 //! Every environment variable that Trefoil reads. `docs/environment.md` describes them.
 
 pub(crate) mod fault;
+mod lowerings;
 mod values;
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use fault::Fault;
+pub(crate) use lowerings::{LoweringChoice, Lowerings};
 pub use values::DeviceType;
 use values::{items, parse_drivers, set_flags};
 pub(crate) use values::{CaptureSettings, DriverChoice, DumpSettings, DumpStage, Launches};
@@ -139,6 +141,10 @@ const VARIABLES: &[(&str, Parser)] = &[
         settings.log = Some(value.into());
         Ok(())
     }),
+    ("TREFOIL_LOWER", |settings, value| {
+        settings.lower = value.parse()?;
+        Ok(())
+    }),
     ("TREFOIL_TRACE", |settings, value| {
         settings.trace_file = Some(value.into());
         Ok(())
@@ -164,6 +170,7 @@ pub struct Settings {
     pub(crate) intel: bool,
     pub(crate) log: Option<String>,
     pub(crate) log_memory: bool,
+    pub(crate) lower: LoweringChoice,
     pub(crate) max_work_groups: Option<u32>,
     pub(crate) no_guard: bool,
     pub(crate) no_quirks: bool,

@@ -149,10 +149,10 @@ pub(super) fn parse_drivers(value: &str) -> Result<Vec<DriverChoice>, String> {
             ),
             None => (item, Vec::new()),
         };
-        let driver = if matches!(driver, "lp" | "swrast") {
-            "llvmpipe"
-        } else {
-            driver
+        let driver = match driver {
+            "lp" | "swrast" => "llvmpipe",
+            "virpipe" => "virgl",
+            _ => driver,
         };
         choices.push(DriverChoice {
             driver: driver.into(),

@@ -9,7 +9,7 @@ use super::literal::Sizes;
 use super::source::SourceFile;
 use super::{Result, Verdict};
 use crate::pipe::*;
-use crate::settings::{DumpSettings, DumpStage};
+use crate::settings::{DumpSettings, DumpStage, Lowerings};
 use crate::{Context, Settings};
 
 const LEGEND: &str = "\
@@ -76,9 +76,9 @@ impl Selection {
                 &code.spirv,
                 &code.signature,
                 &Variant {
-                    abi: caps.abi,
                     block,
-                    non_uniform: false,
+                    fixed_block: caps.lowerings.contains(Lowerings::BLOCK).then_some([1; 3]),
+                    ..Variant::new(caps.abi)
                 },
             )?)
         };

@@ -3,6 +3,7 @@
 //! Parent and child talk through a socket that is the child's standard input, so that nothing a
 //! driver prints gets in the way.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::io::{BufReader, ErrorKind, Read, Write};
@@ -79,6 +80,16 @@ impl std::fmt::Display for Loss {
     }
 }
 
+/// Under qemu-user a child needs the emulator too, which meson names for a cross build.
+fn this_program() -> io::Result<Command> {
+    let wrapper = std::env::var("MESON_EXE_WRAPPER").unwrap_or_default();
+    let mut words: Vec<OsString> = shlex::Shlex::new(&wrapper).map(Into::into).collect();
+    words.push(std::env::current_exe()?.into());
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
+    Ok(command)
+}
+
 /// A child process, which is killed when this is dropped.
 pub(super) struct Worker {
     child: Child,
@@ -95,7 +106,7 @@ impl Worker {
         let (ours, theirs) = UnixStream::pair()?;
         let output = tempfile::tempfile()?;
         ours.set_read_timeout(Some(Duration::from_secs(timeout.seconds.into())))?;
-        let child = Command::new(std::env::current_exe()?)
+        let child = this_program()?
             .arg("worker")
             .stdin(OwnedFd::from(theirs))
             .stdout(output.try_clone()?)

@@ -44,15 +44,24 @@
    } while (0)
 
 #define FAIL(format, ...) (fprintf(stderr, "line %d: " format "\n", __LINE__, __VA_ARGS__), exit(1))
-#define CHECK(condition) ((condition) ? (void)0 : FAIL("%s is false", #condition))
-#define EQ(actual, expected)                                                                       \
+#define COMPARE(complain, actual, expected)                                                        \
    do {                                                                                            \
       const long long actual_ = (actual), expected_ = (expected);                                  \
       if (actual_ != expected_)                                                                    \
-         FAIL("%s is %lld, not %lld (%s)", #actual, actual_, expected_, reason);                   \
+         complain("%s is %lld, not %lld (%s)", #actual, actual_, expected_, reason);               \
    } while (0)
-#define OK(call) EQ(call, CL_SUCCESS)
-#define HAS(text, part) (strstr(text, part) ? (void)0 : FAIL("\"%s\" lacks \"%s\"", text, part))
+
+/* On a driver that computes nothing, only a call that fails ends the case. */
+#ifdef IGNORE_VALUES
+#define WRONG(...) (void)0
+#else
+#define WRONG FAIL
+#endif
+
+#define OK(call) COMPARE(FAIL, call, CL_SUCCESS)
+#define EQ(actual, expected) COMPARE(WRONG, actual, expected)
+#define CHECK(condition) ((condition) ? (void)0 : WRONG("%s is false", #condition))
+#define HAS(text, part) (strstr(text, part) ? (void)0 : WRONG("\"%s\" lacks \"%s\"", text, part))
 
 /* For calls that end with errcode_ret, which these add. */
 #define CREATE(function, ...)                                                                      \

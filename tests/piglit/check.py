@@ -44,7 +44,7 @@ def print_surprise(name: str, test: Test, expected: str) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to piglit.")
-    parser.add_argument("expectations", type=Path, nargs="+")
+    parser.add_argument("expectations", type=Path, nargs="*")
     parser.add_argument("--results", type=Path, help="keep piglit's results in this folder")
     parser.add_argument(
         "--ignore-values", action="store_true", help="for a driver that computes nothing"

@@ -16,9 +16,6 @@
 
 #include "passes.h"
 #include "trefoil/nir.h"
-#ifndef TREFOIL_NAME_UNROLL
-#define TREFOIL_NAME_UNROLL "trefoil: unroll"
-#endif
 
 using namespace llvm;
 

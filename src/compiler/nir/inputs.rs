@@ -42,6 +42,10 @@ fn numbered(num_args: usize) -> Vec<(usize, Input)> {
         let order = arg_number(arg, sys::TREFOIL_ARG_IMAGE_ORDER);
         all.push((format, Input::ImageFormat(arg)));
         all.push((order, Input::ImageOrder(arg)));
+        all.push((
+            arg_number(arg, sys::TREFOIL_ARG_SAMPLER_MODE),
+            Input::SamplerMode(arg),
+        ));
     }
     all
 }
@@ -76,6 +80,13 @@ pub(super) fn lay_out(
         }
     }
     layout
+}
+
+/// The number of each of a layout's globals.
+pub(super) fn global_numbers(signature: &Signature, layout: &Layout) -> Vec<u32> {
+    let mut all = numbered(signature.args.len());
+    all.retain(|&(_, input)| layout.globals.iter().any(|global| global.input == input));
+    all.into_iter().map(|(number, _)| number as u32).collect()
 }
 
 fn add_binding(usage: &mut Usage, binding: &sys::trefoil_binding) {

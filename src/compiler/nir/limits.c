@@ -10,6 +10,12 @@
 /* The most that GPUs commonly give an invocation. */
 #define GPU_PRIVATE_SIZE (512 << 10)
 
+/* Half of the temporaries that TGSI's interpreter has, where each dword takes one. */
+#define ARRAY_PRIVATE_SIZE (8 << 10)
+
+/* The most levels that lowerings add, with the search for an index in the largest array. */
+#define LOWERED_DEPTH 13
+
 /* LP_MAX_TGSI_NESTING, less the levels that later passes and gallivm add. */
 #define GALLIVM_DEPTH 76
 
@@ -28,47 +34,36 @@ trefoil_max_private_size(bool on_stack, uint32_t subgroup_size)
    return MIN2(stack_size / 8 * 7 / lanes, 1 << 20);
 }
 
-static bool
-is_narrow(nir_src *src, void *data)
+static unsigned
+max_depth(const struct trefoil_target *target)
 {
-   return nir_src_bit_size(*src) < 64;
-}
+   unsigned depth = target->limited_nesting ? GALLIVM_DEPTH : UINT_MAX;
 
-/* Arithmetic is lowered, but a driver with no 64-bit types cannot load or store one. */
-static bool
-find_wide_access(nir_builder *b, nir_intrinsic_instr *intr, void *found)
-{
-   if (!nir_foreach_src(&intr->instr, is_narrow, NULL) ||
-       (nir_intrinsic_infos[intr->intrinsic].has_dest && intr->def.bit_size == 64))
-      *(bool *)found = true;
-   return false;
+   /* Drivers for OpenCL put a number in this cap that they have no trouble going beyond. */
+   const unsigned cap = target->screen->shader_caps[MESA_SHADER_COMPUTE].max_control_flow_depth;
+   if (target->lower & TREFOIL_LOWER_STAGE && cap > LOWERED_DEPTH)
+      depth = MIN2(depth, cap - LOWERED_DEPTH);
+   return depth;
 }
 
 bool
 trefoil_check_limits(nir_shader *nir, const struct trefoil_target *target,
                      const struct clc_logger *logger)
 {
-   const struct pipe_screen *screen = target->screen;
-   if (nir->scratch_size > target->max_private_size) {
+   const uint32_t max_private_size =
+      target->lower & TREFOIL_LOWER_SCRATCH ? ARRAY_PRIVATE_SIZE : target->max_private_size;
+   if (nir->scratch_size > max_private_size) {
       clc_error(logger, "it needs %u bytes of private memory, and the device has %u\n",
-                nir->scratch_size, target->max_private_size);
+                nir->scratch_size, max_private_size);
       return false;
    }
 
-   bool is_wide = false;
-   if (!screen->caps.int64 && !screen->caps.doubles && screen->compute_caps.address_bits == 32)
-      nir_shader_intrinsics_pass(nir, find_wide_access, nir_metadata_all, &is_wide);
-   if (is_wide) {
-      clc_error(logger, "it uses long or ulong, which the device does not have\n");
-      return false;
-   }
-
-   if (!target->limited_nesting || !trefoil_nests_deeper_than(nir, GALLIVM_DEPTH))
+   const unsigned depth = max_depth(target);
+   if (!trefoil_nests_deeper_than(nir, depth))
       return true;
-   NIR_PASS(_, nir, trefoil_flatten_ifs, GALLIVM_DEPTH);
-   if (trefoil_nests_deeper_than(nir, GALLIVM_DEPTH)) {
-      clc_error(logger, "its loops, and the branches round them, nest more than %u deep\n",
-                GALLIVM_DEPTH);
+   NIR_PASS(_, nir, trefoil_flatten_ifs, depth);
+   if (trefoil_nests_deeper_than(nir, depth)) {
+      clc_error(logger, "its loops, and the branches round them, nest more than %u deep\n", depth);
       return false;
    }
    return true;

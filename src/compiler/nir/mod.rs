@@ -3,7 +3,7 @@
 mod inputs;
 mod request;
 
-use std::ffi::{c_void, CString};
+use std::ffi::{c_char, c_void, CString};
 use std::ptr;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -14,10 +14,11 @@ use crate::compiler::cache::DiskCache;
 use crate::compiler::clang;
 use crate::compiler::dump::Dump;
 use crate::compiler::target::Target;
+use crate::pipe::ext::Operation;
 use crate::pipe::mesa::screen::RawScreen;
 use crate::pipe::mesa::{shader, slice, string};
 use crate::pipe::*;
-use crate::settings::DumpStage;
+use crate::settings::{DumpStage, Lowerings};
 use crate::spirv::Capability;
 
 /// # Invariants
@@ -142,6 +143,28 @@ impl Nir {
         }
     }
 
+    pub fn operations(&self) -> Vec<Operation> {
+        unsafe extern "C" fn push(
+            operations: *mut c_void,
+            kind: *const c_char,
+            name: *const c_char,
+            bit_size: u32,
+            components: u32,
+        ) {
+            // SAFETY: the names are C strings, and this is the vector borrowed below.
+            unsafe {
+                let operation = Operation::new(string(kind), string(name), bit_size, components);
+                (*operations.cast::<Vec<Operation>>()).push(operation)
+            }
+        }
+
+        let mut operations = Vec::<Operation>::new();
+        let data = ptr::from_mut(&mut operations).cast();
+        // SAFETY: the call only reads the shader, and calls back before it returns.
+        unsafe { sys::trefoil_nir_visit_operations(self.raw.as_ptr(), Some(push), data) };
+        operations
+    }
+
     pub fn arg_type(&self, index: usize) -> Option<(sys::trefoil_arg_type, Vec<Component>)> {
         unsafe extern "C" fn push(components: *mut c_void, offset: u32, size: u32) {
             let component = Component {
@@ -184,7 +207,7 @@ impl Nir {
             &mut lowered.inputs,
             &lowered.bindings,
         );
-        let code = self.finish(target, &lowered, &layout)?;
+        let code = self.finish(target, signature, &lowered, &layout)?;
         self.dump(dump, DumpStage::Final);
 
         Ok(Shader {
@@ -219,6 +242,7 @@ impl Nir {
             is_local: is_local.as_ptr(),
             generic_pointers: self.generic_pointers,
             block: variant.block.unwrap_or_default(),
+            fixed_block: variant.fixed_block.unwrap_or_default(),
             non_uniform: variant.non_uniform,
             printf_buffer_size: Shader::PRINTF_BUFFER_SIZE,
         };
@@ -239,12 +263,25 @@ impl Nir {
     fn finish(
         &mut self,
         target: &Target,
+        signature: &Signature,
         lowered: &Lowered,
         layout: &Layout,
     ) -> Result<Vec<u8>, String> {
+        let globals = inputs::global_numbers(signature, layout);
+        let num_globals = globals.len() as u32;
+        if target.lowerings.contains(Lowerings::GLOBAL) && num_globals > target.max_shader_buffers {
+            return Err(format!(
+                "it needs {num_globals} shader buffers, one for each pointer in its input blob, and \
+                 the driver has {}\n",
+                target.max_shader_buffers
+            ));
+        }
+
         let nir = self.raw.as_ptr();
         let blob = sys::trefoil_blob_layout {
             inputs: lowered.inputs.as_ptr(),
+            globals: globals.as_ptr(),
+            num_globals,
             size: layout.size as u32,
             narrowest_load: layout.abi.narrowest_load as u32,
             swap_bytes: layout.abi.byte_order != ByteOrder::HOST,

@@ -12,6 +12,13 @@
 #include "trefoil/mesa_compat.h"
 #include "trefoil/nir.h"
 
+/* The usual passes, until none makes progress. */
+void trefoil_optimize(nir_shader *nir);
+
+struct trefoil_binding trefoil_describe_binding(const nir_variable *var);
+
+unsigned trefoil_arg_input(const nir_variable *var, enum trefoil_arg_input which);
+
 nir_def *trefoil_load_input(nir_builder *b, unsigned input, unsigned offset,
                             unsigned num_components, unsigned bit_size);
 
@@ -61,6 +68,9 @@ bool trefoil_make_fenced_memory_coherent(nir_shader *nir);
 /* Builds a double's conversion towards zero from those upwards and downwards. */
 bool trefoil_fixup_narrowing_to_zero(nir_shader *nir);
 
+/* Has each saturating conversion to an integer make 0 of a NaN. */
+bool trefoil_fixup_saturated_nan(nir_shader *nir);
+
 /* Builds trunc, floor, ceil, fract and rint of doubles from other operations. */
 bool trefoil_lower_double_rounding(nir_shader *nir);
 
@@ -88,6 +98,18 @@ bool trefoil_widen_global_access(nir_shader *nir);
 /* Keeps global loads from uniform addresses from running when no lane is active. */
 bool trefoil_guard_uniform_loads(nir_shader *nir);
 
+/* The same for a driver that hands its shaders on to gallivm. */
+bool trefoil_hide_uniform_addresses(nir_shader *nir);
+
+/* Has a kernel that reaches shared memory in several widths reach it only in dwords. */
+bool trefoil_unify_shared_widths(nir_shader *nir);
+
+/* Leaves only constant indices in stores to arrays. */
+bool trefoil_lower_array_stores(nir_shader *nir);
+
+/* Has read_invocation and read_first_invocation move only dwords. */
+bool trefoil_broadcast_dwords(nir_shader *nir);
+
 /* Keeps a 64-bit constant from being used both as a double and as an index. */
 bool trefoil_hide_double_zeros(nir_shader *nir);
 
@@ -103,6 +125,9 @@ bool trefoil_flatten_ifs(nir_shader *nir, unsigned depth);
 
 /* Turns each memcpy or copy of an array that has more than `longest` bytes into a loop. */
 bool trefoil_loop_long_copies(nir_shader *nir, unsigned longest);
+
+/* The same for memcpys alone. A struct that is passed by value is copied, but seldom needs to be. */
+bool trefoil_loop_long_memcpys(nir_shader *nir, unsigned longest);
 
 /* Hides from NIR each index that may leave an inner array or vector. This has to come before any
  * pass that trusts derefs, and before each nir_opt_deref.

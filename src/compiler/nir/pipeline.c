@@ -2,6 +2,7 @@
 
 #include "passes.h"
 #include "pipe/p_screen.h"
+#include "supply/supply.h"
 #include "trefoil/compiler.h"
 #include "util/u_printf.h"
 
@@ -63,8 +64,8 @@ optimize_with(nir_shader *nir, bool unroll)
    } while (progress && ++rounds < MAX_ROUNDS);
 }
 
-static void
-optimize(nir_shader *nir)
+void
+trefoil_optimize(nir_shader *nir)
 {
    optimize_with(nir, nir->options->max_unroll_iterations != 0);
 }
@@ -94,10 +95,11 @@ static void
 lower_system_values(nir_shader *nir, const struct trefoil_lower_options *options)
 {
    /* A size that the kernel requires is only that of its full workgroups. */
-   if (options->block[0] || options->non_uniform) {
+   const uint32_t *block = options->block[0] ? options->block : options->fixed_block;
+   if (block[0] || options->non_uniform) {
       nir->info.workgroup_size_variable = options->non_uniform;
       for (unsigned i = 0; i < 3; i++)
-         nir->info.workgroup_size[i] = options->block[i];
+         nir->info.workgroup_size[i] = block[i];
    }
 
    const nir_lower_compute_system_values_options compute_options = {0};
@@ -144,8 +146,8 @@ check_resolved(nir_shader *nir, const struct clc_logger *logger)
    return !problem;
 }
 
-static struct trefoil_binding
-describe_binding(const nir_variable *var)
+struct trefoil_binding
+trefoil_describe_binding(const nir_variable *var)
 {
    if (trefoil_is_inline_sampler(var)) {
       return (struct trefoil_binding){
@@ -167,51 +169,47 @@ describe_binding(const nir_variable *var)
 }
 
 static void
-lower_images(nir_shader *nir, const struct pipe_caps *caps, unsigned num_args,
+lower_images(nir_shader *nir, const struct trefoil_target *target, unsigned num_args,
              struct trefoil_lowered *out)
 {
+   const struct pipe_caps *caps = &target->screen->caps;
+   const bool combines = target->lower & TREFOIL_LOWER_SAMPLERS;
+
    NIR_PASS(_, nir, trefoil_lower_hidden_inputs);
    NIR_PASS(_, nir, nir_opt_dce);
    NIR_PASS(_, nir, nir_dedup_inline_samplers);
    NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_uniform | nir_var_image, NULL);
+   NIR_PASS(_, nir, nir_lower_readonly_images_to_tex, true);
+   if (combines || target->normalizes_3d_depth)
+      NIR_PASS(_, nir, trefoil_normalize_samplers, !combines);
 
    /* nir_lower_cl_images hands out slots in this order, and wants locations to ascend. */
    out->bindings = ralloc_array(nir, struct trefoil_binding, exec_list_length(&nir->variables));
    nir_foreach_variable_with_modes(var, nir, nir_var_uniform | nir_var_image) {
       if (trefoil_is_inline_sampler(var))
          var->data.location = num_args + out->num_bindings;
-      out->bindings[out->num_bindings++] = describe_binding(var);
+      const struct trefoil_binding binding = trefoil_describe_binding(var);
+      if (!combines || binding.kind == TREFOIL_BINDING_IMAGE)
+         out->bindings[out->num_bindings++] = binding;
    }
 
-   NIR_PASS(_, nir, nir_lower_readonly_images_to_tex, true);
-   NIR_PASS(_, nir, nir_lower_cl_images, !caps->nir_images_as_deref, !caps->nir_samplers_as_deref);
-}
-
-/* Members of packed structs need not be aligned, and drivers round such offsets down. */
-static nir_mem_access_size_align
-aligned_access(nir_intrinsic_op op, uint8_t bytes, uint8_t bit_size, uint32_t align_mul,
-               uint32_t align_offset, bool offset_is_const, enum gl_access_qualifier access,
-               const void *data)
-{
-   const unsigned size = MIN2(bit_size / 8, nir_combined_align(align_mul, align_offset));
-   return (nir_mem_access_size_align){
-      .num_components = CLAMP(bytes / size, 1, 4),
-      .bit_size = size * 8,
-      .align = size,
-      .shift = nir_mem_access_shift_method_scalar,
-   };
+   if (combines)
+      trefoil_combine_samplers(nir, caps, out);
+   else
+      NIR_PASS(_, nir, nir_lower_cl_images, !caps->nir_images_as_deref,
+               !caps->nir_samplers_as_deref);
 }
 
 static void
 lower_memory(nir_shader *nir, const struct trefoil_target *target, bool tags_pointers,
              struct trefoil_lowered *out)
 {
-   const unsigned address_bits = target->screen->compute_caps.address_bits;
+   const unsigned address_bits = target->address_bits;
 
    NIR_PASS(_, nir, trefoil_loop_long_copies, LONGEST_COPY_IN_MEMORY);
    NIR_PASS(_, nir, nir_lower_memcpy);
    NIR_PASS(_, nir, nir_lower_var_copies);
-   optimize(nir);
+   trefoil_optimize(nir);
    lay_out_memory(nir);
 
    out->constant_data_size = nir->constant_data_size;
@@ -231,11 +229,10 @@ lower_memory(nir_shader *nir, const struct trefoil_target *target, bool tags_poi
    NIR_PASS(_, nir, nir_remove_dead_variables, MEMORY_MODES, NULL);
    nir->constant_data_size = 0;
 
-   const nir_lower_mem_access_bit_sizes_options alignment = {
-      .callback = aligned_access,
-      .modes = nir_var_mem_shared | nir_var_function_temp,
-   };
-   NIR_PASS(_, nir, nir_lower_mem_access_bit_sizes, &alignment);
+   /* Members of packed structs need not be aligned, and drivers round such offsets down. */
+   NIR_PASS(_, nir, trefoil_align_memory, nir_var_mem_shared | nir_var_function_temp, 8);
+   if (target->separates_shared_widths)
+      NIR_PASS(_, nir, trefoil_unify_shared_widths);
    NIR_PASS(_, nir, trefoil_make_fenced_memory_coherent);
    NIR_PASS(_, nir, trefoil_lower_hidden_inputs);
 }
@@ -290,7 +287,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    if (!trefoil_has_ffma64(nir->options))
       NIR_PASS(_, nir, trefoil_emulate_fma64);
    inline_functions(nir);
-   NIR_PASS(_, nir, trefoil_loop_long_copies, LONGEST_COPY_IN_REGISTERS);
+   NIR_PASS(_, nir, trefoil_loop_long_memcpys, LONGEST_COPY_IN_REGISTERS);
    lower_system_values(nir, options);
 
    const nir_lower_printf_options printf_options = {.max_buffer_size = options->printf_buffer_size};
@@ -305,22 +302,25 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
     * left.
     */
    lay_out_memory(nir);
-   optimize(nir);
+   trefoil_optimize(nir);
    NIR_PASS(_, nir, nir_remove_dead_variables, MEMORY_MODES, NULL);
    if (!check_resolved(nir, logger))
       return false;
 
-   lower_images(nir, &target->screen->caps, options->num_args, out);
+   lower_images(nir, target, options->num_args, out);
    lower_memory(nir, target, trefoil_tags_pointers(nir, options), out);
    NIR_PASS(_, nir, trefoil_fixup_narrowing_to_zero);
+   NIR_PASS(_, nir, trefoil_fixup_saturated_nan);
    NIR_PASS(_, nir, nir_lower_convert_alu_types, nir->options->lower_convert_alu_types);
    NIR_PASS(_, nir, trefoil_keep_roundings);
-   optimize(nir);
+   trefoil_optimize(nir);
 
    out->num_inputs = TREFOIL_FIRST_ARG_INPUT + options->num_args * TREFOIL_INPUTS_PER_ARG;
    out->inputs = rzalloc_array(nir, struct trefoil_input, out->num_inputs);
    trefoil_gather_inputs(nir, out->inputs);
    describe_printf(nir, out);
+   if (target->lower & TREFOIL_LOWER_NARROW_MEMORY)
+      nir->info.shared_size = align(nir->info.shared_size, 4);
    out->shared_size = nir->info.shared_size;
    out->scratch_size = nir->scratch_size;
    return trefoil_check_limits(nir, target, logger);
@@ -347,18 +347,23 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
    if (target->serial_lanes)
       NIR_PASS(_, nir, trefoil_lower_serial_ids, target->serial_lanes);
 
+   if (target->lower & TREFOIL_LOWER_GLOBAL)
+      NIR_PASS(_, nir, trefoil_lower_global_to_ssbo, blob);
+
    /* Under any control flow, llvmpipe checks a load's bounds all the same, in each iteration. */
    const bool load_at_start = target->serial_lanes != 0;
    NIR_PASS(_, nir, trefoil_lower_inputs_to_blob, blob, load_at_start);
 
    if (target->gathers_components)
       NIR_PASS(_, nir, trefoil_widen_global_access);
+   if (target->broadcasts_only_dwords)
+      NIR_PASS(_, nir, trefoil_broadcast_dwords);
    NIR_PASS(_, nir, nir_opt_idiv_const, 32);
    NIR_PASS(_, nir, nir_lower_alu);
    if (target->misrounds_doubles)
       NIR_PASS(_, nir, trefoil_lower_double_rounding);
    NIR_PASS(_, nir, nir_lower_int64);
-   optimize(nir);
+   trefoil_optimize(nir);
    NIR_PASS(_, nir, trefoil_remove_unroll_hints);
 
    /* A fixed workgroup size is the sign of a launch that is large enough to repay unrolling. */
@@ -370,6 +375,14 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_function_temp, NULL);
    }
 
+   if (target->lower)
+      trefoil_supply(nir, target);
+   nir->options = target->screen->nir_options[MESA_SHADER_COMPUTE];
+
+   if (target->shares_store_indices)
+      NIR_PASS(_, nir, trefoil_lower_array_stores);
+   if (target->unmasked_loads_below)
+      NIR_PASS(_, nir, trefoil_hide_uniform_addresses);
    if (target->mistypes_double_zeros)
       NIR_PASS(_, nir, trefoil_hide_double_zeros);
    if (target->serial_lanes)

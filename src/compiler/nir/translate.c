@@ -26,7 +26,7 @@ spirv_options(const struct trefoil_target *target, struct spirv_capabilities *ca
    if (!trefoil_cap_fp16_no_denorms(target->screen))
       float_controls |= FLOAT_CONTROLS_DENORM_PRESERVE_FP16;
 
-   const unsigned bits = target->screen->compute_caps.address_bits;
+   const unsigned bits = target->address_bits;
    return (struct spirv_to_nir_options){
       .environment = NIR_SPIRV_OPENCL,
       .capabilities = capabilities,
@@ -44,20 +44,19 @@ spirv_options(const struct trefoil_target *target, struct spirv_capabilities *ca
 nir_shader *
 trefoil_nir_load_libclc(const struct trefoil_target *target, struct disk_cache *cache)
 {
-   const struct pipe_screen *screen = target->screen;
    struct spirv_capabilities capabilities;
    const struct spirv_to_nir_options options = spirv_options(target, &capabilities);
 
    /* libclc's ffma, division and roots of doubles have to last until the passes that build them. */
-   nir_shader_compiler_options unlowered = *screen->nir_options[MESA_SHADER_COMPUTE];
+   nir_shader_compiler_options unlowered = *target->options;
    trefoil_claim_ffma64(&unlowered);
    unlowered.lower_fdiv = false;
    unlowered.lower_fsqrt = false;
    unlowered.lower_doubles_options = 0;
    nir_shader *libclc =
-      nir_load_libclc_shader(screen->compute_caps.address_bits, cache, &options, &unlowered, true);
+      nir_load_libclc_shader(target->address_bits, cache, &options, &unlowered, true);
    if (libclc)
-      libclc->options = screen->nir_options[MESA_SHADER_COMPUTE];
+      libclc->options = target->options;
    return libclc;
 }
 
@@ -92,7 +91,6 @@ nir_shader *
 trefoil_nir_translate(const struct trefoil_target *target, const struct clc_binary *spirv,
                       const char *kernel, const nir_shader *libclc, const struct clc_logger *logger)
 {
-   const struct pipe_screen *screen = target->screen;
    struct spirv_capabilities capabilities;
    struct spirv_to_nir_options options = spirv_options(target, &capabilities);
    options.clc_shader = libclc;
@@ -100,7 +98,7 @@ trefoil_nir_translate(const struct trefoil_target *target, const struct clc_bina
    options.debug.private_data = (void *)logger;
 
    nir_shader *nir = spirv_to_nir(spirv->data, spirv->size / 4, NULL, MESA_SHADER_KERNEL, kernel,
-                                  &options, screen->nir_options[MESA_SHADER_COMPUTE]);
+                                  &options, target->options);
    if (!nir)
       return NULL;
    nir->info.name = ralloc_strdup(nir, kernel);

@@ -54,6 +54,28 @@
 TGAMMA(float, 12, 45)
 TGAMMA(double, 21, 200)
 
+/* libclc 15's erfc rounds x * x + 0.5625, which costs up to 48 ulps once that is an exponent.
+ *
+ * With u = a / (2 + a), erfc(a) is (1 - u) * exp(u * q(u) - a * a). The polynomial is a fit of q by
+ * least squares, at Chebyshev's points. The square of a's upper 12 bits is exact.
+ */
+static constant float erfc_fit[] = {
+   -1.3435881f,  -0.0033968026f, 0.38553566f, -0.020725997f, -0.27418056f,
+   -0.01645452f, 0.25138453f,    0.08795252f, -0.19327596f,  -0.15005618f,
+};
+
+static float erfc_float(float x)
+{
+   const float a = fabs(x) > 11 ? 11 : fabs(x), u = a / (2 + a);
+   const float upper = as_float(as_uint(a) & 0xfffff000);
+   float q = 0;
+   for (int i = 9; i >= 0; i--)
+      q = q * (u - 0.5f) + erfc_fit[i];
+   const float rest = exp(u * q - (a - upper) * (a + upper)) * (2 / (2 + a));
+   const float result = exp(-upper * upper) * rest;
+   return x < 0 ? 2 - result : result;
+}
+
 /* A 128-bit number is a ulong2, low half first. Bits that are shifted out stick to the lowest. */
 static ulong2 shift_right(ulong2 n, int by)
 {

@@ -9,6 +9,8 @@ use crate::spirv::{
 const BELOW_ONE: f32 = 1.0 - 1.0 / 2048.0;
 /// Scaling any double by two to this power, or to its negative, leaves the range of doubles.
 const MAX_LDEXP: i32 = 4096;
+/// A power of two that makes any denormal float a normal one.
+const HUGE: f32 = (1u128 << 96) as f32;
 
 /// `fuses_doubles` says that the driver's `ffma` of doubles rounds once.
 pub(super) fn fixup(editor: &mut Editor<'_>, library: &mut Library, fuses_doubles: bool) {
@@ -68,6 +70,9 @@ impl Call<'_> {
         match (self.function, bits) {
             (tgamma, 32) => replace_by(unary("float, tgamma_float")),
             (tgamma, 64) => replace_by(unary("double, tgamma_double")),
+            (erfc, 32) => replace_by(unary("float, erfc_float")),
+            (atan2 | atan2pi, 32) => self.scale_tiny_operands(editor, components),
+            (acospi, 64) => Some(self.keep_nan(editor, components.count)),
             (fma, 64) if !fuses_doubles => replace_by(ternary("double, fma_double")),
             (atanpi, 64) => Some(self.keep_signed_zero(editor, components.count)),
             (ldexp, 64) => self.guard_ldexp(editor, components.count),
@@ -109,6 +114,39 @@ impl Call<'_> {
         let is_zero = editor.emit(Op::FOrdEqual, bools, &[x, zero]);
         let result = self.emit(editor);
         editor.emit(Op::Select, self.result_type, &[is_zero, x, result])
+    }
+
+    /// libclc 15's `acospi` makes 0.5 of a signalling NaN on some devices.
+    fn keep_nan(self, editor: &mut Editor<'_>, count: u32) -> u32 {
+        let x = self.arguments[0];
+        let bools = editor.bool_type(count);
+        let is_nan = editor.emit(Op::IsNan, bools, &[x]);
+        let result = self.emit(editor);
+        editor.emit(Op::Select, self.result_type, &[is_nan, x, result])
+    }
+
+    /// libclc's `atan2` multiplies by a reciprocal, which for a denormal is infinite.
+    fn scale_tiny_operands(self, editor: &mut Editor<'_>, floats: Components) -> Option<u32> {
+        let &[y, x] = self.arguments else {
+            return None;
+        };
+        let call = |editor: &mut Editor<'_>, function, arguments: &[u32]| {
+            Call {
+                function,
+                arguments,
+                ..self
+            }
+            .emit(editor)
+        };
+        let sizes = [y, x].map(|value| call(editor, Function::fabs, &[value]));
+        let size = editor.emit(Op::FAdd, self.result_type, &sizes);
+        let [tiny, huge, one] =
+            [1.0 / HUGE, HUGE, 1.0].map(|it| editor.splat(floats, it.to_bits()));
+        let bools = editor.bool_type(floats.count);
+        let is_tiny = editor.emit(Op::FOrdLessThan, bools, &[size, tiny]);
+        let scale = editor.emit(Op::Select, self.result_type, &[is_tiny, huge, one]);
+        let scaled = [y, x].map(|value| editor.emit(Op::FMul, self.result_type, &[value, scale]));
+        Some(call(editor, self.function, &scaled))
     }
 
     /// libclc 15's `ldexp` makes an infinity of a NaN, and overflows when it adds a huge exponent.

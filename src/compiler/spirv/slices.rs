@@ -45,6 +45,7 @@ fn uses(instruction: Instruction<'_>) -> &[u32] {
     match instruction.op {
         Op::Name | Op::MemberName | Op::String | Op::Decorate | Op::Capability => &[],
         Op::Constant | Op::SpecConstant => instruction.operands.get(..1).unwrap_or_default(),
+        Op::EntryPoint => instruction.operands.get(1..).unwrap_or_default(),
         Op::Source => instruction.operands.get(2..3).unwrap_or_default(),
         _ => instruction.operands,
     }

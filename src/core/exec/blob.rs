@@ -48,6 +48,12 @@ impl Values<'_> {
             Input::ImageOrder(index) => {
                 one(self.image(index).format.order as u64 - ChannelOrder::R as u64)
             }
+            Input::SamplerMode(index) => {
+                let Stored::Sampler(sampler) = self.arguments.values[index] else {
+                    unreachable!("argument {index} was checked to be a sampler");
+                };
+                one(u64::from(sampler.normalized) | u64::from(sampler.linear) << 1)
+            }
             // These are `set` as the launch runs.
             Input::GroupOffset
             | Input::ConstantData

@@ -49,7 +49,7 @@ impl Plan {
         let arguments = &launch.arguments;
         let shader = &compiled.shader;
         self.resolved.resize(arguments.values.len(), 0);
-        self.gather_images(launch, &shader.layout.usage)?;
+        self.gather_images(launch, &shader.layout)?;
         self.gather_globals(launch, compiled)?;
         self.gather_constants(launch, &shader.layout)?;
         let place = |index, offset| self.resolved[index] = offset;
@@ -104,7 +104,8 @@ impl Plan {
         Ok(memory.storage.copy_on(device)?.for_binding())
     }
 
-    fn gather_images(&mut self, launch: &Launch, usage: &Usage) -> Result<()> {
+    fn gather_images(&mut self, launch: &Launch, layout: &Layout) -> Result<()> {
+        let usage = &layout.usage;
         let read_only = usage.sampler_views.iter().enumerate();
         for (slot, &index) in read_only.chain(usage.images.iter().enumerate()) {
             let Stored::Memory(memory, _) = &launch.arguments.values[index] else {
@@ -129,9 +130,10 @@ impl Plan {
                 SamplerSource::Inline(sampler) => sampler,
                 SamplerSource::Arg(index) => {
                     self.resolved[index] = slot as u64;
-                    let Stored::Sampler(sampler) = launch.arguments.values[index] else {
+                    let Stored::Sampler(mut sampler) = launch.arguments.values[index] else {
                         unreachable!("argument {index} was checked to be a sampler");
                     };
+                    sampler.normalized |= layout.slot(Input::SamplerMode(index)).is_some();
                     sampler
                 }
             });

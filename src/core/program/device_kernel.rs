@@ -8,6 +8,7 @@ use crate::base::{bail, ensure, Result};
 use crate::core::command::ndrange::NdRange;
 use crate::core::{Context, DeferredDestroy, Device, Memory};
 use crate::pipe::*;
+use crate::settings::Lowerings;
 
 /// A launch of fewer work-items than this would not repay compiling for its local size.
 const SPECIALIZE_FROM_ITEMS: u64 = 4096;
@@ -26,6 +27,13 @@ pub(crate) struct Compiled {
     pub constant_data: Option<Arc<Memory>>,
 }
 
+/// A list of the variants that a driver with no variable block size has needed so far.
+struct ForBlock {
+    block: [u32; 3],
+    compiled: Compiled,
+    next: OnceLock<Box<ForBlock>>,
+}
+
 #[repr(align(64))] // See `Padded`.
 pub(crate) struct DeviceKernel {
     pub context: Arc<Context>,
@@ -42,6 +50,7 @@ pub(crate) struct DeviceKernel {
     non_uniform: OnceLock<Compiled>,
     limits: OnceLock<ComputeStateInfo>,
     specialized: [OnceLock<Compiled>; MAX_SPECIALIZED],
+    for_blocks: OnceLock<Box<ForBlock>>,
     /// Held while compiling, so that two threads do not compile the same variant.
     compiling: Mutex<()>,
 }
@@ -68,6 +77,7 @@ impl DeviceKernel {
             non_uniform: OnceLock::new(),
             limits: OnceLock::new(),
             specialized: Default::default(),
+            for_blocks: OnceLock::new(),
             compiling: Mutex::new(()),
         })
     }
@@ -78,7 +88,49 @@ impl DeviceKernel {
 
     /// The variant that serves any launch of full work-groups.
     pub fn generic(&self) -> Result<&Compiled> {
-        self.fill(&self.generic, || self.compile(None, false))
+        self.fill(&self.generic, || {
+            let any_block = self.signature.required_block.unwrap_or([1; 3]);
+            self.compile(Variant {
+                fixed_block: self.needs_fixed_block().then_some(any_block),
+                ..self.plain_variant()
+            })
+        })
+    }
+
+    fn plain_variant(&self) -> Variant {
+        Variant::new(self.device().caps.abi)
+    }
+
+    fn needs_fixed_block(&self) -> bool {
+        self.device().caps.lowerings.contains(Lowerings::BLOCK)
+    }
+
+    /// What stands in for the generic variant, on a driver with no variable block size.
+    #[cold]
+    fn for_block(&self, block: [u32; 3]) -> Result<&Compiled> {
+        if block == self.signature.required_block.unwrap_or([1; 3]) {
+            return self.generic();
+        }
+        let variant = Variant {
+            fixed_block: Some(block),
+            ..self.plain_variant()
+        };
+        let mut cell = &self.for_blocks;
+        loop {
+            let entry = self.fill(cell, || {
+                let compiled = self.compile(variant)?;
+                let next = OnceLock::new();
+                Ok(Box::new(ForBlock {
+                    block,
+                    compiled,
+                    next,
+                }))
+            })?;
+            if entry.block == block {
+                return Ok(&entry.compiled);
+            }
+            cell = &entry.next;
+        }
     }
 
     /// Only for a kernel that has been launched, and so has its generic variant.
@@ -91,13 +143,23 @@ impl DeviceKernel {
     /// The best variant for a launch.
     pub fn variant_for(&self, range: &NdRange) -> Result<&Compiled> {
         if !range.is_uniform() {
-            return self.fill(&self.non_uniform, || self.compile(None, true));
+            return self.fill(&self.non_uniform, || {
+                self.compile(Variant {
+                    non_uniform: true,
+                    ..self.plain_variant()
+                })
+            });
         }
         let device = self.device();
         let worthwhile = range.items() >= SPECIALIZE_FROM_ITEMS && !device.settings.no_variants;
         if worthwhile && range.is_plain(&device.caps) {
             for cell in &self.specialized {
-                let compiled = self.fill(cell, || self.compile(Some(range.block), false))?;
+                let compiled = self.fill(cell, || {
+                    self.compile(Variant {
+                        block: Some(range.block),
+                        ..self.plain_variant()
+                    })
+                })?;
                 if compiled.block == Some(range.block) {
                     if compiled.keeps_limits {
                         return Ok(compiled);
@@ -105,6 +167,9 @@ impl DeviceKernel {
                     break;
                 }
             }
+        }
+        if self.needs_fixed_block() {
+            return self.for_block(range.block);
         }
         self.generic()
     }
@@ -214,16 +279,12 @@ impl DeviceKernel {
         }
     }
 
-    fn compile(&self, block: Option<[u32; 3]>, non_uniform: bool) -> Result<Compiled> {
+    fn compile(&self, variant: Variant) -> Result<Compiled> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let device = self.device();
         let compiler = device.screen.compiler();
         let name = &self.signature.name;
-        let variant = Variant {
-            abi: device.caps.abi,
-            block,
-            non_uniform,
-        };
+        let block = variant.block;
         let shader = match compiler.lower(&self.spirv, &self.signature, &variant) {
             Ok(shader) => Arc::new(shader),
             Err(log) => bail!(
@@ -236,7 +297,7 @@ impl DeviceKernel {
             eprintln!("{}", compiler.disassemble(&shader));
         }
         check_bindings(name, &shader.layout, &device.caps)?;
-        if non_uniform {
+        if variant.non_uniform {
             self.check_required_block(&shader)?;
         }
         Ok(Compiled {
@@ -284,7 +345,9 @@ impl Drop for DeviceKernel {
         let variants = [&self.generic, &self.non_uniform]
             .into_iter()
             .chain(&self.specialized);
-        for compiled in variants.filter_map(OnceLock::get) {
+        let for_blocks = std::iter::successors(self.for_blocks.get(), |entry| entry.next.get());
+        let for_blocks = for_blocks.map(|entry| &entry.compiled);
+        for compiled in variants.filter_map(OnceLock::get).chain(for_blocks) {
             self.context
                 .discard(self.device_index, DeferredDestroy::Shader(compiled.id));
         }

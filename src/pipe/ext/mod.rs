@@ -5,6 +5,8 @@
 //! Whatever depends on a family is decided from its accessor, never from [`Caps`](super::Caps), so
 //! a layer that is older than the family hides it rather than claim it.
 
+mod inventory;
 mod survey;
 
+pub use inventory::{Operation, ShaderInventory};
 pub use survey::{ScreenSurvey, Survey};

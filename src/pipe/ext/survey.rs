@@ -18,4 +18,6 @@ pub struct Survey {
     pub inconsistent: Vec<String>,
     /// What is done differently for this driver, for people to read.
     pub quirks: Vec<String>,
+    /// What is supplied because the driver lacks it, likewise.
+    pub supplied: Vec<String>,
 }

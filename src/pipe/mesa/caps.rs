@@ -7,9 +7,10 @@ use mesa_sys as sys;
 use super::quirks::Quirks;
 use super::requirements::Gallium;
 use super::screen::RawScreen;
-use super::{hook, missing_hooks, string};
+use super::{hook, lowerings, missing_hooks, string};
 use crate::pipe::caps::Workarounds;
 use crate::pipe::{Abi, ByteOrder, Caps, DeviceType};
+use crate::settings::Lowerings;
 
 const COMPUTE: usize = sys::MESA_SHADER_COMPUTE as usize;
 
@@ -81,7 +82,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
             },
             ..Abi::default()
         },
-        features: gallium.features(),
+        features: gallium.features() - lowerings::withheld_features(raw.lowerings()),
 
         max_grid_size: compute.max_grid_size,
         max_groups: if quirks.signed_group_count {
@@ -141,7 +142,9 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         pci_address: (!quirks.software && pci != [0; 4]).then_some(pci),
 
         synchronous: quirks.software,
-        static_shared_only: quirks.static_shared_only,
+        static_shared_only: quirks.static_shared_only
+            || raw.lowerings().contains(Lowerings::SHARED),
+        lowerings: raw.lowerings(),
         workarounds: Workarounds {
             rebind_globals: quirks.rebind_globals,
             fence_host_access: quirks.fence_host_access,

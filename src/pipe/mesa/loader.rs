@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::ptr;
 use std::ptr::NonNull;
@@ -46,6 +47,7 @@ impl LoaderDevice {
         match name.as_str() {
             "msm" | "kgsl" => "freedreno".into(),
             "panthor" => "panfrost".into(),
+            "virtio_gpu" => "virgl".into(),
             _ => name,
         }
     }
@@ -71,13 +73,31 @@ impl Drop for LoaderDevice {
     }
 }
 
+/// With no DRM node virgl talks to `virgl_test_server`, and aborts the process if there is none.
+fn has_vtest_server() -> bool {
+    let socket = std::env::var_os("VTEST_SOCKET_NAME").unwrap_or("/tmp/.virgl_test".into());
+    let connection = UnixStream::connect(&socket);
+    if let Err(error) = &connection {
+        log::warn!(
+            "virgl has no virgl_test_server at {}: {error}",
+            Path::new(&socket).display()
+        );
+    }
+    connection.is_ok()
+}
+
 fn open_nodeless(
     driver: &str,
     inferred: bool,
     settings: &Settings,
     compiler: CreateCompiler,
 ) -> Option<MesaScreen> {
-    let name = CString::new(driver).ok()?;
+    let (driver, name) = match driver {
+        "virgl" | "virpipe" if !has_vtest_server() => return None,
+        "virgl" | "virpipe" => ("virgl", "virpipe"),
+        _ => (driver, driver),
+    };
+    let name = CString::new(name).ok()?;
     // SAFETY: the name is a C string.
     let screen =
         NonNull::new(unsafe { sys::trefoil_create_nodeless_screen(name.as_ptr(), inferred) })?;
@@ -153,6 +173,8 @@ pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScr
             .collect::<Vec<_>>()
     };
     let mut screens = open_nodes(native);
+    // Programs that have always had another first device must not get one of these instead.
+    screens.retain(|screen| by_name || !screen.has_only_gl_compute);
 
     // Unless it is named, zink stands in only where no native driver works.
     let software = std::env::var("GALLIUM_DRIVER")
@@ -185,7 +207,11 @@ pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScr
         }
     }
     // As elsewhere in Mesa, GALLIUM_DRIVER chooses what the software device is.
-    let software = software.as_deref().unwrap_or("llvmpipe");
+    let software = software
+        .as_deref()
+        .unwrap_or("llvmpipe")
+        .replace("virpipe", "virgl");
+    let software = software.as_str();
     if settings.enables("llvmpipe", 0) && !has(&screens, software) {
         screens.extend(open_nodeless(software, false, settings, compiler));
     }

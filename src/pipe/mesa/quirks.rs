@@ -55,7 +55,7 @@ macro_rules! quirks {
 quirks! {
     software {
         kind: Kind::MissingCap,
-        applies: |driver| llvmpipe(driver) || driver.name == "softpipe",
+        applies: |driver| llvmpipe(driver) || softpipe(driver),
         cause: "it runs on the host's own cores, within each call",
         effect: "no fence is waited for",
         check: None,
@@ -88,6 +88,13 @@ quirks! {
         effect: "such loads are guarded",
         check: Some("flow.guarded-load"),
     }
+    unmasked_loads_below {
+        kind: Kind::Fault,
+        applies: zink_on_lavapipe,
+        cause: "lavapipe runs a load from a uniform address even when no lane is active",
+        effect: "it is not let see that an address is uniform",
+        check: Some("flow.loop-with-no-turns"),
+    }
     misrounds_doubles {
         kind: Kind::Fault,
         applies: |driver| on_gallivm(driver) && !gallivm_rounds_doubles(),
@@ -95,6 +102,20 @@ quirks! {
                 is",
         effect: "they are built from integers",
         check: Some("alu.fp64-trunc"),
+    }
+    lacks_double_rounding {
+        kind: Kind::Fault,
+        applies: softpipe,
+        cause: "it claims doubles, and aborts on their trunc, ceil and rint",
+        effect: "they are built from integers",
+        check: Some("alu.fp64-trunc"),
+    }
+    shares_store_indices {
+        kind: Kind::Fault,
+        applies: softpipe,
+        cause: "it stores to an array at the first lane's index in all four",
+        effect: "such a store becomes a search for its index",
+        check: Some("scratch.uint-16"),
     }
     limited_nesting {
         kind: Kind::Fault,
@@ -116,6 +137,34 @@ quirks! {
         cause: "it makes invalid SPIR-V of a constant that is both a double and an index",
         effect: "such a double is built from a zero that NIR cannot see",
         check: Some("alu.fp64-zero"),
+    }
+    broadcasts_only_dwords {
+        kind: Kind::Fault,
+        applies: |driver| zink(driver) && !on_gallivm(driver),
+        cause: "it broadcasts values of any size with instructions that are for 32 bits",
+        effect: "they are broadcast as dwords",
+        check: Some("subgroup.broadcast-64"),
+    }
+    separates_shared_widths {
+        kind: Kind::Fault,
+        applies: zink_on_lavapipe,
+        cause: "without explicit layouts in Vulkan, it has a shared memory for each width",
+        effect: "a kernel that mixes widths reaches it in dwords",
+        check: Some("shared.mixed-widths"),
+    }
+    normalizes_3d_depth {
+        kind: Kind::Fault,
+        applies: zink,
+        cause: "it samples 3D images with unnormalised coordinates, which Vulkan forbids",
+        effect: "kernels normalise them",
+        check: None,
+    }
+    shares_bind_counts {
+        kind: Kind::Fault,
+        applies: zink,
+        cause: "it keeps a pointer to an image that another context has bound, past its release",
+        effect: "images are bound only during a launch, and by one context at a time",
+        check: None,
     }
     linear_images_need_modifiers {
         kind: Kind::Fault,
@@ -265,13 +314,21 @@ fn llvmpipe(driver: &Driver<'_>) -> bool {
     driver.name == "llvmpipe"
 }
 
+fn softpipe(driver: &Driver<'_>) -> bool {
+    driver.name == "softpipe"
+}
+
 fn zink(driver: &Driver<'_>) -> bool {
     driver.name == "zink"
 }
 
 /// llvmpipe, or lavapipe below another driver.
 fn on_gallivm(driver: &Driver<'_>) -> bool {
-    driver.screen.caps.accelerated == 0 && driver.name != "softpipe"
+    driver.screen.caps.accelerated == 0 && !softpipe(driver)
+}
+
+fn zink_on_lavapipe(driver: &Driver<'_>) -> bool {
+    zink(driver) && on_gallivm(driver)
 }
 
 fn gallivm_rounds_doubles() -> bool {

@@ -2,6 +2,7 @@
 
 use std::ptr;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, RwLock};
 
 use mesa_sys as sys;
@@ -9,7 +10,11 @@ use mesa_sys as sys;
 use super::format::{pipe_bind, pipe_format, pipe_target};
 use super::hook;
 use super::screen::RawScreen;
-use crate::pipe::{Format, HostMemory, Region, Resource, ResourceTemplate, Target};
+use crate::pipe::{Bind, Format, HostMemory, Region, Resource, ResourceTemplate, Target};
+use crate::settings::Lowerings;
+
+const SERIALS: u32 = (1 << 30) - 1;
+static CREATED: AtomicU32 = AtomicU32::new(0);
 
 /// # Invariants
 ///
@@ -17,6 +22,10 @@ use crate::pipe::{Format, HostMemory, Region, Resource, ResourceTemplate, Target
 pub(super) struct MesaResource {
     raw: NonNull<sys::pipe_resource>,
     pub template: ResourceTemplate,
+    /// Never zero, and too small for the tag of a generic pointer. It repeats in the end.
+    pub serial: u32,
+    /// Whether a view or an image has ever been made of it.
+    pub has_been_viewed: AtomicBool,
     /// Held while Rust has a slice of a map, since two contexts may be given the same bytes.
     pub slices: RwLock<()>,
     screen: Arc<RawScreen>,
@@ -62,6 +71,19 @@ impl MesaResource {
             sys::PIPE_USAGE_DEFAULT
         });
 
+        let lowerings = screen.lowerings();
+        if template.target == Target::Buffer && memory.is_none() && !lowerings.is_empty() {
+            // Its last bytes may be reached as a dword.
+            pipe.width0 = width.next_multiple_of(4);
+        }
+        let is_shader_buffer = lowerings.contains(Lowerings::GLOBAL);
+        if is_shader_buffer && memory.is_some() {
+            return None;
+        }
+        if is_shader_buffer && template.bind.contains(Bind::GLOBAL) {
+            pipe.bind = pipe.bind & !sys::PIPE_BIND_GLOBAL | sys::PIPE_BIND_SHADER_BUFFER;
+        }
+
         let raw = screen.as_ptr();
         // SAFETY: the template is valid for the call. User memory is large enough, as asserted, and
         // is kept beside the resource.
@@ -82,6 +104,8 @@ impl MesaResource {
         Some(Self {
             raw: NonNull::new(resource)?,
             template: *template,
+            serial: CREATED.fetch_add(1, Ordering::Relaxed) % SERIALS + 1,
+            has_been_viewed: AtomicBool::new(false),
             slices: RwLock::new(()),
             screen: screen.clone(),
             _user_memory: memory.cloned(),
@@ -114,12 +138,26 @@ impl MesaResource {
         (address != 0).then_some(address)
     }
 
+    pub fn whole_buffer(&self) -> sys::pipe_shader_buffer {
+        sys::pipe_shader_buffer {
+            buffer: self.as_ptr(),
+            buffer_offset: 0,
+            // SAFETY: the resource is alive, and its size never changes.
+            buffer_size: unsafe { (*self.as_ptr()).width0 },
+        }
+    }
+
     pub fn as_ptr(&self) -> *mut sys::pipe_resource {
         self.raw.as_ptr()
     }
 
     pub fn is_buffer(&self) -> bool {
         self.template.target == Target::Buffer
+    }
+
+    /// Whether a context may come to have it bound as a view or an image.
+    pub fn may_be_image(&self) -> bool {
+        !self.is_buffer() || self.has_been_viewed.load(Ordering::Relaxed)
     }
 
     pub fn pixel_size(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::ptr;
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use mesa_sys as sys;
@@ -12,11 +12,10 @@ use super::format::{pipe_bind, pipe_format, pipe_target};
 use super::loader::LoaderDevice;
 use super::quirks::{Driver, Quirks};
 use super::resource::{MesaFence, MesaResource};
-use super::survey;
-use super::{caps, hook, CreateCompiler};
+use super::{caps, context, hook, lowerings, survey, CreateCompiler};
 use crate::pipe::ext::{ScreenSurvey, Survey};
 use crate::pipe::*;
-use crate::settings::Settings;
+use crate::settings::{Lowerings, Settings};
 
 /// Waking from a fence takes longer than a small batch does, so one is polled this long first.
 /// A longer timeout is for a batch that is known to be long, and sleeps at once.
@@ -29,6 +28,10 @@ const POLL: Duration = Duration::from_micros(200);
 /// The screen is alive, and so is GLSL's type cache, which any NIR needs.
 pub(crate) struct RawScreen {
     raw: NonNull<sys::pipe_screen>,
+    /// Set as the screen is adopted.
+    lowerings: Lowerings,
+    /// With `shares_bind_counts`, held while any context has an image bound, or transfers one.
+    pub(super) images: Mutex<()>,
     _device: Option<LoaderDevice>,
 }
 
@@ -43,10 +46,29 @@ impl RawScreen {
         self.raw.as_ptr()
     }
 
-    /// The caps and hooks, as a copy that no thread of the driver can be changing.
+    /// The caps and hooks as the lowerings leave them, in a copy that no thread can be changing.
     pub(super) fn snapshot(&self) -> sys::pipe_screen {
         // SAFETY: the screen is alive, and was complete when it was adopted.
-        unsafe { self.raw.read() }
+        let mut screen = unsafe { self.raw.read() };
+        lowerings::apply(self.lowerings, &mut screen);
+        screen
+    }
+
+    pub(super) fn lowerings(&self) -> Lowerings {
+        self.lowerings
+    }
+
+    /// A copy of the hooks of a context, if one can be created.
+    pub(super) fn context_hooks(&self) -> Option<sys::pipe_context> {
+        let screen = self.as_ptr();
+        // SAFETY: the screen is alive, and the context is ours alone until it is destroyed.
+        unsafe {
+            let create = (*screen).context_create?;
+            let pipe = create(screen, ptr::null_mut(), sys::PIPE_CONTEXT_COMPUTE_ONLY);
+            let hooks = *pipe.as_ref()?;
+            hook!(pipe, destroy);
+            Some(hooks)
+        }
     }
 }
 
@@ -65,6 +87,8 @@ pub(super) struct MesaScreen {
     caps: Caps,
     compiler: Box<dyn Compiler>,
     quirks: Quirks,
+    /// Whether it is usable only because Trefoil stands in for `set_global_binding`.
+    pub has_only_gl_compute: bool,
 }
 
 impl MesaScreen {
@@ -81,16 +105,28 @@ impl MesaScreen {
         // SAFETY: it has no preconditions, and `RawScreen` drops the reference.
         unsafe { sys::glsl_type_singleton_init_or_ref() };
         // INVARIANT: the caller's promise, and the line above.
-        let raw = Arc::new(RawScreen {
+        let mut raw = RawScreen {
             raw: screen,
+            lowerings: Lowerings::empty(),
+            images: Mutex::new(()),
             _device: device,
-        });
+        };
+        // Start-up would notice a context of zink's, which is known to have every hook.
+        let hooks = (driver != "zink").then(|| raw.context_hooks()).flatten();
+        let has_only_gl_compute = lowerings::has_only_gl_compute(hooks.as_ref());
+        raw.lowerings = lowerings::choose(&raw.snapshot(), has_only_gl_compute, settings.lower);
+        let raw = Arc::new(raw);
+
         let description = Driver {
             name: driver,
             screen: &raw.snapshot(),
         };
         let mut quirks = Quirks::of(&description, settings.no_quirks);
-        let caps = caps::read(&raw, driver, quirks);
+        let mut caps = caps::read(&raw, driver, quirks);
+        if let Some(hooks) = &hooks {
+            let missing = context::missing(hooks, raw.lowerings);
+            caps.missing.extend(missing.into_iter().map(String::from));
+        }
         // Gallium's own trace does not see what is written through a map.
         quirks.reuses_blob &= !settings.strict && std::env::var_os("GALLIUM_TRACE").is_none();
         Self {
@@ -98,6 +134,7 @@ impl MesaScreen {
             raw,
             caps,
             quirks,
+            has_only_gl_compute,
         }
     }
 }

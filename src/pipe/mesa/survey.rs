@@ -1,41 +1,27 @@
 //! A driver's hooks and caps, gone through for `trefoil doctor`.
 
-use std::ptr;
-
-use mesa_sys as sys;
-
 use super::quirks::Quirks;
 use super::requirements::Gallium;
 use super::screen::RawScreen;
-use super::{context, hook};
+use super::{context, lowerings};
 use crate::pipe::ext::Survey;
 use crate::pipe::features::FEATURES;
+use crate::settings::Lowerings;
 
 pub(super) fn examine(screen: &RawScreen, quirks: Quirks) -> Survey {
-    let raw = screen.as_ptr();
-    let flags = sys::PIPE_CONTEXT_COMPUTE_ONLY;
-    // SAFETY: the hook takes plain values.
-    let pipe = unsafe {
-        (*raw).context_create.map_or(ptr::null_mut(), |create| {
-            create(raw, ptr::null_mut(), flags)
-        })
-    };
-    let survey = describe(Gallium {
+    let hooks = screen.context_hooks();
+    let gallium = Gallium {
         screen: &screen.snapshot(),
-        // SAFETY: the context is null or ours alone, and is destroyed only after it has been read.
-        context: unsafe { pipe.as_ref() },
+        context: hooks.as_ref(),
         quirks,
-    });
-    if !pipe.is_null() {
-        // SAFETY: nothing else has it.
-        unsafe { hook!(pipe, destroy) };
-    }
-    survey
+    };
+    describe(gallium, screen.lowerings())
 }
 
-fn describe(gallium: Gallium<'_>) -> Survey {
+fn describe(gallium: Gallium<'_>, lowerings: Lowerings) -> Survey {
     let mut survey = Survey {
         quirks: gallium.quirks.descriptions(),
+        supplied: lowerings::descriptions(lowerings),
         ..Survey::default()
     };
     for feature in FEATURES {
@@ -52,9 +38,11 @@ fn describe(gallium: Gallium<'_>) -> Survey {
         survey.missing.push(context.into());
         return survey;
     };
-    survey
-        .missing
-        .extend(context::missing(pipe).into_iter().map(String::from));
+    survey.missing.extend(
+        context::missing(pipe, lowerings)
+            .into_iter()
+            .map(String::from),
+    );
     if gallium.screen.caps.prefer_real_buffer_in_constbuf0 && pipe.const_uploader.is_null() {
         let problem = "prefer_real_buffer_in_constbuf0 is set, and const_uploader is null";
         survey.inconsistent.push(problem.into());

@@ -2,7 +2,7 @@
 
 use std::ptr::{self, NonNull};
 use std::slice;
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, MutexGuard, PoisonError};
 
 use mesa_sys as sys;
 
@@ -17,6 +17,8 @@ use crate::pipe::{Mapping, PipeError, PipeResult, Region, Resource};
 pub(super) struct Transfers<'a> {
     pipe: *mut sys::pipe_context,
     screen: &'a Arc<RawScreen>,
+    /// The screen's lock on images, if these transfers need it.
+    _turn: Option<MutexGuard<'a, ()>>,
 }
 
 /// A region that the driver has mapped, and unmaps when this is dropped.
@@ -50,10 +52,15 @@ impl<'a> Transfers<'a> {
     /// # Safety
     ///
     /// The type's invariant holds for as long as `screen` is borrowed.
-    pub unsafe fn new(pipe: NonNull<sys::pipe_context>, screen: &'a Arc<RawScreen>) -> Self {
+    pub unsafe fn new(
+        pipe: NonNull<sys::pipe_context>,
+        screen: &'a Arc<RawScreen>,
+        turn: Option<MutexGuard<'a, ()>>,
+    ) -> Self {
         Self {
             pipe: pipe.as_ptr(),
             screen,
+            _turn: turn,
         }
     }
 

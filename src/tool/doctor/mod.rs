@@ -68,6 +68,7 @@ fn print(driver: &str, report: &Report) {
     println!("{driver}: {}, {verdict}", report.device);
     section("OpenCL itself needs", &report.missing);
     section("Inconsistent", &report.inconsistent);
+    section("Supplied, until TREFOIL_LOWER=no_NAME", &report.supplied);
     section("Would be offered with", &report.locked);
     section("Quirks", &report.quirks);
 }

@@ -16,6 +16,7 @@ pub(super) struct Report {
     /// Features that are not offered, each with what it would take.
     pub locked: Vec<String>,
     pub quirks: Vec<String>,
+    pub supplied: Vec<String>,
 }
 
 impl Report {
@@ -25,12 +26,21 @@ impl Report {
             .survey()
             .map(|hooks| hooks.examine())
             .unwrap_or_default();
+        let mut missing = caps.missing.clone();
+        missing.extend(
+            survey
+                .missing
+                .iter()
+                .filter(|&name| !caps.missing.contains(name))
+                .cloned(),
+        );
         let mut report = Self {
             device: caps.name.clone(),
-            missing: [&caps.missing[..], &survey.missing].concat(),
+            missing,
             inconsistent: [&survey.inconsistent[..], &caps.inconsistencies()].concat(),
             locked: Vec::new(),
             quirks: survey.quirks.clone(),
+            supplied: survey.supplied.clone(),
         };
         for feature in FEATURES {
             report.explain(feature, screen, &survey);

@@ -274,6 +274,12 @@ pub(super) fn convert(rung: &mut Builder) {
         "convert_int_sat(x)",
     )
     .equals(&wild, |[x]| x as i32);
+    rung.expression(
+        "double-to-int-sat",
+        "convert_alu_types, 64-bit f2i32",
+        "convert_int_sat(x)",
+    )
+    .equals(&wild.map(|[x]| [f64::from(x)]), |[x]| x as i32);
     rung.expression("int-to-float", "i2f32", "convert_float(x)")
         .equals(&ints, |[x]| x as f32);
     rung.expression("uint-to-float", "u2f32", "convert_float(x)")
@@ -357,6 +363,14 @@ pub(super) fn library(rung: &mut Builder) {
             &fx.evaluate("exp(x)", &inputs)?,
             inputs.map(|[x]| x.exp()),
             |a: &f64, b| a.to_bits().abs_diff(b.to_bits()) <= 4,
+        )
+    });
+    let suspect = "denormal floats, which may be flushed but must not make a NaN";
+    rung.add("atan2-denormal", suspect, |fx| {
+        let inputs = [[1e-40f32, 2e-40], [-3e-45, 1e-42]];
+        equal(
+            &fx.evaluate::<_, i32, 2>("isnan(atan2(x, y))", &inputs)?,
+            [0; 2],
         )
     });
     let barely = 1.0 + f32::EPSILON;

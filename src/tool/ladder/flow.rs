@@ -92,6 +92,24 @@ pub(super) fn flow(rung: &mut Builder) {
         fx.each_work_item(WorkSize::linear(128, 32), &body, |i, _| i.min(100))
     });
 
+    let suspect = "load_global, which must not run in a loop that no lane enters";
+    rung.add("loop-with-no-turns", suspect, |fx| {
+        let body = "
+            int sum = 7;
+            for (uint i = 0; i != rows; i++)
+                for (global int *p = in + i, *end = p + columns; p != end; p++) sum += *p;
+            out[get_global_id(0)] = sum;";
+        let kernel = fx.kernel(
+            "global int *out, global int *in, uint rows, uint columns",
+            body,
+        )?;
+        let size = WorkSize::linear(4, 4);
+        equal(
+            &fx.results(&kernel, size, 4, &[&Null, &0u32, &2u32])?,
+            [7; 4],
+        )
+    });
+
     let suspect = "load_global, which must not run in a branch that no lane takes";
     rung.add("guarded-load", suspect, |fx| {
         let parameters = "global int *out, global int *p, constant int *q, global int *r";

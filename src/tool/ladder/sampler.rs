@@ -168,6 +168,28 @@ pub(super) fn sampler(rung: &mut Builder) {
             equal(&fx.run_single(&kernel, 2, &[&image, &sampler])?, [1u32, 4])
         },
     );
+    let suspect = "pipe_sampler_state::unnormalized_coords, along a 3D image's depth";
+    rung.add("pixels-3d", suspect, |fx| {
+        let pixels = Vec::from_iter(0..30u32);
+        let image = fx.image(
+            Target::Texture3d,
+            R32_UINT,
+            [3, 2, 5],
+            Access::Read,
+            &pixels,
+        )?;
+        let body = "
+            out[0] = read_imageui(image, s, (float4)(2.5f, 1.5f, 9.5f, 0)).x;
+            out[1] = read_imageui(image, s, (float4)(1, 0, 3, 0)).x;";
+        let kernel = fx.kernel(
+            "global uint *out, read_only image3d_t image, sampler_t s",
+            body,
+        )?;
+        equal(
+            &fx.run_single(&kernel, 2, &[&image, &NEAREST])?,
+            [29u32, 19],
+        )
+    });
     let suspect = "nir_tex_instr::sampler_index, which need not be its texture_index";
     rung.add("two-on-one-image", suspect, |fx| {
         let preamble = "

@@ -19,20 +19,22 @@ init_host_options(const void *own)
    trefoil_claim_ffma64(&host_options);
 }
 
-bool
-trefoil_keep_fma(struct pipe_screen *screen, bool runs_on_host)
+void
+trefoil_keep_fma(struct pipe_screen *screen)
 {
    const nir_shader_compiler_options **options = &screen->nir_options[MESA_SHADER_COMPUTE];
-   if (!*options)
-      return false;
-
    const bool host_has_fma = DETECT_ARCH_AARCH64 || util_get_cpu_caps()->has_fma;
-   if (runs_on_host && host_has_fma && !trefoil_has_ffma64(*options)) {
+   if (host_has_fma && !trefoil_has_ffma64(*options)) {
       static util_once_flag once = UTIL_ONCE_FLAG_INIT;
       util_call_once_data(&once, init_host_options, *options);
       *options = &host_options;
    }
-   return trefoil_has_ffma64(*options);
+}
+
+bool
+trefoil_fuses_doubles(const nir_shader_compiler_options *options)
+{
+   return options && trefoil_has_ffma64(options);
 }
 
 static bool

@@ -5,8 +5,8 @@
 #include "nir_deref.h"
 #include "passes.h"
 
-static unsigned
-arg_input(const nir_variable *var, enum trefoil_arg_input which)
+unsigned
+trefoil_arg_input(const nir_variable *var, enum trefoil_arg_input which)
 {
    return TREFOIL_FIRST_ARG_INPUT + var->data.location * TREFOIL_INPUTS_PER_ARG + which;
 }
@@ -73,7 +73,7 @@ lower_arg_load(nir_builder *b, nir_intrinsic_instr *intr, void *data)
    b->cursor = nir_before_instr(&intr->instr);
    const bool boolean = intr->def.bit_size == 1;
    const nir_variable *var = nir_deref_instr_get_variable(deref);
-   nir_def *value = trefoil_load_input(b, arg_input(var, TREFOIL_ARG_VALUE), offset_in_arg(deref),
+   nir_def *value = trefoil_load_input(b, trefoil_arg_input(var, TREFOIL_ARG_VALUE), offset_in_arg(deref),
                                        intr->def.num_components, boolean ? 32 : intr->def.bit_size);
    const struct trefoil_lower_options *options = data;
    if (options->is_local[var->data.location]) {
@@ -129,10 +129,10 @@ lower_hidden_input(nir_builder *b, nir_intrinsic_instr *intr, void *data)
       input = TREFOIL_INPUT_PRINTF_BUFFER;
       break;
    case nir_intrinsic_image_deref_format:
-      input = arg_input(nir_intrinsic_get_var(intr, 0), TREFOIL_ARG_IMAGE_FORMAT);
+      input = trefoil_arg_input(nir_intrinsic_get_var(intr, 0), TREFOIL_ARG_IMAGE_FORMAT);
       break;
    case nir_intrinsic_image_deref_order:
-      input = arg_input(nir_intrinsic_get_var(intr, 0), TREFOIL_ARG_IMAGE_ORDER);
+      input = trefoil_arg_input(nir_intrinsic_get_var(intr, 0), TREFOIL_ARG_IMAGE_ORDER);
       break;
    default:
       return false;
@@ -281,6 +281,8 @@ trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_blob_layout *
 
    nir_variable *ubo = nir_variable_create(nir, nir_var_mem_ubo,
                                            glsl_array_type(glsl_uvec4_type(), vec4s, 16), "blob");
+   const glsl_struct_field field = {.type = ubo->type, .name = "data", .location = -1};
+   ubo->interface_type = glsl_interface_type(&field, 1, GLSL_INTERFACE_PACKING_STD430, false, "blob");
    ubo->data.explicit_binding = true;
    nir->num_uniforms = blob->size;
    nir->info.num_ubos = 1;

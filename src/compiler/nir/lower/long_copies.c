@@ -132,3 +132,15 @@ trefoil_loop_long_copies(nir_shader *nir, unsigned longest)
 {
    return nir_shader_intrinsics_pass(nir, make_loop, nir_metadata_none, &longest);
 }
+
+static bool
+make_loop_of_memcpy(nir_builder *b, nir_intrinsic_instr *copy, void *data)
+{
+   return copy->intrinsic == nir_intrinsic_memcpy_deref && make_loop(b, copy, data);
+}
+
+bool
+trefoil_loop_long_memcpys(nir_shader *nir, unsigned longest)
+{
+   return nir_shader_intrinsics_pass(nir, make_loop_of_memcpy, nir_metadata_none, &longest);
+}

@@ -32,6 +32,8 @@ pub(super) struct Context {
     bound: Bound,
     /// Empty unless the state tracker has to order its maps and uploads by fences.
     unfenced: Unfenced,
+    /// Whether a queue has named a call. Anyone else may leave a driver's maps to wait.
+    serves_opencl: bool,
     /// The ids of the objects that this context has made and not deleted.
     alive: BTreeSet<u64>,
     /// The latest timestamp.
@@ -45,6 +47,7 @@ impl Context {
             shared,
             bound: Bound::default(),
             unfenced: Unfenced::default(),
+            serves_opencl: false,
             alive: BTreeSet::new(),
             clock: 0,
         }
@@ -78,7 +81,7 @@ impl Context {
 
     fn needs_fences(&self) -> bool {
         let caps = self.shared.screen.caps();
-        caps.workarounds.fence_host_access && !caps.synchronous
+        self.serves_opencl && caps.workarounds.fence_host_access && !caps.synchronous
     }
 
     fn note_transfer(&self, resource: &Resource, region: Region, access: Access) {
@@ -225,7 +228,12 @@ impl Drop for Context {
 
 #[deny(clippy::missing_trait_methods)]
 impl PipeContext for Context {
-    forward!(label, query_timestamp, get_device_reset_status);
+    forward!(query_timestamp, get_device_reset_status);
+
+    fn label(&mut self, call: &'static str) {
+        self.serves_opencl = true;
+        self.inner.label(call);
+    }
 
     fn create_compute_state(
         &mut self,

@@ -162,6 +162,7 @@ const MISTAKES: &[(&str, Mistake)] = &[
         })
     }),
     ("frontend-unfenced", |subject| {
+        subject.pipe.label("clEnqueueWriteBuffer");
         let buffer = subject.buffer();
         subject.launch_on(&buffer);
         let fence = subject.pipe.flush().unwrap();
@@ -170,6 +171,7 @@ const MISTAKES: &[(&str, Mistake)] = &[
         subject.pipe.buffer_subdata(&buffer, 0, &[1]).unwrap();
     }),
     ("frontend-write-map", |subject| {
+        subject.pipe.label("clEnqueueWriteBuffer");
         let buffer = subject.buffer();
         subject.launch_on(&buffer);
         let fence = subject.pipe.flush().unwrap();

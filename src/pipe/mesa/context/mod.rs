@@ -4,18 +4,22 @@ use std::ffi::c_void;
 use std::ptr;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard};
 
 use mesa_sys as sys;
 
 use super::globals::Globals;
+use super::images::Images;
 use super::live_blob::LiveBlob;
 use super::quirks::Quirks;
 use super::resource::{MesaFence, MesaResource};
 use super::screen::RawScreen;
+use super::shader_buffers::ShaderBuffers;
 use super::transfer::Transfers;
 use super::{hook, missing_hooks, shader, state};
+use crate::base::sync::Lock;
 use crate::pipe::{check_running, *};
+use crate::settings::Lowerings;
 
 const COMPUTE: sys::mesa_shader_stage = sys::MESA_SHADER_COMPUTE;
 
@@ -30,6 +34,12 @@ unsafe impl Send for Object {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Object {}
 
+/// A compute state, with the shader whose layout says which shader buffers it needs.
+struct State {
+    object: Object,
+    shader: Arc<Shader>,
+}
+
 /// # Invariants
 ///
 /// `raw` is a live context of `screen` that nothing else uses, with every hook that `new` checks.
@@ -41,13 +51,14 @@ pub(super) struct MesaContext {
     serial: u64,
     compute_state: *mut c_void,
     samplers: Vec<*mut c_void>,
-    sampler_views: Vec<*mut c_void>,
-    images: usize,
+    images: Images,
     globals: Globals,
+    /// In place of `globals`, with the bound shader, if global memory is lowered.
+    shader_buffers: Option<ShaderBuffers>,
+    shader: Option<Arc<Shader>>,
     live_blob: Option<LiveBlob>,
     /// Room for the arrays that the binding hooks take, so that they do not allocate.
     pointers: Vec<*mut c_void>,
-    image_views: Vec<sys::pipe_image_view>,
     /// Constant buffer 0. A driver that takes a `user_buffer` keeps only the pointer.
     blob: Vec<u8>,
 }
@@ -55,14 +66,24 @@ pub(super) struct MesaContext {
 // SAFETY: Gallium wants one user of a context at a time, but ties it to no thread.
 unsafe impl Send for MesaContext {}
 
+fn object_of(state: &ComputeState) -> &Object {
+    &state.get::<State>().object
+}
+
 /// The hooks that OpenCL cannot do without, and that a context lacks.
 #[rustfmt::skip]
-pub(super) fn missing(pipe: &sys::pipe_context) -> Vec<&'static str> {
-    missing_hooks!(pipe, "pipe_context", [
-        create_compute_state, bind_compute_state, delete_compute_state, get_compute_state_info,
-        set_global_binding, set_constant_buffer, resource_release, launch_grid, memory_barrier,
-        flush, buffer_map, buffer_unmap, buffer_subdata, resource_copy_region,
-    ]).collect()
+pub(super) fn missing(pipe: &sys::pipe_context, lowerings: Lowerings) -> Vec<&'static str> {
+    let mut missing = Vec::from_iter(missing_hooks!(pipe, "pipe_context", [
+        create_compute_state, bind_compute_state, delete_compute_state, set_constant_buffer,
+        resource_release, launch_grid, memory_barrier, flush, buffer_map, buffer_unmap,
+        buffer_subdata, resource_copy_region,
+    ]));
+    if lowerings.contains(Lowerings::GLOBAL) {
+        missing.extend(missing_hooks!(pipe, "pipe_context", [set_shader_buffers]));
+    } else {
+        missing.extend(missing_hooks!(pipe, "pipe_context", [set_global_binding]));
+    }
+    missing
 }
 
 fn flags(caps: &sys::pipe_caps, priority: Priority) -> u32 {
@@ -96,23 +117,26 @@ impl MesaContext {
             serial: SERIAL.fetch_add(1, Ordering::Relaxed),
             compute_state: ptr::null_mut(),
             samplers: Vec::new(),
-            sampler_views: Vec::new(),
-            images: 0,
+            images: Images::default(),
+            shader_buffers: screen
+                .lowerings()
+                .contains(Lowerings::GLOBAL)
+                .then(Default::default),
+            shader: None,
             globals: Globals::default(),
             live_blob: None,
             pointers: Vec::new(),
-            image_views: Vec::new(),
             blob: Vec::new(),
         };
         // SAFETY: the context is new, so the driver is not changing it.
-        let missing = missing(unsafe { context.raw.as_ref() });
+        let missing = missing(unsafe { context.raw.as_ref() }, screen.lowerings());
         if !missing.is_empty() {
             return Err(PipeError::Failed(format!(
                 "the driver lacks {}",
                 missing.join(", ")
             )));
         }
-        if quirks.reuses_blob {
+        if quirks.reuses_blob && context.shader_buffers.is_none() {
             // SAFETY: `drop` gives it up before the context.
             context.live_blob = unsafe { LiveBlob::new(context.pipe()) };
         }
@@ -140,6 +164,12 @@ impl MesaContext {
         MesaResource::of(resource, &self.screen)
     }
 
+    fn viewed<'a>(&self, view: &'a View) -> &'a MesaResource {
+        let resource = self.resource(&view.resource);
+        resource.has_been_viewed.store(true, Ordering::Relaxed);
+        resource
+    }
+
     /// The same as [`Self::raw_of`], for an object that is to be deleted. Panics if it is bound.
     fn raw_of_unbound(&self, object: &Object, bound: &[*mut c_void]) -> *mut c_void {
         let raw = self.raw_of(object);
@@ -150,9 +180,22 @@ impl MesaContext {
         raw
     }
 
-    fn transfers(&mut self) -> Transfers<'_> {
+    fn transfers(&mut self, resources: &[&Resource]) -> Transfers<'_> {
+        if let Some(buffers) = &mut self.shader_buffers {
+            buffers.invalidate();
+        }
+        let turn = self.turn_with(resources);
         // SAFETY: by the invariant, and `self` stays borrowed.
-        unsafe { Transfers::new(self.raw, &self.screen) }
+        unsafe { Transfers::new(self.raw, &self.screen, turn) }
+    }
+
+    /// Keeps other contexts from binding any of these resources meanwhile, if that matters.
+    fn turn_with(&self, resources: &[&Resource]) -> Option<MutexGuard<'_, ()>> {
+        let matters = self.quirks.shares_bind_counts
+            && resources
+                .iter()
+                .any(|resource| self.resource(resource).may_be_image());
+        matters.then(|| self.screen.images.locked())
     }
 
     fn set_blob(&mut self, bytes: &[u8]) -> PipeResult<()> {
@@ -164,7 +207,8 @@ impl MesaContext {
         }
         let mut data = bytes.as_ptr();
         // SAFETY: a screen's caps never change.
-        if !unsafe { (*self.screen.as_ptr()).caps.prefer_real_buffer_in_constbuf0 } {
+        let is_uploaded = unsafe { (*self.screen.as_ptr()).caps.prefer_real_buffer_in_constbuf0 };
+        if !is_uploaded || self.shader_buffers.is_some() {
             bytes.clone_into(&mut self.blob);
             data = self.blob.as_ptr();
         }
@@ -212,8 +256,10 @@ impl PipeContext for MesaContext {
         };
         // SAFETY: the driver takes the NIR, which was given up above.
         let raw = unsafe { hook!(self.pipe(), create_compute_state, &state) };
-        self.object(raw, "create_compute_state")
-            .map(ComputeState::new)
+        Ok(ComputeState::new(State {
+            object: self.object(raw, "create_compute_state")?,
+            shader: shader.clone(),
+        }))
     }
 
     fn bind_compute_state(&mut self, state: Option<&ComputeState>) {
@@ -222,29 +268,33 @@ impl PipeContext for MesaContext {
             keeps_globals || self.globals.is_empty(),
             "globals are unbound before the compute state"
         );
-        let raw = state.map_or(ptr::null_mut(), |state| self.raw_of(state.get()));
+        let raw = state.map_or(ptr::null_mut(), |state| self.raw_of(object_of(state)));
         self.compute_state = raw;
+        if self.shader_buffers.is_some() {
+            self.shader = state.map(|state| state.get::<State>().shader.clone());
+        }
         // SAFETY: the state is null or this context's.
         unsafe { hook!(self.pipe(), bind_compute_state, raw) }
     }
 
     fn delete_compute_state(&mut self, state: ComputeState) {
-        let raw = self.raw_of_unbound(state.get(), &[self.compute_state]);
+        let raw = self.raw_of_unbound(object_of(&state), &[self.compute_state]);
         // SAFETY: the state is this context's, is not bound, and is consumed.
         unsafe { hook!(self.pipe(), delete_compute_state, raw) }
     }
 
     fn get_compute_state_info(&mut self, state: &ComputeState) -> ComputeStateInfo {
+        // GL has no such hook: a kernel may have any block that the caps allow.
         let mut info = sys::pipe_compute_state_object_info::default();
-        // SAFETY: the state is this context's.
+        // SAFETY: the state is this context's, and the screen's caps never change.
         unsafe {
-            hook!(
-                self.pipe(),
-                get_compute_state_info,
-                self.raw_of(state.get()),
-                &mut info
-            )
-        };
+            match (*self.pipe()).get_compute_state_info {
+                Some(hook) => hook(self.pipe(), self.raw_of(object_of(state)), &mut info),
+                None => {
+                    info.max_threads = (*self.screen.as_ptr()).compute_caps.max_threads_per_block
+                }
+            }
+        }
         let sys::pipe_compute_state_object_info {
             max_threads,
             preferred_simd_size,
@@ -263,7 +313,7 @@ impl PipeContext for MesaContext {
         // SAFETY: the state is this context's, and the hook reads three sizes.
         let size = unsafe {
             let hook = (*self.pipe()).get_compute_state_subgroup_size;
-            hook.map(|hook| hook(self.pipe(), self.raw_of(state.get()), block.as_ptr()))
+            hook.map(|hook| hook(self.pipe(), self.raw_of(object_of(state)), block.as_ptr()))
         };
         size.unwrap_or_else(|| self.get_compute_state_info(state).preferred_simd_size)
     }
@@ -307,7 +357,7 @@ impl PipeContext for MesaContext {
     }
 
     fn create_sampler_view(&mut self, view: &View) -> PipeResult<SamplerView> {
-        let resource = self.resource(&view.resource);
+        let resource = self.viewed(view);
         let template = state::sampler_view(view, resource);
         // SAFETY: the template lies within the resource, to which the view takes a reference.
         let raw = unsafe {
@@ -325,64 +375,36 @@ impl PipeContext for MesaContext {
     fn set_sampler_views(&mut self, views: &[&SamplerView]) {
         assert!(views.len() <= sys::PIPE_MAX_SHADER_SAMPLER_VIEWS as usize);
         self.gather(views.iter().map(|view| view.get()));
-        let stale = self.sampler_views.len().saturating_sub(views.len());
-        self.sampler_views.clone_from(&self.pointers);
-        let raw = if views.is_empty() {
-            ptr::null_mut()
-        } else {
-            self.pointers.as_mut_ptr().cast()
-        };
-        // SAFETY: each view is this context's, and the stale slots were bound.
-        unsafe {
-            hook!(
-                self.pipe(),
-                set_sampler_views,
-                COMPUTE,
-                0,
-                views.len() as u32,
-                stale as u32,
-                raw
-            )
+        // INVARIANT: `gather` has checked them, and none can be released while it is in this list.
+        self.images.views.clone_from(&self.pointers);
+        if !self.quirks.shares_bind_counts {
+            // SAFETY: by the invariant.
+            unsafe { self.images.bind_views(self.raw.as_ptr(), views.len()) }
         }
     }
 
     fn sampler_view_release(&mut self, view: SamplerView) {
-        let raw = self.raw_of_unbound(view.get(), &self.sampler_views);
+        let raw = self.raw_of_unbound(view.get(), &self.images.views);
         // SAFETY: the view is this context's, is not bound, and is consumed.
         unsafe { hook!(self.pipe(), sampler_view_release, raw.cast()) }
     }
 
     fn set_shader_images(&mut self, images: &[(View, Access)]) {
         assert!(images.len() <= sys::PIPE_MAX_SHADER_IMAGES as usize);
-        self.image_views.clear();
+        self.images.images.clear();
+        self.images.kept.clear();
         for (view, access) in images {
-            self.image_views.push(state::image_view(
-                view,
-                self.resource(&view.resource),
-                *access,
-            ));
+            let raw = state::image_view(view, self.viewed(view), *access);
+            // INVARIANT: `image_view` has checked the range.
+            self.images.kept.push(view.resource.clone());
+            self.images.images.push(raw);
         }
-        let mut count = images.len() as u32;
-        let mut stale =
-            std::mem::replace(&mut self.images, images.len()).saturating_sub(images.len()) as u32;
-        let mut raw = self.image_views.as_ptr();
-        if images.is_empty() {
-            raw = ptr::null();
-            if self.quirks.keeps_trailing_images {
-                count = std::mem::take(&mut stale);
+        if !self.quirks.shares_bind_counts {
+            // SAFETY: by the invariant.
+            unsafe {
+                self.images
+                    .bind_images(self.raw.as_ptr(), images.len(), &self.quirks)
             }
-        }
-        // SAFETY: each view lies within its resource, to which the driver takes a reference.
-        unsafe {
-            hook!(
-                self.pipe(),
-                set_shader_images,
-                COMPUTE,
-                0,
-                count,
-                stale,
-                raw
-            )
         }
     }
 
@@ -392,6 +414,13 @@ impl PipeContext for MesaContext {
         handles: &mut [u64],
     ) -> PipeResult<()> {
         assert!(!self.compute_state.is_null());
+        if let Some(buffers) = &mut self.shader_buffers {
+            if resources.is_empty() {
+                // SAFETY: by the invariant.
+                unsafe { buffers.bind(self.raw.as_ptr(), &self.screen, None, &[]) };
+            }
+            return buffers.offer(&self.screen, resources, handles);
+        }
         // SAFETY: by the invariant, and a compute state is bound.
         unsafe {
             self.globals.bind(
@@ -453,8 +482,20 @@ impl PipeContext for MesaContext {
             globals: unslotted.as_mut_ptr(),
             ..Default::default()
         };
+        let pipe = self.pipe();
+        if let (Some(buffers), Some(shader)) = (&mut self.shader_buffers, &self.shader) {
+            // SAFETY: by the invariant.
+            unsafe { buffers.bind(pipe, &self.screen, Some(&shader.layout), &self.blob) };
+        }
         // SAFETY: a compute state is bound, and `globals` keeps the resources alive.
-        unsafe { hook!(self.pipe(), launch_grid, &info) };
+        let launch = || unsafe { hook!(pipe, launch_grid, &info) };
+        if self.quirks.shares_bind_counts && !self.images.is_empty() {
+            let _turn = self.screen.images.locked();
+            // SAFETY: by the invariant.
+            unsafe { self.images.lend(pipe, &self.quirks, launch) };
+        } else {
+            launch();
+        }
         Ok(())
     }
 
@@ -468,7 +509,8 @@ impl PipeContext for MesaContext {
         if self.quirks.discards_fixed_buffers {
             usage |= sys::PIPE_MAP_DIRECTLY;
         }
-        self.transfers().buffer_subdata(buffer, usage, offset, data);
+        self.transfers(&[buffer])
+            .buffer_subdata(buffer, usage, offset, data);
         Ok(())
     }
 
@@ -478,7 +520,8 @@ impl PipeContext for MesaContext {
         region: Region,
         data: Mapping<&[u8]>,
     ) -> PipeResult<()> {
-        self.transfers().texture_subdata(texture, region, data);
+        self.transfers(&[texture])
+            .texture_subdata(texture, region, data);
         Ok(())
     }
 
@@ -488,7 +531,7 @@ impl PipeContext for MesaContext {
         region: Region,
         read: &mut dyn FnMut(Mapping<&[u8]>),
     ) -> PipeResult<()> {
-        self.transfers().map_read(resource, region, read)
+        self.transfers(&[resource]).map_read(resource, region, read)
     }
 
     fn map_write(
@@ -497,7 +540,8 @@ impl PipeContext for MesaContext {
         region: Region,
         write: &mut dyn FnMut(Mapping<&mut [u8]>),
     ) -> PipeResult<()> {
-        self.transfers().map_write(resource, region, write)
+        self.transfers(&[resource])
+            .map_write(resource, region, write)
     }
 
     fn clear_buffer(
@@ -507,7 +551,8 @@ impl PipeContext for MesaContext {
         size: u32,
         pattern: &[u8],
     ) -> PipeResult<()> {
-        self.transfers().clear_buffer(buffer, offset, size, pattern);
+        self.transfers(&[buffer])
+            .clear_buffer(buffer, offset, size, pattern);
         Ok(())
     }
 
@@ -517,7 +562,8 @@ impl PipeContext for MesaContext {
         region: Region,
         pixel: &[u8],
     ) -> PipeResult<()> {
-        self.transfers().clear_texture(texture, region, pixel);
+        self.transfers(&[texture])
+            .clear_texture(texture, region, pixel);
         Ok(())
     }
 
@@ -528,7 +574,8 @@ impl PipeContext for MesaContext {
         from: &Resource,
         region: Region,
     ) -> PipeResult<()> {
-        self.transfers().copy_region(to, origin, from, region);
+        self.transfers(&[to, from])
+            .copy_region(to, origin, from, region);
         Ok(())
     }
 
@@ -557,6 +604,9 @@ impl PipeContext for MesaContext {
 
     fn flush(&mut self) -> PipeResult<Fence> {
         check_running()?;
+        if let Some(buffers) = &mut self.shader_buffers {
+            buffers.invalidate();
+        }
         let mut fence = ptr::null_mut();
         // SAFETY: the out-pointer starts null, as the hook wants.
         unsafe { hook!(self.pipe(), flush, &mut fence, 0) };
