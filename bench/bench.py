@@ -20,7 +20,7 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 LIBRARY = "libRusticlOpenCL.so.1"
-PARTS = ("start", "launches", "transfers", "kernels", "float_kernels", "scaling", "memory")
+PARTS = ("start", "launches", "transfers", "kernels", "float_kernels", "scaling", "memory", "compile")
 
 # Figures with a dot in their name have a table for each prefix. The rest are in microseconds.
 UNITS = {"start": "ms", "transfer": "ms", "kernel": "ms"}
@@ -36,6 +36,9 @@ FLOOR_ALIASES = {
 }
 
 SCALING_COUNTS = {"launches": 100_000, "buffers": 2_000, "kernels": 20}
+# The least count of each shape of program. Each step is the cube root of ten times the last.
+COMPILE_COUNTS = {"statements": 100, "calls": 10, "array": 100, "branches": 5, "kernels": 10}
+STEPS_IN_A_DECADE = 3
 CAPTURED_LAUNCHES = 100_000
 
 Command = list[str | Path]
@@ -201,6 +204,22 @@ class Bench:
                 result = run([self.program("scaling"), what, str(count)], variables)
                 print(f"{what:10}{count:10}{float(result.output):20.2f}{result.peak_mib:20.1f}")
 
+    def print_compile(self) -> None:
+        variables = self.libraries["trefoil"] | {"MESA_SHADER_CACHE_DISABLE": "true"}
+        steps = range(1 if self.quick else 2 * STEPS_IN_A_DECADE + 1)
+        print(f"\n{'':12}{'Count':>8}{'CPU (ms)':>20}{'Peak (MiB)':>20}  over a tenth of the count")
+        for shape, least in COMPILE_COUNTS.items():
+            rows: list[tuple[float, float]] = []
+            for step in steps:
+                count = round(least * 10 ** (step / STEPS_IN_A_DECADE))
+                result = run([self.program("compile"), shape, str(count)], variables)
+                rows.append((float(result.output) / 1e3, result.peak_mib))
+                cells = [f"{value:.0f}" for value in rows[-1]]
+                if step >= STEPS_IN_A_DECADE:
+                    pairs = zip(rows[-1], rows[step - STEPS_IN_A_DECADE], strict=True)
+                    cells = [f"{value:.0f} ({value / tenth:.1f}x)" for value, tenth in pairs]
+                print(f"{shape:12}{count:8}{cells[0]:>20}{cells[1]:>20}")
+
     def print_memory(self) -> None:
         print(f"\n{'Launches':>10}{'Capturing (MiB)':>20}{'Replaying (MiB)':>20}{'File (MiB)':>20}")
         for count in self.scaled(CAPTURED_LAUNCHES):
@@ -262,6 +281,8 @@ def main() -> None:
                 bench.print_scaling()
             elif part == "memory":
                 bench.print_memory()
+            elif part == "compile":
+                bench.print_compile()
             else:
                 contenders = bench.contenders(part)
                 medians = bench.medians(contenders)

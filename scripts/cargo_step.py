@@ -120,7 +120,7 @@ def write_wrapper(out: Path, cargo: str, environment: dict[str, str], profile: s
         *(f"export {name}={shlex.quote(value)}" for name, value in environment.items()),
         "command=$1 && shift",
         "case $command in",
-        f'clean | fetch | fmt | metadata | tree) exec {cargo} "$command" {manifest} "$@" ;;',
+        f'clean | fetch | fmt | metadata | tree | update) exec {cargo} "$command" {manifest} "$@" ;;',
         f'*) exec {cargo} "$command" {manifest} {build_options} "$@" ;;',
         "esac",
     ]

@@ -30,11 +30,10 @@ build_hardware() {
   local shims
   set_up
   if have_apt; then apt_install libexpat1-dev; fi
-  # One of Intel's compilers gives enums a type, which GCC takes from 13 on.
+  # One of Intel's compilers is written in C23, as GCC has it from 13 on.
   if ! cc -fsyntax-only -xc - <<<'enum e : char { E };' 2>/dev/null; then
-    apt_install "clang-$(translator_version)"
-    local -x CC CXX
-    CC=clang-$(translator_version) CXX=clang++-$(translator_version)
+    apt_install clang-19
+    local -x CC=clang-19 CXX=clang++-19
   fi
   if ! pkg-config --atleast-version=2.4.121 libdrm_amdgpu; then
     once libdrm "Fetching the libdrm that radeonsi needs" unpack_backported_libdrm

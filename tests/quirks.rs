@@ -17,7 +17,7 @@ fn doctor(driver: &str, debug: &str) -> String {
 #[test]
 fn each_check_fails_without_its_quirk() {
     let mut count = 0;
-    for driver in ["llvmpipe", "zink"] {
+    for driver in ["llvmpipe", "zink", "softpipe", "virgl"] {
         for line in doctor(driver, "").lines() {
             let Some((_, check)) = line.trim_end_matches(')').rsplit_once("(check ") else {
                 continue;

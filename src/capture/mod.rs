@@ -18,7 +18,12 @@ pub(crate) use reader::Reader;
 pub(crate) use record::*;
 pub(crate) use writer::Writer;
 
-const MAGIC: &[u8; 8] = b"TREFCAP\0";
+/// Its last byte says whether the machine is big-endian, and so its buffers' contents are.
+const MAGIC: &[u8; 8] = if cfg!(target_endian = "big") {
+    b"TREFCAP\x01"
+} else {
+    b"TREFCAP\0"
+};
 const VERSION: u32 = 1;
 
 /// Where the file's header has the journal's number and its state, and where the journal starts.

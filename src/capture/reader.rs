@@ -51,11 +51,24 @@ fn damaged(offset: u64) -> impl Fn(&str) -> io::Error {
 }
 
 impl Reader {
+    /// Whether a file starts as a capture does.
+    pub fn recognizes(file: &File) -> bool {
+        let mut magic = [0; MAGIC.len() - 1];
+        file.read_exact_at(&mut magic, 0).is_ok() && MAGIC.starts_with(&magic)
+    }
+
     pub fn new(file: File) -> io::Result<Self> {
         let mut header = [0; HEADER_SIZE];
         match file.read_exact_at(&mut header, 0) {
             Err(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(error),
             Ok(()) if header.starts_with(MAGIC) => {}
+            Ok(()) if header.starts_with(&MAGIC[..7]) && header[7] == MAGIC[7] ^ 1 => {
+                return Err(invalid(
+                    "it was made on a machine of the other byte order, and a capture does not say \
+                     which bytes of a buffer belong together"
+                        .into(),
+                ))
+            }
             _ => return Err(invalid("this is not a Trefoil capture".into())),
         }
         let dword =

@@ -17,6 +17,7 @@ trefoil_compiler_files = files(
   'nir/cpu/serial.c',
   'nir/cpu/unroll.c',
   'nir/limits.c',
+  'nir/lower/call_loops.c',
   'nir/lower/calls.c',
   'nir/lower/coherence.c',
   'nir/lower/div_sqrt64.c',

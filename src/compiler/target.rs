@@ -38,8 +38,8 @@ pub(super) struct Target {
     /// In place of the screen's, if there are lowerings.
     #[serde(skip)]
     options: Option<OwnOptions>,
-    pub lowerings: Lowerings,
-    pub max_shader_buffers: u32,
+    lowerings: Lowerings,
+    pub max_globals: u32,
     /// With the next two, this stands for the screen's caps, NIR options and `finalize_nir`.
     name: String,
     driver_uuid: Option<[u8; 16]>,
@@ -78,8 +78,6 @@ impl Target {
         // SAFETY: the options are null or alive.
         let fuses_doubles = unsafe { sys::trefoil_fuses_doubles(nir_options(&screen, &options)) };
         // SAFETY: the screen is alive.
-        let shader_caps = unsafe { (*raw).shader_caps[COMPUTE] };
-        // SAFETY: the screen is alive.
         let subgroup_sizes = unsafe { (*raw).compute_caps.subgroup_sizes };
         // SAFETY: the function takes plain values.
         let max_private_size = unsafe {
@@ -93,9 +91,7 @@ impl Target {
             screen,
             options,
             lowerings: caps.lowerings,
-            max_shader_buffers: shader_caps
-                .max_shader_buffers
-                .min(sys::PIPE_MAX_SHADER_BUFFERS),
+            max_globals: caps.max_globals,
             name: caps.name.clone(),
             driver_uuid: caps.driver_uuid,
             driver_key,

@@ -144,6 +144,8 @@ pub struct Caps {
     pub(crate) workarounds: Workarounds,
     /// What is supplied because the driver lacks it. The other members already allow for these.
     pub(crate) lowerings: Lowerings,
+    /// The most pointers to global memory that a kernel can have in its blob.
+    pub(crate) max_globals: u32,
 }
 
 /// What the state tracker does beyond Gallium's contract, for some driver's sake.
@@ -227,6 +229,7 @@ impl Default for Caps {
             hw_clear_buffer_sizes: 1 | 2 | 4,
             workarounds: Workarounds::ALL,
             lowerings: Lowerings::empty(),
+            max_globals: u32::MAX,
         }
     }
 }

@@ -13,10 +13,12 @@ mod check;
 mod doctor;
 mod drivers;
 mod element;
+mod fuzz;
 mod inspect;
 mod ladder;
 mod literal;
 mod replay;
+mod requirements;
 mod run;
 mod source;
 mod worker;
@@ -62,6 +64,8 @@ const EXIT_STATUS: &str =
 enum Command {
     Doctor(doctor::Options),
     Check(check::Options),
+    Fuzz(fuzz::Options),
+    Requirements(requirements::Options),
     Run(run::Options),
     #[command(flatten)]
     Inspect(inspect::Command),
@@ -77,6 +81,7 @@ enum Job {
     List,
     Examine { driver: String },
     Check { driver: Option<String> },
+    Fuzz { driver: Option<String> },
     Play(replay::Job),
 }
 
@@ -86,6 +91,7 @@ fn work(drivers: Drivers) -> Result<Verdict> {
         Job::List => doctor::list(drivers, &mut parent),
         Job::Examine { driver } => doctor::serve(drivers, &driver, &mut parent),
         Job::Check { driver } => check::serve(drivers, driver.as_deref(), parent),
+        Job::Fuzz { driver } => fuzz::serve(drivers, driver.as_deref(), parent),
         Job::Play(job) => job.serve(drivers, parent),
     }
     .map(|()| Verdict::Good)
@@ -106,6 +112,8 @@ pub fn main(discover: fn(&Settings) -> Vec<Arc<dyn PipeScreen>>) -> ExitCode {
     let verdict = match Command::parse_from(std::env::args_os().map(shield_number)) {
         Command::Doctor(options) => options.run(),
         Command::Check(options) => options.run(),
+        Command::Fuzz(options) => options.run(),
+        Command::Requirements(options) => options.run(drivers),
         Command::Run(options) => options.run(drivers),
         Command::Inspect(command) => command.run(drivers),
         Command::Replay(command) => command.run(),

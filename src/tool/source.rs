@@ -19,7 +19,7 @@ pub(super) struct SourceFile {
         hide_default_value = true,
         allow_hyphen_values = true
     )]
-    options: String,
+    pub options: String,
     #[command(flatten)]
     pub choice: Choice,
 }

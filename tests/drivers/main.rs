@@ -22,7 +22,6 @@ macro_rules! on_each_driver {
     };
 }
 
-mod flow;
 mod kernels;
 mod lanes;
 #[path = "../support/mesa.rs"]

@@ -6,6 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, TestRunner};
+use trefoil::pipe::Features;
 use trefoil::{Argument, Bytes, Context, Local, Queue};
 
 #[derive(Clone, Copy, Debug)]
@@ -168,7 +169,7 @@ impl Generated {
     }
 }
 
-fn check(context: &Context, queue: &Queue, params: &[Param], seed: u64) {
+fn check(context: &Context, queue: &Queue, has_halves: bool, params: &[Param], seed: u64) {
     let states = std::iter::successors(Some(seed), |state| {
         Some(state.wrapping_mul(6364136223846793005).wrapping_add(1))
     });
@@ -186,11 +187,14 @@ fn check(context: &Context, queue: &Queue, params: &[Param], seed: u64) {
         stores,
         expected,
     } = generated;
-    let source = format!(
+    let mut source = format!(
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{types}\
          kernel void k(global uchar *out{declared}) {{\n\
          {setup}barrier(CLK_LOCAL_MEM_FENCE);\n{stores}}}"
     );
+    if !has_halves {
+        source = source.replace("half", "ushort");
+    }
 
     let out = context
         .buffer(&vec![0u8; CELL * (expected.len() + 1)])
@@ -235,6 +239,10 @@ fn arrive_bit_for_bit(driver: &str, abi: &str) {
         driver,
         &[("TREFOIL_ABI", abi), ("RUSTICL_FEATURES", "fp64")],
     );
+    let has_halves = crate::mesa::screen(driver)
+        .caps()
+        .features
+        .contains(Features::FP16);
     for width in WIDTHS {
         // A char before each leaves the most padding.
         let params: Vec<_> = SCALARS
@@ -242,7 +250,7 @@ fn arrive_bit_for_bit(driver: &str, abi: &str) {
             .flat_map(|&scalar| [SCALARS[0].times(1), scalar.times(width)])
             .map(Param::Value)
             .collect();
-        check(&context, &queue, &params, width as u64);
+        check(&context, &queue, has_halves, &params, width as u64);
     }
     let config = Config {
         cases: 24,
@@ -256,7 +264,7 @@ fn arrive_bit_for_bit(driver: &str, abi: &str) {
     );
     runner
         .run(&(vec(param(), 1..10), any::<u64>()), |(params, seed)| {
-            check(&context, &queue, &params, seed);
+            check(&context, &queue, has_halves, &params, seed);
             Ok(())
         })
         .unwrap();
@@ -278,4 +286,7 @@ tests! {
     llvmpipe_widen32_and_swap: "llvmpipe", "widen32,swap";
     zink_native: "zink", "native";
     zink_widen32_and_swap: "zink", "widen32,swap";
+    softpipe_native: "softpipe", "native";
+    softpipe_widen32_and_swap: "softpipe", "widen32,swap";
+    virgl_native: "virgl", "native";
 }

@@ -71,7 +71,14 @@ fn variables_change_what_a_device_reports() {
 }
 
 fn an_incomplete_driver_is_explained() {
-    let stderr = clinfo(&["-l"], &[("RUSTICL_ENABLE", "softpipe")]).stderr;
+    let stderr = clinfo(
+        &["-l"],
+        &[
+            ("RUSTICL_ENABLE", "softpipe"),
+            ("TREFOIL_LOWER", "no_global"),
+        ],
+    )
+    .stderr;
     assert!(
         stderr.contains("softpipe lacks pipe_compute_caps::address_bits"),
         "{stderr}"

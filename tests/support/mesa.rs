@@ -1,20 +1,20 @@
 //! Mesa's own drivers. `./dev test` points zink at lavapipe; without that it takes the GPU.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 use trefoil::pipe::PipeScreen;
 use trefoil::{Context, Device, Queue, Settings};
 
 pub fn screen(driver: &str) -> Arc<dyn PipeScreen> {
-    static LLVMPIPE: OnceLock<Arc<dyn PipeScreen>> = OnceLock::new();
-    static ZINK: OnceLock<Arc<dyn PipeScreen>> = OnceLock::new();
+    static SCREENS: Mutex<BTreeMap<String, Arc<dyn PipeScreen>>> = Mutex::new(BTreeMap::new());
     let open = || {
         trefoil::mesa_screens(&Settings::default().with("RUSTICL_ENABLE", driver).unwrap())
             .pop()
             .expect(driver)
     };
-    let screen = if driver == "zink" { &ZINK } else { &LLVMPIPE };
-    screen.get_or_init(open).clone()
+    let mut screens = SCREENS.lock().unwrap();
+    screens.entry(driver.into()).or_insert_with(open).clone()
 }
 
 pub fn open(driver: &str, variables: &[(&str, &str)]) -> (Context, Queue) {

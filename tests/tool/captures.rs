@@ -295,7 +295,7 @@ fn mistakes_and_damage_are_explained_and_lose_nothing() {
         .run("trefoil replay absent")
         .expect(2, &["absent: No such file"]);
     shell
-        .run("trefoil diff c -d softpipe")
+        .run("TREFOIL_LOWER=no_global trefoil diff c -d softpipe")
         .expect(2, &["softpipe lacks"]);
     shell
         .run("trefoil reduce c -d llvmpipe --launch 4000 -o x")

@@ -27,9 +27,8 @@ fn llvmpipe_has_only_its_known_faults() {
 
 #[test]
 fn zink_has_only_its_known_faults_and_trefoil_keeps_the_contract() {
-    // Newer lavapipes can alias shared memory.
-    let options = "--driver zink --exclude shared.mixed-widths";
-    // They may claim more, too, but none may lose a check that Debian 12's runs.
+    let options = "--driver zink";
+    // Newer lavapipes may claim more, but none may lose a check that Debian 12's runs.
     let unclaimed = [
         "context.priorities",
         "image.write-rgb-unorm565",
@@ -210,6 +209,6 @@ fn mistakes_are_explained() {
     run("trefoil check shaired").expect(2, &["no check matches 'shaired'", "shared"]);
     run("trefoil check --baseline absent.txt").expect(2, &["absent.txt: No such file"]);
     run("trefoil check --json no/such.json").expect(2, &["no/such.json: No such file"]);
-    run("trefoil check --driver softpipe")
+    run("TREFOIL_LOWER=no_global trefoil check --driver softpipe")
         .expect(2, &["softpipe lacks pipe_compute_caps::address_bits"]);
 }

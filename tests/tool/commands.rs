@@ -31,8 +31,8 @@ fn doctor_explains_an_incomplete_driver() {
         "pipe_context::set_global_binding",
         "cl_khr_fp16: pipe_shader_caps::fp16",
     ];
-    run("trefoil doctor --driver softpipe").expect(1, &needs);
-    run("trefoil doctor").expect(
+    run("TREFOIL_LOWER=no_global trefoil doctor --driver softpipe").expect(1, &needs);
+    run("TREFOIL_LOWER=no_global trefoil doctor").expect(
         0,
         &["softpipe: softpipe, not usable", "Kernels build and run"],
     );

@@ -5,7 +5,11 @@
 mod captures;
 mod check;
 mod commands;
+mod fuzz;
 mod layers;
+mod lowerings;
+#[path = "../support/mesa.rs"]
+mod mesa;
 mod names;
 
 use std::process::Command;

@@ -50,7 +50,8 @@ hide_own_functions(Module &module)
 }
 
 /* clang keeps every variable in memory. Without their loads and stores, each later stage has less
- * to read. Pointers stay, for spirv_to_nir to see them as clang wrote them.
+ * to read. Pointers stay, for spirv_to_nir to see them as clang wrote them. So does what is assigned
+ * twice: once NIR has structured the gotos, each of its values would need phis of its own.
  */
 void
 promote_numbers(Function &function)
@@ -61,7 +62,9 @@ promote_numbers(Function &function)
       if (!variable || !isAllocaPromotable(variable))
          continue;
       const Type *type = variable->getAllocatedType();
-      if (type->isIntOrIntVectorTy() || type->isFPOrFPVectorTy())
+      const auto is_store = [](const User *user) { return isa<StoreInst>(user); };
+      if ((type->isIntOrIntVectorTy() || type->isFPOrFPVectorTy()) &&
+          count_if(variable->users(), is_store) == 1)
          variables.push_back(variable);
    }
    DominatorTree dominators(function);

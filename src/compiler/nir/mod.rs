@@ -18,7 +18,7 @@ use crate::pipe::ext::Operation;
 use crate::pipe::mesa::screen::RawScreen;
 use crate::pipe::mesa::{shader, slice, string};
 use crate::pipe::*;
-use crate::settings::{DumpStage, Lowerings};
+use crate::settings::DumpStage;
 use crate::spirv::Capability;
 
 /// # Invariants
@@ -269,11 +269,11 @@ impl Nir {
     ) -> Result<Vec<u8>, String> {
         let globals = inputs::global_numbers(signature, layout);
         let num_globals = globals.len() as u32;
-        if target.lowerings.contains(Lowerings::GLOBAL) && num_globals > target.max_shader_buffers {
+        if num_globals > target.max_globals {
             return Err(format!(
                 "it needs {num_globals} shader buffers, one for each pointer in its input blob, and \
                  the driver has {}\n",
-                target.max_shader_buffers
+                target.max_globals
             ));
         }
 

@@ -170,6 +170,9 @@ unsigned trefoil_instr_weight(const nir_instr *instr);
  */
 bool trefoil_inline_functions(nir_shader *nir);
 
+/* Makes one call in a loop of each run of calls to a function. */
+bool trefoil_loop_calls(nir_function_impl *impl, const nir_function *callee);
+
 /* nir_opt_dead_write_vars, where that is safe. */
 bool trefoil_opt_dead_writes(nir_shader *nir);
 

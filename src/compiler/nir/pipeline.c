@@ -292,7 +292,9 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
 
    const nir_lower_printf_options printf_options = {.max_buffer_size = options->printf_buffer_size};
    NIR_PASS(_, nir, nir_lower_printf, &printf_options);
-   if (trefoil_approximates_div_sqrt64(nir->options))
+   /* GLSL lets a driver approximate them without saying so. */
+   if (trefoil_approximates_div_sqrt64(nir->options) ||
+       (target->lower & TREFOIL_LOWER_OPCODES && !target->exact_fdiv))
       NIR_PASS(_, nir, trefoil_lower_div_sqrt64);
    if (!target->exact_fdiv)
       NIR_PASS(_, nir, nir_scale_fdiv);

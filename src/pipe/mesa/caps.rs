@@ -145,6 +145,11 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         static_shared_only: quirks.static_shared_only
             || raw.lowerings().contains(Lowerings::SHARED),
         lowerings: raw.lowerings(),
+        max_globals: if raw.lowerings().contains(Lowerings::GLOBAL) {
+            shader.max_shader_buffers.min(sys::PIPE_MAX_SHADER_BUFFERS)
+        } else {
+            u32::MAX
+        },
         workarounds: Workarounds {
             rebind_globals: quirks.rebind_globals,
             fence_host_access: quirks.fence_host_access,

@@ -10,6 +10,7 @@ mod context;
 mod format;
 mod globals;
 mod images;
+mod layered;
 mod live_blob;
 mod loader;
 mod lowerings;

@@ -117,6 +117,13 @@ quirks! {
         effect: "such a store becomes a search for its index",
         check: Some("scratch.uint-16"),
     }
+    checks_loads_as_vectors {
+        kind: Kind::Fault,
+        applies: softpipe,
+        cause: "it may take a dword's load for a vector's, and give 0 near the end of the memory",
+        effect: "buffers and shared memory have a vector's room beyond their ends",
+        check: Some("scratch.from-buffer-end"),
+    }
     limited_nesting {
         kind: Kind::Fault,
         applies: on_gallivm,
@@ -157,7 +164,7 @@ quirks! {
         applies: zink,
         cause: "it samples 3D images with unnormalised coordinates, which Vulkan forbids",
         effect: "kernels normalise them",
-        check: None,
+        check: Some("sampler.pixels-3d"),
     }
     shares_bind_counts {
         kind: Kind::Fault,
@@ -172,6 +179,13 @@ quirks! {
         cause: "it claims images from buffers, but aborts on one without format modifiers",
         effect: "they are not offered",
         check: Some("image.from-buffer"),
+    }
+    reads_back_one_layer {
+        kind: Kind::Fault,
+        applies: |driver| driver.name == "virgl",
+        cause: "a map of several layers shows what the host wrote only in the first",
+        effect: "each layer is mapped by itself",
+        check: Some("image.write-3d"),
     }
     discards_fixed_buffers {
         kind: Kind::Fault,
@@ -343,6 +357,15 @@ impl Quirks {
             *in_force = (row.applies)(driver) && (!no_quirks || row.kind == Kind::MissingCap);
         }
         quirks
+    }
+
+    /// The bytes to add to a buffer, and to shared memory.
+    pub(super) fn padding(&self) -> u32 {
+        if self.checks_loads_as_vectors {
+            16
+        } else {
+            0
+        }
     }
 
     /// The rows in force, for people.

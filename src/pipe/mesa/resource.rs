@@ -43,6 +43,7 @@ impl MesaResource {
         screen: &Arc<RawScreen>,
         template: &ResourceTemplate,
         memory: Option<&HostMemory>,
+        padding: u32,
     ) -> Option<Self> {
         let [width, height, depth] = template.size;
         if !is_well_formed(template) {
@@ -74,7 +75,11 @@ impl MesaResource {
         let lowerings = screen.lowerings();
         if template.target == Target::Buffer && memory.is_none() && !lowerings.is_empty() {
             // Its last bytes may be reached as a dword.
-            pipe.width0 = width.next_multiple_of(4);
+            pipe.width0 = width.next_multiple_of(4) + padding;
+        }
+        if template.target != Target::Buffer && lowerings.contains(Lowerings::SAMPLERS) {
+            // Each of GL's textures has this, and virgl takes one without it for a buffer.
+            pipe.bind |= sys::PIPE_BIND_SAMPLER_VIEW;
         }
         let is_shader_buffer = lowerings.contains(Lowerings::GLOBAL);
         if is_shader_buffer && memory.is_some() {

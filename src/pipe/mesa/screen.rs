@@ -186,7 +186,7 @@ impl PipeScreen for MesaScreen {
     }
 
     fn resource_create(&self, template: &ResourceTemplate) -> PipeResult<Resource> {
-        MesaResource::create(&self.raw, template, None)
+        MesaResource::create(&self.raw, template, None, self.quirks.padding())
             .map(Resource::new)
             .ok_or(PipeError::OutOfMemory("resource_create"))
     }
@@ -196,7 +196,7 @@ impl PipeScreen for MesaScreen {
         template: &ResourceTemplate,
         memory: &HostMemory,
     ) -> Option<Resource> {
-        MesaResource::create(&self.raw, template, Some(memory)).map(Resource::new)
+        MesaResource::create(&self.raw, template, Some(memory), 0).map(Resource::new)
     }
 
     fn resource_get_address(&self, resource: &Resource) -> Option<u64> {

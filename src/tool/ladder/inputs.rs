@@ -68,6 +68,7 @@ pub(super) fn global(rung: &mut Builder) {
         )
     });
     rung.add("many", "set_global_binding", |fx| {
+        need(fx.caps().max_globals >= 20, "20 shader buffers")?;
         let parameters: Vec<String> = (0..20).map(|n| format!("global uint *p{n}")).collect();
         let body: String = (0..20)
             .flat_map(|n| [format!("*p{n} = {n};"), "\n".into()])

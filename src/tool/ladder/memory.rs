@@ -163,6 +163,19 @@ pub(super) fn scratch(rung: &mut Builder) {
             u32::from_ne_bytes(bytes)
         })
     });
+    let suspect = "load_global or load_ssbo, of a buffer's last dwords";
+    rung.add("from-buffer-end", suspect, |fx| {
+        let body = "
+            uint a[16];
+            for (uint n = 0; n < 16; n++) a[n] = in[n];
+            out[get_global_id(0)] = a[get_global_id(0)];";
+        let kernel = fx.kernel("global uint *out, global const uint *in", body)?;
+        let input = fx.buffer(&Vec::from_iter(1..=16u32))?;
+        equal(
+            &fx.results::<u32>(&kernel, WorkSize::linear(16, 16), 16, &[&input])?,
+            1..=16,
+        )
+    });
     let suspect = "scratch, which each invocation must keep while others run";
     rung.add("across-barrier", suspect, |fx| {
         let body = "

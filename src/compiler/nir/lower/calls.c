@@ -2,13 +2,16 @@
  *
  * A call costs time to run, since its result and whatever its pointers reach stay in memory. So a
  * kernel that is small with every call inlined has none. In a larger one, functions stay functions,
- * those that save the most code first, until it is small or none would save much.
+ * those that save the most code first, until it is small or none would save much. A driver with no
+ * functions gets loops in their place.
  */
 
 #include "passes.h"
 
 /* In the units of trefoil_instr_weight. LLVM takes about a second over this much. */
 #define SMALL_KERNEL 4000
+/* Loops cost more to run than calls do. */
+#define LARGE_KERNEL (4 * SMALL_KERNEL)
 /* The least that a function has to save. */
 #define MIN_SAVING 500
 /* What a call adds to its caller, and the least that a function has to weigh for that not to show.
@@ -23,6 +26,8 @@
 
 struct function {
    nir_function *nir;
+   /* In the graph's order. */
+   int position;
    /* A `struct function *` for each call. */
    struct util_dynarray callees;
 
@@ -125,6 +130,7 @@ visit(struct call_graph *graph, nir_function *nir)
    }
 
    _mesa_hash_table_insert(graph->by_function, nir, function);
+   function->position = util_dynarray_num_elements(&graph->order, struct function *);
    util_dynarray_append(&graph->order, function);
    return function;
 }
@@ -194,6 +200,35 @@ inline_call(nir_builder *b, nir_instr *instr, void *data)
    return true;
 }
 
+static int
+heavier_first(const void *a, const void *b)
+{
+   const struct function *x = *(struct function *const *)a;
+   const struct function *y = *(struct function *const *)b;
+   if (x->inlined_weight != y->inlined_weight)
+      return x->inlined_weight > y->inlined_weight ? -1 : 1;
+   return x->position - y->position;
+}
+
+/* A loop splits up the calls to other functions that are between its own. */
+static void
+loop_heavy_calls(struct function *function)
+{
+   const unsigned count = util_dynarray_num_elements(&function->callees, struct function *);
+   struct function **callees = function->callees.data;
+   if (count < 2)
+      return;
+
+   qsort(callees, count, sizeof(*callees), heavier_first);
+   for (unsigned start = 0, end = 0; start < count; start = end) {
+      while (end < count && callees[end] == callees[start])
+         end++;
+      const uint64_t weight = callees[start]->inlined_weight;
+      if (weight >= MIN_FUNCTION_WEIGHT && (end - start - 1) * weight >= MIN_SAVING)
+         trefoil_loop_calls(function->nir->impl, callees[start]->nir);
+   }
+}
+
 bool
 trefoil_inline_functions(nir_shader *nir)
 {
@@ -206,12 +241,16 @@ trefoil_inline_functions(nir_shader *nir)
          next->is_kept = true;
    }
 
+   const bool wants_loops = !nir->options->driver_functions && weigh(&graph) > LARGE_KERNEL;
+
    /* nir_inline_functions has opinions of its own where a driver has functions. */
    nir_foreach_function(function, nir)
       function->dont_inline = false;
    util_dynarray_foreach(&graph.order, struct function *, entry) {
       nir_function *function = (*entry)->nir;
       function->dont_inline = (*entry)->is_kept && !function->is_entrypoint;
+      if (wants_loops)
+         loop_heavy_calls(*entry);
       if (nir_function_instructions_pass(function->impl, inline_call, nir_metadata_none, NULL))
          nir_index_ssa_defs(function->impl);
    }

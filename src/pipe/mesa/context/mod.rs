@@ -10,6 +10,7 @@ use mesa_sys as sys;
 
 use super::globals::Globals;
 use super::images::Images;
+use super::layered::Gathered;
 use super::live_blob::LiveBlob;
 use super::quirks::Quirks;
 use super::resource::{MesaFence, MesaResource};
@@ -189,6 +190,21 @@ impl MesaContext {
         unsafe { Transfers::new(self.raw, &self.screen, turn) }
     }
 
+    /// `None` if the driver can map the region as it is.
+    fn gather_layers(
+        &mut self,
+        resource: &Resource,
+        region: Region,
+    ) -> PipeResult<Option<Gathered>> {
+        if !self.quirks.reads_back_one_layer || region.extent[2] == 1 {
+            return Ok(None);
+        }
+        let pixel_size = self.resource(resource).pixel_size();
+        self.transfers(&[resource])
+            .gather_layers(resource, region, pixel_size)
+            .map(Some)
+    }
+
     /// Keeps other contexts from binding any of these resources meanwhile, if that matters.
     fn turn_with(&self, resources: &[&Resource]) -> Option<MutexGuard<'_, ()>> {
         let matters = self.quirks.shares_bind_counts
@@ -252,7 +268,7 @@ impl PipeContext for MesaContext {
         let state = sys::pipe_compute_state {
             ir_type: sys::PIPE_SHADER_IR_NIR,
             prog,
-            static_shared_mem,
+            static_shared_mem: static_shared_mem + self.quirks.padding(),
         };
         // SAFETY: the driver takes the NIR, which was given up above.
         let raw = unsafe { hook!(self.pipe(), create_compute_state, &state) };
@@ -531,6 +547,13 @@ impl PipeContext for MesaContext {
         region: Region,
         read: &mut dyn FnMut(Mapping<&[u8]>),
     ) -> PipeResult<()> {
+        if let Some(Gathered { bytes, strides }) = self.gather_layers(resource, region)? {
+            read(Mapping {
+                bytes: &bytes,
+                strides,
+            });
+            return Ok(());
+        }
         self.transfers(&[resource]).map_read(resource, region, read)
     }
 
@@ -540,6 +563,20 @@ impl PipeContext for MesaContext {
         region: Region,
         write: &mut dyn FnMut(Mapping<&mut [u8]>),
     ) -> PipeResult<()> {
+        if let Some(Gathered { mut bytes, strides }) = self.gather_layers(resource, region)? {
+            write(Mapping {
+                bytes: &mut bytes,
+                strides,
+            });
+            return self.texture_subdata(
+                resource,
+                region,
+                Mapping {
+                    bytes: &bytes,
+                    strides,
+                },
+            );
+        }
         self.transfers(&[resource])
             .map_write(resource, region, write)
     }
