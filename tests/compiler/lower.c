@@ -217,7 +217,7 @@ CASE(weaken_claimed_ffma_leaves_a_drivers_own)
    CHECK(!trefoil_weaken_claimed_ffma(b->shader));
 
    struct pipe_screen screen = {.nir_options[MESA_SHADER_COMPUTE] = &options};
-   trefoil_keep_fma(&screen, true);
+   trefoil_keep_fma(&screen);
    b->shader->options = screen.nir_options[MESA_SHADER_COMPUTE];
    const bool claimed = b->shader->options != &options;
    EQ(trefoil_weaken_claimed_ffma(b->shader), claimed);

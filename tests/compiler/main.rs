@@ -16,6 +16,8 @@ fn run_cases(name: &str) {
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("compiler-{name}"));
     let compiled = Command::new("cc")
         .args(["-g", "-Wall", "-Werror", "-Wl,--as-needed"])
+        // The wrapper is in Rust, which these programs do without.
+        .arg("-Wl,--defsym=__wrap_atexit=__real_atexit")
         .arg(format!("@{BUILD}/cflags"))
         .arg(format!("{ROOT}/tests/compiler/{name}.c"))
         .arg(format!("@{BUILD}/link-args"))

@@ -53,15 +53,15 @@
 
 /* On a driver that computes nothing, only a call that fails ends the case. */
 #ifdef IGNORE_VALUES
-#define WRONG(...) (void)0
+#define WRONG_VALUE(...) (void)0
 #else
-#define WRONG FAIL
+#define WRONG_VALUE FAIL
 #endif
 
 #define OK(call) COMPARE(FAIL, call, CL_SUCCESS)
-#define EQ(actual, expected) COMPARE(WRONG, actual, expected)
-#define CHECK(condition) ((condition) ? (void)0 : WRONG("%s is false", #condition))
-#define HAS(text, part) (strstr(text, part) ? (void)0 : WRONG("\"%s\" lacks \"%s\"", text, part))
+#define EQ(actual, expected) COMPARE(WRONG_VALUE, actual, expected)
+#define CHECK(condition) ((condition) ? (void)0 : WRONG_VALUE("%s is false", #condition))
+#define HAS(text, part) (strstr(text, part) ? (void)0 : WRONG_VALUE("\"%s\" lacks \"%s\"", text, part))
 
 /* For calls that end with errcode_ret, which these add. */
 #define CREATE(function, ...)                                                                      \

@@ -40,10 +40,10 @@ fn a_failure_is_cut_down_and_can_be_repeated() {
         "{report}"
     );
 
-    let (_, repeat) = report.split_once("To repeat it: ").unwrap();
+    let (_, repeat) = report.rsplit_once("trefoil ").unwrap();
     let first_line = report.lines().next().unwrap();
     shell
-        .run(&format!("TREFOIL_DEBUG=no_quirks {repeat}"))
+        .run(&format!("TREFOIL_DEBUG=no_quirks trefoil {repeat}"))
         .expect(1, &[first_line]);
 }
 

@@ -66,7 +66,7 @@ fn such_a_driver_is_listed_only_by_name() {
 
 #[test]
 fn virgl_without_its_server_is_no_device() {
-    run("VTEST_SOCKET_NAME=absent TREFOIL_LOG=warn trefoil doctor --driver virgl")
+    run("VTEST_SOCKET_NAME=absent trefoil doctor --driver virgl")
         .expect(2, &["no virgl_test_server at absent"]);
 }
 

@@ -82,7 +82,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
             },
             ..Abi::default()
         },
-        features: gallium.features() - lowerings::withheld_features(raw.lowerings()),
+        features: gallium.features() - lowerings::withheld_features(raw.lowerings(), quirks),
 
         max_grid_size: compute.max_grid_size,
         max_groups: if quirks.signed_group_count {

@@ -78,8 +78,8 @@ fn has_vtest_server() -> bool {
     let socket = std::env::var_os("VTEST_SOCKET_NAME").unwrap_or("/tmp/.virgl_test".into());
     let connection = UnixStream::connect(&socket);
     if let Err(error) = &connection {
-        log::warn!(
-            "virgl has no virgl_test_server at {}: {error}",
+        eprintln!(
+            "trefoil: virgl has no virgl_test_server at {}: {error}",
             Path::new(&socket).display()
         );
     }

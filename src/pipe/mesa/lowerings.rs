@@ -2,6 +2,7 @@
 
 use mesa_sys as sys;
 
+use super::quirks::Quirks;
 use crate::pipe::Features;
 use crate::settings::{LoweringChoice, Lowerings};
 
@@ -72,7 +73,7 @@ pub(super) fn apply(lowerings: Lowerings, screen: &mut sys::pipe_screen) {
 }
 
 /// The features that cannot be had over these lowerings.
-pub(super) fn withheld_features(lowerings: Lowerings) -> Features {
+pub(super) fn withheld_features(lowerings: Lowerings, quirks: Quirks) -> Features {
     let mut features = Features::empty();
     // Its last work-groups would need another compute state in the middle of a launch.
     features.set(
@@ -82,6 +83,10 @@ pub(super) fn withheld_features(lowerings: Lowerings) -> Features {
     features.set(
         Features::INT64_ATOMICS,
         lowerings.contains(Lowerings::INT64),
+    );
+    features.set(
+        Features::FP64,
+        lowerings.contains(Lowerings::STAGE) && quirks.compute_flushes_denormals,
     );
     features
 }

@@ -23,6 +23,7 @@ mod shader_buffers;
 mod state;
 mod survey;
 mod transfer;
+mod turns;
 
 use std::ffi::{c_char, CStr};
 use std::sync::Arc;
@@ -44,6 +45,7 @@ macro_rules! hook {
     ($object:expr, $name:ident $(, $argument:expr)* $(,)?) => {{
         let object = $object;
         let hook = (*object).$name.expect(concat!("the driver has no ", stringify!($name)));
+        let _turn = $crate::pipe::mesa::turns::take();
         hook(object $(, $argument)*)
     }};
 }

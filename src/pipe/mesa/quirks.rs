@@ -74,6 +74,13 @@ quirks! {
         effect: "the stack's size limits it",
         check: None,
     }
+    compute_flushes_denormals {
+        kind: Kind::MissingCap,
+        applies: llvmpipe,
+        cause: "it flushes denormal doubles in compute shaders, though not in kernels",
+        effect: "doubles are not offered with TREFOIL_LOWER=stage",
+        check: None,
+    }
     signed_group_count {
         kind: Kind::Fault,
         applies: llvmpipe,
@@ -186,6 +193,13 @@ quirks! {
         cause: "a map of several layers shows what the host wrote only in the first",
         effect: "each layer is mapped by itself",
         check: Some("image.write-3d"),
+    }
+    shares_one_socket {
+        kind: Kind::Fault,
+        applies: |driver| driver.name == "virgl",
+        cause: "its threads share the socket to virgl_test_server with no lock",
+        effect: "drivers are called by one thread at a time",
+        check: None,
     }
     discards_fixed_buffers {
         kind: Kind::Fault,

@@ -8,8 +8,8 @@ use std::sync::{Arc, RwLock};
 use mesa_sys as sys;
 
 use super::format::{pipe_bind, pipe_format, pipe_target};
-use super::hook;
 use super::screen::RawScreen;
+use super::{hook, turns};
 use crate::pipe::{Bind, Format, HostMemory, Region, Resource, ResourceTemplate, Target};
 use crate::settings::Lowerings;
 
@@ -217,6 +217,7 @@ fn is_well_formed(template: &ResourceTemplate) -> bool {
 
 impl Drop for MesaResource {
     fn drop(&mut self) {
+        let _turn = turns::take();
         // SAFETY: this is the reference that the invariant owns, and the screen is still alive.
         unsafe { sys::trefoil_resource_unref(self.as_ptr()) }
     }

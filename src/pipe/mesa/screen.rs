@@ -12,7 +12,7 @@ use super::format::{pipe_bind, pipe_format, pipe_target};
 use super::loader::LoaderDevice;
 use super::quirks::{Driver, Quirks};
 use super::resource::{MesaFence, MesaResource};
-use super::{caps, context, hook, lowerings, survey, CreateCompiler};
+use super::{caps, context, hook, lowerings, survey, turns, CreateCompiler};
 use crate::pipe::ext::{ScreenSurvey, Survey};
 use crate::pipe::*;
 use crate::settings::{Lowerings, Settings};
@@ -64,7 +64,9 @@ impl RawScreen {
         // SAFETY: the screen is alive, and the context is ours alone until it is destroyed.
         unsafe {
             let create = (*screen).context_create?;
+            let turn = turns::take();
             let pipe = create(screen, ptr::null_mut(), sys::PIPE_CONTEXT_COMPUTE_ONLY);
+            drop(turn);
             let hooks = *pipe.as_ref()?;
             hook!(pipe, destroy);
             Some(hooks)
@@ -122,6 +124,9 @@ impl MesaScreen {
             screen: &raw.snapshot(),
         };
         let mut quirks = Quirks::of(&description, settings.no_quirks);
+        if quirks.shares_one_socket {
+            turns::require();
+        }
         let mut caps = caps::read(&raw, driver, quirks);
         if let Some(hooks) = &hooks {
             let missing = context::missing(hooks, raw.lowerings);

@@ -6,9 +6,9 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 
 use mesa_sys as sys;
 
-use super::hook;
 use super::resource::MesaResource;
 use super::screen::RawScreen;
+use super::{hook, turns};
 use crate::pipe::{Mapping, PipeError, PipeResult, Region, Resource};
 
 /// # Invariants
@@ -197,6 +197,7 @@ impl<'a> Transfers<'a> {
         let raw = self.buffer_range(buffer, offset, size);
         assert!(size as usize % pattern.len() == 0);
         let value = aligned(pattern);
+        let _turn = turns::take();
         // SAFETY: the range lies within the buffer, and is a whole number of patterns.
         unsafe {
             let clear = (*self.pipe)
@@ -218,6 +219,7 @@ impl<'a> Transfers<'a> {
         assert!(!texture.is_buffer() && pixel.len() == texture.pixel_size());
         let area = texture.pipe_box(region);
         let value = aligned(pixel);
+        let _turn = turns::take();
         // SAFETY: the box lies within the texture, and the value holds one of its pixels.
         unsafe {
             let clear = (*self.pipe)

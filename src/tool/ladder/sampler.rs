@@ -202,6 +202,23 @@ pub(super) fn sampler(rung: &mut Builder) {
         let kernel = fx.program(preamble, parameters, body)?;
         equal(&fx.run_single(&kernel, 2, &[&ramp(fx)?])?, [4.0f32, 0.0])
     });
+    let suspect = "txf, which must convert a buffer's pixels as it does a texture's";
+    rung.add("buffer-555", suspect, |fx| {
+        let format = Format::new(Rgb, Unorm555);
+        let pixels = Vec::from_iter((0..32u16).map(|level| level * 0x421));
+        let [buffer, texture] = [Target::Buffer, Target::Texture1d]
+            .map(|target| fx.image(target, format, [32, 1, 1], Access::Read, &pixels));
+        let parameters = "global float4 *out, image1d_buffer_t buffer, image1d_t texture";
+        let body = "
+            int x = get_global_id(0);
+            out[x] = read_imagef(buffer, x) - read_imagef(texture, x);";
+        let kernel = fx.kernel(parameters, body)?;
+        let size = WorkSize::linear(32, 32);
+        equal(
+            &fx.results(&kernel, size, 128, &[&buffer?, &texture?])?,
+            [0f32; 128],
+        )
+    });
     let suspect = "sampling, which must convert to float without passing through 8 bits";
     rung.add("precision-565", suspect, |fx| {
         let image = fx.image(

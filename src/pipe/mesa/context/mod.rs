@@ -17,7 +17,7 @@ use super::resource::{MesaFence, MesaResource};
 use super::screen::RawScreen;
 use super::shader_buffers::ShaderBuffers;
 use super::transfer::Transfers;
-use super::{hook, missing_hooks, shader, state};
+use super::{hook, missing_hooks, shader, state, turns};
 use crate::base::sync::Lock;
 use crate::pipe::{check_running, *};
 use crate::settings::Lowerings;
@@ -229,6 +229,7 @@ impl MesaContext {
             data = self.blob.as_ptr();
         }
         let size = bytes.len() as u32;
+        let _turn = turns::take();
         // SAFETY: the bytes are uploaded before it returns, or are ours until the next binding.
         let is_bound =
             unsafe { sys::trefoil_set_user_constants(self.pipe(), 0, data.cast(), size) };
