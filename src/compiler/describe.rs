@@ -8,7 +8,7 @@ use mesa_sys as sys;
 
 use crate::compiler::clang;
 use crate::compiler::nir::Nir;
-use crate::compiler::spirv::Slices;
+use crate::compiler::spirv::{host_strings, Slices};
 use crate::pipe::mesa::{slice, string};
 use crate::pipe::*;
 use crate::spirv::{Decoration, Definitions, FunctionParameterAttribute};
@@ -65,10 +65,11 @@ pub(super) fn kernels(
 
 /// For a module of one kernel.
 fn signature(spirv: &Spirv, function: u32, nir: &Nir) -> Result<Signature, String> {
+    let for_clc = host_strings::swap_if_big_endian(spirv);
     let parsed = clang::logged(|logger| {
         let mut parsed = sys::clc_parsed_spirv::default();
         // SAFETY: the module outlives the call.
-        unsafe { sys::trefoil_clc_parse(&clang::binary(spirv), logger, &mut parsed) }
+        unsafe { sys::trefoil_clc_parse(&clang::binary(&for_clc), logger, &mut parsed) }
             .then(|| Parsed(parsed))
     })?;
     let Parsed(raw) = &parsed;

@@ -477,3 +477,33 @@ CASE(inline_functions_keeps_only_calls_that_save_much)
    EQ(calls_left(1, 10000, false), 0);
    EQ(calls_left(500, 20, false), 0);
 }
+
+CASE(loop_calls_keeps_the_order_of_calls_and_of_what_is_between)
+{
+   nir_function *function = nir_function_create(b->shader, "f");
+   function->num_params = 1;
+   function->params = rzalloc(b->shader, nir_parameter);
+   function->params[0] = (nir_parameter){.num_components = 1, .bit_size = 32};
+   nir_builder inner = nir_builder_at(nir_before_impl(nir_function_impl_create(function)));
+   nir_store_global(&inner, nir_load_param(&inner, 0), nir_imm_int64(&inner, 0));
+   for (unsigned i = 0; i < 6; i += 2) {
+      nir_call(b, function, nir_imm_int(b, i));
+      store(nir_imm_int(b, i + 1));
+   }
+
+   CHECK(trefoil_loop_calls(b->impl, function));
+   nir_validate_shader(b->shader, "after trefoil_loop_calls");
+   nir_inline_functions(b->shader);
+   nir_remove_non_entrypoints(b->shader);
+   EQ(count_loops(), 1);
+   EQ(count(nir_intrinsic_store_global), 1 + 3);
+
+   options.max_unroll_iterations = 3;
+   trefoil_remove_unroll_hints(b->shader);
+   optimize();
+   nir_loop *loop = nir_cf_node_as_loop(nir_cf_node_next(&nir_start_block(b->impl)->cf_node));
+   loop->control = nir_loop_control_unroll;
+   RUN(nir_opt_loop_unroll);
+   for (unsigned i = 0; i < 6; i++)
+      EQ(result(i, 0), i);
+}

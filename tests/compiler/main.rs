@@ -59,6 +59,11 @@ fn lower() {
 }
 
 #[test]
+fn supply() {
+    run_cases("supply");
+}
+
+#[test]
 fn workarounds() {
     run_cases("workarounds");
 }

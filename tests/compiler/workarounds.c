@@ -114,3 +114,74 @@ CASE(clear_path_variables_stops_a_flag_from_going_round_its_loop)
    optimize();
    CHECK(!nir_block_last_phi_instr(nir_loop_first_block(loop)));
 }
+
+CASE(fixup_saturated_nan_converts_zero_in_its_place)
+{
+   const double values[] = {NAN, -7.5};
+   nir_def *converted[ARRAY_SIZE(values)];
+   for (unsigned i = 0; i < ARRAY_SIZE(values); i++) {
+      converted[i] =
+         nir_convert_alu_types(b, 32, nir_imm_double(b, values[i]), .src_type = nir_type_float64,
+                               .dest_type = nir_type_int32, .saturate = true);
+      store(nir_mov(b, converted[i]));
+   }
+
+   RUN(trefoil_fixup_saturated_nan);
+   for (unsigned i = 0; i < ARRAY_SIZE(values); i++)
+      store(nir_def_as_intrinsic(converted[i])->src[0].ssa);
+   EQ(result(2, 0), bits_of(0));
+   EQ(result(3, 0), bits_of(-7.5));
+}
+
+CASE(broadcast_dwords_moves_both_halves)
+{
+   store(nir_read_first_invocation(b, nir_imm_int64(b, 0x1122334455667788)));
+
+   RUN(trefoil_broadcast_dwords);
+   for (nir_intrinsic_instr *intr; (intr = find(nir_intrinsic_read_first_invocation, 0));) {
+      EQ(intr->def.bit_size, 32);
+      nir_def_replace(&intr->def, intr->src[0].ssa);
+   }
+   EQ(result(0, 0), 0x1122334455667788);
+}
+
+CASE(hide_uniform_addresses_leaves_a_load_that_always_runs)
+{
+   nir_def *address = nir_u2u64(b, unknown());
+   nir_load_global(b, 1, 32, address);
+   nir_push_if(b, nir_i2b(b, unknown()));
+   nir_load_global(b, 1, 32, address);
+   nir_pop_if(b, NULL);
+
+   RUN(trefoil_hide_uniform_addresses);
+   nir_divergence_analysis(b->shader);
+   CHECK(!find(nir_intrinsic_load_global, 0)->src[0].ssa->divergent);
+   CHECK(find(nir_intrinsic_load_global, 1)->src[0].ssa->divergent);
+}
+
+CASE(unify_shared_widths_leaves_a_kernel_of_one_width)
+{
+   nir_load_shared(b, 1, 8, unknown());
+   CHECK(!trefoil_unify_shared_widths(b->shader));
+
+   nir_store_shared(b, unknown(), nir_imm_int(b, 0));
+   RUN(trefoil_unify_shared_widths);
+   EQ(find(nir_intrinsic_load_shared, 0)->def.bit_size, 32);
+}
+
+CASE(lower_array_stores_writes_only_the_element_at_the_index)
+{
+   const unsigned length = 5;
+   nir_variable *array =
+      nir_local_variable_create(b->impl, glsl_array_type(glsl_uint_type(), length, 0), "array");
+   for (unsigned i = 0; i < length; i++)
+      nir_store_array_var_imm(b, array, i, nir_imm_int(b, i), 1);
+   nir_store_array_var(b, array, nir_u2u64(b, unknown()), nir_imm_int(b, 99), 1);
+   for (unsigned i = 0; i < length; i++)
+      store(nir_load_array_var_imm(b, array, i));
+
+   RUN(trefoil_lower_array_stores);
+   set_unknown(3);
+   for (unsigned i = 0; i < length; i++)
+      EQ(result(i, 0), i == 3 ? 99 : i);
+}

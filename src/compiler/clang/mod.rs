@@ -5,7 +5,7 @@ use std::ptr;
 
 use mesa_sys as sys;
 
-use crate::compiler::spirv::own_names;
+use crate::compiler::spirv::{host_strings, own_names};
 use crate::pipe::features::FEATURES;
 use crate::pipe::mesa::{slice, string};
 use crate::pipe::{Features, Source};
@@ -172,7 +172,7 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
         let read_files = paths.any(|path| !is_built_in(&path));
         sys::_mesa_set_destroy(dependencies, None);
         result.map(|(spirv, warnings)| Compiled {
-            spirv: own_names::restore(&spirv),
+            spirv: own_names::restore(&host_strings::swap_if_big_endian(&spirv)),
             warnings,
             read_files,
         })

@@ -7,6 +7,7 @@ mod atomics;
 mod collectives;
 pub(super) mod exports;
 mod globals;
+pub(super) mod host_strings;
 pub(super) mod imports;
 pub(super) mod legacy;
 mod library;

@@ -100,7 +100,7 @@ quirks! {
         applies: zink_on_lavapipe,
         cause: "lavapipe runs a load from a uniform address even when no lane is active",
         effect: "it is not let see that an address is uniform",
-        check: Some("flow.loop-with-no-turns"),
+        check: None,
     }
     misrounds_doubles {
         kind: Kind::Fault,
