@@ -77,12 +77,20 @@ else
   trefoil_cargo_step += ['--libclang', llvm_libdir]
 endif
 
+# The command has this within it, to run other OpenCL libraries away from Mesa and its LLVM.
+trefoil_peer = executable(
+  'peer',
+  files('src/tool/replay/peer.c'),
+  include_directories : inc_include,
+  dependencies : dep_dl,
+)
+
 # Cargo knows what its results depend on, so both of its steps always run.
 libtrefoil_icd = custom_target(
   'trefoil_icd',
   output : 'libtrefoil_icd.a',
   command : [trefoil_cargo_step, 'library'],
-  depends : libtrefoil_c,
+  depends : [libtrefoil_c, trefoil_peer],
   build_always_stale : true,
 )
 

@@ -13,6 +13,7 @@
 #include "util/u_transfer.h"
 
 #include "trefoil/compiler.h"
+#include "trefoil/debugger.h"
 #include "trefoil/gallium.h"
 #include "trefoil/inlines.h"
 #include "trefoil/mesa_config.h"

@@ -37,3 +37,9 @@ void *trefoil_nir_serialize(struct pipe_screen *screen, const struct nir_shader 
  */
 struct nir_shader *trefoil_nir_deserialize(struct pipe_screen *screen, const void *code,
                                            size_t size, uint32_t shared_size);
+
+/* Has the driver compile a shader, which it takes, and gives its messages for ralloc_free(). Null if
+ * there is no context to be had.
+ */
+char *trefoil_shader_statistics(struct pipe_screen *screen, struct nir_shader *nir,
+                                uint32_t shared_size);

@@ -23,6 +23,8 @@
  * a driver that lacks it. 26.1 has one opcode, which is split if the driver sets lower_ffma*.
  */
 #if TREFOIL_HAVE_FLOAT_MUL_ADD
+#define trefoil_may_round_twice(op) ((op) == nir_op_ffma_weak)
+
 static inline bool
 trefoil_has_ffma64(const nir_shader_compiler_options *options)
 {
@@ -47,7 +49,8 @@ trefoil_distrust_ffma(nir_shader_compiler_options *options)
 {
 }
 #else
-#define nir_op_ffma_weak nir_op_ffma
+#define nir_op_ffma_weak            nir_op_ffma
+#define trefoil_may_round_twice(op) false
 
 static inline bool
 trefoil_has_ffma64(const nir_shader_compiler_options *options)

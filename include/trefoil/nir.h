@@ -62,6 +62,9 @@ struct trefoil_target {
    /* Whether the driver's division is exact, as opposed to a product with a reciprocal. */
    bool exact_fdiv;
 
+   /* Whether trefoil_nir_finalize is left to a debugger, which edits the kernel first. */
+   bool defers_finalize;
+
    bool broadcasts_only_dwords;
    bool gathers_components;
    bool limited_nesting;
@@ -235,9 +238,13 @@ bool trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
                        const struct trefoil_lower_options *options, struct trefoil_lowered *out,
                        const struct clc_logger *logger);
 
-/* Ends with the driver's finalize_nir, for which it suspends the guard. */
 void trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
                         const struct trefoil_blob_layout *blob);
+
+/* The end of trefoil_nir_finish: the last workarounds, and the driver's finalize_nir, for which it
+ * suspends the guard.
+ */
+void trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target);
 
 /* The caller frees the text with ralloc_free(). */
 char *trefoil_nir_print(nir_shader *nir);

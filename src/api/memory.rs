@@ -17,6 +17,10 @@ use crate::pipe::{Access, Format, Target};
 pub struct Buffer<T>(pub(crate) Arc<Memory>, PhantomData<T>);
 
 impl<T: Pod> Buffer<T> {
+    pub(crate) fn over(memory: Arc<Memory>) -> Self {
+        Self(memory, PhantomData)
+    }
+
     /// A sub-buffer of some elements, the first of which must lie at a multiple of 128 bytes.
     pub fn slice(&self, elements: Range<usize>) -> Result<Self> {
         let bytes = |count: usize| count.saturating_mul(size_of::<T>());
@@ -38,7 +42,7 @@ impl Context {
         let contents = Contents::Copy(Memory::stage(bytemuck::cast_slice(data))?);
         let size = size_of_val(data);
         let memory = Memory::buffer(&self.core, size, Access::ReadWrite, contents, false)?;
-        Ok(Buffer(memory, PhantomData))
+        Ok(Buffer::over(memory))
     }
 
     /// An image of `[width, height]` or `[width, height, depth]`, to which kernels have `access`.

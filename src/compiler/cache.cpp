@@ -71,6 +71,10 @@ disk_cache *
 trefoil_disk_cache_create(const void *target, size_t target_size)
 {
 #ifdef ENABLE_SHADER_CACHE
+   // With the one, passes are to be seen running. With the other, their results are not for keeping.
+   if (getenv("NIR_DEBUG") || getenv("NIR_SKIP"))
+      return nullptr;
+
    blake3_hasher hasher;
    _mesa_blake3_init(&hasher);
    if (!hash_libraries(&hasher))

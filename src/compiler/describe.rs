@@ -65,7 +65,7 @@ pub(super) fn kernels(
 
 /// For a module of one kernel.
 fn signature(spirv: &Spirv, function: u32, nir: &Nir) -> Result<Signature, String> {
-    let for_clc = host_strings::swap_if_big_endian(spirv);
+    let for_clc = host_strings::for_clc(spirv);
     let parsed = clang::logged(|logger| {
         let mut parsed = sys::clc_parsed_spirv::default();
         // SAFETY: the module outlives the call.

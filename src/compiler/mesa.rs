@@ -10,6 +10,7 @@ use crate::compiler::nir::{self, Nir};
 use crate::compiler::spirv::{exports, imports, legacy, Slices};
 use crate::compiler::target::Target;
 use crate::compiler::{clang, describe, spirv};
+use crate::pipe::ext::debugger::ShaderDebugger;
 use crate::pipe::ext::{Operation, ShaderInventory};
 use crate::pipe::mesa::quirks::Quirks;
 use crate::pipe::mesa::screen::RawScreen;
@@ -35,7 +36,7 @@ pub(crate) fn create(
     settings: &Settings,
 ) -> Box<dyn Compiler> {
     Box::new(MesaCompiler {
-        target: Target::new(screen, caps, quirks),
+        target: Target::new(screen, caps, quirks, settings),
         guard: Guard::new(settings),
         dump: settings.dump.clone(),
         cache: OnceLock::new(),
@@ -209,6 +210,10 @@ impl Compiler for MesaCompiler {
 
     fn inventory(&self) -> Option<&dyn ShaderInventory> {
         Some(self)
+    }
+
+    fn debugger(&self) -> Option<&dyn ShaderDebugger> {
+        Some(&self.target)
     }
 
     fn disassemble(&self, shader: &Shader) -> String {

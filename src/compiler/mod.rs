@@ -5,6 +5,8 @@ mod cache;
 #[cfg(feature = "mesa")]
 mod clang;
 #[cfg(feature = "mesa")]
+mod debugger;
+#[cfg(feature = "mesa")]
 mod describe;
 #[cfg(feature = "mesa")]
 mod dump;

@@ -11,7 +11,7 @@ use crate::pipe::features::FEATURES;
 use crate::pipe::mesa::quirks::Quirks;
 use crate::pipe::mesa::screen::RawScreen;
 use crate::pipe::Caps;
-use crate::settings::Lowerings;
+use crate::settings::{Lowerings, Settings};
 
 const COMPUTE: usize = sys::MESA_SHADER_COMPUTE as usize;
 
@@ -51,6 +51,7 @@ pub(super) struct Target {
     /// Whether the driver's `ffma` of doubles rounds once.
     fuses_doubles: bool,
     quirks: Quirks,
+    pub defers_finalize: bool,
 }
 
 fn nir_options(
@@ -66,7 +67,7 @@ fn nir_options(
 
 impl Target {
     /// Nothing else may use the screen yet, since this may replace its NIR options.
-    pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks) -> Self {
+    pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks, settings: &Settings) -> Self {
         let raw = screen.as_ptr();
         if quirks.sets_lower_ffma_needlessly {
             // SAFETY: the screen is alive and has options, which no other thread reads.
@@ -101,6 +102,7 @@ impl Target {
             max_private_size,
             fuses_doubles,
             quirks,
+            defers_finalize: settings.defers_finalize,
         }
     }
 
@@ -135,6 +137,7 @@ impl Target {
                 0
             },
             exact_fdiv: quirks.software,
+            defers_finalize: self.defers_finalize,
             broadcasts_only_dwords: quirks.broadcasts_only_dwords,
             gathers_components: quirks.gathers_components,
             limited_nesting: quirks.limited_nesting,

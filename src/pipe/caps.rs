@@ -22,6 +22,15 @@ impl ByteOrder {
         Self::Big
     };
 
+    /// Writes the low bytes of an unsigned integer.
+    #[cfg(feature = "tool")]
+    pub(crate) fn encode(self, value: u64, to: &mut [u8]) {
+        match self {
+            Self::Little => to.copy_from_slice(&value.to_le_bytes()[..to.len()]),
+            Self::Big => to.copy_from_slice(&value.to_be_bytes()[8 - to.len()..]),
+        }
+    }
+
     /// Reads an unsigned integer of at most 8 bytes.
     pub(crate) fn decode(self, bytes: &[u8]) -> u64 {
         let push = |value: u64, &byte: &u8| value << 8 | u64::from(byte);

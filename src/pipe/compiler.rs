@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::ext::debugger::ShaderDebugger;
 use super::ext::ShaderInventory;
 use super::{Abi, Features, Layout, Signature, Spirv};
 
@@ -145,6 +146,15 @@ pub trait Compiler: Send + Sync {
 
     /// The hooks that `trefoil requirements` asks, if the compiler has them.
     fn inventory(&self) -> Option<&dyn ShaderInventory> {
+        None
+    }
+
+    #[doc(hidden)]
+    #[expect(
+        private_interfaces,
+        reason = "only Trefoil's own compiler has this family"
+    )]
+    fn debugger(&self) -> Option<&dyn ShaderDebugger> {
         None
     }
 }

@@ -159,6 +159,8 @@ pub struct Settings {
     pub(crate) backwards: bool,
     pub(crate) capture: CaptureSettings,
     pub(crate) cl_version: Option<(u32, u32)>,
+    /// Shaders are left for a debugger to finish, and no driver can run them. No variable sets it.
+    pub(crate) defers_finalize: bool,
     pub(crate) device_type: Option<DeviceType>,
     pub(crate) dump: DumpSettings,
     pub(crate) dump_code: bool,

@@ -228,6 +228,14 @@ impl Spirv {
         self.launch_rules().allows_non_uniform_groups
     }
 
+    /// A copy that says it is of another module's version.
+    #[cfg(feature = "tool")]
+    pub(crate) fn with_version_of(&self, other: &Self) -> Self {
+        let mut words = self.words().to_vec();
+        words[VERSION] = other.words()[VERSION];
+        Self::new(&words)
+    }
+
     /// A copy that does not allow non-uniform work-groups.
     pub(crate) fn with_uniform_groups(&self) -> Self {
         let (before, after) = self.words().split_at(self.start_of(Section::Debug));

@@ -15,12 +15,14 @@ mod drivers;
 mod element;
 mod fuzz;
 mod inspect;
+mod intercept;
 mod ladder;
 mod literal;
 mod replay;
 mod requirements;
 mod run;
 mod source;
+mod stats;
 mod worker;
 
 use std::process::ExitCode;
@@ -28,6 +30,7 @@ use std::sync::Arc;
 
 use clap::Parser;
 use drivers::Drivers;
+use rustix::process::{set_parent_process_death_signal, Signal};
 use serde::{Deserialize, Serialize};
 use worker::Channel;
 
@@ -66,6 +69,7 @@ enum Command {
     Check(check::Options),
     Fuzz(fuzz::Options),
     Requirements(requirements::Options),
+    Stats(stats::Options),
     Run(run::Options),
     #[command(flatten)]
     Inspect(inspect::Command),
@@ -86,6 +90,9 @@ enum Job {
 }
 
 fn work(drivers: Drivers) -> Result<Verdict> {
+    // A driver that hangs would keep the worker from seeing that the channel has closed.
+    set_parent_process_death_signal(Some(Signal::KILL))?;
+    crate::base::crash::report_crashes();
     let mut parent = Channel::to_parent()?;
     match parent.receive()? {
         Job::List => doctor::list(drivers, &mut parent),
@@ -111,9 +118,10 @@ pub fn main(discover: fn(&Settings) -> Vec<Arc<dyn PipeScreen>>) -> ExitCode {
     let drivers = Drivers(discover);
     let verdict = match Command::parse_from(std::env::args_os().map(shield_number)) {
         Command::Doctor(options) => options.run(),
-        Command::Check(options) => options.run(),
+        Command::Check(options) => options.run(drivers),
         Command::Fuzz(options) => options.run(),
         Command::Requirements(options) => options.run(drivers),
+        Command::Stats(options) => options.run(drivers),
         Command::Run(options) => options.run(drivers),
         Command::Inspect(command) => command.run(drivers),
         Command::Replay(command) => command.run(),

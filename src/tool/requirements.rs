@@ -1,20 +1,17 @@
 //! `trefoil requirements`: what a back end has to compile, before it is asked to.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs::File;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
 
 use anstream::println;
 
 use super::drivers::{Choice, Drivers};
+use super::intercept::intercept;
 use super::ladder::{self, Fixture};
-use super::source::SourceFile;
-use super::{about, Result, Verdict};
+use super::source::kernels_in;
+use super::{Result, Verdict};
 use crate::base::sync::Lock;
-use crate::capture::{Reader, Record};
-use crate::pipe::*;
-use crate::{forward, Context, Device, Kernel};
+use crate::{Context, Device};
 
 /// List the NIR opcodes and intrinsics that a driver would be sent, by bit size
 #[derive(clap::Args)]
@@ -26,116 +23,6 @@ pub(super) struct Options {
     options: Option<String>,
     #[command(flatten)]
     choice: Choice,
-}
-
-type Shaders = Arc<Mutex<Vec<Arc<Shader>>>>;
-
-/// A driver whose compute states are only collected, so that its back end is never reached.
-struct Collector<T> {
-    inner: T,
-    shaders: Shaders,
-    max_threads: u32,
-}
-
-impl PipeScreen for Collector<Arc<dyn PipeScreen>> {
-    forward!(
-        caps,
-        compiler,
-        is_format_supported,
-        resource_create,
-        resource_from_user_memory
-    );
-    forward!(resource_get_address, fence_finish, get_timestamp);
-
-    fn context_create(&self, priority: Priority) -> PipeResult<Box<dyn PipeContext>> {
-        Ok(Box::new(Collector {
-            inner: self.inner.context_create(priority)?,
-            shaders: self.shaders.clone(),
-            max_threads: self.max_threads,
-        }))
-    }
-}
-
-impl PipeContext for Collector<Box<dyn PipeContext>> {
-    forward!(
-        label,
-        create_sampler_state,
-        bind_sampler_states,
-        delete_sampler_state
-    );
-    forward!(
-        create_sampler_view,
-        set_sampler_views,
-        sampler_view_release,
-        set_shader_images
-    );
-    forward!(
-        set_constant_buffer,
-        memory_barrier,
-        buffer_subdata,
-        texture_subdata
-    );
-    forward!(
-        map_read,
-        map_write,
-        clear_buffer,
-        clear_texture,
-        resource_copy_region
-    );
-    forward!(
-        query_timestamp,
-        get_query_result,
-        flush,
-        get_device_reset_status
-    );
-
-    fn create_compute_state(&mut self, shader: &Arc<Shader>, _: u32) -> PipeResult<ComputeState> {
-        self.shaders.locked().push(shader.clone());
-        Ok(ComputeState::new(()))
-    }
-
-    fn bind_compute_state(&mut self, _: Option<&ComputeState>) {}
-
-    fn delete_compute_state(&mut self, _: ComputeState) {}
-
-    fn get_compute_state_info(&mut self, _: &ComputeState) -> ComputeStateInfo {
-        ComputeStateInfo {
-            max_threads: self.max_threads,
-            preferred_simd_size: 1,
-            simd_sizes: 1,
-            private_memory: 0,
-        }
-    }
-
-    fn get_compute_state_subgroup_size(&mut self, _: &ComputeState, _: [u32; 3]) -> u32 {
-        1
-    }
-
-    fn set_global_binding(&mut self, _: &[Resource], _: &mut [u64]) -> PipeResult<()> {
-        Ok(())
-    }
-
-    fn launch_grid(&mut self, _: &GridInfo) -> PipeResult<()> {
-        Ok(())
-    }
-}
-
-fn captured_kernels(reader: &mut Reader, context: &Context) -> Result<Vec<Kernel>> {
-    let mut programs = HashMap::new();
-    let mut kernels = Vec::new();
-    while let Some(record) = reader.next()? {
-        match record {
-            Record::Program { id, spirv, .. } => {
-                programs.insert(id, context.build_spirv(&reader.chunked(&spirv)?)?);
-            }
-            Record::Kernel { program, name, .. } => {
-                let program = programs.get(&program).ok_or("a kernel has no program")?;
-                kernels.push(program.kernel(&name)?);
-            }
-            _ => {}
-        }
-    }
-    Ok(kernels)
 }
 
 /// The bit sizes of each operation of each kind, with the most components that each size has.
@@ -169,20 +56,7 @@ impl Options {
         };
 
         let context = Context::new(&[device])?;
-        let opened = File::open(&file).map_err(about(&file))?;
-        let kernels = if Reader::recognizes(&opened) {
-            let mut reader = Reader::new(opened).map_err(about(&file))?;
-            captured_kernels(&mut reader, &context).map_err(about(&file))?
-        } else {
-            let options = self.options.unwrap_or_default();
-            SourceFile {
-                file,
-                options,
-                choice: self.choice,
-            }
-            .kernels(&context, None)?
-        };
-        for kernel in kernels {
+        for kernel in kernels_in(&file, &self.options.unwrap_or_default(), &context)? {
             kernel.core.code_on(&device.0)?.limits()?;
         }
         Ok(())
@@ -197,17 +71,12 @@ impl Options {
                 screen.caps().driver
             );
         };
-        let shaders = Shaders::default();
-        let collector = Collector {
-            inner: screen.clone(),
-            shaders: shaders.clone(),
-            max_threads: screen.caps().max_threads_per_block,
-        };
-        self.compile(&Device::new(Arc::new(collector), &settings)?)?;
+        let (device, notes) = intercept(&screen, &settings, false)?;
+        self.compile(&device)?;
 
         let mut table = Table::new();
         let mut seen = BTreeSet::new();
-        let shaders = shaders.locked();
+        let shaders = &notes.locked().shaders;
         for shader in shaders.iter().filter(|shader| seen.insert(&shader.code)) {
             for operation in inventory.operations(shader) {
                 let shapes = table

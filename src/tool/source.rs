@@ -1,9 +1,12 @@
 //! Building the file that the user named.
 
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use super::drivers::Choice;
 use super::{about, Result};
+use crate::capture::{Reader, Record};
 use crate::pipe::Spirv;
 use crate::{Context, Kernel, Program};
 
@@ -60,4 +63,37 @@ impl SourceFile {
         let kernels: Result<_, _> = names.iter().map(|name| program.kernel(name)).collect();
         Ok(kernels.map_err(about(&self.file))?)
     }
+}
+
+fn captured_kernels(reader: &mut Reader, context: &Context) -> Result<Vec<Kernel>> {
+    let mut programs = HashMap::new();
+    let mut kernels = Vec::new();
+    while let Some(record) = reader.next()? {
+        match record {
+            Record::Program { id, spirv, .. } => {
+                programs.insert(id, context.build_spirv(&reader.chunked(&spirv)?)?);
+            }
+            Record::Kernel { program, name, .. } => {
+                let program = programs.get(&program).ok_or("a kernel has no program")?;
+                kernels.push(program.kernel(&name)?);
+            }
+            _ => {}
+        }
+    }
+    Ok(kernels)
+}
+
+/// Every kernel of a capture, a SPIR-V module or OpenCL C.
+pub(super) fn kernels_in(file: &Path, options: &str, context: &Context) -> Result<Vec<Kernel>> {
+    let opened = File::open(file).map_err(about(file))?;
+    if Reader::recognizes(&opened) {
+        let mut reader = Reader::new(opened).map_err(about(file))?;
+        return Ok(captured_kernels(&mut reader, context).map_err(about(file))?);
+    }
+    let source = SourceFile {
+        file: file.into(),
+        options: options.into(),
+        choice: Choice { driver: None },
+    };
+    source.kernels(context, None)
 }

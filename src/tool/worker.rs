@@ -10,6 +10,7 @@ use std::io::{BufReader, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -19,7 +20,7 @@ use serde::Serialize;
 use super::{Job, Result};
 
 /// How much of a child's output is shown, at most.
-const OUTPUT_BYTES: u64 = 2048;
+const OUTPUT_BYTES: usize = 2048;
 
 #[derive(Clone, Copy, clap::Args)]
 pub(super) struct Timeout {
@@ -27,6 +28,12 @@ pub(super) struct Timeout {
     #[arg(long = "timeout", value_name = "SECONDS", default_value_t = 60)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     pub seconds: u32,
+}
+
+impl Timeout {
+    pub fn duration(self) -> Duration {
+        Duration::from_secs(self.seconds.into())
+    }
 }
 
 /// Messages, each as its length and its postcard encoding.
@@ -81,13 +88,13 @@ impl std::fmt::Display for Loss {
 }
 
 /// Under qemu-user a child needs the emulator too, which meson names for a cross build.
-fn this_program() -> io::Result<Command> {
+pub(super) fn command_for(program: PathBuf) -> Command {
     let wrapper = std::env::var("MESON_EXE_WRAPPER").unwrap_or_default();
     let mut words: Vec<OsString> = shlex::Shlex::new(&wrapper).map(Into::into).collect();
-    words.push(std::env::current_exe()?.into());
+    words.push(program.into());
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]);
-    Ok(command)
+    command
 }
 
 /// A child process, which is killed when this is dropped.
@@ -103,11 +110,16 @@ pub(super) struct Worker {
 
 impl Worker {
     pub fn start(job: &Job, timeout: Timeout) -> Result<Self> {
+        Self::start_with(job, timeout, &[])
+    }
+
+    pub fn start_with(job: &Job, timeout: Timeout, environment: &[(&str, &str)]) -> Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         let output = tempfile::tempfile()?;
-        ours.set_read_timeout(Some(Duration::from_secs(timeout.seconds.into())))?;
-        let child = this_program()?
+        ours.set_read_timeout(Some(timeout.duration()))?;
+        let child = command_for(std::env::current_exe()?)
             .arg("worker")
+            .envs(environment.iter().copied())
             .stdin(OwnedFd::from(theirs))
             .stdout(output.try_clone()?)
             .stderr(output.try_clone()?)
@@ -146,18 +158,29 @@ impl Worker {
         })
     }
 
-    /// The end of what the child has printed since this was last asked.
-    pub fn take_output(&mut self) -> String {
-        let end = self
-            .output
-            .metadata()
-            .map_or(self.taken, |metadata| metadata.len());
-        let start = self.taken.max(end.saturating_sub(OUTPUT_BYTES));
+    pub fn is_alive(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    /// What the child has printed since this was last asked.
+    pub fn take_all_output(&mut self) -> String {
+        let end = self.output.metadata().map_or(self.taken, |it| it.len());
+        let mut bytes = vec![0; (end - self.taken) as usize];
+        _ = self.output.read_exact_at(&mut bytes, self.taken);
         self.taken = end;
-        let mut bytes = vec![0; (end - start) as usize];
-        _ = self.output.read_exact_at(&mut bytes, start);
         String::from_utf8_lossy(&bytes).trim_end().into()
     }
+
+    /// The end of that.
+    pub fn take_output(&mut self) -> String {
+        split_output(&self.take_all_output()).1.into()
+    }
+}
+
+/// Parts a child's output into its start, and the end that a finding shows.
+pub(super) fn split_output(output: &str) -> (&str, &str) {
+    let mut places = output.len().saturating_sub(OUTPUT_BYTES)..;
+    output.split_at(places.find(|&at| output.is_char_boundary(at)).unwrap_or(0))
 }
 
 impl Drop for Worker {

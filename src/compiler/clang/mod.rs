@@ -172,7 +172,7 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
         let read_files = paths.any(|path| !is_built_in(&path));
         sys::_mesa_set_destroy(dependencies, None);
         result.map(|(spirv, warnings)| Compiled {
-            spirv: own_names::restore(&host_strings::swap_if_big_endian(&spirv)),
+            spirv: own_names::restore(&host_strings::from_translator(&spirv)),
             warnings,
             read_files,
         })

@@ -289,14 +289,7 @@ impl Nir {
         // SAFETY: the shader is ours, and lowering it gave an entry for each of its inputs.
         target.for_nir(|target| unsafe { sys::trefoil_nir_finish(nir, target, &blob) });
 
-        let mut size = 0;
-        // SAFETY: the result is null or `size` bytes from malloc, which are copied and then freed.
-        unsafe {
-            let data = sys::trefoil_nir_serialize(target.screen.as_ptr(), nir, &mut size);
-            let data = NonNull::new(data).ok_or("out of memory\n")?;
-            let code = slice(data.as_ptr().cast(), size).to_vec();
-            libc::free(data.as_ptr());
-            Ok(code)
-        }
+        // SAFETY: the shader is alive, and was made for this target.
+        unsafe { shader::serialize(&target.screen, nir) }.map_err(|error| format!("{error}\n"))
     }
 }

@@ -179,6 +179,9 @@ bool trefoil_opt_dead_writes(nir_shader *nir);
 /* Clears the flags that spirv_to_nir makes of gotos, so that those that agree can be merged. */
 bool trefoil_clear_path_variables(nir_shader *nir);
 
+/* Turns each call of a function that is named with TREFOIL_NAME_OPCODE into that opcode. */
+bool trefoil_lower_opcode_calls(nir_shader *nir);
+
 /* Null outside any loop. */
 static inline nir_loop *
 trefoil_innermost_loop(nir_block *block)

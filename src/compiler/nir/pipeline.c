@@ -276,6 +276,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    if (!check_args(nir, options->num_args, logger))
       return false;
 
+   NIR_PASS(_, nir, trefoil_lower_opcode_calls);
    NIR_PASS(_, nir, trefoil_read_unroll_hints);
    NIR_PASS(_, nir, trefoil_clear_path_variables);
    NIR_PASS(_, nir, trefoil_copy_cast_built_ins);
@@ -380,7 +381,13 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
    if (target->lower)
       trefoil_supply(nir, target);
    nir->options = target->screen->nir_options[MESA_SHADER_COMPUTE];
+   if (!target->defers_finalize)
+      trefoil_nir_finalize(nir, target);
+}
 
+void
+trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
+{
    if (target->shares_store_indices)
       NIR_PASS(_, nir, trefoil_lower_array_stores);
    if (target->unmasked_loads_below)

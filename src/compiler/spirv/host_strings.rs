@@ -6,16 +6,27 @@
 use crate::spirv::grammar::Section;
 use crate::spirv::{Op, Spirv};
 
-/// Takes a module's strings from either order to the other.
-pub fn swap_if_big_endian(spirv: &Spirv) -> Spirv {
+/// Puts the strings of the translator's module in SPIR-V's order.
+pub fn from_translator(spirv: &Spirv) -> Spirv {
+    swap_if_big_endian(spirv, |_| true)
+}
+
+/// Puts the names that clc reads in the host's order. Its parser reads the others as it should.
+pub fn for_clc(spirv: &Spirv) -> Spirv {
+    swap_if_big_endian(spirv, |op| {
+        matches!(op, Op::EntryPoint | Op::Name | Op::String)
+    })
+}
+
+fn swap_if_big_endian(spirv: &Spirv, is_wanted: fn(Op) -> bool) -> Spirv {
     if cfg!(target_endian = "big") {
-        swap(spirv)
+        swap(spirv, is_wanted)
     } else {
         spirv.clone()
     }
 }
 
-/// The translator has `LinkageAttributes` right, and clc does not read it.
+/// The translator has `LinkageAttributes` right.
 fn string_operand(op: Op) -> Option<usize> {
     match op {
         Op::Extension | Op::ModuleProcessed | Op::SourceExtension => Some(0),
@@ -25,10 +36,11 @@ fn string_operand(op: Op) -> Option<usize> {
     }
 }
 
-fn swap(spirv: &Spirv) -> Spirv {
+fn swap(spirv: &Spirv, is_wanted: fn(Op) -> bool) -> Spirv {
     let mut words = spirv.words().to_vec();
     for instruction in spirv.before(Section::Declarations) {
-        let Some(first) = string_operand(instruction.op) else {
+        let Some(first) = string_operand(instruction.op).filter(|_| is_wanted(instruction.op))
+        else {
             continue;
         };
         let operands = &mut words[instruction.at + 1..instruction.end()];
@@ -50,8 +62,8 @@ mod tests {
     #[test]
     fn what_follows_a_string_is_left() {
         let module = assemble(r#"OpEntryPoint Kernel %f "abcdefgh" %variable"#);
-        let swapped = swap(&module.spirv);
+        let swapped = swap(&module.spirv, |_| true);
         module.expect(&swapped, r#"OpEntryPoint Kernel %f "dcbahgfe" %variable"#);
-        assert_eq!(swap(&swapped), module.spirv);
+        assert_eq!(swap(&swapped, |_| true), module.spirv);
     }
 }

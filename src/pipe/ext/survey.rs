@@ -1,9 +1,16 @@
-//! What a driver can tell `trefoil doctor` beyond its caps.
+//! What a driver can tell `trefoil doctor` and `trefoil stats` beyond its caps.
+
+use crate::pipe::{PipeResult, Shader};
 
 /// The family of [`PipeScreen::survey`](crate::pipe::PipeScreen::survey).
 pub trait ScreenSurvey {
     /// Goes through the driver's hooks and caps. It may create and destroy a context.
     fn examine(&self) -> Survey;
+
+    /// Compiles a shader, and gives what the driver says of it for shader-db, a line each.
+    fn statistics(&self, _shader: &Shader) -> PipeResult<Vec<String>> {
+        Ok(Vec::new())
+    }
 }
 
 /// A driver's account of itself. Hooks and caps have their Gallium names.

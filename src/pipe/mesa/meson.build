@@ -3,4 +3,5 @@ trefoil_gallium_files = files(
   'constants.c',
   'loader.c',
   'shader.c',
+  'statistics.c',
 )

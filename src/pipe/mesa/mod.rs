@@ -45,6 +45,7 @@ macro_rules! hook {
     ($object:expr, $name:ident $(, $argument:expr)* $(,)?) => {{
         let object = $object;
         let hook = (*object).$name.expect(concat!("the driver has no ", stringify!($name)));
+        $crate::base::crash::note_call(&stringify!($name));
         let _turn = $crate::pipe::mesa::turns::take();
         hook(object $(, $argument)*)
     }};

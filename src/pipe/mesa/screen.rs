@@ -148,6 +148,10 @@ impl ScreenSurvey for MesaScreen {
     fn examine(&self) -> Survey {
         survey::examine(&self.raw, self.quirks)
     }
+
+    fn statistics(&self, shader: &Shader) -> PipeResult<Vec<String>> {
+        survey::statistics(&self.raw, shader)
+    }
 }
 
 #[deny(clippy::missing_trait_methods)]

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use mesa_sys as sys;
 
 use super::screen::RawScreen;
-use super::string;
+use super::{slice, string};
 use crate::pipe::{PipeError, PipeResult};
 
 /// A new shader, which the caller owns. `shared_size` is its static shared memory, if that is more
@@ -28,4 +28,22 @@ pub(crate) fn deserialize(
     NonNull::new(nir).ok_or_else(|| {
         PipeError::Failed("the shader's code is not from this device's compiler".into())
     })
+}
+
+/// # Safety
+///
+/// `nir` is alive, and was made for `screen`.
+pub(crate) unsafe fn serialize(
+    screen: &RawScreen,
+    nir: *const sys::nir_shader,
+) -> PipeResult<Vec<u8>> {
+    let mut size = 0;
+    // SAFETY: the result is null or `size` bytes from malloc, which are copied and then freed.
+    unsafe {
+        let data = sys::trefoil_nir_serialize(screen.as_ptr(), nir, &mut size);
+        let data = NonNull::new(data).ok_or(PipeError::OutOfMemory("compiler"))?;
+        let code = slice(data.as_ptr().cast(), size).to_vec();
+        libc::free(data.as_ptr());
+        Ok(code)
+    }
 }

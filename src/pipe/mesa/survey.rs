@@ -1,11 +1,14 @@
-//! A driver's hooks and caps, gone through for `trefoil doctor`.
+//! A driver's hooks and caps, gone through for `trefoil doctor`, and its shaders' statistics.
+
+use mesa_sys as sys;
 
 use super::quirks::Quirks;
 use super::requirements::Gallium;
 use super::screen::RawScreen;
-use super::{context, lowerings};
+use super::{context, lowerings, shader, string, turns};
 use crate::pipe::ext::Survey;
 use crate::pipe::features::FEATURES;
+use crate::pipe::{PipeError, PipeResult, Shader};
 use crate::settings::Lowerings;
 
 pub(super) fn examine(screen: &RawScreen, quirks: Quirks) -> Survey {
@@ -48,4 +51,20 @@ fn describe(gallium: Gallium<'_>, lowerings: Lowerings) -> Survey {
         survey.inconsistent.push(problem.into());
     }
     survey
+}
+
+pub(super) fn statistics(screen: &RawScreen, shader: &Shader) -> PipeResult<Vec<String>> {
+    let nir = shader::deserialize(screen, &shader.code, 0)?;
+    let _turn = turns::take();
+    // SAFETY: the call takes the shader, which was made for this screen. Its text is copied before
+    // it is freed.
+    unsafe {
+        let raw = sys::trefoil_shader_statistics(screen.as_ptr(), nir.as_ptr(), shader.shared_size);
+        if raw.is_null() {
+            return Err(PipeError::OutOfMemory("context_create"));
+        }
+        let text = string(raw);
+        sys::ralloc_free(raw.cast());
+        Ok(text.lines().map(String::from).collect())
+    }
 }

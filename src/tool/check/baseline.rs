@@ -11,6 +11,17 @@ pub(super) struct Baseline {
     failures: BTreeMap<String, Status>,
 }
 
+/// Each line that says something, with its number and without its comment.
+pub(super) fn lines(text: &str) -> Vec<(u32, String)> {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let lines = text.split(['\n', '\r']);
+    let lines = lines.map(|line| line.split('#').next().unwrap_or(line).trim().to_owned());
+    (1..)
+        .zip(lines)
+        .filter(|(_, line)| !line.is_empty())
+        .collect()
+}
+
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = std::fs::read(path).map_err(about(path))?;
@@ -18,16 +29,11 @@ impl Baseline {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let mut failures = BTreeMap::new();
-        for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
-            let line = line.split('#').next().unwrap_or(line).trim();
-            if line.is_empty() {
-                continue;
-            }
+        for (number, line) in lines(text) {
             // deqp-runner's own results have a time after the status.
             let mut fields = line.split(',').map(str::trim);
-            let name = fields.next().unwrap_or(line);
+            let name = fields.next().unwrap_or(&line);
             let status = fields.next().unwrap_or_default();
             let status = [Status::Fail, Status::Crash, Status::Timeout]
                 .into_iter()
@@ -46,10 +52,9 @@ impl Baseline {
         self.failures.keys().map(String::as_str)
     }
 
-    pub fn record(&mut self, finding: &Finding<'_>) {
-        if finding.status.is_failure() {
-            self.failures
-                .insert(finding.check.name.clone(), finding.status);
+    pub fn record(&mut self, name: &str, status: Status) {
+        if status.is_failure() {
+            self.failures.insert(name.into(), status);
         }
     }
 

@@ -1,19 +1,23 @@
 //! `trefoil check`: choosing checks from the ladder, and judging them against a baseline.
 
 mod baseline;
+mod climb;
+mod lists;
 mod report;
 mod runner;
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anstream::println;
 use baseline::Baseline;
+use climb::Climb;
 use glob::Pattern;
-use indicatif::{ProgressBar, ProgressStyle};
+use lists::List;
 pub(super) use runner::{serve, Runner};
 
-use super::drivers::Choice;
+use super::drivers::{Choice, Drivers};
 use super::ladder::Check;
 use super::worker::Timeout;
 use super::{about, ladder, Result, Verdict};
@@ -45,6 +49,21 @@ pub(super) struct Options {
     fail_fast: bool,
     #[command(flatten)]
     timeout: Timeout,
+    /// Run this many checks at once
+    #[arg(short, long, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+    /// Run them in this process, with no time limit, as a debugger wants
+    #[arg(long, conflicts_with = "jobs")]
+    no_fork: bool,
+    /// Run a check that fails up to this many times more. If it ends otherwise, it is a Flake
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    retries: u32,
+    /// Checks not to run, a regular expression to a line, as in Mesa's CI
+    #[arg(long, value_name = "FILE")]
+    skips: Vec<PathBuf>,
+    /// Checks that may end in any way, in the same form
+    #[arg(long, value_name = "FILE")]
+    flakes: Vec<PathBuf>,
     /// Known failures, one `NAME,Fail`, `NAME,Crash` or `NAME,Timeout` to a line, as in Mesa's CI
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
@@ -93,6 +112,8 @@ pub(super) enum Status {
     Skip,
     ExpectedFail,
     UnexpectedPass,
+    Flake,
+    KnownFlake,
 }
 
 impl Status {
@@ -148,7 +169,7 @@ impl Options {
             .collect())
     }
 
-    pub fn run(self) -> Result<Verdict> {
+    pub fn run(self, drivers: Drivers) -> Result<Verdict> {
         let all = ladder::checks();
         let checks = self.select(&all)?;
         if self.list {
@@ -179,37 +200,32 @@ impl Options {
                 .map_err(about(path))?;
         }
 
-        let mut runner = Runner::new(self.choice.driver.as_deref(), self.timeout)?;
-        let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {elapsed} {wide_msg}")?;
-        let progress = ProgressBar::new(checks.len() as u64).with_style(style);
-        let mut findings = Vec::<Finding<'_>>::new();
-        let mut failures = Baseline::default();
-        for check in checks {
-            let is_above = |finding: &Finding<'_>| {
-                finding.status.is_failure() && finding.check.rung.name != check.rung.name
-            };
-            if self.fail_fast && findings.iter().any(is_above) {
-                break;
-            }
-            progress.set_message(check.name.clone());
-            let mut finding = runner.run(check)?;
-            failures.record(&finding);
-            finding.status = baseline.judge(&finding);
-            findings.push(finding);
-            progress.inc(1);
-        }
-        progress.finish_and_clear();
+        let climb = Climb {
+            checks,
+            baseline,
+            skips: List::read(&self.skips)?,
+            flakes: List::read(&self.flakes)?,
+            retries: self.retries,
+            fail_fast: self.fail_fast,
+        };
+        let driver = self.choice.driver.as_deref();
+        let summit = if self.no_fork {
+            climb.in_this_process(drivers, driver)?
+        } else {
+            climb.in_workers(driver, self.timeout, self.jobs.get())?
+        };
+        let findings = &summit.findings;
 
         let report = report::Report {
-            driver: self.choice.driver.as_deref(),
-            device: &runner.device,
-            findings: &findings,
+            driver,
+            device: &summit.device,
+            findings,
         };
         println!("{}", report.text());
         let save =
             |path: &Path, contents: String| std::fs::write(path, contents).map_err(about(path));
         if let Some(path) = &self.save_baseline {
-            save(path, failures.to_string())?;
+            save(path, summit.failures.to_string())?;
         }
         if let Some(path) = &self.json {
             save(path, report.json())?;

@@ -29,13 +29,25 @@ impl Finding<'_> {
         )
     }
 
+    /// What tells one failure from another. A backtrace's outer frames do not.
+    fn gist(&self) -> (&str, &Option<String>, Vec<&str>) {
+        let lines = self.output.lines().filter(|line| !line.starts_with(' '));
+        (&self.message, &self.actual, lines.collect())
+    }
+
     /// All that is known of a failure, a field to a paragraph.
     pub(in crate::tool) fn details(&self, driver: Option<&str>) -> String {
+        // A crash has its backtrace, which knows better.
+        let suspect = if self.status == Status::Crash {
+            ""
+        } else {
+            self.check.suspect
+        };
         let fields = [
             ("problem", self.message.as_str()),
             ("expected", self.expected.as_deref().unwrap_or_default()),
             ("actual", self.actual.as_deref().unwrap_or_default()),
-            ("suspect", self.check.suspect),
+            ("suspect", suspect),
             ("kernel", self.kernel.as_deref().unwrap_or_default()),
             ("output", &self.output),
             ("repeat", &self.repeat(driver)),
@@ -55,6 +67,21 @@ impl Report<'_> {
             .filter(|finding| finding.status.is_failure())
     }
 
+    /// The failures, with those that say the same thing together.
+    fn groups(&self) -> Vec<Vec<&Finding<'_>>> {
+        let mut groups = Vec::<Vec<&Finding<'_>>>::new();
+        for finding in self.failures() {
+            match groups
+                .iter_mut()
+                .find(|group| group[0].gist() == finding.gist())
+            {
+                Some(group) => group.push(finding),
+                None => groups.push(vec![finding]),
+            }
+        }
+        groups
+    }
+
     fn lowest_broken(&self) -> Option<&'static Rung> {
         self.failures().next().map(|finding| finding.check.rung)
     }
@@ -68,15 +95,18 @@ impl Report<'_> {
     }
 
     pub fn text(&self) -> String {
-        let describe = |finding: &Finding<'_>| {
-            format!(
-                "{:?}: {}\n{}",
-                finding.status,
-                finding.check.name,
-                indented(&finding.details(self.driver), 2)
-            )
+        let describe = |group: Vec<&Finding<'_>>| {
+            let (first, others) = (group[0], &group[1..]);
+            let details = indented(&first.details(self.driver), 2);
+            let mut text = format!("{:?}: {}\n{details}", first.status, first.check.name);
+            if !others.is_empty() {
+                let names = others.iter().map(|finding| finding.check.name.as_str());
+                text += &format!("\n  likewise  {}", Vec::from_iter(names).join(", "));
+            }
+            text
         };
-        let mut paragraphs: Vec<String> = self.failures().take(DETAILED).map(describe).collect();
+        let groups = self.groups().into_iter();
+        let mut paragraphs: Vec<String> = groups.take(DETAILED).map(describe).collect();
 
         let mut summary = Vec::from_iter(self.lowest_broken().map(|rung| {
             let height = RUNGS
@@ -94,7 +124,7 @@ impl Report<'_> {
         let surprises = self
             .findings
             .iter()
-            .filter(|finding| finding.status.is_surprise());
+            .filter(|finding| finding.status.is_surprise() || finding.status == Status::Flake);
         summary.extend(
             surprises.map(|finding| format!("  {},{:?}", finding.check.name, finding.status)),
         );
@@ -154,7 +184,7 @@ impl Report<'_> {
     }
 
     pub fn junit(&self) -> Result<String> {
-        let is_skipped = |status| matches!(status, Status::Skip | Status::ExpectedFail);
+        let is_skipped = |status| !Status::is_surprise(status);
         let count = |test: &dyn Fn(Status) -> bool| {
             self.findings
                 .iter()
@@ -165,7 +195,7 @@ impl Report<'_> {
         let plain = |text: &str| text.replace(|c: char| c.is_control() && c != '\n', " ");
         let tests = self.findings.len().to_string();
         let failures = count(&Status::is_surprise).to_string();
-        let skipped = count(&is_skipped).to_string();
+        let skipped = count(&|status| status != Status::Pass && is_skipped(status)).to_string();
 
         let mut xml = quick_xml::Writer::new_with_indent(Vec::new(), b' ', 2);
         xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;

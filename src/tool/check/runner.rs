@@ -6,9 +6,10 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::{Finding, Status};
+use crate::base::crash::flush_c_streams;
 use crate::tool::drivers::Drivers;
 use crate::tool::ladder::{Check, Fixture, Outcome, Problem};
-use crate::tool::worker::{Channel, Loss, Timeout, Worker};
+use crate::tool::worker::{split_output, Channel, Loss, Timeout, Worker};
 use crate::tool::{ladder, Job, Result};
 use crate::{Device, Settings};
 
@@ -38,6 +39,17 @@ impl Devices {
             usual: Device::new(screen, &settings)?,
         })
     }
+
+    fn run(&self, check: &Check, announce: &dyn Fn(&str)) -> Outcome {
+        let device = if check.rung.keeps_bindings {
+            &self.usual
+        } else {
+            &self.strict
+        };
+        let outcome = check.run(&Fixture::new(device, announce));
+        flush_c_streams();
+        outcome
+    }
 }
 
 /// The worker's side: says which device it has, and then runs each check that the parent names.
@@ -59,12 +71,7 @@ pub(in crate::tool) fn serve(
             .iter()
             .find(|check| check.name == name)
             .ok_or("no such check")?;
-        let device = if check.rung.keeps_bindings {
-            &devices.usual
-        } else {
-            &devices.strict
-        };
-        let outcome = check.run(&Fixture::new(device, &announce));
+        let outcome = devices.run(check, &announce);
         parent.borrow_mut().send(&Progress::Done(outcome))?;
     }
 }
@@ -115,7 +122,60 @@ impl Runner {
                 Err(loss) => break Err(loss),
             }
         };
-        let output = worker.take_output();
+        let printed = worker.take_all_output();
+        let (earlier, output) = split_output(&printed);
+        let finding = Finding::new(check, ending, kernel, output.into(), start);
+        // A failure's report has the rest.
+        let unshown = if finding.status.is_failure() {
+            earlier
+        } else {
+            &printed
+        };
+        if !unshown.is_empty() {
+            eprintln!("{unshown}");
+        }
+        // A failure may have left the driver, or the heap, in any state.
+        self.worker = (!finding.status.is_failure()).then_some(worker);
+        Ok(finding)
+    }
+}
+
+/// Runs checks in this very process, for a debugger.
+pub(super) struct Unforked(Devices);
+
+impl Unforked {
+    pub fn new(drivers: Drivers, driver: Option<&str>) -> Result<Self> {
+        Devices::open(drivers, driver).map(Self)
+    }
+
+    pub fn device(&self) -> &str {
+        &self.0.usual.caps().name
+    }
+
+    pub fn run<'a>(&self, check: &'a Check) -> Finding<'a> {
+        let start = Instant::now();
+        let kernel = RefCell::new(None);
+        let outcome = self
+            .0
+            .run(check, &|source| *kernel.borrow_mut() = Some(source.into()));
+        Finding::new(
+            check,
+            Ok(outcome),
+            kernel.into_inner(),
+            String::new(),
+            start,
+        )
+    }
+}
+
+impl<'a> Finding<'a> {
+    fn new(
+        check: &'a Check,
+        ending: Result<Outcome, Loss>,
+        kernel: Option<String>,
+        output: String,
+        start: Instant,
+    ) -> Self {
         let mut expected = None;
         let mut actual = None;
         let (status, message) = match ending {
@@ -137,9 +197,7 @@ impl Runner {
             Err(loss @ Loss::Crash(_)) => (Status::Crash, format!("the driver {loss}")),
             Err(loss @ Loss::Hang(_)) => (Status::Timeout, format!("the driver {loss}")),
         };
-        // A failure may have left the driver, or the heap, in any state.
-        self.worker = (!status.is_failure()).then_some(worker);
-        Ok(Finding {
+        Self {
             check,
             status,
             message,
@@ -148,6 +206,11 @@ impl Runner {
             kernel,
             output,
             time: start.elapsed(),
-        })
+        }
+    }
+
+    pub(super) fn skipped(check: &'a Check, reason: &str) -> Self {
+        let skip = Err(Problem::Skip(reason.into()));
+        Self::new(check, Ok(skip), None, String::new(), Instant::now())
     }
 }

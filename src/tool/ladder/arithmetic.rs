@@ -382,4 +382,13 @@ pub(super) fn library(rung: &mut Builder) {
     .equals(&[[barely, barely, -(barely * barely)]], |[x, y, z]| {
         x.mul_add(y, z)
     });
+    let barely = 1.0 + f64::EPSILON;
+    rung.expression(
+        "fma-double",
+        "64-bit ffma, which must be fused if the NIR options claim it",
+        "fma(x, y, z)",
+    )
+    .equals(&[[barely, barely, -(barely * barely)]], |[x, y, z]| {
+        x.mul_add(y, z)
+    });
 }

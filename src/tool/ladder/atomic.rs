@@ -1,10 +1,10 @@
 //! Atomics on global and shared memory.
 
-use super::fixture::{Number, WorkSize};
+use super::fixture::{Fixture, Number, WorkSize};
 use super::memory::WORK_GROUPS;
-use super::outcome::equal;
+use super::outcome::{equal, Outcome};
 use super::Builder;
-use crate::pipe::Features;
+use crate::pipe::{ByteOrder, Features};
 
 /// Every work-item of a work-group applies an operation to one value, with an operand of its own.
 fn reduce<T: Number + crate::Scalar>(
@@ -48,7 +48,90 @@ fn reduce<T: Number + crate::Scalar>(
     add("shared", "shared_atomic", body);
 }
 
+/// Each work-item has one pair of edge values to itself, and gives what each operation returns and
+/// leaves.
+fn edges(fx: &Fixture<'_>, is_shared: bool, bits: u32) -> Outcome {
+    let (signed, prefix) = if bits == 64 {
+        ("long", "atom")
+    } else {
+        ("int", "atomic")
+    };
+    if bits == 64 {
+        fx.needs(Features::INT64_ATOMICS)?;
+    }
+    type Model = fn(i64, i64) -> i64;
+    let operations: [(&str, &str, Model); 10] = [
+        ("", "add", i64::wrapping_add),
+        ("", "sub", i64::wrapping_sub),
+        ("", "min", i64::min),
+        ("", "max", i64::max),
+        ("u", "min", |a, b| (a as u64).min(b as u64) as i64),
+        ("u", "max", |a, b| (a as u64).max(b as u64) as i64),
+        ("", "and", |a, b| a & b),
+        ("", "or", |a, b| a | b),
+        ("", "xor", |a, b| a ^ b),
+        ("", "xchg", |_, b| b),
+    ];
+    let (space, place) = if is_shared {
+        ("local", "s")
+    } else {
+        ("global", "memory")
+    };
+    let mut body = format!(
+        "local {signed} s[36];
+        uint l = get_local_id(0);
+        volatile {space} {signed} *p = {place} + l;
+        {signed} a = in[l / 6], b = in[l % 6];
+        out += 20 * l;\n"
+    );
+    for (unsigned, name, _) in operations {
+        let cast = format!("(volatile {space} {unsigned}{signed} *)p, ({unsigned}{signed})b");
+        body += &format!("*p = a; *out++ = {prefix}_{name}({cast}); *out++ = *p;\n");
+    }
+    let parameters =
+        format!("global {signed} *out, global const {signed} *in, global {signed} *memory");
+    let kernel = fx.kernel(&parameters, &body)?;
+
+    // Values are in the upper bits of an i64, where they wrap and compare as their type does.
+    let spare = 64 - bits;
+    let values = [
+        0,
+        1 << spare,
+        -1 << spare,
+        i64::MIN,
+        i64::MAX >> spare << spare,
+        0x1234 << 32,
+    ];
+    let size = bits as usize / 8;
+    let mut input = vec![0; 6 * size];
+    for (bytes, value) in input.chunks_mut(size).zip(values) {
+        ByteOrder::HOST.encode(value as u64 >> spare, bytes);
+    }
+    let arguments: [&dyn crate::Argument; 2] = [&fx.buffer(&input)?, &fx.output::<u64>(36)?];
+    let results = fx.results::<u8>(&kernel, WorkSize::linear(36, 36), 720 * size, &arguments)?;
+    let results = Vec::from_iter(
+        results
+            .chunks(size)
+            .map(|bytes| ByteOrder::HOST.decode(bytes)),
+    );
+    let pairs = values.into_iter().flat_map(|a| values.map(|b| (a, b)));
+    let expected = pairs.flat_map(|(a, b)| {
+        operations
+            .into_iter()
+            .flat_map(move |(.., model)| [a, model(a, b)])
+    });
+    equal(&results, expected.map(|value| value as u64 >> spare))
+}
+
 pub(super) fn atomic(rung: &mut Builder) {
+    for bits in [32, 64] {
+        rung.add(format!("global-edges-{bits}"), "global_atomic", move |fx| {
+            edges(fx, false, bits)
+        });
+        rung.add(format!("shared-edges-{bits}"), "shared_atomic", move |fx| {
+            edges(fx, true, bits)
+        });
+    }
     reduce(rung, "add", "atomic_add", 5, |n| n * n, |a, b| a + b);
     reduce(rung, "imin", "atomic_min", 5, |n| n, i32::min);
     reduce(rung, "imax", "atomic_max", -5, |n| n, i32::max);

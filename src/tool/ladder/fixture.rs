@@ -6,12 +6,12 @@ use std::fmt::Debug;
 use bytemuck::Pod;
 
 use super::outcome::{equal, need, Outcome};
-use crate::core::RangeRequest;
+use crate::core::{Contents, Memory, RangeRequest};
 use crate::pipe::*;
 use crate::{Argument, Buffer, Context, Device, Event, Kernel, Queue};
 
 /// A scalar that OpenCL C has too.
-pub(super) trait Number: Pod + PartialEq + Debug {
+pub(super) trait Number: Pod + PartialEq + Debug + Send + Sync {
     const NAME: &'static str;
 }
 
@@ -140,6 +140,29 @@ impl Fixture<'_> {
     /// Builds a kernel with declarations before it. The check is skipped if the source has a type
     /// that the driver does not claim.
     pub(super) fn program(&self, preamble: &str, parameters: &str, body: &str) -> Outcome<Kernel> {
+        let source = self.source(preamble, parameters, body)?;
+        (self.announce)(&source);
+        self.build(&source)
+    }
+
+    /// The same for a kernel that is too long for a report to show.
+    pub(super) fn unannounced_program(
+        &self,
+        preamble: &str,
+        parameters: &str,
+        body: &str,
+    ) -> Outcome<Kernel> {
+        self.build(&self.source(preamble, parameters, body)?)
+    }
+
+    fn build(&self, source: &str) -> Outcome<Kernel> {
+        Ok(self
+            .context()?
+            .build(source, "-cl-std=CL3.0")?
+            .kernel("k")?)
+    }
+
+    fn source(&self, preamble: &str, parameters: &str, body: &str) -> Outcome<String> {
         let uses = |word| {
             [preamble, parameters, body]
                 .iter()
@@ -170,16 +193,19 @@ impl Fixture<'_> {
             .lines()
             .flat_map(|line| ["    ", line.trim(), "\n"])
             .collect();
-        let source = format!("{head}kernel void k({parameters})\n{{\n{body}}}");
-        (self.announce)(&source);
-        Ok(self
-            .context()?
-            .build(&source, "-cl-std=CL3.0")?
-            .kernel("k")?)
+        Ok(format!("{head}kernel void k({parameters})\n{{\n{body}}}"))
     }
 
     pub(super) fn buffer<T: Pod>(&self, contents: &[T]) -> Outcome<Buffer<T>> {
         Ok(self.context()?.buffer(contents)?)
+    }
+
+    /// A buffer that the host has never written.
+    pub(super) fn unwritten<T: Pod>(&self, count: usize) -> Outcome<Buffer<T>> {
+        let size = count * size_of::<T>();
+        let context = &self.context()?.core;
+        let memory = Memory::buffer(context, size, Access::ReadWrite, Contents::Undefined, false)?;
+        Ok(Buffer::over(memory))
     }
 
     /// A buffer of bytes that no check expects.

@@ -123,6 +123,31 @@ pub(super) fn buffer(rung: &mut Builder) {
             filled.verify()
         });
     }
+    rung.add("clear-large", "clear_buffer", |fx| {
+        let mut filled = Filled::new(fx, 3 << 19, false)?;
+        for len in [1, 2, 4, 8, 16] {
+            let pattern = Vec::from_iter((0..len as u8).map(|n| n + 2 * len as u8));
+            let cleared = 3 * len..(1 << 20) / len + 5 * len;
+            let (offset, size) = (cleared.start as u32, cleared.len() as u32);
+            filled
+                .pipe
+                .clear_buffer(&filled.buffer, offset, size, &pattern)?;
+            filled.model[cleared.clone()].copy_from_slice(&pattern.repeat(cleared.len() / len));
+        }
+        filled.verify()
+    });
+    rung.add("copy-large", "resource_copy_region", |fx| {
+        let mut filled = Filled::new(fx, 3 << 20, false)?;
+        let from = Region::bytes(5, (1 << 20) + 3);
+        filled.pipe.resource_copy_region(
+            &filled.buffer,
+            [(3 << 19) + 2, 0, 0],
+            &filled.buffer,
+            from,
+        )?;
+        filled.model.copy_within(5..(1 << 20) + 8, (3 << 19) + 2);
+        filled.verify()
+    });
     rung.add("copy", "resource_copy_region", |fx| {
         let mut filled = Filled::new(fx, 256, false)?;
         let source = create_buffer(fx, 64, false)?;

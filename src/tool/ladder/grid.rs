@@ -47,11 +47,27 @@ pub(super) fn grid(rung: &mut Builder) {
     global_ids("groups-x", GRID, [7, 1, 1], [1; 3]);
     global_ids("groups-y", GRID, [1, 7, 1], [1; 3]);
     global_ids("groups-z", GRID, [1, 1, 7], [1; 3]);
-    global_ids("partial-subgroup", MASK, [111, 1, 1], [37, 1, 1]);
+    global_ids("many-groups-x", GRID, [1100, 2, 2], [1; 3]);
+    global_ids("many-groups-y", GRID, [2, 1100, 2], [1; 3]);
+    global_ids("many-groups-z", GRID, [2, 2, 1100], [1; 3]);
     global_ids("odd-3d", BLOCK, [6, 15, 14], [3, 5, 2]);
     // These are large enough to get a variant of their own.
     global_ids("fixed-block", FIXED, [8192, 1, 1], [64, 1, 1]);
     global_ids("fixed-block-3d", FIXED, [32, 16, 12], [8, 2, 3]);
+
+    // A lane beyond the block has an id beyond it too, along one axis or another.
+    rung.add("partial-subgroup", MASK, |fx| {
+        let body = "
+            uint beyond = get_local_id(1) + get_local_id(2);
+            out[get_group_id(0) * 256 + beyond * 128 + get_local_id(0)] = get_global_id(0);";
+        let kernel = fx.kernel("global uint *out", body)?;
+        let results = fx.results::<u32>(&kernel, WorkSize::linear(111, 37), 1024, &[])?;
+        let expected = |i: u32| match (i / 256, i % 256) {
+            (group @ 0..3, lane @ 0..37) => group * 37 + lane,
+            _ => 0xcdcd_cdcd,
+        };
+        equal(&results, (0..1024).map(expected))
+    });
 
     const BOX: WorkSize = WorkSize::new([8, 9, 4], [4, 3, 2]);
     rung.add("local-id", BLOCK, |fx| {

@@ -45,6 +45,15 @@ pub(super) fn global(rung: &mut Builder) {
     copy::<u8>(rung, 4);
     copy::<u32>(rung, 4);
     copy::<u16>(rung, 16);
+    let suspect = "set_global_binding, which must count a buffer as written from then on";
+    rung.add("never-written", suspect, |fx| {
+        let (first, second) = (fx.unwritten::<u32>(1)?, fx.unwritten::<u32>(1)?);
+        let store = fx.kernel("global uint *out", "*out = 7;")?;
+        let copy = fx.kernel("global uint *out, global const uint *in", "*out = *in;")?;
+        fx.launch(&store, WorkSize::SINGLE, &[&first])?;
+        fx.launch(&copy, WorkSize::SINGLE, &[&second, &first])?;
+        equal(&[fx.read(&first)?, fx.read(&second)?].concat(), [7, 7])
+    });
     let suspect = "set_global_binding, which must add to the offset in each handle";
     rung.add("offset", suspect, |fx| {
         let whole = fx.buffer(&[0u32; 96])?;
@@ -133,26 +142,25 @@ pub(super) fn global(rung: &mut Builder) {
     });
 }
 
-/// An argument comes after a byte, so that it is aligned no more than it must be.
+/// An argument comes after one of its own scalars, so that it is aligned no more than it must be.
 fn load<T: Number>(rung: &mut Builder, width: usize, suspect: &'static str) {
     let name = type_name::<T>(width);
     rung.add(name.clone(), suspect, move |fx| {
-        let body = "*out = value;\n*(global uchar *)(out + 1) = first;";
+        let scalar = T::NAME;
         let kernel = fx.kernel(
-            &format!("global {name} *out, uchar first, {name} value"),
-            body,
+            &format!("global {name} *out, {scalar} first, {name} value"),
+            &format!("*out = value;\n*(global {scalar} *)(out + 1) = first;"),
         )?;
         let used = width * size_of::<T>();
         let size = width.next_power_of_two() * size_of::<T>();
         // Clearing a bit of each byte keeps floats from being NaNs, whose bits may change.
-        let value: Vec<u8> = noise::<u8>(size)
-            .into_iter()
-            .map(|byte| byte & !0x40)
-            .collect();
-        let results = fx.run_single::<u8>(&kernel, size + 1, &[&5u8, &Bytes(&value)])?;
+        let bytes = noise::<u8>(size + size_of::<T>()).into_iter();
+        let bytes = Vec::from_iter(bytes.map(|byte| byte & !0x40));
+        let (value, first) = bytes.split_at(size);
+        let results = fx.run_single::<u8>(&kernel, bytes.len(), &[&Bytes(first), &Bytes(value)])?;
         equal(
             &[&results[..used], &results[size..]].concat(),
-            [&value[..used], &[5]].concat(),
+            [&value[..used], first].concat(),
         )
     });
 }

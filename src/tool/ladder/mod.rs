@@ -3,8 +3,10 @@
 //! A check uses only what the rungs below it have tried, so that the first failure points at its
 //! cause. Names are stored in baselines, so a released one is never changed or reused.
 
+mod address;
 mod arithmetic;
 mod atomic;
+mod divergence;
 mod fixture;
 mod flow;
 mod foundation;
@@ -15,9 +17,11 @@ mod language;
 mod limits;
 mod memory;
 mod outcome;
+mod pressure;
 mod sampler;
 mod sequence;
 mod subgroup;
+mod sweep;
 mod texture;
 
 pub(super) use fixture::Fixture;
@@ -30,86 +34,122 @@ pub(super) struct Rung {
     /// Whether bindings stay from one launch to the next. Otherwise the rung runs as under
     /// `TREFOIL_DEBUG=strict`.
     pub keeps_bindings: bool,
-    build: fn(&mut Builder),
+    parts: Parts,
 }
 
-const fn rung(name: &'static str, build: fn(&mut Builder), subject: &'static str) -> Rung {
+/// Each adds some of a rung's checks.
+type Parts = &'static [fn(&mut Builder)];
+
+const fn rung(name: &'static str, parts: Parts, subject: &'static str) -> Rung {
     Rung {
         name,
         subject,
         keeps_bindings: false,
-        build,
+        parts,
     }
 }
 
-pub(super) static RUNGS: [Rung; 24] = [
-    rung("context", foundation::context, "creating contexts"),
+pub(super) static RUNGS: [Rung; 25] = [
+    rung("context", &[foundation::context], "creating contexts"),
     rung(
         "buffer",
-        foundation::buffer,
+        &[foundation::buffer],
         "mapping, clearing and copying buffers",
     ),
-    rung("fence", foundation::fence, "flushes and fences"),
+    rung("fence", &[foundation::fence], "flushes and fences"),
     rung(
         "launch",
-        foundation::launch,
+        &[foundation::launch],
         "compiling and launching a kernel that does nothing",
     ),
     rung(
         "global",
-        inputs::global,
+        &[inputs::global],
         "global handles, and loads and stores through them",
     ),
-    rung("constant", inputs::constant, "loads from constant buffer 0"),
-    rung("grid", grid::grid, "ids and the shapes of blocks and grids"),
+    rung(
+        "constant",
+        &[inputs::constant, address::constant],
+        "loads from constant buffer 0",
+    ),
+    rung(
+        "grid",
+        &[grid::grid],
+        "ids and the shapes of blocks and grids",
+    ),
+    rung(
+        "address",
+        &[address::address],
+        "global loads and stores at each kind of address",
+    ),
     rung(
         "alu",
-        arithmetic::alu,
+        &[arithmetic::alu, sweep::arithmetic, pressure::alu],
         "integer and floating-point arithmetic",
     ),
-    rung("flow", flow::flow, "branches and loops"),
-    rung("shared", memory::shared, "shared memory"),
-    rung("barrier", memory::barrier, "barriers within a work-group"),
-    rung("scratch", memory::scratch, "private arrays"),
-    rung("atomic", atomic::atomic, "atomics"),
+    rung(
+        "flow",
+        &[flow::flow, divergence::flow],
+        "branches and loops",
+    ),
+    rung(
+        "shared",
+        &[memory::shared, address::shared, divergence::shared],
+        "shared memory",
+    ),
+    rung(
+        "barrier",
+        &[memory::barrier],
+        "barriers within a work-group",
+    ),
+    rung(
+        "scratch",
+        &[memory::scratch, address::scratch, divergence::scratch],
+        "private arrays",
+    ),
+    rung("atomic", &[atomic::atomic, divergence::atomic], "atomics"),
     rung(
         "convert",
-        arithmetic::convert,
+        &[arithmetic::convert, sweep::conversions],
         "conversions and their rounding",
     ),
-    rung("library", arithmetic::library, "libclc's functions"),
+    rung("library", &[arithmetic::library], "libclc's functions"),
     rung(
         "texture",
-        texture::texture,
+        &[texture::texture],
         "mapping, clearing and copying textures",
     ),
     rung(
         "image",
-        image::image,
+        &[image::image],
         "reading and writing images in kernels",
     ),
-    rung("sampler", sampler::sampler, "addressing modes and filters"),
-    rung("subgroup", subgroup::subgroup, "sub-groups"),
+    rung(
+        "sampler",
+        &[sampler::sampler],
+        "addressing modes and filters",
+    ),
+    rung("subgroup", &[subgroup::subgroup], "sub-groups"),
     rung(
         "language",
-        language::language,
+        &[language::language],
         "the optional parts of OpenCL C that Trefoil builds from the rungs below",
     ),
     rung(
         "order",
-        sequence::order,
+        &[sequence::order],
         "memory_barrier, and the order of launches and transfers",
     ),
-    rung("query", sequence::query, "timestamps"),
+    rung("query", &[sequence::query], "timestamps"),
     Rung {
         keeps_bindings: true,
         ..rung(
             "rebind",
-            sequence::rebind,
+            &[sequence::rebind],
             "binding again without unbinding",
         )
     },
-    rung("limit", limits::limit, "the limits that the caps claim"),
+    rung("limit", &[limits::limit], "the limits that the caps claim"),
 ];
 
 pub(super) struct Check {
@@ -118,7 +158,7 @@ pub(super) struct Check {
     pub rung: &'static Rung,
     /// The hook or NIR intrinsic most likely at fault if it fails.
     pub suspect: &'static str,
-    body: Box<dyn Fn(&Fixture<'_>) -> Outcome>,
+    body: Box<dyn Fn(&Fixture<'_>) -> Outcome + Send + Sync>,
 }
 
 impl Check {
@@ -138,7 +178,7 @@ impl Builder {
         &mut self,
         name: impl std::fmt::Display,
         suspect: &'static str,
-        body: impl Fn(&Fixture<'_>) -> Outcome + 'static,
+        body: impl Fn(&Fixture<'_>) -> Outcome + Send + Sync + 'static,
     ) {
         let name = format!("{}.{name}", self.rung.name);
         self.checks.push(Check {
@@ -157,7 +197,7 @@ pub(super) fn checks() -> Vec<Check> {
             rung,
             checks: Vec::new(),
         };
-        (rung.build)(&mut builder);
+        rung.parts.iter().for_each(|part| part(&mut builder));
         builder.checks
     };
     RUNGS.iter().flat_map(build).collect()

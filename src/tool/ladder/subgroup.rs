@@ -1,9 +1,9 @@
 //! Sub-groups, whose size each work-item reports beside its result.
 
-use super::fixture::{Fixture, WorkSize};
+use super::fixture::{noise, Fixture, WorkSize};
 use super::outcome::{equal, need, require, Outcome};
 use super::Builder;
-use crate::pipe::Features;
+use crate::pipe::{ByteOrder, Features};
 
 const WORK_ITEMS: usize = 128;
 const WORK_GROUP: WorkSize = WorkSize::linear(WORK_ITEMS, WORK_ITEMS);
@@ -88,6 +88,23 @@ const OPERATIONS: &[Operation] = &[
         suspect: "reduce, over the active lanes",
         expression: "id % 2 ? sub_group_non_uniform_reduce_add(1) : 0",
         model: |id, n| id % 2 * n / 2,
+    },
+    Operation {
+        name: "divergent-votes",
+        needs: Features::SUBGROUP_VOTE,
+        suspect: "vote_any, vote_all and vote_ieq, over the active lanes",
+        expression: "id % 3 ? !!sub_group_non_uniform_any(id % 3 == 0) + \
+                     2 * !!sub_group_non_uniform_all(id % 3 != 0) + \
+                     4 * !!sub_group_non_uniform_all_equal(id % 3 != 0) : 0",
+        model: |id, _| if id % 3 == 0 { 0 } else { 6 },
+    },
+    Operation {
+        name: "divergent-ballot",
+        needs: Features::SUBGROUP_BALLOT,
+        suspect: "ballot and read_first_invocation, over the active lanes",
+        expression:
+            "id % 3 ? (sub_group_ballot(1).x & 15) + 16 * sub_group_broadcast_first(id) : 0",
+        model: |id, _| if id % 3 == 0 { 0 } else { 0b1_0110 },
     },
     Operation {
         name: "clustered",
@@ -184,6 +201,71 @@ impl Operation {
     }
 }
 
+/// Every reduction and scan of one integer type, among two lanes in three.
+fn arithmetic(fx: &Fixture<'_>, signed: &str, bits: u32) -> Outcome {
+    fx.needs(Features::SUBGROUP_ARITHMETIC)?;
+    // Values are in the upper bits of an i64, where they wrap and compare as their type does.
+    let spare = 64 - bits;
+    type Model = fn(i64, i64) -> i64;
+    let operations: [(&str, &str, i64, Model); 8] = [
+        ("", "add", 0, i64::wrapping_add),
+        ("", "min", i64::MAX, i64::min),
+        ("", "max", i64::MIN, i64::max),
+        ("u", "min", -1, |a, b| (a as u64).min(b as u64) as i64),
+        ("u", "max", 0, |a, b| (a as u64).max(b as u64) as i64),
+        ("", "and", -1, |a, b| a & b),
+        ("", "or", 0, |a, b| a | b),
+        ("", "xor", 0, |a, b| a ^ b),
+    ];
+    let mut body = format!(
+        "uint i = get_global_id(0);
+        {signed} x = in[i];
+        places[i] = (uint2)(get_sub_group_id(), get_sub_group_local_id());
+        out += 24 * i;
+        if (i % 3 == 0) return;\n"
+    );
+    for (unsigned, name, ..) in operations {
+        for kind in ["reduce", "scan_inclusive", "scan_exclusive"] {
+            body +=
+                &format!("*out++ = sub_group_non_uniform_{kind}_{name}(({unsigned}{signed})x);\n");
+        }
+    }
+    let parameters =
+        format!("global {signed} *out, global const {signed} *in, global uint2 *places");
+    let kernel = fx.kernel(&parameters, &body)?;
+    let size = bits as usize / 8;
+    let input = noise::<u8>(WORK_ITEMS * size);
+    let places = fx.output::<[u32; 2]>(WORK_ITEMS)?;
+    let results = fx.results::<u8>(
+        &kernel,
+        WORK_GROUP,
+        24 * input.len(),
+        &[&fx.buffer(&input)?, &places],
+    )?;
+
+    let places = fx.read(&places)?;
+    let values =
+        |bytes: &[u8]| Vec::from_iter(bytes.chunks(size).map(|it| ByteOrder::HOST.decode(it)));
+    let (input, results) = (values(&input), values(&results));
+    let active = || (0..WORK_ITEMS).filter(|i| i % 3 != 0);
+    let mut expected = Vec::new();
+    for [subgroup, lane] in active().map(|i| places[i]) {
+        for (.., identity, model) in operations {
+            for end in [u32::MAX, lane + 1, lane] {
+                let among = active().filter(|&i| places[i][0] == subgroup && places[i][1] < end);
+                let total = among
+                    .map(|i| (input[i] << spare) as i64)
+                    .fold(identity, model);
+                expected.push(total as u64 >> spare);
+            }
+        }
+    }
+    equal(
+        &Vec::from_iter(active().flat_map(|i| results[24 * i..][..24].to_vec())),
+        expected,
+    )
+}
+
 pub(super) fn subgroup(rung: &mut Builder) {
     let suspect = "load_subgroup_size, get_compute_state_info, get_compute_state_subgroup_size";
     rung.add("size", suspect, |fx| {
@@ -207,5 +289,11 @@ pub(super) fn subgroup(rung: &mut Builder) {
     });
     for operation in OPERATIONS {
         rung.add(operation.name, operation.suspect, |fx| operation.check(fx));
+    }
+    for (name, bits) in [("char", 8), ("short", 16), ("int", 32), ("long", 64)] {
+        let suspect = "reduce, inclusive_scan and exclusive_scan, over the active lanes";
+        rung.add(format!("arithmetic-{name}"), suspect, move |fx| {
+            arithmetic(fx, name, bits)
+        });
     }
 }

@@ -1,11 +1,12 @@
 //! One launch with all that it needs, and the results that the reference gives it.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs::File;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::player::{Player, Prepared};
 use super::types::Type;
 use crate::capture::{Arg, Corner, Id, LaunchRecord, Object, Record, Writer};
 use crate::core::Device;
@@ -80,6 +81,37 @@ fn store(writer: &mut Writer, id: Id, object: Object, mut bytes: &[u8], role: Ro
 }
 
 impl Case {
+    /// A launch that has yet to run, so that its outputs are still what they start as.
+    pub fn before(player: &mut Player, launch: &Prepared) -> Result<Self> {
+        let mut objects = BTreeMap::new();
+        let (outputs, inputs): (Vec<_>, Vec<_>) =
+            launch.operands.iter().partition(|it| it.is_output());
+        // An object that several arguments reach has the type of the first output among them.
+        for operand in outputs.into_iter().chain(inputs) {
+            if let Entry::Vacant(entry) = objects.entry(operand.object) {
+                let before = player.read_whole(operand.object)?;
+                entry.insert(CaseObject {
+                    object: player.objects[&operand.object].description,
+                    element_type: (*operand.element_type).clone(),
+                    after: operand.is_output().then(|| before.clone()),
+                    before,
+                });
+            }
+        }
+        let id = player.kernel_entry(launch.record.kernel)?.program;
+        let program = &player.programs[&id];
+        Ok(Self {
+            device: player.origin.clone().ok_or("the capture names no device")?,
+            program: id,
+            spirv: program.spirv.bytes().into(),
+            source: program.source.clone(),
+            options: program.options.clone(),
+            signature: launch.signature().clone(),
+            launch: launch.record.clone(),
+            objects,
+        })
+    }
+
     /// Drops the parts of buffers that lie outside the sub-buffers that the launch is given.
     pub fn trim(&mut self) {
         for (&id, contents) in &mut self.objects {

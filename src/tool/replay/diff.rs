@@ -6,38 +6,29 @@ use std::path::PathBuf;
 use anstream::println;
 use serde::{Deserialize, Serialize};
 
-use super::contents::{difference, Position};
+use super::arithmetic::Arithmetic;
+use super::contents::{difference, is_within_errors, Position};
 use super::info::Omitted;
 use super::player::{Operand, Player, Prepared};
 use super::protocol::{follow, Message, Reporter, Step};
-use super::{pictures, sizes, Task, Tolerance};
+use super::sides::{Opened, Sides};
+use super::{pictures, sizes, Task};
 use crate::capture::{LaunchRecord, Reader, Record};
 use crate::tool::drivers::Drivers;
 use crate::tool::worker::Timeout;
 use crate::tool::{command_line, Result, Verdict};
-use crate::{Device, Settings};
+use crate::Settings;
 
 /// How often the reference repeats a launch that differs, to see whether it agrees with itself.
 const RERUNS: usize = 4;
+/// How often it runs with its built-ins' results moved, to see how far that moves its own.
+const SKEWS: u32 = 4;
 
 const UNSTEADY_REFERENCE: &str = "it differs from itself on the reference, by a race or the order \
     of atomics, and is not compared";
 const UNSTEADY_DRIVER: &str =
     "  The driver's result changes from run to run. If the kernel has no \
     race within a work-group, the driver has one.";
-
-/// The two sides of a comparison, and how near they must be.
-#[derive(Clone, clap::Args, Serialize, Deserialize)]
-pub(super) struct Sides {
-    /// The driver to test, with a device's number if it has several: zink, iris:1
-    #[arg(short, long, value_name = "NAME")]
-    pub driver: String,
-    /// The driver that is taken to be right
-    #[arg(short, long, value_name = "NAME", default_value = "llvmpipe")]
-    pub reference: String,
-    #[command(flatten)]
-    pub tolerance: Tolerance,
-}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Comparison {
@@ -98,6 +89,8 @@ fn run_from(player: &mut Player, record: &LaunchRecord, inputs: &State) -> Resul
 /// An output of a launch on which the two sides disagree.
 struct Difference<'a> {
     operand: &'a Operand,
+    /// Its index among the launch's.
+    index: usize,
     arg: usize,
     expected: &'a [u8],
     actual: &'a [u8],
@@ -114,8 +107,10 @@ enum Side {
 struct Players {
     subject: Player,
     reference: Player,
-    /// The reference again, with its work-groups in another order.
+    /// These are on the reference if it is a driver, and else on the subject. The first runs
+    /// work-groups in another order.
     backwards: Player,
+    skewed: Vec<Player>,
 }
 
 impl Comparison {
@@ -150,6 +145,7 @@ impl Comparison {
             );
             Some(Difference {
                 operand,
+                index: n,
                 arg,
                 expected,
                 actual,
@@ -157,6 +153,45 @@ impl Comparison {
             })
         };
         (0..launch.operands.len()).filter_map(compare).collect()
+    }
+
+    fn is_allowed(&self, found: &Difference<'_>, plain: &State, skewed: &[Box<State>]) -> bool {
+        let runs = skewed.iter().filter_map(|run| run[found.index].as_deref());
+        plain[found.index].as_deref().is_some_and(|plain| {
+            let element_type = &found.operand.element_type;
+            let versions = [found.expected, found.actual, plain];
+            is_within_errors(
+                element_type,
+                versions,
+                &Vec::from_iter(runs),
+                self.sides.tolerance,
+            )
+        })
+    }
+
+    fn open(&self, drivers: Drivers) -> Result<Players> {
+        let sides = &self.sides;
+        let keeper = Opened::new(drivers, sides.keeper())?;
+        let subject = match sides.has_library() {
+            true => keeper.player(sides.arithmetic())?,
+            false => Opened::new(drivers, &sides.driver)?.player(sides.arithmetic())?,
+        };
+        let backwards = Opened {
+            screen: keeper.screen.clone(),
+            settings: Settings {
+                backwards: true,
+                no_variants: true,
+                strict: true,
+                ..keeper.settings.clone()
+            },
+        };
+        let skewed = (0..SKEWS).map(|pattern| keeper.player(Arithmetic::Skewed(pattern)));
+        Ok(Players {
+            subject,
+            reference: sides.reference_on(&keeper)?,
+            backwards: backwards.player(sides.arithmetic())?,
+            skewed: skewed.collect::<Result<_>>()?,
+        })
     }
 
     /// `on` is told before each side is called, so that a crash is blamed on the right one.
@@ -170,6 +205,7 @@ impl Comparison {
             subject,
             reference,
             backwards,
+            skewed,
         } = players;
         on(Side::Reference)?;
         let launch = reference.prepare(record)?;
@@ -188,21 +224,38 @@ impl Comparison {
             Ok(actual) => actual,
             Err(error) => return Ok(Message::Fault(format!("it did not run: {error}"))),
         };
-        let differences = self.differences(&launch, &expected, &actual);
+        let mut differences = self.differences(&launch, &expected, &actual);
         if differences.is_empty() {
             return Ok(Message::Checked);
         }
 
-        on(Side::Reference)?;
+        let (twin_side, plain) = match self.sides.has_library() {
+            true => (Side::Subject, &actual),
+            false => (Side::Reference, &expected),
+        };
+        if can_move && self.sides.tolerance.ulp > 0 {
+            on(twin_side)?;
+            let runs = skewed
+                .iter_mut()
+                .map(|player| run_from(player, record, inputs));
+            let runs = runs.collect::<Result<Vec<_>>>()?;
+            differences.retain(|found| !self.is_allowed(found, plain, &runs));
+            if differences.is_empty() {
+                return Ok(Message::Checked);
+            }
+        }
+
         let after = save(reference, &launch, |operand| operand.is_written)?;
         let mut is_steady = true;
         for round in 0..RERUNS {
-            let again = if round % 2 == 0 && can_move {
-                run_from(backwards, record, inputs)?
+            let (first, again) = if round % 2 == 0 && can_move {
+                on(twin_side)?;
+                (plain, run_from(backwards, record, inputs)?)
             } else {
-                run_from(reference, record, &own_inputs)?
+                on(Side::Reference)?;
+                (&expected, run_from(reference, record, &own_inputs)?)
             };
-            is_steady &= self.differences(&launch, &expected, &again).is_empty();
+            is_steady &= self.differences(&launch, first, &again).is_empty();
         }
         load(reference, &launch, &after)?;
         if !is_steady {
@@ -239,19 +292,7 @@ impl Comparison {
         reader: &mut Reader,
         reporter: &mut Reporter,
     ) -> Result<()> {
-        let settings = Drivers::settings(Some(&self.sides.reference))?;
-        let screen = drivers.screen(&settings)?;
-        let backwards = Settings {
-            backwards: true,
-            no_variants: true,
-            strict: true,
-            ..settings.clone()
-        };
-        let mut players = Players {
-            reference: Player::new(Device::new(screen.clone(), &settings)?)?,
-            backwards: Player::new(Device::new(screen, &backwards)?)?,
-            subject: Player::new(drivers.open(&Drivers::settings(Some(&self.sides.driver))?)?)?,
-        };
+        let mut players = self.open(drivers)?;
         let mut step = Step::default();
         while let Some(record) = reader.next()? {
             match &record {
@@ -281,6 +322,9 @@ impl Comparison {
                     players.subject.define(&record, reader)?;
                     players.reference.define(&record, reader)?;
                     players.backwards.define(&record, reader)?;
+                    for player in &mut players.skewed {
+                        player.define(&record, reader)?;
+                    }
                 }
             }
         }
@@ -290,14 +334,7 @@ impl Comparison {
 
 impl Options {
     pub fn run(self) -> Result<Verdict> {
-        let device = |name: &str| name.strip_suffix(":0").unwrap_or(name).to_owned();
-        if device(&self.sides.driver) == device(&self.sides.reference) {
-            eprintln!(
-                "trefoil: warning: {} is its own reference, so a result that is always wrong will \
-                 agree; name another driver with --reference",
-                self.sides.driver
-            );
-        }
+        self.sides.check_distinct()?;
         let mut same = 0u64;
         let mut faults = 0u64;
         let mut first_fault = None;
@@ -339,30 +376,25 @@ impl Options {
             driver,
             reference,
             tolerance,
+            ..
         } = &self.sides;
         let unsteady: u64 = unsteady.values().sum();
-        let ulp = tolerance.ulp.to_string();
+        let ulp = tolerance.ulp;
         println!(
             "{driver} against {reference}, within {ulp} ULP: {same} launches agree, \
              {faults} do not, {unsteady} cannot be compared"
         );
         if let Some(launch) = first_fault.map(|number| number.to_string()) {
             let file = self.file.to_string_lossy();
-            let arguments = [
-                "reduce",
-                &file,
-                "-d",
-                driver,
-                "-r",
-                reference,
-                "--ulp",
-                &ulp,
-                "--launch",
-                &launch,
-                "-o",
-                "reduced.cap",
-            ];
+            let sides = self.sides.arguments();
+            let arguments = ["reduce", &file]
+                .into_iter()
+                .chain(sides.iter().map(String::as_str));
+            let arguments = arguments.chain(["--launch", &launch, "-o", "reduced.cap"]);
             println!("To cut it out: {}", command_line(arguments));
+        }
+        if same == 0 && faults == 0 {
+            fail!("nothing was compared");
         }
         Ok(Verdict::of(faults == 0))
     }

@@ -30,7 +30,7 @@ pub(super) struct Summary {
     kernels: BTreeMap<String, KernelSummary>,
     omitted: Omitted,
     last: Option<LaunchName>,
-    ending: Option<Ending>,
+    pub ending: Option<Ending>,
 }
 
 struct KernelSummary {

@@ -1,5 +1,7 @@
 //! The commands that make and use captures.
 
+mod arithmetic;
+mod blame;
 mod case;
 mod contents;
 mod diff;
@@ -7,11 +9,16 @@ mod export_c;
 mod export_piglit;
 mod extract;
 mod info;
+mod peer;
 mod pictures;
 mod player;
 mod protocol;
 mod record;
 mod reduce;
+mod rig;
+mod shrink;
+mod sides;
+mod trials;
 mod types;
 mod verify;
 
@@ -33,6 +40,7 @@ pub(super) enum Command {
     Replay(verify::Options),
     Diff(diff::Options),
     Reduce(reduce::Options),
+    Blame(blame::Options),
 }
 
 impl Command {
@@ -43,6 +51,7 @@ impl Command {
             Self::Replay(options) => options.run(),
             Self::Diff(options) => options.run(),
             Self::Reduce(options) => options.run(),
+            Self::Blame(options) => options.run(),
         }
     }
 }
@@ -68,10 +77,15 @@ enum Task {
         tolerance: Tolerance,
     },
     Diff(diff::Comparison),
-    /// Cuts one launch out, with the results that a driver gives it.
+    /// Cuts one launch out, with the results that the reference gives it.
     Extract {
-        reference: String,
+        sides: sides::Sides,
         launch: u64,
+    },
+    /// Tries edits of a case's kernel, in one of its calls of `launch_grid`.
+    Trials {
+        driver: String,
+        piece: usize,
     },
 }
 
@@ -89,8 +103,13 @@ impl Job {
                     &mut reporter,
                 ),
                 Task::Diff(comparison) => comparison.serve(drivers, &mut reader, &mut reporter),
-                Task::Extract { reference, launch } => {
-                    extract::serve(drivers, reference, *launch, &mut reader, &mut reporter)
+                Task::Extract { sides, launch } => {
+                    extract::serve(drivers, sides, *launch, &mut reader, &mut reporter)
+                }
+                Task::Trials { driver, piece } => {
+                    let parent = &mut reporter.parent;
+                    trials::serve(drivers, driver, *piece, &mut reader, parent)
+                        .or_else(|error| Ok(parent.send(&Err::<usize, _>(error.to_string()))?))
                 }
             }
             .map(|()| reader.ending())

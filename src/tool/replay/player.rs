@@ -7,6 +7,9 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::arithmetic::Arithmetic;
+use super::case::Case;
+use super::peer::Peer;
 use super::protocol::LaunchName;
 use super::types::Type;
 use crate::capture::{Arg, Corner, Id, ImageDesc, LaunchRecord, Numbered, Object, Reader, Record};
@@ -67,6 +70,7 @@ impl Operand {
 
 /// A launch that is ready to run, any number of times.
 pub(super) struct Prepared {
+    pub record: LaunchRecord,
     kernel: Rc<BuiltKernel>,
     global: Vec<usize>,
     local: Vec<usize>,
@@ -77,6 +81,11 @@ pub(super) struct Prepared {
 pub(super) struct Player {
     queue: Queue,
     device: Device,
+    arithmetic: Arithmetic,
+    /// What runs the launches, if not the device.
+    pub peer: Option<Peer>,
+    /// The latest `Record::Device`.
+    pub origin: Option<Record>,
     pub programs: HashMap<Id, ProgramEntry>,
     kernels: HashMap<Id, KernelEntry>,
     pub objects: HashMap<Id, ObjectEntry>,
@@ -91,7 +100,7 @@ fn undefined(id: Id) -> String {
 }
 
 impl Player {
-    pub fn new(device: Device) -> Result<Self> {
+    pub fn new(device: Device, arithmetic: Arithmetic) -> Result<Self> {
         let options = QueueOptions {
             profiling: true,
             ..QueueOptions::default()
@@ -104,6 +113,9 @@ impl Player {
         Ok(Self {
             queue,
             device,
+            arithmetic,
+            peer: None,
+            origin: None,
             programs: HashMap::new(),
             kernels: HashMap::new(),
             objects: HashMap::new(),
@@ -122,6 +134,7 @@ impl Player {
                     self.device.caps().name
                 )
             }
+            Record::Device { .. } => self.origin = Some(record.clone()),
             Record::Program {
                 id,
                 spirv,
@@ -133,9 +146,9 @@ impl Player {
                 self.programs.insert(
                     *id,
                     ProgramEntry {
-                        spirv,
-                        source,
-                        options: options.clone(),
+                        spirv: self.arithmetic.module(&spirv),
+                        source: self.arithmetic.source(source),
+                        options: self.arithmetic.options(options),
                         built: None,
                     },
                 );
@@ -511,6 +524,7 @@ impl Player {
                 .collect()
         };
         Ok(Prepared {
+            record: launch.clone(),
             kernel,
             global: axes(launch.global),
             local: axes(launch.local),
@@ -519,8 +533,31 @@ impl Player {
         })
     }
 
+    pub fn read_whole(&mut self, id: Id) -> Result<Vec<u8>> {
+        let (from, extent) = self.memory(id)?.everything()?;
+        Ok(self.read(&from, extent)?)
+    }
+
+    fn launch_on_peer(&mut self, launch: &Prepared) -> Result<()> {
+        let mut case = Case::before(self, launch)?;
+        self.peer
+            .as_mut()
+            .ok_or("there is no peer")?
+            .run(&mut case)?;
+        for (id, contents) in case.objects {
+            if let Some(after) = contents.after {
+                let (to, extent) = self.memory(id)?.everything()?;
+                self.write(&to, extent, &after)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Gives the kernel's time in nanoseconds.
-    pub fn launch(&self, launch: &Prepared) -> crate::Result<u64> {
+    pub fn launch(&mut self, launch: &Prepared) -> Result<u64> {
+        if self.peer.is_some() {
+            return self.launch_on_peer(launch).map(|()| 0);
+        }
         let range = RangeRequest {
             global: &launch.global,
             local: Some(&launch.local),

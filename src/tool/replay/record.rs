@@ -1,19 +1,37 @@
 //! `trefoil capture`: running an application with `TREFOIL_CAPTURE` set.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
-use std::process::Command;
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::process::{kill_process, Pid, Signal};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use super::info::Summary;
+use crate::capture::Ending;
 use crate::settings::Launches;
 use crate::tool::{about, Result, Verdict};
+
+const INTERRUPTS: [i32; 3] = [SIGHUP, SIGINT, SIGTERM];
 
 /// Record an unchanged application
 #[derive(clap::Args)]
 pub(in crate::tool) struct Options {
-    /// The capture to write. A file of this name is replaced
+    /// The capture to write. A file of this name is replaced once the new one is whole
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    #[command(flatten)]
+    recording: Recording,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Recording {
     /// Only these launches, counting from 1: 7, 100-200 or 100-
     #[arg(long, value_name = "RANGE")]
     launches: Option<Launches>,
@@ -38,52 +56,105 @@ fn own_vendors() -> Result<Option<PathBuf>> {
         .find(|icd| icd.exists()))
 }
 
-impl Options {
-    fn launch_application(&self) -> Result<()> {
+/// `None` if this command is interrupted first, which ends the application too.
+fn wait(mut application: Child, is_interrupted: &AtomicBool) -> Result<Option<ExitStatus>> {
+    while !is_interrupted.load(Ordering::Relaxed) {
+        if let Some(status) = application.try_wait()? {
+            return Ok(Some(status).filter(|_| !is_interrupted.load(Ordering::Relaxed)));
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    _ = kill_process(Pid::from_child(&application), Signal::TERM);
+    Ok(None)
+}
+
+/// The library can only say that it has run out of room, so this finds out again.
+fn check_room(capture: &Path) -> std::io::Result<()> {
+    let mut file = File::options().append(true).open(capture)?;
+    let size = file.metadata()?.len();
+    let result = file.write_all(&vec![1; 1 << 20]);
+    file.set_len(size)?;
+    result
+}
+
+impl Recording {
+    /// An application that fails or crashes has still been captured.
+    pub fn make(&self, file: &Path, driver: Option<&str>) -> Result<()> {
         let Launches(first, last) = self.launches.unwrap_or_default();
         let mut command = Command::new(&self.command[0]);
         command
             .args(&self.command[1..])
-            .env("TREFOIL_CAPTURE", std::path::absolute(&self.output)?);
+            .env("TREFOIL_CAPTURE", std::path::absolute(file)?);
         command.env("TREFOIL_CAPTURE_LAUNCHES", format!("{first}-{last}"));
         command.env("TREFOIL_CAPTURE_KERNEL", self.kernel.join(","));
         command.envs(own_vendors()?.map(|vendors| ("OCL_ICD_VENDORS", vendors)));
-        let status = command.status().map_err(about(self.command[0].as_ref()))?;
+        command.envs(driver.map(|driver| ("RUSTICL_ENABLE", driver)));
+
+        let is_interrupted = Arc::<AtomicBool>::default();
+        let is_over = Arc::<AtomicBool>::default();
+        for signal in INTERRUPTS {
+            signal_hook::flag::register_conditional_default(signal, is_over.clone())?;
+            signal_hook::flag::register(signal, is_interrupted.clone())?;
+        }
+        let application = command.spawn().map_err(about(self.command[0].as_ref()))?;
+        let status = wait(application, &is_interrupted)?;
+        is_over.store(true, Ordering::Relaxed);
+
+        let signal = status.and_then(|status| status.signal());
+        let Some(status) = status.filter(|_| !signal.is_some_and(|it| INTERRUPTS.contains(&it)))
+        else {
+            fail!("the capture was interrupted");
+        };
+        if signal == Some(SIGXFSZ) {
+            fail!("the capture has reached the limit on a file's size");
+        }
         if !status.success() {
             eprintln!("trefoil: the application ended with {status}");
         }
-        if !self.output.exists() {
+        if !file.exists() {
             fail!("nothing was captured: the application made no command queue on Trefoil");
         }
+        let summary = Summary::of(file);
+        if !summary
+            .as_ref()
+            .is_ok_and(|it| it.ending == Some(Ending::Complete))
+        {
+            check_room(file).map_err(|error| format!("the capture is not whole: {error}"))?;
+        }
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        eprintln!("trefoil: {name}: {}", summary?.headline());
         Ok(())
     }
+}
 
-    /// An application that fails, crashes or is interrupted has still been captured.
+impl Options {
     pub fn run(self) -> Result<Verdict> {
-        // An earlier file is only set aside until there is a new one.
-        let folder = std::path::absolute(&self.output)?.with_file_name("");
-        let aside = tempfile::Builder::new()
-            .prefix("earlier-capture-")
-            .tempfile_in(folder)
-            .map_err(about(&self.output))?;
-        let aside = if self.output.exists() {
-            std::fs::rename(&self.output, &aside).map_err(about(&self.output))?;
-            Some(aside)
-        } else {
-            aside.close()?;
-            None
+        let output = std::path::absolute(&self.output)?;
+        let Some(name) = output.file_name().filter(|_| !output.is_dir()) else {
+            fail!("{} is a folder", self.output.display());
         };
-        if let Err(error) = self.launch_application() {
-            if let Some(aside) = aside {
-                aside.persist(&self.output)?;
+        let folder = tempfile::Builder::new()
+            .prefix("unfinished-capture-")
+            .tempdir_in(output.with_file_name(""))
+            .map_err(about(&self.output))?;
+        let new = folder.path().join(name);
+        if let Err(error) = self.recording.make(&new, None) {
+            let mut partial = self.output.into_os_string();
+            partial.push(".partial");
+            if super::open(&new).is_err() || std::fs::rename(&new, &partial).is_err() {
+                return Err(error);
             }
-            return Err(error);
+            fail!(
+                "{error}; what there is of it is in {}",
+                partial.to_string_lossy()
+            );
         }
-        eprintln!(
-            "trefoil: {}: {}",
-            self.output.display(),
-            Summary::of(&self.output)?.headline()
-        );
+        // Each further process of the application has a file of its own.
+        for entry in std::fs::read_dir(&folder)? {
+            let entry = entry?;
+            let place = output.with_file_name(entry.file_name());
+            std::fs::rename(entry.path(), &place).map_err(about(&place))?;
+        }
         Ok(Verdict::Good)
     }
 }

@@ -1,12 +1,15 @@
 //! `trefoil reduce`: the smallest case that can be found in which a launch still goes wrong.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anstream::println;
 
 use super::case::Case;
-use super::diff::{Comparison, Sides};
+use super::diff::Comparison;
 use super::protocol::{follow, Message};
+use super::shrink::Search;
+use super::sides::Sides;
 use super::{export_c, export_piglit, sizes, Task};
 use crate::capture::Object;
 use crate::tool::worker::Timeout;
@@ -15,31 +18,39 @@ use crate::tool::{about, Result, Verdict};
 /// Inputs are not worth shortening below this many bytes.
 const SHORT: usize = 256;
 
-/// Cut out a launch that differs, shrink it, and export it for a bug report
+/// Cut out a launch that differs, shrink it to the faulty instruction, and export it
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("results").required(true).multiple(true))]
 pub(in crate::tool) struct Options {
     /// The capture
     file: PathBuf,
-    #[command(flatten)]
-    sides: Sides,
     /// The launch's number. By default, the first that differs
     #[arg(long, value_name = "N")]
     launch: Option<u64>,
+    #[command(flatten)]
+    reduction: Reduction,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Reduction {
+    #[command(flatten)]
+    pub sides: Sides,
+    /// When to stop shrinking, and make do with what there is
+    #[arg(long, value_name = "SECONDS", default_value_t = 240)]
+    time: u32,
     /// Write the case as a capture
-    #[arg(short, long, value_name = "FILE", group = "results")]
+    #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Write it as a test for piglit's cl-program-tester, whose name should end in .cl
-    #[arg(long, value_name = "FILE", group = "results")]
+    #[arg(long, value_name = "FILE")]
     piglit: Option<PathBuf>,
     /// Write it as a C program that needs only OpenCL
-    #[arg(long, value_name = "FILE", group = "results")]
+    #[arg(long, value_name = "FILE")]
     c: Option<PathBuf>,
     #[command(flatten)]
     timeout: Timeout,
 }
 
-/// Whether two faults are of one kind: a difference, a refusal, a crash or a hang.
+/// What `diff` says of a launch.
 struct Fault {
     launch: u64,
     text: String,
@@ -109,7 +120,7 @@ fn shrink_inputs(case: &mut Case, fails: &dyn Fn(&Case) -> bool) {
     }
 }
 
-impl Options {
+impl Reduction {
     /// The first launch that goes wrong.
     fn first_fault(&self, file: &Path) -> Result<Option<Fault>> {
         let task = Task::Diff(Comparison {
@@ -134,7 +145,7 @@ impl Options {
         follow(
             file,
             Task::Extract {
-                reference: self.sides.reference.clone(),
+                sides: self.sides.clone(),
                 launch,
             },
             self.timeout,
@@ -148,15 +159,14 @@ impl Options {
         Ok(case.ok_or("the reference crashed before it had started")?)
     }
 
-    pub fn run(self) -> Result<Verdict> {
-        let number = match self.launch {
-            Some(number) => number,
-            None => match self.first_fault(&self.file)? {
-                Some(fault) => fault.launch,
-                None => fail!("no launch differs, so there is nothing to reduce"),
-            },
-        };
-        let mut case = self.extract(&self.file, number)?;
+    pub fn first_wrong_launch(&self, file: &Path) -> Result<Option<u64>> {
+        Ok(self.first_fault(file)?.map(|fault| fault.launch))
+    }
+
+    pub fn reduce(&self, file: &Path, number: u64) -> Result<()> {
+        let start = Instant::now();
+        let time = Duration::from_secs(self.time.into());
+        let mut case = self.extract(file, number)?;
         let folder = tempfile::tempdir()?;
         let scratch = folder.path().join("case");
         let fault_of = |case: &Case| {
@@ -172,7 +182,10 @@ impl Options {
         let before = sizes(case.launch.global, case.launch.dimensions);
 
         // A change that the reference cannot stand is no better than one that hides the fault.
-        let fails = |case: &Case| matches!(fault_of(case), Ok(Some(new)) if new.is_like(&fault));
+        let fails = |case: &Case| {
+            start.elapsed() < time / 2
+                && matches!(fault_of(case), Ok(Some(new)) if new.is_like(&fault))
+        };
         shrink_grid(&mut case, &fails);
         shrink_inputs(&mut case, &fails);
         let fault = fault_of(&case)?.unwrap_or(fault);
@@ -183,6 +196,14 @@ impl Options {
             case.signature.name, fault.text
         );
 
+        match Search::run(&scratch, &self.sides.driver, self.timeout, start + time) {
+            Ok(search) => println!("{search}"),
+            Err(reason) => println!("The kernel stays as it is, since {reason}"),
+        }
+        self.export(&case)
+    }
+
+    fn export(&self, case: &Case) -> Result<()> {
         if let Some(path) = &self.output {
             case.save(path)?;
         }
@@ -191,11 +212,24 @@ impl Options {
         };
         let ulp = self.sides.tolerance.ulp;
         if let Some(path) = &self.c {
-            export(path, export_c::program(&case, ulp))?;
+            export(path, export_c::program(case, ulp))?;
         }
         if let Some(path) = &self.piglit {
-            export(path, export_piglit::test(&case, ulp))?;
+            export(path, export_piglit::test(case, ulp))?;
         }
+        Ok(())
+    }
+}
+
+impl Options {
+    pub fn run(self) -> Result<Verdict> {
+        self.reduction.sides.check_distinct()?;
+        let number = match self.launch {
+            Some(number) => Some(number),
+            None => self.reduction.first_wrong_launch(&self.file)?,
+        };
+        let number = number.ok_or("no launch differs, so there is nothing to reduce")?;
+        self.reduction.reduce(&self.file, number)?;
         Ok(Verdict::Good)
     }
 }

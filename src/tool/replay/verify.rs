@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anstream::println;
 
+use super::arithmetic::Arithmetic;
 use super::contents::{difference, Position};
 use super::info::Omitted;
 use super::player::Player;
@@ -110,7 +111,7 @@ fn run_launch(
         };
         origins.insert(operand.object, origin);
     }
-    Ok(player.launch(&prepared)?)
+    player.launch(&prepared)
 }
 
 pub(super) fn serve(
@@ -120,7 +121,10 @@ pub(super) fn serve(
     reader: &mut Reader,
     reporter: &mut Reporter,
 ) -> Result<()> {
-    let mut player = Player::new(drivers.open(&Drivers::settings(driver)?)?)?;
+    let mut player = Player::new(
+        drivers.open(&Drivers::settings(driver)?)?,
+        Arithmetic::AsBuilt,
+    )?;
     let mut origins = Origins::new();
     let mut step = Step::default();
     while let Some(record) = reader.next()? {
@@ -240,8 +244,8 @@ impl Options {
         }
         println!("{checked} results are as recorded, and there were {faults} faults");
         if checked == 0 && faults == 0 {
-            eprintln!(
-                "trefoil: warning: the capture has no results, so nothing was compared; \
+            fail!(
+                "the capture has no results, so nothing was compared; \
                  `trefoil diff` compares each launch with a reference"
             );
         }

@@ -255,7 +255,7 @@ build_closed(nir_builder *b, nir_deref_instr *deref)
 static bool
 stays_inside(nir_src *use, const nir_deref_instr *deref)
 {
-   nir_instr *user = nir_src_parent_instr(use);
+   nir_instr *user = nir_src_use_instr(use);
    if (user->type == nir_instr_type_intrinsic) {
       const nir_intrinsic_instr *intr = nir_instr_as_intrinsic(user);
       return intr->intrinsic != nir_intrinsic_memcpy_deref || !overruns(intr, deref);

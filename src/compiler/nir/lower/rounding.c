@@ -31,7 +31,7 @@ may_contract(const nir_alu_instr *alu)
       return false;
 
    nir_foreach_use(use, &alu->def) {
-      nir_instr *user = nir_src_parent_instr(use);
+      nir_instr *user = nir_src_use_instr(use);
       if (user->type != nir_instr_type_alu || !is_sum(nir_instr_as_alu(user)->op))
          return false;
    }

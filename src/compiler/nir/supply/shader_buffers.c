@@ -203,19 +203,16 @@ lower_access(nir_builder *b, nir_intrinsic_instr *intr, void *data)
    return true;
 }
 
-static void
-declare_buffers(nir_shader *nir, unsigned count)
+void
+trefoil_add_shader_buffer(nir_shader *nir)
 {
    const glsl_struct_field field = {.type = glsl_array_type(glsl_uint_type(), 0, 4), .name = "at"};
    const glsl_type *type =
       glsl_interface_type(&field, 1, GLSL_INTERFACE_PACKING_STD430, false, "global");
-   for (unsigned i = 0; i < count; i++) {
-      nir_variable *var = nir_variable_create(nir, nir_var_mem_ssbo, type, NULL);
-      var->interface_type = type;
-      var->data.binding = i;
-      var->data.driver_location = i;
-   }
-   nir->info.num_ssbos = count;
+   nir_variable *var = nir_variable_create(nir, nir_var_mem_ssbo, type, NULL);
+   var->interface_type = type;
+   var->data.binding = nir->info.num_ssbos++;
+   var->data.driver_location = var->data.binding;
 }
 
 bool
@@ -232,6 +229,7 @@ trefoil_lower_global_to_ssbo(nir_shader *nir, const struct trefoil_blob_layout *
 
    const bool progress = nir_shader_intrinsics_pass(nir, lower_access, nir_metadata_none, &state);
    ralloc_free(state.origins);
-   declare_buffers(nir, blob->num_globals);
+   for (unsigned i = 0; i < blob->num_globals; i++)
+      trefoil_add_shader_buffer(nir);
    return progress;
 }

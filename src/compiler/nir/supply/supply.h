@@ -8,6 +8,9 @@
  */
 bool trefoil_lower_global_to_ssbo(nir_shader *nir, const struct trefoil_blob_layout *blob);
 
+/* Declares the next one. */
+void trefoil_add_shader_buffer(nir_shader *nir);
+
 /* Has each access in `modes` move one to four aligned dwords. A narrower store becomes atomics. */
 bool trefoil_lower_memory_to_dwords(nir_shader *nir, nir_variable_mode modes);
 

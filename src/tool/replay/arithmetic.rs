@@ -1,0 +1,203 @@
+//! Rewriting a program's floating-point arithmetic, to tell a fault from what OpenCL allows.
+
+use crate::spirv::{
+    decode_string, Components, Decoration, Definitions, Editor, ExecutionMode, Instruction, Number,
+    Op, OpenclStd100Op as Function, Spirv,
+};
+
+/// What the source needs for the same effect as [`separate`] has on its module.
+const PREAMBLE: &str = "#pragma OPENCL FP_CONTRACT OFF
+#undef mad
+#define mad(a, b, c) ((a) * (b) + (c))
+#line 1
+";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Arithmetic {
+    AsBuilt,
+    /// Every product and sum is rounded by itself.
+    Separate,
+    /// That, and each built-in is as far out as it may be, to a side that this number picks.
+    Skewed(u32),
+}
+
+impl Arithmetic {
+    pub fn module(self, spirv: &Spirv) -> Spirv {
+        if self == Self::AsBuilt {
+            return spirv.clone();
+        }
+        let definitions = Definitions::new(spirv);
+        let mut editor = Editor::new(&definitions);
+        separate(&mut editor);
+        if let Self::Skewed(pattern) = self {
+            skew(&mut editor, pattern);
+        }
+        editor.finish().with_version_of(spirv)
+    }
+
+    pub fn source(self, source: Vec<u8>) -> Vec<u8> {
+        if self == Self::AsBuilt || source.is_empty() || source.starts_with(PREAMBLE.as_bytes()) {
+            return source;
+        }
+        let text = source
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&source);
+        [PREAMBLE.as_bytes(), text].concat()
+    }
+
+    pub fn options(self, options: &str) -> String {
+        if self == Self::AsBuilt {
+            return options.into();
+        }
+        options
+            .replace("-cl-fast-relaxed-math", "-D__FAST_RELAXED_MATH__=1")
+            .replace("-cl-unsafe-math-optimizations", "")
+            .replace("-cl-mad-enable", "")
+    }
+}
+
+/// The function of OpenCL's that an instruction calls, with its arguments.
+fn call<'a>(editor: &Editor<'_>, instruction: Instruction<'a>) -> Option<(Function, &'a [u32])> {
+    let (Op::ExtInst, [_, _, set, function, arguments @ ..]) =
+        (instruction.op, instruction.operands)
+    else {
+        return None;
+    };
+    let name = decode_string(editor.original.get(*set)?.operands.get(1..)?);
+    Some((Function::from_u32(*function)?, arguments)).filter(|_| name == "OpenCL.std")
+}
+
+fn separate(editor: &mut Editor<'_>) {
+    let spirv = editor.original.spirv;
+    let off = ExecutionMode::ContractionOff as u32;
+    for instruction in spirv.instructions() {
+        let decoration = instruction.as_decorate().map(|it| it.decoration);
+        if decoration == Some(Decoration::FPFastMathMode)
+            || instruction.op == Op::ExecutionMode && instruction.operands.get(1) == Some(&off)
+        {
+            editor.remove(instruction);
+        } else if let Some((Function::mad, &[a, b, c])) = call(editor, instruction) {
+            let type_id = instruction.operands[0];
+            let product = editor.emit(Op::FMul, type_id, &[a, b]);
+            let sum = editor.emit(Op::FAdd, type_id, &[product, c]);
+            editor.replace_result(instruction, sum);
+        }
+    }
+
+    let entry_points = spirv.instructions().filter(|it| it.op == Op::EntryPoint);
+    if let Some(last) = entry_points.last() {
+        editor.emit_raw(last.op, last.operands);
+        for (_, function) in spirv.entry_points() {
+            editor.emit_raw(Op::ExecutionMode, &[function, off]);
+        }
+        editor.replace(last);
+    }
+}
+
+/// The units in the last place that a result of this many bits may be out by.
+#[rustfmt::skip]
+fn allowed_error(editor: &Editor<'_>, instruction: Instruction<'_>, bits: u32) -> Option<f32> {
+    use Function::*;
+    if instruction.op == Op::FDiv {
+        return (bits == 32).then_some(2.5);
+    }
+    Some(match call(editor, instruction)?.0 {
+        sqrt if bits == 32 => 3.0,
+        acos | acosh | asin | asinh | cbrt | cos | cosh | cospi | degrees | distance | exp | exp10
+        | exp2 | expm1 | hypot | length | log | log10 | log1p | log2 | normalize | radians | rsqrt
+        | sin | sincos | sinh | sinpi => 4.0,
+        acospi | asinpi | atan | atan2 | atan2pi | atanh | atanpi | tan | tanh | tanpi => 6.0,
+        erf | erfc | lgamma | pow | pown | powr | rootn | tgamma => 16.0,
+        // These may be far worse. A driver's are seldom worse than this.
+        fast_distance | fast_length | fast_normalize | half_cos | half_divide | half_exp
+        | half_exp10 | half_exp2 | half_log | half_log10 | half_log2 | half_powr | half_recip
+        | half_rsqrt | half_sin | half_sqrt | half_tan | native_cos | native_divide | native_exp
+        | native_exp10 | native_exp2 | native_log | native_log10 | native_log2 | native_powr
+        | native_recip | native_rsqrt | native_sin | native_sqrt | native_tan => 128.0,
+        _ => return None,
+    })
+}
+
+/// `1 + error`, in a type of which no wide constant can be declared here.
+fn factor(editor: &mut Editor<'_>, type_id: u32, count: u32, bits: u32, error: f32) -> u32 {
+    let scalar = editor.declare_type(Op::TypeFloat, &[32]);
+    let terms = [1.0, error].map(|term: f32| {
+        let value = editor.splat(Components { scalar, count }, term.to_bits());
+        match bits {
+            32 => value,
+            _ => editor.emit(Op::FConvert, type_id, &[value]),
+        }
+    });
+    editor.emit(Op::FAdd, type_id, &terms)
+}
+
+/// Each even pattern has the one after it for its opposite.
+fn skew(editor: &mut Editor<'_>, pattern: u32) {
+    let original = editor.original;
+    let mut sides = fastrand::Rng::with_seed((pattern / 2).into());
+    for instruction in original.spirv.instructions() {
+        let (Op::FDiv | Op::ExtInst, &[type_id, _, ref operands @ ..]) =
+            (instruction.op, instruction.operands)
+        else {
+            continue;
+        };
+        let Some(Components { scalar, count }) = original.components(type_id) else {
+            continue;
+        };
+        let Some(Number::Float(bits)) = original.number(scalar) else {
+            continue;
+        };
+        let Some(units) = allowed_error(editor, instruction, bits) else {
+            continue;
+        };
+        let epsilon = match bits {
+            16 => half::f16::EPSILON.to_f32(),
+            32 => f32::EPSILON,
+            _ => f64::EPSILON as f32,
+        };
+        let side = if sides.bool() == (pattern % 2 == 0) {
+            1.0
+        } else {
+            -1.0
+        };
+        let value = editor.emit(instruction.op, type_id, operands);
+        let factor = factor(editor, type_id, count, bits, side * units * epsilon);
+        let skewed = editor.emit(Op::FMul, type_id, &[value, factor]);
+        editor.replace_result(instruction, skewed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spirv::assembler::assemble;
+
+    #[test]
+    fn a_mad_is_taken_apart_and_only_a_division_is_skewed() {
+        let module = assemble(&format!(
+            r#"%std = OpExtInstImport "OpenCL.std"
+               OpEntryPoint Kernel %k "k"
+               %float = OpTypeFloat 32
+               %k = OpFunction %float 0 %signature
+               %m = OpExtInst %float %std {} %a %b %c
+               %q = OpFDiv %float %m %c"#,
+            Function::mad as u32
+        ));
+        let count = |arithmetic: Arithmetic, op| {
+            let rewritten = arithmetic.module(&module.spirv);
+            rewritten.instructions().filter(|it| it.op == op).count()
+        };
+        assert_eq!(count(Arithmetic::AsBuilt, Op::ExtInst), 1);
+        assert_eq!(count(Arithmetic::Separate, Op::ExtInst), 0);
+        assert_eq!(count(Arithmetic::Separate, Op::ExecutionMode), 1);
+        assert_eq!(count(Arithmetic::Separate, Op::FMul), 1);
+        assert_eq!(count(Arithmetic::Skewed(0), Op::FMul), 2);
+    }
+
+    #[test]
+    fn a_source_gets_the_preamble_once() {
+        let once = Arithmetic::Separate.source("\u{feff}kernel".into());
+        assert!(once.ends_with(b"#line 1\nkernel"));
+        assert_eq!(Arithmetic::Separate.source(once.clone()), once);
+    }
+}

@@ -1,0 +1,39 @@
+//! `trefoil blame`: `capture`, `diff` and `reduce` in one.
+
+use anstream::println;
+
+use super::record::Recording;
+use super::reduce::Reduction;
+use crate::tool::{Result, Verdict};
+
+/// Run an application, and take its first wrong result to the driver's faulty instruction
+#[derive(clap::Args)]
+pub(in crate::tool) struct Options {
+    #[command(flatten)]
+    reduction: Reduction,
+    #[command(flatten)]
+    recording: Recording,
+}
+
+impl Options {
+    pub fn run(self) -> Result<Verdict> {
+        let sides = &self.reduction.sides;
+        sides.check_distinct()?;
+        // A capture can be too large for a /tmp that is in memory.
+        let folder = tempfile::Builder::new()
+            .prefix("trefoil-")
+            .tempdir_in(".")?;
+        let file = folder.path().join("application.cap");
+        self.recording.make(&file, Some(&sides.driver))?;
+
+        let Some(launch) = self.reduction.first_wrong_launch(&file)? else {
+            println!(
+                "No launch differs between {} and {}.",
+                sides.driver, sides.reference
+            );
+            return Ok(Verdict::Good);
+        };
+        self.reduction.reduce(&file, launch)?;
+        Ok(Verdict::Faulty)
+    }
+}

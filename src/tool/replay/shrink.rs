@@ -1,0 +1,381 @@
+//! Shrinking a case's kernel, as NIR, to the instruction that the driver gets wrong.
+//!
+//! The search is here, and the kernels are in a worker. One that the driver crashes is replaced by
+//! another, which makes the same edits again.
+
+use std::fmt;
+use std::path::Path;
+use std::time::Instant;
+
+use super::trials::{Attempt, Kernel, Request, Watch};
+use super::{Job, Task};
+use crate::pipe::ext::debugger::{Edit, Finding, Role, ROOM_TO_SKIP};
+use crate::tool::worker::{Loss, Timeout, Worker};
+use crate::tool::{self, indented, Result};
+
+/// How many levels of the arithmetic before a suspect are tried with it.
+const DEPTHS: u32 = 4;
+
+/// What the driver does with a kernel.
+#[derive(Clone)]
+enum Outcome {
+    Judged(Finding),
+    Crash,
+    /// It was not tried, or it hung.
+    Nothing,
+}
+
+impl Outcome {
+    fn is_fault(&self) -> bool {
+        matches!(self, Self::Judged(Finding::Wrong { .. }) | Self::Crash)
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        self.is_fault() && std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
+}
+
+pub(super) struct Search<'a> {
+    file: &'a Path,
+    driver: &'a str,
+    timeout: Timeout,
+    deadline: Instant,
+    /// Which of the case's calls of `launch_grid`, and how many there are.
+    piece: usize,
+    pieces: usize,
+    worker: Option<Worker>,
+    accepted: Vec<Attempt>,
+    first_size: usize,
+    kernel: Kernel,
+    outcome: Outcome,
+    /// The driver's passes without each of which the kernel is right. `None` if none can be skipped.
+    cures: Option<Vec<String>>,
+}
+
+fn ask(worker: &mut Worker, attempt: &Attempt) -> (Kernel, Outcome) {
+    worker.send(&Request::Try(attempt.clone()));
+    let Ok(Some(kernel)) = worker.receive() else {
+        return (Kernel::default(), Outcome::Nothing);
+    };
+    let outcome = match worker.receive() {
+        Ok(finding) => Outcome::Judged(finding),
+        Err(Loss::Crash(_)) => Outcome::Crash,
+        Err(Loss::Hang(_)) => Outcome::Nothing,
+    };
+    (kernel, outcome)
+}
+
+/// The passes that changed a shader, in NIR's account of them.
+fn passes_in(printed: &str) -> Vec<String> {
+    let lines = Vec::from_iter(printed.lines());
+    let named = lines
+        .windows(2)
+        .filter(|pair| pair[1].starts_with("shader: "));
+    let mut passes = Vec::new();
+    for name in named.map(|pair| pair[0].trim_end_matches(" (finished)").to_owned()) {
+        if !passes.contains(&name) && !name.starts_with("trefoil_") {
+            passes.push(name);
+        }
+    }
+    passes
+}
+
+impl<'a> Search<'a> {
+    /// Fails with the reason if there is no fault to be found in the kernel.
+    pub fn run(
+        file: &'a Path,
+        driver: &'a str,
+        timeout: Timeout,
+        deadline: Instant,
+    ) -> Result<Self> {
+        let mut search = Self {
+            file,
+            driver,
+            timeout,
+            deadline,
+            piece: 0,
+            pieces: 1,
+            worker: None,
+            accepted: Vec::new(),
+            first_size: 0,
+            kernel: Kernel::default(),
+            outcome: Outcome::Nothing,
+            cures: None,
+        };
+        search.find_fault()?;
+        search.first_size = search.kernel.roles.len();
+        search.shrink()?;
+        search.cures = search.find_cures()?;
+        Ok(search)
+    }
+
+    fn start(&mut self) -> Result<Worker> {
+        let job = tool::Job::Play(Job {
+            file: self.file.into(),
+            task: Task::Trials {
+                driver: self.driver.into(),
+                piece: self.piece,
+            },
+        });
+        let (variable, length) = ROOM_TO_SKIP;
+        let room = ",".repeat(length);
+        let environment = [(variable, &*room), ("MESA_SHADER_CACHE_DISABLE", "true")];
+        let mut worker = Worker::start_with(&job, self.timeout, &environment)?;
+        self.pieces = match worker.receive::<Result<usize, String>>() {
+            Ok(pieces) => pieces?,
+            Err(loss) => fail!("the compiler {loss}\n{}", worker.take_output()),
+        };
+        for attempt in &self.accepted {
+            if !matches!(ask(&mut worker, attempt).1, Outcome::Judged(_)) {
+                fail!("the driver does not do the same each time");
+            }
+            worker.send(&Request::Accept);
+        }
+        Ok(worker)
+    }
+
+    fn with_worker<T>(&mut self, work: impl FnOnce(&mut Worker) -> T) -> Result<T> {
+        let mut worker = self.worker.take().map_or_else(|| self.start(), Ok)?;
+        let result = work(&mut worker);
+        self.worker = worker.is_alive().then_some(worker);
+        Ok(result)
+    }
+
+    fn accept(&mut self, mut attempt: Attempt, (kernel, outcome): (Kernel, Outcome)) {
+        match &mut self.worker {
+            Some(worker) => worker.send(&Request::Accept),
+            None => attempt.watch = Watch::Not,
+        }
+        self.accepted.push(attempt);
+        self.kernel = kernel;
+        self.outcome = outcome;
+    }
+
+    fn find_fault(&mut self) -> Result<()> {
+        let mut last = Outcome::Nothing;
+        while self.piece < self.pieces {
+            for watch in [Watch::Dense, Watch::Sparse] {
+                let attempt = Attempt {
+                    edits: Vec::new(),
+                    watch,
+                    must_shrink: false,
+                };
+                let result = self.with_worker(|worker| ask(worker, &attempt))?;
+                if result.1.is_fault() {
+                    self.accept(attempt, result);
+                    return Ok(());
+                }
+                last = result.1;
+            }
+            self.piece += 1;
+            self.worker = None;
+        }
+        match last {
+            Outcome::Judged(Finding::Undefined(reason)) => {
+                fail!("its result cannot be worked out:\n{reason}")
+            }
+            Outcome::Judged(_) => fail!(
+                "the driver gives the right result for each of its instructions that does not \
+                 reach an image. So suspect images, bindings, Trefoil's compiler or the reference"
+            ),
+            _ => fail!("the driver hangs"),
+        }
+    }
+
+    /// Keeps the edits if the fault stays, and says whether it did.
+    fn attempt(&mut self, edits: &[Edit], watch: Watch, must_shrink: bool) -> Result<bool> {
+        if Instant::now() > self.deadline {
+            return Ok(false);
+        }
+        let attempt = Attempt {
+            edits: edits.into(),
+            watch,
+            must_shrink,
+        };
+        let result = self.with_worker(|worker| ask(worker, &attempt))?;
+        let stays = result.1.is_like(&self.outcome);
+        if stays {
+            self.accept(attempt, result);
+        }
+        Ok(stays)
+    }
+
+    fn shrink_by(&mut self, edits: &[Edit]) -> Result<bool> {
+        self.attempt(edits, Watch::Sparse, true)
+    }
+
+    fn positions_of(&self, wanted: Role) -> Vec<u32> {
+        let roles = (0..).zip(&self.kernel.roles);
+        roles
+            .filter_map(|(at, &role)| (role == wanted).then_some(at))
+            .collect()
+    }
+
+    fn suspect(&self) -> Option<u32> {
+        match &self.outcome {
+            Outcome::Judged(Finding::Wrong { suspect, .. }) => Some(suspect.as_ref()?.position),
+            _ => None,
+        }
+    }
+
+    /// Most faults need only the first wrong instruction, and little of what leads to it.
+    fn jump_to_suspect(&mut self) -> Result<()> {
+        let Some(at) = self.suspect() else {
+            return Ok(());
+        };
+        for depth in 0..DEPTHS {
+            for masked in [false, true] {
+                if self.shrink_by(&[Edit::Isolate { at, depth, masked }])? {
+                    return Ok(());
+                }
+            }
+        }
+        let later = self
+            .positions_of(Role::Effect)
+            .into_iter()
+            .filter(|&it| it > at);
+        let edits = Vec::from_iter(later.map(Edit::Remove).chain([Edit::Keep(at)]));
+        if !self.attempt(&edits, Watch::Sparse, false)? {
+            self.attempt(&[Edit::Keep(at)], Watch::Sparse, false)?;
+        }
+        Ok(())
+    }
+
+    /// Tries to remove ever smaller runs of them.
+    fn remove_effects(&mut self) -> Result<()> {
+        let mut run = self.positions_of(Role::Effect).len();
+        while run > 0 {
+            let mut first = 0;
+            while first < self.positions_of(Role::Effect).len() {
+                let chosen = self
+                    .positions_of(Role::Effect)
+                    .into_iter()
+                    .skip(first)
+                    .take(run);
+                if !self.shrink_by(&Vec::from_iter(chosen.map(Edit::Remove)))? {
+                    first += run;
+                }
+            }
+            run /= 2;
+        }
+        Ok(())
+    }
+
+    /// Goes from the last instruction back, since an edit takes away only what is before it.
+    fn replace_each(&mut self, edits_for: fn(Role, u32) -> Vec<Edit>) -> Result<()> {
+        let mut from_end = 1;
+        while let Some(at) = self.kernel.roles.len().checked_sub(from_end) {
+            for edit in edits_for(self.kernel.roles[at], at as u32) {
+                if self.shrink_by(&[edit])? {
+                    break;
+                }
+            }
+            from_end += 1;
+        }
+        Ok(())
+    }
+
+    fn shrink(&mut self) -> Result<()> {
+        let first_watch = self.accepted[0].watch;
+        let watch = if first_watch == Watch::Not {
+            Watch::Sparse
+        } else {
+            first_watch
+        };
+        self.attempt(&[Edit::OneWorkgroup], watch, false)?;
+        self.jump_to_suspect()?;
+        loop {
+            let size = self.kernel.roles.len();
+            self.remove_effects()?;
+            self.replace_each(|role, at| match role {
+                Role::Condition => vec![Edit::Decide(at, false), Edit::Decide(at, true)],
+                _ => Vec::new(),
+            })?;
+            self.replace_each(|role, at| match role {
+                Role::Value | Role::Condition => vec![Edit::Freeze(at), Edit::Cut(at)],
+                _ => Vec::new(),
+            })?;
+            self.shrink_by(&[Edit::Flatten])?;
+            if self.kernel.roles.len() == size {
+                break;
+            }
+        }
+        // A sparse trace may have shown the wrong value only in a later one.
+        self.deadline = self.deadline.max(Instant::now() + self.timeout.duration());
+        self.attempt(&[], Watch::Dense, false).map(drop)
+    }
+
+    fn find_cures(&mut self) -> Result<Option<Vec<String>>> {
+        let again = Attempt {
+            edits: Vec::new(),
+            watch: Watch::Sparse,
+            must_shrink: false,
+        };
+        let printed = self.with_worker(|worker| {
+            worker.take_output();
+            worker.send(&Request::PrintPasses(true));
+            let can_print = worker.receive().unwrap_or(false);
+            ask(worker, &again);
+            worker.send(&Request::PrintPasses(false));
+            _ = worker.receive::<bool>();
+            can_print.then(|| worker.take_all_output())
+        })?;
+        let Some(printed) = printed else {
+            return Ok(None);
+        };
+        let mut cures = Vec::new();
+        for pass in passes_in(&printed) {
+            if Instant::now() > self.deadline {
+                break;
+            }
+            let (_, outcome) = self.with_worker(|worker| {
+                worker.send(&Request::Skip(pass.clone()));
+                ask(worker, &again)
+            })?;
+            if matches!(outcome, Outcome::Judged(Finding::Right)) {
+                cures.push(pass);
+            }
+        }
+        Ok(Some(cures))
+    }
+}
+
+impl fmt::Display for Search<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let size = self.kernel.roles.len();
+        writeln!(
+            f,
+            "The kernel shrinks from {} NIR instructions to {size}.",
+            self.first_size
+        )?;
+        if !self.kernel.text.is_empty() {
+            writeln!(f, "\n{}\n", indented(self.kernel.text.trim_end(), 2))?;
+        }
+        match &self.outcome {
+            Outcome::Judged(Finding::Wrong {
+                suspect: Some(suspect),
+                text,
+            }) => writeln!(
+                f,
+                "The first to go wrong is {}:\n{}",
+                suspect.name,
+                indented(text, 2)
+            )?,
+            Outcome::Judged(Finding::Wrong { text, .. }) => {
+                writeln!(f, "Every value is right, but {text}.")?
+            }
+            _ => writeln!(f, "The driver crashes on it.")?,
+        }
+        match self.cures.as_deref() {
+            None => write!(
+                f,
+                "Only a Mesa with assertions can skip the driver's passes."
+            ),
+            Some([]) => write!(
+                f,
+                "Skipping any one of the driver's NIR passes does not cure it."
+            ),
+            Some(passes) => write!(f, "Skipping this pass cures it: {}", passes.join(", or ")),
+        }
+    }
+}

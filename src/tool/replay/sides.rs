@@ -1,0 +1,123 @@
+//! The two sides of a comparison.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::arithmetic::Arithmetic;
+use super::peer::Peer;
+use super::player::Player;
+use super::Tolerance;
+use crate::pipe::PipeScreen;
+use crate::tool::drivers::Drivers;
+use crate::tool::Result;
+use crate::{Device, Settings};
+
+#[derive(Clone, clap::Args, Serialize, Deserialize)]
+pub(super) struct Sides {
+    /// The driver to test, with a device's number if it has several: zink, iris:1
+    #[arg(short, long, value_name = "NAME")]
+    pub driver: String,
+    /// What is taken to be right: another driver, or the file of any OpenCL library
+    #[arg(short, long, value_name = "NAME", default_value = "llvmpipe")]
+    pub reference: String,
+    #[command(flatten)]
+    pub tolerance: Tolerance,
+    /// Let products and sums be fused as the programs allow, so that sound drivers may differ
+    #[arg(long)]
+    pub contract: bool,
+}
+
+/// A screen, and the settings that it was opened with.
+pub(super) struct Opened {
+    pub screen: Arc<dyn PipeScreen>,
+    pub settings: Settings,
+}
+
+impl Opened {
+    pub fn new(drivers: Drivers, driver: &str) -> Result<Self> {
+        let settings = Drivers::settings(Some(driver))?;
+        let screen = drivers.screen(&settings)?;
+        Ok(Self { screen, settings })
+    }
+
+    pub fn player(&self, arithmetic: Arithmetic) -> Result<Player> {
+        Player::new(
+            Device::new(self.screen.clone(), &self.settings)?,
+            arithmetic,
+        )
+    }
+}
+
+/// Whether two of `RUSTICL_ENABLE`'s values name one device.
+fn is_same_device(a: &str, b: &str) -> Result<bool> {
+    let first = |name| -> Result<_> {
+        let choices = Drivers::settings(Some(name))?.enable.unwrap_or_default();
+        let number = name.split_once(':').map_or("0", |(_, number)| number);
+        Ok((choices.first().map(|choice| choice.driver.clone()), number))
+    };
+    Ok(first(a)? == first(b)?)
+}
+
+impl Sides {
+    pub fn has_library(&self) -> bool {
+        self.reference.contains('/') || self.reference.contains(".so")
+    }
+
+    pub fn arithmetic(&self) -> Arithmetic {
+        if self.contract {
+            Arithmetic::AsBuilt
+        } else {
+            Arithmetic::Separate
+        }
+    }
+
+    /// The driver that holds the reference's memory. A library has it only during a launch.
+    pub fn keeper(&self) -> &str {
+        if self.has_library() {
+            &self.driver
+        } else {
+            &self.reference
+        }
+    }
+
+    pub fn reference_on(&self, keeper: &Opened) -> Result<Player> {
+        let mut player = keeper.player(self.arithmetic())?;
+        if self.has_library() {
+            player.peer = Some(Peer::start(&self.reference, &self.driver)?);
+        }
+        Ok(player)
+    }
+
+    pub fn check_distinct(&self) -> Result<()> {
+        let is_itself = if self.has_library() {
+            let own = std::env::current_exe()?.with_file_name("libRusticlOpenCL.so.1");
+            let [own, given] =
+                [own, self.reference.clone().into()].map(|it| std::fs::read(it).ok());
+            let enabled = std::env::var("RUSTICL_ENABLE").unwrap_or(self.driver.clone());
+            own.is_some() && own == given && is_same_device(&self.driver, &enabled)?
+        } else {
+            is_same_device(&self.driver, &self.reference)?
+        };
+        if is_itself {
+            fail!(
+                "{} is its own reference, so a result that is always wrong would agree; name \
+                 another driver or an OpenCL library with --reference",
+                self.driver
+            );
+        }
+        Ok(())
+    }
+
+    /// The options that say the same again.
+    pub fn arguments(&self) -> Vec<String> {
+        let ulp = self.tolerance.ulp.to_string();
+        let arguments = ["-d", &self.driver, "-r", &self.reference, "--ulp", &ulp];
+        let contract = self.contract.then_some("--contract");
+        arguments
+            .into_iter()
+            .chain(contract)
+            .map(String::from)
+            .collect()
+    }
+}

@@ -1,0 +1,156 @@
+//! The worker's side of shrinking a kernel: it makes each edit, and has the driver try the result.
+
+use serde::{Deserialize, Serialize};
+
+use super::arithmetic::Arithmetic;
+use super::player::Player;
+use super::rig::Rig;
+use crate::base::crash::flush_c_streams;
+use crate::base::sync::Lock;
+use crate::capture::{Reader, Record};
+use crate::pipe::ext::debugger::{Edit, Finding, Role, Specimen};
+use crate::tool::drivers::Drivers;
+use crate::tool::intercept::intercept;
+use crate::tool::worker::Channel;
+use crate::tool::Result;
+use crate::Settings;
+
+/// How closely the driver is watched.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Watch {
+    Dense,
+    Sparse,
+    /// It is not run at all.
+    Not,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Attempt {
+    pub edits: Vec<Edit>,
+    pub watch: Watch,
+    /// Whether it is worth running only with fewer instructions.
+    pub must_shrink: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Request {
+    /// Gets an `Option<Kernel>`, and then a [`Finding`] if there was one.
+    Try(Attempt),
+    /// Goes on from the last attempt.
+    Accept,
+    Skip(String),
+    /// Gets whether that can be done.
+    PrintPasses(bool),
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Kernel {
+    pub roles: Vec<Role>,
+    /// Empty if it is too long to be worth reading.
+    pub text: String,
+}
+
+const LONGEST_SHOWN: usize = 200;
+
+/// Plays a case up to its launch.
+fn play(player: &mut Player, reader: &mut Reader) -> Result<()> {
+    while let Some(record) = reader.next()? {
+        player.define(&record, reader)?;
+        player.transfer(&record, reader)?;
+        if let Record::Launch(launch) = record {
+            let prepared = player.prepare(&launch)?;
+            return player.launch(&prepared).map(drop);
+        }
+    }
+    fail!("it has no launch")
+}
+
+/// The edited kernel, unless it is no use or no longer defined.
+fn candidate(
+    current: &mut dyn Specimen,
+    attempt: &Attempt,
+    may_race: bool,
+) -> Option<Box<dyn Specimen>> {
+    let mut edited = current.edited(&attempt.edits)?;
+    let is_smaller = edited.roles().len() < current.roles().len();
+    let is_usable = (is_smaller || !attempt.must_shrink)
+        && matches!(edited.rehearse(), Finding::Right)
+        && (may_race || !edited.has_race());
+    is_usable.then_some(edited)
+}
+
+/// First says how many times the case calls `launch_grid`, once it has set up one of those.
+pub(super) fn serve(
+    drivers: Drivers,
+    driver: &str,
+    piece: usize,
+    reader: &mut Reader,
+    parent: &mut Channel,
+) -> Result<()> {
+    let settings = Settings {
+        defers_finalize: true,
+        strict: true,
+        ..Drivers::settings(Some(driver))?
+    };
+    let screen = drivers.screen(&settings)?;
+    let Some(debugger) = screen.compiler().debugger() else {
+        fail!("the driver's compiler is not Trefoil's");
+    };
+    let (device, notes) = intercept(&screen, &settings, true)?;
+    let mut player = Player::new(device, Arithmetic::AsBuilt)?;
+    play(&mut player, reader)?;
+
+    let notes = std::mem::take(&mut *notes.locked());
+    let (mut rig, mut launch) = Rig::new(&*screen, debugger, &notes, piece)?;
+    launch.subgroup_size = 1 << screen.caps().subgroup_sizes.max(1).ilog2();
+    let (shader, _) = notes.launches[piece]
+        .0
+        .shader
+        .as_ref()
+        .ok_or("no kernel is bound")?;
+    let mut current = debugger.specimen(shader, launch)?;
+    if let Finding::Undefined(reason) = current.rehearse() {
+        fail!("its result cannot be worked out:\n{reason}");
+    }
+    let mut may_race = current.has_race();
+    parent.send(&Ok::<usize, String>(notes.launches.len()))?;
+
+    let mut latest = None;
+    loop {
+        match parent.receive()? {
+            Request::Try(attempt) => {
+                latest = candidate(&mut *current, &attempt, may_race);
+                let describe = |specimen: &mut Box<dyn Specimen>| {
+                    let roles = specimen.roles();
+                    let text = (roles.len() <= LONGEST_SHOWN).then(|| specimen.text());
+                    Kernel {
+                        roles,
+                        text: text.unwrap_or_default(),
+                    }
+                };
+                parent.send(&latest.as_mut().map(describe))?;
+                let Some(specimen) = &mut latest else {
+                    continue;
+                };
+                let mut finding = match attempt.watch {
+                    Watch::Not => Finding::Right,
+                    watch => specimen
+                        .examine(watch == Watch::Sparse, &mut |trial| {
+                            rig.run(&*screen, trial)
+                        })
+                        .unwrap_or_else(|error| Finding::Undefined(error.to_string())),
+                };
+                // With the driver's values, a race may show that the rehearsal did not.
+                may_race |= specimen.has_race() && attempt.edits.is_empty();
+                if specimen.has_race() && !may_race {
+                    finding = Finding::Undefined("it has a race".into());
+                }
+                flush_c_streams();
+                parent.send(&finding)?;
+            }
+            Request::Accept => current = latest.take().ok_or("there is nothing to accept")?,
+            Request::Skip(pass) => debugger.skip_pass(&pass),
+            Request::PrintPasses(is_on) => parent.send(&debugger.print_passes(is_on))?,
+        }
+    }
+}
