@@ -68,7 +68,7 @@ test_on_shim() {
   on_shim "$1" python3 "$ROOT/tests/hardware/calls.py" "$1" "$OUT/tests" || status=1
   say "Running piglit's programs on $1"
   on_shim "$1" python3 "$ROOT/tests/piglit/check.py" "${lists[@]}" --ignore-values --any-skips \
-    --include-tests 'program@execute@([^@]*$|builtin@builtin-float-(exp|fma|log|sqrt)-)' ||
+    --include-tests='program@execute@([^@]*$|builtin@builtin-float-(exp|fma|log|sqrt)-)' ||
     status=1
   return $status
 }

@@ -66,6 +66,8 @@ struct trefoil_target {
    bool defers_finalize;
 
    bool broadcasts_only_dwords;
+   bool folds_special_floats;
+   bool folds_zero_terms;
    bool gathers_components;
    bool limited_nesting;
    bool misrounds_doubles;

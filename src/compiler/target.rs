@@ -139,6 +139,8 @@ impl Target {
             exact_fdiv: quirks.software,
             defers_finalize: self.defers_finalize,
             broadcasts_only_dwords: quirks.broadcasts_only_dwords,
+            folds_special_floats: quirks.folds_special_floats,
+            folds_zero_terms: quirks.folds_zero_terms,
             gathers_components: quirks.gathers_components,
             limited_nesting: quirks.limited_nesting,
             misrounds_doubles: quirks.misrounds_doubles || quirks.lacks_double_rounding,

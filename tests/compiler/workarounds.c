@@ -185,3 +185,35 @@ CASE(lower_array_stores_writes_only_the_element_at_the_index)
    for (unsigned i = 0; i < length; i++)
       EQ(result(i, 0), i == 3 ? 99 : i);
 }
+
+CASE(lower_rare_opcodes_gives_what_opencl_does)
+{
+   nir_def *x = nir_imm_int64(b, 0x8765432112345678);
+   store(nir_ibitfield_extract(b, x, nir_imm_int(b, 24), nir_imm_int(b, 40)));
+   store(nir_ubitfield_extract(b, x, nir_imm_int(b, 36), nir_imm_int(b, 0)));
+   store(nir_bitfield_insert(b, x, nir_imm_int64(b, -1), nir_imm_int(b, 28), nir_imm_int(b, 12)));
+   store(nir_fsign(b, nir_imm_double(b, -0.0)));
+   store(nir_fsign(b, nir_imm_double(b, NAN)));
+   store(nir_imod(b, nir_imm_int(b, -7), nir_imm_int(b, 3)));
+
+   RUN(trefoil_lower_rare_opcodes);
+   const uint64_t expected[] = {0xffffff8765432112, 0, 0x876543fff2345678, bits_of(-0.0), 0, 2};
+   for (unsigned i = 0; i < ARRAY_SIZE(expected); i++)
+      EQ(result(i, 0), expected[i]);
+}
+
+CASE(hide_special_floats_leaves_sums_to_a_new_gallivm)
+{
+   b->fp_math_ctrl = nir_fp_no_fast_math;
+   nir_def *x = nir_u2f32(b, unknown());
+   nir_def *sum = nir_fadd(b, x, nir_imm_float(b, 0));
+   nir_def *quotient = nir_fdiv(b, x, nir_imm_float(b, -0.0));
+   store(quotient);
+
+   RUN(trefoil_hide_special_floats, false);
+   CHECK(nir_src_is_const(nir_def_as_alu(sum)->src[1].src));
+   CHECK(!nir_src_is_const(nir_def_as_alu(quotient)->src[1].src));
+   set_unknown(1);
+   set_system_value(nir_intrinsic_load_workgroup_id, 0, 0, 9);
+   EQ(result(0, 0), fui(-INFINITY));
+}

@@ -1,7 +1,7 @@
 """Makes the calls of the ladder and of the C tests on a driver that computes nothing.
 
-Every result is wrong there, so only a crash or a hang counts. `crashes.txt` lists those that are
-the driver's or its shim's, each as a GPU and a pattern of names.
+Every result is wrong there, so only a crash or a hang counts. `left-out.txt` lists what is not run,
+each as a pattern of GPUs and one of names.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ICD = HERE.parent / "icd"
-TIMEOUT_SECONDS = 120
+TIMEOUT_SECONDS = 60
 
 # The other files test the frontend alone, choose their own drivers, or take minutes.
 FILES = """addresses arguments atomics command_buffers events extensions generic globals groups
@@ -25,9 +25,11 @@ memory ordering pointers rounding seldom_used transfers unaligned variables""".s
 Outcomes = dict[str, str | None]
 
 
-def climb_ladder() -> Outcomes:
+def climb_ladder(left_out: list[str]) -> Outcomes:
     with tempfile.NamedTemporaryFile() as report:
-        subprocess.run(["trefoil", "check", "--json", report.name], stdout=subprocess.DEVNULL)
+        options = [f"--exclude={pattern}" for pattern in left_out]
+        options += [f"--jobs={os.cpu_count()}", f"--json={report.name}"]
+        subprocess.run(["trefoil", "check", *options], capture_output=True)
         checks = json.load(report)["checks"]
     return {
         check["name"]: f"{check['message']}\n{check['output']}"
@@ -61,20 +63,22 @@ def run_case(program: Path, case: str) -> str | None:
     return f"signal {-result.returncode}\n{result.stderr.decode(errors='replace')}"
 
 
-def run_c_tests(folder: Path) -> Outcomes:
+def run_c_tests(folder: Path, left_out: list[str]) -> Outcomes:
     folder.mkdir(exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         runs = {
             f"{program.name}::{case}": pool.submit(run_case, program, case)
             for program in (build(name, folder) for name in FILES)
             for case in subprocess.check_output([program], text=True).split()
+            if f"{program.name}::{case}" not in left_out
         }
     return {name: run.result() for name, run in runs.items()}
 
 
-def known_crashes(gpu: str) -> list[str]:
-    lines = (HERE / "crashes.txt").read_text().splitlines()
-    return [words[1] for words in map(str.split, lines) if words[:1] == [gpu]]
+def left_out_on(gpu: str) -> list[str]:
+    lines = (HERE / "left-out.txt").read_text().splitlines()
+    rows = [line.split() for line in lines if line and not line.startswith("#")]
+    return [names for gpus, names in rows if fnmatch.fnmatchcase(gpu, gpus)]
 
 
 def main() -> int:
@@ -83,16 +87,16 @@ def main() -> int:
     parser.add_argument("folder", type=Path, help="where to keep the C tests' programs")
     args = parser.parse_args()
 
-    known = known_crashes(args.gpu)
-    surprises = 0
-    for title, outcomes in (("ladder", climb_ladder()), ("C tests", run_c_tests(args.folder))):
+    left_out = left_out_on(args.gpu)
+    parts = {"ladder": climb_ladder(left_out), "C tests": run_c_tests(args.folder, left_out)}
+    status = 0
+    for title, outcomes in parts.items():
         crashes = {name: output for name, output in outcomes.items() if output is not None}
         for name, output in crashes.items():
-            if not any(fnmatch.fnmatchcase(name, pattern) for pattern in known):
-                surprises += 1
-                print(f"{name}:", *output.splitlines()[-4:], sep="\n    ")
+            status = 1
+            print(f"{name}:", *output.splitlines()[-16:], sep="\n    ")
         print(f"{title}: {len(outcomes)} ran, {len(crashes)} crashed")
-    return int(surprises > 0)
+    return status
 
 
 if __name__ == "__main__":

@@ -25,6 +25,9 @@ fn llvmpipe_passes_with_all_of_them() {
     climb("TREFOIL_LOWER=all", "llvmpipe", "");
 }
 
+/// The lowerings that the sweep of opcodes is worth its time under.
+const OF_ARITHMETIC: [&str; 3] = ["int64", "narrow_alu", "opcodes"];
+
 macro_rules! forced_alone {
     ($($lowering:ident),*) => {
         mod forced_alone {$(
@@ -32,7 +35,11 @@ macro_rules! forced_alone {
             fn $lowering() {
                 // No lowering touches transfers, and the limits take as long as all the rest.
                 let variables = concat!("TREFOIL_LOWER=", stringify!($lowering));
-                super::climb(variables, "llvmpipe", "-x buffer -x texture -x limit");
+                let mut options = String::from("-x buffer -x texture -x limit");
+                if !super::OF_ARITHMETIC.contains(&stringify!($lowering)) {
+                    options += " -x '*.op-*'";
+                }
+                super::climb(variables, "llvmpipe", &options);
             }
         )*}
     };

@@ -113,6 +113,12 @@ bool trefoil_broadcast_dwords(nir_shader *nir);
 /* Keeps a 64-bit constant from being used both as a double and as an index. */
 bool trefoil_hide_double_zeros(nir_shader *nir);
 
+/* Hides each constant zero in a division. For an older gallivm, also those in sums and products. */
+bool trefoil_hide_special_floats(nir_shader *nir, bool is_old);
+
+/* Builds fsign, imod and bitfield operations of 64 bits from other opcodes. */
+bool trefoil_lower_rare_opcodes(nir_shader *nir);
+
 /* Reshapes a lowered kernel for the driver's limits, or logs the one that it cannot meet. */
 bool trefoil_check_limits(nir_shader *nir, const struct trefoil_target *target,
                           const struct clc_logger *logger);

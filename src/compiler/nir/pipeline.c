@@ -277,6 +277,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
       return false;
 
    NIR_PASS(_, nir, trefoil_lower_opcode_calls);
+   NIR_PASS(_, nir, trefoil_lower_rare_opcodes);
    NIR_PASS(_, nir, trefoil_read_unroll_hints);
    NIR_PASS(_, nir, trefoil_clear_path_variables);
    NIR_PASS(_, nir, trefoil_copy_cast_built_ins);
@@ -392,6 +393,8 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_lower_array_stores);
    if (target->unmasked_loads_below)
       NIR_PASS(_, nir, trefoil_hide_uniform_addresses);
+   if (target->folds_special_floats)
+      NIR_PASS(_, nir, trefoil_hide_special_floats, target->folds_zero_terms);
    if (target->mistypes_double_zeros)
       NIR_PASS(_, nir, trefoil_hide_double_zeros);
    if (target->serial_lanes)

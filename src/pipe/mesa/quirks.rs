@@ -110,6 +110,20 @@ quirks! {
         effect: "they are built from integers",
         check: Some("alu.fp64-trunc"),
     }
+    folds_special_floats {
+        kind: Kind::Fault,
+        applies: on_gallivm,
+        cause: "gallivm takes 0 / x for 0 and x / 0 for undefined, if the zero is a constant",
+        effect: "it is not let see such a zero",
+        check: Some("alu.op-fdiv"),
+    }
+    folds_zero_terms {
+        kind: Kind::Fault,
+        applies: |driver| on_gallivm(driver) && !llvmpipe(driver),
+        cause: "the gallivm below it takes -0 + 0 for -0, and a huge double for a NaN as a half",
+        effect: "it is not let see such a zero, or such a double",
+        check: Some("alu.op-fadd"),
+    }
     lacks_double_rounding {
         kind: Kind::Fault,
         applies: softpipe,

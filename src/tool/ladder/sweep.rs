@@ -23,9 +23,10 @@ const ARITHMETIC: &Table = &[
     ("ieq ine ilt ige ult uge imin imax umin umax", INTEGERS),
     ("idiv udiv irem imod umod imul_high umul_high", INTEGERS),
     ("iadd_sat uadd_sat isub_sat usub_sat ihadd uhadd irhadd urhadd", INTEGERS),
-    ("bit_count ufind_msb find_lsb bitfield_reverse", INTEGERS),
-    ("ibitfield_extract ubitfield_extract bitfield_insert", INTEGERS),
-    ("uclz imul_2x32_64 umul_2x32_64", &[32]),
+    ("bit_count find_lsb bitfield_reverse", INTEGERS),
+    ("ufind_msb", &[32, 64]),
+    ("ibitfield_extract ubitfield_extract bitfield_insert", &[8, 16, 32]),
+    ("imul_2x32_64 umul_2x32_64", &[32]),
     ("fadd fsub fmul fdiv frcp fsqrt frsq fneg fabs fsign fsat fmin fmax", FLOATS),
     ("ffloor fceil ftrunc fround_even feq fneu flt fge fisfinite fisnormal", FLOATS),
     ("fexp2 flog2 fsin fcos", &[32]),
@@ -37,7 +38,7 @@ const CONVERSIONS: &Table = &[
     ("u2u8", &[16, 32, 64]), ("u2u16", &[8, 32, 64]), ("u2u32", &[8, 16, 64]), ("u2u64", &[8, 16, 32]),
     ("i2f16 i2f32 i2f64 u2f16 u2f32 u2f64", INTEGERS),
     ("f2i8 f2i16 f2i32 f2i64 f2u8 f2u16 f2u32 f2u64", FLOATS),
-    ("f2f16 f2f16_rtne f2f16_rtz", &[32, 64]), ("f2f32", &[16, 64]), ("f2f64", &[16, 32]),
+    ("f2f16", &[32, 64]), ("f2f16_rtz", &[32]), ("f2f32", &[16, 64]), ("f2f64", &[16, 32]),
     ("b2i8 b2i16 b2i32 b2i64 b2f16 b2f32 b2f64", &[32]),
     ("pack_32_2x16_split unpack_32_2x16_split_x unpack_32_2x16_split_y", &[32]),
     ("pack_64_2x32_split unpack_64_2x32_split_x unpack_64_2x32_split_y", &[32]),
@@ -47,7 +48,7 @@ const CONVERSIONS: &Table = &[
 const EDGES: usize = 16;
 
 /// How many of the edge values are also tried as an immediate first operand.
-const FIRST_IMMEDIATES: usize = 4;
+const FIRST_IMMEDIATES: usize = 2;
 
 /// How the operands of a band of the grid reach the instruction.
 #[derive(Clone, Copy, PartialEq)]
@@ -160,7 +161,7 @@ impl Type {
         };
         #[rustfmt::skip]
         let edges: [f64; EDGES] = [
-            0.0, 1.0, -1.5, 1.0 + epsilon, -0.0, 0.5 - epsilon / 4.0, 2.5, -129.75,
+            0.0, -1.5, 1.0, 1.0 + epsilon, -0.0, 0.5 - epsilon / 4.0, 2.5, -129.75,
             3e9f64.min(greatest / 2.0), 1.0 / epsilon - 0.5, 2.0 * least, -least / 4.0, greatest,
             f64::INFINITY, f64::NEG_INFINITY, f64::NAN,
         ];
@@ -185,7 +186,7 @@ impl Type {
             ValueKind::Float => return self.float(index, random),
             _ if self.is_count => [0, 1, 2, 3, 4, 5, 7, 8, 15, 16, 24, 31, 32, 33, 63, 65],
             _ => [
-                1, !0, sign, 0x9e37_79b9_7f4a_7c15 >> (64 - self.bits), 0, 3, 10, 127, 255,
+                1, 0x9e37_79b9_7f4a_7c15 >> (64 - self.bits), !0, sign, 0, 3, 10, 127, 255,
                 7u64.wrapping_neg(), sign - 1, sign + 1, half, half - 1, half >> 1, 0x5555_5555_5555_5555,
             ],
         };

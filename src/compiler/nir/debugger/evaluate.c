@@ -50,8 +50,9 @@ is_optional(const struct operation *operation, double value, unsigned bit_size)
           !nir_is_denorm_preserve(operation->float_controls, bit_size);
 }
 
+/* What NIR defines, and neither OpenCL nor every driver does. */
 static bool
-divides_badly(const struct operation *operation, unsigned component)
+is_unspecified(const struct operation *operation, unsigned component)
 {
    const unsigned bits = operation->bit_size;
    switch (operation->op) {
@@ -65,6 +66,11 @@ divides_badly(const struct operation *operation, unsigned component)
    case nir_op_udiv:
    case nir_op_umod:
       return nir_const_value_as_uint(operation->sources[1][component], bits) == 0;
+   case nir_op_find_lsb:
+      return nir_const_value_as_uint(operation->sources[0][component], bits) == 0;
+   case nir_op_bitfield_insert:
+      return (uint64_t)operation->sources[2][component].u32 + operation->sources[3][component].u32 >
+             bits;
    default:
       return false;
    }
@@ -120,7 +126,7 @@ static struct expectation
 expect(const struct operation *operation, unsigned component, nir_const_value value)
 {
    const nir_op_info *info = &nir_op_infos[operation->op];
-   if (divides_badly(operation, component))
+   if (is_unspecified(operation, component))
       return ANYTHING(value);
 
    double x[NIR_ALU_MAX_INPUTS] = {0};

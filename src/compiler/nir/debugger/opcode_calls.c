@@ -12,14 +12,11 @@ lower_call(nir_builder *b, nir_instr *instr, void *data)
       return false;
 
    nir_call_instr *call = nir_instr_as_call(instr);
-   const char *name = call->callee->name;
-   const size_t prefix = strlen(TREFOIL_NAME_OPCODE);
-   const char *end =
-      name && !strncmp(name, TREFOIL_NAME_OPCODE, prefix) ? strstr(name + prefix, "__") : NULL;
+   const char *mark = call->callee->name ? strstr(call->callee->name, TREFOIL_NAME_OPCODE) : NULL;
+   const char *name = mark ? mark + strlen(TREFOIL_NAME_OPCODE) : NULL;
+   const char *end = name ? strstr(name, "__") : NULL;
    struct trefoil_opcode opcode;
-   if (!end ||
-       !trefoil_describe_opcode(ralloc_strndup(b->shader, name + prefix, end - name - prefix),
-                                &opcode) ||
+   if (!end || !trefoil_describe_opcode(ralloc_strndup(b->shader, name, end - name), &opcode) ||
        call->num_params != 1 + opcode.num_inputs)
       return false;
 

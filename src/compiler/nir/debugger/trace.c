@@ -19,7 +19,7 @@ is_plain_arithmetic(nir_instr *instr)
    return nir_alu_type_get_base_type(info->output_type) != nir_type_float &&
           nir_alu_type_get_base_type(info->input_types[0]) != nir_type_float &&
           !strstr(info->name, "div") && !strstr(info->name, "mod") && op != nir_op_irem &&
-          !strstr(info->name, "bitfield");
+          op != nir_op_find_lsb && !strstr(info->name, "bitfield");
 }
 
 /* Such as a texture's coordinates, a wrong one of which would not show in anything later. */

@@ -17,6 +17,7 @@ lower_opencl_opcodes(nir_shader_compiler_options *options)
    options->lower_flrp64 = true;
    options->lower_fminmax_signed_zero = true;
    options->lower_fmod = true;
+   options->lower_fsat = true;
    options->lower_hadd = true;
    options->lower_hadd64 = true;
    options->lower_iadd_sat = true;

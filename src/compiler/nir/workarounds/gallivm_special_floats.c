@@ -1,0 +1,67 @@
+/* For gallivm (llvmpipe and lavapipe), up to Mesa 26.2 at least.
+ *
+ * Where the zero is a constant, it takes 0 / x for 0 and x / 0 for undefined. The older one that may
+ * be below another driver also takes -0 + 0 for -0, and makes a NaN of a huge double on its way to
+ * a half.
+ */
+
+#include "passes.h"
+
+static bool
+has_zero(const nir_alu_instr *alu, unsigned index)
+{
+   bool found = false;
+   for (unsigned c = 0; nir_src_is_const(alu->src[index].src) && c < alu->def.num_components; c++)
+      found |= nir_src_comp_as_float(alu->src[index].src, alu->src[index].swizzle[c]) == 0;
+   return found;
+}
+
+/* Neither NIR nor gallivm can see that no workgroup has so high an id. */
+static bool
+hide_zeros(nir_builder *b, nir_alu_instr *alu)
+{
+   bool progress = false;
+   for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++) {
+      if (!has_zero(alu, i))
+         continue;
+      nir_def *constant = alu->src[i].src.ssa;
+      nir_def *is_true = nir_ige_imm(b, nir_channel(b, nir_load_workgroup_id(b), 2), 0);
+      nir_def *other = nir_imm_floatN_t(b, 1, constant->bit_size);
+      nir_src_rewrite(&alu->src[i].src, nir_bcsel(b, is_true, constant, other));
+      progress = true;
+   }
+   return progress;
+}
+
+static bool
+lower(nir_builder *b, nir_alu_instr *alu, void *is_old)
+{
+   b->cursor = nir_before_instr(&alu->instr);
+   b->fp_math_ctrl = nir_fp_no_fast_math;
+   switch (alu->op) {
+   case nir_op_fadd:
+   case nir_op_fsub:
+   case nir_op_fmul:
+      return *(bool *)is_old && nir_alu_instr_is_signed_zero_preserve(alu) && hide_zeros(b, alu);
+   case nir_op_fdiv:
+      return hide_zeros(b, alu);
+   case nir_op_f2f16: {
+      if (!*(bool *)is_old || nir_src_bit_size(alu->src[0].src) != 64)
+         return false;
+      nir_def *x = nir_ssa_for_alu_src(b, alu, 0);
+      nir_def *huge = nir_imm_double(b, 0x1p20);
+      x = nir_bcsel(b, nir_flt(b, huge, x), huge, x);
+      x = nir_bcsel(b, nir_flt(b, x, nir_fneg(b, huge)), nir_fneg(b, huge), x);
+      nir_def_replace(&alu->def, nir_f2f16(b, x));
+      return true;
+   }
+   default:
+      return false;
+   }
+}
+
+bool
+trefoil_hide_special_floats(nir_shader *nir, bool is_old)
+{
+   return nir_shader_alu_pass(nir, lower, nir_metadata_control_flow, &is_old);
+}

@@ -1,0 +1,74 @@
+/* Opcodes that few kernels have, and that something below gets wrong. They are built from others on
+ * every driver.
+ *
+ * NIR (26.1) folds bitfield operations of 64 bits as if they had 32. gallivm takes sign(-0) for +0,
+ * softpipe aborts on the sign of a double, and lavapipe (25.0) takes imod for irem.
+ */
+
+#include "passes.h"
+
+static nir_def *
+extract(nir_builder *b, nir_def *x, nir_def *offset, nir_def *count, bool is_signed)
+{
+   nir_def *spare = nir_isub_imm(b, 64, count);
+   nir_def *top = nir_ishl(b, x, nir_isub(b, spare, offset));
+   nir_def *field = is_signed ? nir_ishr(b, top, spare) : nir_ushr(b, top, spare);
+   return nir_bcsel(b, nir_i2b(b, count), field, nir_imm_int64(b, 0));
+}
+
+static nir_def *
+insert(nir_builder *b, nir_def *x, nir_def *field, nir_def *offset, nir_def *count)
+{
+   nir_def *mask = nir_ishl(b, extract(b, nir_imm_int64(b, -1), offset, count, false), offset);
+   return nir_ior(b, nir_iand(b, x, nir_inot(b, mask)), nir_iand(b, nir_ishl(b, field, offset), mask));
+}
+
+static nir_def *
+sign(nir_builder *b, nir_def *x)
+{
+   nir_def *zero = nir_imm_floatN_t(b, 0, x->bit_size);
+   nir_def *rest = nir_bcsel(b, nir_feq(b, x, zero), x, zero);
+   rest = nir_bcsel(b, nir_flt(b, x, zero), nir_imm_floatN_t(b, -1, x->bit_size), rest);
+   return nir_bcsel(b, nir_flt(b, zero, x), nir_imm_floatN_t(b, 1, x->bit_size), rest);
+}
+
+static nir_def *
+modulo(nir_builder *b, nir_def *x, nir_def *y)
+{
+   nir_def *rest = nir_irem(b, x, y);
+   nir_def *has_other_sign = nir_iand(b, nir_i2b(b, rest), nir_ilt_imm(b, nir_ixor(b, rest, y), 0));
+   return nir_bcsel(b, has_other_sign, nir_iadd(b, rest, y), rest);
+}
+
+static bool
+lower(nir_builder *b, nir_alu_instr *alu, void *data)
+{
+   const bool is_bitfield = alu->op == nir_op_ibitfield_extract ||
+                            alu->op == nir_op_ubitfield_extract || alu->op == nir_op_bitfield_insert;
+   if (alu->op != nir_op_fsign && alu->op != nir_op_imod && !(is_bitfield && alu->def.bit_size == 64))
+      return false;
+
+   b->cursor = nir_before_instr(&alu->instr);
+   b->fp_math_ctrl = nir_fp_no_fast_math;
+   nir_def *x[4];
+   for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++)
+      x[i] = nir_ssa_for_alu_src(b, alu, i);
+
+   nir_def *result;
+   if (alu->op == nir_op_fsign)
+      result = sign(b, x[0]);
+   else if (alu->op == nir_op_imod)
+      result = modulo(b, x[0], x[1]);
+   else if (alu->op == nir_op_bitfield_insert)
+      result = insert(b, x[0], x[1], x[2], x[3]);
+   else
+      result = extract(b, x[0], x[1], x[2], alu->op == nir_op_ibitfield_extract);
+   nir_def_replace(&alu->def, result);
+   return true;
+}
+
+bool
+trefoil_lower_rare_opcodes(nir_shader *nir)
+{
+   return nir_shader_alu_pass(nir, lower, nir_metadata_control_flow, NULL);
+}
