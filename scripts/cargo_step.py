@@ -1,8 +1,8 @@
 """Runs cargo for meson, with the flags that meson gives Mesa's own C.
 
 It leaves three files in the output folder: `cflags` for bindgen, `link-args` for executables that
-hold the drivers, and `cargo`, a wrapper that runs any cargo command against this build. A cross build
-also has `cc`, which compiles and links for its machine.
+hold the drivers, and `cargo`, a wrapper that runs any cargo command against this build. A cross
+build also has `cc`, which compiles and links for its machine.
 """
 
 import argparse
@@ -120,7 +120,8 @@ def write_wrapper(out: Path, cargo: str, environment: dict[str, str], profile: s
         *(f"export {name}={shlex.quote(value)}" for name, value in environment.items()),
         "command=$1 && shift",
         "case $command in",
-        f'clean | fetch | fmt | metadata | tree | update) exec {cargo} "$command" {manifest} "$@" ;;',
+        "clean | fetch | fmt | metadata | tree | update)",
+        f'  exec {cargo} "$command" {manifest} "$@" ;;',
         f'*) exec {cargo} "$command" {manifest} {build_options} "$@" ;;',
         "esac",
     ]

@@ -6,7 +6,8 @@ needed_libraries() {
   if [[ -v SYSROOT ]]; then
     # A board has its own C and C++ runtimes, which its other libraries depend on.
     "$CROSS/qemu" "$SYSROOT"/lib/ld*.so* --list "$OUT/$LIBRARY" |
-      grep -vE 'lib(c|m|gcc_s|stdc\+\+)\.so' | sed -n "s|.* => \(/\(usr/\)\?lib/.*\) (0x.*|$SYSROOT\1|p"
+      grep -vE 'lib(c|m|gcc_s|stdc\+\+)\.so' |
+      sed -n "s|.* => \(/\(usr/\)\?lib/.*\) (0x.*|$SYSROOT\1|p"
   else
     ldd "$OUT/$LIBRARY" | sed -n 's/.* => \(.*\) (0x.*/\1/p'
   fi

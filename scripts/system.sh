@@ -146,7 +146,8 @@ debian_download() {
     -o APT::Sandbox::User="$(id -un)"
   )
   [[ -z ${FOR_ARCH:-} ]] || private+=(
-    -o "APT::Architecture=$FOR_ARCH" -o "APT::Architectures=$FOR_ARCH" -o Dir::State::status=/dev/null
+    -o "APT::Architecture=$FOR_ARCH" -o "APT::Architectures=$FOR_ARCH"
+    -o Dir::State::status=/dev/null
   )
   apt-get "${private[@]}" update -qq && (cd "$folder" && apt-get "${private[@]}" "$@")
 }

@@ -24,10 +24,12 @@ bool trefoil_gallivm_rounds_doubles(void);
 /* Binds bytes as a compute constant buffer, through the uploader if the driver wants a resource.
  * Returns false if the uploader is out of memory.
  */
-bool trefoil_set_user_constants(struct pipe_context *pipe, unsigned index, const void *data, unsigned size);
+bool trefoil_set_user_constants(struct pipe_context *pipe, unsigned index, const void *data,
+                                unsigned size);
 
-/* Creates a constant buffer and maps it coherently, or gives null. The caller owns its reference. */
-void *trefoil_map_new_constants(struct pipe_context *pipe, unsigned size, struct pipe_transfer **transfer);
+/* Creates a constant buffer and maps it coherently, or gives null. The caller owns a reference. */
+void *trefoil_map_new_constants(struct pipe_context *pipe, unsigned size,
+                                struct pipe_transfer **transfer);
 
 /* Gives a shader's code, for the caller to free(). Null if memory ran out. */
 void *trefoil_nir_serialize(struct pipe_screen *screen, const struct nir_shader *nir, size_t *size);
@@ -38,8 +40,8 @@ void *trefoil_nir_serialize(struct pipe_screen *screen, const struct nir_shader 
 struct nir_shader *trefoil_nir_deserialize(struct pipe_screen *screen, const void *code,
                                            size_t size, uint32_t shared_size);
 
-/* Has the driver compile a shader, which it takes, and gives its messages for ralloc_free(). Null if
- * there is no context to be had.
+/* Has the driver compile a shader, which it takes, and gives its messages for ralloc_free(). Null
+ * if there is no context to be had.
  */
 char *trefoil_shader_statistics(struct pipe_screen *screen, struct nir_shader *nir,
                                 uint32_t shared_size);

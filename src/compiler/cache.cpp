@@ -71,7 +71,7 @@ disk_cache *
 trefoil_disk_cache_create(const void *target, size_t target_size)
 {
 #ifdef ENABLE_SHADER_CACHE
-   // With the one, passes are to be seen running. With the other, their results are not for keeping.
+   // With the one, passes are to be seen running. With the other, no result is fit to keep.
    if (getenv("NIR_DEBUG") || getenv("NIR_SKIP"))
       return nullptr;
 

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-/* Runs in the handler, on the thread that crashed. If it returns, the application gets the signal. */
+/* Runs in the handler, on the crashed thread. If it returns, the application gets the signal. */
 typedef void (*trefoil_crash_cb)(const char *reason);
 
 /* These two are counted, and the callback is the same each time. */

@@ -99,7 +99,8 @@ CASE(lower_narrow_alu_wraps_and_extends_as_the_narrow_type_does)
 static nir_variable *
 create_sampler(unsigned filter)
 {
-   nir_variable *var = nir_variable_create(b->shader, nir_var_uniform, glsl_bare_sampler_type(), "s");
+   nir_variable *var =
+      nir_variable_create(b->shader, nir_var_uniform, glsl_bare_sampler_type(), "s");
    var->data.sampler.is_inline_sampler = true;
    var->data.sampler.filter_mode = filter;
    return var;

@@ -61,7 +61,8 @@
 #define OK(call) COMPARE(FAIL, call, CL_SUCCESS)
 #define EQ(actual, expected) COMPARE(WRONG_VALUE, actual, expected)
 #define CHECK(condition) ((condition) ? (void)0 : WRONG_VALUE("%s is false", #condition))
-#define HAS(text, part) (strstr(text, part) ? (void)0 : WRONG_VALUE("\"%s\" lacks \"%s\"", text, part))
+#define HAS(text, part)                                                                            \
+   (strstr(text, part) ? (void)0 : WRONG_VALUE("\"%s\" lacks \"%s\"", text, part))
 
 /* For calls that end with errcode_ret, which these add. */
 #define CREATE(function, ...)                                                                      \

@@ -85,7 +85,8 @@ CASE(walks_in_constant_memory)
 
 CASE(walks_in_global_memory)
 {
-   check_walks("global", "__typeof__((*(global T *)0)[0]) *v = (global void *)(o + 32); FILL", "-w");
+   check_walks("global", "__typeof__((*(global T *)0)[0]) *v = (global void *)(o + 32); FILL",
+               "-w");
 }
 
 CASE(walks_through_generic_pointers)

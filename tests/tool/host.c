@@ -1,5 +1,5 @@
-/* `host COUNT` runs kernel.cl, from `trefoil fuzz --print`, as plain C for each of COUNT work-items.
- * It prints the table that it gave the kernel, and then each result.
+/* `host COUNT` runs kernel.cl, from `trefoil fuzz --print`, as plain C for each of COUNT
+ * work-items. It prints the table that it gave the kernel, and then each result.
  */
 #include <stdint.h>
 #include <stdio.h>

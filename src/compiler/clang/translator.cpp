@@ -50,8 +50,8 @@ hide_own_functions(Module &module)
 }
 
 /* clang keeps every variable in memory. Without their loads and stores, each later stage has less
- * to read. Pointers stay, for spirv_to_nir to see them as clang wrote them. So does what is assigned
- * twice: once NIR has structured the gotos, each of its values would need phis of its own.
+ * to read. Pointers stay, for spirv_to_nir to see them as clang wrote them. So does what is
+ * assigned twice: once NIR has structured the gotos, each of its values would need phis of its own.
  */
 void
 promote_numbers(Function &function)

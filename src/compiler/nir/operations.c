@@ -14,7 +14,7 @@ include(struct shape *shape, const nir_def *def)
    shape->num_components = MAX2(shape->num_components, def->num_components);
 }
 
-/* A conversion or comparison has the size of its result in its name, so its source is what counts. */
+/* A conversion or comparison has its result's size in its name, so its source is what counts. */
 static struct shape
 alu_shape(const nir_alu_instr *alu)
 {

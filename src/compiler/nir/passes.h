@@ -132,7 +132,7 @@ bool trefoil_flatten_ifs(nir_shader *nir, unsigned depth);
 /* Turns each memcpy or copy of an array that has more than `longest` bytes into a loop. */
 bool trefoil_loop_long_copies(nir_shader *nir, unsigned longest);
 
-/* The same for memcpys alone. A struct that is passed by value is copied, but seldom needs to be. */
+/* The same for memcpys alone. A struct passed by value is copied, but seldom needs to be. */
 bool trefoil_loop_long_memcpys(nir_shader *nir, unsigned longest);
 
 /* Hides from NIR each index that may leave an inner array or vector. This has to come before any

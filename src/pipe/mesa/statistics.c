@@ -28,7 +28,8 @@ trefoil_shader_statistics(struct pipe_screen *screen, struct nir_shader *nir, ui
 
    char *text = ralloc_strdup(NULL, "");
    if (pipe->set_debug_callback)
-      pipe->set_debug_callback(pipe, &(struct util_debug_callback){.debug_message = append, .data = &text});
+      pipe->set_debug_callback(
+         pipe, &(struct util_debug_callback){.debug_message = append, .data = &text});
 
    const struct pipe_compute_state description = {
       .ir_type = PIPE_SHADER_IR_NIR,

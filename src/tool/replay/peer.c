@@ -85,7 +85,8 @@ open_library(const char *path)
 {
    void *library = dlopen(path, RTLD_NOW);
    void *(*find)(const char *) = library ? dlsym(library, "clGetExtensionFunctionAddress") : NULL;
-   cl_int (*list)(cl_uint, cl_platform_id *, cl_uint *) = find ? find("clIcdGetPlatformIDsKHR") : NULL;
+   cl_int (*list)(cl_uint, cl_platform_id *, cl_uint *) =
+      find ? find("clIcdGetPlatformIDsKHR") : NULL;
    if (!list) {
       fprintf(stderr, "%s\n", find ? "it is no installable client driver" : dlerror());
       _Exit(1);
@@ -108,9 +109,9 @@ build(void)
    char *options = read_bytes(NULL);
    if (!is_source && !cl->clCreateProgramWithIL)
       check(CL_INVALID_OPERATION, "clCreateProgramWithIL");
-   cl_program program = is_source
-                           ? MAKE(clCreateProgramWithSource, context, 1, (const char **)&text, &size)
-                           : MAKE(clCreateProgramWithIL, context, text, size);
+   cl_program program =
+      is_source ? MAKE(clCreateProgramWithSource, context, 1, (const char **)&text, &size)
+                : MAKE(clCreateProgramWithIL, context, text, size);
 
    const cl_int result = cl->clBuildProgram(program, 1, &device, options, NULL, NULL);
    if (result != CL_SUCCESS) {
@@ -229,8 +230,8 @@ send_back(const struct object *object)
       CALL(clEnqueueReadImage, queue, object->mem, CL_TRUE, (size_t[3]){0}, object->region, 0, 0,
            object->bytes, 0, NULL, NULL);
    } else {
-      CALL(clEnqueueReadBuffer, queue, object->mem, CL_TRUE, 0, object->size, object->bytes, 0, NULL,
-           NULL);
+      CALL(clEnqueueReadBuffer, queue, object->mem, CL_TRUE, 0, object->size, object->bytes, 0,
+           NULL, NULL);
    }
    fwrite(object->bytes, 1, object->size, out);
 }

@@ -38,12 +38,14 @@ tabulate(struct editor *editor, const nir_const_value *values, unsigned lanes, u
    for (unsigned lane = 0; lane < lanes; lane++) {
       const uint64_t bits = nir_const_value_as_uint(values[lane], bit_size);
       const uint32_t dwords[2] = {bits, bits >> 32};
-      memcpy(new->table + base + lane * STRIDE, needs_dwords ? (void *)dwords : &values[lane], STRIDE);
+      memcpy(new->table + base + lane * STRIDE, needs_dwords ? (void *)dwords : &values[lane],
+             STRIDE);
    }
 
    nir_def *offset = lanes > 1 ? nir_imul_imm(b, trefoil_build_lane(b, editor->new), STRIDE)
                                : nir_imm_int(b, 0);
-   nir_def *low = trefoil_load_workspace(b, editor->new, offset, base, needs_dwords ? 32 : bit_size);
+   nir_def *low =
+      trefoil_load_workspace(b, editor->new, offset, base, needs_dwords ? 32 : bit_size);
    if (needs_dwords && bit_size == 64) {
       return nir_pack_64_2x32_split(b, low,
                                     trefoil_load_workspace(b, editor->new, offset, base + 4, 32));
@@ -143,7 +145,8 @@ fix_workgroup_id(nir_builder *b, nir_intrinsic_instr *intr, void *data)
       return false;
 
    b->cursor = nir_before_instr(&intr->instr);
-   nir_def_replace(&intr->def, nir_u2uN(b, nir_imm_ivec3(b, id[0], id[1], id[2]), intr->def.bit_size));
+   nir_def_replace(&intr->def,
+                   nir_u2uN(b, nir_imm_ivec3(b, id[0], id[1], id[2]), intr->def.bit_size));
    return true;
 }
 

@@ -222,8 +222,9 @@ trefoil_opcode_allows(uint32_t op, uint32_t bit_size, const uint64_t inputs[4], 
       .num_components = 1,
       .bit_size = bit_size,
       .fp_math_ctrl = nir_fp_no_fast_math,
-      .float_controls = FLOAT_CONTROLS_DENORM_PRESERVE_FP64 | FLOAT_CONTROLS_ROUNDING_MODE_RTE_FP16 |
-                        FLOAT_CONTROLS_ROUNDING_MODE_RTE_FP32 | FLOAT_CONTROLS_ROUNDING_MODE_RTE_FP64,
+      .float_controls =
+         FLOAT_CONTROLS_DENORM_PRESERVE_FP64 | FLOAT_CONTROLS_ROUNDING_MODE_RTE_FP16 |
+         FLOAT_CONTROLS_ROUNDING_MODE_RTE_FP32 | FLOAT_CONTROLS_ROUNDING_MODE_RTE_FP64,
    };
    for (unsigned i = 0; i < info->num_inputs; i++) {
       const unsigned bits = size_of(info->input_types[i], bit_size);

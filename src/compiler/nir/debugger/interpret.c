@@ -77,10 +77,10 @@ static void
 run_deref(struct machine *machine, nir_deref_instr *deref)
 {
    foreach_lane(lane, &machine->active) {
-      const uint64_t offset =
-         deref->deref_type == nir_deref_type_var
-            ? deref->var->data.driver_location
-            : uint_of(machine, &deref->parent, lane) + 4 * uint_of(machine, &deref->arr.index, lane);
+      const uint64_t offset = deref->deref_type == nir_deref_type_var
+                                 ? deref->var->data.driver_location
+                                 : uint_of(machine, &deref->parent, lane) +
+                                      4 * uint_of(machine, &deref->arr.index, lane);
       *value_of(machine, &deref->def, lane) =
          nir_const_value_for_raw_uint(offset, deref->def.bit_size);
    }
@@ -136,8 +136,10 @@ run_block(struct machine *machine, nir_block *block, struct mask *active, struct
          run_alu(machine, nir_instr_as_alu(instr));
          break;
       case nir_instr_type_load_const:
-         foreach_lane(lane, active)
-            deliver_copy(machine, nir_instr_def(instr), lane, nir_instr_as_load_const(instr)->value);
+         foreach_lane(lane, active) {
+            const nir_const_value *value = nir_instr_as_load_const(instr)->value;
+            deliver_copy(machine, nir_instr_def(instr), lane, value);
+         }
          break;
       case nir_instr_type_deref:
          run_deref(machine, nir_instr_as_deref(instr));

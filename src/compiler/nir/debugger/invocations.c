@@ -155,13 +155,16 @@ subgroup_value(struct machine *machine, nir_intrinsic_instr *intr, unsigned lane
       *out = read_from(machine, intr, first, uint_of(machine, &intr->src[1], lane), c);
       return true;
    case nir_intrinsic_shuffle_xor:
-      *out = read_from(machine, intr, first, lane % size ^ uint_of(machine, &intr->src[1], lane), c);
+      *out =
+         read_from(machine, intr, first, lane % size ^ uint_of(machine, &intr->src[1], lane), c);
       return true;
    case nir_intrinsic_shuffle_up:
-      *out = read_from(machine, intr, first, lane % size - uint_of(machine, &intr->src[1], lane), c);
+      *out =
+         read_from(machine, intr, first, lane % size - uint_of(machine, &intr->src[1], lane), c);
       return true;
    case nir_intrinsic_shuffle_down:
-      *out = read_from(machine, intr, first, lane % size + uint_of(machine, &intr->src[1], lane), c);
+      *out =
+         read_from(machine, intr, first, lane % size + uint_of(machine, &intr->src[1], lane), c);
       return true;
    default:
       return false;

@@ -29,7 +29,8 @@ struct operation {
 
 void trefoil_evaluate(struct operation *operation, struct expectation *results);
 
-bool trefoil_meets(const struct expectation *expectation, nir_const_value actual, unsigned bit_size);
+bool trefoil_meets(const struct expectation *expectation, nir_const_value actual,
+                   unsigned bit_size);
 
 #define MAX_LANES 1024
 
@@ -56,7 +57,7 @@ struct region {
 /* The regions after the launch's buffers. */
 enum { REGION_TABLE, REGION_BLOB, REGION_SHARED, REGION_PRIVATE, NUM_OTHER_REGIONS };
 
-/* One run of the interpreter. It outlasts the run, since edits take values from where it stopped. */
+/* One run of the interpreter. It is kept, since edits take values from where it stopped. */
 struct machine {
    struct specimen *specimen;
    enum trefoil_verdict verdict;

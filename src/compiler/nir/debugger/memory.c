@@ -71,7 +71,8 @@ cell_at(struct region *region, uint64_t offset)
       page = rzalloc_array(region->pages, struct cell, PAGE_BYTES);
       _mesa_hash_table_u64_insert(region->pages, offset / PAGE_BYTES, page);
       const uint64_t first = ROUND_DOWN_TO(offset, PAGE_BYTES);
-      for (unsigned i = 0; region->start.bytes && i < MIN2(PAGE_BYTES, region->start.size - first); i++)
+      for (unsigned i = 0; region->start.bytes && i < MIN2(PAGE_BYTES, region->start.size - first);
+           i++)
          page[i].byte = region->start.bytes[first + i];
    }
    return &page[offset % PAGE_BYTES];
@@ -153,11 +154,12 @@ locate(struct access *access, unsigned component)
       address += slot_address(machine, uint_of(machine, nir_get_io_index_src(intr), access->lane));
    address += component * access->size;
 
-   struct region *region = mode & (nir_var_mem_global | nir_var_mem_ssbo)
-                              ? buffer_at(machine, address)
-                              : other_region(machine, mode == nir_var_mem_shared      ? REGION_SHARED
-                                                      : mode == nir_var_function_temp ? REGION_PRIVATE
-                                                                                      : REGION_BLOB);
+   struct region *region =
+      mode & (nir_var_mem_global | nir_var_mem_ssbo)
+         ? buffer_at(machine, address)
+         : other_region(machine, mode == nir_var_mem_shared      ? REGION_SHARED
+                                 : mode == nir_var_function_temp ? REGION_PRIVATE
+                                                                 : REGION_BLOB);
    const uint64_t offset = region ? address - region->start.address : 0;
    if (!region || offset >= region->start.size || access->size > region->start.size - offset) {
       trefoil_report(machine, TREFOIL_VERDICT_NONE, &intr->instr, access->lane,
@@ -165,7 +167,8 @@ locate(struct access *access, unsigned component)
       return false;
    }
    access->region = region;
-   access->offset = offset + (mode == nir_var_function_temp ? access->lane * region->start.size : 0);
+   access->offset =
+      offset + (mode == nir_var_function_temp ? access->lane * region->start.size : 0);
    return true;
 }
 
@@ -316,7 +319,8 @@ trefoil_interpret_memory(struct machine *machine, nir_intrinsic_instr *intr)
       return false;
 
    const bool is_store = !nir_intrinsic_infos[intr->intrinsic].has_dest;
-   nir_def *value = is_store ? intr->src[intr->intrinsic == nir_intrinsic_store_deref].ssa : &intr->def;
+   nir_def *value =
+      is_store ? intr->src[intr->intrinsic == nir_intrinsic_store_deref].ssa : &intr->def;
    foreach_lane(lane, &machine->active) {
       struct access access = {machine, intr, lane, .size = value->bit_size / 8};
       if (is_store)
@@ -338,7 +342,8 @@ only_global_write(const struct specimen *specimen)
    for (unsigned i = 0; i < specimen->base.num_instrs; i++) {
       nir_instr *instr = specimen->instrs[i];
       if (specimen->base.roles[i] != TREFOIL_ROLE_EFFECT ||
-          !(mode_of(nir_instr_as_intrinsic(instr)->intrinsic) & (nir_var_mem_global | nir_var_mem_ssbo)))
+          !(mode_of(nir_instr_as_intrinsic(instr)->intrinsic) &
+            (nir_var_mem_global | nir_var_mem_ssbo)))
          continue;
       if (found)
          return NULL;

@@ -25,7 +25,8 @@ lower_call(nir_builder *b, nir_instr *instr, void *data)
    nir_def *sources[NIR_ALU_MAX_INPUTS];
    for (unsigned i = 0; i < opcode.num_inputs; i++) {
       nir_def *value = call->params[1 + i].ssa;
-      sources[i] = opcode.inputs[i].value_class == TREFOIL_VALUE_BOOLEAN ? nir_i2b(b, value) : value;
+      sources[i] =
+         opcode.inputs[i].value_class == TREFOIL_VALUE_BOOLEAN ? nir_i2b(b, value) : value;
    }
    nir_def *result = nir_build_alu_src_arr(b, opcode.op, sources);
    nir_store_deref(b, nir_src_as_deref(call->params[0]),

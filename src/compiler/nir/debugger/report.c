@@ -10,8 +10,8 @@ trefoil_show(void *mem_ctx, nir_const_value value, unsigned bit_size, bool is_fl
    if (bit_size == 1)
       return value.b ? "true" : "false";
 
-   char *text =
-      ralloc_asprintf(mem_ctx, "0x%0*" PRIx64, bit_size / 4, nir_const_value_as_uint(value, bit_size));
+   char *text = ralloc_asprintf(mem_ctx, "0x%0*" PRIx64, bit_size / 4,
+                                nir_const_value_as_uint(value, bit_size));
    if (is_float)
       ralloc_asprintf_append(&text, " (%.*g)", bit_size == 64 ? 17 : 9,
                              nir_const_value_as_float(value, bit_size));

@@ -114,8 +114,8 @@ create_machine(struct specimen *specimen)
       const nir_def *def = nir_instr_def(specimen->instrs[i]);
       const unsigned copies = specimen->instrs[i]->type == nir_instr_type_phi ? 2 : 1;
       if (def) {
-         machine->values[def->index] =
-            rzalloc_array(machine, nir_const_value, copies * machine->num_lanes * def->num_components);
+         machine->values[def->index] = rzalloc_array(
+            machine, nir_const_value, copies * machine->num_lanes * def->num_components);
       }
    }
    return machine;

@@ -67,7 +67,8 @@ find_run(struct exec_list *list, const nir_function *callee, struct run *run)
       if (node->type != nir_cf_node_block)
          continue;
       nir_foreach_instr(instr, nir_cf_node_as_block(node)) {
-         nir_call_instr *call = instr->type == nir_instr_type_call ? nir_instr_as_call(instr) : NULL;
+         nir_call_instr *call =
+            instr->type == nir_instr_type_call ? nir_instr_as_call(instr) : NULL;
          if (call && call->callee == callee && can_join(run, call))
             run->calls[run->count++] = call;
       }

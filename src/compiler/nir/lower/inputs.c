@@ -73,8 +73,9 @@ lower_arg_load(nir_builder *b, nir_intrinsic_instr *intr, void *data)
    b->cursor = nir_before_instr(&intr->instr);
    const bool boolean = intr->def.bit_size == 1;
    const nir_variable *var = nir_deref_instr_get_variable(deref);
-   nir_def *value = trefoil_load_input(b, trefoil_arg_input(var, TREFOIL_ARG_VALUE), offset_in_arg(deref),
-                                       intr->def.num_components, boolean ? 32 : intr->def.bit_size);
+   nir_def *value =
+      trefoil_load_input(b, trefoil_arg_input(var, TREFOIL_ARG_VALUE), offset_in_arg(deref),
+                         intr->def.num_components, boolean ? 32 : intr->def.bit_size);
    const struct trefoil_lower_options *options = data;
    if (options->is_local[var->data.location]) {
       value = trefoil_tags_pointers(b->shader, options)
@@ -282,7 +283,8 @@ trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_blob_layout *
    nir_variable *ubo = nir_variable_create(nir, nir_var_mem_ubo,
                                            glsl_array_type(glsl_uvec4_type(), vec4s, 16), "blob");
    const glsl_struct_field field = {.type = ubo->type, .name = "data", .location = -1};
-   ubo->interface_type = glsl_interface_type(&field, 1, GLSL_INTERFACE_PACKING_STD430, false, "blob");
+   ubo->interface_type =
+      glsl_interface_type(&field, 1, GLSL_INTERFACE_PACKING_STD430, false, "blob");
    ubo->data.explicit_binding = true;
    nir->num_uniforms = blob->size;
    nir->info.num_ubos = 1;

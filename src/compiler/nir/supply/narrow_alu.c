@@ -122,7 +122,8 @@ widen_conversion(nir_builder *b, nir_alu_instr *alu)
                                    : nir_iand_imm(b, value, BITFIELD_MASK(bits));
    }
    const unsigned bit_size = is_narrow(&alu->def) ? 32 : alu->def.bit_size;
-   return nir_type_convert(b, value, from | value->bit_size, to | bit_size, nir_rounding_mode_undef);
+   return nir_type_convert(b, value, from | value->bit_size, to | bit_size,
+                           nir_rounding_mode_undef);
 }
 
 /* Null if the instruction can stay, with a wider result if need be. */
@@ -168,7 +169,8 @@ widen(nir_builder *b, nir_instr *instr, void *data)
    if (instr->type == nir_instr_type_load_const) {
       nir_const_value *values = nir_instr_as_load_const(instr)->value;
       for (unsigned i = 0; i < def->num_components; i++)
-         values[i] = nir_const_value_for_uint(nir_const_value_as_uint(values[i], def->bit_size), 32);
+         values[i] =
+            nir_const_value_for_uint(nir_const_value_as_uint(values[i], def->bit_size), 32);
    }
    def->bit_size = 32;
    return true;

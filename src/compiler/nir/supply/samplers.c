@@ -149,7 +149,8 @@ add_derefs(nir_builder *b, nir_instr *instr, void *variables)
       return false;
 
    b->cursor = nir_before_instr(instr);
-   nir_deref_instr *deref = nir_build_deref_var(b, ((nir_variable **)variables)[tex->texture_index]);
+   nir_deref_instr *deref =
+      nir_build_deref_var(b, ((nir_variable **)variables)[tex->texture_index]);
    nir_tex_instr_add_src(tex, nir_tex_src_texture_deref, &deref->def);
    if (nir_tex_instr_need_sampler(tex))
       nir_tex_instr_add_src(tex, nir_tex_src_sampler_deref, &deref->def);
@@ -178,9 +179,11 @@ trefoil_combine_samplers(nir_shader *nir, const struct pipe_caps *caps, struct t
    out->bindings =
       reralloc(nir, out->bindings, struct trefoil_binding, out->num_bindings + 2 * count);
    util_dynarray_foreach(&units, struct unit, unit) {
-      const struct trefoil_binding any = {.kind = TREFOIL_BINDING_INLINE_SAMPLER, .normalized = true};
+      const struct trefoil_binding any = {.kind = TREFOIL_BINDING_INLINE_SAMPLER,
+                                          .normalized = true};
       out->bindings[out->num_bindings++] = trefoil_describe_binding(unit->texture);
-      out->bindings[out->num_bindings++] = unit->sampler ? trefoil_describe_binding(unit->sampler) : any;
+      out->bindings[out->num_bindings++] =
+         unit->sampler ? trefoil_describe_binding(unit->sampler) : any;
    }
 
    NIR_PASS(_, nir, nir_opt_dce);

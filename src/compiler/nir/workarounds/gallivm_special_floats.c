@@ -1,8 +1,8 @@
 /* For gallivm (llvmpipe and lavapipe), up to Mesa 26.2 at least.
  *
- * Where the zero is a constant, it takes 0 / x for 0 and x / 0 for undefined. The older one that may
- * be below another driver also takes -0 + 0 for -0, and makes a NaN of a huge double on its way to
- * a half.
+ * Where the zero is a constant, it takes 0 / x for 0 and x / 0 for undefined. The older one that
+ * may be below another driver also takes -0 + 0 for -0, and makes a NaN of a huge double on its way
+ * to a half.
  */
 
 #include "passes.h"
@@ -26,7 +26,7 @@ hide_zeros(nir_builder *b, nir_alu_instr *alu)
          continue;
       nir_def *constant = alu->src[i].src.ssa;
       nir_def *is_true = nir_ige_imm(b, nir_channel(b, nir_load_workgroup_id(b), 2), 0);
-      nir_def *other = nir_imm_floatN_t(b, 1, constant->bit_size);
+      nir_def *other = nir_imm_floatN_t(b, 3, constant->bit_size);
       nir_src_rewrite(&alu->src[i].src, nir_bcsel(b, is_true, constant, other));
       progress = true;
    }

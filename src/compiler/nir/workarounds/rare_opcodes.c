@@ -20,7 +20,8 @@ static nir_def *
 insert(nir_builder *b, nir_def *x, nir_def *field, nir_def *offset, nir_def *count)
 {
    nir_def *mask = nir_ishl(b, extract(b, nir_imm_int64(b, -1), offset, count, false), offset);
-   return nir_ior(b, nir_iand(b, x, nir_inot(b, mask)), nir_iand(b, nir_ishl(b, field, offset), mask));
+   return nir_ior(b, nir_iand(b, x, nir_inot(b, mask)),
+                  nir_iand(b, nir_ishl(b, field, offset), mask));
 }
 
 static nir_def *
@@ -44,13 +45,15 @@ static bool
 lower(nir_builder *b, nir_alu_instr *alu, void *data)
 {
    const bool is_bitfield = alu->op == nir_op_ibitfield_extract ||
-                            alu->op == nir_op_ubitfield_extract || alu->op == nir_op_bitfield_insert;
-   if (alu->op != nir_op_fsign && alu->op != nir_op_imod && !(is_bitfield && alu->def.bit_size == 64))
+                            alu->op == nir_op_ubitfield_extract ||
+                            alu->op == nir_op_bitfield_insert;
+   if (alu->op != nir_op_fsign && alu->op != nir_op_imod &&
+       !(is_bitfield && alu->def.bit_size == 64))
       return false;
 
    b->cursor = nir_before_instr(&alu->instr);
    b->fp_math_ctrl = nir_fp_no_fast_math;
-   nir_def *x[4];
+   nir_def *x[4] = {0};
    for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++)
       x[i] = nir_ssa_for_alu_src(b, alu, i);
 

@@ -34,7 +34,8 @@ lower_store(nir_builder *b, nir_intrinsic_instr *intr, void *data)
 
    nir_deref_instr *array = nir_deref_instr_parent(element);
    b->cursor = nir_instr_remove(&intr->instr);
-   store_within(b, array, element->arr.index.ssa, intr->src[1].ssa, 0, glsl_get_length(array->type));
+   store_within(b, array, element->arr.index.ssa, intr->src[1].ssa, 0,
+                glsl_get_length(array->type));
    return true;
 }
 
