@@ -147,3 +147,57 @@ CASE(race)
    OK(clEnqueueNDRangeKernel(queue, k, 3, NULL, SIZES(32, 1, 2), SIZES(1, 1, 2), NO_EVENTS));
    OK(clFinish(queue));
 }
+
+static void
+run_on_numbers(const char *source)
+{
+   cl_kernel k = kernel(source);
+   ARG(k, 0, zeroed(256 * sizeof(float)));
+   ARG(k, 1, counting(256));
+   launch(k, 256);
+   OK(clFinish(queue));
+}
+
+/* Each operation's result goes through a loop, a branch and much else before it is stored. */
+#define FORMULA(last)                                                                              \
+   "kernel void k(global int *out, global const float *in) {"                                      \
+   "   int id = get_global_id(0), sum = 0;"                                                        \
+   "   for (int i = 0; i < 3 + id % 4; i++) {"                                                     \
+   "      float x = in[(id + 7 * i) & 255];"                                                       \
+   "      int n = (int)(x * in[i + 3]) - 300;"                                                     \
+   "      if (n & 4)"                                                                              \
+   "         sum = sum * 31 + (n >> (i + 1));"                                                     \
+   "      else"                                                                                    \
+   "         sum ^= (uint)(n + sum) / (uint)(id + 2);"                                             \
+   "   }"                                                                                          \
+   "   out[id] = sum + " last "; }"
+
+CASE(formula)
+{
+   run_on_numbers(FORMULA("id"));
+}
+
+CASE(formula_by_zero)
+{
+   run_on_numbers(FORMULA("isnan(0.0f / in[id & 1])"));
+}
+
+/* A driver that fuses the product leaves its rounding error, and one that does not leaves zero. */
+CASE(cancellation)
+{
+   run_on_numbers("kernel void k(global float *out, global const float *in) {"
+                  "   float x = in[get_global_id(0)] / 7, y = exp(x / 9);"
+                  "   volatile float rounded = x * y;"
+                  "   out[get_global_id(0)] = mad(x, y, -rounded); }");
+}
+
+/* 16 MiB that do not compress. */
+CASE(noise)
+{
+   enum { COUNT = 4 << 20 };
+   int *values = malloc(COUNT * sizeof(*values));
+   for (int i = 0; i < COUNT; i++)
+      values[i] = rand();
+   cl_mem buffer = zeroed(COUNT * sizeof(*values));
+   OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, COUNT * sizeof(*values), values, NO_EVENTS));
+}

@@ -186,6 +186,41 @@ fn a_crash_fails_one_check_and_shows_what_the_driver_said() {
 }
 
 #[test]
+fn crashes_show_the_last_pipe_call_and_are_grouped() {
+    let output = run("TREFOIL_LOWER=no_scratch trefoil check -d softpipe -j2 'scratch.uint-*'")
+        .expect(1, &["create_compute_state", "likewise  scratch."]);
+    assert!(!output.out.contains("suspect "), "{}", output.out);
+}
+
+#[test]
+fn skips_flakes_and_retries_have_their_statuses() {
+    let shell = Shell::new();
+    shell.write("list", "# Known\r\nblock-z$\r\n");
+    let check = "PLANTED_BUG=block-depth-ignored trefoil check -d planted 'grid.block-?'";
+    for (options, status, counts) in [
+        ("--skips list", 0, "2 Pass, 1 Skip"),
+        ("--flakes list", 0, "2 Pass, 1 KnownFlake"),
+        ("--retries 2 -j 3", 1, "2 Pass, 1 Fail"),
+        ("--no-fork", 1, "2 Pass, 1 Fail"),
+    ] {
+        shell
+            .run(&format!("{check} {options}"))
+            .expect(status, &[counts]);
+    }
+    shell
+        .run("PLANTED_BUG=first-process-fails trefoil check -d planted grid.block-z --retries 1")
+        .expect(0, &["grid.block-z,Flake"]);
+}
+
+#[test]
+fn a_check_that_passes_still_prints_its_dumps() {
+    for variable in ["TREFOIL_DUMP=final", "NIR_DEBUG=print_ks"] {
+        run(&format!("{variable} trefoil check grid.block-z"))
+            .expect(0, &["MESA_SHADER_KERNEL", "1 Pass"]);
+    }
+}
+
+#[test]
 fn shards_share_the_ladder_out() {
     let names = |options: &str| {
         run(&format!("trefoil check --list {options}"))

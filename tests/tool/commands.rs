@@ -183,3 +183,21 @@ fn stock_s_debug_channels_report() {
         2
     );
 }
+
+#[test]
+fn stats_prints_a_line_for_each_kernel_as_shader_db_does() {
+    let shell = Shell::new();
+    shell.run("mkdir -p shaders/more").expect(0, &[]);
+    shell.write(
+        "shaders/more/two kernels.cl",
+        "kernel void a(global int *p) { *p = 1; } kernel void b(global int *p) { *p *= p[1]; }",
+    );
+    let name = "shaders/more/two_kernels.cl";
+    shell
+        .run("trefoil stats -d softpipe shaders")
+        .expect(0, &[&format!("{name}/a - "), &format!("{name}/b - ")]);
+    shell
+        .write("shaders/bad.cl", "kernel")
+        .run("trefoil stats -d softpipe shaders")
+        .expect(2, &["1 of 2 files did not compile", "/b - "]);
+}

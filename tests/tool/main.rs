@@ -2,10 +2,12 @@
 
 #![cfg(all(feature = "mesa", feature = "tool"))]
 
+mod blame;
 mod captures;
 mod check;
 mod commands;
 mod fuzz;
+mod interrupts;
 mod layers;
 mod lowerings;
 #[path = "../support/mesa.rs"]

@@ -15,7 +15,12 @@ use trefoil::Settings;
 
 fn bug(name: &str) -> bool {
     static BUG: std::sync::LazyLock<String> =
-        std::sync::LazyLock::new(|| std::env::var("PLANTED_BUG").unwrap());
+        std::sync::LazyLock::new(|| match std::env::var("PLANTED_BUG").unwrap().as_str() {
+            "first-process-fails" if std::fs::File::create_new("has-failed").is_ok() => {
+                "block-depth-ignored".into()
+            }
+            name => name.into(),
+        });
     *BUG == name
 }
 

@@ -1,0 +1,89 @@
+//! From an application's wrong result to the instruction that gives it.
+
+use crate::{Output, Shell};
+
+fn application() -> Shell {
+    let shell = Shell::new();
+    shell.compile("tool/app.c");
+    shell
+}
+
+#[track_caller]
+fn assert_names(output: &Output, opcode: &str) {
+    let text = &output.out;
+    assert!(text.contains(&format!("go wrong is {opcode}:")), "{text}");
+    let (_, rest) = text.split_once("NIR instructions to ").unwrap();
+    let size: u32 = rest.split('.').next().unwrap().parse().unwrap();
+    assert!(size <= 20, "{text}");
+}
+
+/// softpipe is the reference, since it has no use for LLVM's builder.
+fn assert_reduces_to(opcode: &str, asked: &str, given: &str) {
+    let shell = application();
+    let source = format!("'{}/tool/miscompile.c'", crate::TESTS);
+    let calls = format!("-DASKED=LLVMBuild{asked} -DGIVEN=LLVMBuild{given}");
+    shell
+        .run(&format!(
+            "cc -shared -fPIC {calls} {source} -o bug.so && trefoil capture -o c -- ./app formula"
+        ))
+        .expect(0, &[]);
+    let output = shell
+        .run(
+            "MESA_SHADER_CACHE_DISABLE=true LD_PRELOAD=./bug.so \
+             trefoil reduce c -d llvmpipe -r softpipe",
+        )
+        .expect(0, &["launch 1 (k)"]);
+    assert_names(&output, opcode);
+}
+
+#[test]
+fn a_shift_that_loses_its_sign() {
+    assert_reduces_to("ishr", "AShr", "LShr");
+}
+
+#[test]
+fn a_division_that_gives_the_remainder() {
+    assert_reduces_to("udiv", "UDiv", "URem");
+}
+
+#[test]
+fn a_product_that_is_a_sum() {
+    assert_reduces_to("fmul", "FMul", "FAdd");
+}
+
+#[test]
+fn one_command_finds_a_real_fault_that_a_quirk_hides() {
+    let shell = application();
+    let blame = "trefoil blame -d llvmpipe -r softpipe -- ./app formula";
+    shell.run(blame).expect(0, &["No launch differs"]);
+    let output = shell.run(&format!("TREFOIL_DEBUG=no_quirks {blame}_by_zero"));
+    assert_names(&output.expect(1, &[]), "fdiv");
+}
+
+#[test]
+fn any_library_can_be_the_reference() {
+    let shell = application();
+    let library = concat!(env!("TREFOIL_MESA_BUILD"), "/libRusticlOpenCL.so.1");
+    shell
+        .run("trefoil capture -o c --launches 2344-2345 -- ./app thousands")
+        .expect(0, &[]);
+    shell
+        .run(&format!(
+            "PLANTED_BUG=block-depth-ignored trefoil diff c -d planted -r '{library}'"
+        ))
+        .expect(1, &["launch 2345 (k): it differs", "1 launches agree"]);
+    shell
+        .run(&format!("trefoil diff c -d llvmpipe -r '{library}'"))
+        .expect(2, &["is its own reference"]);
+    shell
+        .run("trefoil diff c -d llvmpipe -r ./absent.so")
+        .expect(2, &["absent.so"]);
+}
+
+#[test]
+fn what_opencl_allows_is_no_finding() {
+    let shell = application();
+    shell
+        .run("trefoil capture -o c -- ./app cancellation && trefoil diff c -d zink")
+        .expect(0, &["1 launches agree"]);
+}
