@@ -54,6 +54,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/gallivm_uniform_loads.c',
   'nir/workarounds/lavapipe_memory.c',
   'nir/workarounds/nir_dead_writes.c',
+  'nir/workarounds/nir_huge_halves.c',
   'nir/workarounds/nir_narrowing.c',
   'nir/workarounds/nir_path_variables.c',
   'nir/workarounds/nir_saturated_nan.c',

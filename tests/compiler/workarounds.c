@@ -133,6 +133,18 @@ CASE(fixup_saturated_nan_converts_zero_in_its_place)
    EQ(result(3, 0), bits_of(-7.5));
 }
 
+CASE(fixup_huge_halves_overflows_to_infinity)
+{
+   const double values[] = {DBL_MAX, -1.1e300, 65519.9, 1.5};
+   const uint16_t halves[] = {0x7c00, 0xfc00, 0x7bff, 0x3e00};
+   for (unsigned i = 0; i < ARRAY_SIZE(values); i++)
+      store(nir_f2f16_rtne(b, nir_imm_double(b, values[i])));
+
+   RUN(trefoil_fixup_huge_halves);
+   for (unsigned i = 0; i < ARRAY_SIZE(values); i++)
+      EQ(result(i, 0), halves[i]);
+}
+
 CASE(broadcast_dwords_moves_both_halves)
 {
    store(nir_read_first_invocation(b, nir_imm_int64(b, 0x1122334455667788)));

@@ -71,6 +71,18 @@ bool trefoil_fixup_narrowing_to_zero(nir_shader *nir);
 /* Has each saturating conversion to an integer make 0 of a NaN. */
 bool trefoil_fixup_saturated_nan(nir_shader *nir);
 
+/* A magnitude above this rounds to an infinite half. */
+#define TREFOIL_BEYOND_HALVES 0x1p16
+
+static inline bool
+trefoil_rounds_double_to_half(nir_op op, unsigned src_bit_size)
+{
+   return (op == nir_op_f2f16 || op == nir_op_f2f16_rtne) && src_bit_size == 64;
+}
+
+/* Has a double that is too large for a half become infinite before it is converted. */
+bool trefoil_fixup_huge_halves(nir_shader *nir);
+
 /* Builds trunc, floor, ceil, fract and rint of doubles from other operations. */
 bool trefoil_lower_double_rounding(nir_shader *nir);
 

@@ -300,6 +300,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, trefoil_lower_div_sqrt64);
    if (!target->exact_fdiv)
       NIR_PASS(_, nir, nir_scale_fdiv);
+   NIR_PASS(_, nir, trefoil_fixup_huge_halves);
    NIR_PASS(_, nir, trefoil_keep_roundings);
 
    /* Laid out early for nir_opt_memcpy, and again when only the variables that need memory are
@@ -316,6 +317,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    NIR_PASS(_, nir, trefoil_fixup_narrowing_to_zero);
    NIR_PASS(_, nir, trefoil_fixup_saturated_nan);
    NIR_PASS(_, nir, nir_lower_convert_alu_types, nir->options->lower_convert_alu_types);
+   NIR_PASS(_, nir, trefoil_fixup_huge_halves);
    NIR_PASS(_, nir, trefoil_keep_roundings);
    trefoil_optimize(nir);
 

@@ -120,8 +120,8 @@ quirks! {
     folds_zero_terms {
         kind: Kind::Fault,
         applies: |driver| on_gallivm(driver) && !llvmpipe(driver),
-        cause: "the gallivm below it takes -0 + 0 for -0, and a huge double for a NaN as a half",
-        effect: "it is not let see such a zero, or such a double",
+        cause: "the gallivm below it takes -0 + 0 for -0",
+        effect: "it is not let see such a zero",
         check: Some("alu.op-fadd"),
     }
     lacks_double_rounding {

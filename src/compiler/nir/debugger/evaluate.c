@@ -142,6 +142,10 @@ expect(const struct operation *operation, unsigned component, nir_const_value va
       return EXACTLY(value);
 
    const unsigned bits = size_of(info->output_type, operation->bit_size);
+   /* NIR's evaluator has the fault that trefoil_fixup_huge_halves avoids. */
+   if (trefoil_rounds_double_to_half(operation->op, operation->bit_size) &&
+       fabs(x[0]) > TREFOIL_BEYOND_HALVES)
+      value = nir_const_value_for_float(x[0] * INFINITY, bits);
    const double result = nir_const_value_as_float(value, bits);
    const double slack = slack_of(operation, x, result, bits);
    if (is_optional(operation, result, bits) ||

@@ -1,8 +1,7 @@
 /* For gallivm (llvmpipe and lavapipe), up to Mesa 26.2 at least.
  *
  * Where the zero is a constant, it takes 0 / x for 0 and x / 0 for undefined. The older one that
- * may be below another driver also takes -0 + 0 for -0, and makes a NaN of a huge double on its way
- * to a half.
+ * may be below another driver also takes -0 + 0 for -0.
  */
 
 #include "passes.h"
@@ -45,16 +44,6 @@ lower(nir_builder *b, nir_alu_instr *alu, void *is_old)
       return *(bool *)is_old && nir_alu_instr_is_signed_zero_preserve(alu) && hide_zeros(b, alu);
    case nir_op_fdiv:
       return hide_zeros(b, alu);
-   case nir_op_f2f16: {
-      if (!*(bool *)is_old || nir_src_bit_size(alu->src[0].src) != 64)
-         return false;
-      nir_def *x = nir_ssa_for_alu_src(b, alu, 0);
-      nir_def *huge = nir_imm_double(b, 0x1p20);
-      x = nir_bcsel(b, nir_flt(b, huge, x), huge, x);
-      x = nir_bcsel(b, nir_flt(b, x, nir_fneg(b, huge)), nir_fneg(b, huge), x);
-      nir_def_replace(&alu->def, nir_f2f16(b, x));
-      return true;
-   }
    default:
       return false;
    }
