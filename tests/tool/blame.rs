@@ -63,7 +63,8 @@ fn one_command_finds_a_real_fault_that_a_quirk_hides() {
 #[test]
 fn any_library_can_be_the_reference() {
     let shell = application();
-    let library = concat!(env!("TREFOIL_MESA_BUILD"), "/libRusticlOpenCL.so.1");
+    let build = env!("TREFOIL_MESA_BUILD");
+    let library = format!("{build}/libRusticlOpenCL.so.1");
     shell
         .run("trefoil capture -o c --launches 2344-2345 -- ./app thousands")
         .expect(0, &[]);
@@ -73,7 +74,9 @@ fn any_library_can_be_the_reference() {
         ))
         .expect(1, &["launch 2345 (k): it differs", "1 launches agree"]);
     shell
-        .run(&format!("trefoil diff c -d llvmpipe -r '{library}'"))
+        .run(&format!(
+            "'{build}/trefoil' diff c -d llvmpipe -r '{library}'"
+        ))
         .expect(2, &["is its own reference"]);
     shell
         .run("trefoil diff c -d llvmpipe -r ./absent.so")

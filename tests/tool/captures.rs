@@ -275,7 +275,7 @@ fn mistakes_and_damage_are_explained_and_lose_nothing() {
     shell
         .write("half", &bytes[..bytes.len() - 100])
         .run("trefoil replay half")
-        .expect(0, &["The file has lost its end"]);
+        .expect(2, &["The file has lost its end", "nothing was compared"]);
     *bytes.last_mut().unwrap() ^= 1;
     shell
         .write("bad", &bytes)

@@ -5,10 +5,10 @@ use serde_json::Value;
 use crate::{run, Shell, TESTS};
 
 /// Climbs the whole ladder, which must have only the known failures, and gives what it skipped.
-fn skipped_by(variables: &str, options: &str) -> Vec<String> {
+fn skipped_by(variables: &str, driver: &str) -> Vec<String> {
     let shell = Shell::new();
-    let baseline = format!("--baseline '{TESTS}/tool/llvmpipe-fails.txt'");
-    let line = format!("{variables} trefoil check {options} {baseline} --json j");
+    let baseline = format!("--baseline '{TESTS}/tool/{driver}-fails.txt'");
+    let line = format!("{variables} trefoil check -d {driver} {baseline} --json j");
     shell.run(&line).expect(0, &["ExpectedFail"]);
     let report: Value = serde_json::from_str(&shell.read("j")).unwrap();
     let checks = report["checks"].as_array().unwrap();
@@ -22,19 +22,18 @@ fn skipped_by(variables: &str, options: &str) -> Vec<String> {
 #[test]
 fn llvmpipe_has_only_its_known_faults() {
     let unclaimed = ["context.priorities", "image.write-rgb-unorm565"];
-    assert_eq!(skipped_by("", "--driver llvmpipe"), unclaimed);
+    assert_eq!(skipped_by("", "llvmpipe"), unclaimed);
 }
 
 #[test]
 fn zink_has_only_its_known_faults_and_trefoil_keeps_the_contract() {
-    let options = "--driver zink";
     // Newer lavapipes may claim more, but none may lose a check that Debian 12's runs.
     let unclaimed = [
         "context.priorities",
         "image.write-rgb-unorm565",
         "image.from-buffer",
     ];
-    for check in skipped_by("TREFOIL_LAYERS=validate", options) {
+    for check in skipped_by("TREFOIL_LAYERS=validate", "zink") {
         assert!(unclaimed.contains(&check.as_str()), "{check} was skipped");
     }
 }

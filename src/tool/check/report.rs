@@ -32,7 +32,8 @@ impl Finding<'_> {
     /// What tells one failure from another. A backtrace's outer frames do not.
     fn gist(&self) -> (&str, &Option<String>, Vec<&str>) {
         let lines = self.output.lines().filter(|line| !line.starts_with(' '));
-        (&self.message, &self.actual, lines.collect())
+        // The driver's last words, the last pipe call, and the backtrace's heading.
+        (&self.message, &self.actual, lines.rev().take(3).collect())
     }
 
     /// All that is known of a failure, a field to a paragraph.

@@ -9,7 +9,8 @@ use super::outcome::{equal, need, require, Outcome};
 use super::sampler::{ramp, sample, NEAREST};
 use super::Builder;
 use crate::core::{
-    Command, Contents, Location, Memory, QueueOptions, Recording, Stage, Step, Strided, Value,
+    Command, Contents, Event, Location, Memory, QueueOptions, Recording, Stage, Status, Step,
+    Strided, Value,
 };
 use crate::pipe::{Access, Addressing, Sampler, Target};
 use crate::{core, Kernel, Local, Queue};
@@ -78,8 +79,8 @@ fn image_after_image(fx: &Fixture<'_>) -> Outcome {
     equal(&fx.queue()?.read_image::<u32>(&images[0])?, [8; COUNT])
 }
 
-/// A buffer that the host has never written, and an enqueued launch that fills it with ones.
-fn filled_by_a_launch(fx: &Fixture<'_>) -> Outcome<Arc<Memory>> {
+/// A buffer that the host has never written, and a launch after `start` that fills it with ones.
+fn filled_by_a_launch(fx: &Fixture<'_>, start: &Arc<Event>) -> Outcome<Arc<Memory>> {
     let context = &fx.context()?.core;
     let buffer = Memory::buffer(
         context,
@@ -91,14 +92,17 @@ fn filled_by_a_launch(fx: &Fixture<'_>) -> Outcome<Arc<Memory>> {
     let kernel = fx.kernel("global uint *out", "out[get_global_id(0)] = 1;")?;
     kernel.core.set_arg(0, Value::Memory(&buffer, 0))?;
     let queue = fx.queue()?;
-    queue.submit("check", kernel.core.launch(&queue.0, &MANY.request())?, &[]);
+    let launch = kernel.core.launch(&queue.0, &MANY.request())?;
+    queue.submit("check", launch, std::slice::from_ref(start));
     Ok(buffer)
 }
 
 /// Writes twos over the last dwords of a buffer that only a launch has written: `rows` rows of
 /// four, with a gap of four after each.
 fn write_after_launch(fx: &Fixture<'_>, rows: usize) -> Outcome {
-    let buffer = filled_by_a_launch(fx)?;
+    // A queue that ran out of commands would flush between the two.
+    let start = Event::user(&fx.context()?.core);
+    let buffer = filled_by_a_launch(fx, &start)?;
     let first = COUNT - 8 * rows;
     let extent = [16, rows, 1];
     let twos = Memory::stage(bytemuck::cast_slice(&vec![2u32; 4 * rows]))?;
@@ -107,6 +111,7 @@ fn write_after_launch(fx: &Fixture<'_>, rows: usize) -> Outcome {
     let to = Location::bytes(&buffer, layout, extent)?;
     let queue = fx.queue()?;
     queue.submit("check", Command::copy(from, to, extent)?, &[]);
+    start.set_user_status(Status::COMPLETE)?;
     let expected = (0..COUNT).map(|i| if i >= first && i % 8 < 4 { 2u32 } else { 1 });
     equal(&queue.contents(&buffer)?, expected)
 }

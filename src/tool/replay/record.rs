@@ -56,6 +56,17 @@ fn own_vendors() -> Result<Option<PathBuf>> {
         .find(|icd| icd.exists()))
 }
 
+/// The library that was built or installed with this command.
+pub(super) fn own_library() -> Result<Option<PathBuf>> {
+    let Some(mut icd) = own_vendors()? else {
+        return Ok(None);
+    };
+    if icd.is_dir() {
+        icd.push("rusticl.icd");
+    }
+    Ok(Some(std::fs::read_to_string(icd)?.trim().into()))
+}
+
 /// `None` if this command is interrupted first, which ends the application too.
 fn wait(mut application: Child, is_interrupted: &AtomicBool) -> Result<Option<ExitStatus>> {
     while !is_interrupted.load(Ordering::Relaxed) {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::arithmetic::Arithmetic;
 use super::peer::Peer;
 use super::player::Player;
+use super::record::own_library;
 use super::Tolerance;
 use crate::pipe::PipeScreen;
 use crate::tool::drivers::Drivers;
@@ -91,9 +92,8 @@ impl Sides {
 
     pub fn check_distinct(&self) -> Result<()> {
         let is_itself = if self.has_library() {
-            let own = std::env::current_exe()?.with_file_name("libRusticlOpenCL.so.1");
-            let [own, given] =
-                [own, self.reference.clone().into()].map(|it| std::fs::read(it).ok());
+            let own = own_library()?.and_then(|path| std::fs::read(path).ok());
+            let given = std::fs::read(&self.reference).ok();
             let enabled = std::env::var("RUSTICL_ENABLE").unwrap_or(self.driver.clone());
             own.is_some() && own == given && is_same_device(&self.driver, &enabled)?
         } else {

@@ -89,7 +89,7 @@ lower_memory(nir_shader *nir, uint32_t lower)
 
 /* What is left of 64 bits is doubles, and the addresses of a driver that takes them. */
 static void
-lower_int64(nir_shader *nir)
+lower_int64(nir_shader *nir, const struct trefoil_target *target)
 {
    /* The first round's algebra may make more of them. */
    for (unsigned round = 0; round < 2; round++) {
@@ -97,6 +97,9 @@ lower_int64(nir_shader *nir)
       NIR_PASS(_, nir, nir_lower_int64);
       NIR_PASS(_, nir, nir_lower_64bit_phis);
       trefoil_optimize(nir);
+      /* A double's conversion to an integer has become its rounding. */
+      if (round == 0 && target->misrounds_doubles)
+         NIR_PASS(_, nir, trefoil_lower_double_rounding);
    }
 }
 
@@ -150,7 +153,7 @@ trefoil_supply(nir_shader *nir, const struct trefoil_target *target)
    if (lower & TREFOIL_LOWER_INT64)
       options.lower_int64_options = ~0;
    if (lower & (TREFOIL_LOWER_INT64 | TREFOIL_LOWER_OPCODES))
-      lower_int64(nir);
+      lower_int64(nir, target);
    else
       trefoil_optimize(nir);
 

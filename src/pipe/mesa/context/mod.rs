@@ -190,6 +190,15 @@ impl MesaContext {
         unsafe { Transfers::new(self.raw, &self.screen, turn) }
     }
 
+    /// How much shared memory a kernel touches when it uses `size` bytes.
+    fn reachable(&self, size: u32) -> u32 {
+        if self.screen.lowerings().contains(Lowerings::NARROW_MEMORY) {
+            size.next_multiple_of(4)
+        } else {
+            size
+        }
+    }
+
     /// `None` if the driver can map the region as it is.
     fn gather_layers(
         &mut self,
@@ -269,7 +278,7 @@ impl PipeContext for MesaContext {
         let state = sys::pipe_compute_state {
             ir_type: sys::PIPE_SHADER_IR_NIR,
             prog,
-            static_shared_mem: static_shared_mem + self.quirks.padding(),
+            static_shared_mem: self.reachable(static_shared_mem) + self.quirks.padding(),
         };
         // SAFETY: the driver takes the NIR, which was given up above.
         let raw = unsafe { hook!(self.pipe(), create_compute_state, &state) };
@@ -489,6 +498,7 @@ impl PipeContext for MesaContext {
             grid,
             variable_shared_mem,
         } = *info;
+        let variable_shared_mem = self.reachable(variable_shared_mem);
         let unslotted = self.globals.unslotted();
         let info = sys::pipe_grid_info {
             work_dim,
