@@ -100,9 +100,11 @@ trefoil_link_args += '-Wl,--wrap=' + trefoil_write_spirv
 foreach symbol : trefoil_exports
   trefoil_link_args += '-Wl,--undefined=' + symbol
 endforeach
-# Queue threads and the exit handler outlive a loader's dlclose.
+# psm's assembly would ask for an executable stack, and from 2.41 on glibc's dlopen refuses that.
+trefoil_link_args += '-Wl,-z,noexecstack'
 # A forked child skips the exit handlers of its parent's drivers: see src/base/exit.rs.
 trefoil_link_args += '-Wl,--wrap=atexit'
+# Queue threads and the exit handler outlive a loader's dlclose.
 trefoil_link_args += '-Wl,-z,nodelete'
 trefoil_link_args += '-Wl,--version-script=' + meson.current_source_dir() / 'icd/exports.map'
 

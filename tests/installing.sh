@@ -21,6 +21,8 @@ test_installing() {
       grep -F "$CACHE"; then
       die "what was installed needs the cache"
     fi
+    find prefix -name "$LIBRARY" -exec readelf -lW {} + | grep 'GNU_STACK.* RW  *0' ||
+      die "the library asks for an executable stack"
   ) 9>&-
   rm -r "$scratch"
 }
