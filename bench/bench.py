@@ -20,7 +20,16 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 LIBRARY = "libRusticlOpenCL.so.1"
-PARTS = "start launches transfers kernels float_kernels scaling memory compile".split()
+PARTS = [
+    "start",
+    "launches",
+    "transfers",
+    "kernels",
+    "float_kernels",
+    "scaling",
+    "memory",
+    "compile",
+]
 
 # Figures with a dot in their name have a table for each prefix. The rest are in microseconds.
 UNITS = {"start": "ms", "transfer": "ms", "kernel": "ms"}

@@ -18,8 +18,25 @@ ICD = HERE.parent / "icd"
 TIMEOUT_SECONDS = 60
 
 # The other files test the frontend alone, choose their own drivers, or take minutes.
-FILES = """addresses arguments atomics command_buffers events extensions generic globals groups
-memory ordering pointers rounding seldom_used transfers unaligned variables""".split()
+FILES = [
+    "addresses",
+    "arguments",
+    "atomics",
+    "command_buffers",
+    "events",
+    "extensions",
+    "generic",
+    "globals",
+    "groups",
+    "memory",
+    "ordering",
+    "pointers",
+    "rounding",
+    "seldom_used",
+    "transfers",
+    "unaligned",
+    "variables",
+]
 
 # What each name's process printed if it crashed or hung, or else None.
 Outcomes = dict[str, str | None]
@@ -29,7 +46,7 @@ def climb_ladder(left_out: list[str]) -> Outcomes:
     with tempfile.NamedTemporaryFile() as report:
         options = [f"--exclude={pattern}" for pattern in left_out]
         options += [f"--jobs={os.cpu_count()}", f"--json={report.name}"]
-        subprocess.run(["trefoil", "check", *options], capture_output=True)
+        subprocess.run(["trefoil", "check", *options], capture_output=True, check=False)
         checks = json.load(report)["checks"]
     return {
         check["name"]: f"{check['message']}\n{check['output']}"
@@ -54,7 +71,11 @@ def run_case(program: Path, case: str) -> str | None:
     with tempfile.TemporaryDirectory() as folder:
         try:
             result = subprocess.run(
-                [program, case], cwd=folder, capture_output=True, timeout=TIMEOUT_SECONDS
+                [program, case],
+                cwd=folder,
+                capture_output=True,
+                timeout=TIMEOUT_SECONDS,
+                check=False,
             )
         except subprocess.TimeoutExpired:
             return f"it hung for {TIMEOUT_SECONDS} s"

@@ -19,16 +19,17 @@ fn copy<T: Number>(rung: &mut Builder, width: usize) {
     rung.add(format!("copy-{name}"), suspect, move |fx| {
         let kernel = fx.kernel(
             &format!("global {name} *out, global const {name} *in"),
-            "out[1] = in[2];",
+            "out[1] = in[3];",
         )?;
-        let input = noise::<u8>(3 * width * size_of::<T>());
-        let size = width * size_of::<T>();
+        let used = width * size_of::<T>();
+        let size = used.next_power_of_two();
+        let input = noise::<u8>(4 * size);
+        let mut output = fx.run_single::<u8>(&kernel, 3 * size, &[&fx.buffer(&input)?])?;
+        // Anything may be written to the fourth component of three.
+        output.drain(size + used..2 * size);
         let untouched = vec![0xcd; size];
-        let expected = [&untouched, &input[2 * size..], &untouched].concat();
-        equal(
-            &fx.run_single::<u8>(&kernel, 3 * size, &[&fx.buffer(&input)?])?,
-            expected,
-        )
+        let expected = [&untouched, &input[3 * size..][..used], &untouched].concat();
+        equal(&output, expected)
     });
 }
 
@@ -42,8 +43,12 @@ pub(super) fn global(rung: &mut Builder) {
     copy::<u8>(rung, 1);
     copy::<u16>(rung, 1);
     copy::<u64>(rung, 1);
-    copy::<u8>(rung, 4);
-    copy::<u32>(rung, 4);
+    for width in [2, 3, 4] {
+        copy::<u8>(rung, width);
+        copy::<u16>(rung, width);
+        copy::<u32>(rung, width);
+        copy::<u64>(rung, width);
+    }
     copy::<u16>(rung, 16);
     let suspect = "set_global_binding, which must count a buffer as written from then on";
     rung.add("never-written", suspect, |fx| {

@@ -34,6 +34,18 @@ pub(super) fn shared(rung: &mut Builder) {
             out[i] = v.y + v.w;";
         fx.each_work_item(WORK_GROUPS, body, |i, _| 3 * i)
     });
+    for (name, last) in [("uchar4", 3), ("ushort4", 3), ("uint3", 2), ("ulong2", 1)] {
+        let suspect = "load_shared and store_shared of vectors";
+        rung.add(format!("vector-{name}"), suspect, move |fx| {
+            let body = format!(
+                "volatile local {name} s[32];
+                s[l] = ({name})(l + 1);
+                {name} v = s[l];
+                out[i] = v.s0 + v.s{last};"
+            );
+            fx.each_work_item(WORK_GROUPS, &body, |_, l| 2 * l + 2)
+        });
+    }
     let suspect = "load_shared and store_shared, whose widths must all see the same bytes";
     rung.add("mixed-widths", suspect, |fx| {
         let body = "
