@@ -70,7 +70,7 @@ BARE_CASE(no_variants_keeps_one_shader_for_every_local_size)
    ARG(k, 0, sum);
    start_logging();
    for (size_t local = 16; local <= 64; local *= 2)
-      OK(clEnqueueNDRangeKernel(queue, k, 1, NULL, SIZES(1 << 22), &local, NO_EVENTS));
+      OK(clEnqueueNDRangeKernel(queue, k, 1, NULL, SIZES(1 << 16), &local, NO_EVENTS));
    const int result = read_int(sum, 0);
 
    const int shaders = count_logged("create_compute_state");

@@ -191,6 +191,15 @@ CASE(cancellation)
                   "   out[get_global_id(0)] = mad(x, y, -rounded); }");
 }
 
+/* A compiler may give the fourth component any value, such as one that it has at hand. */
+CASE(unset_component)
+{
+   run_on_numbers("kernel void k(global float *out, global const float *in) {"
+                  "   float4 colour; float x = in[get_global_id(0)];"
+                  "   colour.x = x; colour.y = 2 * x; colour.z = 3 * x;"
+                  "   out[get_global_id(0)] = colour[get_global_id(0) % 4]; }");
+}
+
 /* 16 MiB that do not compress. */
 CASE(noise)
 {

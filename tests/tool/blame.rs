@@ -86,7 +86,8 @@ fn any_library_can_be_the_reference() {
 #[test]
 fn what_opencl_allows_is_no_finding() {
     let shell = application();
-    shell
-        .run("trefoil capture -o c -- ./app cancellation && trefoil diff c -d zink")
-        .expect(0, &["1 launches agree"]);
+    for case in ["cancellation", "unset_component"] {
+        let line = format!("trefoil capture -o c -- ./app {case} && trefoil diff c -d zink");
+        shell.run(&line).expect(0, &["1 launches agree"]);
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::spirv::{
     decode_string, Components, Decoration, Definitions, Editor, ExecutionMode, Instruction, Number,
-    Op, OpenclStd100Op as Function, Spirv,
+    Op, OpenclStd100Op as Function, Spirv, StorageClass,
 };
 
 /// What the source needs for the same effect as [`separate`] has on its module.
@@ -15,7 +15,7 @@ const PREAMBLE: &str = "#pragma OPENCL FP_CONTRACT OFF
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Arithmetic {
     AsBuilt,
-    /// Every product and sum is rounded by itself.
+    /// Every product and sum is rounded by itself, and no number starts undefined.
     Separate,
     /// That, and each built-in is as far out as it may be, to a side that this number picks.
     Skewed(u32),
@@ -29,6 +29,7 @@ impl Arithmetic {
         let definitions = Definitions::new(spirv);
         let mut editor = Editor::new(&definitions);
         separate(&mut editor);
+        zero_variables(&mut editor);
         if let Self::Skewed(pattern) = self {
             skew(&mut editor, pattern);
         }
@@ -91,6 +92,23 @@ fn separate(editor: &mut Editor<'_>) {
             editor.emit_raw(Op::ExecutionMode, &[function, off]);
         }
         editor.replace(last);
+    }
+}
+
+/// Programs often set three components of a vector, and store all four.
+fn zero_variables(editor: &mut Editor<'_>) {
+    let original = editor.original;
+    for instruction in original.spirv.instructions() {
+        let (Op::Variable, &[type_id, id, storage]) = (instruction.op, instruction.operands) else {
+            continue;
+        };
+        let numbers = original.pointee(id).filter(|&it| {
+            storage == StorageClass::Function as u32 && original.number(it).is_some()
+        });
+        if let Some(pointee) = numbers {
+            let zero = editor.null(pointee);
+            editor.replace_operands(instruction, &[type_id, id, storage, zero]);
+        }
     }
 }
 
