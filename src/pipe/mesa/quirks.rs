@@ -194,6 +194,13 @@ quirks! {
         effect: "images are bound only during a launch, and by one context at a time",
         check: None,
     }
+    recycles_batches {
+        kind: Kind::Fault,
+        applies: zink,
+        cause: "any context's flush resets the batches that have ended, under a wait for one",
+        effect: "no flush runs while a fence is first looked at",
+        check: None,
+    }
     linear_images_need_modifiers {
         kind: Kind::Fault,
         applies: |driver| zink(driver) && driver.screen.query_dmabuf_modifiers.is_none(),

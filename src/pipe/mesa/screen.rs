@@ -13,6 +13,7 @@ use super::loader::LoaderDevice;
 use super::quirks::{Driver, Quirks};
 use super::resource::{MesaFence, MesaResource};
 use super::{caps, context, hook, lowerings, survey, turns, CreateCompiler};
+use crate::base::sync::Lock;
 use crate::pipe::ext::{ScreenSurvey, Survey};
 use crate::pipe::*;
 use crate::settings::{Lowerings, Settings};
@@ -32,6 +33,8 @@ pub(crate) struct RawScreen {
     lowerings: Lowerings,
     /// With `shares_bind_counts`, held while any context has an image bound, or transfers one.
     pub(super) images: Mutex<()>,
+    /// With `recycles_batches`, held during a flush, and while a fence is first looked at.
+    pub(super) batches: Mutex<()>,
     _device: Option<LoaderDevice>,
 }
 
@@ -111,6 +114,7 @@ impl MesaScreen {
             raw: screen,
             lowerings: Lowerings::empty(),
             images: Mutex::new(()),
+            batches: Mutex::new(()),
             _device: device,
         };
         // Start-up would notice a context of zink's, which is known to have every hook.
@@ -224,6 +228,13 @@ impl PipeScreen for MesaScreen {
                 ns
             )
         };
+        if self.quirks.recycles_batches {
+            // A batch that has not ended by now stays with its context, which the caller holds.
+            let _batches = fence.screen.batches.locked();
+            if wait(0) {
+                return true;
+            }
+        }
         if let Some(timeout) = timeout.filter(|&timeout| timeout > POLL) {
             return wait(timeout.as_nanos().try_into().unwrap_or(u64::MAX));
         }

@@ -655,6 +655,8 @@ impl PipeContext for MesaContext {
         if let Some(buffers) = &mut self.shader_buffers {
             buffers.invalidate();
         }
+        let batches = &self.screen.batches;
+        let _batches = self.quirks.recycles_batches.then(|| batches.locked());
         let mut fence = ptr::null_mut();
         // SAFETY: the out-pointer starts null, as the hook wants.
         unsafe { hook!(self.pipe(), flush, &mut fence, 0) };
