@@ -9,6 +9,7 @@ const FUNCTIONS: &[&str] = &[
     "clc_free_.*",
     "disk_cache_.*",
     "glsl_type_singleton_.*",
+    "os_get_total_physical_memory",
     "pipe_loader_(probe|create_screen|release)",
     "ralloc_free",
     "trefoil_.*",

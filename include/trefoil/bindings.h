@@ -7,6 +7,7 @@
 #include "pipe/p_screen.h"
 #include "pipe/p_state.h"
 #include "util/disk_cache.h"
+#include "util/os_misc.h"
 #include "util/ralloc.h"
 #include "util/set.h"
 #include "util/u_surface.h"

@@ -21,6 +21,8 @@ bool trefoil_has_native_fp64(const struct pipe_screen *screen);
 /* Whether llvmpipe and lavapipe get trunc, floor and ceil of doubles right on this host. */
 bool trefoil_gallivm_rounds_doubles(void);
 
+bool trefoil_host_has_fma(void);
+
 /* Binds bytes as a compute constant buffer, through the uploader if the driver wants a resource.
  * Returns false if the uploader is out of memory.
  */

@@ -62,6 +62,9 @@ struct trefoil_target {
    /* Whether the driver's division is exact, as opposed to a product with a reciprocal. */
    bool exact_fdiv;
 
+   /* Whether the driver keeps denormal floats, so that NIR has to. */
+   bool float_denormals;
+
    /* Whether trefoil_nir_finalize is left to a debugger, which edits the kernel first. */
    bool defers_finalize;
 
@@ -72,6 +75,7 @@ struct trefoil_target {
    bool limited_nesting;
    bool misrounds_doubles;
    bool mistypes_double_zeros;
+   bool mistypes_float_atomics;
    bool needs_nonempty_memory;
    bool normalizes_3d_depth;
    bool separates_shared_widths;

@@ -60,6 +60,7 @@ pub enum ErrorKind {
     InvalidCommandBuffer = -1138,
     InvalidSyncPointWaitList = -1139,
     InvalidMutableCommand = -1141,
+    InvalidSemaphore = -1142,
 }
 
 /// An error, which displays as its reason.

@@ -31,6 +31,7 @@ trefoil_compiler_files = files(
   'nir/lower/calls.c',
   'nir/lower/coherence.c',
   'nir/lower/div_sqrt64.c',
+  'nir/lower/float_atomics.c',
   'nir/lower/fma64.c',
   'nir/lower/generic_pointers.c',
   'nir/lower/inputs.c',

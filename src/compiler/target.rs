@@ -50,6 +50,7 @@ pub(super) struct Target {
     max_private_size: u32,
     /// Whether the driver's `ffma` of doubles rounds once.
     fuses_doubles: bool,
+    float_denormals: bool,
     quirks: Quirks,
     pub defers_finalize: bool,
 }
@@ -101,6 +102,7 @@ impl Target {
             subgroup_sizes,
             max_private_size,
             fuses_doubles,
+            float_denormals: caps.floats.denormals,
             quirks,
             defers_finalize: settings.defers_finalize,
         }
@@ -137,6 +139,7 @@ impl Target {
                 0
             },
             exact_fdiv: quirks.software,
+            float_denormals: self.float_denormals,
             defers_finalize: self.defers_finalize,
             broadcasts_only_dwords: quirks.broadcasts_only_dwords,
             folds_special_floats: quirks.folds_special_floats,
@@ -145,6 +148,7 @@ impl Target {
             limited_nesting: quirks.limited_nesting,
             misrounds_doubles: quirks.misrounds_doubles || quirks.lacks_double_rounding,
             mistypes_double_zeros: quirks.mistypes_double_zeros,
+            mistypes_float_atomics: quirks.mistypes_float_atomics,
             needs_nonempty_memory: quirks.needs_nonempty_memory,
             normalizes_3d_depth: quirks.normalizes_3d_depth,
             separates_shared_widths: quirks.separates_shared_widths,

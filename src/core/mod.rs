@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod address_space;
 mod command;
 mod context;
 mod deferred;
@@ -17,6 +18,7 @@ mod queue;
 mod recorder;
 
 pub(crate) use crate::pipe::features::Named;
+pub(crate) use address_space::{Usm, UsmKind};
 pub(crate) use command::arguments::Value;
 pub(crate) use command::ndrange::RangeRequest;
 pub(crate) use command::recording::{Recording, Step};
@@ -34,6 +36,7 @@ pub(crate) use program::device_kernel::DeviceKernel;
 pub(crate) use program::kernel::Kernel;
 pub(crate) use program::{BuildStatus, Origin, Program};
 pub(crate) use queue::event::{Event, Stage, Status};
+pub(crate) use queue::semaphore::Semaphore;
 pub(crate) use queue::{Queue, QueueOptions};
 
 /// What the exit handler does.

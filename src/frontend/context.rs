@@ -24,6 +24,12 @@ impl Object for Context {
     }
 }
 
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.core.free_device_allocations();
+    }
+}
+
 impl Context {
     pub fn check_has_devices(&self, devices: &[Arc<core::Device>]) -> Result<()> {
         for device in devices {

@@ -82,6 +82,29 @@ impl<'call> Enqueue<'call> {
         })
     }
 
+    /// A command that does nothing but wait for these events too.
+    pub fn submit_after(
+        mut self,
+        command_type: cl_command_type,
+        events: impl Iterator<Item = Arc<core::Event>>,
+    ) -> Result<()> {
+        self.wait_list.extend(events);
+        self.submit(command_type, Command::Marker)
+    }
+
+    /// A command that does nothing, whose event `observe` is given whether or not it is asked for.
+    pub fn submit_observed(
+        self,
+        command_type: cl_command_type,
+        observe: impl FnOnce(&Arc<core::Event>),
+    ) -> Result<()> {
+        self.finish(command_type, |queue, wait_list, event| {
+            let event = event.cloned().unwrap_or_else(|| queue.new_event());
+            queue.enqueue(current_call(), Command::Marker, wait_list, Some(&event));
+            observe(&event);
+        })
+    }
+
     /// `command_type` is `CL_COMMAND_MARKER` or `CL_COMMAND_BARRIER`.
     pub fn submit_marker(self, command_type: cl_command_type) -> Result<()> {
         let is_barrier = command_type == CL_COMMAND_BARRIER;

@@ -1,12 +1,13 @@
 //! Kernel objects and their arguments.
 
-use super::ext::buffer_device_address;
+use super::ext::{buffer_device_address, unified_shared_memory};
 use super::memory::Mem;
+use super::platform::Platform;
 use super::prelude::*;
 use super::program::Program;
 use super::sampler::Sampler;
 use super::svm::check_svm;
-use crate::core::Value;
+use crate::core::{UsmKind, Value};
 use crate::pipe::ArgKind;
 
 #[derive(Clone)]
@@ -110,6 +111,9 @@ pub(super) fn set_arg(
     let reject = |kind, problem: &str| Err(kernel.arg_error(kind, index, problem));
     let arg = kernel.arg(index)?;
     match &arg.kind {
+        ArgKind::Local { .. } if arg_size == 0 && Platform::version() < [3, 1, 0] => {
+            reject(ErrorKind::InvalidArgSize, "cannot have 0 bytes")
+        }
         ArgKind::Local { .. } if arg_value.is_null() => {
             kernel.set_arg(index, Value::Local(arg_size))
         }
@@ -190,6 +194,14 @@ pub(super) fn set_exec_info(
         );
         Ok(param_value_size / address_size)
     };
+    let flag = || {
+        ensure!(
+            param_value_size == size_of::<cl_bool>() && !param_value.is_null(),
+            InvalidValue,
+            "the value is not a cl_bool"
+        );
+        Ok(param_value.cast::<cl_bool>().read() != Some(CL_FALSE))
+    };
     let devices = &kernel.program.context.devices;
     match param_name {
         // Devices with SVM reach all host memory, whatever is listed.
@@ -200,11 +212,23 @@ pub(super) fn set_exec_info(
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
         | CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM => {
             check_svm(devices)?;
-            ensure!(
-                param_value_size == size_of::<cl_bool>() && !param_value.is_null(),
-                InvalidValue,
-                "the value is not a cl_bool"
-            );
+            flag()?;
+        }
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => {
+            unified_shared_memory::check_support(devices, UsmKind::Host)?;
+            flag()?;
+        }
+        CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+            unified_shared_memory::check_support(devices, UsmKind::Shared)?;
+            flag()?;
+        }
+        CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => {
+            unified_shared_memory::check_support(devices, UsmKind::Device)?;
+            kernel.set_reaches_device_allocations(flag()?);
+        }
+        CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
+            let count = count_addresses(size_of::<Raw>())?;
+            unified_shared_memory::set_indirect(kernel, param_value.cast::<usize>().iter(count))?;
         }
         CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
             let count = count_addresses(size_of::<cl_mem_device_address_ext>())?;

@@ -317,7 +317,10 @@ pub(super) fn clGetMemObjectInfo(
             None => CL_MEM_OBJECT_BUFFER,
         }),
         CL_MEM_USES_SVM_POINTER | CL_MEM_USES_SVM_POINTER_ARM => {
-            Answer::flag(core.context().svm_from(memobj.host_address).is_some())
+            let (context, address) = (core.context(), memobj.host_address);
+            Answer::flag(
+                context.svm_at(address).is_some() && context.usm_at(address as u64).is_none(),
+            )
         }
         _ => return Err(unknown_query(param_name)),
     };

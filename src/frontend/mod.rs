@@ -14,6 +14,7 @@ mod absent;
 mod buffer;
 mod context;
 mod device;
+mod device_info;
 mod enqueue;
 mod event;
 pub mod export;
@@ -49,4 +50,13 @@ mod prelude {
     /// `opencl-sys` has this one wrong.
     pub(super) const CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR:
         cl_command_buffer_properties_khr = 0x12B7;
+
+    // And it lacks these.
+    pub(super) const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
+    pub(super) const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
+    pub(super) const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
+    pub(super) const CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT: cl_bitfield = 1 << 1;
+    pub(super) const CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT: cl_bitfield = 1 << 2;
+    pub(super) const CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT: cl_bitfield = 1 << 17;
+    pub(super) const CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT: cl_bitfield = 1 << 18;
 }

@@ -6,10 +6,11 @@ use super::device::Device;
 use super::export::Discover;
 use super::ffi::make_version;
 use super::prelude::*;
+use crate::pipe::features::ICD;
 use crate::Settings;
 
 /// The version of OpenCL whose entry points all exist. Each device reports its own.
-const API_VERSION: [u32; 3] = [3, 0, 0];
+const API_VERSION: [u32; 3] = [3, 1, 0];
 
 pub(super) const TREFOIL_VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -54,6 +55,19 @@ impl Platform {
 
     pub fn devices(&self) -> &[Held<Device>] {
         self.devices.get_or_init(|| self.open_devices())
+    }
+
+    /// None, if nothing has asked for them yet.
+    pub fn opened_devices(&self) -> &[Held<Device>] {
+        self.devices.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// `RUSTICL_CL_VERSION` can hold it back at 3.0, along with the devices.
+    pub fn version() -> [u32; 3] {
+        match Settings::from_env().cl_version {
+            Some(version) if version < (3, 1) => [3, 0, 0],
+            _ => API_VERSION,
+        }
     }
 
     fn open_devices(&self) -> Vec<Held<Device>> {
@@ -125,7 +139,7 @@ impl Platform {
     /// The extensions that every device has.
     fn extensions(&self) -> Vec<core::Named> {
         let Some((first, others)) = self.devices().split_first() else {
-            return vec![core::Named::new("cl_khr_icd", [1, 0, 0])];
+            return vec![ICD];
         };
         let mut common = first.core.extensions();
         for device in others {
@@ -164,11 +178,12 @@ pub(super) fn clGetPlatformInfo(
         CL_PLATFORM_HOST_TIMER_RESOLUTION => Answer::ulong(1),
         CL_PLATFORM_ICD_SUFFIX_KHR => Answer::text("MESA"),
         CL_PLATFORM_NAME => Answer::text("Trefoil"),
-        CL_PLATFORM_NUMERIC_VERSION => Answer::uint(make_version(API_VERSION)),
+        CL_PLATFORM_NUMERIC_VERSION => Answer::uint(make_version(Platform::version())),
         CL_PLATFORM_PROFILE => Answer::text("FULL_PROFILE"),
+        CL_PLATFORM_SEMAPHORE_TYPES_KHR => Answer::uint(CL_SEMAPHORE_TYPE_BINARY_KHR),
         CL_PLATFORM_VENDOR => Answer::text("Trefoil"),
         CL_PLATFORM_VERSION => {
-            let [major, minor, _] = API_VERSION;
+            let [major, minor, _] = Platform::version();
             Answer::text(format!("OpenCL {major}.{minor} Trefoil {TREFOIL_VERSION}"))
         }
         _ => return Err(unknown_query(param_name)),

@@ -25,7 +25,7 @@ fn check_queue(queue: &Queue) -> Result<()> {
 }
 
 /// Checks a range, which may not leave its allocation if it is in one.
-fn check_range(queue: &Queue, address: usize, size: usize) -> Result<()> {
+pub(super) fn check_range(queue: &Queue, address: usize, size: usize) -> Result<()> {
     if let Some(rest) = queue.core.context.svm_from(address) {
         ensure!(
             size <= rest.size(),
@@ -34,7 +34,7 @@ fn check_range(queue: &Queue, address: usize, size: usize) -> Result<()> {
             rest.size()
         );
     }
-    ensure!(address != 0, InvalidValue, "the SVM pointer is null");
+    ensure!(address != 0, InvalidValue, "the pointer is null");
     ensure!(
         isize::try_from(size).is_ok() && address.checked_add(size).is_some(),
         InvalidValue,
@@ -50,7 +50,15 @@ pub(super) fn clSVMAlloc(
     alignment: cl_uint,
 ) -> Result<Raw> {
     check_svm(&context.core.devices)?;
-    let known = KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    let mut known = KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    let has_atomics = context
+        .core
+        .devices
+        .iter()
+        .any(|device| device.has_svm_atomics());
+    if has_atomics && flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0 {
+        known |= CL_MEM_SVM_ATOMICS;
+    }
     ensure!(
         flags & !known == 0 && (flags & KERNEL_ACCESS).count_ones() <= 1,
         InvalidValue,

@@ -155,6 +155,31 @@ pub struct Caps {
     pub(crate) lowerings: Lowerings,
     /// The most pointers to global memory that a kernel can have in its blob.
     pub(crate) max_globals: u32,
+    /// The largest buffer that can be made over host memory, which need not fit a `pipe_resource`.
+    pub(crate) max_host_buffer_size: u64,
+    /// Whether the compiler is Trefoil's own, which supplies some extensions above any driver.
+    pub(crate) own_compiler: bool,
+    pub(crate) shader_clock: bool,
+    /// Whether all of the device reads one clock.
+    pub(crate) shader_realtime_clock: bool,
+    pub(crate) floats: FloatCaps,
+}
+
+/// What arithmetic on `float` is sure of, beyond OpenCL's least.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct FloatCaps {
+    pub denormals: bool,
+    /// `fma` is one instruction.
+    pub fused: bool,
+    /// Division and square roots are correctly rounded.
+    pub exact_div_sqrt: bool,
+}
+
+impl Caps {
+    /// Whether a buffer can simply be host memory, which transfers and maps then reach directly.
+    pub(crate) fn shares_host_memory(&self) -> bool {
+        self.system_svm && self.synchronous
+    }
 }
 
 /// What the state tracker does beyond Gallium's contract, for some driver's sake.
@@ -239,6 +264,11 @@ impl Default for Caps {
             workarounds: Workarounds::ALL,
             lowerings: Lowerings::empty(),
             max_globals: u32::MAX,
+            max_host_buffer_size: 0,
+            own_compiler: false,
+            shader_clock: false,
+            shader_realtime_clock: false,
+            floats: FloatCaps::default(),
         }
     }
 }

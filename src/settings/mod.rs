@@ -22,8 +22,8 @@ const VARIABLES: &[(&str, Parser)] = &[
         let version = value
             .split_once('.')
             .and_then(|(major, minor)| Some((major.parse().ok()?, minor.parse().ok()?)));
-        let known = version.filter(|version| matches!(version, (1 | 2, 0..=2) | (3, 0)));
-        settings.cl_version = Some(known.ok_or("expected a version from 1.0 to 3.0")?);
+        let known = version.filter(|version| matches!(version, (1 | 2, 0..=2) | (3, 0..=1)));
+        settings.cl_version = Some(known.ok_or("expected a version from 1.0 to 3.1")?);
         Ok(())
     }),
     ("RUSTICL_DEBUG", |settings, value| {

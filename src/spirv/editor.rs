@@ -26,6 +26,8 @@ pub(crate) struct Editor<'a> {
 /// What goes at the end of each section.
 #[derive(Default, PartialEq)]
 struct Added {
+    capabilities: Vec<u32>,
+    extensions: Vec<u32>,
     names: Vec<u32>,
     annotations: Vec<u32>,
     declarations: Vec<u32>,
@@ -167,6 +169,20 @@ impl<'a> Editor<'a> {
         function
     }
 
+    /// Declares an extension and its capability.
+    pub fn enable(&mut self, extension: &str, capability: Capability) {
+        encode(
+            &mut self.added.capabilities,
+            Op::Capability,
+            &[capability as u32],
+        );
+        encode(
+            &mut self.added.extensions,
+            Op::Extension,
+            &encode_string(extension),
+        );
+    }
+
     pub fn decorate(&mut self, id: u32, decoration: Decoration, operands: &[u32]) {
         let operands = [&[id, decoration as u32], operands].concat();
         encode(&mut self.added.annotations, Op::Decorate, &operands);
@@ -246,8 +262,15 @@ impl<'a> Editor<'a> {
             encode(&mut words, Op::Capability, &[Capability::Linkage as u32]);
         }
 
+        words.extend(self.added.capabilities);
+
+        let capabilities = spirv
+            .instructions()
+            .take_while(|found| found.op == Op::Capability);
+        let extensions = capabilities.last().map_or(HEADER_WORDS, |last| last.end());
         let functions = spirv.start_of(Section::Functions);
         let insertions = [
+            (extensions, self.added.extensions),
             (spirv.start_of(Section::Annotations), self.added.names),
             (
                 spirv.start_of(Section::Declarations),

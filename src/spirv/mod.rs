@@ -24,8 +24,8 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use ::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, FunctionControl, FunctionParameterAttribute,
-    GroupOperation, LinkageType, MemorySemantics, Op, OpenclStd100Op, Scope, SourceLanguage,
-    StorageClass, MAGIC_NUMBER,
+    GroupOperation, LinkageType, MemoryAccess, MemorySemantics, Op, OpenclStd100Op, Scope,
+    SourceLanguage, StorageClass, MAGIC_NUMBER,
 };
 pub(crate) use definitions::{Components, Definitions, Number};
 pub(crate) use editor::Editor;
@@ -228,8 +228,12 @@ impl Spirv {
         self.launch_rules().allows_non_uniform_groups
     }
 
+    /// As the header has it: 0x1_0400 is SPIR-V 1.4.
+    pub(crate) fn version(&self) -> u32 {
+        self.words().get(VERSION).copied().unwrap_or(0)
+    }
+
     /// A copy that says it is of another module's version.
-    #[cfg(feature = "tool")]
     pub(crate) fn with_version_of(&self, other: &Self) -> Self {
         let mut words = self.words().to_vec();
         words[VERSION] = other.words()[VERSION];

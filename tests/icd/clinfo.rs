@@ -38,7 +38,7 @@ fn variables_choose_the_devices() {
     let drivers = |variables| {
         device_property("CL_DEVICE_VERSION", variables)
             .join(", ")
-            .replace("OpenCL 3.0 ", "")
+            .replace("OpenCL 3.1 ", "")
     };
     assert!(drivers(&[]).ends_with("llvmpipe"));
     assert_eq!(

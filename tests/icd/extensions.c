@@ -1,12 +1,11 @@
 /* The extensions that are queries, or other names for core functions. */
 #include "harness.h"
 
-/* From an extension that Debian 12's headers lack. */
+/* From extensions that Debian 12's headers lack. */
+#define DEVICE_KERNEL_CLOCK_CAPABILITIES 0x1076
 #define DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS 0x12B9
 #define DEVICE_SPIRV_EXTENSIONS 0x12BA
 #define DEVICE_SPIRV_CAPABILITIES 0x12BB
-
-#define FUNCTION(name) ((typeof(&name))clGetExtensionFunctionAddressForPlatform(platform, #name))
 
 CASE(versioned_extensions_are_the_same_list)
 {
@@ -152,4 +151,18 @@ CASE(atomics_and_byte_stores_by_their_extension_names)
                        "((global char *)o)[1] = 1; atom_add(o, atom_add(&l, 0)); atom_or(o, "
                        "16); }")),
       256 + 6 + 16);
+}
+
+CASE(each_kernel_clock_moves_on)
+{
+   EQ(INFO(cl_bitfield, clGetDeviceInfo, devices[0], DEVICE_KERNEL_CLOCK_CAPABILITIES), 7);
+   cl_kernel k = kernel(SOURCE(kernel void k(global int *o) {
+      const ulong device = clock_read_device(), group = clock_read_work_group();
+      const uint2 halves = clock_read_hilo_sub_group();
+      for (int i = 0; i < 10000; i++)
+         atomic_inc(o);
+      *o = (clock_read_device() > device) + (clock_read_work_group() > group) +
+           (clock_read_sub_group() > upsample(halves.y, halves.x));
+   }));
+   EQ(result_of(k), 3);
 }

@@ -90,6 +90,7 @@
       __auto_type value_ = (value);                                                                \
       OK(clSetKernelArg(kernel, index, sizeof(value_), &value_));                                  \
    })
+#define FUNCTION(name) ((typeof(&name))clGetExtensionFunctionAddressForPlatform(platform, #name))
 #define SIZES(...) ((const size_t[]){__VA_ARGS__})
 #define SOURCE(...) #__VA_ARGS__
 #define NO_EVENTS 0, NULL, NULL

@@ -106,6 +106,26 @@ CASE(everything)
    EQ(shared[5], 12);
 }
 
+CASE(extensions)
+{
+   float *sum = CREATE(FUNCTION(clDeviceMemAllocINTEL), context, devices[0], NULL, 64, 0), result;
+   OK(FUNCTION(clEnqueueMemFillINTEL)(queue, sum, &(float){1}, 4, 64, NO_EVENTS));
+   const cl_semaphore_properties_khr binary[] = {CL_SEMAPHORE_TYPE_KHR, CL_SEMAPHORE_TYPE_BINARY_KHR, 0};
+   cl_semaphore_khr filled = CREATE(FUNCTION(clCreateSemaphoreWithPropertiesKHR), context, binary);
+   OK(FUNCTION(clEnqueueSignalSemaphoresKHR)(queue, 1, &filled, NULL, NO_EVENTS));
+   queue = CREATE(clCreateCommandQueue, context, devices[0], 0);
+   OK(FUNCTION(clEnqueueWaitSemaphoresKHR)(queue, 1, &filled, NULL, NO_EVENTS));
+
+   cl_kernel add = kernel_of(build("kernel void k(global atomic_float *p, local int *none)"
+                                   "{ atomic_fetch_add(p, 0.5f); }", "-cl-std=CL3.1"));
+   OK(FUNCTION(clSetKernelArgMemPointerINTEL)(add, 0, sum + 2));
+   OK(clSetKernelArg(add, 1, 0, NULL));
+   launch(add, 100);
+   OK(FUNCTION(clEnqueueMemcpyINTEL)(queue, CL_TRUE, &result, sum + 2, 4, NO_EVENTS));
+   EQ(result, 51);
+   result_of(kernel("kernel void k(global int *o) { *o = clock_read_device(); }"));
+}
+
 CASE(pointers)
 {
    cl_kernel follow =

@@ -255,6 +255,21 @@ fn a_comparison_that_proves_nothing_is_an_error() {
 }
 
 #[test]
+fn unified_memory_and_semaphores_replay_and_a_clock_is_left_out() {
+    for driver in ["llvmpipe", "zink"] {
+        let shell = Shell::new();
+        let capture = format!("RUSTICL_ENABLE={driver} trefoil capture -o c -- ./app extensions");
+        shell.compile("tool/app.c").run(&capture).expect(0, &[]);
+        let reason = "Left out: 1 launches of k, because its program reads a clock";
+        for player in ["llvmpipe", "zink"] {
+            shell
+                .run(&format!("trefoil replay c --driver {player}"))
+                .expect(0, &[reason, "results are as recorded"]);
+        }
+    }
+}
+
+#[test]
 fn a_pointer_in_a_buffer_is_owned_up_to_and_stays_out_of_the_file() {
     let shell = captured("", "pointers");
     let reason =

@@ -5,7 +5,7 @@ use std::ptr;
 
 use mesa_sys as sys;
 
-use crate::compiler::spirv::{host_strings, own_names};
+use crate::compiler::spirv::{clocks, host_strings, own_names};
 use crate::pipe::features::FEATURES;
 use crate::pipe::mesa::{slice, string};
 use crate::pipe::{Features, Source};
@@ -121,7 +121,13 @@ fn command_line(source: &Source<'_>) -> Result<Vec<CString>, String> {
     for name in beyond_clc(source.features) {
         options.extend(["-plugin-arg-trefoil", name]);
     }
-    options.extend(source.options.iter().map(String::as_str));
+    for option in source.options {
+        if option.eq_ignore_ascii_case("-cl-std=CL3.1") {
+            options.extend(["-cl-std=CL3.0", "-D__TREFOIL_OPENCL_C_3_1"]);
+        } else {
+            options.push(option);
+        }
+    }
     options.into_iter().map(c_string).collect()
 }
 
@@ -172,7 +178,9 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
         let read_files = paths.any(|path| !is_built_in(&path));
         sys::_mesa_set_destroy(dependencies, None);
         result.map(|(spirv, warnings)| Compiled {
-            spirv: own_names::restore(&host_strings::from_translator(&spirv)),
+            spirv: own_names::restore(&clocks::from_translator(&host_strings::from_translator(
+                &spirv,
+            ))),
             warnings,
             read_files,
         })

@@ -65,6 +65,9 @@ nir_def *trefoil_bias_pointer(nir_builder *b, nir_def *offset);
 /* Marks global loads and stores coherent, in a kernel that has a fence of device scope. */
 bool trefoil_make_fenced_memory_coherent(nir_shader *nir);
 
+/* Runs after explicit I/O. If `adds_floats`, sums of 32-bit floats are left to the driver. */
+bool trefoil_lower_float_atomics(nir_shader *nir, bool adds_floats);
+
 /* Builds a double's conversion towards zero from those upwards and downwards. */
 bool trefoil_fixup_narrowing_to_zero(nir_shader *nir);
 

@@ -228,6 +228,8 @@ lower_memory(nir_shader *nir, const struct trefoil_target *target, bool tags_poi
             trefoil_offset_format(address_bits));
    NIR_PASS(_, nir, nir_remove_dead_variables, MEMORY_MODES, NULL);
    nir->constant_data_size = 0;
+   NIR_PASS(_, nir, trefoil_lower_float_atomics,
+            target->screen->caps.image_atomic_float_add && !target->mistypes_float_atomics);
 
    /* Members of packed structs need not be aligned, and drivers round such offsets down. */
    NIR_PASS(_, nir, trefoil_align_memory, nir_var_mem_shared | nir_var_function_temp, 8);

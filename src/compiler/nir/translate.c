@@ -25,6 +25,8 @@ spirv_options(const struct trefoil_target *target, struct spirv_capabilities *ca
    unsigned float_controls = FLOAT_CONTROLS_DENORM_PRESERVE_FP64;
    if (!trefoil_cap_fp16_no_denorms(target->screen))
       float_controls |= FLOAT_CONTROLS_DENORM_PRESERVE_FP16;
+   if (target->float_denormals)
+      float_controls |= FLOAT_CONTROLS_DENORM_PRESERVE_FP32;
 
    const unsigned bits = target->address_bits;
    return (struct spirv_to_nir_options){

@@ -3,15 +3,19 @@
 //! The result is only for `spirv_to_nir`, and need not be valid SPIR-V. Binaries hold the original.
 
 mod addresses;
+pub(super) mod aliasing;
 mod atomics;
+pub(super) mod clocks;
 mod collectives;
 pub(super) mod exports;
 mod globals;
 pub(super) mod host_strings;
 pub(super) mod imports;
+pub(super) mod interfaces;
 pub(super) mod legacy;
 mod library;
 mod limits;
+pub(super) mod link_once;
 mod math;
 pub(super) mod own_names;
 mod size_of;
@@ -55,6 +59,7 @@ pub(super) fn for_translation(
     let mut editor = Editor::new(&definitions);
     let mut library = Library::default();
     atomics::fixup_ordering(&mut editor);
+    clocks::widen_scopes(&mut editor);
     collectives::lower(&mut editor, &mut library, target.max_threads_per_block);
     size_of::lower(&mut editor, address_size);
     math::fixup(&mut editor, &mut library, target.fuses_doubles);

@@ -7,6 +7,15 @@ use super::Device;
 use crate::pipe::features::{Feature, Named};
 use crate::pipe::Features;
 
+/// What OpenCL 3.1 made core, as far as a device may lack it.
+const CORE_IN_3_1: [&str; 5] = [
+    "__opencl_c_subgroups",
+    "cl_khr_device_uuid",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+];
+
 impl Device {
     /// One column of the device's rows, sorted.
     fn column<T: Copy + Ord + 'static>(&self, cell: fn(&Feature) -> &'static [T]) -> Vec<T> {
@@ -20,7 +29,29 @@ impl Device {
 
     /// The feature macros of OpenCL C 3.0.
     pub fn c_features(&self) -> Vec<Named> {
-        self.column(|feature| feature.c_features)
+        let mut all = self.column(|feature| feature.c_features);
+        all.extend(self.column(|feature| feature.macros));
+        all.sort();
+        all
+    }
+
+    /// Whether it reports this extension or feature macro.
+    pub fn reports(&self, name: &str) -> bool {
+        let mut all = self
+            .features
+            .iter()
+            .flat_map(|row| [row.extensions, row.c_features, row.macros])
+            .flatten();
+        all.any(|named| named.name == name)
+    }
+
+    /// The latest version of OpenCL of which it has all, as major and minor.
+    pub fn latest_version(&self) -> (u32, u32) {
+        if CORE_IN_3_1.iter().all(|name| self.reports(name)) {
+            (3, 1)
+        } else {
+            (3, 0)
+        }
     }
 
     pub fn spirv_extensions(&self) -> Vec<&'static CStr> {
@@ -38,7 +69,8 @@ impl Device {
 
     /// The macros that OpenCL C has on this device, as compiler options.
     pub fn predefined_macros(&self) -> impl Iterator<Item = String> {
-        let mut names: Vec<&str> = self.extensions().iter().map(|named| named.name).collect();
+        let named = [self.extensions(), self.column(|feature| feature.macros)];
+        let mut names: Vec<&str> = named.iter().flatten().map(|named| named.name).collect();
         if self.has(Features::IMAGES) {
             names.push("__IMAGE_SUPPORT__");
         }

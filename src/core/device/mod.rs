@@ -67,7 +67,9 @@ impl Device {
 
     /// The version that is reported, as major and minor.
     pub fn cl_version(&self) -> (u32, u32) {
-        self.settings.cl_version.unwrap_or((3, 0))
+        self.settings
+            .cl_version
+            .unwrap_or_else(|| self.latest_version())
     }
 
     /// Whether it falls short of the full profile's minimums.
@@ -91,9 +93,20 @@ impl Device {
             .filter(|size| self.has(Features::INTEL_SUBGROUPS) && size.is_power_of_two())
     }
 
-    /// Whether a buffer can simply be host memory, which transfers and maps then reach directly.
-    pub fn shares_host_memory(&self) -> bool {
-        self.caps.system_svm && self.caps.synchronous
+    /// The largest buffer. One beyond `max_mem_alloc_size` is host memory, of which the driver's
+    /// resource is only the start.
+    pub fn max_buffer_size(&self) -> u64 {
+        let caps = &self.caps;
+        if caps.shares_host_memory() {
+            caps.max_mem_alloc_size.max(caps.max_host_buffer_size)
+        } else {
+            caps.max_mem_alloc_size
+        }
+    }
+
+    /// Whether the host and kernels may use atomics on the same memory at once.
+    pub fn has_svm_atomics(&self) -> bool {
+        self.caps.shares_host_memory() && self.reports("__opencl_c_atomic_scope_all_devices")
     }
 
     /// How an image must be bound for kernels to have this access.

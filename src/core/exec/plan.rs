@@ -172,7 +172,15 @@ impl Plan {
                 Input::Arg(index) => {
                     match launch.arguments.values[index] {
                         Stored::Memory(ref buffer, offset) => {
-                            self.add_buffer(device, buffer, offset, written, slot)?
+                            let start = buffer.offset + offset;
+                            if start as u64 <= launch.code.device().caps.max_mem_alloc_size {
+                                self.add_buffer(device, buffer, offset, written, slot)?
+                            } else {
+                                // It is host memory, and the resource ends before this.
+                                self.add_buffer(device, buffer.root(), 0, written, None)?;
+                                let host = buffer.storage.host()?;
+                                self.resolved[index] = (host.address() + start) as u64;
+                            }
                         }
                         Stored::Svm(address) => {
                             self.resolved[index] = address as u64;

@@ -174,9 +174,9 @@ impl Memory {
     ) -> Result<Arc<Self>> {
         let first = image.first_device(context, access)?;
         let bytes: usize = image.extent(image.size).iter().product();
-        let limit = context.max_allocation();
+        let limit = context.devices[first].caps.max_mem_alloc_size;
         ensure!(
-            bytes <= limit,
+            bytes as u64 <= limit,
             MemObjectAllocationFailure,
             "an image of {bytes} bytes is over the limit of {limit}"
         );
@@ -233,6 +233,12 @@ impl Memory {
             InvalidImageSize,
             "an image of {size} bytes does not fit a buffer of {}",
             self.size
+        );
+        let limit = device.caps.max_mem_alloc_size;
+        ensure!(
+            (self.offset + size) as u64 <= limit,
+            InvalidImageSize,
+            "an image has to lie in the first {limit} bytes of its buffer"
         );
         if image.target == Target::Texture2d && !self.storage.is_texture() {
             ensure!(

@@ -115,7 +115,7 @@ impl Memory {
         let template = ResourceTemplate {
             target: Target::Buffer,
             format: None,
-            size: [size as u32, 1, 1],
+            size: [size.try_into().unwrap_or(u32::MAX), 1, 1],
             bind: Bind::GLOBAL,
             staging,
         };
@@ -123,7 +123,7 @@ impl Memory {
         let first = context
             .devices
             .iter()
-            .position(|device| device.caps.max_mem_alloc_size >= size as u64)
+            .position(|device| device.max_buffer_size() >= size as u64)
             .unwrap_or(0);
         match contents.bytes() {
             Some(bytes) => storage.initialize(first, bytes, [0; 2])?,

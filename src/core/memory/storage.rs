@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::owners::Owners;
 use crate::base::sync::Lock;
-use crate::base::{bail, Error, ErrorKind, Result};
+use crate::base::{bail, ensure, Error, ErrorKind, Result};
 use crate::core::{slow_path, Context, DeferredDestroy, Memory};
 use crate::pipe::*;
 
@@ -168,6 +168,7 @@ impl Storage {
         let device = &self.context.devices[index];
         let mut template = self.template;
         if !self.is_texture() {
+            template.size[0] = template.size[0].min(device.caps.max_mem_alloc_size as u32);
             template.bind.set(
                 Bind::SAMPLER_VIEW | Bind::SHADER_IMAGE,
                 device.has(Features::IMAGES),
@@ -177,7 +178,7 @@ impl Storage {
                 .set(Bind::CONSTANT_BUFFER, device.caps.abi.constant_slots);
         }
 
-        let host = if device.shares_host_memory() && !self.is_texture() {
+        let host = if device.caps.shares_host_memory() && !self.is_texture() {
             Some(self.host()?)
         } else {
             None
@@ -185,6 +186,13 @@ impl Storage {
         let over_host =
             host.and_then(|host| device.screen.resource_from_user_memory(&template, host));
         let host = host.filter(|_| over_host.is_some()).cloned();
+        ensure!(
+            self.is_texture() || host.is_some() || template.size[0] as usize == self.size,
+            MemObjectAllocationFailure,
+            "{} cannot hold a buffer of {} bytes",
+            device.caps.name,
+            self.size
+        );
         let resource = match over_host {
             Some(resource) => resource,
             None => device.screen.resource_create(&template).map_err(|error| {

@@ -23,6 +23,8 @@ pub(crate) struct Kernel {
     arguments: Mutex<Arguments<Weak<Memory>>>,
     /// Whether the kernel was said to reach SVM through addresses in memory.
     reaches_svm: AtomicBool,
+    /// The same for any device allocation of unified shared memory.
+    reaches_device_allocations: AtomicBool,
 }
 
 impl Clone for Kernel {
@@ -35,6 +37,10 @@ impl Clone for Kernel {
             offsets: self.offsets.clone(),
             arguments: Mutex::new(self.arguments.locked().clone()),
             reaches_svm: self.reaches_svm.load(Ordering::Relaxed).into(),
+            reaches_device_allocations: self
+                .reaches_device_allocations
+                .load(Ordering::Relaxed)
+                .into(),
         }
     }
 }
@@ -64,6 +70,7 @@ impl Kernel {
             offsets: offsets.into(),
             arguments: arguments.into(),
             reaches_svm: AtomicBool::new(false),
+            reaches_device_allocations: AtomicBool::new(false),
         }
     }
 
@@ -144,9 +151,6 @@ impl Kernel {
                 }
                 Some(_) => Stored::Memory(Arc::downgrade(memory), 0),
             },
-            (ArgKind::Local { .. }, Value::Local(0)) => {
-                return reject(InvalidArgSize, "cannot have 0 bytes")
-            }
             (ArgKind::Local { .. }, Value::Local(size)) => Stored::Local(size),
             (ArgKind::Sampler, Value::Sampler(sampler)) => Stored::Sampler(sampler),
             (_, value) => {
@@ -169,6 +173,11 @@ impl Kernel {
 
     pub fn set_reaches_svm(&self, reaches_svm: bool) {
         self.reaches_svm.store(reaches_svm, Ordering::Relaxed);
+    }
+
+    pub fn set_reaches_device_allocations(&self, reaches: bool) {
+        self.reaches_device_allocations
+            .store(reaches, Ordering::Relaxed);
     }
 
     pub fn lacks_arguments(&self) -> bool {
@@ -264,6 +273,11 @@ impl Kernel {
         self.arguments
             .locked()
             .snapshot(&self.signature, &mut arguments)?;
+        if self.reaches_device_allocations.load(Ordering::Relaxed) {
+            queue
+                .context
+                .list_device_allocations(code.device_index, &mut arguments.indirect);
+        }
         if queue.context.devices.len() > 1 {
             self.check_usable_on(queue.device(), &arguments)?;
         }

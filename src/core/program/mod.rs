@@ -290,6 +290,9 @@ impl Program {
                         String::from_utf8_lossy(text)
                     );
                 }
+                if options::asks_for_3_1(options) && device.cl_version() < (3, 1) {
+                    return Err("the device does not have OpenCL C 3.1\n".into());
+                }
                 let options: Vec<String> = device
                     .predefined_macros()
                     .chain(options.iter().cloned())

@@ -5,10 +5,11 @@ pub(super) mod event;
 mod job;
 mod reorder;
 mod scheduler;
+pub(super) mod semaphore;
 mod worker;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use job::Job;
 use reorder::{Constraints, Reorder};
@@ -42,6 +43,33 @@ pub(crate) struct Queue {
     pub context: Arc<Context>,
 }
 
+/// Reaches a queue for as long as it has commands, without keeping it.
+#[derive(Clone)]
+pub(super) struct QueueWatch {
+    scheduler: Weak<Scheduler>,
+    reorder: Weak<Reorder>,
+}
+
+impl QueueWatch {
+    pub fn is_alive(&self) -> bool {
+        self.scheduler.strong_count() > 0
+    }
+
+    pub fn scheduler(&self) -> Option<Arc<Scheduler>> {
+        self.scheduler.upgrade()
+    }
+
+    /// Waits for every command so far, and leaves any failure for the queue's `finish` to report.
+    pub fn drain(&self) {
+        if let Some(reorder) = self.reorder.upgrade() {
+            reorder.wait_for_held();
+        }
+        if let Some(scheduler) = self.scheduler() {
+            scheduler.wait_for(scheduler.last_admitted());
+        }
+    }
+}
+
 impl Queue {
     pub fn new(
         context: &Arc<Context>,
@@ -50,9 +78,13 @@ impl Queue {
     ) -> Result<Self> {
         let executor = Executor::new(device, context.index_of(device)?, options.priority)?;
         let scheduler = Scheduler::new(executor, context.hooks.clone());
-        context.add_queue(&scheduler);
+        let reorder = Reorder::new(&scheduler);
+        context.add_queue(QueueWatch {
+            scheduler: Arc::downgrade(&scheduler),
+            reorder: Arc::downgrade(&reorder),
+        });
         Ok(Self {
-            reorder: Reorder::new(&scheduler),
+            reorder,
             out_of_order: options.out_of_order.into(),
             profiling: options.profiling.into(),
             tracks_sharing: context
@@ -161,9 +193,7 @@ impl Queue {
     /// Waits for every command so far. Fails if the driver failed one that had no event to say so.
     pub fn finish(&self) -> Result<()> {
         if self.is_out_of_order() {
-            for event in self.reorder.held() {
-                _ = event.wait();
-            }
+            self.reorder.wait_for_held();
         }
         self.scheduler.finish()
     }

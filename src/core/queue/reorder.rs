@@ -46,13 +46,19 @@ impl Reorder {
     }
 
     /// The events of the jobs that are held back.
-    pub fn held(&self) -> Vec<Arc<Event>> {
+    fn held(&self) -> Vec<Arc<Event>> {
         self.state
             .locked()
             .held
             .values()
             .filter_map(|held| held.job.event.clone())
             .collect()
+    }
+
+    pub fn wait_for_held(&self) {
+        for event in self.held() {
+            _ = event.wait();
+        }
     }
 
     pub fn add(self: &Arc<Self>, mut job: Job, context: &Arc<Context>, constraints: Constraints) {

@@ -373,6 +373,10 @@ impl Scheduler {
         unreported.map_or(Ok(()), Err)
     }
 
+    pub(super) fn last_admitted(&self) -> u64 {
+        self.state.locked().progress.admitted
+    }
+
     pub(super) fn wait_for(self: &Arc<Self>, job: u64) {
         worker::resume_for_exit_handler();
         drop(self.run_until(self.state.locked(), job));

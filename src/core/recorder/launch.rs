@@ -11,6 +11,7 @@ use crate::core::command::arguments::Stored;
 use crate::core::command::Launch;
 use crate::core::Memory;
 use crate::pipe::HostMemory;
+use crate::spirv::Capability;
 
 /// The SVM allocations that a launch is given, whose results no later command need show.
 pub(super) type Allocations = Vec<(Id, HostMemory)>;
@@ -97,6 +98,9 @@ impl Recorder {
         } = launch;
         if !arguments.indirect.is_empty() {
             return Ok(Err("it reaches buffers through addresses in memory".into()));
+        }
+        if code.spirv.has_capability(Capability::ShaderClockKHR) {
+            return Ok(Err("its program reads a clock".into()));
         }
         let kernel = self.names.kernel(&mut self.writer, code)?;
         let mut addresses = Addresses::of(&code.context);

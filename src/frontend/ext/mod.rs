@@ -20,9 +20,11 @@ macro_rules! functions {
 
 pub(super) mod buffer_device_address;
 mod command_buffer;
+mod icd;
 pub(super) mod mutable_dispatch;
 mod record;
-mod suggested_local_work_size;
+mod semaphore;
+pub(super) mod unified_shared_memory;
 
 use super::ffi::DISPATCH;
 use super::platform::Platform;
@@ -37,12 +39,14 @@ pub(super) struct Function {
 static EXTENSIONS: &[&[Function]] = &[
     ARM_SHARED_VIRTUAL_MEMORY,
     KHR_CREATE_COMMAND_QUEUE,
-    KHR_ICD,
     KHR_IL_PROGRAM,
+    KHR_SUGGESTED_LOCAL_WORK_SIZE,
     buffer_device_address::FUNCTIONS,
     command_buffer::FUNCTIONS,
+    icd::FUNCTIONS,
     mutable_dispatch::FUNCTIONS,
-    suggested_local_work_size::FUNCTIONS,
+    semaphore::FUNCTIONS,
+    unified_shared_memory::FUNCTIONS,
 ];
 
 // These four only give other names to core functions.
@@ -63,13 +67,12 @@ static KHR_CREATE_COMMAND_QUEUE: &[Function] = functions! {
     clCreateCommandQueueWithPropertiesKHR_fn = DISPATCH.clCreateCommandQueueWithProperties,
 };
 
-static KHR_ICD: &[Function] = functions! {
-    clGetPlatformInfo_fn = DISPATCH.clGetPlatformInfo,
-    clIcdGetPlatformIDsKHR_fn = DISPATCH.clGetPlatformIDs,
-};
-
 static KHR_IL_PROGRAM: &[Function] = functions! {
     clCreateProgramWithILKHR_fn = DISPATCH.clCreateProgramWithIL,
+};
+
+static KHR_SUGGESTED_LOCAL_WORK_SIZE: &[Function] = functions! {
+    clGetKernelSuggestedLocalWorkSizeKHR_fn = DISPATCH.clGetKernelSuggestedLocalWorkSize,
 };
 
 pub(super) fn clGetExtensionFunctionAddress(func_name: In<c_char>) -> Result<Raw> {

@@ -1,27 +1,58 @@
 //! The table that the ICD loader calls through.
 
+use std::mem::offset_of;
+
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use super::entry::{absent, creating, returning};
+use super::handle::Raw;
 use crate::frontend::{
-    absent, buffer, context, device, event, ext, image, image_transfer, kernel, kernel_info,
-    launch, memory, platform, program, queue, sampler, svm,
+    absent, buffer, context, device, device_info, event, ext, image, image_transfer, kernel,
+    kernel_info, launch, memory, platform, program, queue, sampler, svm,
+};
+
+/// A table in which some slots hold a number.
+#[repr(C)]
+pub(super) union TaggedDispatch {
+    functions: cl_icd_dispatch,
+    words: [usize; size_of::<cl_icd_dispatch>() / size_of::<usize>()],
+}
+
+/// `CL_ICD2_TAG_KHR`.
+pub(super) const ICD2_TAG: usize = u64::from_be_bytes(*b"OPENCL31") as usize;
+
+/// What handles point to. Two slots, which no loader calls, say that they are of `cl_khr_icd` 2.0.
+pub(super) static TAGGED_DISPATCH: TaggedDispatch = {
+    let mut table = TaggedDispatch {
+        functions: DISPATCH,
+    };
+    let slot = size_of::<usize>();
+    // SAFETY: any bits are a word, and the result is never read as functions.
+    unsafe {
+        (&raw mut table.words[offset_of!(cl_icd_dispatch, clGetPlatformIDs) / slot])
+            .write(ICD2_TAG);
+        (&raw mut table.words[offset_of!(cl_icd_dispatch, clUnloadCompiler) / slot])
+            .write(ICD2_TAG);
+    }
+    table
 };
 
 macro_rules! dispatch_table {
     ($($slot:ident: $function:expr,)*) => {
-        pub(crate) static DISPATCH: cl_icd_dispatch = cl_icd_dispatch {
-            $($slot: $function,)*
-            // OpenCL 3.1's slot is an integer, or an optional function if any crate in the build
-            // turns on `opencl-sys/CL_VERSION_3_1`.
-            // SAFETY: zero is valid for both.
-            clGetKernelSuggestedLocalWorkSize: unsafe { std::mem::zeroed() },
-        };
+        pub(crate) static DISPATCH: cl_icd_dispatch = cl_icd_dispatch { $($slot: $function,)* };
+
+        /// The function in the slot of this name.
+        pub(crate) fn dispatched(name: &str) -> Option<Raw> {
+            match name {
+                $(stringify!($slot) => DISPATCH.$slot.map(|function| function as Raw),)*
+                _ => None,
+            }
+        }
 
         /// The name and the offset of each slot.
         #[cfg(all(test, feature = "mesa"))]
         pub(super) const SLOTS: &[(&str, usize)] =
-            &[$((stringify!($slot), std::mem::offset_of!(cl_icd_dispatch, $slot))),*];
+            &[$((stringify!($slot), offset_of!(cl_icd_dispatch, $slot))),*];
     };
 }
 
@@ -29,7 +60,7 @@ dispatch_table! {
     clGetPlatformIDs: returning(platform::clGetPlatformIDs),
     clGetPlatformInfo: returning(platform::clGetPlatformInfo),
     clGetDeviceIDs: returning(platform::clGetDeviceIDs),
-    clGetDeviceInfo: returning(device::clGetDeviceInfo),
+    clGetDeviceInfo: returning(device_info::clGetDeviceInfo),
     clCreateContext: creating(context::clCreateContext),
     clCreateContextFromType: creating(context::clCreateContextFromType),
     clRetainContext: returning(context::clRetainContext),
@@ -176,4 +207,5 @@ dispatch_table! {
     clCreateBufferWithProperties: creating(buffer::clCreateBufferWithProperties),
     clCreateImageWithProperties: creating(image::clCreateImageWithProperties),
     clSetContextDestructorCallback: returning(context::clSetContextDestructorCallback),
+    clGetKernelSuggestedLocalWorkSize: returning(launch::clGetKernelSuggestedLocalWorkSize),
 }

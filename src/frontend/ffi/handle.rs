@@ -12,12 +12,10 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 use std::sync::Arc;
 
-use opencl_sys::cl_icd::cl_icd_dispatch;
-
-use super::dispatch::DISPATCH;
+use super::dispatch::{TaggedDispatch, TAGGED_DISPATCH};
 use super::param::Param;
 use crate::base::{Error, ErrorKind, Result};
 use crate::core;
@@ -38,9 +36,17 @@ pub(crate) trait Object: Send + Sync + Sized + 'static {
     fn context(&self) -> Option<&Arc<core::Context>>;
 }
 
+static LOADER_DATA: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
+
+/// Sets what a loader finds in the second word of each handle that is made from now on.
+pub(crate) fn set_loader_data(data: *mut c_void) {
+    LOADER_DATA.store(data, Ordering::Relaxed);
+}
+
 #[repr(C)]
 struct Header {
-    dispatch: &'static cl_icd_dispatch,
+    dispatch: &'static TaggedDispatch,
+    loader_data: AtomicPtr<c_void>,
     tag: i32,
 }
 
@@ -73,7 +79,8 @@ impl<T: Object> Handle<T> {
     fn new(object: T, references: u32) -> Held<T> {
         Arc::new(Self {
             header: Header {
-                dispatch: &DISPATCH,
+                dispatch: &TAGGED_DISPATCH,
+                loader_data: LOADER_DATA.load(Ordering::Relaxed).into(),
                 tag: T::INVALID as i32,
             },
             references: references.into(),
@@ -94,6 +101,12 @@ impl<T: Object> Handle<T> {
 
     pub fn raw(&self) -> Raw {
         ptr::from_ref(self).cast_mut().cast()
+    }
+
+    /// For a handle that was made before [`set_loader_data`].
+    pub fn renew_loader_data(&self) {
+        let data = LOADER_DATA.load(Ordering::Relaxed);
+        self.header.loader_data.store(data, Ordering::Relaxed);
     }
 
     pub fn references(&self) -> u32 {
@@ -141,8 +154,10 @@ impl<'call> Unchecked<'call> {
         // SAFETY: any ICD's handle starts with a dispatch pointer, and ours go on with a tag.
         let is_ours = header.is_aligned()
             && unsafe {
-                ptr::eq(header.cast::<*const cl_icd_dispatch>().read(), &DISPATCH)
-                    && (*header).tag == T::INVALID as i32
+                ptr::eq(
+                    header.cast::<*const TaggedDispatch>().read(),
+                    &TAGGED_DISPATCH,
+                ) && (*header).tag == T::INVALID as i32
             };
         if !is_ours {
             let reason = format!("{handle:?} is not a {}", T::NAME);

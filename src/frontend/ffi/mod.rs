@@ -17,9 +17,9 @@ mod pointer;
 mod tests;
 
 pub(super) use callback::{Callback, Notify, UserData};
-pub(super) use dispatch::DISPATCH;
+pub(super) use dispatch::{dispatched, DISPATCH};
 pub(super) use element::{Element, MutableDispatchConfig};
 pub(super) use entry::{creating, returning, Created, Void};
-pub(super) use handle::{Handle, Held, Object, Raw, Ref, Release, Unchecked};
+pub(super) use handle::{set_loader_data, Handle, Held, Object, Raw, Ref, Release, Unchecked};
 pub(super) use info::{make_version, unknown_query, Answer};
 pub(super) use pointer::{In, Out};

@@ -5,7 +5,7 @@ mod table;
 use std::ffi::CStr;
 
 use spirv::Capability;
-pub(crate) use table::FEATURES;
+pub(crate) use table::{FEATURES, ICD};
 
 use super::{Bind, Caps, Format, PipeScreen, Target};
 
@@ -118,6 +118,8 @@ pub(crate) struct Feature {
     pub extensions: &'static [Named],
     /// The feature macros of OpenCL C 3.0.
     pub c_features: &'static [Named],
+    /// Feature macros that need nothing of the compiler but to be defined, as extensions' are.
+    pub macros: &'static [Named],
     /// The names that Mesa's clc has no flag for, and that Trefoil's plugin gives to clang.
     #[cfg_attr(
         not(feature = "mesa"),
@@ -139,6 +141,7 @@ const BASE: Feature = Feature {
     hooks: &[],
     extensions: &[],
     c_features: &[],
+    macros: &[],
     beyond_clc: &[],
     spirv_extensions: &[],
     spirv_capabilities: &[],

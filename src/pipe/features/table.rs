@@ -28,6 +28,8 @@ const fn read_write(order: ChannelOrder, channel_type: ChannelType, target: Targ
     }
 }
 
+pub(crate) const ICD: Named = v2("cl_khr_icd");
+
 /// A row comes after those that it builds on.
 pub(crate) const FEATURES: &[Feature] = &[
     // What Trefoil does above any driver.
@@ -41,9 +43,10 @@ pub(crate) const FEATURES: &[Feature] = &[
             v1("cl_khr_extended_versioning"),
             v1("cl_khr_global_int32_base_atomics"),
             v1("cl_khr_global_int32_extended_atomics"),
-            v1("cl_khr_icd"),
+            ICD,
             v1("cl_khr_local_int32_base_atomics"),
             v1("cl_khr_local_int32_extended_atomics"),
+            v1("cl_khr_semaphore"),
             v1("cl_khr_suggested_local_work_size"),
         ],
         ..BASE
@@ -94,6 +97,12 @@ pub(crate) const FEATURES: &[Feature] = &[
         ..BASE
     },
     Feature {
+        when: |caps| caps.own_compiler,
+        extensions: &[v1("cl_khr_spirv_linkonce_odr")],
+        spirv_extensions: &[c"SPV_KHR_linkonce_odr"],
+        ..BASE
+    },
+    Feature {
         bit: Features::ORDERED_ATOMICS,
         c_features: &[
             v3("__opencl_c_atomic_order_acq_rel"),
@@ -104,6 +113,28 @@ pub(crate) const FEATURES: &[Feature] = &[
             "__opencl_c_atomic_order_acq_rel",
             "__opencl_c_atomic_scope_device",
         ],
+        ..BASE
+    },
+    Feature {
+        builds_on: Features::ORDERED_ATOMICS,
+        when: |caps| caps.own_compiler,
+        macros: &[v3("__opencl_c_atomic_scope_all_devices")],
+        ..BASE
+    },
+    Feature {
+        when: |caps| caps.own_compiler,
+        extensions: &[v1("cl_ext_float_atomics")],
+        macros: &[
+            v1("__opencl_c_ext_fp32_global_atomic_add"),
+            v1("__opencl_c_ext_fp32_global_atomic_min_max"),
+            v1("__opencl_c_ext_fp32_local_atomic_add"),
+            v1("__opencl_c_ext_fp32_local_atomic_min_max"),
+        ],
+        spirv_extensions: &[
+            c"SPV_EXT_shader_atomic_float_add",
+            c"SPV_EXT_shader_atomic_float_min_max",
+        ],
+        spirv_capabilities: &[AtomicFloat32AddEXT, AtomicFloat32MinMaxEXT],
         ..BASE
     },
     Feature {
@@ -160,6 +191,19 @@ pub(crate) const FEATURES: &[Feature] = &[
         spirv_capabilities: &[Float64],
         ..BASE
     },
+    Feature {
+        title: Some("atomics on doubles"),
+        builds_on: Features::FP64.union(Features::INT64_ATOMICS),
+        when: |caps| caps.own_compiler,
+        macros: &[
+            v1("__opencl_c_ext_fp64_global_atomic_add"),
+            v1("__opencl_c_ext_fp64_global_atomic_min_max"),
+            v1("__opencl_c_ext_fp64_local_atomic_add"),
+            v1("__opencl_c_ext_fp64_local_atomic_min_max"),
+        ],
+        spirv_capabilities: &[AtomicFloat64AddEXT, AtomicFloat64MinMaxEXT],
+        ..BASE
+    },
     // Addresses.
     Feature {
         title: Some("the generic address space"),
@@ -191,6 +235,12 @@ pub(crate) const FEATURES: &[Feature] = &[
         needs: &["pipe_caps::system_svm"],
         hooks: &["pipe_screen::resource_from_user_memory"],
         extensions: &[v1("cl_arm_shared_virtual_memory")],
+        ..BASE
+    },
+    Feature {
+        when: |caps| caps.fixed_addresses || caps.shares_host_memory(),
+        needs: &["pipe_screen::resource_get_address"],
+        extensions: &[Named::new("cl_intel_unified_shared_memory", [1, 1, 0])],
         ..BASE
     },
     // Images.
@@ -384,6 +434,28 @@ pub(crate) const FEATURES: &[Feature] = &[
         when: |caps| caps.context_priorities,
         needs: &["pipe_caps::context_priority_mask"],
         extensions: &[v1("cl_khr_priority_hints")],
+        ..BASE
+    },
+    Feature {
+        when: |caps| caps.shader_clock,
+        needs: &["pipe_caps::shader_clock"],
+        extensions: &[v1("cl_khr_kernel_clock")],
+        macros: &[v1("__opencl_c_kernel_clock_scope_sub_group")],
+        spirv_extensions: &[c"SPV_KHR_shader_clock"],
+        spirv_capabilities: &[ShaderClockKHR],
+        ..BASE
+    },
+    Feature {
+        title: Some("a kernel clock for the whole device"),
+        when: |caps| caps.shader_clock && caps.shader_realtime_clock,
+        needs: &[
+            "pipe_caps::shader_clock",
+            "pipe_caps::shader_realtime_clock",
+        ],
+        macros: &[
+            v1("__opencl_c_kernel_clock_scope_device"),
+            v1("__opencl_c_kernel_clock_scope_work_group"),
+        ],
         ..BASE
     },
     Feature {

@@ -19,3 +19,9 @@ trefoil_gallivm_rounds_doubles(void)
    /* gallivm has eight doubles to a vector, and needs one instruction that rounds them all. */
    return util_get_cpu_caps()->has_avx512f || util_get_cpu_caps()->has_neon;
 }
+
+bool
+trefoil_host_has_fma(void)
+{
+   return DETECT_ARCH_AARCH64 || util_get_cpu_caps()->has_fma;
+}

@@ -8,7 +8,7 @@ use super::quirks::Quirks;
 use super::requirements::Gallium;
 use super::screen::RawScreen;
 use super::{hook, lowerings, missing_hooks, string};
-use crate::pipe::caps::Workarounds;
+use crate::pipe::caps::{FloatCaps, Workarounds};
 use crate::pipe::{Abi, ByteOrder, Caps, DeviceType};
 use crate::settings::Lowerings;
 
@@ -52,6 +52,9 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         context: None,
         quirks,
     };
+    let host_memory = (quirks.software && caps.system_svm)
+        .then(host_memory_size)
+        .flatten();
 
     Caps {
         driver: driver.into(),
@@ -100,7 +103,8 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
 
         // A pipe_box holds signed 32-bit offsets.
         max_mem_alloc_size: compute.max_mem_alloc_size.min(i32::MAX as u64),
-        max_global_size: compute.max_global_size,
+        max_global_size: host_memory.unwrap_or(compute.max_global_size),
+        max_host_buffer_size: host_memory.map_or(0, |size| size / 4),
         max_const_buffer0_size: shader.max_const_buffer0_size,
         max_const_buffers: shader.max_const_buffers,
         uma: caps.uma,
@@ -150,6 +154,15 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         } else {
             u32::MAX
         },
+        own_compiler: true,
+        shader_clock: caps.shader_clock,
+        shader_realtime_clock: caps.shader_realtime_clock || quirks.one_clock,
+        floats: FloatCaps {
+            denormals: quirks.ieee_floats && !raw.lowerings().contains(Lowerings::STAGE),
+            // SAFETY: it only reads the host's features.
+            fused: quirks.ieee_floats && unsafe { sys::trefoil_host_has_fma() },
+            exact_div_sqrt: quirks.ieee_floats,
+        },
         workarounds: Workarounds {
             rebind_globals: quirks.rebind_globals,
             fence_host_access: quirks.fence_host_access,
@@ -160,6 +173,14 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
             understated_compute_units: quirks.understated_compute_units,
         },
     }
+}
+
+/// All of it, unless a process cannot address that much.
+fn host_memory_size() -> Option<u64> {
+    let mut size = 0;
+    // SAFETY: it writes only the size.
+    let is_known = unsafe { sys::os_get_total_physical_memory(&mut size) };
+    (is_known && size <= isize::MAX as u64).then_some(size)
 }
 
 fn missing(screen: &sys::pipe_screen) -> Vec<String> {

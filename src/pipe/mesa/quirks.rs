@@ -67,6 +67,20 @@ quirks! {
         effect: "they are offered",
         check: None,
     }
+    ieee_floats {
+        kind: Kind::MissingCap,
+        applies: llvmpipe,
+        cause: "its floats are the host's, with denormals and exact division and square roots",
+        effect: "those are reported",
+        check: None,
+    }
+    one_clock {
+        kind: Kind::MissingCap,
+        applies: on_gallivm,
+        cause: "gallivm's shader clock is the host's, for every scope",
+        effect: "all of the kernel clocks are offered",
+        check: None,
+    }
     private_memory_on_stack {
         kind: Kind::MissingCap,
         applies: on_gallivm,
@@ -165,6 +179,13 @@ quirks! {
         cause: "it makes invalid SPIR-V of a constant that is both a double and an index",
         effect: "such a double is built from a zero that NIR cannot see",
         check: Some("alu.fp64-zero"),
+    }
+    mistypes_float_atomics {
+        kind: Kind::Fault,
+        applies: zink,
+        cause: "it gives an atomic sum of floats in global memory a pointer to an integer",
+        effect: "such sums are built from compare-and-swap",
+        check: None,
     }
     broadcasts_only_dwords {
         kind: Kind::Fault,

@@ -65,6 +65,8 @@ impl Gallium<'_> {
                 int64,
                 linear_image_pitch_alignment,
                 query_timestamp,
+                shader_clock,
+                shader_realtime_clock,
                 system_svm,
             ]
         );

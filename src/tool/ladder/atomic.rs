@@ -48,6 +48,33 @@ fn reduce<T: Number + crate::Scalar>(
     add("shared", "shared_atomic", body);
 }
 
+/// Sums, least and greatest values of floats. Every sum is exact, in any order.
+fn floats(fx: &Fixture<'_>, is_shared: bool, bits: u32) -> Outcome {
+    fx.needs_named(&format!("__opencl_c_ext_fp{bits}_global_atomic_add"))?;
+    let scalar = if bits == 64 { "double" } else { "float" };
+    let place = if is_shared { "s" } else { "memory" };
+    let relaxed = "memory_order_relaxed, memory_scope_work_group";
+    let body = format!(
+        "local atomic_{scalar} s[3];
+        uint l = get_local_id(0);
+        if (l < 3) atomic_init({place} + l, 0);
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        {scalar} x = l * 0.5f - 4;
+        atomic_fetch_add_explicit({place}, x, {relaxed});
+        atomic_fetch_min_explicit({place} + 1, x, {relaxed});
+        atomic_fetch_max_explicit({place} + 2, x, {relaxed});
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        if (l < 3) out[l] = 2 * atomic_load_explicit({place} + l, {relaxed});"
+    );
+    let kernel = fx.kernel(
+        &format!("global int *out, global atomic_{scalar} *memory"),
+        &body,
+    )?;
+    let memory = fx.output::<u64>(3)?;
+    let results = fx.results(&kernel, WorkSize::linear(48, 48), 3, &[&memory])?;
+    equal(&results, [744, -8, 39])
+}
+
 /// Each work-item has one pair of edge values to itself, and gives what each operation returns and
 /// leaves.
 fn edges(fx: &Fixture<'_>, is_shared: bool, bits: u32) -> Outcome {
@@ -170,6 +197,14 @@ pub(super) fn atomic(rung: &mut Builder) {
         |n| i64::from(n) << 33,
         i64::min,
     );
+    for (space, is_shared) in [("global", false), ("shared", true)] {
+        let suspect = "nir_atomic_op_fadd, or an atomic swap in a loop";
+        for bits in [32, 64] {
+            rung.add(format!("{space}-fp{bits}"), suspect, move |fx| {
+                floats(fx, is_shared, bits)
+            });
+        }
+    }
     let suspect = "nir_intrinsic_barrier with memory_scope DEVICE, and coherent loads and stores";
     rung.add("ordered", suspect, |fx| {
         fx.needs(Features::ORDERED_ATOMICS)?;

@@ -106,6 +106,11 @@ impl Fixture<'_> {
         )
     }
 
+    /// For an extension or a feature macro that has no bit.
+    pub(super) fn needs_named(&self, name: &str) -> Outcome {
+        need(self.device.0.reports(name), name)
+    }
+
     pub(super) fn screen(&self) -> &dyn PipeScreen {
         &*self.device.0.screen
     }

@@ -45,6 +45,40 @@ pub(super) fn language(rung: &mut Builder) {
             fx.each_work_item(WORK_GROUPS, body, |i, _| 10u32.pow(i % 3))
         },
     );
+    for scope in ["sub_group", "device"] {
+        let name = format!("clock-{}", scope.replace('_', ""));
+        rung.add(name, "nir_intrinsic_shader_clock", move |fx| {
+            fx.needs_named(&format!("__opencl_c_kernel_clock_scope_{scope}"))?;
+            let body = format!(
+                "uint2 start = clock_read_hilo_{scope}();
+                for (int n = 0; n < 20000; n++) atomic_inc(out);
+                *out = any(clock_read_hilo_{scope}() != start);"
+            );
+            equal(
+                &fx.run_single(&fx.kernel("global uint *out", &body)?, 1, &[])?,
+                [1u32],
+            )
+        });
+    }
+    let suspect = "FLOAT_CONTROLS_DENORM_PRESERVE_FP32";
+    rung.add("float-denormals", suspect, |fx| {
+        need(fx.caps().floats.denormals, "denormal floats")?;
+        let inputs = [[f32::MIN_POSITIVE, 0.25], [f32::from_bits(3), 2.0]];
+        let expected = inputs.map(|[x, y]| (x * y + x).to_bits());
+        equal(
+            &fx.evaluate::<f32, u32, 2>("as_uint(x * y + x)", &inputs)?,
+            expected,
+        )
+    });
+    rung.add("exact-divide-sqrt", "nir_op_fdiv, nir_op_fsqrt", |fx| {
+        need(fx.caps().floats.exact_div_sqrt, "exact division")?;
+        let inputs: Vec<[f32; 2]> = (1..500).map(|n| [n as f32, 503.0 - n as f32]).collect();
+        let expected = inputs.iter().map(|[x, y]| (x.sqrt() / y).to_bits());
+        equal(
+            &fx.evaluate::<f32, u32, 2>("as_uint(sqrt(x) / y)", &inputs)?,
+            expected,
+        )
+    });
     rung.add("group-reduce", "shared memory and barriers", |fx| {
         fx.needs(Features::GROUP_COLLECTIVES)?;
         fx.each_work_item(

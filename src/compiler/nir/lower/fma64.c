@@ -4,9 +4,8 @@
 
 #include "passes.h"
 #include "pipe/p_screen.h"
-#include "util/detect_arch.h"
+#include "trefoil/gallium.h"
 #include "util/u_call_once.h"
-#include "util/u_cpu_detect.h"
 
 /* Only llvmpipe runs on the host, and all its screens have the same options. */
 static nir_shader_compiler_options host_options;
@@ -23,8 +22,7 @@ void
 trefoil_keep_fma(struct pipe_screen *screen)
 {
    const nir_shader_compiler_options **options = &screen->nir_options[MESA_SHADER_COMPUTE];
-   const bool host_has_fma = DETECT_ARCH_AARCH64 || util_get_cpu_caps()->has_fma;
-   if (host_has_fma && !trefoil_has_ffma64(*options)) {
+   if (trefoil_host_has_fma() && !trefoil_has_ffma64(*options)) {
       static util_once_flag once = UTIL_ONCE_FLAG_INIT;
       util_call_once_data(&once, init_host_options, *options);
       *options = &host_options;

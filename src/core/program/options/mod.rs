@@ -45,7 +45,7 @@ const IGNORED: &[&str] = &[
 /// Options that are passed to clang with whatever follows these.
 const PREFIXES: &[&str] = &["-D", "-U", "-I", "-W", "-f"];
 
-const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
+const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CL3.1"];
 
 /// Checks a compiler's options, and gives those that clang should see.
 pub(crate) fn for_compiler(options: &str) -> Result<Vec<String>, String> {
@@ -73,6 +73,16 @@ pub(crate) fn for_compiler(options: &str) -> Result<Vec<String>, String> {
         }
     }
     Ok(kept)
+}
+
+/// Whether the last standard that a compiler's options name is OpenCL C 3.1.
+pub(crate) fn asks_for_3_1(options: &[String]) -> bool {
+    let mut standards = options
+        .iter()
+        .filter_map(|option| option.strip_prefix("-cl-std="));
+    standards
+        .next_back()
+        .is_some_and(|standard| standard.ends_with("3.1"))
 }
 
 /// Checks a linker's options, and says whether they ask for a library.

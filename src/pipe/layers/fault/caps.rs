@@ -19,7 +19,10 @@ fn shrink(caps: &mut Caps, limit: Limit, value: u64) {
         Limit::MaxConstBuffer0Size => lower(&mut caps.max_const_buffer0_size),
         Limit::MaxGridSize => caps.max_grid_size.iter_mut().for_each(lower),
         Limit::MaxLocalSize => lower(&mut caps.max_local_size),
-        Limit::MaxMemAllocSize => caps.max_mem_alloc_size = caps.max_mem_alloc_size.min(value),
+        Limit::MaxMemAllocSize => {
+            caps.max_mem_alloc_size = caps.max_mem_alloc_size.min(value);
+            caps.max_host_buffer_size = caps.max_host_buffer_size.min(value);
+        }
         Limit::MaxSamplerViews => lower(&mut caps.max_sampler_views),
         Limit::MaxShaderImages => lower(&mut caps.max_shader_images),
         Limit::MaxTexture2dSize => lower(&mut caps.max_texture_2d_size),
@@ -37,7 +40,7 @@ fn hide(caps: &mut Caps, optional: Optional) {
         Optional::Fp16 => caps.features -= Features::FP16,
         Optional::GetTimestamp => caps.timer_resolution = 0,
         // The hook itself refuses.
-        Optional::ResourceFromUserMemory => {}
+        Optional::ResourceFromUserMemory => caps.max_host_buffer_size = 0,
         Optional::ResourceGetAddress => caps.fixed_addresses = false,
         Optional::SetShaderImages => caps.features -= Features::IMAGES,
         Optional::Synchronous => caps.synchronous = false,

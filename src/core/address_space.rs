@@ -1,0 +1,257 @@
+//! The addresses that an application holds: of shared virtual memory, of unified shared memory, and
+//! of the buffers that have one on a device.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, Weak};
+
+use crate::base::sync::Lock;
+use crate::base::{bail, ensure, Result};
+use crate::core::{Contents, Context, Memory};
+use crate::pipe::{Access, HostMemory};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum UsmKind {
+    Host,
+    Device,
+    Shared,
+}
+
+/// How unified shared memory was asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Usm {
+    pub kind: UsmKind,
+    /// The index of the device that it is associated with.
+    pub device: Option<usize>,
+    pub flags: u64,
+}
+
+#[derive(Clone)]
+enum Backing {
+    Host(HostMemory),
+    /// A buffer that only its address names. It holds the context until it is freed.
+    Owned(Arc<Memory>),
+    /// A buffer that the application has a handle to.
+    Published(Weak<Memory>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Allocation {
+    pub start: u64,
+    pub size: usize,
+    pub usm: Option<Usm>,
+    backing: Backing,
+}
+
+impl Allocation {
+    fn buffer(&self) -> Option<Arc<Memory>> {
+        match &self.backing {
+            Backing::Host(_) => None,
+            Backing::Owned(buffer) => Some(buffer.clone()),
+            Backing::Published(buffer) => buffer.upgrade(),
+        }
+    }
+}
+
+/// Whose addresses they are. Those of different devices may coincide.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Space {
+    Host,
+    Device(usize),
+}
+
+/// Dropping a buffer runs its destructors, which lock this. So none is dropped under the lock.
+#[derive(Default)]
+pub(super) struct AddressSpace(Mutex<BTreeMap<(Space, u64), Allocation>>);
+
+impl AddressSpace {
+    fn insert(&self, space: Space, allocation: Allocation) {
+        let key = (space, allocation.start);
+        let _replaced = self.0.locked().insert(key, allocation);
+    }
+
+    fn find(&self, space: Space, address: u64) -> Option<Allocation> {
+        let all = self.0.locked();
+        let (_, below) = all.range((space, 0)..=(space, address)).next_back()?;
+        (address - below.start < below.size as u64).then(|| below.clone())
+    }
+
+    fn remove_if(
+        &self,
+        key: (Space, u64),
+        condition: impl FnOnce(&Allocation) -> bool,
+    ) -> Option<Allocation> {
+        let mut all = self.0.locked();
+        all.get(&key)
+            .is_some_and(condition)
+            .then(|| all.remove(&key))?
+    }
+}
+
+impl Context {
+    fn spaces(&self) -> impl Iterator<Item = Space> {
+        std::iter::once(Space::Host).chain((0..self.devices.len()).map(Space::Device))
+    }
+
+    fn allocations_at(&self, address: u64) -> impl Iterator<Item = Allocation> + '_ {
+        self.spaces()
+            .filter_map(move |space| self.addresses.find(space, address))
+    }
+
+    /// Every address that the application has been told.
+    pub fn published_addresses(&self) -> Vec<Range<u64>> {
+        let all = self.addresses.0.locked();
+        let range = |each: &Allocation| each.start..each.start + each.size as u64;
+        all.values().map(range).collect()
+    }
+
+    fn allocate_on_host(&self, size: usize, align: usize, usm: Option<Usm>) -> Result<HostMemory> {
+        Memory::check_buffer_size(self, size)?;
+        let Some(memory) = HostMemory::zeroed(size, align.max(HostMemory::ALIGN)) else {
+            bail!(OutOfHostMemory, "the host has no {size} bytes");
+        };
+        let allocation = Allocation {
+            start: memory.address() as u64,
+            size,
+            usm,
+            backing: Backing::Host(memory.clone()),
+        };
+        self.addresses.insert(Space::Host, allocation);
+        Ok(memory)
+    }
+
+    pub fn svm_alloc(&self, size: usize, align: usize) -> Result<HostMemory> {
+        self.allocate_on_host(size, align, None)
+    }
+
+    pub fn svm_free(&self, address: usize) {
+        let key = (Space::Host, address as u64);
+        self.addresses.remove_if(key, |found| found.usm.is_none());
+    }
+
+    /// The allocation of host memory that an address lies in, whether SVM or USM.
+    pub fn svm_at(&self, address: usize) -> Option<HostMemory> {
+        match self.addresses.find(Space::Host, address as u64)?.backing {
+            Backing::Host(memory) => Some(memory),
+            _ => None,
+        }
+    }
+
+    /// The rest of that allocation.
+    pub fn svm_from(&self, address: usize) -> Option<HostMemory> {
+        let memory = self.svm_at(address)?;
+        let offset = address - memory.address();
+        Some(memory.slice(offset, memory.size() - offset))
+    }
+
+    /// Gives host memory, or else a buffer's address if the device cannot reach the host's.
+    pub fn usm_alloc(self: &Arc<Self>, size: usize, usm: Usm) -> Result<u64> {
+        let is_apart = |&index: &usize| !self.devices[index].caps.shares_host_memory();
+        let Some(device) = usm.device.filter(is_apart) else {
+            return Ok(self.allocate_on_host(size, 0, Some(usm))?.address() as u64);
+        };
+        let limit = self.devices[device].max_buffer_size();
+        ensure!(
+            size as u64 <= limit,
+            InvalidBufferSize,
+            "the device allocates at most {limit} bytes, not {size}"
+        );
+        let buffer = Memory::buffer(self, size, Access::ReadWrite, Contents::Undefined, false)?;
+        let start = self.address_on(device, &buffer)?;
+        let overlaps = |other: &Allocation| {
+            other.usm.is_some()
+                && other.start < start + size as u64
+                && start < other.start + other.size as u64
+        };
+        ensure!(
+            self.devices.len() == 1 || !self.addresses.0.locked().values().any(overlaps),
+            OutOfResources,
+            "the driver gave the address {start:#x}, which another device's allocation has"
+        );
+        let allocation = Allocation {
+            start,
+            size,
+            usm: Some(usm),
+            backing: Backing::Owned(buffer),
+        };
+        self.addresses.insert(Space::Device(device), allocation);
+        Ok(start)
+    }
+
+    pub fn usm_free(&self, address: u64) -> Result<()> {
+        let is_usm = |found: &Allocation| found.usm.is_some();
+        let remove = |space| self.addresses.remove_if((space, address), is_usm);
+        ensure!(
+            self.spaces().find_map(remove).is_some(),
+            InvalidValue,
+            "{address:#x} is not the start of an allocation of unified shared memory"
+        );
+        Ok(())
+    }
+
+    /// Frees the allocations that would otherwise keep the context for ever.
+    pub fn free_device_allocations(&self) {
+        let mut all = self.addresses.0.locked();
+        let is_owned = |(_, each): &(_, Allocation)| matches!(each.backing, Backing::Owned(_));
+        let freed: BTreeMap<_, _>;
+        (freed, *all) = std::mem::take(&mut *all).into_iter().partition(is_owned);
+        drop(all);
+        drop(freed);
+    }
+
+    pub fn usm_at(&self, address: u64) -> Option<Allocation> {
+        self.allocations_at(address)
+            .find(|found| found.usm.is_some())
+    }
+
+    /// The buffer behind a device allocation that an address lies in, and the offset there.
+    pub fn usm_buffer_at(&self, address: u64) -> Option<(Arc<Memory>, usize)> {
+        let allocation = self.usm_at(address)?;
+        Some((allocation.buffer()?, (address - allocation.start) as usize))
+    }
+
+    /// Adds the buffers behind a device's allocations to a list.
+    pub(super) fn list_device_allocations(&self, device: usize, list: &mut Vec<Arc<Memory>>) {
+        let space = Space::Device(device);
+        let all = self.addresses.0.locked();
+        let own = all.range((space, 0)..=(space, u64::MAX));
+        list.extend(own.filter_map(|(_, each)| each.usm.and_then(|_| each.buffer())));
+    }
+
+    /// Where the whole of a buffer's storage starts.
+    fn address_on(&self, device: usize, buffer: &Memory) -> Result<u64> {
+        let resource = &buffer.storage.copy_on(device)?.resource;
+        match self.devices[device].screen.resource_get_address(resource) {
+            Some(start) => Ok(start),
+            None => bail!(OutOfResources, "the driver gave the buffer no address"),
+        }
+    }
+
+    /// Gives a buffer's address on a device, and lets kernels be given addresses within it.
+    pub fn publish_address(&self, device: usize, buffer: &Arc<Memory>) -> Result<u64> {
+        let start = self.address_on(device, buffer)?;
+        if buffer.parent.is_none() {
+            let space = Space::Device(device);
+            let allocation = Allocation {
+                start,
+                size: buffer.size,
+                usm: None,
+                backing: Backing::Published(Arc::downgrade(buffer)),
+            };
+            self.addresses.insert(space, allocation);
+
+            // By then a new buffer may have been given the address.
+            let is_dead = |found: &Allocation| matches!(&found.backing, Backing::Published(buffer) if buffer.strong_count() == 0);
+            let context = buffer.storage.context.clone();
+            let withdraw = move || drop(context.addresses.remove_if((space, start), is_dead));
+            buffer.destructors.push(withdraw);
+        }
+        Ok(start + buffer.offset as u64)
+    }
+
+    /// The buffer that a device address lies in, and the offset there.
+    pub fn resolve_address(&self, address: u64) -> Option<(Arc<Memory>, usize)> {
+        self.allocations_at(address)
+            .find_map(|found| Some((found.buffer()?, (address - found.start) as usize)))
+    }
+}
