@@ -7,7 +7,7 @@ use crate::compiler::cache::DiskCache;
 use crate::compiler::dump::Dump;
 use crate::compiler::guard::{self, Guard};
 use crate::compiler::nir::{self, Nir};
-use crate::compiler::spirv::{aliasing, exports, imports, interfaces, legacy, link_once, Slices};
+use crate::compiler::spirv::{exports, hints, imports, interfaces, legacy, link_once, Slices};
 use crate::compiler::target::Target;
 use crate::compiler::{clang, describe, spirv};
 use crate::pipe::ext::debugger::ShaderDebugger;
@@ -143,13 +143,13 @@ impl Compiler for MesaCompiler {
     fn validate(&self, spirv: &Spirv) -> Result<(), String> {
         self.guard.run(|| {
             spirv::check_nesting(spirv)?;
-            clang::validate(&interfaces::completed(&aliasing::strip(spirv)))
+            clang::validate(&interfaces::completed(&hints::strip(spirv)))
         })
     }
 
     fn link(&self, objects: &[Spirv], library: bool) -> Result<Spirv, String> {
         let link = || {
-            let upgrade = |object| legacy::upgrade(&aliasing::strip(object));
+            let upgrade = |object| legacy::upgrade(&hints::strip(object));
             let mut objects: Vec<Spirv> = objects.iter().map(upgrade).collect();
             for object in &objects {
                 nir::check_grammar(object)?;

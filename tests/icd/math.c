@@ -27,7 +27,7 @@ random_double(void)
 static void
 evaluate(const char *expression, double (*values)[3])
 {
-   char source[256];
+   char source[384];
    CHECK(has_extension("cl_khr_fp64"));
    snprintf(source, sizeof(source),
             "kernel void k(global double *v) { v += 3 * get_global_id(0);"
@@ -122,6 +122,68 @@ CASE(functions_of_doubles_are_within_their_bounds)
    check_accuracy("log(a)", logl, 16, DBL_MANT_DIG, 3);
    check_accuracy("tgamma(a)", tgammal, 160, DBL_MANT_DIG, 16);
    check_accuracy("tgamma((float)a)", tgammal, 30, FLT_MANT_DIG, 16);
+}
+
+static long double
+power_of_three(long double y)
+{
+   return powl(3, y);
+}
+
+ALSO_AS("unfused", "llvmpipe", "GALLIUM_OVERRIDE_CPU_CAPS=sse4.1")
+CASE(functions_of_floats_are_within_their_bounds)
+{
+   const double angles[] = {10, 8000, 1e9, 1e38};
+   for (int i = 0; i < 4; i++) {
+      check_accuracy("sin((float)a)", sinl, angles[i], FLT_MANT_DIG, 4);
+      check_accuracy("({ float2 c; sincos((float2)a, &c); c.y; })", cosl, angles[i], FLT_MANT_DIG, 4);
+   }
+   check_accuracy("exp((float)a)", expl, 87, FLT_MANT_DIG, 3);
+   check_accuracy("exp2((float)a)", exp2l, 126, FLT_MANT_DIG, 3);
+   check_accuracy("log((float)a)", logl, 16, FLT_MANT_DIG, 3);
+   check_accuracy("log2((float)a)", log2l, 16, FLT_MANT_DIG, 3);
+   check_accuracy("log10((float)a)", log10l, 16, FLT_MANT_DIG, 3);
+   check_accuracy("pow(3, (float)a)", power_of_three, 79, FLT_MANT_DIG, 16);
+   check_accuracy("erfc((float)a)", erfcl, 9, FLT_MANT_DIG, 16);
+}
+
+/* Each row is true for the floats `a` and `b`. */
+static void
+check_rows(const char *const *rows, double a, double b)
+{
+   for (; *rows; rows++) {
+      static double values[COUNT][3];
+      char expression[160];
+      values[0][0] = a;
+      values[0][1] = b;
+      snprintf(expression, sizeof(expression), "({ float a = v[0], b = v[1]; int n; %s; })", *rows);
+      evaluate(expression, values);
+      if (values[0][0] != 1)
+         FAIL("%s is false", *rows);
+   }
+}
+
+CASE(floats_have_their_special_values)
+{
+   check_rows((const char *[]){
+      "cos(a) == 1 && exp(a) == 1 && signbit(sin(-a)) && isnan(sin(b)) && exp(-b) == 0",
+      "log(a) == -b && log(b) == b && isnan(log(a - 1)) && log2(a + 8) == 3",
+      "pow(a - 2, 3) == -8 && pow(-a, -3) == -b && pow(a - 1, b) == 1 && isnan(pow(a - 2, 0.5f))",
+      "pow(a + 10, 2) == 100 && pow(a + 3, 2) == 9 && isnan(powr(a, a)) && pow(NAN, a) == 1",
+      "fmod(a - 7, 2) == -1 && remquo(a - 7, 2, &n) == 1 && n == -4 && fmod(3, b) == 3",
+      "ldexp((float2)(a + 3), (int2)(1, INT_MAX)).y == b && isnan(remainder(b, 1))",
+      NULL}, 0, INFINITY);
+}
+
+CASE(denormal_floats_are_kept_if_the_device_says_so)
+{
+   const cl_bitfield config = INFO(cl_bitfield, clGetDeviceInfo, devices[0], CL_DEVICE_SINGLE_FP_CONFIG);
+   SKIP_UNLESS(config & CL_FP_DENORM, "zink");
+   check_rows((const char *[]){
+      "exp2(b) == a && log2(a) == b && pow(2, b) == a && exp(b * M_LN2_F) == a",
+      "ldexp(a, 140) == 1 && ldexp(b, -149) == -140 * 0x1p-149f && rootn(a, 1) == a",
+      "fmod(7 * a, 4 * a) == 3 * a && remainder(7 * a, 4 * a) == -a && sqrt(a) == 0x1p-70f",
+      NULL}, 0x1p-140, -140);
 }
 
 CASE(zeros_and_nans_pass_through)

@@ -1,6 +1,6 @@
 //! Work-group collective functions, which `spirv_to_nir` (Mesa 26.1) would take for a sub-group's.
 //!
-//! Each becomes a call into `library.cl`, with a `local` array that has a slot for every work-item.
+//! Each becomes a call into the `library`, with a `local` array that has a slot for every work-item.
 
 use super::library::{Argument, Library, Recipe};
 use crate::spirv::grammar::is_group_collective;

@@ -1,4 +1,5 @@
-//! The math functions that libclc 15 or `spirv_to_nir` (Mesa 26.1) gets wrong.
+//! The math functions that libclc 15 or `spirv_to_nir` (Mesa 26.1) gets wrong, or that are slow in
+//! SIMD lanes.
 
 use super::library::{Argument, Library, Recipe};
 use crate::spirv::{
@@ -65,12 +66,34 @@ impl Call<'_> {
             return None;
         };
         let components = editor.original.components(first_type)?;
+        let scalar = if bits == 64 { "double" } else { "float" };
+        let own = |function: Function| format!("{function:?}_{scalar}");
         let mut replace_by =
             |recipe| Some(self.through_library(editor, library, recipe, components));
         match (self.function, bits) {
-            (tgamma, 32) => replace_by(unary("float, tgamma_float")),
-            (tgamma, 64) => replace_by(unary("double, tgamma_double")),
-            (erfc, 32) => replace_by(unary("float, erfc_float")),
+            (cos | erfc | exp10 | exp2 | log10 | log2 | sin, 32)
+            | (exp | log | tgamma, 32 | 64) => {
+                replace_by(unary(&format!("{scalar}, {}", own(self.function))))
+            }
+            (fmod | pow | powr | remainder, 32) => replace_by(binary(&format!(
+                "float, float, float, {}",
+                own(self.function)
+            ))),
+            (ldexp | rootn, 32) => replace_by(binary(&format!(
+                "float, float, int, {}",
+                own(self.function)
+            ))),
+            (sincos, 32) => {
+                let recipes = [unary("float, sin_float"), unary("float, cos_float")];
+                self.with_second_result(editor, library, recipes)
+            }
+            (remquo, 32) => {
+                let recipes = [
+                    binary("float, float, float, remainder_float"),
+                    binary("int, float, float, quotient_float"),
+                ];
+                self.with_second_result(editor, library, recipes)
+            }
             (atan2 | atan2pi, 32) => self.scale_tiny_operands(editor, components),
             (acospi, 64) => Some(self.keep_nan(editor, components.count)),
             (fma, 64) if !fuses_doubles => replace_by(ternary("double, fma_double")),
@@ -88,22 +111,60 @@ impl Call<'_> {
         editor.emit(Op::ExtInst, self.result_type, &operands)
     }
 
-    /// Calls a function of `library.cl` for each component.
+    /// Calls a function of the library for each of the `result`'s components.
     fn through_library(
         self,
         editor: &mut Editor<'_>,
         library: &mut Library,
         recipe: Recipe,
-        components: Components,
+        result: Components,
     ) -> u32 {
-        let type_id = components.scalar;
-        editor.map_components(components, self.arguments, |editor, scalars| {
-            let arguments: Vec<_> = scalars
-                .iter()
-                .map(|&value| Argument { type_id, value })
-                .collect();
-            library.call(editor, &recipe, type_id, &arguments)
-        })
+        let original = editor.original;
+        let components_of = |value| original.components(original.type_of(value)?);
+        let mut results = Vec::new();
+        for index in 0..result.count {
+            let component = |&value: &u32| {
+                // A value that an edit has made is of the result's type.
+                let Components { scalar, count } = components_of(value).unwrap_or(result);
+                let value = match count {
+                    1 => value,
+                    _ => editor.emit(Op::CompositeExtract, scalar, &[value, index]),
+                };
+                Argument {
+                    type_id: scalar,
+                    value,
+                }
+            };
+            let arguments: Vec<_> = self.arguments.iter().map(component).collect();
+            results.push(library.call(editor, &recipe, result.scalar, &arguments));
+        }
+        match results[..] {
+            [only] => only,
+            _ => editor.emit(Op::CompositeConstruct, self.result_type, &results),
+        }
+    }
+
+    /// For a function that stores through its last argument, with a recipe for each result.
+    fn with_second_result(
+        self,
+        editor: &mut Editor<'_>,
+        library: &mut Library,
+        [first, second]: [Recipe; 2],
+    ) -> Option<u32> {
+        let original = editor.original;
+        let (&pointer, arguments) = self.arguments.split_last()?;
+        let mut call = |recipe, result_type| {
+            let call = Call {
+                result_type,
+                arguments,
+                ..self
+            };
+            Some(call.through_library(editor, library, recipe, original.components(result_type)?))
+        };
+        let stored = call(second, original.pointee(pointer)?)?;
+        let result = call(first, self.result_type);
+        editor.emit_raw(Op::Store, &[pointer, stored]);
+        result
     }
 
     /// libclc 15's `atanpi` loses the sign of a zero.
@@ -235,6 +296,13 @@ impl Call<'_> {
 fn unary(arguments: &str) -> Recipe {
     Recipe {
         macro_name: "UNARY",
+        arguments: arguments.into(),
+    }
+}
+
+fn binary(arguments: &str) -> Recipe {
+    Recipe {
+        macro_name: "BINARY",
         arguments: arguments.into(),
     }
 }

@@ -3,12 +3,12 @@
 //! The result is only for `spirv_to_nir`, and need not be valid SPIR-V. Binaries hold the original.
 
 mod addresses;
-pub(super) mod aliasing;
 mod atomics;
 pub(super) mod clocks;
 mod collectives;
 pub(super) mod exports;
 mod globals;
+pub(super) mod hints;
 pub(super) mod host_strings;
 pub(super) mod imports;
 pub(super) mod interfaces;
@@ -46,7 +46,7 @@ const NAME_OWN_SUBGROUP: &str = "trefoil: own sub-group";
 /// Gives the new module, and a description of it that lacks only the kernels.
 ///
 /// `link` compiles OpenCL C and links it to a module. It is called only if the module needs a
-/// function of `library.cl`.
+/// function of the `library`.
 pub(super) fn for_translation(
     spirv: &Spirv,
     target: Target,

@@ -2,6 +2,7 @@
 
 use super::Function;
 use crate::frontend::context::Context;
+use crate::frontend::device::Device;
 use crate::frontend::enqueue::Enqueue;
 use crate::frontend::ffi::{creating, returning};
 use crate::frontend::platform::Platform;
@@ -12,6 +13,7 @@ pub(super) static FUNCTIONS: &[Function] = functions! {
     clCreateSemaphoreWithPropertiesKHR_fn = creating(clCreateSemaphoreWithPropertiesKHR),
     clEnqueueSignalSemaphoresKHR_fn = returning(clEnqueueSignalSemaphoresKHR),
     clEnqueueWaitSemaphoresKHR_fn = returning(clEnqueueWaitSemaphoresKHR),
+    clGetSemaphoreHandleForTypeKHR_fn = returning(clGetSemaphoreHandleForTypeKHR),
     clGetSemaphoreInfoKHR_fn = returning(clGetSemaphoreInfoKHR),
     clReleaseSemaphoreKHR_fn = returning(clReleaseSemaphoreKHR),
     clRetainSemaphoreKHR_fn = returning(clRetainSemaphoreKHR),
@@ -192,6 +194,21 @@ fn clGetSemaphoreInfoKHR(
         _ => return Err(unknown_query(param_name)),
     };
     answer.reply(param_value_size, param_value, param_value_size_ret)
+}
+
+/// It is of `cl_khr_external_semaphore`, but programs look it up along with the others.
+fn clGetSemaphoreHandleForTypeKHR(
+    _sema_object: Ref<Semaphore>,
+    _device: Ref<Device>,
+    handle_type: cl_external_semaphore_handle_type_khr,
+    _handle_size: usize,
+    _handle_ptr: Out<c_void>,
+    _handle_size_ret: Out<usize>,
+) -> Result<()> {
+    bail!(
+        InvalidValue,
+        "the semaphore was not created for export as {handle_type:#x}"
+    )
 }
 
 fn clRetainSemaphoreKHR(sema_object: Ref<Semaphore>) -> Result<()> {

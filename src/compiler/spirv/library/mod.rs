@@ -1,10 +1,16 @@
-//! Calls to the functions of `library.cl`, which is compiled and linked in afterwards.
+//! Calls to the functions of OpenCL C in this folder, which are compiled and linked in afterwards.
 
 use std::collections::BTreeMap;
 
 use crate::spirv::{Editor, Op};
 
-const SOURCE: &str = include_str!("library.cl");
+const SOURCE: &str = concat!(
+    include_str!("common.cl"),
+    include_str!("collectives.cl"),
+    include_str!("elementary.cl"),
+    include_str!("exact.cl"),
+    include_str!("special.cl"),
+);
 
 /// The functions that a module has come to need.
 #[derive(Default)]
@@ -12,7 +18,7 @@ pub(super) struct Library {
     imports: BTreeMap<Recipe, Import>,
 }
 
-/// How `library.cl` defines a function: by `macro_name(the function's name, arguments)`.
+/// How a function is defined: by `macro_name(the function's name, arguments)`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Recipe {
     pub macro_name: &'static str,

@@ -1,6 +1,7 @@
-//! Dropping `SPV_INTEL_memory_access_aliasing`, which SYCL's modules use whatever the device. It
-//! has only hints, and `spirv_to_nir` (Mesa 26.1) does not know it.
+//! Dropping the hints in SYCL's modules that `spirv_to_nir` (Mesa 26.1) does not know. It refuses
+//! `SPV_INTEL_memory_access_aliasing`, which they use whatever the device, and warns of `MaxByteOffset`.
 
+use crate::spirv::grammar::Section;
 use crate::spirv::{
     decode_string, Capability, Decoration, Definitions, Editor, Instruction, MemoryAccess, Op,
     Spirv,
@@ -14,7 +15,7 @@ const OTHERS_WITH_OPERAND: MemoryAccess = MemoryAccess::ALIGNED
     .union(MemoryAccess::MAKE_POINTER_VISIBLE);
 
 pub fn strip(spirv: &Spirv) -> Spirv {
-    if !spirv.has_capability(Capability::MemoryAccessAliasingINTEL) {
+    if !spirv.before(Section::Declarations).any(is_hint) {
         return spirv.clone();
     }
     let definitions = Definitions::new(spirv);
@@ -37,7 +38,9 @@ fn is_hint(instruction: Instruction<'_>) -> bool {
         (Op::Extension, name) => decode_string(name) == "SPV_INTEL_memory_access_aliasing",
         (Op::Decorate | Op::DecorateId, &[_, decoration, ..]) => matches!(
             Decoration::from_u32(decoration),
-            Some(Decoration::AliasScopeINTEL | Decoration::NoAliasINTEL)
+            Some(
+                Decoration::AliasScopeINTEL | Decoration::MaxByteOffset | Decoration::NoAliasINTEL
+            )
         ),
         (op, _) => matches!(
             op,

@@ -1,0 +1,139 @@
+/* Functions whose results are exact or rounded once. libclc 15's of floats flush denormals. */
+
+static float ldexp_float(float x, int n)
+{
+   int exponent;
+   const float significand = split_float(fabs(x), 1, &exponent);
+   const float result = scale_float(significand, clamp(exponent + clamp(n, -512, 512), -250, 250));
+   return x == 0 || !isfinite(x) ? x : copysign(result, x);
+}
+
+/* Only these two roots can be denormal. */
+static float rootn_float(float x, int n)
+{
+   return n == 1 ? x : n == -1 ? 1 / x : rootn(x, n);
+}
+
+/* Long division of magnitudes, which gives the remainder and the quotient's lowest bits. */
+static float divide_exactly(float x, float y, uint *quotient)
+{
+   *quotient = 0;
+   if (!isfinite(x) || !(y > 0))
+      return NAN;
+   if (x < y)
+      return x;
+
+   int exponent_x, exponent_y;
+   float rest = split_float(x, 1, &exponent_x) / 2;
+   const float divisor = split_float(y, 1, &exponent_y);
+   for (int i = exponent_y; i <= exponent_x; i++) {
+      rest += rest;
+      *quotient += *quotient + (rest >= divisor);
+      rest -= rest >= divisor ? divisor : 0;
+   }
+   return scale_float(rest, exponent_y);
+}
+
+/* The same with the nearest quotient, or the even one of two. */
+static float divide_to_nearest(float x, float y, uint *quotient)
+{
+   const float rest = divide_exactly(x, y, quotient);
+   const bool rounds_up = rest > y - rest || (rest == y - rest && *quotient & 1);
+   *quotient += rounds_up;
+   return rounds_up ? rest - y : rest;
+}
+
+static float fmod_float(float x, float y)
+{
+   uint quotient;
+   return copysign(divide_exactly(fabs(x), fabs(y), &quotient), x);
+}
+
+static float remainder_float(float x, float y)
+{
+   uint quotient;
+   const float rest = divide_to_nearest(fabs(x), fabs(y), &quotient);
+   return signbit(x) ? -rest : rest;
+}
+
+/* The second result of remquo. */
+static int quotient_float(float x, float y)
+{
+   uint quotient;
+   divide_to_nearest(fabs(x), fabs(y), &quotient);
+   return signbit(x) == signbit(y) ? quotient & 127 : -(quotient & 127);
+}
+
+/* A 128-bit number is a ulong2, low half first. Bits that are shifted out stick to the lowest. */
+static ulong2 shift_right(ulong2 n, int by)
+{
+   if (by >= 64) {
+      n = (ulong2)(n.y | (n.x != 0), 0);
+      by = min(by - 64, 63);
+   }
+   return by ? (ulong2)(n.x >> by | n.y << (64 - by) | (n.x << (64 - by) != 0), n.y >> by) : n;
+}
+
+static ulong2 shift_left(ulong2 n, int by)
+{
+   if (by >= 64) {
+      n = (ulong2)(0, n.x);
+      by -= 64;
+   }
+   return by ? (ulong2)(n.x << by, n.y << by | n.x >> (64 - by)) : n;
+}
+
+static ulong2 negate(ulong2 n)
+{
+   return (ulong2)(-n.x, ~n.y + (n.x == 0));
+}
+
+/* |x| is the result times 2^exponent, and bit 62 is the result's highest. */
+static ulong significand(double x, int *exponent)
+{
+   const int field = as_ulong(x) >> 52 & 0x7ff;
+   const ulong bits = (as_ulong(x) & 0xfffffffffffff) | (ulong)(field != 0) << 52;
+   const int shift = clz(bits) - 1;
+   *exponent = max(field, 1) - 1075 - shift;
+   return bits << shift;
+}
+
+/* For a driver that rounds the product before it adds. */
+static double fma_double(double a, double b, double c)
+{
+   if (!isfinite(a) || !isfinite(b) || as_ulong(a) << 1 == 0 || as_ulong(b) << 1 == 0)
+      return a * b + c;
+   if (!isfinite(c))
+      return c;
+
+   /* Both terms are below 2^126, with at least 20 zero bits at the bottom. */
+   int exponent_a, exponent_b, exponent_c;
+   const ulong x = significand(a, &exponent_a);
+   const ulong y = significand(b, &exponent_b);
+   const ulong z = significand(c, &exponent_c);
+   exponent_c = z ? exponent_c - 63 : -10000;
+   int exponent = max(exponent_a + exponent_b, exponent_c);
+   const ulong2 product =
+      shift_right((ulong2)(x * y, mul_hi(x, y)), exponent - exponent_a - exponent_b);
+   ulong2 sum = shift_right((ulong2)(0, z >> 1), exponent - exponent_c);
+
+   ulong sign = (as_ulong(a) ^ as_ulong(b)) & 1ul << 63;
+   if ((long)(sign ^ as_ulong(c)) < 0)
+      sum = negate(sum);
+   sum += product;
+   sum.y += sum.x < product.x;
+   if ((long)sum.y < 0) {
+      sum = negate(sum);
+      sign ^= 1ul << 63;
+   }
+   if (!(sum.x | sum.y))
+      return 0;
+
+   /* With its highest bit at 126, the sum has 53 bits to keep, and two to round by. */
+   const int shift = (sum.y ? clz(sum.y) : 64 + clz(sum.x)) - 1;
+   const int field = exponent - shift + 126 + 1023;
+   const ulong bits = shift_right(shift_left(sum, shift), 72 + max(1 - field, 0)).x;
+   const ulong rounded = (bits + 1 + (bits >> 2 & 1)) >> 2;
+   return as_double(sign | (field >= 0x7ff ? 0x7fful << 52
+                                           : ((ulong)max(field - 1, 0) << 52) + rounded));
+}
