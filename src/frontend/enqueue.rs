@@ -44,6 +44,18 @@ impl<'call> Enqueue<'call> {
         })
     }
 
+    /// For the calls that have to refuse an event which has failed already.
+    pub fn unless_failed(self) -> Result<Self> {
+        ensure!(
+            self.wait_list
+                .iter()
+                .all(|event| event.status() >= Status::COMPLETE),
+            ExecStatusErrorForEventsInWaitList,
+            "an event in the wait list has failed"
+        );
+        Ok(self)
+    }
+
     pub fn blocking(self, blocking: cl_bool) -> Self {
         Self {
             is_blocking: blocking != CL_FALSE,

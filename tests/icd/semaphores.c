@@ -67,6 +67,7 @@ CASE(a_signal_that_fails_fails_its_wait)
    OK(SIGNAL(queue, semaphore, 1, &gate, NULL));
    OK(clSetUserEventStatus(gate, -1));
    EQ(clWaitForEvents(1, &wait), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+   EQ(SIGNAL(queue, semaphore, 1, &gate, NULL), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 }
 
 CASE(mistakes_are_refused)

@@ -1,15 +1,31 @@
 //! `trefoil check`, on real drivers and on planted bugs.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use crate::{run, Shell, TESTS};
 
+/// Whether the tree has the llvmpipe patches, one of which adds a file.
+fn has_the_series() -> bool {
+    let cflags = std::fs::read_to_string(concat!(env!("TREFOIL_MESA_BUILD"), "/cflags")).unwrap();
+    let mut folders = cflags.lines().filter_map(|flag| flag.strip_prefix("-I"));
+    folders.any(|folder| Path::new(folder).join("gallivm/lp_bld_strided.c").exists())
+}
+
 /// Climbs the whole ladder, which must have only the known failures, and gives what it skipped.
 fn skipped_by(variables: &str, driver: &str) -> Vec<String> {
     let shell = Shell::new();
-    let baseline = format!("--baseline '{TESTS}/tool/{driver}-fails.txt'");
+    let (baseline, expected) = if driver == "llvmpipe" && has_the_series() {
+        (String::new(), "Pass")
+    } else {
+        (
+            format!("--baseline '{TESTS}/tool/{driver}-fails.txt'"),
+            "ExpectedFail",
+        )
+    };
     let line = format!("{variables} trefoil check -d {driver} {baseline} --json j");
-    shell.run(&line).expect(0, &["ExpectedFail"]);
+    shell.run(&line).expect(0, &[expected]);
     let report: Value = serde_json::from_str(&shell.read("j")).unwrap();
     let checks = report["checks"].as_array().unwrap();
     checks
@@ -32,6 +48,9 @@ fn zink_has_only_its_known_faults_and_trefoil_keeps_the_contract() {
         "context.priorities",
         "image.write-rgb-unorm565",
         "image.from-buffer",
+        "image.repeat-from-buffer",
+        "language.exact-divide-sqrt",
+        "language.float-denormals",
     ];
     for check in skipped_by("TREFOIL_LAYERS=validate", "zink") {
         assert!(unclaimed.contains(&check.as_str()), "{check} was skipped");
@@ -45,8 +64,9 @@ fn a_fault_that_trefoil_works_round_shows_without_quirks() {
 }
 
 fn assert_lowest_broken(bug: &str, rung: &str) {
-    // The known fault is left out, and so is what takes long and is not at issue.
-    let options = "--fail-fast -x sampler.precision-565 -x library -x limit.max_mem_alloc_size";
+    // The known faults are left out, and so is what takes long and is not at issue.
+    let options = "--fail-fast -x sampler.precision-565 -x image.repeat-from-buffer \
+                   -x library -x limit.max_mem_alloc_size";
     let timeout = if bug.ends_with("hangs") { 10 } else { 120 };
     let line = format!("PLANTED_BUG={bug} trefoil check -d planted {options} --timeout {timeout}");
     run(&line).expect(1, &[&format!("Lowest broken rung: {rung} ")]);

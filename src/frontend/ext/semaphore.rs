@@ -146,7 +146,8 @@ fn clEnqueueWaitSemaphoresKHR(
         num_events_in_wait_list,
         event_wait_list,
         event,
-    )?;
+    )?
+    .unless_failed()?;
     let context = &command_queue.core.context;
     let signals = semaphores.iter().map(|each| each.core.take_signal(context));
     enqueue.submit_after(CL_COMMAND_SEMAPHORE_WAIT_KHR, signals)
@@ -167,7 +168,8 @@ fn clEnqueueSignalSemaphoresKHR(
         num_events_in_wait_list,
         event_wait_list,
         event,
-    )?;
+    )?
+    .unless_failed()?;
     enqueue.submit_observed(CL_COMMAND_SEMAPHORE_SIGNAL_KHR, |signal| {
         for semaphore in &semaphores {
             semaphore.core.signal_after(signal);

@@ -293,28 +293,38 @@ pub(super) fn image(rung: &mut Builder) {
     });
     let suspect = "pipe_sampler_view::tex2d_from_buf, linear_image_pitch_alignment";
     rung.add("from-buffer", suspect, |fx| {
-        need(
-            fx.device.0.has_images_from_buffers(),
-            "linear_image_pitch_alignment",
-        )?;
-        let pitch = 8usize.next_multiple_of(fx.caps().linear_image_pitch_alignment as usize);
-        let dwords = noise::<u32>(3 * pitch);
-        let context = &fx.context()?.core;
-        let layout = core::Image::new(
-            context,
-            Target::Texture2d,
-            R32_UINT,
-            [5, 3, 1],
-            [4 * pitch, 0],
-        )?;
-        let image = Image(fx.buffer(&dwords)?.0.image_over(layout, Access::Read)?);
-        let kernel = fx.kernel(
-            "global uint *out, read_only image2d_t image",
-            "*out = read_imageui(image, (int2)(4, 2)).x;",
-        )?;
-        equal(
-            &fx.run_single(&kernel, 1, &[&image])?,
-            [dwords[2 * pitch + 4]],
-        )
+        read_from_buffer(fx, "(int2)(4, 2)", [4, 2])
     });
+    let suspect = "PIPE_TEX_WRAP_REPEAT, which must take a view of a buffer at its own size";
+    rung.add("repeat-from-buffer", suspect, |fx| {
+        read_from_buffer(fx, "repeat, (float2)(1.3f, 1.5f)", [1, 1])
+    });
+}
+
+/// Reads a pixel of a 5 by 3 image over a buffer, with these arguments after the image.
+fn read_from_buffer(fx: &Fixture<'_>, arguments: &str, [x, y]: [usize; 2]) -> Outcome {
+    need(
+        fx.device.0.has_images_from_buffers(),
+        "linear_image_pitch_alignment",
+    )?;
+    let pitch = 8usize.next_multiple_of(fx.caps().linear_image_pitch_alignment as usize);
+    let dwords = noise::<u32>(3 * pitch);
+    let context = &fx.context()?.core;
+    let layout = core::Image::new(
+        context,
+        Target::Texture2d,
+        R32_UINT,
+        [5, 3, 1],
+        [4 * pitch, 0],
+    )?;
+    let image = Image(fx.buffer(&dwords)?.0.image_over(layout, Access::Read)?);
+    let kernel = fx.program(
+        "constant sampler_t repeat = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_NEAREST;",
+        "global uint *out, read_only image2d_t image",
+        &format!("*out = read_imageui(image, {arguments}).x;"),
+    )?;
+    equal(
+        &fx.run_single(&kernel, 1, &[&image])?,
+        [dwords[y * pitch + x]],
+    )
 }
