@@ -26,14 +26,15 @@ PARTS = [
     "transfers",
     "kernels",
     "float_kernels",
+    "real_kernels",
     "scaling",
     "memory",
     "compile",
 ]
 
 # Figures with a dot in their name have a table for each prefix. The rest are in microseconds.
-UNITS = {"start": "ms", "transfer": "ms", "kernel": "ms"}
-TABLES_WITH_A_MEAN = ("kernel", "kernels")
+UNITS = {"start": "ms", "transfer": "ms", "kernel": "ms", "real": "ms"}
+TABLES_WITH_A_MEAN = ("kernel", "kernels", "real")
 
 # The floor's figures that stand for one more of ours than that of their own name.
 FLOOR_ALIASES = {

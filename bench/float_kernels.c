@@ -6,19 +6,6 @@
  */
 #include "host.h"
 
-/* Floats in [0, 1), the same on every run. */
-static float *
-random_floats(size_t count)
-{
-   static unsigned state = 12345;
-   float *values = malloc(count * sizeof(*values));
-   for (size_t i = 0; i < count; i++) {
-      state = state * 1664525u + 1013904223u;
-      values[i] = (state >> 8) / 16777216.0f;
-   }
-   return values;
-}
-
 static cl_mem
 new_floats(size_t count, float *contents)
 {
@@ -30,30 +17,6 @@ check_near(const char *name, double actual, double expected, double tolerance)
 {
    if (!(fabs(actual - expected) <= tolerance * fmax(1.0, fabs(expected))))
       FAIL("%s: got %g, not %g", name, actual, expected);
-}
-
-static double
-time_batch(cl_kernel kernel, cl_uint work_dim, const size_t *global, const size_t *local, int count)
-{
-   const double start = microseconds();
-   for (int i = 0; i < count; i++)
-      OK(clEnqueueNDRangeKernel(queue, kernel, work_dim, NULL, global, local, NO_EVENTS));
-   OK(clFinish(queue));
-   return (microseconds() - start) / count;
-}
-
-/* The best of three batches of about 50 ms, after a launch to compile and one to size them. */
-static double
-time_launch(cl_kernel kernel, cl_uint work_dim, const size_t *global, const size_t *local)
-{
-   time_batch(kernel, work_dim, global, local, 1);
-   const double estimate = time_batch(kernel, work_dim, global, local, 1);
-   const int count = fmin(500, fmax(1, 50e3 / estimate));
-
-   double best = INFINITY;
-   for (int batch = 0; batch < repeats(3); batch++)
-      best = fmin(best, time_batch(kernel, work_dim, global, local, repeats(count)));
-   return best;
 }
 
 static double
@@ -75,7 +38,7 @@ triad(void)
    ARG(kernel, 1, new_floats(count, b));
    ARG(kernel, 2, new_floats(count, c));
    ARG(kernel, 3, scale);
-   const double time = time_launch(kernel, 1, &count, NULL);
+   const double time = time_in_batches(kernel, 1, &count, NULL);
 
    const float *out = read_buffer(output, count * sizeof(float));
    for (size_t i = 0; i < count; i += 4099)
@@ -104,7 +67,7 @@ stencil(void)
    ARG(kernel, 0, output);
    ARG(kernel, 1, new_floats(count, in));
    ARG(kernel, 2, width);
-   const double time = time_launch(kernel, 2, (size_t[]){width, width}, NULL);
+   const double time = time_in_batches(kernel, 2, (size_t[]){width, width}, NULL);
 
    const float *out = read_buffer(output, count * sizeof(float));
    for (size_t i = width + 1; i < count - width - 1; i += width + 1) {
@@ -139,7 +102,7 @@ reduce(void)
    ARG(kernel, 0, output);
    ARG(kernel, 1, new_floats(count, in));
    OK(clSetKernelArg(kernel, 2, local * sizeof(float), NULL));
-   const double time = time_launch(kernel, 1, &count, &local);
+   const double time = time_in_batches(kernel, 1, &count, &local);
 
    const float *out = read_buffer(output, num_groups * sizeof(float));
    for (size_t group_id = 0; group_id < num_groups; group_id += 97) {
@@ -181,7 +144,7 @@ matmul(void)
    ARG(kernel, 1, new_floats(count, a));
    ARG(kernel, 2, new_floats(count, b));
    ARG(kernel, 3, width);
-   const double time = time_launch(kernel, 2, (size_t[]){width, width}, (size_t[]){16, 16});
+   const double time = time_in_batches(kernel, 2, (size_t[]){width, width}, (size_t[]){16, 16});
 
    const float *out = read_buffer(output, count * sizeof(float));
    for (size_t at = 0; at < count; at += 1031) {
@@ -215,7 +178,7 @@ nbody(void)
    ARG(kernel, 0, output);
    ARG(kernel, 1, new_floats(count * 4, bodies));
    ARG(kernel, 2, (cl_int)count);
-   const double time = time_launch(kernel, 1, &count, NULL);
+   const double time = time_in_batches(kernel, 1, &count, NULL);
 
    const float *out = read_buffer(output, count * sizeof(float));
    for (size_t i = 0; i < count; i += 509) {
@@ -247,7 +210,7 @@ math(void)
    cl_kernel kernel = build_kernel(source, "k");
    ARG(kernel, 0, output);
    ARG(kernel, 1, new_floats(count, in));
-   const double time = time_launch(kernel, 1, &count, NULL);
+   const double time = time_in_batches(kernel, 1, &count, NULL);
 
    const float *out = read_buffer(output, count * sizeof(float));
    for (size_t i = 0; i < count; i += 1021)
