@@ -6,6 +6,7 @@
 
 #include "passes.h"
 #include "pipe/p_screen.h"
+#include "trefoil/gallium.h"
 
 /* The most that GPUs commonly give an invocation. */
 #define GPU_PRIVATE_SIZE (512 << 10)
@@ -30,7 +31,9 @@ trefoil_max_private_size(bool on_stack, uint32_t subgroup_size)
    size_t stack_size = 0;
    pthread_attr_getstacksize(&attributes, &stack_size);
    pthread_attr_destroy(&attributes);
-   const unsigned lanes = MAX2(subgroup_size, 8);
+
+   /* The patches that widen llvmpipe's sub-groups also move so much memory to the heap. */
+   const unsigned lanes = trefoil_has_llvmpipe_patches() ? 8 : MAX2(subgroup_size, 8);
    return MIN2(stack_size / 8 * 7 / lanes, 1 << 20);
 }
 

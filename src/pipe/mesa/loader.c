@@ -23,9 +23,20 @@ static const driOptionDescription nodeless_driconf[] = {
 static driOptionCache option_info;
 static struct sw_winsys *winsys;
 
+/* Only a tree with the llvmpipe patches has it. */
+void lp_build_prefer_wide_vectors(void) __attribute__((weak));
+
+bool
+trefoil_has_llvmpipe_patches(void)
+{
+   return lp_build_prefer_wide_vectors != NULL;
+}
+
 static void
 init_nodeless(void)
 {
+   if (trefoil_has_llvmpipe_patches())
+      lp_build_prefer_wide_vectors();
    driParseOptionInfo(&option_info, nodeless_driconf, ARRAY_SIZE(nodeless_driconf));
    winsys = null_sw_create();
 }

@@ -12,6 +12,8 @@
 
 /* The most that an unrolled loop may weigh, unless the program asks. */
 #define MAX_WEIGHT 1024
+/* The same where that may move an array into registers, and so be rid of much of the weight. */
+#define MAX_INDEXING_WEIGHT 8192
 /* Even then, compiling has to end. */
 #define MAX_HINTED_WEIGHT 16384
 
@@ -135,6 +137,23 @@ indexes_private_array(nir_loop *loop)
    return false;
 }
 
+/* Whether it has no inner loop, and writes no memory but its own. */
+static bool
+only_computes(nir_loop *loop)
+{
+   nir_foreach_block_in_cf_node(block, &loop->cf_node) {
+      if (trefoil_innermost_loop(block) != loop)
+         return false;
+      nir_foreach_instr(instr, block) {
+         if (instr->type == nir_instr_type_call ||
+             (instr->type == nir_instr_type_intrinsic &&
+              nir_intrinsic_writes_external_memory(nir_instr_as_intrinsic(instr))))
+            return false;
+      }
+   }
+   return true;
+}
+
 /* `none` leaves it to NIR, which has the driver's limits. */
 static nir_loop_control
 choose_control(nir_loop *loop)
@@ -155,9 +174,14 @@ choose_control(nir_loop *loop)
    const bool is_partial = count != 0 && count < info->max_trip_count;
    if (hint && !is_partial && weight <= MAX_HINTED_WEIGHT)
       return nir_loop_control_unroll;
-   if (indexes_private_array(loop) || (!is_partial && weight <= MAX_WEIGHT))
-      return nir_loop_control_none;
-   return nir_loop_control_dont_unroll;
+   if (indexes_private_array(loop)) {
+      /* The rounds of a hash outnumber the iterations that drivers unroll. */
+      const bool is_worth_it = info->exact_trip_count_known && info->max_trip_count <= 128 &&
+                               weight <= MAX_INDEXING_WEIGHT && only_computes(loop);
+      return is_worth_it && !is_partial ? nir_loop_control_unroll : nir_loop_control_none;
+   }
+   return !is_partial && weight <= MAX_WEIGHT ? nir_loop_control_none
+                                              : nir_loop_control_dont_unroll;
 }
 
 bool
