@@ -38,6 +38,7 @@ trefoil_compiler_files = files(
   'nir/lower/long_copies.c',
   'nir/lower/pointer_walks.c',
   'nir/lower/rounding.c',
+  'nir/lower/signed_shifts.c',
   'nir/lower/unroll_policy.c',
   'nir/lower/work_items.c',
   'nir/needs_libclc.c',

@@ -74,7 +74,10 @@ pub(super) fn clEnqueueNDRangeKernel(
         global_work_size,
         local_work_size,
     )?;
-    let command = kernel.core.launch(&command_queue.core, &sizes.request())?;
+    let mut command = kernel.core.launch(&command_queue.core, &sizes.request())?;
+    if local_work_size.is_null() {
+        command = command.with_full_groups();
+    }
     enqueue.submit(CL_COMMAND_NDRANGE_KERNEL, command)
 }
 

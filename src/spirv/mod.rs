@@ -10,6 +10,7 @@
 
 #[cfg(test)]
 pub(crate) mod assembler;
+mod built_ins;
 pub(crate) mod constants;
 mod definitions;
 mod editor;

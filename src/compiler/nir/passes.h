@@ -68,6 +68,9 @@ bool trefoil_make_fenced_memory_coherent(nir_shader *nir);
 /* Runs after explicit I/O. If `adds_floats`, sums of 32-bit floats are left to the driver. */
 bool trefoil_lower_float_atomics(nir_shader *nir, bool adds_floats);
 
+/* Builds signed division by a constant power of two from shifts. */
+bool trefoil_shift_signed_divisions(nir_shader *nir);
+
 /* Builds a double's conversion towards zero from those upwards and downwards. */
 bool trefoil_fixup_narrowing_to_zero(nir_shader *nir);
 
@@ -97,12 +100,12 @@ bool trefoil_weaken_claimed_ffma(nir_shader *nir);
 
 /* Builds local ids from the subgroup id and the lane, where that needs no division by a variable.
  */
-bool trefoil_lower_serial_ids(nir_shader *nir, unsigned lanes);
+bool trefoil_lower_serial_ids(nir_shader *nir, unsigned widest);
 
 /* Drops the waits and fences that one thread has no need of. No pass that moves loads may follow
  * it.
  */
-bool trefoil_relax_serial_barriers(nir_shader *nir, unsigned lanes);
+bool trefoil_relax_serial_barriers(nir_shader *nir);
 
 /* Partly unrolls short loops whose trip count is not known, and leaves variables behind. */
 bool trefoil_unroll_counted_loops(nir_shader *nir);

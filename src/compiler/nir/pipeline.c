@@ -57,6 +57,7 @@ optimize_with(nir_shader *nir, bool unroll)
       NIR_PASS(progress, nir, nir_opt_cse);
       NIR_PASS(progress, nir, nir_opt_peephole_select, &peephole);
       NIR_PASS(progress, nir, nir_opt_constant_folding);
+      NIR_PASS(progress, nir, trefoil_shift_signed_divisions);
       NIR_PASS(progress, nir, nir_opt_algebraic);
       NIR_PASS(progress, nir, nir_opt_undef);
       if (unroll)
@@ -402,7 +403,7 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
    if (target->mistypes_double_zeros)
       NIR_PASS(_, nir, trefoil_hide_double_zeros);
    if (target->serial_lanes)
-      NIR_PASS(_, nir, trefoil_relax_serial_barriers, target->serial_lanes);
+      NIR_PASS(_, nir, trefoil_relax_serial_barriers);
    NIR_PASS(_, nir, trefoil_weaken_claimed_ffma);
 
    finalize(nir, target->screen);

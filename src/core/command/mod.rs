@@ -264,6 +264,24 @@ impl Command {
         })
     }
 
+    /// A launch whose local size was left open, in two parts if that is much faster.
+    pub fn with_full_groups(self) -> Self {
+        let Self::Launch(launch) = &self else {
+            return self;
+        };
+        let Some(parts) = launch.range.body_and_tail(&launch.code) else {
+            return self;
+        };
+        let part = |range| {
+            Self::Launch(Launch {
+                code: launch.code.clone(),
+                range,
+                arguments: launch.arguments.clone(),
+            })
+        };
+        Self::Sequence(parts.map(part).into())
+    }
+
     /// Compiles now whatever running it would.
     #[cfg(feature = "tool")]
     pub fn prepare(&self) -> Result<()> {

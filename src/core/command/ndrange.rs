@@ -11,6 +11,9 @@ pub(crate) struct RangeRequest<'a> {
     pub offset: Option<&'a [usize]>,
 }
 
+/// Below this, a second launch costs more than empty lanes do.
+const MIN_ITEMS_TO_CUT: u64 = 1 << 16;
+
 /// A checked range. Unused axes have one work-group of one work-item.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct NdRange {
@@ -108,6 +111,29 @@ impl NdRange {
             );
         }
         Ok(range)
+    }
+
+    /// For a large range that was left to choose its local size, and found no divisor to fill a
+    /// device's lanes: nearly all of it, which has one, and then the rest.
+    pub fn body_and_tail(&self, code: &DeviceKernel) -> Option<[Self; 2]> {
+        if self.items() < MIN_ITEMS_TO_CUT || !self.is_uniform() {
+            return None;
+        }
+        let limits = code.limits().ok()?;
+        let lanes = u64::from(limits.preferred_simd_size);
+        let [width, height, depth] = self.global();
+        let is_poor = u64::from(self.block[0]) % lanes != 0 && u64::from(self.block[0]) < 4 * lanes;
+        if !is_poor || width < 8 * lanes || !code.sees_only_global_ids() {
+            return None;
+        }
+        let tail = width % (1 << (width / 8).ilog2()).min(1024);
+        let part = |start: u64, width: u64| {
+            let global = [width, height, depth];
+            let block = choose_block(global, false, limits, code.device().screen.caps());
+            let [x, y, z] = self.offset;
+            Self::new(self.work_dim, [x + start, y, z], global, block)
+        };
+        (tail != 0).then(|| [part(0, width - tail), part(width - tail, tail)])
     }
 
     fn new(work_dim: u32, offset: [u64; 3], global: [u64; 3], block: [u32; 3]) -> Self {

@@ -19,8 +19,7 @@ const MAX_SPECIALIZED: usize = 4;
 pub(crate) struct Compiled {
     /// Never reused, so that queues can cache compute states by it.
     pub id: u64,
-    /// The only local size that it runs with, if it is specialised.
-    block: Option<[u32; 3]>,
+    variant: Variant,
     /// Whether it runs as the generic variant told the application that the kernel would.
     keeps_limits: bool,
     pub shader: Arc<Shader>,
@@ -46,6 +45,7 @@ pub(crate) struct DeviceKernel {
     pub source: OnceLock<(Arc<[u8]>, String)>,
     /// Whether the device and the program both allow a range's last work-groups to be smaller.
     pub allows_non_uniform: bool,
+    sees_only_global_ids: OnceLock<bool>,
     generic: OnceLock<Compiled>,
     non_uniform: OnceLock<Compiled>,
     limits: OnceLock<ComputeStateInfo>,
@@ -73,6 +73,7 @@ impl DeviceKernel {
             spirv: spirv.clone(),
             source: OnceLock::new(),
             allows_non_uniform,
+            sees_only_global_ids: OnceLock::new(),
             generic: OnceLock::new(),
             non_uniform: OnceLock::new(),
             limits: OnceLock::new(),
@@ -84,6 +85,12 @@ impl DeviceKernel {
 
     pub fn device(&self) -> &Arc<Device> {
         &self.context.devices[self.device_index]
+    }
+
+    /// Whether its work-items cannot tell one range from several that add up to it.
+    pub fn sees_only_global_ids(&self) -> bool {
+        let ask = || self.spirv.sees_only_global_ids(&self.signature.name);
+        self.signature.required_block.is_none() && *self.sees_only_global_ids.get_or_init(ask)
     }
 
     /// The variant that serves any launch of full work-groups.
@@ -152,15 +159,16 @@ impl DeviceKernel {
         }
         let device = self.device();
         let worthwhile = range.items() >= SPECIALIZE_FROM_ITEMS && !device.settings.no_variants;
-        if worthwhile && range.is_plain(&device.caps) {
+        if worthwhile {
+            let is_plain = range.is_plain(&device.caps);
+            let variant = Variant {
+                block: is_plain.then_some(range.block),
+                fixed_block: (!is_plain).then_some(range.block),
+                ..self.plain_variant()
+            };
             for cell in &self.specialized {
-                let compiled = self.fill(cell, || {
-                    self.compile(Variant {
-                        block: Some(range.block),
-                        ..self.plain_variant()
-                    })
-                })?;
-                if compiled.block == Some(range.block) {
+                let compiled = self.fill(cell, || self.compile(variant))?;
+                if compiled.variant == variant {
                     if compiled.keeps_limits {
                         return Ok(compiled);
                     }
@@ -284,7 +292,9 @@ impl DeviceKernel {
         let device = self.device();
         let compiler = device.screen.compiler();
         let name = &self.signature.name;
-        let block = variant.block;
+        let block = variant
+            .block
+            .or(variant.fixed_block.filter(|_| !self.needs_fixed_block()));
         let shader = match compiler.lower(&self.spirv, &self.signature, &variant) {
             Ok(shader) => Arc::new(shader),
             Err(log) => bail!(
@@ -302,7 +312,7 @@ impl DeviceKernel {
         }
         Ok(Compiled {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            block,
+            variant,
             keeps_limits: self.keeps_limits(&shader, block)?,
             constant_data: Memory::internal(&self.context, &shader.constant_data, Access::Read)?,
             shader,

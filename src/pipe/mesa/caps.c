@@ -14,10 +14,14 @@ trefoil_has_native_fp64(const struct pipe_screen *screen)
 }
 
 bool
-trefoil_gallivm_rounds_doubles(void)
+trefoil_gallivm_rounds_doubles(bool is_in_tree, uint32_t lanes)
 {
-   /* gallivm has eight doubles to a vector, and needs one instruction that rounds them all. */
-   return util_get_cpu_caps()->has_avx512f || util_get_cpu_caps()->has_neon;
+   const struct util_cpu_caps_t *cpu = util_get_cpu_caps();
+   if (is_in_tree && trefoil_has_llvmpipe_patches() && cpu->has_sse4_1)
+      return true;
+
+   /* gallivm needs one instruction that rounds a double for each lane. */
+   return (cpu->has_avx512f && lanes <= 8) || cpu->has_neon;
 }
 
 bool

@@ -118,7 +118,7 @@ quirks! {
     }
     misrounds_doubles {
         kind: Kind::Fault,
-        applies: |driver| on_gallivm(driver) && !gallivm_rounds_doubles(),
+        applies: |driver| on_gallivm(driver) && !gallivm_rounds_doubles(driver),
         cause: "on this CPU, gallivm's trunc, floor and ceil leave a double above 2^24 as it \
                 is",
         effect: "they are built from integers",
@@ -401,9 +401,10 @@ fn zink_on_lavapipe(driver: &Driver<'_>) -> bool {
     zink(driver) && on_gallivm(driver)
 }
 
-fn gallivm_rounds_doubles() -> bool {
+fn gallivm_rounds_doubles(driver: &Driver<'_>) -> bool {
+    let lanes = driver.screen.compute_caps.subgroup_sizes;
     // SAFETY: it only reads the host's features.
-    unsafe { sys::trefoil_gallivm_rounds_doubles() }
+    unsafe { sys::trefoil_gallivm_rounds_doubles(llvmpipe(driver), lanes) }
 }
 
 impl Quirks {

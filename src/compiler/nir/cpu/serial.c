@@ -3,6 +3,7 @@
  */
 
 #include "passes.h"
+#include "trefoil/gallium.h"
 
 static unsigned
 fixed_invocations(const nir_shader *nir)
@@ -75,9 +76,44 @@ lower_id(nir_builder *b, nir_intrinsic_instr *intr, void *data)
    return true;
 }
 
-bool
-trefoil_lower_serial_ids(nir_shader *nir, unsigned lanes)
+static bool
+depends_on_lanes(nir_builder *b, nir_intrinsic_instr *intr, void *data)
 {
+   switch (intr->intrinsic) {
+   case nir_intrinsic_load_num_subgroups:
+   case nir_intrinsic_load_subgroup_eq_mask:
+   case nir_intrinsic_load_subgroup_ge_mask:
+   case nir_intrinsic_load_subgroup_gt_mask:
+   case nir_intrinsic_load_subgroup_id:
+   case nir_intrinsic_load_subgroup_invocation:
+   case nir_intrinsic_load_subgroup_le_mask:
+   case nir_intrinsic_load_subgroup_lt_mask:
+   case nir_intrinsic_load_subgroup_size:
+      return true;
+   case nir_intrinsic_barrier:
+      return nir_intrinsic_execution_scope(intr) == SCOPE_SUBGROUP;
+   default:
+      return nir_intrinsic_has_semantic(intr, NIR_INTRINSIC_SUBGROUP);
+   }
+}
+
+/* With the llvmpipe patches, a kernel that cannot tell may have fewer lanes, which fit its rows. */
+static unsigned
+choose_lanes(nir_shader *nir, unsigned widest)
+{
+   const unsigned row = nir->info.workgroup_size[0];
+   const bool fits_better = fixed_invocations(nir) && row % widest != 0 && row % 8 == 0;
+   const bool has_images = nir->info.num_textures || nir->info.num_images;
+   return trefoil_has_llvmpipe_patches() && fits_better && !has_images &&
+                !nir_shader_intrinsics_pass(nir, depends_on_lanes, nir_metadata_all, NULL)
+             ? 8
+             : widest;
+}
+
+bool
+trefoil_lower_serial_ids(nir_shader *nir, unsigned widest)
+{
+   unsigned lanes = choose_lanes(nir, widest);
    nir->info.min_subgroup_size = lanes;
    nir->info.max_subgroup_size = lanes;
    return nir_shader_intrinsics_pass(nir, lower_id, nir_metadata_control_flow, &lanes);
@@ -105,8 +141,9 @@ relax_barrier(nir_builder *b, nir_intrinsic_instr *intr, void *lockstep)
 }
 
 bool
-trefoil_relax_serial_barriers(nir_shader *nir, unsigned lanes)
+trefoil_relax_serial_barriers(nir_shader *nir)
 {
+   const unsigned lanes = nir->info.min_subgroup_size;
    const unsigned invocations = fixed_invocations(nir);
    mesa_scope lockstep = invocations && invocations <= lanes ? SCOPE_WORKGROUP : SCOPE_SUBGROUP;
    return nir_shader_intrinsics_pass(nir, relax_barrier, nir_metadata_control_flow, &lockstep);

@@ -136,7 +136,14 @@ trefoil_loop_long_copies(nir_shader *nir, unsigned longest)
 static bool
 make_loop_of_memcpy(nir_builder *b, nir_intrinsic_instr *copy, void *data)
 {
-   return copy->intrinsic == nir_intrinsic_memcpy_deref && make_loop(b, copy, data);
+   if (copy->intrinsic != nir_intrinsic_memcpy_deref)
+      return false;
+
+   /* NIR would split a struct into its members, which pays only if those end up in registers. */
+   const nir_variable_mode in_memory = nir_var_mem_global | nir_var_mem_constant;
+   const bool stays_in_memory = nir_deref_mode_must_be(nir_src_as_deref(copy->src[0]), in_memory) &&
+                                nir_deref_mode_must_be(nir_src_as_deref(copy->src[1]), in_memory);
+   return make_loop(b, copy, stays_in_memory ? &(unsigned){32} : data);
 }
 
 bool

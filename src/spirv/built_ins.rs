@@ -1,0 +1,43 @@
+//! What a kernel can find out about its range.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{BuiltIn, Capability, Decoration, Op, Spirv};
+
+impl Spirv {
+    /// Whether a kernel asks nothing of its range and its group but its global id.
+    ///
+    /// Any operand that equals an id counts as a use of it, so a literal can only make this false.
+    pub(crate) fn sees_only_global_ids(&self, kernel: &str) -> bool {
+        let telling: HashSet<u32> = self
+            .decorations()
+            .iter()
+            .filter(|decorate| decorate.decoration == Decoration::BuiltIn)
+            .filter(|decorate| decorate.operands != [BuiltIn::GlobalInvocationId as u32])
+            .map(|decorate| decorate.target)
+            .collect();
+        let mut used_by = HashMap::<u32, Vec<u32>>::new();
+        let mut function = None;
+        for instruction in self.instructions() {
+            if let (Op::Function, &[_, id, ..]) = (instruction.op, instruction.operands) {
+                function = Some(id);
+            }
+            if let Some(function) = function {
+                used_by
+                    .entry(function)
+                    .or_default()
+                    .extend(instruction.operands);
+            }
+        }
+
+        let mut pending = Vec::from_iter(self.entry_point(kernel));
+        while let Some(id) = pending.pop() {
+            if telling.contains(&id) {
+                return false;
+            }
+            pending.extend(used_by.remove(&id).into_iter().flatten());
+        }
+        !self.has_capability(Capability::Groups)
+            && !self.has_capability(Capability::GroupNonUniform)
+    }
+}
