@@ -17,7 +17,7 @@ patch_tree() {
 need_patches() {
   local tree=$1 wanted=() applied same=0 i
   if [[ ${TREFOIL_PATCHES:-1} != 0 ]]; then
-    mapfile -t wanted < <(compgen -G "$ROOT/patches/*.patch" | sort)
+    wanted=("$ROOT"/patches/*.patch "$ROOT"/patches/26.1/*.patch)
   fi
   mapfile -t applied < <(compgen -G "$tree/$APPLIED/*.patch" | sort)
 

@@ -1,4 +1,4 @@
-//! An OpenCL 3.0 state tracker over Gallium's pipe interface.
+//! An OpenCL 3.1 state tracker over Gallium's pipe interface.
 //!
 //! OpenCL programs use it through the ICD loader. From Rust there are two ways in: the safe API at
 //! this level runs kernels on any [`pipe::PipeScreen`], and [`export_icd!`] makes an ICD of one.

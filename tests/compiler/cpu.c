@@ -34,7 +34,7 @@ CASE(lower_serial_ids_counts_along_x_first)
          fix_workgroup_size(width, 3, 2);
          store(nir_load_local_invocation_id(b));
 
-         RUN(trefoil_lower_serial_ids, LANES);
+         RUN(trefoil_lower_serial_ids, LANES, false);
          set_system_value(nir_intrinsic_load_subgroup_id, index / LANES, 0, 0);
          set_system_value(nir_intrinsic_load_subgroup_invocation, index % LANES, 0, 0);
          EQ(result(0, 0), index % width);
@@ -53,7 +53,8 @@ CASE(relax_serial_barriers_keeps_what_others_can_see)
       nir_barrier(b, .execution_scope = SCOPE_WORKGROUP, .memory_scope = SCOPE_WORKGROUP,
                   .memory_semantics = NIR_MEMORY_ACQ_REL, .memory_modes = nir_var_mem_shared);
 
-      RUN(trefoil_relax_serial_barriers, LANES);
+      b->shader->info.min_subgroup_size = LANES;
+      RUN(trefoil_relax_serial_barriers);
       EQ(nir_intrinsic_memory_scope(find(nir_intrinsic_barrier, 0)), SCOPE_DEVICE);
       EQ(count(nir_intrinsic_barrier), subgroups);
    }

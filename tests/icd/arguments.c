@@ -46,7 +46,6 @@ CASE(each_mistake_has_its_code)
       {1, 4, NULL, CL_INVALID_ARG_VALUE},
       {1, 8, &k, CL_INVALID_ARG_SIZE},
       {2, 4, &k, CL_INVALID_ARG_VALUE},
-      {2, 0, NULL, CL_INVALID_ARG_SIZE},
       {3, handle, &none, CL_INVALID_MEM_OBJECT},
       {3, handle, &buffer, CL_INVALID_MEM_OBJECT},
       {3, handle, &volume, CL_INVALID_ARG_VALUE},

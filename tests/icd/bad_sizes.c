@@ -220,7 +220,8 @@ CASE(regions_of_images)
 CASE(allocations_over_the_limits)
 {
    const size_t most = INFO(cl_ulong, clGetDeviceInfo, devices[0], CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-   const size_t sizes[] = {most + 1, 1ul << 32, (1ul << 32) + 4, 1ul << 62, SIZE_MAX - 3, SIZE_MAX};
+   const size_t wraps = ((most >> 32) + 1) << 32;
+   const size_t sizes[] = {most + 1, wraps, wraps + 4, 1ul << 62, SIZE_MAX - 3, SIZE_MAX};
    for (size_t i = 0; i < 6; i++) {
       REFUSED(CL_INVALID_BUFFER_SIZE, clCreateBuffer, context, 0, sizes[i], NULL);
       REFUSED(CL_INVALID_BUFFER_SIZE, clCreateBuffer, context, CL_MEM_USE_HOST_PTR, sizes[i], host);

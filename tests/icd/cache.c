@@ -33,7 +33,7 @@ CASE(a_build)
 
 CASE(two_builds_that_need_libclc)
 {
-   const char *source = "kernel void k(global int *o) { *o = 3 * cos(*o * 1.0f * SALT); }";
+   const char *source = "kernel void k(global int *o) { *o = 3 * cosh(*o * 1.0f * SALT); }";
    char options[32];
    for (int i = 0; i < 2; i++) {
       sprintf(options, "-DSALT=%d", 2 * getpid() + i);

@@ -188,7 +188,7 @@ run_on_numbers(const char *source)
    "      if (n & 4)"                                                                              \
    "         sum = sum * 31 + (n >> (i + 1));"                                                     \
    "      else"                                                                                    \
-   "         sum ^= (uint)(n + sum) / (uint)(id + 2);"                                             \
+   "         sum ^= (ulong)(n + sum) / (ulong)(id + 2);"                                           \
    "   }"                                                                                          \
    "   out[id] = sum + " last "; }"
 

@@ -1,31 +1,15 @@
 //! `trefoil check`, on real drivers and on planted bugs.
 
-use std::path::Path;
-
 use serde_json::Value;
 
-use crate::{run, Shell, TESTS};
-
-/// Whether the tree has the llvmpipe patches, one of which adds a file.
-fn has_the_series() -> bool {
-    let cflags = std::fs::read_to_string(concat!(env!("TREFOIL_MESA_BUILD"), "/cflags")).unwrap();
-    let mut folders = cflags.lines().filter_map(|flag| flag.strip_prefix("-I"));
-    folders.any(|folder| Path::new(folder).join("gallivm/lp_bld_strided.c").exists())
-}
+use crate::{baseline, run, Shell};
 
 /// Climbs the whole ladder, which must have only the known failures, and gives what it skipped.
 fn skipped_by(variables: &str, driver: &str) -> Vec<String> {
     let shell = Shell::new();
-    let (baseline, expected) = if driver == "llvmpipe" && has_the_series() {
-        (String::new(), "Pass")
-    } else {
-        (
-            format!("--baseline '{TESTS}/tool/{driver}-fails.txt'"),
-            "ExpectedFail",
-        )
-    };
+    let baseline = baseline(driver);
     let line = format!("{variables} trefoil check -d {driver} {baseline} --json j");
-    shell.run(&line).expect(0, &[expected]);
+    shell.run(&line).expect(0, &["Pass"]);
     let report: Value = serde_json::from_str(&shell.read("j")).unwrap();
     let checks = report["checks"].as_array().unwrap();
     checks

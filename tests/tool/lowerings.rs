@@ -1,13 +1,13 @@
 //! Drivers that have only GL's compute, and llvmpipe made to do without what they lack.
 
-use crate::{run, Shell, TESTS};
+use crate::{baseline, run, Shell};
 
 fn climb(variables: &str, driver: &str, options: &str) {
-    let baseline = format!("--baseline '{TESTS}/tool/{driver}-fails.txt'");
+    let baseline = baseline(driver);
     run(&format!(
         "{variables} trefoil check --driver {driver} {baseline} {options}"
     ))
-    .expect(0, &["ExpectedFail"]);
+    .expect(0, &["Pass"]);
 }
 
 #[test]

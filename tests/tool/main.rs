@@ -104,3 +104,22 @@ impl Shell {
 fn run(line: &str) -> Output {
     Shell::new().run(line)
 }
+
+/// Whether the tree has the llvmpipe patches, one of which adds a file.
+fn has_the_series() -> bool {
+    let cflags = std::fs::read_to_string(concat!(env!("TREFOIL_MESA_BUILD"), "/cflags")).unwrap();
+    let mut folders = cflags.lines().filter_map(|flag| flag.strip_prefix("-I"));
+    folders.any(|folder| {
+        std::path::Path::new(folder)
+            .join("gallivm/lp_bld_strided.c")
+            .exists()
+    })
+}
+
+/// The option that names a driver's known failures, if it has any.
+fn baseline(driver: &str) -> String {
+    if driver == "llvmpipe" && has_the_series() {
+        return String::new();
+    }
+    format!("--baseline '{TESTS}/tool/{driver}-fails.txt'")
+}

@@ -74,7 +74,7 @@ bool trefoil_shift_signed_divisions(nir_shader *nir);
 /* Builds a double's conversion towards zero from those upwards and downwards. */
 bool trefoil_fixup_narrowing_to_zero(nir_shader *nir);
 
-/* Has each saturating conversion to an integer make 0 of a NaN. */
+/* Has each saturating conversion to an integer make 0 of a NaN, and of what is below its range. */
 bool trefoil_fixup_saturated_nan(nir_shader *nir);
 
 /* A magnitude above this rounds to an infinite half. */
@@ -99,8 +99,9 @@ bool trefoil_emulate_fma64(nir_shader *nir);
 bool trefoil_weaken_claimed_ffma(nir_shader *nir);
 
 /* Builds local ids from the subgroup id and the lane, where that needs no division by a variable.
+ * If `may_narrow`, the driver obeys a shader that asks for eight lanes.
  */
-bool trefoil_lower_serial_ids(nir_shader *nir, unsigned widest);
+bool trefoil_lower_serial_ids(nir_shader *nir, unsigned lanes, bool may_narrow);
 
 /* Drops the waits and fences that one thread has no need of. No pass that moves loads may follow
  * it.

@@ -4,6 +4,7 @@
 #include "pipe/p_screen.h"
 #include "supply/supply.h"
 #include "trefoil/compiler.h"
+#include "trefoil/gallium.h"
 #include "util/u_printf.h"
 
 #define MEMORY_MODES (nir_var_mem_generic | nir_var_mem_constant)
@@ -353,8 +354,9 @@ void
 trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
                    const struct trefoil_blob_layout *blob)
 {
+   const bool may_narrow = trefoil_has_llvmpipe_patches() && !(target->lower & TREFOIL_LOWER_STAGE);
    if (target->serial_lanes)
-      NIR_PASS(_, nir, trefoil_lower_serial_ids, target->serial_lanes);
+      NIR_PASS(_, nir, trefoil_lower_serial_ids, target->serial_lanes, may_narrow);
 
    if (target->lower & TREFOIL_LOWER_GLOBAL)
       NIR_PASS(_, nir, trefoil_lower_global_to_ssbo, blob);

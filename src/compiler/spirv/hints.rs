@@ -79,9 +79,9 @@ mod tests {
         let module = assemble(
             r#"OpCapability MemoryAccessAliasingINTEL
                OpExtension "SPV_INTEL_memory_access_aliasing"
-               %domain = OpAliasDomainDeclINTEL
-               %scope = OpAliasScopeDeclINTEL %domain
-               %list = OpAliasScopeListDeclINTEL %scope
+               OpAliasDomainDeclINTEL %domain
+               OpAliasScopeDeclINTEL %scope %domain
+               OpAliasScopeListDeclINTEL %list %scope
                OpDecorateId %call NoAliasINTEL %list
                %value = OpLoad %uint %p 0x30002 4 %list %list
                OpStore %p %value 0x10000 %list

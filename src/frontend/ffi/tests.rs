@@ -130,7 +130,8 @@ fn the_dispatch_table_has_the_headers_layout() {
     let offset = |&(slot, offset): &(&str, usize)| {
         (format!("offsetof(cl_icd_dispatch, {slot})"), offset as i128)
     };
-    check_in_c(SLOTS.iter().map(offset));
+    // The last is OpenCL 3.1's, which Mesa 26.1's headers lack. tests/icd/versions.c calls it.
+    check_in_c(SLOTS[..SLOTS.len() - 1].iter().map(offset));
 }
 
 #[test]

@@ -104,7 +104,9 @@ impl Report {
 }
 
 fn title(feature: &Feature) -> &'static str {
-    let mut names = feature.extensions.iter().chain(feature.c_features);
+    let mut names = [feature.extensions, feature.c_features, feature.macros]
+        .into_iter()
+        .flatten();
     feature
         .title
         .or(names.next().map(|named| named.name))

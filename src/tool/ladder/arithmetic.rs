@@ -349,15 +349,18 @@ fn store_half(rung: &mut Builder, suffix: &'static str, suspect: &'static str, e
 
 pub(super) fn library(rung: &mut Builder) {
     const LIBCLC: &str = "libclc's spirv64-mesa3d-.spv, or the operations that it is built from";
-    rung.expression("exp", LIBCLC, "exp(x)")
+    const OWN: &str = "the operations that Trefoil's library/elementary.cl is built from";
+    rung.expression("tanh", LIBCLC, "tanh(x)")
+        .approximates(6, |x, _| x.tanh());
+    rung.expression("exp", OWN, "exp(x)")
         .approximates(4, |x, _| x.exp());
-    rung.expression("log", LIBCLC, "log(x)")
+    rung.expression("log", OWN, "log(x)")
         .approximates(4, |x, _| x.ln());
-    rung.expression("sin", LIBCLC, "sin(x)")
+    rung.expression("sin", OWN, "sin(x)")
         .approximates(5, |x, _| x.sin());
-    rung.expression("pow", LIBCLC, "pow(x, y)")
+    rung.expression("pow", OWN, "pow(x, y)")
         .approximates(17, f64::powf);
-    rung.add("exp-double", LIBCLC, |fx| {
+    rung.add("exp-double", OWN, |fx| {
         let inputs = [[0.5f64], [-20.25], [300.0]];
         compare(
             &fx.evaluate("exp(x)", &inputs)?,

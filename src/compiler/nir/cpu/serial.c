@@ -3,7 +3,6 @@
  */
 
 #include "passes.h"
-#include "trefoil/gallium.h"
 
 static unsigned
 fixed_invocations(const nir_shader *nir)
@@ -97,23 +96,24 @@ depends_on_lanes(nir_builder *b, nir_intrinsic_instr *intr, void *data)
    }
 }
 
-/* With the llvmpipe patches, a kernel that cannot tell may have fewer lanes, which fit its rows. */
+/* A kernel that cannot tell may have fewer lanes, which fit its rows. */
 static unsigned
 choose_lanes(nir_shader *nir, unsigned widest)
 {
    const unsigned row = nir->info.workgroup_size[0];
    const bool fits_better = fixed_invocations(nir) && row % widest != 0 && row % 8 == 0;
    const bool has_images = nir->info.num_textures || nir->info.num_images;
-   return trefoil_has_llvmpipe_patches() && fits_better && !has_images &&
+   return fits_better && !has_images &&
                 !nir_shader_intrinsics_pass(nir, depends_on_lanes, nir_metadata_all, NULL)
              ? 8
              : widest;
 }
 
 bool
-trefoil_lower_serial_ids(nir_shader *nir, unsigned widest)
+trefoil_lower_serial_ids(nir_shader *nir, unsigned lanes, bool may_narrow)
 {
-   unsigned lanes = choose_lanes(nir, widest);
+   if (may_narrow)
+      lanes = choose_lanes(nir, lanes);
    nir->info.min_subgroup_size = lanes;
    nir->info.max_subgroup_size = lanes;
    return nir_shader_intrinsics_pass(nir, lower_id, nir_metadata_control_flow, &lanes);

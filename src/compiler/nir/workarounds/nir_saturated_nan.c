@@ -1,7 +1,8 @@
 /* For NIR, up to Mesa 26.2 at least.
  *
  * OpenCL's saturating conversions make 0 of a NaN. nir_lower_convert_alu_types leaves a NaN to the
- * driver's plain conversion, and NVIDIA's makes INT_MIN of a double's.
+ * driver's plain conversion, and NVIDIA's makes INT_MIN of a double's. For an unsigned type the same
+ * goes for a negative number, of which AVX-512 makes UINT_MAX.
  */
 
 #include "passes.h"
@@ -18,7 +19,9 @@ zero_nan(nir_builder *b, nir_intrinsic_instr *intr, void *data)
    b->fp_math_ctrl = nir_fp_no_fast_math;
    nir_def *value = intr->src[0].ssa;
    nir_def *zero = nir_imm_zero(b, value->num_components, value->bit_size);
-   nir_src_rewrite(&intr->src[0], nir_bcsel(b, nir_fneu(b, value, value), zero, value));
+   const bool is_unsigned = nir_alu_type_get_base_type(nir_intrinsic_dest_type(intr)) == nir_type_uint;
+   nir_def *is_kept = is_unsigned ? nir_flt(b, zero, value) : nir_feq(b, value, value);
+   nir_src_rewrite(&intr->src[0], nir_bcsel(b, is_kept, value, zero));
    return true;
 }
 
