@@ -63,7 +63,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/rare_opcodes.c',
   'nir/workarounds/softpipe_array_stores.c',
   'nir/workarounds/zink_broadcasts.c',
-  'nir/workarounds/zink_double_zeros.c',
+  'nir/workarounds/zink_types.c',
 )
 inc_trefoil_nir = include_directories('.', 'nir')
 

@@ -132,6 +132,9 @@ bool trefoil_broadcast_dwords(nir_shader *nir);
 /* Keeps a 64-bit constant from being used both as a double and as an index. */
 bool trefoil_hide_double_zeros(nir_shader *nir);
 
+/* Keeps a float from being the operand of an atomic on integers in global memory. */
+bool trefoil_type_atomic_operands(nir_shader *nir);
+
 /* Hides each constant zero in a division. For an older gallivm, also those in sums and products. */
 bool trefoil_hide_special_floats(nir_shader *nir, bool is_old);
 

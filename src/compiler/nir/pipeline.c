@@ -404,6 +404,8 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_hide_special_floats, target->folds_zero_terms);
    if (target->mistypes_double_zeros)
       NIR_PASS(_, nir, trefoil_hide_double_zeros);
+   if (target->mistypes_float_atomics)
+      NIR_PASS(_, nir, trefoil_type_atomic_operands);
    if (target->serial_lanes)
       NIR_PASS(_, nir, trefoil_relax_serial_barriers);
    NIR_PASS(_, nir, trefoil_weaken_claimed_ffma);

@@ -183,8 +183,8 @@ quirks! {
     mistypes_float_atomics {
         kind: Kind::Fault,
         applies: zink,
-        cause: "it gives an atomic sum of floats in global memory a pointer to an integer",
-        effect: "such sums are built from compare-and-swap",
+        cause: "in global atomics it mixes floats and integers, without a cast",
+        effect: "they are all on integers, and sums of floats are built from compare-and-swap",
         check: None,
     }
     broadcasts_only_dwords {

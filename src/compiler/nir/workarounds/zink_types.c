@@ -1,13 +1,19 @@
 /* For zink, up to Mesa 26.2 at least.
  *
- * zink gives a constant the type of its first use, and indexes its buffers with 64-bit constants.
- * When an index is also a double, as 0 is 0.0, it casts that to 32 bits, and its SPIR-V is invalid.
- *
- * This pass keeps the two apart, by taking the upper half of such a double from a value that is
- * always zero. The pass runs last, since it would keep the constant from being folded.
+ * NIR's values have no type and SPIR-V's have, so zink infers one and casts where a use needs
+ * another. Where it leaves out a cast, its SPIR-V is invalid. These passes settle the type with an
+ * integer operation on a value that is always zero. They run last, since they would keep constants
+ * from being folded.
  */
 
 #include "passes.h"
+
+static nir_def *
+or_hidden_zero(nir_builder *b, nir_def *value)
+{
+   nir_def *zero = nir_ushr_imm(b, nir_channel(b, nir_load_local_invocation_id(b), 2), 16);
+   return nir_ior(b, value, nir_u2uN(b, zero, value->bit_size));
+}
 
 static bool
 is_like_an_index(const nir_load_const_instr *constant)
@@ -46,19 +52,41 @@ hide(nir_builder *b, nir_instr *instr, void *data)
          continue;
       if (!hidden) {
          b->cursor = nir_after_instr(instr);
-         nir_def *zero = nir_ushr_imm(b, nir_channel(b, nir_load_local_invocation_id(b), 2), 16);
          hidden = nir_pack_64_2x32_split(b, nir_unpack_64_2x32_split_x(b, constant),
-                                         nir_ior(b, nir_unpack_64_2x32_split_y(b, constant), zero));
+                                         or_hidden_zero(b, nir_unpack_64_2x32_split_y(b, constant)));
       }
       nir_src_rewrite(use, hidden);
    }
    return hidden != NULL;
 }
 
+/* zink gives a constant the type of its first use, and indexes its buffers with 64-bit constants.
+ * When an index is also a double, as 0 is 0.0, it casts that to 32 bits.
+ */
 bool
 trefoil_hide_double_zeros(nir_shader *nir)
 {
    nir_shader_gather_info(nir, nir_shader_get_entrypoint(nir));
    return nir->info.bit_sizes_float & 64 &&
           nir_shader_instructions_pass(nir, hide, nir_metadata_control_flow, NULL);
+}
+
+static bool
+make_operands_integers(nir_builder *b, nir_intrinsic_instr *atomic, void *data)
+{
+   if (atomic->intrinsic != nir_intrinsic_global_atomic &&
+       atomic->intrinsic != nir_intrinsic_global_atomic_swap)
+      return false;
+
+   b->cursor = nir_before_instr(&atomic->instr);
+   for (unsigned i = 1; i < nir_intrinsic_infos[atomic->intrinsic].num_srcs; i++)
+      nir_src_rewrite(&atomic->src[i], or_hidden_zero(b, atomic->src[i].ssa));
+   return true;
+}
+
+/* zink passes the operands of a global atomic as they are, though they be the bits of a float. */
+bool
+trefoil_type_atomic_operands(nir_shader *nir)
+{
+   return nir_shader_intrinsics_pass(nir, make_operands_integers, nir_metadata_control_flow, NULL);
 }
