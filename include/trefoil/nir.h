@@ -76,6 +76,7 @@ struct trefoil_target {
    bool misrounds_doubles;
    bool mistypes_double_zeros;
    bool mistypes_float_atomics;
+   bool misfolds_constants;
    bool needs_nonempty_memory;
    bool normalizes_3d_depth;
    bool separates_shared_widths;

@@ -60,6 +60,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/nir_narrowing.c',
   'nir/workarounds/nir_path_variables.c',
   'nir/workarounds/nir_saturated_nan.c',
+  'nir/workarounds/nvidia_constants.c',
   'nir/workarounds/rare_opcodes.c',
   'nir/workarounds/softpipe_array_stores.c',
   'nir/workarounds/zink_broadcasts.c',

@@ -149,6 +149,7 @@ impl Target {
             misrounds_doubles: quirks.misrounds_doubles || quirks.lacks_double_rounding,
             mistypes_double_zeros: quirks.mistypes_double_zeros,
             mistypes_float_atomics: quirks.mistypes_float_atomics,
+            misfolds_constants: quirks.misfolds_constants,
             needs_nonempty_memory: quirks.needs_nonempty_memory,
             normalizes_3d_depth: quirks.normalizes_3d_depth,
             separates_shared_widths: quirks.separates_shared_widths,

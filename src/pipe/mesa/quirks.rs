@@ -187,6 +187,13 @@ quirks! {
         effect: "they are all on integers, and sums of floats are built from compare-and-swap",
         check: None,
     }
+    misfolds_constants {
+        kind: Kind::Fault,
+        applies: zink_on_nvidia,
+        cause: "it gets 0 from a swap of a short's bytes, and from some narrow divisions",
+        effect: "it is not let see their constants",
+        check: Some("alu.op-urol"),
+    }
     broadcasts_only_dwords {
         kind: Kind::Fault,
         applies: |driver| zink(driver) && !on_gallivm(driver),
@@ -399,6 +406,11 @@ fn on_gallivm(driver: &Driver<'_>) -> bool {
 
 fn zink_on_lavapipe(driver: &Driver<'_>) -> bool {
     zink(driver) && on_gallivm(driver)
+}
+
+fn zink_on_nvidia(driver: &Driver<'_>) -> bool {
+    const NVIDIA: u32 = 0x10de;
+    zink(driver) && driver.screen.caps.vendor_id == NVIDIA
 }
 
 fn gallivm_rounds_doubles(driver: &Driver<'_>) -> bool {

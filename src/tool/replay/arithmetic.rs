@@ -136,20 +136,65 @@ fn allowed_error(editor: &Editor<'_>, instruction: Instruction<'_>, bits: u32) -
     })
 }
 
-/// `1 + error`, in a type of which no wide constant can be declared here.
-fn factor(editor: &mut Editor<'_>, type_id: u32, count: u32, bits: u32, error: f32) -> u32 {
-    let scalar = editor.declare_type(Op::TypeFloat, &[32]);
-    let terms = [1.0, error].map(|term: f32| {
-        let value = editor.splat(Components { scalar, count }, term.to_bits());
-        match bits {
-            32 => value,
-            _ => editor.emit(Op::FConvert, type_id, &[value]),
-        }
-    });
-    editor.emit(Op::FAdd, type_id, &terms)
+/// The units in the last place of 1 that a result may be out by as well, however small it is.
+fn absolute_error(editor: &Editor<'_>, instruction: Instruction<'_>) -> Option<f32> {
+    use Function::*;
+    match call(editor, instruction)?.0 {
+        native_cos | native_sin => Some(512.0),
+        native_log | native_log10 | native_log2 => Some(4.0),
+        _ => None,
+    }
 }
 
-/// Each even pattern has the one after it for its opposite.
+/// The type of a result that is floats.
+#[derive(Clone, Copy)]
+struct Floats {
+    type_id: u32,
+    count: u32,
+    bits: u32,
+}
+
+impl Floats {
+    fn of(original: &Definitions<'_>, type_id: u32) -> Option<Self> {
+        let Components { scalar, count } = original.components(type_id)?;
+        let Number::Float(bits) = original.number(scalar)? else {
+            return None;
+        };
+        Some(Self {
+            type_id,
+            count,
+            bits,
+        })
+    }
+
+    fn epsilon(self) -> f32 {
+        match self.bits {
+            16 => half::f16::EPSILON.to_f32(),
+            32 => f32::EPSILON,
+            _ => f64::EPSILON as f32,
+        }
+    }
+
+    /// No wide constant can be declared here, so the components are converted from floats.
+    fn value(self, editor: &mut Editor<'_>, component: impl Fn(u32) -> f32) -> u32 {
+        let scalar = editor.declare_type(Op::TypeFloat, &[32]);
+        let components = (0..self.count).map(|c| editor.constant(scalar, component(c).to_bits()));
+        let value = match Vec::from_iter(components)[..] {
+            [only] => only,
+            ref all => {
+                let vector = editor.vector_type(scalar, self.count);
+                editor.emit(Op::CompositeConstruct, vector, all)
+            }
+        };
+        match self.bits {
+            32 => value,
+            _ => editor.emit(Op::FConvert, self.type_id, &[value]),
+        }
+    }
+}
+
+/// Each even pattern has the one after it for its opposite. Any two of four components go to
+/// opposite sides in some pattern, so that their errors do not cancel in a difference.
 fn skew(editor: &mut Editor<'_>, pattern: u32) {
     let original = editor.original;
     let mut sides = fastrand::Rng::with_seed((pattern / 2).into());
@@ -159,28 +204,28 @@ fn skew(editor: &mut Editor<'_>, pattern: u32) {
         else {
             continue;
         };
-        let Some(Components { scalar, count }) = original.components(type_id) else {
+        let Some(floats) = Floats::of(original, type_id) else {
             continue;
         };
-        let Some(Number::Float(bits)) = original.number(scalar) else {
+        let Some(relative) = allowed_error(editor, instruction, floats.bits) else {
             continue;
         };
-        let Some(units) = allowed_error(editor, instruction, bits) else {
-            continue;
+        let first_side = u32::from(sides.bool()) ^ pattern;
+        let error = |editor: &mut Editor<'_>, units: f32| {
+            floats.value(editor, |component| {
+                let side = (first_side ^ (component >> (pattern / 2))) % 2;
+                [units, -units][side as usize] * floats.epsilon()
+            })
         };
-        let epsilon = match bits {
-            16 => half::f16::EPSILON.to_f32(),
-            32 => f32::EPSILON,
-            _ => f64::EPSILON as f32,
-        };
-        let side = if sides.bool() == (pattern % 2 == 0) {
-            1.0
-        } else {
-            -1.0
-        };
+
         let value = editor.emit(instruction.op, type_id, operands);
-        let factor = factor(editor, type_id, count, bits, side * units * epsilon);
-        let skewed = editor.emit(Op::FMul, type_id, &[value, factor]);
+        let terms = [floats.value(editor, |_| 1.0), error(editor, relative)];
+        let factor = editor.emit(Op::FAdd, type_id, &terms);
+        let mut skewed = editor.emit(Op::FMul, type_id, &[value, factor]);
+        if let Some(absolute) = absolute_error(editor, instruction) {
+            let term = error(editor, absolute);
+            skewed = editor.emit(Op::FAdd, type_id, &[skewed, term]);
+        }
         editor.replace_result(instruction, skewed);
     }
 }
@@ -210,6 +255,22 @@ mod tests {
         assert_eq!(count(Arithmetic::Separate, Op::ExecutionMode), 1);
         assert_eq!(count(Arithmetic::Separate, Op::FMul), 1);
         assert_eq!(count(Arithmetic::Skewed(0), Op::FMul), 2);
+    }
+
+    #[test]
+    fn a_native_sine_is_moved_even_where_it_is_zero() {
+        let sums = |function: Function| {
+            let module = assemble(&format!(
+                r#"%std = OpExtInstImport "OpenCL.std"
+                   %float = OpTypeFloat 32
+                   %k = OpFunction %float 0 %signature
+                   %s = OpExtInst %float %std {} %a"#,
+                function as u32
+            ));
+            let skewed = Arithmetic::Skewed(0).module(&module.spirv);
+            skewed.instructions().filter(|it| it.op == Op::FAdd).count()
+        };
+        assert_eq!(sums(Function::native_sin), sums(Function::sin) + 1);
     }
 
     #[test]
