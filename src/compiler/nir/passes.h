@@ -135,7 +135,7 @@ bool trefoil_hide_double_zeros(nir_shader *nir);
 /* Keeps a float from being the operand of an atomic on integers in global memory. */
 bool trefoil_type_atomic_operands(nir_shader *nir);
 
-/* Hides the constant in a division of bytes or halves, and in a left shift of a short. */
+/* Hides the constant in a division of bytes or shorts, and in a left shift of a short. */
 bool trefoil_hide_misfolded_constants(nir_shader *nir);
 
 /* Hides each constant zero in a division. For an older gallivm, also those in sums and products. */

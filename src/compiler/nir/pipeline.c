@@ -369,7 +369,9 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, trefoil_widen_global_access);
    if (target->broadcasts_only_dwords)
       NIR_PASS(_, nir, trefoil_broadcast_dwords);
-   NIR_PASS(_, nir, nir_opt_idiv_const, 32);
+   /* NVIDIA miscompiles the product that this makes of a ulong's division, and has its own. */
+   if (!target->misfolds_constants)
+      NIR_PASS(_, nir, nir_opt_idiv_const, 32);
    NIR_PASS(_, nir, nir_lower_alu);
    if (target->misrounds_doubles)
       NIR_PASS(_, nir, trefoil_lower_double_rounding);
