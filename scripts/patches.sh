@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The llvmpipe patches, on the Mesa tree that ./dev unpacked. See docs/llvmpipe.md.
+# The patches for llvmpipe and zink, on the Mesa tree that ./dev unpacked. See docs/llvmpipe.md.
 
 # The tree keeps a copy of each patch that it has, so that one comes out even after it has
 # been edited.
