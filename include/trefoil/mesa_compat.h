@@ -19,6 +19,11 @@
    spirv_to_nir(words, word_count, specialization, 0, __VA_ARGS__)
 #endif
 
+/* 26.1 takes no filter. Trefoil passes none. */
+#if !TREFOIL_HAVE_UNDEF_FILTER
+#define nir_lower_undef_to_zero(shader, ...) nir_lower_undef_to_zero(shader)
+#endif
+
 /* From 26.2 on, ffma always rounds once, ffma_weak may round twice, and nothing lowers an ffma for
  * a driver that lacks it. 26.1 has one opcode, which is split if the driver sets lower_ffma*.
  */

@@ -58,6 +58,7 @@ trefoil_probes = {
   'HW_CLEAR_BUFFER_SIZES' : ['gallium/include/pipe/p_defines.h', 'hw_clear_buffer_sizes'],
   'NIR_SRC_USE_INSTR' : ['compiler/nir/nir.h', 'nir_src_use_instr'],
   'SPECIALIZATION_ENTRY' : ['compiler/spirv/nir_spirv.h', 'nir_spirv_specialization_entry'],
+  'UNDEF_FILTER' : ['compiler/nir/nir.h', 'nir_lower_undef_to_zero_filter'],
 }
 foreach name, probe : trefoil_probes
   trefoil_text = fs.read(trefoil_src / probe[0])

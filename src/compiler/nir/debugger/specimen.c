@@ -40,7 +40,7 @@ clean_up(nir_shader *nir)
 {
    bool progress;
    do {
-      progress = nir_lower_undef_to_zero(nir);
+      progress = nir_lower_undef_to_zero(nir, NULL);
       progress |= nir_opt_copy_prop(nir);
       progress |= nir_opt_remove_phis(nir);
       progress |= nir_opt_constant_folding(nir);

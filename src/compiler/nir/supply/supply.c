@@ -143,7 +143,7 @@ trefoil_supply(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, nir_lower_pack);
    }
    if (lower & (TREFOIL_LOWER_INT64 | TREFOIL_LOWER_NARROW_ALU | TREFOIL_LOWER_VECTORS)) {
-      NIR_PASS(_, nir, nir_lower_undef_to_zero);
+      NIR_PASS(_, nir, nir_lower_undef_to_zero, NULL);
       NIR_PASS(_, nir, nir_lower_all_phis_to_scalar);
    }
    trefoil_optimize(nir);
