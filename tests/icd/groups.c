@@ -81,6 +81,28 @@ CASE(build_options_decide_and_binaries_remember)
    }
 }
 
+/* Such a range runs as a large part with full groups and a tail, unless the kernel could tell. */
+CASE(a_prime_range_runs_each_item_once_and_seems_whole)
+{
+   enum { ITEMS = 100003, OFFSET = 5 };
+   static const char *const sources[] = {
+      "kernel void k(global int *o) { o[get_global_id(0)] += 100003; }",
+      "kernel void k(global int *o) { o[get_global_id(0)] += get_global_size(0); }",
+      "kernel void k(global int *o) { o[get_global_id(0)] += 99998 + get_global_offset(0); }",
+      "kernel void k(global int *o) { o[get_global_id(0)] += get_num_groups(0); }",
+   };
+   static int results[OFFSET + ITEMS + 1];
+   for (int i = 0; i < 4; i++) {
+      cl_kernel k = kernel(sources[i]);
+      cl_mem out = zeroed(sizeof(results));
+      ARG(k, 0, out);
+      OK(clEnqueueNDRangeKernel(queue, k, 1, SIZES(OFFSET), SIZES(ITEMS), NULL, NO_EVENTS));
+      OK(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof(results), results, NO_EVENTS));
+      for (int id = 0; id <= OFFSET + ITEMS; id++)
+         EQ(results[id], id >= OFFSET && id < OFFSET + ITEMS ? ITEMS : 0);
+   }
+}
+
 CASE(the_last_sub_group_may_be_smaller)
 {
    EQ(result_of_groups(kernel_3_0(SOURCE(

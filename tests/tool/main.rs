@@ -105,7 +105,7 @@ fn run(line: &str) -> Output {
     Shell::new().run(line)
 }
 
-/// Whether the tree has the llvmpipe patches, one of which adds a file.
+/// Whether the tree has the patches, one of which adds a file.
 fn has_the_series() -> bool {
     let cflags = std::fs::read_to_string(concat!(env!("TREFOIL_MESA_BUILD"), "/cflags")).unwrap();
     let mut folders = cflags.lines().filter_map(|flag| flag.strip_prefix("-I"));
