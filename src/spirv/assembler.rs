@@ -52,6 +52,7 @@ fn literal(op: Op, text: &str) -> Option<u32> {
         Op::EntryPoint => one_of!(::spirv::ExecutionModel),
         Op::ExecutionMode => one_of!(ExecutionMode),
         Op::Decorate => one_of!(Decoration, BuiltIn, LinkageType, FunctionParameterAttribute),
+        Op::DecorateId => one_of!(Decoration),
         Op::SpecConstantOp => opcode(text).map(|op| op as u32),
         Op::ExtInst => by_name(OpenclStd100Op::from_u32)
             .get(text)

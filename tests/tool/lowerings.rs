@@ -1,9 +1,13 @@
 //! Drivers that have only GL's compute, and llvmpipe made to do without what they lack.
 
-use crate::{baseline, run, Shell};
+use crate::{baseline, pristine_baseline, run, Shell};
 
 fn climb(variables: &str, driver: &str, options: &str) {
-    let baseline = baseline(driver);
+    let baseline = match variables {
+        // The series mends llvmpipe's sampling for kernels, and not for GL's compute shaders.
+        "TREFOIL_LOWER=all" | "TREFOIL_LOWER=stage" => pristine_baseline(driver),
+        _ => baseline(driver),
+    };
     run(&format!(
         "{variables} trefoil check --driver {driver} {baseline} {options}"
     ))

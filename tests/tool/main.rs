@@ -121,5 +121,9 @@ fn baseline(driver: &str) -> String {
     if driver == "llvmpipe" && has_the_series() {
         return String::new();
     }
+    pristine_baseline(driver)
+}
+
+fn pristine_baseline(driver: &str) -> String {
     format!("--baseline '{TESTS}/tool/{driver}-fails.txt'")
 }
