@@ -7,7 +7,9 @@ use crate::compiler::cache::DiskCache;
 use crate::compiler::dump::Dump;
 use crate::compiler::guard::{self, Guard};
 use crate::compiler::nir::{self, Nir};
-use crate::compiler::spirv::{exports, hints, imports, interfaces, legacy, link_once, Slices};
+use crate::compiler::spirv::{
+    dead_functions, exports, hints, imports, interfaces, legacy, link_once, Slices,
+};
 use crate::compiler::target::Target;
 use crate::compiler::{clang, describe, spirv};
 use crate::pipe::ext::debugger::ShaderDebugger;
@@ -157,7 +159,7 @@ impl Compiler for MesaCompiler {
             }
             exports::check_consistent(&objects)?;
             if !library {
-                objects = link_once::resolve(&objects);
+                objects = dead_functions::remove(&link_once::resolve(&objects));
             }
             Ok(clang::link(&imports::retype(&objects), library)?
                 .words()

@@ -6,7 +6,7 @@ use crate::spirv::grammar::Section;
 use crate::spirv::{decode_string, Decoration, Definitions, Editor, LinkageType, Op, Spirv};
 
 /// The id and the name of each symbol that has this linkage.
-fn symbols(spirv: &Spirv, linkage: LinkageType) -> Vec<(u32, String)> {
+pub(super) fn symbols(spirv: &Spirv, linkage: LinkageType) -> Vec<(u32, String)> {
     let decorations = spirv.decorations().into_iter();
     decorations
         .filter(|decorate| decorate.decoration == Decoration::LinkageAttributes)

@@ -6,6 +6,8 @@ mod addresses;
 mod atomics;
 pub(super) mod clocks;
 mod collectives;
+pub(super) mod dead_functions;
+mod empty_blocks;
 pub(super) mod exports;
 mod globals;
 pub(super) mod hints;
@@ -71,6 +73,7 @@ pub(super) fn for_translation(
     // The linker would not take what these passes leave.
     let definitions = Definitions::new(&spirv);
     let mut editor = Editor::new(&definitions);
+    empty_blocks::skip(&mut editor);
     work_items::fixup(&mut editor);
     let addressing = addresses::lower(&mut editor);
     let module = globals::lay_out(&mut editor, &addressing, address_size)?;

@@ -44,10 +44,8 @@ height(nir_cf_node *node, unsigned enough)
 struct level {
    /* The next if of the path, or that node. */
    nir_cf_node *child;
-   /* What followed the child in its branch, and a register that says whether the branch was taken.
-    */
+   /* What followed the child in its branch. */
    nir_cf_list tail;
-   nir_def *reached;
 };
 
 static nir_cf_node *
@@ -72,18 +70,19 @@ end_of_branch(nir_cf_node *node)
 }
 
 /*    if (p) { A; if (q) { B; X; C } D }
- * -> if (p) { A; r = true; if (q) { B; s = true } }  if (s) X;  if (r) { if (s) C; D }
+ * -> n = 0;  if (p) { A; n = 1; if (q) { B; n = 2 } }  if (n >= 2) X;
+ *    if (n >= 1) { if (n >= 2) C; D }
  */
 static void
 cut(nir_builder *b, nir_if *outer, struct level *levels, unsigned count)
 {
+   b->cursor = nir_before_cf_node(&outer->cf_node);
+   nir_def *levels_entered = nir_decl_reg(b, 1, 32, 0);
+   nir_store_reg(b, nir_imm_int(b, 0), levels_entered);
    for (unsigned i = 0; i < count; i++) {
       nir_cf_node *child = levels[i].child;
-      b->cursor = nir_before_cf_node(&outer->cf_node);
-      levels[i].reached = nir_decl_reg(b, 1, 1, 0);
-      nir_store_reg(b, nir_imm_false(b), levels[i].reached);
       b->cursor = nir_before_cf_node(child);
-      nir_store_reg(b, nir_imm_true(b), levels[i].reached);
+      nir_store_reg(b, nir_imm_int(b, i + 1), levels_entered);
       nir_cf_extract(&levels[i].tail, nir_after_cf_node(child), end_of_branch(child));
    }
 
@@ -91,13 +90,13 @@ cut(nir_builder *b, nir_if *outer, struct level *levels, unsigned count)
    nir_cf_list deep;
    nir_cf_extract(&deep, nir_before_cf_node(innermost->child), nir_after_cf_node(innermost->child));
    b->cursor = nir_after_cf_node(&outer->cf_node);
-   nir_if *moved = nir_push_if(b, nir_load_reg(b, innermost->reached));
+   nir_if *moved = nir_push_if(b, nir_uge_imm(b, nir_load_reg(b, levels_entered), count));
    nir_cf_reinsert(&deep, b->cursor);
 
    b->cursor = nir_after_cf_node(&moved->cf_node);
    nir_if *mirrors[PIECE_HEIGHT];
    for (unsigned i = 0; i < count; i++)
-      mirrors[i] = nir_push_if(b, nir_load_reg(b, levels[i].reached));
+      mirrors[i] = nir_push_if(b, nir_uge_imm(b, nir_load_reg(b, levels_entered), i + 1));
    for (unsigned i = 0; i < count; i++)
       nir_cf_reinsert(&levels[i].tail, nir_after_cf_list(&mirrors[i]->then_list));
 }
@@ -142,25 +141,32 @@ trefoil_nests_deeper_than(nir_shader *nir, unsigned depth)
    return false;
 }
 
+/* A constant that the arms share would need a phi at each level, once they have been moved. */
+static bool
+hoist_constant(nir_builder *b, nir_instr *instr, void *data)
+{
+   return instr->type == nir_instr_type_load_const && instr->block != nir_start_block(b->impl) &&
+          nir_instr_move(nir_after_block_before_jump(nir_start_block(b->impl)), instr);
+}
+
 bool
 trefoil_flatten_ifs(nir_shader *nir, unsigned depth)
 {
-   bool progress = false;
-   nir_foreach_function_impl(impl, nir) {
-      if (list_height(&impl->body, depth + 1) <= depth) {
-         nir_no_progress(impl);
-         continue;
-      }
+   if (!trefoil_nests_deeper_than(nir, depth))
+      return false;
 
+   nir_shader_instructions_pass(nir, hoist_constant, nir_metadata_control_flow, NULL);
+   nir_foreach_function_impl(impl, nir)
       nir_rematerialize_derefs_in_use_blocks_impl(impl);
-      nir_foreach_block(block, impl)
-         nir_lower_phis_to_regs_block(block, false);
+   /* With a register for each phi rather than each web of them, n arms would get n * n phis. */
+   nir_convert_from_ssa(nir, true, false);
 
+   nir_foreach_function_impl(impl, nir) {
       nir_builder b = nir_builder_create(impl);
       flatten(&b, &impl->body, depth);
-      progress = nir_progress(true, impl, nir_metadata_none);
+      nir_progress(true, impl, nir_metadata_none);
       nir_repair_ssa_impl(impl);
       nir_lower_reg_intrinsics_to_ssa_impl(impl);
    }
-   return progress;
+   return true;
 }
