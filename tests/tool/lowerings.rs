@@ -1,13 +1,9 @@
 //! Drivers that have only GL's compute, and llvmpipe made to do without what they lack.
 
-use crate::{baseline, pristine_baseline, run, Shell};
+use crate::{baseline, run, Shell};
 
 fn climb(variables: &str, driver: &str, options: &str) {
-    let baseline = match variables {
-        // The series mends llvmpipe's sampling for kernels, and not for GL's compute shaders.
-        "TREFOIL_LOWER=all" | "TREFOIL_LOWER=stage" => pristine_baseline(driver),
-        _ => baseline(driver),
-    };
+    let baseline = baseline(driver);
     run(&format!(
         "{variables} trefoil check --driver {driver} {baseline} {options}"
     ))
@@ -24,9 +20,12 @@ fn virgl_has_only_its_known_faults() {
     climb("", "virgl", "");
 }
 
+/// The series mends this for kernels, and not for GL's compute shaders.
+const WITHOUT_565: &str = "-x sampler.precision-565";
+
 #[test]
 fn llvmpipe_passes_with_all_of_them() {
-    climb("TREFOIL_LOWER=all", "llvmpipe", "");
+    climb("TREFOIL_LOWER=all", "llvmpipe", WITHOUT_565);
 }
 
 /// The lowerings that the sweep of opcodes is worth its time under.
@@ -42,6 +41,9 @@ macro_rules! forced_alone {
                 let mut options = String::from("-x buffer -x texture -x limit");
                 if !super::OF_ARITHMETIC.contains(&stringify!($lowering)) {
                     options += " -x '*.op-*'";
+                }
+                if stringify!($lowering) == "stage" {
+                    options = format!("{options} {}", super::WITHOUT_565);
                 }
                 super::climb(variables, "llvmpipe", &options);
             }

@@ -121,9 +121,5 @@ fn baseline(driver: &str) -> String {
     if driver == "llvmpipe" && has_the_series() {
         return String::new();
     }
-    pristine_baseline(driver)
-}
-
-fn pristine_baseline(driver: &str) -> String {
     format!("--baseline '{TESTS}/tool/{driver}-fails.txt'")
 }
