@@ -139,7 +139,9 @@ class Bench:
             raise SystemExit(f"{name}: there is no {library}")
         vendors = Path(tempfile.mkdtemp(dir=self.scratch))
         (vendors / "only.icd").write_text(f"{os.path.abspath(library) if is_path else library}\n")
-        variables = {"RUSTICL_ENABLE": "llvmpipe", **os.environ, "OCL_ICD_VENDORS": f"{vendors}/"}
+        # Stock has doubles only on request.
+        defaults = {"RUSTICL_ENABLE": "llvmpipe", "RUSTICL_FEATURES": "fp64"}
+        variables = {**defaults, **os.environ, "OCL_ICD_VENDORS": f"{vendors}/"}
         if self.quick:
             variables["BENCH_QUICK"] = "1"
 

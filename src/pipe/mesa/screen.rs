@@ -117,8 +117,9 @@ impl MesaScreen {
             batches: Mutex::new(()),
             _device: device,
         };
-        // Start-up would notice a context of zink's, which is known to have every hook.
-        let hooks = (driver != "zink").then(|| raw.context_hooks()).flatten();
+        // These have every hook, and a context would add a quarter to their start-up.
+        let is_known = matches!(driver, "llvmpipe" | "zink");
+        let hooks = (!is_known).then(|| raw.context_hooks()).flatten();
         let has_only_gl_compute = lowerings::has_only_gl_compute(hooks.as_ref());
         raw.lowerings = lowerings::choose(&raw.snapshot(), has_only_gl_compute, settings.lower);
         let raw = Arc::new(raw);
