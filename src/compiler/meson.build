@@ -14,6 +14,7 @@ trefoil_compiler_files = files(
   'guard.c',
   'guard_signals.c',
   'nir/cpu/dwords.c',
+  'nir/cpu/neighbours.c',
   'nir/cpu/serial.c',
   'nir/cpu/unroll.c',
   'nir/debugger/driver_passes.c',

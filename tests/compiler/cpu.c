@@ -25,6 +25,25 @@ CASE(widen_global_access_needs_alignment)
    EQ(find(nir_intrinsic_load_global, 1)->def.bit_size, 8);
 }
 
+CASE(merge_neighbours_stops_at_a_gap_and_at_a_store)
+{
+   nir_def *base = nir_u2u64(b, unknown());
+   nir_def *sum = nir_imm_int(b, 0);
+   const unsigned offsets[] = {0, 4, 8, 16, 20};
+   for (unsigned i = 0; i < ARRAY_SIZE(offsets); i++) {
+      if (offsets[i] == 20)
+         nir_store_global(b, sum, nir_imm_int64(b, 0), .align_mul = 4);
+      nir_def *address = nir_iadd_imm(b, base, offsets[i]);
+      sum = nir_iadd(b, sum, nir_load_global(b, 1, 32, address, .align_mul = 4));
+   }
+   store(sum);
+
+   RUN(trefoil_merge_neighbours);
+   EQ(find(nir_intrinsic_load_global, 0)->def.num_components, 3);
+   EQ(find(nir_intrinsic_load_global, 1)->def.num_components, 1);
+   EQ(find(nir_intrinsic_load_global, 2)->def.num_components, 1);
+}
+
 CASE(lower_serial_ids_counts_along_x_first)
 {
    /* Rows that are whole subgroups, and rows that are not. */
@@ -152,5 +171,14 @@ sum_over_subgroup(nir_builder *b, nir_def *value)
 CASE(unroll_counted_loops_leaves_subgroup_operations_in_step)
 {
    build_counted_loop(sum_over_subgroup);
+   CHECK(!trefoil_unroll_counted_loops(b->shader));
+}
+
+CASE(unroll_counted_loops_leaves_a_limit_that_differs_by_lane)
+{
+   build_counted_loop(nir_inot);
+   nir_intrinsic_instr *limit = find(nir_intrinsic_load_work_dim, 0);
+   b->cursor = nir_before_instr(&limit->instr);
+   nir_def_replace(&limit->def, nir_load_subgroup_invocation(b));
    CHECK(!trefoil_unroll_counted_loops(b->shader));
 }

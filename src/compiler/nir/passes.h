@@ -114,6 +114,9 @@ bool trefoil_unroll_counted_loops(nir_shader *nir);
 /* Loads and stores aligned vectors of bytes and shorts as dwords. */
 bool trefoil_widen_global_access(nir_shader *nir);
 
+/* Makes one access of those to neighbouring dwords or qwords of global or shared memory. */
+bool trefoil_merge_neighbours(nir_shader *nir);
+
 /* Keeps global loads from uniform addresses from running when no lane is active. */
 bool trefoil_guard_uniform_loads(nir_shader *nir);
 

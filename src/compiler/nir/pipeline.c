@@ -388,6 +388,12 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_function_temp, NULL);
    }
 
+   bool merged = false;
+   if (target->gathers_components && trefoil_has_llvmpipe_patches() && !target->lower)
+      NIR_PASS(merged, nir, trefoil_merge_neighbours);
+   if (merged)
+      optimize_with(nir, false);
+
    if (target->lower)
       trefoil_supply(nir, target);
    nir->options = target->screen->nir_options[MESA_SHADER_COMPUTE];

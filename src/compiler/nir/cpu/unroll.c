@@ -91,6 +91,10 @@ find_counter(nir_def *condition, struct counted_loop *loop)
        (nir_def_block(limit) == loop->header && !nir_def_is_const(limit)))
       return false;
 
+   /* Lanes with counts of their own would idle in both loops. */
+   if (limit->divergent)
+      return false;
+
    loop->is_done = nir_scalar_alu_op(done);
    loop->counter = nir_def_as_phi(counter);
    loop->limit = limit;
@@ -226,6 +230,7 @@ bool
 trefoil_unroll_counted_loops(nir_shader *nir)
 {
    bool progress = false;
+   nir_divergence_analysis(nir);
    nir_foreach_function_impl(impl, nir)
       progress |= unroll_in_function(impl);
    return progress;
