@@ -36,6 +36,7 @@ pub(super) fn has_only_gl_compute(context: Option<&sys::pipe_context>) -> bool {
 pub(super) fn choose(
     screen: &sys::pipe_screen,
     only_gl: bool,
+    quirks: Quirks,
     choice: LoweringChoice,
 ) -> Lowerings {
     let mut needed = Lowerings::empty();
@@ -45,6 +46,12 @@ pub(super) fn choose(
         needed.set(Lowerings::BLOCK, !has_variable_blocks);
     }
     needed.set(Lowerings::INT64, !screen.caps.int64);
+    if quirks.compiles_only_dwords {
+        needed |= Lowerings::INT64
+            | Lowerings::NARROW_ALU
+            | Lowerings::NARROW_MEMORY
+            | Lowerings::OPCODES;
+    }
     (needed | choice.forced) - choice.withheld
 }
 

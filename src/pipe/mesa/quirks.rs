@@ -274,10 +274,24 @@ quirks! {
     }
     drops_handle_offsets {
         kind: Kind::Fault,
-        applies: |driver| driver.name == "nouveau",
+        applies: nouveau,
         cause: "on nv50, set_global_binding overwrites a handle rather than add to it",
         effect: "the offset is added afterwards",
         check: None,
+    }
+    compiles_only_dwords {
+        kind: Kind::Fault,
+        applies: nouveau,
+        cause: "its back end aborts on many 8-, 16- and 64-bit integers, and on OpenCL's opcodes",
+        effect: "those are supplied",
+        check: Some("alu.int8"),
+    }
+    refuses_image_buffers {
+        kind: Kind::Fault,
+        applies: |driver| driver.name == "asahi",
+        cause: "it cannot create a buffer with PIPE_BIND_SHADER_IMAGE, which it then adds itself",
+        effect: "buffers are created without it",
+        check: Some("global.offset"),
     }
     state_info_binds {
         kind: Kind::Precaution,
@@ -389,6 +403,10 @@ fn iris(driver: &Driver<'_>) -> bool {
 
 fn llvmpipe(driver: &Driver<'_>) -> bool {
     driver.name == "llvmpipe"
+}
+
+fn nouveau(driver: &Driver<'_>) -> bool {
+    driver.name == "nouveau"
 }
 
 fn softpipe(driver: &Driver<'_>) -> bool {

@@ -8,6 +8,7 @@ use std::sync::{Arc, RwLock};
 use mesa_sys as sys;
 
 use super::format::{pipe_bind, pipe_format, pipe_target};
+use super::quirks::Quirks;
 use super::screen::RawScreen;
 use super::{hook, turns};
 use crate::pipe::{Bind, Format, HostMemory, Region, Resource, ResourceTemplate, Target};
@@ -43,7 +44,7 @@ impl MesaResource {
         screen: &Arc<RawScreen>,
         template: &ResourceTemplate,
         memory: Option<&HostMemory>,
-        padding: u32,
+        quirks: Quirks,
     ) -> Option<Self> {
         let [width, height, depth] = template.size;
         if !is_well_formed(template) {
@@ -52,12 +53,16 @@ impl MesaResource {
         let is_3d = template.target == Target::Texture3d;
         let layers = if is_3d { 1 } else { depth };
         let depth = if is_3d { depth } else { 1 };
+        let mut bind = template.bind;
+        if quirks.refuses_image_buffers && template.target == Target::Buffer {
+            bind -= Bind::SHADER_IMAGE;
+        }
         let mut pipe = sys::pipe_resource {
             width0: width,
             height0: height,
             depth0: depth.try_into().ok()?,
             array_size: layers.try_into().ok()?,
-            bind: pipe_bind(template.bind),
+            bind: pipe_bind(bind),
             ..Default::default()
         };
         pipe.set_target(pipe_target(template.target));
@@ -75,7 +80,7 @@ impl MesaResource {
         let lowerings = screen.lowerings();
         if template.target == Target::Buffer && memory.is_none() && !lowerings.is_empty() {
             // Its last bytes may be reached as a dword.
-            pipe.width0 = width.next_multiple_of(4) + padding;
+            pipe.width0 = width.next_multiple_of(4) + quirks.padding();
         }
         if template.target != Target::Buffer && lowerings.contains(Lowerings::SAMPLERS) {
             // Each of GL's textures has this, and virgl takes one without it for a buffer.

@@ -121,14 +121,19 @@ impl MesaScreen {
         let is_known = matches!(driver, "llvmpipe" | "zink");
         let hooks = (!is_known).then(|| raw.context_hooks()).flatten();
         let has_only_gl_compute = lowerings::has_only_gl_compute(hooks.as_ref());
-        raw.lowerings = lowerings::choose(&raw.snapshot(), has_only_gl_compute, settings.lower);
-        let raw = Arc::new(raw);
-
         let description = Driver {
             name: driver,
             screen: &raw.snapshot(),
         };
         let mut quirks = Quirks::of(&description, settings.no_quirks);
+        raw.lowerings = lowerings::choose(
+            description.screen,
+            has_only_gl_compute,
+            quirks,
+            settings.lower,
+        );
+        let raw = Arc::new(raw);
+
         if quirks.shares_one_socket {
             turns::require();
         }
@@ -200,7 +205,7 @@ impl PipeScreen for MesaScreen {
     }
 
     fn resource_create(&self, template: &ResourceTemplate) -> PipeResult<Resource> {
-        MesaResource::create(&self.raw, template, None, self.quirks.padding())
+        MesaResource::create(&self.raw, template, None, self.quirks)
             .map(Resource::new)
             .ok_or(PipeError::OutOfMemory("resource_create"))
     }
@@ -210,7 +215,7 @@ impl PipeScreen for MesaScreen {
         template: &ResourceTemplate,
         memory: &HostMemory,
     ) -> Option<Resource> {
-        MesaResource::create(&self.raw, template, Some(memory), 0).map(Resource::new)
+        MesaResource::create(&self.raw, template, Some(memory), self.quirks).map(Resource::new)
     }
 
     fn resource_get_address(&self, resource: &Resource) -> Option<u64> {

@@ -93,6 +93,8 @@ pub(super) fn sampler_view(view: &View, resource: &MesaResource) -> sys::pipe_sa
             template.u.buf.size = size;
         }
         Range::Texture2dFromBuffer(window) => {
+            // As in `util_image_to_sampler_view`; iris takes any other target for a texture's.
+            template.set_target(sys::PIPE_BUFFER);
             template.set_is_tex2d_from_buf(true);
             template.u.tex2d_from_buf = window;
         }

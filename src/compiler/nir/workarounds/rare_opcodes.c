@@ -3,6 +3,7 @@
  *
  * NIR (26.1) folds bitfield operations of 64 bits as if they had 32. gallivm takes sign(-0) for +0,
  * softpipe aborts on the sign of a double, and lavapipe (25.0) takes imod for irem.
+ * Bifrost's compiler leaves lower_hadd64 unset, and has no halving sum of 64 bits.
  */
 
 #include "passes.h"
@@ -42,13 +43,29 @@ modulo(nir_builder *b, nir_def *x, nir_def *y)
 }
 
 static bool
+is_halving_sum(nir_op op)
+{
+   return op == nir_op_ihadd || op == nir_op_uhadd || op == nir_op_irhadd || op == nir_op_urhadd;
+}
+
+static nir_def *
+halving_sum(nir_builder *b, nir_op op, nir_def *x, nir_def *y)
+{
+   const bool is_signed = op == nir_op_ihadd || op == nir_op_irhadd;
+   const bool rounds_up = op == nir_op_irhadd || op == nir_op_urhadd;
+   nir_def *differing = nir_ixor(b, x, y);
+   nir_def *half = is_signed ? nir_ishr_imm(b, differing, 1) : nir_ushr_imm(b, differing, 1);
+   return rounds_up ? nir_isub(b, nir_ior(b, x, y), half) : nir_iadd(b, nir_iand(b, x, y), half);
+}
+
+static bool
 lower(nir_builder *b, nir_alu_instr *alu, void *data)
 {
    const bool is_bitfield = alu->op == nir_op_ibitfield_extract ||
                             alu->op == nir_op_ubitfield_extract ||
                             alu->op == nir_op_bitfield_insert;
    if (alu->op != nir_op_fsign && alu->op != nir_op_imod &&
-       !(is_bitfield && alu->def.bit_size == 64))
+       !((is_bitfield || is_halving_sum(alu->op)) && alu->def.bit_size == 64))
       return false;
 
    b->cursor = nir_before_instr(&alu->instr);
@@ -62,6 +79,8 @@ lower(nir_builder *b, nir_alu_instr *alu, void *data)
       result = sign(b, x[0]);
    else if (alu->op == nir_op_imod)
       result = modulo(b, x[0], x[1]);
+   else if (is_halving_sum(alu->op))
+      result = halving_sum(b, alu->op, x[0], x[1]);
    else if (alu->op == nir_op_bitfield_insert)
       result = insert(b, x[0], x[1], x[2], x[3]);
    else
