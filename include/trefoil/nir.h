@@ -77,6 +77,7 @@ struct trefoil_target {
    bool mistypes_double_zeros;
    bool mistypes_float_atomics;
    bool misfolds_constants;
+   bool expects_opt_intrinsics;
    bool needs_nonempty_memory;
    bool normalizes_3d_depth;
    bool separates_shared_widths;

@@ -150,6 +150,7 @@ impl Target {
             mistypes_double_zeros: quirks.mistypes_double_zeros,
             mistypes_float_atomics: quirks.mistypes_float_atomics,
             misfolds_constants: quirks.misfolds_constants,
+            expects_opt_intrinsics: quirks.expects_opt_intrinsics,
             needs_nonempty_memory: quirks.needs_nonempty_memory,
             normalizes_3d_depth: quirks.normalizes_3d_depth,
             separates_shared_widths: quirks.separates_shared_widths,

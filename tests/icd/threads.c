@@ -212,8 +212,20 @@ fork_and_exit(int expected)
    EQ(WEXITSTATUS(status), expected);
 }
 
-CASE(a_forked_child_exits_while_the_parent_s_queue_is_idle_or_busy)
+/* lavapipe is a library of its own, whose exit handler joins its disk cache's threads in a child
+ * too.
+ */
+static void
+set_up_to_fork(void)
 {
+   if (strstr(getenv("RUSTICL_ENABLE"), "zink"))
+      setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
+   set_up();
+}
+
+BARE_CASE(a_forked_child_exits_while_the_parent_s_queue_is_idle_or_busy)
+{
+   set_up_to_fork();
    cl_kernel k = kernel("kernel void k(global int *count) { ++*count; }");
    cl_mem count = zeroed(4);
    ARG(k, 0, count);
@@ -230,7 +242,7 @@ BARE_CASE(a_forked_child_still_runs_the_application_s_exit_handlers)
 {
    parent = getpid();
    OK(atexit(exit_with_7_in_the_child));
-   set_up();
+   set_up_to_fork();
    check_usable();
    fork_and_exit(7);
 }

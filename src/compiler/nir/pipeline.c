@@ -416,6 +416,8 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_type_atomic_operands);
    if (target->misfolds_constants)
       NIR_PASS(_, nir, trefoil_hide_misfolded_constants);
+   if (target->expects_opt_intrinsics)
+      NIR_PASS(_, nir, nir_opt_intrinsics);
    if (target->serial_lanes)
       NIR_PASS(_, nir, trefoil_relax_serial_barriers);
    NIR_PASS(_, nir, trefoil_weaken_claimed_ffma);

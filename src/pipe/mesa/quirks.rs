@@ -293,6 +293,13 @@ quirks! {
         effect: "buffers are created without it",
         check: Some("global.offset"),
     }
+    expects_opt_intrinsics {
+        kind: Kind::Fault,
+        applies: |driver| driver.name == "radeonsi",
+        cause: "it asserts that nir_opt_intrinsics has nothing left to do",
+        effect: "that pass runs first",
+        check: Some("atomic.exchange"),
+    }
     state_info_binds {
         kind: Kind::Precaution,
         applies: any,
