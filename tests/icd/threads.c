@@ -218,7 +218,8 @@ fork_and_exit(int expected)
 static void
 set_up_to_fork(void)
 {
-   if (strstr(getenv("RUSTICL_ENABLE"), "zink"))
+   const char *drivers = getenv("RUSTICL_ENABLE");
+   if (drivers && strstr(drivers, "zink"))
       setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
    set_up();
 }

@@ -1,9 +1,14 @@
 //! Drivers that have only GL's compute, and llvmpipe made to do without what they lack.
 
-use crate::{baseline, run, Shell};
+use crate::{baseline, has_the_series, run, Shell, TESTS};
 
 fn climb(variables: &str, driver: &str, options: &str) {
-    let baseline = baseline(driver);
+    let baseline = match variables {
+        "TREFOIL_LOWER=all" | "TREFOIL_LOWER=stage" if has_the_series() => {
+            format!("--baseline '{TESTS}/tool/llvmpipe-stage-fails.txt'")
+        }
+        _ => baseline(driver),
+    };
     run(&format!(
         "{variables} trefoil check --driver {driver} {baseline} {options}"
     ))
@@ -20,12 +25,9 @@ fn virgl_has_only_its_known_faults() {
     climb("", "virgl", "");
 }
 
-/// The series mends this for kernels, and not for GL's compute shaders.
-const WITHOUT_565: &str = "-x sampler.precision-565";
-
 #[test]
 fn llvmpipe_passes_with_all_of_them() {
-    climb("TREFOIL_LOWER=all", "llvmpipe", WITHOUT_565);
+    climb("TREFOIL_LOWER=all", "llvmpipe", "");
 }
 
 /// The lowerings that the sweep of opcodes is worth its time under.
@@ -41,9 +43,6 @@ macro_rules! forced_alone {
                 let mut options = String::from("-x buffer -x texture -x limit");
                 if !super::OF_ARITHMETIC.contains(&stringify!($lowering)) {
                     options += " -x '*.op-*'";
-                }
-                if stringify!($lowering) == "stage" {
-                    options = format!("{options} {}", super::WITHOUT_565);
                 }
                 super::climb(variables, "llvmpipe", &options);
             }
