@@ -78,6 +78,20 @@ llvm_config() {
   return 1
 }
 
+install_llvm() {
+  local version
+  version=$(translator_version) || true
+  if ((${version:-0} < LLVM_FLOOR)); then
+    refresh_apt
+    version=$(newest_complete_llvm)
+  elif ! installed "libllvmspirvlib-$version-dev"; then
+    # The translator is the user's own, and so is the choice of what goes with it.
+    return
+  fi
+  # shellcheck disable=SC2046 # one word for each package
+  apt_install $(llvm_packages "$version")
+}
+
 rust_is_recent() {
   have cargo && at_least "$(rustc --version 2>/dev/null | cut -d ' ' -f 2)" "$RUST_FLOOR"
 }
@@ -110,16 +124,10 @@ unmet_requirements() {
 }
 
 need_system_packages() {
-  local llvm unmet
+  local unmet
   if have_apt; then
     apt_install "${BUILD_PACKAGES[@]}"
-    llvm=$(translator_version) || true
-    if ((${llvm:-0} < LLVM_FLOOR)); then
-      refresh_apt
-      llvm=$(newest_complete_llvm)
-    fi
-    # shellcheck disable=SC2046 # one word for each package
-    apt_install $(llvm_packages "$llvm")
+    install_llvm
     install_rust
   fi
   unmet=$(unmet_requirements)
