@@ -80,8 +80,17 @@ write_script() {
   chmod +x "$1"
 }
 
+# LLVM reads an ARM's features from /proc/cpuinfo, and qemu looks in the sysroot first. Given the
+# host's, LLVM would compile for an ARMv4 without floats, and call the C library wrongly.
+write_cpuinfo() {
+  mkdir -p "$SYSROOT/proc"
+  printf '%s\t: %s\n' processor 0 Features 'half thumb vfp neon vfpv3 vfpv4 idiva idivt' \
+    'CPU implementer' 0x41 'CPU architecture' 7 'CPU part' 0xc0f >"$SYSROOT/proc/cpuinfo"
+}
+
 write_cross_tools() {
   local host_libraries
+  [[ $ARCH != arm ]] || write_cpuinfo
   host_libraries=$CROSS/rust/usr/lib/$(cc -dumpmachine):$CROSS/rust/usr/lib
   write_script "$CROSS/qemu" "qemu-$ARCH-static" -L "$SYSROOT"
   write_script "$CROSS/llvm-config" \
@@ -105,6 +114,7 @@ rust = ['$CROSS/rustc', '--target', '$RUST_TARGET']
 pkg-config = 'pkg-config'
 llvm-config = '$CROSS/llvm-config'
 exe_wrapper = '$CROSS/qemu'
+$(python_binaries)
 [properties]
 sys_root = '$SYSROOT'
 pkg_config_libdir = [$(printf "'%s/pkgconfig', " "$SYSROOT"/usr/{"lib/$TRIPLET",lib,share})]

@@ -50,15 +50,19 @@ remove_from_tree() {
   [[ ! -L $1/$FRONTEND ]] || rm "$1/$FRONTEND"
 }
 
+# Mesa tries python3.N downwards, and stops at one that does not run.
+python_binaries() {
+  local minor
+  for minor in {10..20}; do echo "python3.$minor = '$CACHE/venv/bin/python3'"; done
+}
+
 # Prints what meson cannot find by itself, or would find wrongly. With that as its native file,
 # neither `meson setup` nor a later ninja depends on the environment that ./dev makes.
 native_file() {
-  local minor
   echo '[binaries]'
   # Left to itself, meson takes the newest llvm-config, whether or not it has a translator.
   echo "llvm-config = '$(llvm_config)'"
-  # Mesa tries python3.N downwards, and stops at one that does not run.
-  for minor in {10..20}; do echo "python3.$minor = '$CACHE/venv/bin/python3'"; done
+  python_binaries
   echo '[built-in options]'
   echo "pkg_config_path = ['$PKG_CONFIG_PATH']"
 }

@@ -22,6 +22,10 @@ fn each_check_fails_without_its_quirk() {
             let Some((_, check)) = line.trim_end_matches(')').rsplit_once("(check ") else {
                 continue;
             };
+            let (check, only_on) = check.split_once(" on ").unwrap_or((check, driver));
+            if only_on != driver {
+                continue;
+            }
             let status = trefoil("no_quirks", &["check", "--driver", driver, check]).status;
             assert_eq!(
                 status.code(),
@@ -32,6 +36,21 @@ fn each_check_fails_without_its_quirk() {
         }
     }
     assert!(count > 0);
+}
+
+#[test]
+fn llvmpipe_runs_none_of_2_to_the_32_workgroups_unless_they_are_split() {
+    let file = concat!(env!("CARGO_TARGET_TMPDIR"), "/many_workgroups.cl");
+    std::fs::write(file, "kernel void k(global int *out) { *out = 1; }").unwrap();
+    let options = ["-d", "llvmpipe", "-g", "32768x32768x4", "-l", "1x1x1"];
+    let output = trefoil(
+        "no_quirks",
+        &[&["run", file, "k", "0"], &options[..]].concat(),
+    );
+    assert_eq!(
+        output.stdout, b"out = [0]\n",
+        "llvmpipe no longer needs signed_group_count"
+    );
 }
 
 #[test]

@@ -65,6 +65,9 @@ struct trefoil_target {
    /* Whether the driver keeps denormal floats, so that NIR has to. */
    bool float_denormals;
 
+   /* Whether the driver is given atomic sums of 32-bit floats. */
+   bool adds_floats_atomically;
+
    /* Whether trefoil_nir_finalize is left to a debugger, which edits the kernel first. */
    bool defers_finalize;
 

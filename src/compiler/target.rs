@@ -51,6 +51,7 @@ pub(super) struct Target {
     /// Whether the driver's `ffma` of doubles rounds once.
     fuses_doubles: bool,
     float_denormals: bool,
+    adds_floats_atomically: bool,
     quirks: Quirks,
     pub defers_finalize: bool,
 }
@@ -81,6 +82,8 @@ impl Target {
         let fuses_doubles = unsafe { sys::trefoil_fuses_doubles(nir_options(&screen, &options)) };
         // SAFETY: the screen is alive.
         let subgroup_sizes = unsafe { (*raw).compute_caps.subgroup_sizes };
+        // SAFETY: the screen is alive.
+        let claims_float_atomics = unsafe { (*raw).caps.image_atomic_float_add };
         // SAFETY: the function takes plain values.
         let max_private_size = unsafe {
             sys::trefoil_max_private_size(quirks.private_memory_on_stack, subgroup_sizes)
@@ -103,6 +106,9 @@ impl Target {
             max_private_size,
             fuses_doubles,
             float_denormals: caps.floats.denormals,
+            adds_floats_atomically: claims_float_atomics
+                && !quirks.mistypes_float_atomics
+                && !quirks.lacks_float_instructions,
             quirks,
             defers_finalize: settings.defers_finalize,
         }
@@ -140,6 +146,7 @@ impl Target {
             },
             exact_fdiv: quirks.software,
             float_denormals: self.float_denormals,
+            adds_floats_atomically: self.adds_floats_atomically,
             defers_finalize: self.defers_finalize,
             broadcasts_only_dwords: quirks.broadcasts_only_dwords,
             folds_special_floats: quirks.folds_special_floats,

@@ -175,9 +175,7 @@ CASE(lower_generic_pointers_loads_from_the_chosen_space)
       nir_def *chosen = nir_bcsel(b, nir_i2b(b, unknown()), local, global);
       store(nir_load_deref(b, cast_to(nir_var_mem_generic, chosen)));
 
-      RUN(trefoil_lower_generic_pointers,
-          &(struct trefoil_target){.needs_nonempty_memory = is_local});
-      EQ(b->shader->info.shared_size, is_local ? 8 : 0);
+      RUN(trefoil_lower_generic_pointers);
       nir_lower_explicit_io(b->shader, nir_var_mem_global, trefoil_global_format(64));
       nir_lower_explicit_io(b->shader, nir_var_mem_shared, trefoil_offset_format(64));
       SET_INPUT(0, uint64_t, 4096);

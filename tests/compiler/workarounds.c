@@ -171,6 +171,27 @@ CASE(hide_uniform_addresses_leaves_a_load_that_always_runs)
    CHECK(find(nir_intrinsic_load_global, 1)->src[0].ssa->divergent);
 }
 
+CASE(reverse_unaligned_values_leaves_the_aligned)
+{
+   nir_store_shared(b, nir_imm_int(b, 0x11223344), unknown(), .align_mul = 2);
+   nir_store_shared(b, nir_imm_int(b, 0x11223344), unknown(), .align_mul = 4);
+
+   RUN(trefoil_reverse_unaligned_values);
+   optimize();
+   EQ(nir_src_as_uint(find(nir_intrinsic_store_shared, 0)->src[0]), 0x44332211);
+   EQ(nir_intrinsic_align(find(nir_intrinsic_store_shared, 0)), 1);
+   EQ(nir_src_as_uint(find(nir_intrinsic_store_shared, 1)->src[0]), 0x11223344);
+}
+
+CASE(reserve_accessed_memory_leaves_the_other_kind_empty)
+{
+   store(nir_load_scratch(b, 1, 32, unknown(), .align_mul = 4));
+
+   trefoil_reserve_accessed_memory(b->shader);
+   EQ(b->shader->scratch_size, 8);
+   EQ(b->shader->info.shared_size, 0);
+}
+
 CASE(unify_shared_widths_leaves_a_kernel_of_one_width)
 {
    nir_load_shared(b, 1, 8, unknown());

@@ -31,11 +31,12 @@ fn indices_that_are_nearly_consecutive(context: &Context, queue: &Queue) {
         .map(|i| (i.wrapping_mul(2654435761) >> 24) as u8)
         .collect();
     let input = context.buffer(&bytes).unwrap();
+    let low_byte = |size: usize| usize::from(cfg!(target_endian = "big")) * (size - 1);
     let types = [
         ("uchar", 1, "", 0),
-        ("ushort4", 8, ".w", 6),
-        ("uint", 4, "", 0),
-        ("uint2", 8, ".y", 4),
+        ("ushort4", 8, ".w", 6 + low_byte(2)),
+        ("uint", 4, "", low_byte(4)),
+        ("uint2", 8, ".y", 4 + low_byte(4)),
     ];
     for (type_name, size, last, within) in types {
         let rows = (0..)

@@ -1,6 +1,6 @@
 //! The exact blobs of real source. A wrong extension still reads back right, so only bytes tell.
 
-#![cfg(target_endian = "little")]
+#![cfg(target_pointer_width = "64")]
 
 use trefoil::pipe::PipeScreen;
 use trefoil::{Bytes, Local, Null};
@@ -22,7 +22,9 @@ fn launch_narrow(abi: &str) -> Bench {
         &[("TREFOIL_ABI", abi)],
         NARROW,
     );
-    let odd = Bytes(&[0x11, 0xee, 0x22, 0x33, 0x44, 0xee]);
+    let [s0, s1] = 0x3322u16.to_ne_bytes();
+    let odd = [0x11, 0xee, s0, s1, 0x44, 0xee];
+    let odd = Bytes(&odd);
     bench
         .kernel()
         .run(
@@ -43,28 +45,33 @@ fn hex(bytes: &[u8]) -> String {
 
 #[test]
 fn narrow_arguments_have_these_bytes() {
+    let (little, big) = if cfg!(target_endian = "little") {
+        ("", "swap")
+    } else {
+        ("swap", "")
+    };
     for (abi, bytes) in [
         (
-            "native",
+            little.to_string(),
             "ff ff fe ff dc fe 00 00 01 02 03 00 11 00 22 33 44 00 00 00 00 00 00 00",
         ),
         (
-            "swap",
+            big.to_string(),
             "ff ff ff fe fe dc 00 00 01 02 03 00 11 00 33 22 44 00 00 00 00 00 00 00",
         ),
         (
-            "widen32",
+            format!("widen32,{little}"),
             "ff ff ff ff ff 00 00 00 fe ff ff ff dc fe 00 00 01 02 03 00 11 00 22 33 44 00 00 00 \
              00 00 00 00 00 00 00 00 00 00 00 00",
         ),
         (
-            "widen32,swap",
+            format!("widen32,{big}"),
             "ff ff ff ff 00 00 00 ff ff ff ff fe 00 00 fe dc 01 02 03 00 11 00 33 22 44 00 00 00 \
              00 00 00 00 00 00 00 00 00 00 00 00",
         ),
     ] {
         assert_eq!(
-            hex(&launch_narrow(abi).last_blob()),
+            hex(&launch_narrow(&abi).last_blob()),
             format!("00 00 00 00 00 00 00 00 {bytes}"),
             "{abi}"
         );

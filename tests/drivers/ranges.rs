@@ -16,7 +16,9 @@ fn ids_beyond_32_bits(context: &Context, queue: &Queue) {
                                                    get_global_offset(1), get_work_dim());
         }";
     let out = context.buffer(&[[0u64; 4]; 8]).unwrap();
-    let [x, y] = [(1 << 32) - 2, 5 << 40];
+    // Or beyond 16, where `size_t` has only 32.
+    let half = usize::BITS / 2;
+    let [x, y] = [(1 << half) - 2, 5 << (half + 8)];
     context
         .build(source, "-cl-std=CL3.0")
         .unwrap()

@@ -5,8 +5,10 @@
 
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/Config/llvm-config.h>
 
 #include "calls.h"
+#include "compiler/spirv/spirv.h"
 #include "passes.h"
 
 using namespace llvm;
@@ -142,6 +144,28 @@ unpack_dot_product(CallInst *call, const signature &signature)
    replace(call, call_built_in(builder, name.str(), parameters, call->getType(), arguments));
 }
 
+#if LLVM_VERSION_MAJOR < 18
+/* The translator takes the last operand of a read with no sampler from a variable that has gone out
+ * of scope. That is garbage on some hosts, such as 32-bit ARM.
+ */
+template <bool is_signed>
+void
+state_extension(CallInst *call, const signature &signature)
+{
+   if (call->arg_size() != 2)
+      return;
+
+   IRBuilder<> builder(call);
+   const unsigned extension =
+      is_signed ? SpvImageOperandsSignExtendMask : SpvImageOperandsZeroExtendMask;
+   Value *arguments[] = {call->getArgOperand(0), call->getArgOperand(1),
+                         builder.getInt32(extension)};
+   const char *name = is_signed ? "__spirv_ImageRead_Rint4" : "__spirv_ImageRead_Ruint4";
+   replace(call,
+           call_built_in(builder, name, signature.parameters + "i", call->getType(), arguments));
+}
+#endif
+
 const struct {
    /* A name, or with a last `_` the start of several. */
    StringRef name;
@@ -166,6 +190,10 @@ const struct {
    {"atomic_compare_exchange_", 3, exchange_as_integers},
    {"dot_4x8packed_", 2, unpack_dot_product},
    {"dot_acc_sat_4x8packed_", 3, unpack_dot_product},
+#if LLVM_VERSION_MAJOR < 18
+   {"read_imagei", 2, state_extension<true>},
+   {"read_imageui", 2, state_extension<false>},
+#endif
 };
 
 void

@@ -15,11 +15,16 @@
 #include <clang/Sema/Lookup.h>
 #include <clang/Sema/Sema.h>
 #include <llvm/ADT/MapVector.h>
+#include <llvm/Config/llvm-config.h>
 
 #include "passes.h"
 #include "trefoil/compiler.h"
 
 using namespace clang;
+
+#if LLVM_VERSION_MAJOR < 21
+using DeviceKernelAttr = OpenCLKernelAttr;
+#endif
 
 namespace {
 
@@ -115,7 +120,7 @@ private:
    /* translator.cpp does this for definitions, but cannot tell whose a declaration is. */
    static void mark_as_own(FunctionDecl *function)
    {
-      if (function->hasAttr<AsmLabelAttr>() || function->hasAttr<OpenCLKernelAttr>())
+      if (function->hasAttr<AsmLabelAttr>() || function->hasAttr<DeviceKernelAttr>())
          return;
       ASTContext &context = function->getASTContext();
       const std::string name = trefoil::own_prefix + ASTNameGenerator(context).getName(function);

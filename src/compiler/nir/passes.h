@@ -53,7 +53,7 @@ bool trefoil_lower_inputs_to_blob(nir_shader *nir, const struct trefoil_blob_lay
 bool trefoil_guard_generic_casts(nir_shader *nir);
 
 /* Leaves no generic deref. Runs after memory is laid out, and just before explicit I/O. */
-bool trefoil_lower_generic_pointers(nir_shader *nir, const struct trefoil_target *target);
+bool trefoil_lower_generic_pointers(nir_shader *nir);
 
 /* A local or private pointer, as it is in a kernel for which trefoil_tags_pointers holds. */
 nir_def *trefoil_tag_pointer(nir_builder *b, nir_def *offset, nir_variable_mode mode);
@@ -137,6 +137,12 @@ bool trefoil_hide_double_zeros(nir_shader *nir);
 
 /* Keeps a float from being the operand of an atomic on integers in global memory. */
 bool trefoil_type_atomic_operands(nir_shader *nir);
+
+/* Reverses the bytes of what is unaligned in shared or scratch memory, for trefoil_align_memory. */
+bool trefoil_reverse_unaligned_values(nir_shader *nir);
+
+/* Gives a size to shared or scratch memory that is accessed and has none. */
+void trefoil_reserve_accessed_memory(nir_shader *nir);
 
 /* Hides the constant in a division of bytes or shorts, and in a left shift of a short. */
 bool trefoil_hide_misfolded_constants(nir_shader *nir);

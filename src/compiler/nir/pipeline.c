@@ -221,7 +221,7 @@ lower_memory(nir_shader *nir, const struct trefoil_target *target, bool tags_poi
                                           nir_var_mem_constant);
 
    if (tags_pointers)
-      NIR_PASS(_, nir, trefoil_lower_generic_pointers, target);
+      NIR_PASS(_, nir, trefoil_lower_generic_pointers);
    else
       NIR_PASS(_, nir, trefoil_bias_pointers);
    NIR_PASS(_, nir, nir_lower_explicit_io, nir_var_mem_global | nir_var_mem_constant,
@@ -230,10 +230,11 @@ lower_memory(nir_shader *nir, const struct trefoil_target *target, bool tags_poi
             trefoil_offset_format(address_bits));
    NIR_PASS(_, nir, nir_remove_dead_variables, MEMORY_MODES, NULL);
    nir->constant_data_size = 0;
-   NIR_PASS(_, nir, trefoil_lower_float_atomics,
-            target->screen->caps.image_atomic_float_add && !target->mistypes_float_atomics);
+   NIR_PASS(_, nir, trefoil_lower_float_atomics, target->adds_floats_atomically);
 
    /* Members of packed structs need not be aligned, and drivers round such offsets down. */
+   if (UTIL_ARCH_BIG_ENDIAN)
+      NIR_PASS(_, nir, trefoil_reverse_unaligned_values);
    NIR_PASS(_, nir, trefoil_align_memory, nir_var_mem_shared | nir_var_function_temp, 8);
    if (target->separates_shared_widths)
       NIR_PASS(_, nir, trefoil_unify_shared_widths);
@@ -329,6 +330,8 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    out->inputs = rzalloc_array(nir, struct trefoil_input, out->num_inputs);
    trefoil_gather_inputs(nir, out->inputs);
    describe_printf(nir, out);
+   if (target->needs_nonempty_memory)
+      trefoil_reserve_accessed_memory(nir);
    if (target->lower & TREFOIL_LOWER_NARROW_MEMORY)
       nir->info.shared_size = align(nir->info.shared_size, 4);
    out->shared_size = nir->info.shared_size;

@@ -12,6 +12,13 @@ use crate::pipe::caps::{FloatCaps, Workarounds};
 use crate::pipe::{Abi, ByteOrder, Caps, DeviceType};
 use crate::settings::Lowerings;
 
+/// A `pipe_box` holds signed 32-bit offsets, and a 32-bit process has no room to map that much.
+const LARGEST_BUFFER: u64 = if usize::BITS > 32 {
+    i32::MAX as u64
+} else {
+    1 << 29
+};
+
 const COMPUTE: usize = sys::MESA_SHADER_COMPUTE as usize;
 
 type TextHook = unsafe extern "C" fn(*mut sys::pipe_screen) -> *const c_char;
@@ -101,8 +108,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         max_subgroups: compute.max_subgroups,
         subgroup_sizes: compute.subgroup_sizes,
 
-        // A pipe_box holds signed 32-bit offsets.
-        max_mem_alloc_size: compute.max_mem_alloc_size.min(i32::MAX as u64),
+        max_mem_alloc_size: compute.max_mem_alloc_size.min(LARGEST_BUFFER),
         max_global_size: host_memory.unwrap_or(compute.max_global_size),
         max_host_buffer_size: host_memory.map_or(0, |size| size / 4),
         max_const_buffer0_size: shader.max_const_buffer0_size,

@@ -89,7 +89,7 @@ impl Globals {
                 .iter()
                 .map(|resource| MesaResource::buffer(resource, screen).as_ptr()),
         );
-        if quirks.drops_handle_offsets {
+        if quirks.drops_handle_offsets || quirks.misreads_handle_offsets {
             self.offsets.clear();
             self.offsets.extend(handles.iter_mut().map(std::mem::take));
         }

@@ -46,6 +46,9 @@ pub(super) fn choose(
         needed.set(Lowerings::BLOCK, !has_variable_blocks);
     }
     needed.set(Lowerings::INT64, !screen.caps.int64);
+    if quirks.lacks_float_instructions {
+        needed |= Lowerings::NARROW_ALU;
+    }
     if quirks.compiles_only_dwords {
         needed |= Lowerings::INT64
             | Lowerings::NARROW_ALU

@@ -31,7 +31,8 @@ struct Quirk {
     cause: &'static str,
     /// What Trefoil does about it.
     effect: &'static str,
-    /// The check of the ladder that fails under `no_quirks`, for as long as the row is needed.
+    /// The check of the ladder that fails under `no_quirks`, for as long as the row is needed. If
+    /// that is on only one of the drivers that get the row, " on " and its name follow.
     check: Option<&'static str>,
 }
 
@@ -97,9 +98,10 @@ quirks! {
     }
     signed_group_count {
         kind: Kind::Fault,
-        applies: llvmpipe,
-        cause: "it counts a launch's workgroups in an int",
+        applies: on_gallivm,
+        cause: "llvmpipe counts a launch's workgroups in an int",
         effect: "large grids are split",
+        // It would take minutes to pass, so tests/quirks.rs has only the failure.
         check: None,
     }
     unmasked_uniform_loads {
@@ -137,6 +139,20 @@ quirks! {
         cause: "the gallivm below it takes -0 + 0 for -0",
         effect: "it is not let see such a zero",
         check: Some("alu.op-fadd"),
+    }
+    lacks_float_instructions {
+        kind: Kind::Fault,
+        applies: |driver| llvmpipe(driver) && cfg!(target_arch = "s390x"),
+        cause: "LLVM's back end for s390x aborts on halves, and on atomic sums of floats",
+        effect: "both are built from integers",
+        check: Some("convert.load-half"),
+    }
+    misreads_handle_offsets {
+        kind: Kind::Fault,
+        applies: |driver| llvmpipe(driver) && cfg!(target_endian = "big"),
+        cause: "set_global_binding reads a handle's first dword, which here is its upper half",
+        effect: "the offset is added afterwards",
+        check: Some("global.offset"),
     }
     lacks_double_rounding {
         kind: Kind::Fault,
@@ -220,6 +236,7 @@ quirks! {
         applies: zink,
         cause: "it keeps a pointer to an image that another context has bound, past its release",
         effect: "images are bound only during a launch, and by one context at a time",
+        // A race, which no check could be sure to lose.
         check: None,
     }
     recycles_batches {
@@ -227,6 +244,7 @@ quirks! {
         applies: zink,
         cause: "any context's flush resets the batches that have ended, under a wait for one",
         effect: "no flush runs while a fence is first looked at",
+        // A race, which no check could be sure to lose.
         check: None,
     }
     linear_images_need_modifiers {
@@ -248,6 +266,7 @@ quirks! {
         applies: |driver| driver.name == "virgl",
         cause: "its threads share the socket to virgl_test_server with no lock",
         effect: "drivers are called by one thread at a time",
+        // A race, which no check could be sure to lose.
         check: None,
     }
     discards_fixed_buffers {
@@ -256,13 +275,14 @@ quirks! {
         cause: "it gives a buffer new storage, and asserts, when the whole of it is written \
                 behind a launch",
         effect: "writes discard nothing",
-        check: None,
+        check: Some("order.transfer-launch"),
     }
     reports_faults_of_others {
         kind: Kind::Fault,
         applies: freedreno,
         cause: "it reports a reset when any other context has faulted",
         effect: "only a reset that is not innocent loses the device",
+        // It would have to fault the GPU.
         check: None,
     }
     few_global_slots {
@@ -270,7 +290,7 @@ quirks! {
         applies: iris,
         cause: "it overruns its context when more than 128 globals are bound",
         effect: "the rest go in pipe_grid_info::globals",
-        check: None,
+        check: Some("limit.indirect-buffers"),
     }
     drops_handle_offsets {
         kind: Kind::Fault,
@@ -313,13 +333,14 @@ quirks! {
         cause: "given no images, panfrost leaves the trailing slots that it unbinds in its \
                 mask",
         effect: "such slots are counted as null images",
-        check: None,
+        check: Some("rebind.no-image-after-image on valhall"),
     }
     globals_in_compute_state {
         kind: Kind::Precaution,
         applies: any,
         cause: "llvmpipe keeps global bindings inside the compute state",
         effect: "they are unbound before the state changes",
+        // Only memory is lost, until the state is deleted.
         check: None,
     }
     rebind_globals {
@@ -328,7 +349,7 @@ quirks! {
         cause: "zink orders a global buffer only as it is bound, and ties it to a batch only \
                 as its slot is cleared",
         effect: "globals are cleared and bound again after a flush or a transfer",
-        check: None,
+        check: Some("rebind.globals-after-flush on zink"),
     }
     fence_host_access {
         kind: Kind::Precaution,
@@ -343,27 +364,29 @@ quirks! {
         applies: any,
         cause: "zink ends a very long batch by itself, and then forgets the bound globals",
         effect: "a batch has at most 4096 launches",
-        check: None,
+        check: Some("rebind.long-batch on zink"),
     }
     fences_need_context {
         kind: Kind::Precaution,
         applies: any,
         cause: "on zink, waiting for a fence or dropping one races with the next flush",
         effect: "fences are used only with their context held",
+        // A race, which no check could be sure to lose.
         check: None,
     }
     needs_nonempty_memory {
         kind: Kind::Precaution,
         applies: any,
-        cause: "zink cannot declare shared or scratch memory of no size",
-        effect: "a kernel that may reach either through a generic pointer has some",
-        check: None,
+        cause: "zink and llvmpipe crash on an access to scratch or shared memory of no size",
+        effect: "a kernel that has such an access has some memory",
+        check: Some("scratch.none on zink"),
     }
     understated_compute_units {
         kind: Kind::Precaution,
         applies: any,
         cause: "zink reports one compute unit whatever the GPU",
         effect: "local sizes are chosen as for a large one",
+        // Only speed depends on it.
         check: None,
     }
     serial_subgroups {
@@ -375,7 +398,8 @@ quirks! {
     }
     gathers_components {
         kind: Kind::Tuning,
-        applies: llvmpipe,
+        // NIR's passes over memory take it to be little-endian.
+        applies: |driver| llvmpipe(driver) && cfg!(target_endian = "little"),
         cause: "it gathers or scatters each component of a vector by itself",
         effect: "vectors of bytes and shorts move as dwords",
         check: None,

@@ -7,6 +7,12 @@ use crate::Local;
 
 pub(super) const WORK_GROUPS: WorkSize = WorkSize::linear(128, 32);
 
+/// A load from an address space in which the kernel has no variable.
+fn never_reached(fx: &Fixture<'_>, space: &str) -> Outcome {
+    let body = format!("out[i] = out[i] ? l : *({space} uint *)(size_t)i;");
+    fx.each_work_item(WORK_GROUPS, &body, |_, l| l)
+}
+
 /// Until the next rung each work-item keeps to its own elements, which `volatile` keeps in memory.
 pub(super) fn shared(rung: &mut Builder) {
     for (name, mask) in [
@@ -55,6 +61,10 @@ pub(super) fn shared(rung: &mut Builder) {
             out[i] = s[l];";
         let expected = u32::from_ne_bytes([0x22, 0x11, 0x11, 0x11]);
         fx.each_work_item(WORK_GROUPS, body, |_, _| expected)
+    });
+
+    rung.add("none", "load_shared, with no shared memory", |fx| {
+        never_reached(fx, "local")
     });
 
     rung.add("variable", "pipe_grid_info::variable_shared_mem", |fx| {
@@ -174,6 +184,36 @@ pub(super) fn scratch(rung: &mut Builder) {
             bytes[i as usize % 4] = 0x22;
             u32::from_ne_bytes(bytes)
         })
+    });
+    let suspect = "nir_opt_deref and nir_opt_memcpy, which must keep the order of bytes";
+    rung.add("reinterpreted", suspect, |fx| {
+        let body = "
+            union { uint word; uchar4 bytes; } both = {i};
+            uint word = i;
+            uchar4 copy;
+            __builtin_memcpy(&copy, &word, 4);
+            out[i] = both.bytes.x | ((uchar4 *)&word)->x << 8 | copy.x << 16;";
+        let first_byte = |i: u32| u32::from(i.to_ne_bytes()[0]);
+        fx.each_work_item(WORK_GROUPS, body, |i, _| first_byte(i) * 0x01_0101)
+    });
+    rung.add(
+        "unaligned",
+        "load_scratch and store_scratch of bytes",
+        |fx| {
+            let body = "
+            volatile struct __attribute__((packed)) { uchar tag; uint word; } items[4];
+            volatile uchar *bytes = (volatile uchar *)&items[i % 4];
+            items[i % 4].word = i;
+            bytes[2] = bytes[1];
+            out[i] = items[i % 4].word;";
+            fx.each_work_item(WORK_GROUPS, body, |i, _| {
+                let [a, _, c, d] = i.to_ne_bytes();
+                u32::from_ne_bytes([a, a, c, d])
+            })
+        },
+    );
+    rung.add("none", "load_scratch, with no scratch memory", |fx| {
+        never_reached(fx, "private")
     });
     let suspect = "load_global or load_ssbo, of a buffer's last dwords";
     rung.add("from-buffer-end", suspect, |fx| {

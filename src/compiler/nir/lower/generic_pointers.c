@@ -263,7 +263,7 @@ build_access(nir_builder *b, nir_intrinsic_instr *intr, nir_variable_mode modes)
 }
 
 static bool
-lower_use(nir_builder *b, nir_intrinsic_instr *intr, void *accessed)
+lower_use(nir_builder *b, nir_intrinsic_instr *intr, void *data)
 {
    b->cursor = nir_before_instr(&intr->instr);
    if (intr->intrinsic == nir_intrinsic_deref_mode_is) {
@@ -281,7 +281,6 @@ lower_use(nir_builder *b, nir_intrinsic_instr *intr, void *accessed)
        !(deref->modes == nir_var_function_temp && nir_intrinsic_has_atomic_op(intr)))
       return false;
 
-   *(nir_variable_mode *)accessed |= deref->modes;
    nir_def *result = build_access(b, intr, deref->modes);
    if (result)
       nir_def_rewrite_uses(&intr->def, result);
@@ -298,20 +297,8 @@ make_global(nir_builder *b, nir_instr *instr, void *data)
    return true;
 }
 
-/* For zink, up to Mesa 26.2 at least. It declares each kind of memory as an array of what is
- * accessed, which cannot be empty even if the access is never reached.
- */
-static void
-reserve_memory(nir_shader *nir, nir_variable_mode accessed)
-{
-   if (accessed & nir_var_mem_shared)
-      nir->info.shared_size = MAX2(nir->info.shared_size, 8);
-   if (accessed & nir_var_function_temp)
-      nir->scratch_size = MAX2(nir->scratch_size, 8);
-}
-
 bool
-trefoil_lower_generic_pointers(nir_shader *nir, const struct trefoil_target *target)
+trefoil_lower_generic_pointers(nir_shader *nir)
 {
    /* A local argument is a value from the start, and may get anywhere without a deref. */
    nir_variable_mode unknown =
@@ -320,11 +307,7 @@ trefoil_lower_generic_pointers(nir_shader *nir, const struct trefoil_target *tar
 
    bool progress = nir_shader_instructions_pass(nir, narrow, nir_metadata_control_flow, &unknown);
    progress |= nir_shader_instructions_pass(nir, tag_escapes, nir_metadata_control_flow, NULL);
-
-   nir_variable_mode accessed = 0;
-   progress |= nir_shader_intrinsics_pass(nir, lower_use, nir_metadata_none, &accessed);
-   if (target->needs_nonempty_memory)
-      reserve_memory(nir, accessed);
+   progress |= nir_shader_intrinsics_pass(nir, lower_use, nir_metadata_none, NULL);
 
    return nir_shader_instructions_pass(nir, make_global, nir_metadata_control_flow, NULL) ||
           progress;
