@@ -57,6 +57,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/gallivm_special_floats.c',
   'nir/workarounds/gallivm_uniform_loads.c',
   'nir/workarounds/lavapipe_memory.c',
+  'nir/workarounds/libclc_imports.c',
   'nir/workarounds/nir_byte_order.c',
   'nir/workarounds/nir_dead_writes.c',
   'nir/workarounds/nir_huge_halves.c',

@@ -72,7 +72,9 @@ BARE_CASE(the_key_covers_quirks_and_the_driver_s_flags)
    CHECK(new_entries_with("ZINK_DEBUG=compact") > 0);
 }
 
-/* Copies the SPIR-V translator's library, with one bit of its build id changed. */
+/* Copies the SPIR-V translator's library, with one bit of its build id changed. One that has no
+ * build id is known by its file's time.
+ */
 static int
 copy_translator(struct dl_phdr_info *library, size_t, void *)
 {
@@ -90,8 +92,8 @@ copy_translator(struct dl_phdr_info *library, size_t, void *)
       char name[4];
    } note = {NT_GNU_BUILD_ID, "GNU"};
    char *found = memmem(bytes, info.st_size, &note, sizeof(note));
-   CHECK(found);
-   found[sizeof(note)] ^= 1;
+   if (found)
+      found[sizeof(note)] ^= 1;
 
    FILE *copy = fopen("translator.so", "w");
    CHECK(copy && fwrite(bytes, info.st_size, 1, copy) && !fclose(copy));

@@ -1,4 +1,4 @@
-/* The functions of OpenCL C that the SPIR-V translator (LLVM 15) lacks, or has only in part.
+/* The functions of OpenCL C that the SPIR-V translator (15 to 22) lacks, or has only in part.
  *
  * Macros could do the same, but programs declare, define and test these names themselves.
  */
@@ -28,6 +28,7 @@ struct signature {
    std::string parameters;
 };
 
+#if LLVM_VERSION_MAJOR < 21
 /* SPIR-V reads a work-item function's value from a 3-vector, and leaves other dimensions undefined.
  * OpenCL C gives them the value `beyond`.
  */
@@ -46,6 +47,7 @@ bound_dimension(CallInst *call, const signature &)
    builder.Insert(bounded);
    replace(call, builder.CreateSelect(exists, bounded, ConstantInt::get(call->getType(), beyond)));
 }
+#endif
 
 /* What a short expression of constants comes to, or null. */
 Constant *
@@ -68,8 +70,8 @@ fold(Value *value, const DataLayout &layout, unsigned depth = 0)
    return ConstantFoldInstOperands(instruction, operands, layout);
 }
 
-/* The translator aborts on a fence whose flags, order or scope is not a constant. The widest is
- * right for any value.
+/* The translator takes a fence's flags, order and scope for constants, and aborts or reads garbage
+ * if they are not. The widest is right for any value.
  */
 void
 make_fence_constant(CallInst *call, const signature &signature)
@@ -97,6 +99,7 @@ make_fence_constant(CallInst *call, const signature &signature)
    }
 }
 
+#if LLVM_VERSION_MAJOR < 19
 /* The translator aborts on comparing and exchanging a float or a double. */
 void
 exchange_as_integers(CallInst *call, const signature &signature)
@@ -121,7 +124,9 @@ exchange_as_integers(CallInst *call, const signature &signature)
    std::replace(parameters.begin(), end, 'd', 'm');
    replace(call, call_built_in(builder, signature.name, parameters, call->getType(), arguments));
 }
+#endif
 
+#if LLVM_VERSION_MAJOR < 16
 /* The translator knows only the unpacked forms of dot_4x8packed_su_int and its like. */
 void
 unpack_dot_product(CallInst *call, const signature &signature)
@@ -143,6 +148,7 @@ unpack_dot_product(CallInst *call, const signature &signature)
          builder.CreateBitCast(arguments[i], FixedVectorType::get(builder.getInt8Ty(), 4));
    replace(call, call_built_in(builder, name.str(), parameters, call->getType(), arguments));
 }
+#endif
 
 #if LLVM_VERSION_MAJOR < 18
 /* The translator takes the last operand of a read with no sampler from a variable that has gone out
@@ -172,6 +178,7 @@ const struct {
    unsigned min_arguments;
    void (*lower)(CallInst *, const signature &);
 } lowerings[] = {
+#if LLVM_VERSION_MAJOR < 21
    {"get_global_id", 1, bound_dimension<0>},
    {"get_global_offset", 1, bound_dimension<0>},
    {"get_group_id", 1, bound_dimension<0>},
@@ -180,6 +187,7 @@ const struct {
    {"get_global_size", 1, bound_dimension<1>},
    {"get_local_size", 1, bound_dimension<1>},
    {"get_num_groups", 1, bound_dimension<1>},
+#endif
    {"atomic_work_item_fence", 3, make_fence_constant},
    {"barrier", 1, make_fence_constant},
    {"mem_fence", 1, make_fence_constant},
@@ -187,9 +195,13 @@ const struct {
    {"sub_group_barrier", 1, make_fence_constant},
    {"work_group_barrier", 1, make_fence_constant},
    {"write_mem_fence", 1, make_fence_constant},
+#if LLVM_VERSION_MAJOR < 19
    {"atomic_compare_exchange_", 3, exchange_as_integers},
+#endif
+#if LLVM_VERSION_MAJOR < 16
    {"dot_4x8packed_", 2, unpack_dot_product},
    {"dot_acc_sat_4x8packed_", 3, unpack_dot_product},
+#endif
 #if LLVM_VERSION_MAJOR < 18
    {"read_imagei", 2, state_extension<true>},
    {"read_imageui", 2, state_extension<false>},

@@ -97,6 +97,8 @@ trefoil::check_expressible(const Module &module)
       if (!checker.problem.empty()) {
          StringRef name = global.getName();
          name.consume_front(own_prefix);
+         /* From clang 21 on, a kernel's body is a function of its own. */
+         name.consume_front("__clang_ocl_kern_imp_");
          return "error: " + name.str() + " uses " + checker.problem +
                 ", which SPIR-V for OpenCL cannot express\n";
       }

@@ -1,4 +1,4 @@
-/* The intrinsics behind clang's own built-ins that the SPIR-V translator (LLVM 15) lacks or gets
+/* The intrinsics behind clang's own built-ins that the SPIR-V translator (15 to 22) lacks or gets
  * wrong: arithmetic with a flag for overflow, and memmove.
  */
 

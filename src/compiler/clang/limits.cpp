@@ -21,6 +21,8 @@ namespace {
 const unsigned max_tokens = 4000000;
 const unsigned max_expression_tokens = 50000;
 const unsigned max_nesting = 1000;
+/* clang 22 visits each of them. limits.rs has the real limit, for the structs that are used. */
+const unsigned max_members = 100000000;
 
 class watcher : public PPCallbacks {
 public:
@@ -46,6 +48,18 @@ public:
          count(name);
    }
 
+   void see(const RecordDecl &record)
+   {
+      uint64_t count = 0;
+      for (const FieldDecl *field : record.fields()) {
+         const Type *element = field->getType()->getBaseElementTypeUnsafe();
+         count += 1 + members.lookup(element->getAsRecordDecl());
+      }
+      members[&record] = count;
+      if (count > max_members && !refused)
+         refuse(record, "more than %0 members of a struct, with those of its members", max_members);
+   }
+
 private:
    void check(const Token &token)
    {
@@ -67,12 +81,12 @@ private:
          refuse(token, "the source expands to more than %0 tokens", max_tokens);
    }
 
-   template <unsigned size>
-   void refuse(const Token &token, const char (&message)[size], unsigned limit)
+   template <typename Place, unsigned size>
+   void refuse(const Place &place, const char (&message)[size], unsigned limit)
    {
       DiagnosticsEngine &diagnostics = compiler.getDiagnostics();
       const unsigned id = diagnostics.getCustomDiagID(DiagnosticsEngine::Fatal, message);
-      diagnostics.Report(token.getLocation(), id) << limit;
+      diagnostics.Report(place.getLocation(), id) << limit;
       refused = true;
    }
 
@@ -95,29 +109,46 @@ private:
    }
 
    const CompilerInstance &compiler;
+   llvm::DenseMap<const RecordDecl *, uint64_t> members;
    unsigned tokens = 0;
    unsigned expression_tokens = 0;
    bool refused = false;
    bool swallowing = false;
 };
 
-class limit_source : public PluginASTAction {
-   bool ParseArgs(const CompilerInstance &compiler, const std::vector<std::string> &) override
+class show_records : public ASTConsumer {
+public:
+   explicit show_records(watcher &to) : to(to) {}
+
+   void HandleTagDeclDefinition(TagDecl *tag) override
    {
-      Preprocessor &preprocessor = compiler.getPreprocessor();
-      auto callbacks = std::make_unique<watcher>(compiler);
-      /* The token is the one that Preprocessor::Lex is about to return, and is not itself const. */
-      preprocessor.setTokenWatcher(
-         [own = callbacks.get()](const Token &token) { own->see(const_cast<Token &>(token)); });
-      /* A macro's arguments can double at each level before the parser sees any token. */
-      preprocessor.setPreprocessToken(true);
-      preprocessor.addPPCallbacks(std::move(callbacks));
-      return false;
+      if (const auto *record = dyn_cast<RecordDecl>(tag))
+         to.see(*record);
    }
 
-   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &, llvm::StringRef) override
+private:
+   watcher &to;
+};
+
+class limit_source : public PluginASTAction {
+   ActionType getActionType() override { return CmdlineBeforeMainAction; }
+
+   bool ParseArgs(const CompilerInstance &, const std::vector<std::string> &) override
    {
-      return std::make_unique<ASTConsumer>();
+      return true;
+   }
+
+   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override
+   {
+      Preprocessor &preprocessor = compiler.getPreprocessor();
+      watcher *own = new watcher(compiler);
+      preprocessor.addPPCallbacks(std::unique_ptr<watcher>(own));
+      /* The token is the one that Preprocessor::Lex is about to return, and is not itself const. */
+      preprocessor.setTokenWatcher(
+         [own](const Token &token) { own->see(const_cast<Token &>(token)); });
+      /* A macro's arguments can double at each level before the parser sees any token. */
+      preprocessor.setPreprocessToken(true);
+      return std::make_unique<show_records>(*own);
    }
 };
 

@@ -1,7 +1,7 @@
 /* What comes between clang and the SPIR-V translator.
  *
  * clc has no hook there, so the linker sends clc's call of llvm::writeSpirv here: see meson.build.
- * The workarounds are for the translator of LLVM 15.
+ * The workarounds are for the translators of LLVM 15 to 22, unless one tests the version.
  */
 
 #include <LLVMSPIRVLib/LLVMSPIRVLib.h>

@@ -141,6 +141,9 @@ bool trefoil_type_atomic_operands(nir_shader *nir);
 /* Reverses the bytes of what is unaligned in shared or scratch memory, for trefoil_align_memory. */
 bool trefoil_reverse_unaligned_values(nir_shader *nir);
 
+/* Defines what libclc calls and lacks. */
+void trefoil_complete_libclc(nir_shader *libclc);
+
 /* Gives a size to shared or scratch memory that is accessed and has none. */
 void trefoil_reserve_accessed_memory(nir_shader *nir);
 

@@ -57,8 +57,10 @@ trefoil_nir_load_libclc(const struct trefoil_target *target, struct disk_cache *
    unlowered.lower_doubles_options = 0;
    nir_shader *libclc =
       nir_load_libclc_shader(target->address_bits, cache, &options, &unlowered, true);
-   if (libclc)
+   if (libclc) {
       libclc->options = target->options;
+      trefoil_complete_libclc(libclc);
+   }
    return libclc;
 }
 
