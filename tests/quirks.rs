@@ -18,12 +18,14 @@ fn doctor(driver: &str, debug: &str) -> String {
 fn each_check_fails_without_its_quirk() {
     let mut count = 0;
     for driver in ["llvmpipe", "zink", "softpipe", "virgl"] {
-        for line in doctor(driver, "").lines() {
+        let report = doctor(driver, "");
+        let device = report.lines().next().unwrap();
+        for line in report.lines() {
             let Some((_, check)) = line.trim_end_matches(')').rsplit_once("(check ") else {
                 continue;
             };
             let (check, only_on) = check.split_once(" on ").unwrap_or((check, driver));
-            if only_on != driver {
+            if !device.contains(only_on) {
                 continue;
             }
             let status = trefoil("no_quirks", &["check", "--driver", driver, check]).status;

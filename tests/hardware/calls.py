@@ -8,6 +8,7 @@ import argparse
 import fnmatch
 import json
 import os
+import re
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -42,12 +43,31 @@ FILES = [
 Outcomes = dict[str, str | None]
 
 
-def climb_ladder(left_out: list[str]) -> Outcomes:
+def run_checks(options: list[str], debug: str = "") -> list[dict[str, str]]:
     with tempfile.NamedTemporaryFile() as report:
-        options = [f"--exclude={pattern}" for pattern in left_out]
-        options += [f"--jobs={os.cpu_count()}", f"--json={report.name}"]
-        subprocess.run(["trefoil", "check", *options], capture_output=True, check=False)
-        checks = json.load(report)["checks"]
+        subprocess.run(
+            ["trefoil", "check", f"--jobs={os.cpu_count()}", f"--json={report.name}", *options],
+            env={**os.environ, "TREFOIL_DEBUG": debug},
+            capture_output=True,
+            check=False,
+        )
+        checks: list[dict[str, str]] = json.load(report)["checks"]
+    return checks
+
+
+def needless_quirks(gpu: str) -> list[str]:
+    """The lines of `doctor` whose check ends in the same way under `no_quirks`."""
+    report = subprocess.check_output(["trefoil", "doctor"], text=True)
+    rows = re.findall(rf"^ *(.*\(check (\S+)(?: on {gpu})?\))$", report, re.MULTILINE)
+    return [
+        line
+        for line, name in rows
+        if run_checks([name])[0]["message"] == run_checks([name], "no_quirks")[0]["message"]
+    ]
+
+
+def climb_ladder(left_out: list[str]) -> Outcomes:
+    checks = run_checks([f"--exclude={pattern}" for pattern in left_out])
     return {
         check["name"]: f"{check['message']}\n{check['output']}"
         if check["status"] in ("Crash", "Timeout")
@@ -117,6 +137,9 @@ def main() -> int:
             status = 1
             print(f"{name}:", *output.splitlines()[-16:], sep="\n    ")
         print(f"{title}: {len(outcomes)} ran, {len(crashes)} crashed")
+    for line in needless_quirks(args.gpu):
+        status = 1
+        print(f"{args.gpu} no longer needs this:\n    {line}")
     return status
 
 

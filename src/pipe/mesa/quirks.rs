@@ -32,7 +32,7 @@ struct Quirk {
     /// What Trefoil does about it.
     effect: &'static str,
     /// The check of the ladder that fails under `no_quirks`, for as long as the row is needed. If
-    /// that is on only one of the drivers that get the row, " on " and its name follow.
+    /// it fails on only some of the devices that get the row, " on " and their name follow.
     check: Option<&'static str>,
 }
 
@@ -187,7 +187,7 @@ quirks! {
         applies: |driver| zink(driver) || iris(driver),
         cause: "it misses a change of variable_shared_mem from one launch to the next",
         effect: "all shared memory is made static",
-        check: None,
+        check: Some("rebind.shared-size on NVIDIA"),
     }
     mistypes_double_zeros {
         kind: Kind::Fault,
@@ -201,7 +201,7 @@ quirks! {
         applies: zink,
         cause: "in global atomics it mixes floats and integers, without a cast",
         effect: "they are all on integers, and sums of floats are built from compare-and-swap",
-        check: None,
+        check: Some("atomic.global-fp32 on NVIDIA"),
     }
     misfolds_constants {
         kind: Kind::Fault,
@@ -297,7 +297,7 @@ quirks! {
         applies: nouveau,
         cause: "on nv50, set_global_binding overwrites a handle rather than add to it",
         effect: "the offset is added afterwards",
-        check: None,
+        check: Some("global.offset on nv50's hardware"),
     }
     compiles_only_dwords {
         kind: Kind::Fault,
@@ -325,7 +325,7 @@ quirks! {
         applies: any,
         cause: "v3d binds the compute state that get_compute_state_info is asked about",
         effect: "everything is unbound before asking",
-        check: None,
+        check: Some("rebind.launch-after-query on v3d's hardware"),
     }
     keeps_trailing_images {
         kind: Kind::Precaution,
@@ -349,7 +349,8 @@ quirks! {
         cause: "zink orders a global buffer only as it is bound, and ties it to a batch only \
                 as its slot is cleared",
         effect: "globals are cleared and bound again after a flush or a transfer",
-        check: Some("rebind.globals-after-flush on zink"),
+        // Nothing is known to fail without it, over lavapipe or on NVIDIA.
+        check: None,
     }
     fence_host_access {
         kind: Kind::Precaution,
@@ -357,14 +358,15 @@ quirks! {
         cause: "freedreno, panfrost and nouveau take a range that only kernels have used for \
                 idle and undefined",
         effect: "maps and uploads follow a fence, and no global buffer is mapped for writing",
-        check: None,
+        check: Some("order.write-after-launch on their hardware"),
     }
     split_long_batches {
         kind: Kind::Precaution,
         applies: any,
         cause: "zink ends a very long batch by itself, and then forgets the bound globals",
         effect: "a batch has at most 4096 launches",
-        check: Some("rebind.long-batch on zink"),
+        // Nothing is known to fail without it, over lavapipe or on NVIDIA.
+        check: None,
     }
     fences_need_context {
         kind: Kind::Precaution,

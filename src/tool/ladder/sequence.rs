@@ -269,28 +269,6 @@ fn shared_size_alone_grows(fx: &Fixture<'_>) -> Outcome {
     equal(&fx.read(&counts)?, [0, 0])
 }
 
-/// A write must wait for `launches` launches that keep the globals of an earlier batch.
-fn write_after_bound_launches(fx: &Fixture<'_>, launches: u32) -> Outcome {
-    let queue = fx.queue()?;
-    // A driver may treat a write of a whole buffer differently, so this has a dword to spare.
-    let out = fx.buffer(&[0u32; 2])?;
-    let extent = [4, 1, 1];
-    let from = Location::Host(Memory::stage(&[0; 4])?, Strided::tight(extent));
-    let to = Location::bytes(&out.0, Strided::tight(extent), extent)?;
-    let kernel = fx.kernel("global uint *out", "*out += 1;")?;
-    let mut kernel = WorkSize::SINGLE.apply(kernel);
-    kernel.run(queue, (&out,))?.wait()?;
-    fx.in_one_batch(|gate| {
-        kernel.clone().after(gate).enqueue(queue, (&out,))?;
-        for _ in 1..launches {
-            kernel.enqueue(queue, (&out,))?;
-        }
-        queue.submit("check", Command::copy(from, to, extent)?, &[]);
-        Ok(())
-    })?;
-    equal(&fx.read(&out)?, [0, 0])
-}
-
 pub(super) fn rebind(rung: &mut Builder) {
     let suspect = "launch_grid, which must leave all bindings in place";
     rung.add("nothing", suspect, |fx| {
@@ -316,14 +294,6 @@ pub(super) fn rebind(rung: &mut Builder) {
         "set_global_binding, memory_barrier",
         transfers_between_launches,
     );
-    let suspect = "flush, after which the next batch must use the bound globals too";
-    rung.add("globals-after-flush", suspect, |fx| {
-        write_after_bound_launches(fx, 1)
-    });
-    let suspect = "launch_grid, which must keep the bound globals if it ends a batch by itself";
-    rung.add("long-batch", suspect, |fx| {
-        write_after_bound_launches(fx, 40_000)
-    });
     rung.add("compute-state", "bind_compute_state", |fx| {
         let kernels = [
             fx.kernel("global uint *out", "*out += 1;")?,
