@@ -71,6 +71,7 @@ struct trefoil_target {
    /* Whether trefoil_nir_finalize is left to a debugger, which edits the kernel first. */
    bool defers_finalize;
 
+   bool assumes_aligned_globals;
    bool broadcasts_only_dwords;
    bool folds_special_floats;
    bool folds_zero_terms;

@@ -148,6 +148,7 @@ impl Target {
             float_denormals: self.float_denormals,
             adds_floats_atomically: self.adds_floats_atomically,
             defers_finalize: self.defers_finalize,
+            assumes_aligned_globals: quirks.assumes_aligned_globals,
             broadcasts_only_dwords: quirks.broadcasts_only_dwords,
             folds_special_floats: quirks.folds_special_floats,
             folds_zero_terms: quirks.folds_zero_terms,

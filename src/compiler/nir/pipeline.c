@@ -236,6 +236,8 @@ lower_memory(nir_shader *nir, const struct trefoil_target *target, bool tags_poi
    if (UTIL_ARCH_BIG_ENDIAN)
       NIR_PASS(_, nir, trefoil_reverse_unaligned_values);
    NIR_PASS(_, nir, trefoil_align_memory, nir_var_mem_shared | nir_var_function_temp, 8);
+   if (target->assumes_aligned_globals)
+      NIR_PASS(_, nir, trefoil_align_memory, nir_var_mem_global | nir_var_mem_constant, 8);
    if (target->separates_shared_widths)
       NIR_PASS(_, nir, trefoil_unify_shared_widths);
    NIR_PASS(_, nir, trefoil_make_fenced_memory_coherent);

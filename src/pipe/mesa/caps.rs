@@ -164,7 +164,9 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         shader_clock: caps.shader_clock,
         shader_realtime_clock: caps.shader_realtime_clock || quirks.one_clock,
         floats: FloatCaps {
-            denormals: quirks.ieee_floats && !raw.lowerings().contains(Lowerings::STAGE),
+            denormals: quirks.ieee_floats
+                && !quirks.neon_flushes_denormals
+                && !raw.lowerings().contains(Lowerings::STAGE),
             // SAFETY: it only reads the host's features.
             fused: quirks.ieee_floats && unsafe { sys::trefoil_host_has_fma() },
             exact_div_sqrt: quirks.ieee_floats,

@@ -75,6 +75,13 @@ quirks! {
         effect: "those are reported",
         check: None,
     }
+    neon_flushes_denormals {
+        kind: Kind::MissingCap,
+        applies: |driver| llvmpipe(driver) && cfg!(target_arch = "arm"),
+        cause: "the host's vectors flush denormal floats",
+        effect: "those are not reported after all",
+        check: None,
+    }
     one_clock {
         kind: Kind::MissingCap,
         applies: on_gallivm,
@@ -153,6 +160,13 @@ quirks! {
         cause: "set_global_binding reads a handle's first dword, which here is its upper half",
         effect: "the offset is added afterwards",
         check: Some("global.offset"),
+    }
+    assumes_aligned_globals {
+        kind: Kind::Fault,
+        applies: |driver| llvmpipe(driver) && cfg!(target_arch = "arm"),
+        cause: "it takes every global access for aligned, and ARM faults on some that are not",
+        effect: "those are split",
+        check: Some("global.unaligned"),
     }
     lacks_double_rounding {
         kind: Kind::Fault,
