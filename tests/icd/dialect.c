@@ -165,6 +165,11 @@ CASE(long_long_is_long)
    EQ(value(KERNEL(*o = __LONG_LONG_MAX__ - __SIZEOF_LONG_LONG__;)), CL_LONG_MAX - 8);
 }
 
+CASE(a_pointer_of_another_type_is_only_a_warning)
+{
+   EQ(value(KERNEL(global const int2 *pairs = n; *o = pairs[3].y;)), 7);
+}
+
 CASE(arrays_of_no_size)
 {
    EQ(value("extern constant int t[];" KERNEL(*o = t[n[1]] + t[0];)

@@ -121,6 +121,10 @@ fn command_line(source: &Source<'_>) -> Result<Vec<CString>, String> {
     for name in beyond_clc(source.features) {
         options.extend(["-plugin-arg-trefoil", name]);
     }
+    // clang 22 makes this an error, and programs that other compilers take have it.
+    if !source.options.iter().any(|option| option == "-Werror") {
+        options.push("-Wno-error=incompatible-pointer-types");
+    }
     for option in source.options {
         if option.eq_ignore_ascii_case("-cl-std=CL3.1") {
             options.extend(["-cl-std=CL3.0", "-D__TREFOIL_OPENCL_C_3_1"]);
