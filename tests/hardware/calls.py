@@ -57,7 +57,11 @@ def run_checks(options: list[str], debug: str = "") -> list[dict[str, str]]:
 
 def needless_quirks(gpu: str) -> list[str]:
     """The lines of `doctor` whose check ends in the same way under `no_quirks`."""
-    report = subprocess.check_output(["trefoil", "doctor"], text=True)
+    # It fails here, since its kernels give no results.
+    report = subprocess.run(
+        ["trefoil", "doctor"], capture_output=True, text=True, check=False
+    ).stdout
+    assert "Quirks" in report, report
     rows = re.findall(rf"^ *(.*\(check (\S+)(?: on {gpu})?\))$", report, re.MULTILINE)
     return [
         line

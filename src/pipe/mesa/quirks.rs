@@ -123,6 +123,7 @@ quirks! {
         applies: zink_on_lavapipe,
         cause: "lavapipe runs a load from a uniform address even when no lane is active",
         effect: "it is not let see that an address is uniform",
+        // No check fails without it over lavapipe 25.0, which `./dev` tests on.
         check: None,
     }
     misrounds_doubles {
@@ -363,7 +364,7 @@ quirks! {
         cause: "zink orders a global buffer only as it is bound, and ties it to a batch only \
                 as its slot is cleared",
         effect: "globals are cleared and bound again after a flush or a transfer",
-        // Nothing is known to fail without it, over lavapipe or on NVIDIA.
+        // No check fails reliably without it, over lavapipe or on NVIDIA.
         check: None,
     }
     fence_host_access {
@@ -379,7 +380,7 @@ quirks! {
         applies: any,
         cause: "zink ends a very long batch by itself, and then forgets the bound globals",
         effect: "a batch has at most 4096 launches",
-        // Nothing is known to fail without it, over lavapipe or on NVIDIA.
+        // No check fails reliably without it, over lavapipe or on NVIDIA.
         check: None,
     }
     fences_need_context {
