@@ -73,8 +73,8 @@ CASE(very_deep_nesting)
    const int deep = 100000;
    refused(text(KERNEL("*o = %s1%s;"), repeat(deep, "("), repeat(deep, ")")),
            "bracket nesting level exceeded");
-   /* By clang's limit or by Trefoil's, whichever is lower in its version. */
-   refused(text(KERNEL("%s%s"), repeat(deep, "{"), repeat(deep, "}")), " nest");
+   refused(text(KERNEL("%s%s"), repeat(deep, "{"), repeat(deep, "}")),
+           "bracket nesting level exceeded");
    refused(text(KERNEL("*o = %s*o;"), repeat(deep, "- ")),
            "an expression has more than 50000 tokens");
    refused(text(KERNEL("*o = %s1;"), repeat(deep, "*o + ")),

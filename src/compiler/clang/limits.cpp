@@ -21,6 +21,8 @@ namespace {
 const unsigned max_tokens = 4000000;
 const unsigned max_expression_tokens = 50000;
 const unsigned max_nesting = 1000;
+/* clang checks this one itself, but its default differs between versions. */
+const unsigned max_brackets = 256;
 /* clang 22 visits each of them. limits.rs has the real limit, for the structs that are used. */
 const unsigned max_members = 100000000;
 
@@ -140,6 +142,8 @@ class limit_source : public PluginASTAction {
 
    std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override
    {
+      compiler.getLangOpts().BracketDepth = max_brackets;
+
       Preprocessor &preprocessor = compiler.getPreprocessor();
       watcher *own = new watcher(compiler);
       preprocessor.addPPCallbacks(std::unique_ptr<watcher>(own));
