@@ -23,8 +23,6 @@ bool trefoil_gallivm_rounds_doubles(bool is_in_tree, uint32_t lanes);
 
 bool trefoil_host_has_fma(void);
 
-bool trefoil_has_llvmpipe_patches(void);
-
 /* Binds bytes as a compute constant buffer, through the uploader if the driver wants a resource.
  * Returns false if the uploader is out of memory.
  */

@@ -81,6 +81,8 @@ struct trefoil_target {
    bool mistypes_double_zeros;
    bool mistypes_float_atomics;
    bool misfolds_constants;
+   bool moves_vectors_by_lane;
+   bool narrows_on_request;
    bool expects_opt_intrinsics;
    bool needs_nonempty_memory;
    bool normalizes_3d_depth;
@@ -219,8 +221,10 @@ struct trefoil_blob_layout {
    bool swap_bytes;
 };
 
-/* With `on_stack`, a subgroup's private memory is on the stack of one of the driver's threads. */
-uint32_t trefoil_max_private_size(bool on_stack, uint32_t subgroup_size);
+/* With `on_stack`, a subgroup's private memory is on the stack of one of the driver's threads. With
+ * `large_on_heap` as well, that holds only for a small amount.
+ */
+uint32_t trefoil_max_private_size(bool on_stack, bool large_on_heap, uint32_t subgroup_size);
 
 /* For a driver that runs on the host, has its ffma round once if the host's does. Call it before
  * anything is compiled for the screen.

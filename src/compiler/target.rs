@@ -86,7 +86,11 @@ impl Target {
         let claims_float_atomics = unsafe { (*raw).caps.image_atomic_float_add };
         // SAFETY: the function takes plain values.
         let max_private_size = unsafe {
-            sys::trefoil_max_private_size(quirks.private_memory_on_stack, subgroup_sizes)
+            sys::trefoil_max_private_size(
+                quirks.private_memory_on_stack,
+                quirks.large_private_memory_on_heap,
+                subgroup_sizes,
+            )
         };
         let mut driver_key = [0; sys::TREFOIL_DRIVER_KEY_SIZE as usize];
         // SAFETY: the screen is alive, and the key has the size that is written.
@@ -158,6 +162,8 @@ impl Target {
             mistypes_double_zeros: quirks.mistypes_double_zeros,
             mistypes_float_atomics: quirks.mistypes_float_atomics,
             misfolds_constants: quirks.misfolds_constants,
+            moves_vectors_by_lane: quirks.moves_vectors_by_lane,
+            narrows_on_request: quirks.narrows_on_request,
             expects_opt_intrinsics: quirks.expects_opt_intrinsics,
             needs_nonempty_memory: quirks.needs_nonempty_memory,
             normalizes_3d_depth: quirks.normalizes_3d_depth,

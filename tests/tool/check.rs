@@ -7,7 +7,7 @@ use crate::{baseline, run, Shell};
 /// Climbs the whole ladder, which must have only the known failures, and gives what it skipped.
 fn skipped_by(variables: &str, driver: &str) -> Vec<String> {
     let shell = Shell::new();
-    let baseline = baseline(driver);
+    let baseline = baseline(variables, driver);
     let line = format!("{variables} trefoil check -d {driver} {baseline} --json j");
     shell.run(&line).expect(0, &["Pass"]);
     let report: Value = serde_json::from_str(&shell.read("j")).unwrap();

@@ -1,14 +1,9 @@
 //! Drivers that have only GL's compute, and llvmpipe made to do without what they lack.
 
-use crate::{baseline, has_the_series, run, Shell, TESTS};
+use crate::{baseline, run, Shell};
 
 fn climb(variables: &str, driver: &str, options: &str) {
-    let baseline = match variables {
-        "TREFOIL_LOWER=all" | "TREFOIL_LOWER=stage" if has_the_series() => {
-            format!("--baseline '{TESTS}/tool/llvmpipe-stage-fails.txt'")
-        }
-        _ => baseline(driver),
-    };
+    let baseline = baseline(variables, driver);
     run(&format!(
         "{variables} trefoil check --driver {driver} {baseline} {options}"
     ))

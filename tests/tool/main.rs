@@ -105,21 +105,15 @@ fn run(line: &str) -> Output {
     Shell::new().run(line)
 }
 
-/// Whether the tree has the patches, one of which adds a file.
-fn has_the_series() -> bool {
-    let cflags = std::fs::read_to_string(concat!(env!("TREFOIL_MESA_BUILD"), "/cflags")).unwrap();
-    let mut folders = cflags.lines().filter_map(|flag| flag.strip_prefix("-I"));
-    folders.any(|folder| {
-        std::path::Path::new(folder)
-            .join("gallivm/lp_bld_strided.c")
-            .exists()
-    })
-}
-
-/// The option that names a driver's known failures, if it has any.
-fn baseline(driver: &str) -> String {
-    if driver == "llvmpipe" && has_the_series() {
-        return String::new();
-    }
-    format!("--baseline '{TESTS}/tool/{driver}-fails.txt'")
+/// The option that names a driver's known failures under these variables, if it has any.
+fn baseline(variables: &str, driver: &str) -> String {
+    let as_compute_shader = ["TREFOIL_LOWER=all", "TREFOIL_LOWER=stage"].contains(&variables);
+    let samples_as_opencl = mesa_sys::TREFOIL_LLVMPIPE_SAMPLES_AS_OPENCL != 0 && !as_compute_shader;
+    let wraps_buffer_views = mesa_sys::TREFOIL_LLVMPIPE_WRAPS_BUFFER_VIEWS != 0;
+    let name = match driver {
+        "llvmpipe" if samples_as_opencl => return String::new(),
+        "llvmpipe" if wraps_buffer_views => "llvmpipe-stage",
+        _ => driver,
+    };
+    format!("--baseline '{TESTS}/tool/{name}-fails.txt'")
 }

@@ -6,7 +6,6 @@
 
 #include "passes.h"
 #include "pipe/p_screen.h"
-#include "trefoil/gallium.h"
 
 /* The most that GPUs commonly give an invocation. */
 #define GPU_PRIVATE_SIZE (512 << 10)
@@ -21,7 +20,7 @@
 #define GALLIVM_DEPTH 76
 
 uint32_t
-trefoil_max_private_size(bool on_stack, uint32_t subgroup_size)
+trefoil_max_private_size(bool on_stack, bool large_on_heap, uint32_t subgroup_size)
 {
    pthread_attr_t attributes;
    if (!on_stack || pthread_attr_init(&attributes) != 0)
@@ -32,8 +31,8 @@ trefoil_max_private_size(bool on_stack, uint32_t subgroup_size)
    pthread_attr_getstacksize(&attributes, &stack_size);
    pthread_attr_destroy(&attributes);
 
-   /* The patches that widen llvmpipe's sub-groups also move so much memory to the heap. */
-   const unsigned lanes = trefoil_has_llvmpipe_patches() ? 8 : MAX2(subgroup_size, 8);
+   /* A driver that can use the heap offers as much with wide subgroups as with eight lanes. */
+   const unsigned lanes = large_on_heap ? 8 : MAX2(subgroup_size, 8);
    return MIN2(stack_size / 8 * 7 / lanes, 1 << 20);
 }
 

@@ -4,7 +4,6 @@
 #include "pipe/p_screen.h"
 #include "supply/supply.h"
 #include "trefoil/compiler.h"
-#include "trefoil/gallium.h"
 #include "util/u_printf.h"
 
 #define MEMORY_MODES (nir_var_mem_generic | nir_var_mem_constant)
@@ -359,7 +358,7 @@ void
 trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
                    const struct trefoil_blob_layout *blob)
 {
-   const bool may_narrow = trefoil_has_llvmpipe_patches() && !(target->lower & TREFOIL_LOWER_STAGE);
+   const bool may_narrow = target->narrows_on_request && !(target->lower & TREFOIL_LOWER_STAGE);
    if (target->serial_lanes)
       NIR_PASS(_, nir, trefoil_lower_serial_ids, target->serial_lanes, may_narrow);
 
@@ -394,7 +393,7 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
    }
 
    bool merged = false;
-   if (target->gathers_components && trefoil_has_llvmpipe_patches() && !target->lower)
+   if (target->moves_vectors_by_lane && !target->lower)
       NIR_PASS(merged, nir, trefoil_merge_neighbours);
    if (merged)
       optimize_with(nir, false);

@@ -3,6 +3,7 @@
 #include "nir.h"
 #include "pipe/p_screen.h"
 #include "trefoil/gallium.h"
+#include "trefoil/mesa_config.h"
 #include "util/u_cpu_detect.h"
 
 bool
@@ -17,7 +18,7 @@ bool
 trefoil_gallivm_rounds_doubles(bool is_in_tree, uint32_t lanes)
 {
    const struct util_cpu_caps_t *cpu = util_get_cpu_caps();
-   if (is_in_tree && trefoil_has_llvmpipe_patches() && cpu->has_sse4_1)
+   if (is_in_tree && TREFOIL_LLVMPIPE_ROUNDS_ANY_WIDTH && cpu->has_sse4_1)
       return true;
 
    /* gallivm needs one instruction that rounds a double for each lane. */

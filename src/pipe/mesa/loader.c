@@ -5,9 +5,14 @@
 
 #include "sw/null/null_sw_winsys.h"
 #include "trefoil/gallium.h"
+#include "trefoil/mesa_config.h"
 #include "util/driconf.h"
 #include "util/u_call_once.h"
 #include "util/xmlconfig.h"
+
+#ifdef GALLIUM_LLVMPIPE
+#include "gallivm/lp_bld_init.h"
+#endif
 
 static const driOptionDescription nodeless_driconf[] = {
 #include "pipe-loader/driinfo_gallium.h"
@@ -23,20 +28,12 @@ static const driOptionDescription nodeless_driconf[] = {
 static driOptionCache option_info;
 static struct sw_winsys *winsys;
 
-/* Only a tree with the llvmpipe patches has it. */
-void lp_build_prefer_wide_vectors(void) __attribute__((weak));
-
-bool
-trefoil_has_llvmpipe_patches(void)
-{
-   return lp_build_prefer_wide_vectors != NULL;
-}
-
 static void
 init_nodeless(void)
 {
-   if (trefoil_has_llvmpipe_patches())
-      lp_build_prefer_wide_vectors();
+#if defined(GALLIUM_LLVMPIPE) && TREFOIL_LLVMPIPE_HAS_WIDE_VECTORS && TREFOIL_LLVMPIPE_PACKS_16_LANES
+   lp_build_prefer_wide_vectors();
+#endif
    driParseOptionInfo(&option_info, nodeless_driconf, ARRAY_SIZE(nodeless_driconf));
    winsys = null_sw_create();
 }

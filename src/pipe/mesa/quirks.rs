@@ -96,6 +96,13 @@ quirks! {
         effect: "the stack's size limits it",
         check: None,
     }
+    large_private_memory_on_heap {
+        kind: Kind::MissingCap,
+        applies: |driver| llvmpipe(driver) && sys::TREFOIL_LLVMPIPE_HAS_HEAP_SCRATCH != 0,
+        cause: "it allocates a large private memory on the heap",
+        effect: "wider sub-groups do not lower that limit",
+        check: None,
+    }
     compute_flushes_denormals {
         kind: Kind::MissingCap,
         applies: llvmpipe,
@@ -419,6 +426,24 @@ quirks! {
         applies: |driver| llvmpipe(driver) && cfg!(target_endian = "little"),
         cause: "it gathers or scatters each component of a vector by itself",
         effect: "vectors of bytes and shorts move as dwords",
+        check: None,
+    }
+    moves_vectors_by_lane {
+        kind: Kind::Tuning,
+        applies: |driver| {
+            llvmpipe(driver)
+                && sys::TREFOIL_LLVMPIPE_HAS_LANEWISE_ACCESS != 0
+                && cfg!(target_endian = "little")
+        },
+        cause: "it loads or stores a vector of dwords with one instruction for each lane",
+        effect: "accesses to neighbouring elements are merged",
+        check: None,
+    }
+    narrows_on_request {
+        kind: Kind::Tuning,
+        applies: |driver| llvmpipe(driver) && sys::TREFOIL_LLVMPIPE_NARROWS_ON_REQUEST != 0,
+        cause: "it runs a kernel with eight lanes if the kernel asks for them",
+        effect: "a kernel asks when that fits the rows of its workgroups better",
         check: None,
     }
     sets_lower_ffma_needlessly {
