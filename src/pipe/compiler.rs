@@ -47,7 +47,7 @@ pub struct Module {
 }
 
 /// One way of compiling a kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Variant {
     /// The ABI of its blob, which `TREFOIL_ABI` may have changed from the driver's own.
