@@ -85,12 +85,19 @@ trefoil_peer = executable(
   dependencies : dep_dl,
 )
 
+# The library has this within it, to start its compile processes.
+trefoil_launcher = executable(
+  'launcher',
+  files('src/compiler/process/launcher.c'),
+  dependencies : dep_dl,
+)
+
 # Cargo knows what its results depend on, so both of its steps always run.
 libtrefoil_icd = custom_target(
   'trefoil_icd',
   output : 'libtrefoil_icd.a',
   command : [trefoil_cargo_step, 'library'],
-  depends : [libtrefoil_c, trefoil_peer],
+  depends : [libtrefoil_c, trefoil_launcher, trefoil_peer],
   build_always_stale : true,
 )
 
@@ -104,6 +111,8 @@ endforeach
 trefoil_link_args += '-Wl,-z,noexecstack'
 # A forked child skips the exit handlers of its parent's drivers: see src/base/exit.rs.
 trefoil_link_args += '-Wl,--wrap=atexit'
+# For the executables that cargo links with these arguments: see src/compiler/process/main.c.
+trefoil_link_args += '-Wl,--wrap=main'
 # Queue threads and the exit handler outlive a loader's dlclose.
 trefoil_link_args += '-Wl,-z,nodelete'
 trefoil_link_args += '-Wl,--version-script=' + meson.current_source_dir() / 'icd/exports.map'

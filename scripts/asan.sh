@@ -10,7 +10,7 @@ build_with_asan() {
   local host flags sources
   host=$(rustc -vV | sed -n 's/^host: //p')
   mapfile -t flags <"$OUT/cflags"
-  mapfile -t sources < <(find "$ROOT"/{mesa-sys,src/compiler,src/pipe} -name '*.c')
+  mapfile -t sources < <(find "$ROOT"/{mesa-sys,src/compiler,src/pipe} -name '*.c' ! -name launcher.c)
   mkdir -p "$1" && cd "$1" || return
   # A stable rustc has the sanitizers too, but only behind this variable.
   RUSTC_BOOTSTRAP=1 RUSTFLAGS='-Zsanitizer=address -Cforce-frame-pointers' \
@@ -30,6 +30,8 @@ test_with_asan() {
     mapfile -t names < <(basename -s .c "$ROOT"/tests/icd/*.c | grep -vx 'leaks\|two_devices')
   export OCL_ICD_VENDORS=$folder/ RUSTICL_ENABLE=${RUSTICL_ENABLE:-llvmpipe}
   export ASAN_OPTIONS=detect_leaks=0:handle_segv=0
+  local runtime
+  runtime=$(cc -print-file-name=libasan.so)
   cd "$folder" || return
   for name in "$@" "${names[@]}"; do
     cc -g -pthread -fsanitize=address "$ROOT/tests/icd/$name.c" -lOpenCL -lm -o program
@@ -37,7 +39,8 @@ test_with_asan() {
     for case in $(./program | grep -v ^memory_levels_off); do
       cases=$((cases + 1))
       status=0
-      ./program "$case" &>output 9>&- || status=$?
+      # A compile process loads the library too, and the runtime has to be there first.
+      LD_PRELOAD=$runtime ./program "$case" &>output 9>&- || status=$?
       if ((status == SKIPPED)); then
         skips=$((skips + 1))
       elif ((status != 0)); then

@@ -1,4 +1,4 @@
-/* The compiler's C and C++, apart from NIR: the disk cache, the guard, and clc. */
+/* The compiler's C and C++, apart from NIR: the disk cache, the compile process, and clc. */
 #pragma once
 
 #include "compiler/clc/clc.h"
@@ -20,40 +20,22 @@ void trefoil_disk_cache_driver_key(struct pipe_screen *screen,
 /* A cache for one serialised target, with this build of each library. Null if it is disabled. */
 struct disk_cache *trefoil_disk_cache_create(const void *target, size_t target_size);
 
-/* Calls `work` on a thread with a large stack, and waits. Gives null, or why `work` did not return.
- * Without `catch_crashes`, no signal is handled.
- */
-const char *trefoil_guard(void (*work)(void *), void *data, bool catch_crashes);
+/* Given this one argument, an executable that has Trefoil linked in becomes a compile process. */
+#define TREFOIL_COMPILE_PROCESS_OPTION "--trefoil-compile-process"
 
-/* Between these two, the guard does not end this thread, and a crash is the process's. The second
- * takes what the first gave. They do nothing on a thread that has no guard.
- */
-bool trefoil_guard_suspend(void);
-void trefoil_guard_resume(bool was_active);
-
-/* Null, or why no NIR can be made any more in this process. */
-const char *trefoil_guard_lasting_damage(void);
-
-/* Ends this thread's `work` as a crash would. Returns if the thread has no guard, or it is
- * suspended.
- */
-void trefoil_guard_abandon(const char *reason);
+/* Whether this code is in such an executable, rather than in a shared library. */
+bool trefoil_is_in_executable(void);
 
 /* Whether each instruction has the operands that its opcode takes, and defines an id within bounds.
  */
 bool trefoil_spirv_check_grammar(const struct clc_binary *spirv, const struct clc_logger *logger);
-
-/* While this is on, an exit() by LLVM, clang or the translator abandons this thread's `work`. */
-void trefoil_catch_exit(bool catching);
 
 /* Make Trefoil's plugins known to clang. trefoil_clc_compile calls them. */
 void trefoil_register_clang_plugin(void);
 void trefoil_register_clang_dialect(void);
 void trefoil_register_clang_limits(void);
 
-/* clc's functions of the same names, with C++ exceptions turned into logged failures. Compiling
- * needs trefoil_guard round it.
- */
+/* clc's functions of the same names, with C++ exceptions turned into logged failures. */
 bool trefoil_clc_compile(const struct clc_compile_args *args, const struct clc_logger *logger,
                          struct clc_binary *out, struct set *dependencies);
 bool trefoil_clc_link(const struct clc_linker_args *args, const struct clc_logger *logger,

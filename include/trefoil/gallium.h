@@ -23,6 +23,12 @@ bool trefoil_gallivm_rounds_doubles(bool is_in_tree, uint32_t lanes);
 
 bool trefoil_host_has_fma(void);
 
+/* Gives the screen's name, caps and NIR options, for the caller to free(). Null if memory ran out. */
+void *trefoil_describe_screen(struct pipe_screen *screen, size_t *size);
+
+/* Makes a screen of those, whose only hooks are get_name and destroy. Null if memory ran out. */
+struct pipe_screen *trefoil_create_stand_in_screen(const void *description, size_t size);
+
 /* Binds bytes as a compute constant buffer, through the uploader if the driver wants a resource.
  * Returns false if the uploader is out of memory.
  */

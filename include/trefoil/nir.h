@@ -1,8 +1,11 @@
-/* From SPIR-V to the NIR that a driver takes, in three steps:
+/* From SPIR-V to the NIR that a driver takes, in four steps:
  *
  *    trefoil_nir_translate   one kernel as NIR, with its arguments still variables
  *    trefoil_nir_lower       optimises it, and reports which inputs and bindings it needs
  *    trefoil_nir_finish      reads those inputs from constant buffer 0, where the caller put them
+ *    trefoil_nir_finalize    runs the last workarounds, and the driver's finalize_nir
+ *
+ * The first three run in a compile process, where the screen has caps and NIR options but no hooks.
  *
  * Functions that take a logger give it the reason when they fail.
  */
@@ -67,9 +70,6 @@ struct trefoil_target {
 
    /* Whether the driver is given atomic sums of 32-bit floats. */
    bool adds_floats_atomically;
-
-   /* Whether trefoil_nir_finalize is left to a debugger, which edits the kernel first. */
-   bool defers_finalize;
 
    bool assumes_aligned_globals;
    bool broadcasts_only_dwords;
@@ -257,9 +257,7 @@ bool trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
 void trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
                         const struct trefoil_blob_layout *blob);
 
-/* The end of trefoil_nir_finish: the last workarounds, and the driver's finalize_nir, for which it
- * suspends the guard.
- */
+/* The shader has the screen's own options by now, as it does once it has been deserialised. */
 void trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target);
 
 /* The caller frees the text with ralloc_free(). */

@@ -52,7 +52,7 @@ fn is_default() -> bool {
 }
 
 /// The application's environment, which dropping puts back.
-pub(super) struct Saved(Box<Fenv>);
+pub(crate) struct Saved(Box<Fenv>);
 
 impl Saved {
     #[cold]
@@ -77,7 +77,7 @@ impl Drop for Saved {
 
 /// Gives this thread the default environment, until the result is dropped.
 #[inline]
-pub(super) fn enter_default() -> Option<Saved> {
+pub(crate) fn enter_default() -> Option<Saved> {
     (!is_default()).then(Saved::replace_with_default)
 }
 

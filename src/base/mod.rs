@@ -2,6 +2,7 @@
 
 pub(crate) mod bulk;
 pub(crate) mod call;
+pub(crate) mod child;
 pub(crate) mod crash;
 mod error;
 pub(crate) mod exit;

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::Serialize;
 
 use crate::compiler::target::Target;
-use crate::pipe::mesa::slice;
+use crate::pipe::mesa::take_bytes;
 
 /// # Invariants
 ///
@@ -28,8 +28,10 @@ pub(super) struct Entry<'a> {
 }
 
 impl DiskCache {
+    pub const DISABLED: Self = Self { raw: None };
+
     pub fn open(target: &Target) -> Self {
-        let target = postcard::to_allocvec(target).expect("a target is plain data");
+        let target = postcard::to_allocvec(&target.facts).expect("a target is plain data");
         // SAFETY: the bytes outlive the call.
         let raw = unsafe { sys::trefoil_disk_cache_create(target.as_ptr().cast(), target.len()) };
         Self {
@@ -80,17 +82,22 @@ impl Drop for DiskCache {
 
 impl Entry<'_> {
     pub fn get<T: DeserializeOwned>(&self) -> Option<T> {
-        let mut size = 0;
+        let (cache, mut size) = (self.cache.raw?.as_ptr(), 0);
         // SAFETY: the call returns null, or `size` bytes from malloc that are now ours.
-        unsafe {
-            let data = NonNull::new(sys::disk_cache_get(
-                self.cache.raw?.as_ptr(),
-                self.key.as_ptr(),
-                &mut size,
-            ))?;
-            let value = postcard::from_bytes(slice(data.as_ptr().cast(), size)).ok();
-            libc::free(data.as_ptr());
-            value
+        let bytes = unsafe {
+            take_bytes(
+                sys::disk_cache_get(cache, self.key.as_ptr(), &mut size),
+                size,
+            )
+        };
+        postcard::from_bytes(&bytes?).ok()
+    }
+
+    /// [`Self::put`] leaves an entry that is already there.
+    pub fn remove(&self) {
+        if let Some(cache) = self.cache.raw {
+            // SAFETY: the call only reads the key.
+            unsafe { sys::disk_cache_remove(cache.as_ptr(), self.key.as_ptr()) };
         }
     }
 

@@ -248,7 +248,10 @@ impl ShaderDebugger for Target {
 
     fn specimen(&self, shader: &Shader, launch: Launch) -> PipeResult<Box<dyn Specimen>> {
         let has_size = |size: [u32; 3]| !size.contains(&0);
-        if !self.defers_finalize || !has_size(launch.info.block) || !has_size(launch.info.grid) {
+        if !self.facts.defers_finalize
+            || !has_size(launch.info.block)
+            || !has_size(launch.info.grid)
+        {
             return Err(PipeError::Failed("it is no launch to debug".into()));
         }
         let nir = shader::deserialize(&self.screen, &shader.code, 0)?;

@@ -3,19 +3,22 @@
 use std::io::{stderr, stdout, Write};
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use serde::{Deserialize, Serialize};
+
 use crate::pipe::Variant;
 use crate::settings::{DumpSettings, DumpStage};
 
 /// The dumps of one variant of one kernel.
-pub(super) struct Dump<'a> {
-    settings: &'a DumpSettings,
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Dump {
+    settings: DumpSettings,
     /// What the files are called, which no other compile of this process shares.
     stem: String,
 }
 
-impl<'a> Dump<'a> {
+impl Dump {
     /// `None` if nothing is wanted of this kernel.
-    pub fn of(settings: &'a DumpSettings, kernel: &str, variant: &Variant) -> Option<Self> {
+    pub fn of(settings: &DumpSettings, kernel: &str, variant: &Variant) -> Option<Self> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let named =
             settings.kernels.is_empty() || settings.kernels.iter().any(|name| name == kernel);
@@ -26,7 +29,7 @@ impl<'a> Dump<'a> {
                 .map(|[x, y, z]| format!("-{x}x{y}x{z}"))
                 .unwrap_or_default();
             Self {
-                settings,
+                settings: settings.clone(),
                 stem: format!(
                     "{:03}-{kernel}{block}",
                     COUNT.fetch_add(1, Ordering::Relaxed)

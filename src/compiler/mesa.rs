@@ -1,34 +1,32 @@
-//! [`Compiler`] over clc and NIR, with each stage's results in the disk cache.
+//! [`Compiler`] over clc and NIR. Each stage's result comes from the disk cache, or else from a
+//! compile process.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
-use crate::base::sync::Lock;
+use serde::de::DeserializeOwned;
+
+use crate::base::stack;
 use crate::compiler::cache::DiskCache;
+use crate::compiler::clang::Compiled;
 use crate::compiler::dump::Dump;
-use crate::compiler::guard::{self, Guard};
-use crate::compiler::nir::{self, Nir};
-use crate::compiler::spirv::{
-    dead_functions, exports, hints, imports, interfaces, legacy, link_once, Slices,
-};
+use crate::compiler::includes::Includes;
+use crate::compiler::nir::Nir;
+use crate::compiler::process::Processes;
+use crate::compiler::stages::Request;
 use crate::compiler::target::Target;
-use crate::compiler::{clang, describe, spirv};
 use crate::pipe::ext::debugger::ShaderDebugger;
 use crate::pipe::ext::{Operation, ShaderInventory};
 use crate::pipe::mesa::quirks::Quirks;
 use crate::pipe::mesa::screen::RawScreen;
 use crate::pipe::*;
-use crate::settings::{DumpSettings, DumpStage, Settings};
+use crate::settings::{DumpSettings, Settings};
 
 struct MesaCompiler {
-    target: Target,
-    guard: Guard,
+    target: Arc<Target>,
+    processes: Processes,
     dump: DumpSettings,
     cache: OnceLock<DiskCache>,
-    libclc: OnceLock<Nir>,
-    /// Held while libclc loads, by a thread that the guard will not end.
-    loading_libclc: Mutex<()>,
-    /// The last module to be rewritten, for the rest of its kernels. Never locked under the guard.
-    latest: Mutex<Option<(Spirv, Arc<Slices>)>>,
 }
 
 pub(crate) fn create(
@@ -37,14 +35,12 @@ pub(crate) fn create(
     quirks: Quirks,
     settings: &Settings,
 ) -> Box<dyn Compiler> {
+    let target = Arc::new(Target::new(screen, caps, quirks, settings));
     Box::new(MesaCompiler {
-        target: Target::new(screen, caps, quirks, settings),
-        guard: Guard::new(settings),
+        processes: Processes::new(target.clone(), settings),
+        target,
         dump: settings.dump.clone(),
         cache: OnceLock::new(),
-        libclc: OnceLock::new(),
-        loading_libclc: Mutex::new(()),
-        latest: Mutex::new(None),
     })
 }
 
@@ -53,136 +49,62 @@ impl MesaCompiler {
         self.cache.get_or_init(|| DiskCache::open(&self.target))
     }
 
-    fn libclc(&self) -> Result<&Nir, String> {
-        let _loading = self.loading_libclc.locked();
-        if let Some(libclc) = self.libclc.get() {
-            return Ok(libclc);
-        }
-        let load = |cache| self.guard.run(|| Nir::libclc(&self.target, cache));
-        // With assertions on, Mesa aborts on a damaged entry.
-        let libclc = load(Some(self.cache())).or_else(|_| load(None))?;
-        Ok(self.libclc.get_or_init(|| libclc))
+    /// `T` is what the request gives.
+    fn ask<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        module: Option<&Spirv>,
+    ) -> Result<T, String> {
+        check_running().map_err(|error| format!("{error}\n"))?;
+        let answer = self.processes.ask(request, module)?;
+        postcard::from_bytes(&answer).map_err(|error| format!("internal error: {error}\n"))
     }
-
-    /// Compiles OpenCL C of Trefoil's own, and links it to `module`.
-    fn link_library(&self, module: Spirv, text: &str) -> Result<Spirv, String> {
-        let source = Source {
-            text: text.as_bytes(),
-            headers: &[],
-            options: &[],
-            features: Features::INT64 | Features::FP16 | Features::FP64,
-        };
-        let library = self.compile(&source, &mut String::new())?;
-        self.guard.run(|| clang::link(&[module, library], false))
-    }
-
-    /// Gives the kernels to translate, and a description of the module that lacks them.
-    fn rewrite(&self, spirv: &Spirv) -> Result<(Arc<Slices>, Module), String> {
-        let (slices, module) = self.guard.run(|| {
-            nir::check_grammar(spirv)?;
-            let link = |module, text: &str| guard::suspended(|| self.link_library(module, text));
-            let (rewritten, module) = spirv::for_translation(spirv, self.target.for_spirv(), link)?;
-            Ok((Arc::new(Slices::new(&rewritten)), module))
-        })?;
-        *self.latest.locked() = Some((spirv.clone(), slices.clone()));
-        Ok((slices, module))
-    }
-
-    fn slices(&self, spirv: &Spirv) -> Result<Arc<Slices>, String> {
-        let latest = self.latest.locked().clone();
-        match latest {
-            Some((original, slices)) if original == *spirv => Ok(slices),
-            _ => Ok(self.rewrite(spirv)?.0),
-        }
-    }
-
-    /// Runs under the guard.
-    fn translate(&self, slices: &Slices, kernel: &str) -> Result<Nir, String> {
-        let spirv = &slices.kernel(kernel);
-        let libclc = if Nir::needs_libclc(spirv) {
-            Some(guard::suspended(|| self.libclc())?)
-        } else {
-            None
-        };
-        Nir::translate(&self.target, spirv, kernel, libclc)
-            .map_err(|log| format!("kernel {kernel} could not be translated from SPIR-V:\n{log}"))
-    }
-}
-
-/// Whether compiling the same text again could give another result, even with no file included.
-fn is_volatile(source: &Source<'_>) -> bool {
-    const MACROS: [&str; 3] = ["__has_include", "__DATE__", "__TIME"];
-    let names_one = |text: &[u8]| {
-        let text = String::from_utf8_lossy(text);
-        MACROS.iter().any(|name| text.contains(name))
-    };
-    names_one(source.text)
-        || source.headers.iter().any(|(_, text)| names_one(text))
-        || source.options.iter().any(|text| names_one(text.as_bytes()))
 }
 
 impl Compiler for MesaCompiler {
     fn compile(&self, source: &Source<'_>, log: &mut String) -> Result<Spirv, String> {
-        let features = source.features.bits();
-        let key = ("compile", source.headers, source.options, features);
-        let entry = self.cache().entry(&key, source.text);
-        if let Some((words, warnings)) = entry.get::<(Vec<u32>, String)>() {
-            log.push_str(&warnings);
-            return Ok(Spirv::new(&words));
-        }
-
-        let address_bits = self.target.address_bits;
-        let compiled = self.guard.run(|| clang::compile(source, address_bits))?;
-        // Only the preprocessor can tell which file an include finds today, so such a source goes
-        // through clang each time. The later stages are keyed on the SPIR-V, and still hit.
-        if !compiled.read_files && !is_volatile(source) {
-            entry.put(&(compiled.spirv.words(), &compiled.warnings));
-        }
+        let request = Request::Compile {
+            text: source.text.into(),
+            headers: source.headers.into(),
+            options: source.options.into(),
+            features: source.features.bits(),
+        };
+        let entry = self.cache().entry(&request, &[]);
+        let compiled = match entry.get::<(Includes, Compiled)>() {
+            Some((includes, compiled)) if includes.are_unchanged() => compiled,
+            outdated => {
+                if outdated.is_some() {
+                    entry.remove();
+                }
+                let start = SystemTime::now();
+                let compiled: Compiled = self.ask(&request, None)?;
+                if let Some(includes) = Includes::record(source, &compiled.files, start) {
+                    entry.put(&(includes, &compiled));
+                }
+                compiled
+            }
+        };
         log.push_str(&compiled.warnings);
         Ok(compiled.spirv)
     }
 
     fn validate(&self, spirv: &Spirv) -> Result<(), String> {
-        self.guard.run(|| {
-            spirv::check_nesting(spirv)?;
-            clang::validate(&interfaces::completed(&hints::strip(spirv)))
-        })
+        let entry = self.cache().entry(&Request::Validate, spirv.bytes());
+        // An entry cannot be empty.
+        let validate = || self.ask(&Request::Validate, Some(spirv)).map(|()| true);
+        entry.get_or_compute(validate).map(drop)
     }
 
     fn link(&self, objects: &[Spirv], library: bool) -> Result<Spirv, String> {
-        let link = || {
-            let upgrade = |object| legacy::upgrade(&hints::strip(object));
-            let mut objects: Vec<Spirv> = objects.iter().map(upgrade).collect();
-            for object in &objects {
-                nir::check_grammar(object)?;
-                spirv::check_nesting(object)?;
-            }
-            exports::check_consistent(&objects)?;
-            if !library {
-                objects = dead_functions::remove(&link_once::resolve(&objects));
-            }
-            Ok(clang::link(&imports::retype(&objects), library)?
-                .words()
-                .to_vec())
-        };
-
-        let parts: Vec<&[u8]> = objects.iter().map(Spirv::bytes).collect();
-        let lengths: Vec<usize> = parts.iter().map(|part| part.len()).collect();
-        let key = ("link", library, lengths);
-        let entry = self.cache().entry(&key, &parts.concat());
-        let words: Vec<u32> = entry.get_or_compute(|| self.guard.run(link))?;
-        Ok(Spirv::new(&words))
+        let objects = objects.into();
+        let request = Request::Link { objects, library };
+        let entry = self.cache().entry(&request, &[]);
+        entry.get_or_compute(|| self.ask(&request, None))
     }
 
     fn inspect(&self, spirv: &Spirv) -> Result<Module, String> {
-        let inspect = || {
-            let (slices, module) = self.rewrite(spirv)?;
-            let describe = || describe::kernels(spirv, |kernel| self.translate(&slices, kernel));
-            let kernels = self.guard.run(describe)?;
-            Ok(Module { kernels, ..module })
-        };
-        let entry = self.cache().entry(&"inspect", spirv.bytes());
-        entry.get_or_compute(inspect)
+        let entry = self.cache().entry(&Request::Inspect, spirv.bytes());
+        entry.get_or_compute(|| self.ask(&Request::Inspect, Some(spirv)))
     }
 
     fn lower(
@@ -192,25 +114,22 @@ impl Compiler for MesaCompiler {
         variant: &Variant,
     ) -> Result<Shader, String> {
         let dump = Dump::of(&self.dump, &kernel.name, variant);
+        let request = Request::Lower {
+            kernel: kernel.clone(),
+            variant: *variant,
+            dump: dump.clone(),
+        };
         let lower = || {
-            if let Some(dump) = &dump {
-                self.guard.run(|| {
-                    dump.stage(DumpStage::Spirv, || clang::disassemble(spirv));
-                    Ok(())
-                })?;
-            }
-            let slices = self.slices(spirv)?;
-            self.guard.run(|| {
-                let nir = self.translate(&slices, &kernel.name)?;
-                nir.compile(&self.target, kernel, variant, dump.as_ref())
-            })
+            let shader: Shader = self.ask(&request, Some(spirv))?;
+            let finalize = || Nir::finalize(&self.target, &shader.code, dump.as_ref());
+            let code = stack::with_room(finalize).map_err(|error| format!("{error}\n"))?;
+            Ok(Shader { code, ..shader })
         };
         // The cache holds only the last stage.
         if dump.is_some() {
             return lower();
         }
-        let key = ("lower", kernel, variant);
-        let entry = self.cache().entry(&key, spirv.bytes());
+        let entry = self.cache().entry(&request, spirv.bytes());
         entry.get_or_compute(lower)
     }
 
@@ -219,7 +138,7 @@ impl Compiler for MesaCompiler {
     }
 
     fn debugger(&self) -> Option<&dyn ShaderDebugger> {
-        Some(&self.target)
+        Some(&*self.target)
     }
 
     fn disassemble(&self, shader: &Shader) -> String {

@@ -4,15 +4,12 @@ trefoil_compiler_files = files(
   'clang/built_ins.cpp',
   'clang/clc.cpp',
   'clang/dialect.cpp',
-  'clang/exits.c',
   'clang/expressible.cpp',
   'clang/features.cpp',
   'clang/intrinsics.cpp',
   'clang/limits.cpp',
   'clang/translator.cpp',
   'grammar.cpp',
-  'guard.c',
-  'guard_signals.c',
   'nir/cpu/dwords.c',
   'nir/cpu/neighbours.c',
   'nir/cpu/serial.c',
@@ -69,6 +66,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/softpipe_array_stores.c',
   'nir/workarounds/zink_broadcasts.c',
   'nir/workarounds/zink_types.c',
+  'process/main.c',
 )
 inc_trefoil_nir = include_directories('.', 'nir')
 

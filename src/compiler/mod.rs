@@ -11,16 +11,20 @@ mod describe;
 #[cfg(feature = "mesa")]
 mod dump;
 #[cfg(feature = "mesa")]
-mod guard;
+mod includes;
 #[cfg(feature = "mesa")]
 mod mesa;
 #[cfg(feature = "mesa")]
 mod nir;
+#[cfg(feature = "mesa")]
+mod process;
 #[cfg_attr(
     not(feature = "mesa"),
     allow(unused, reason = "only the unit tests run these without Mesa")
 )]
 mod spirv;
+#[cfg(feature = "mesa")]
+mod stages;
 #[cfg(feature = "mesa")]
 mod target;
 

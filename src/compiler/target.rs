@@ -4,7 +4,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use mesa_sys as sys;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::compiler::spirv;
 use crate::pipe::features::FEATURES;
@@ -30,14 +30,17 @@ impl Drop for OwnOptions {
     }
 }
 
-/// All that is serialised goes into the disk cache's key, so a new field needs no other step.
-#[derive(Serialize)]
 pub(super) struct Target {
-    #[serde(skip)]
+    /// The driver's, or in a compile process its stand-in.
     pub screen: Arc<RawScreen>,
     /// In place of the screen's, if there are lowerings.
-    #[serde(skip)]
     options: Option<OwnOptions>,
+    pub facts: Facts,
+}
+
+/// All of these go into the disk cache's key, so a new field needs no other step.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Facts {
     lowerings: Lowerings,
     pub max_globals: u32,
     /// With the next two, this stands for the screen's caps, NIR options and `finalize_nir`.
@@ -54,6 +57,14 @@ pub(super) struct Target {
     adds_floats_atomically: bool,
     quirks: Quirks,
     pub defers_finalize: bool,
+}
+
+impl OwnOptions {
+    fn new(screen: &RawScreen, lowerings: Lowerings) -> Option<Self> {
+        // SAFETY: the screen is alive.
+        let options = unsafe { sys::trefoil_nir_options(screen.as_ptr(), lowerings.bits()) };
+        NonNull::new(options.cast_mut()).map(Self)
+    }
 }
 
 fn nir_options(
@@ -75,9 +86,7 @@ impl Target {
             // SAFETY: the screen is alive and has options, which no other thread reads.
             unsafe { sys::trefoil_keep_fma(raw) };
         }
-        // SAFETY: the screen is alive.
-        let options = unsafe { sys::trefoil_nir_options(raw, caps.lowerings.bits()) };
-        let options = NonNull::new(options.cast_mut()).map(OwnOptions);
+        let options = OwnOptions::new(&screen, caps.lowerings);
         // SAFETY: the options are null or alive.
         let fuses_doubles = unsafe { sys::trefoil_fuses_doubles(nir_options(&screen, &options)) };
         // SAFETY: the screen is alive.
@@ -96,9 +105,7 @@ impl Target {
         // SAFETY: the screen is alive, and the key has the size that is written.
         unsafe { sys::trefoil_disk_cache_driver_key(raw, driver_key.as_mut_ptr()) };
 
-        Self {
-            screen,
-            options,
+        let facts = Facts {
             lowerings: caps.lowerings,
             max_globals: caps.max_globals,
             name: caps.name.clone(),
@@ -115,14 +122,23 @@ impl Target {
                 && !quirks.lacks_float_instructions,
             quirks,
             defers_finalize: settings.defers_finalize,
+        };
+        Self::with_facts(screen, facts)
+    }
+
+    pub fn with_facts(screen: Arc<RawScreen>, facts: Facts) -> Self {
+        Self {
+            options: OwnOptions::new(&screen, facts.lowerings),
+            screen,
+            facts,
         }
     }
 
     pub fn for_spirv(&self) -> spirv::Target {
         spirv::Target {
-            address_bits: self.address_bits,
-            max_threads_per_block: self.max_threads_per_block,
-            fuses_doubles: self.fuses_doubles,
+            address_bits: self.facts.address_bits,
+            max_threads_per_block: self.facts.max_threads_per_block,
+            fuses_doubles: self.facts.fuses_doubles,
         }
     }
 
@@ -134,24 +150,24 @@ impl Target {
             .flat_map(|feature| feature.spirv_capabilities)
             .map(|&capability| capability as u32)
             .collect();
-        let quirks = &self.quirks;
+        let facts = &self.facts;
+        let quirks = &facts.quirks;
         work(&sys::trefoil_target {
             screen: self.screen.as_ptr(),
-            lower: self.lowerings.bits(),
+            lower: facts.lowerings.bits(),
             options: nir_options(&self.screen, &self.options),
-            address_bits: self.address_bits,
+            address_bits: facts.address_bits,
             spirv_capabilities: capabilities.as_ptr(),
             num_spirv_capabilities: capabilities.len() as u32,
-            max_private_size: self.max_private_size,
+            max_private_size: facts.max_private_size,
             serial_lanes: if quirks.serial_subgroups {
-                self.subgroup_sizes
+                facts.subgroup_sizes
             } else {
                 0
             },
             exact_fdiv: quirks.software,
-            float_denormals: self.float_denormals,
-            adds_floats_atomically: self.adds_floats_atomically,
-            defers_finalize: self.defers_finalize,
+            float_denormals: facts.float_denormals,
+            adds_floats_atomically: facts.adds_floats_atomically,
             assumes_aligned_globals: quirks.assumes_aligned_globals,
             broadcasts_only_dwords: quirks.broadcasts_only_dwords,
             folds_special_floats: quirks.folds_special_floats,

@@ -1,11 +1,11 @@
 //! What Trefoil can supply to a driver that lacks it, as `TREFOIL_LOWER` names it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::values::items;
 
 /// A set of lowerings. The bits are those of `enum trefoil_lowering` in `include/trefoil/nir.h`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Lowerings(u32);
 
 bitflags::bitflags! {

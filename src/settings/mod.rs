@@ -10,8 +10,10 @@ use std::sync::OnceLock;
 use fault::Fault;
 pub(crate) use lowerings::{LoweringChoice, Lowerings};
 pub use values::DeviceType;
-use values::{items, parse_drivers, set_flags};
-pub(crate) use values::{CaptureSettings, DriverChoice, DumpSettings, DumpStage, Launches};
+use values::{items, parse_drivers, positive, set_flags};
+pub(crate) use values::{
+    CaptureSettings, CompileLimits, DriverChoice, DumpSettings, DumpStage, Launches,
+};
 
 use crate::base::{bail, Error, ErrorKind, Result};
 
@@ -70,13 +72,7 @@ const VARIABLES: &[(&str, Parser)] = &[
         )
     }),
     ("RUSTICL_MAX_WORK_GROUPS", |settings, value| {
-        settings.max_work_groups = Some(
-            value
-                .parse()
-                .ok()
-                .filter(|&n| n > 0)
-                .ok_or("expected a positive number")?,
-        );
+        settings.max_work_groups = Some(positive(value)?);
         Ok(())
     }),
     ("TREFOIL_ABI", |settings, value| {
@@ -99,6 +95,14 @@ const VARIABLES: &[(&str, Parser)] = &[
     }),
     ("TREFOIL_CAPTURE_LAUNCHES", |settings, value| {
         settings.capture.launches = value.parse()?;
+        Ok(())
+    }),
+    ("TREFOIL_COMPILE_MIB", |settings, value| {
+        settings.compile_limits.mebibytes = positive(value)?;
+        Ok(())
+    }),
+    ("TREFOIL_COMPILE_SECONDS", |settings, value| {
+        settings.compile_limits.seconds = positive(value)?;
         Ok(())
     }),
     ("TREFOIL_DEBUG", |settings, value| {
@@ -159,6 +163,7 @@ pub struct Settings {
     pub(crate) backwards: bool,
     pub(crate) capture: CaptureSettings,
     pub(crate) cl_version: Option<(u32, u32)>,
+    pub(crate) compile_limits: CompileLimits,
     /// Shaders are left for a debugger to finish, and no driver can run them. No variable sets it.
     #[cfg_attr(not(feature = "mesa"), allow(dead_code, reason = "it is for Mesa"))]
     pub(crate) defers_finalize: bool,

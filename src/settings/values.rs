@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 /// The kind of device, as OpenCL reports it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[expect(missing_docs, reason = "OpenCL's own names")]
@@ -22,7 +24,7 @@ pub(crate) struct DriverChoice {
 }
 
 /// A point on a kernel's way to the driver.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum DumpStage {
     /// The linked module.
     Spirv,
@@ -55,18 +57,30 @@ impl std::str::FromStr for DumpStage {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct DumpSettings {
     pub stages: Vec<DumpStage>,
     /// All of them if empty.
     pub kernels: Vec<String>,
     pub folder: Option<PathBuf>,
     /// With no folder, whether they go to standard output rather than standard error.
-    #[cfg_attr(
-        not(feature = "mesa"),
-        allow(dead_code, reason = "only Mesa's compiler has stages")
-    )]
     pub to_stdout: bool,
+}
+
+/// What one stage of compiling may take.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CompileLimits {
+    pub seconds: u32,
+    pub mebibytes: u32,
+}
+
+impl Default for CompileLimits {
+    fn default() -> Self {
+        Self {
+            seconds: 300,
+            mebibytes: 4096,
+        }
+    }
 }
 
 /// Launches by their numbers, which count from 1: `7`, `100-200` or `100-`.
@@ -115,6 +129,11 @@ pub(super) fn items(value: &str) -> impl Iterator<Item = &str> {
         .split(',')
         .map(str::trim)
         .filter(|item| !item.is_empty())
+}
+
+pub(super) fn positive(value: &str) -> Result<u32, String> {
+    let number = value.parse().ok().filter(|&number| number > 0);
+    number.ok_or("expected a positive number".into())
 }
 
 /// Sets each flag that the list names, even if it also names an unknown one.

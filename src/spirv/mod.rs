@@ -23,6 +23,8 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 pub(crate) use ::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, FunctionControl, FunctionParameterAttribute,
     GroupOperation, LinkageType, MemoryAccess, MemorySemantics, Op, OpenclStd100Op, Scope,
@@ -67,6 +69,19 @@ impl PartialEq for Spirv {
 }
 
 impl Eq for Spirv {}
+
+impl Serialize for Spirv {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self.bytes())
+    }
+}
+
+impl<'de> Deserialize<'de> for Spirv {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let bytes = <&[u8]>::deserialize(deserializer)?;
+        Ok(Self::new(&bytemuck::pod_collect_to_vec(bytes)))
+    }
+}
 
 impl fmt::Debug for Spirv {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -28,11 +28,11 @@ mod worker;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use crate::base::child::Channel;
 use clap::Parser;
 use drivers::Drivers;
 use rustix::process::{set_parent_process_death_signal, Signal};
 use serde::{Deserialize, Serialize};
-use worker::Channel;
 
 use crate::pipe::PipeScreen;
 use crate::Settings;

@@ -3,21 +3,19 @@
 //! Parent and child talk through a socket that is the child's standard input, so that nothing a
 //! driver prints gets in the way.
 
-use std::ffi::OsString;
 use std::fs::File;
-use std::io;
-use std::io::{BufReader, ErrorKind, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::io::ErrorKind;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::Child;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::Serialize;
 
 use super::{Job, Result};
+use crate::base::child::{command_for, Channel};
 
 /// How much of a child's output is shown, at most.
 const OUTPUT_BYTES: usize = 2048;
@@ -36,41 +34,6 @@ impl Timeout {
     }
 }
 
-/// Messages, each as its length and its postcard encoding.
-pub(super) struct Channel {
-    stream: BufReader<UnixStream>,
-}
-
-impl Channel {
-    fn new(stream: UnixStream) -> Self {
-        Self {
-            stream: BufReader::new(stream),
-        }
-    }
-
-    pub fn to_parent() -> io::Result<Self> {
-        Ok(Self::new(io::stdin().as_fd().try_clone_to_owned()?.into()))
-    }
-
-    pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        let mut frame = postcard::to_extend(message, vec![0; 8]).map_err(io::Error::other)?;
-        let len = frame.len() as u64 - 8;
-        frame[..8].copy_from_slice(&len.to_le_bytes());
-        self.stream.get_mut().write_all(&frame)
-    }
-
-    pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        let mut len = [0; 8];
-        let mut bytes = Vec::new();
-        self.stream.read_exact(&mut len)?;
-        self.stream
-            .by_ref()
-            .take(u64::from_le_bytes(len))
-            .read_to_end(&mut bytes)?;
-        postcard::from_bytes(&bytes).map_err(io::Error::other)
-    }
-}
-
 /// How a child was lost.
 pub(super) enum Loss {
     /// With its signal or exit status.
@@ -85,16 +48,6 @@ impl std::fmt::Display for Loss {
             Self::Hang(seconds) => write!(f, "hung for {seconds} s"),
         }
     }
-}
-
-/// Under qemu-user a child needs the emulator too, which meson names for a cross build.
-pub(super) fn command_for(program: PathBuf) -> Command {
-    let wrapper = std::env::var("MESON_EXE_WRAPPER").unwrap_or_default();
-    let mut words: Vec<OsString> = shlex::Shlex::new(&wrapper).map(Into::into).collect();
-    words.push(program.into());
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]);
-    command
 }
 
 /// A child process, which is killed when this is dropped.

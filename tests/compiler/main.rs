@@ -49,11 +49,6 @@ fn cpu() {
 }
 
 #[test]
-fn guard() {
-    run_cases("guard");
-}
-
-#[test]
 fn lower() {
     run_cases("lower");
 }

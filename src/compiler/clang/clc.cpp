@@ -1,4 +1,4 @@
-/* clang, the SPIR-V translator and SPIRV-Tools may throw or exit. Neither may reach Rust. */
+/* clang, the SPIR-V translator and SPIRV-Tools may throw, which must not reach Rust. */
 
 #include <exception>
 
@@ -10,17 +10,14 @@ template <typename Call>
 static bool
 catching(const clc_logger *logger, Call call)
 {
-   bool succeeded = false;
-   trefoil_catch_exit(true);
    try {
-      succeeded = call();
+      return call();
    } catch (const std::exception &error) {
       clc_error(logger, "the compiler threw an exception: %s\n", error.what());
    } catch (...) {
       clc_error(logger, "the compiler threw an exception\n");
    }
-   trefoil_catch_exit(false);
-   return succeeded;
+   return false;
 }
 
 bool

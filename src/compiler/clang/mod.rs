@@ -1,9 +1,11 @@
 //! Mesa's clc: OpenCL C to SPIR-V, and linking and validating the result.
 
 use std::ffi::{c_char, c_void, CString};
+use std::path::PathBuf;
 use std::ptr;
 
 use mesa_sys as sys;
+use serde::{Deserialize, Serialize};
 
 use crate::compiler::spirv::{clocks, host_strings, own_names};
 use crate::pipe::features::FEATURES;
@@ -60,11 +62,12 @@ fn produce(
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Compiled {
     pub spirv: Spirv,
     pub warnings: String,
-    /// Whether the source included a file from disk, other than clang's own headers.
-    pub read_files: bool,
+    /// What the source included from disk, other than clang's own headers.
+    pub files: Vec<PathBuf>,
 }
 
 fn c_string(text: impl AsRef<[u8]>) -> Result<CString, String> {
@@ -177,16 +180,19 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
         let next = |&entry: &*mut sys::set_entry| {
             Some(sys::_mesa_set_next_entry(dependencies, entry)).filter(|e| !e.is_null())
         };
-        let mut paths = std::iter::successors(next(&ptr::null_mut()), next)
+        let paths = std::iter::successors(next(&ptr::null_mut()), next)
             .map(|entry| string((*entry).key.cast()));
-        let read_files = paths.any(|path| !is_built_in(&path));
+        let files = paths
+            .filter(|path| !is_built_in(path))
+            .map(PathBuf::from)
+            .collect();
         sys::_mesa_set_destroy(dependencies, None);
         result.map(|(spirv, warnings)| Compiled {
             spirv: own_names::restore(&clocks::from_translator(&host_strings::from_translator(
                 &spirv,
             ))),
             warnings,
-            read_files,
+            files,
         })
     }
 }

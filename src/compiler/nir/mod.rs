@@ -100,12 +100,11 @@ impl Nir {
         unsafe { sys::trefoil_spirv_needs_libclc(&clang::binary(spirv)) }
     }
 
-    pub fn libclc(target: &Target, cache: Option<&DiskCache>) -> Result<Self, String> {
-        let cache = cache.map_or(ptr::null_mut(), DiskCache::as_ptr);
+    pub fn libclc(target: &Target, cache: &DiskCache) -> Option<Self> {
+        let cache = cache.as_ptr();
         // SAFETY: the cache is null or alive.
         let raw = target.for_nir(|target| unsafe { sys::trefoil_nir_load_libclc(target, cache) });
-        let raw = NonNull::new(raw).ok_or("libclc did not load\n")?;
-        Ok(Self::adopt(&target.screen, raw))
+        Some(Self::adopt(&target.screen, NonNull::new(raw)?))
     }
 
     pub fn translate(
@@ -186,13 +185,13 @@ impl Nir {
         found.then_some((layout, components))
     }
 
-    /// Takes a kernel that was just translated for `target` to what `create_compute_state` wants.
+    /// Takes a kernel that was just translated for `target` to what [`Self::finalize`] wants.
     pub fn compile(
         mut self,
         target: &Target,
         signature: &Arc<Signature>,
         variant: &Variant,
-        dump: Option<&Dump<'_>>,
+        dump: Option<&Dump>,
     ) -> Result<Shader, String> {
         request::check_variant(variant, target)?;
         request::check_signature(signature, &self, target)?;
@@ -208,7 +207,6 @@ impl Nir {
             &lowered.bindings,
         );
         let code = self.finish(target, signature, &lowered, &layout)?;
-        self.dump(dump, DumpStage::Final);
 
         Ok(Shader {
             signature: signature.clone(),
@@ -220,7 +218,21 @@ impl Nir {
         })
     }
 
-    fn dump(&mut self, dump: Option<&Dump<'_>>, stage: DumpStage) {
+    /// Takes the code that [`Self::compile`] gave to what `create_compute_state` wants. This calls
+    /// the driver, so it is done in the application's process.
+    pub fn finalize(target: &Target, code: &[u8], dump: Option<&Dump>) -> PipeResult<Vec<u8>> {
+        let mut nir = Self::deserialize(&target.screen, code)?;
+        let raw = nir.raw.as_ptr();
+        if !target.facts.defers_finalize {
+            // SAFETY: the shader is ours, and was made for this target.
+            target.for_nir(|target| unsafe { sys::trefoil_nir_finalize(raw, target) });
+        }
+        nir.dump(dump, DumpStage::Final);
+        // SAFETY: as above.
+        unsafe { shader::serialize(&target.screen, raw) }
+    }
+
+    fn dump(&mut self, dump: Option<&Dump>, stage: DumpStage) {
         if let Some(dump) = dump {
             dump.stage(stage, || self.print());
         }
@@ -269,11 +281,11 @@ impl Nir {
     ) -> Result<Vec<u8>, String> {
         let globals = inputs::global_numbers(signature, layout);
         let num_globals = globals.len() as u32;
-        if num_globals > target.max_globals {
+        if num_globals > target.facts.max_globals {
             return Err(format!(
                 "it needs {num_globals} shader buffers, one for each pointer in its input blob, and \
                  the driver has {}\n",
-                target.max_globals
+                target.facts.max_globals
             ));
         }
 

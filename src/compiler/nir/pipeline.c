@@ -3,7 +3,6 @@
 #include "passes.h"
 #include "pipe/p_screen.h"
 #include "supply/supply.h"
-#include "trefoil/compiler.h"
 #include "util/u_printf.h"
 
 #define MEMORY_MODES (nir_var_mem_generic | nir_var_mem_constant)
@@ -340,7 +339,6 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    return trefoil_check_limits(nir, target, logger);
 }
 
-/* An assertion here is the driver's, and its developer wants the debugger or a core dump. */
 static void
 finalize(nir_shader *nir, struct pipe_screen *screen)
 {
@@ -348,10 +346,8 @@ finalize(nir_shader *nir, struct pipe_screen *screen)
    if (!screen->finalize_nir)
       return;
 
-   const bool was_guarded = trefoil_guard_suspend();
    screen->finalize_nir(screen, nir, true);
    nir_validate_shader(nir, "after the driver's finalize_nir");
-   trefoil_guard_resume(was_guarded);
 }
 
 void
@@ -400,9 +396,6 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
 
    if (target->lower)
       trefoil_supply(nir, target);
-   nir->options = target->screen->nir_options[MESA_SHADER_COMPUTE];
-   if (!target->defers_finalize)
-      trefoil_nir_finalize(nir, target);
 }
 
 void

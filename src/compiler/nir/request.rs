@@ -9,7 +9,7 @@ use crate::pipe::*;
 
 pub(super) fn check_variant(variant: &Variant, target: &Target) -> Result<(), String> {
     let abi = &variant.abi;
-    if abi.address_bits != target.address_bits
+    if abi.address_bits != target.facts.address_bits
         || !matches!(abi.narrowest_load, 1 | 4)
         || abi.constant_slots
         || abi.binding_indices
@@ -72,7 +72,8 @@ fn describes(
                 && value.components == components
         }
         ArgKind::Global | ArgKind::Constant | ArgKind::Local { .. } => {
-            actual.arg_class == sys::TREFOIL_CLASS_INTEGER && actual.size * 8 == target.address_bits
+            actual.arg_class == sys::TREFOIL_CLASS_INTEGER
+                && actual.size * 8 == target.facts.address_bits
         }
     }
 }

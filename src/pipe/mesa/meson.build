@@ -3,5 +3,6 @@ trefoil_gallium_files = files(
   'constants.c',
   'loader.c',
   'shader.c',
+  'stand_in.c',
   'statistics.c',
 )

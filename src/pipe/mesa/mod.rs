@@ -25,7 +25,7 @@ mod survey;
 mod transfer;
 mod turns;
 
-use std::ffi::{c_char, CStr};
+use std::ffi::{c_char, c_void, CStr};
 use std::sync::Arc;
 
 #[cfg(feature = "tool")]
@@ -84,4 +84,18 @@ pub(crate) unsafe fn slice<'a, T>(start: *const T, len: usize) -> &'a [T] {
     }
     // SAFETY: the caller's promise.
     unsafe { std::slice::from_raw_parts(start, len) }
+}
+
+/// Copies bytes from malloc, and frees them. `None` for null.
+///
+/// # Safety
+///
+/// `data` is null, or the caller's own allocation of `size` bytes.
+pub(crate) unsafe fn take_bytes(data: *mut c_void, size: usize) -> Option<Vec<u8>> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let bytes = (!data.is_null()).then(|| slice(data.cast(), size).to_vec());
+        libc::free(data);
+        bytes
+    }
 }

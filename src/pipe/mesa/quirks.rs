@@ -4,7 +4,7 @@
 //! `docs/extending.md` says how to add a row.
 
 use mesa_sys as sys;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -40,7 +40,7 @@ struct Quirk {
 macro_rules! quirks {
     ($($name:ident { $($column:tt)* })*) => {
         /// Which rows are in force. The default is what Gallium's documentation promises.
-        #[derive(Clone, Copy, Default, Serialize)]
+        #[derive(Clone, Copy, Default, Serialize, Deserialize)]
         pub(crate) struct Quirks {
             $(pub $name: bool,)*
         }

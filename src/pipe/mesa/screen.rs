@@ -12,7 +12,7 @@ use super::format::{pipe_bind, pipe_format, pipe_target};
 use super::loader::LoaderDevice;
 use super::quirks::{Driver, Quirks};
 use super::resource::{MesaFence, MesaResource};
-use super::{caps, context, hook, lowerings, survey, turns, CreateCompiler};
+use super::{caps, context, hook, lowerings, survey, take_bytes, turns, CreateCompiler};
 use crate::base::sync::Lock;
 use crate::pipe::ext::{ScreenSurvey, Survey};
 use crate::pipe::*;
@@ -45,6 +45,43 @@ unsafe impl Send for RawScreen {}
 unsafe impl Sync for RawScreen {}
 
 impl RawScreen {
+    /// # Safety
+    ///
+    /// `screen` is alive and has no other owner. If it came from a loader device, that is `device`.
+    unsafe fn adopt(screen: NonNull<sys::pipe_screen>, device: Option<LoaderDevice>) -> Self {
+        // SAFETY: it has no preconditions, and dropping the result drops the reference.
+        unsafe { sys::glsl_type_singleton_init_or_ref() };
+        // INVARIANT: the caller's promise, and the line above.
+        Self {
+            raw: screen,
+            lowerings: Lowerings::empty(),
+            images: Mutex::new(()),
+            batches: Mutex::new(()),
+            _device: device,
+        }
+    }
+
+    /// The screen's name, caps and NIR options, for [`Self::stand_in`]. `None` if memory ran out.
+    pub fn describe(&self) -> Option<Vec<u8>> {
+        let mut size = 0;
+        // SAFETY: the screen is alive, and the result is null or `size` bytes from malloc.
+        unsafe { take_bytes(sys::trefoil_describe_screen(self.as_ptr(), &mut size), size) }
+    }
+
+    /// A screen that is enough to compile for, and has no driver behind it.
+    ///
+    /// # Safety
+    ///
+    /// [`Self::describe`] gave `description`, in a process that runs this same binary.
+    pub unsafe fn stand_in(description: &[u8]) -> Option<Self> {
+        let (data, size) = (description.as_ptr().cast(), description.len());
+        // SAFETY: the caller's promise. The new screen is ours.
+        unsafe {
+            let screen = NonNull::new(sys::trefoil_create_stand_in_screen(data, size))?;
+            Some(Self::adopt(screen, None))
+        }
+    }
+
     pub fn as_ptr(&self) -> *mut sys::pipe_screen {
         self.raw.as_ptr()
     }
@@ -107,16 +144,8 @@ impl MesaScreen {
         settings: &Settings,
         create_compiler: CreateCompiler,
     ) -> Self {
-        // SAFETY: it has no preconditions, and `RawScreen` drops the reference.
-        unsafe { sys::glsl_type_singleton_init_or_ref() };
-        // INVARIANT: the caller's promise, and the line above.
-        let mut raw = RawScreen {
-            raw: screen,
-            lowerings: Lowerings::empty(),
-            images: Mutex::new(()),
-            batches: Mutex::new(()),
-            _device: device,
-        };
+        // SAFETY: the caller's promise.
+        let mut raw = unsafe { RawScreen::adopt(screen, device) };
         // These have every hook, and a context would add a quarter to their start-up.
         let is_known = matches!(driver, "llvmpipe" | "zink");
         let hooks = (!is_known).then(|| raw.context_hooks()).flatten();

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use mesa_sys as sys;
 
 use super::screen::RawScreen;
-use super::{slice, string};
+use super::take_bytes;
 use crate::pipe::{PipeError, PipeResult};
 
 /// A new shader, which the caller owns. `shared_size` is its static shared memory, if that is more
@@ -15,12 +15,6 @@ pub(crate) fn deserialize(
     code: &[u8],
     shared_size: u32,
 ) -> PipeResult<NonNull<sys::nir_shader>> {
-    // SAFETY: the reason is null or a static string.
-    let damage = unsafe { string(sys::trefoil_guard_lasting_damage()) };
-    if !damage.is_empty() {
-        return Err(PipeError::Failed(damage));
-    }
-
     let data = code.as_ptr().cast();
     // SAFETY: only bytes that this build serialised for the device have the right checksum.
     let nir =
@@ -38,12 +32,12 @@ pub(crate) unsafe fn serialize(
     nir: *const sys::nir_shader,
 ) -> PipeResult<Vec<u8>> {
     let mut size = 0;
-    // SAFETY: the result is null or `size` bytes from malloc, which are copied and then freed.
-    unsafe {
-        let data = sys::trefoil_nir_serialize(screen.as_ptr(), nir, &mut size);
-        let data = NonNull::new(data).ok_or(PipeError::OutOfMemory("compiler"))?;
-        let code = slice(data.as_ptr().cast(), size).to_vec();
-        libc::free(data.as_ptr());
-        Ok(code)
-    }
+    // SAFETY: the caller's promise. The result is null or `size` bytes from malloc.
+    let code = unsafe {
+        take_bytes(
+            sys::trefoil_nir_serialize(screen.as_ptr(), nir, &mut size),
+            size,
+        )
+    };
+    code.ok_or(PipeError::OutOfMemory("compiler"))
 }

@@ -6,10 +6,11 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::{Finding, Status};
+use crate::base::child::Channel;
 use crate::base::crash::flush_c_streams;
 use crate::tool::drivers::Drivers;
 use crate::tool::ladder::{Check, Fixture, Outcome, Problem};
-use crate::tool::worker::{split_output, Channel, Loss, Timeout, Worker};
+use crate::tool::worker::{split_output, Loss, Timeout, Worker};
 use crate::tool::{ladder, Job, Result};
 use crate::{Device, Settings};
 
@@ -56,7 +57,7 @@ impl Devices {
 pub(in crate::tool) fn serve(
     drivers: Drivers,
     driver: Option<&str>,
-    mut parent: Channel,
+    parent: Channel,
 ) -> Result<()> {
     let devices = Devices::open(drivers, driver);
     let device_name = devices.as_ref().map(|devices| &devices.usual.caps().name);

@@ -7,8 +7,9 @@ use report::Report;
 
 use super::check::{Runner, Status};
 use super::drivers::Drivers;
-use super::worker::{Channel, Timeout, Worker};
+use super::worker::{Timeout, Worker};
 use super::{indented, ladder, Job, Result, Verdict};
+use crate::base::child::Channel;
 
 /// The fewest checks that take a kernel through clang, the driver and libclc.
 const SMOKE_TEST: [&str; 5] = [
@@ -30,7 +31,7 @@ pub(super) struct Options {
 }
 
 /// The worker's side of [`Job::Examine`].
-pub(super) fn serve(drivers: Drivers, driver: &str, parent: &mut Channel) -> Result<()> {
+pub(super) fn serve(drivers: Drivers, driver: &str, parent: &Channel) -> Result<()> {
     let mut screens = drivers.screens(&Drivers::settings(Some(driver))?);
     // A driver in Rust may open whatever is asked for, and must not pass for one of Mesa's.
     let linked = crate::linked_drivers();
@@ -44,7 +45,7 @@ pub(super) fn serve(drivers: Drivers, driver: &str, parent: &mut Channel) -> Res
 }
 
 /// The worker's side of [`Job::List`].
-pub(super) fn list(drivers: Drivers, parent: &mut Channel) -> Result<()> {
+pub(super) fn list(drivers: Drivers, parent: &Channel) -> Result<()> {
     let screens = drivers.screens(&Drivers::settings(None)?);
     let names: Vec<&str> = screens
         .iter()

@@ -14,8 +14,9 @@ use kernel::Kernel;
 use serde::{Deserialize, Serialize};
 
 use super::drivers::{Choice, Drivers};
-use super::worker::{Channel, Timeout, Worker};
+use super::worker::{Timeout, Worker};
 use super::{command_line, indented, Job, Result, Verdict};
+use crate::base::child::Channel;
 use crate::pipe::Features;
 use crate::{Context, Queue};
 
@@ -69,7 +70,7 @@ fn launch(context: &Context, queue: &Queue, source: &str) -> crate::Result<Vec<V
 }
 
 /// The worker's side: says which device it has, and then runs each source that the parent sends.
-pub(super) fn serve(drivers: Drivers, driver: Option<&str>, mut parent: Channel) -> Result<()> {
+pub(super) fn serve(drivers: Drivers, driver: Option<&str>, parent: Channel) -> Result<()> {
     let device = Drivers::settings(driver).and_then(|settings| drivers.open(&settings));
     let opened = device.as_ref().map(|device| Opened {
         name: device.caps().name.clone(),

@@ -29,8 +29,8 @@ use protocol::Reporter;
 use serde::{Deserialize, Serialize};
 
 use super::drivers::Drivers;
-use super::worker::Channel;
 use super::{about, Result, Verdict};
+use crate::base::child::Channel;
 use crate::capture::{Ending, Reader};
 
 #[derive(clap::Subcommand)]

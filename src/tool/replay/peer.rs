@@ -10,9 +10,9 @@ use opencl_sys as cl;
 use rustix::fs::{memfd_create, MemfdFlags};
 
 use super::case::Case;
+use crate::base::child::command_for;
 use crate::capture::{Arg, Id, ImageDesc, Numbered, Object};
 use crate::pipe::{Access, ArgKind, Target};
-use crate::tool::worker::command_for;
 use crate::tool::Result;
 
 #[cfg(feature = "mesa")]

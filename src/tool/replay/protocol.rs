@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::case::Case;
 use super::{Job, Task};
+use crate::base::child::Channel;
 use crate::capture::Ending;
 use crate::tool;
-use crate::tool::worker::{Channel, Loss, Timeout, Worker};
+use crate::tool::worker::{Loss, Timeout, Worker};
 use crate::tool::{about, indented, Result};
 
 /// A launch, as the user knows it.

@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 use super::arithmetic::Arithmetic;
 use super::player::Player;
 use super::rig::Rig;
+use crate::base::child::Channel;
 use crate::base::crash::flush_c_streams;
 use crate::base::sync::Lock;
 use crate::capture::{Reader, Record};
 use crate::pipe::ext::debugger::{Edit, Finding, Role, Specimen};
 use crate::tool::drivers::Drivers;
 use crate::tool::intercept::intercept;
-use crate::tool::worker::Channel;
 use crate::tool::Result;
 use crate::Settings;
 
@@ -85,7 +85,7 @@ pub(super) fn serve(
     driver: &str,
     piece: usize,
     reader: &mut Reader,
-    parent: &mut Channel,
+    parent: &Channel,
 ) -> Result<()> {
     let settings = Settings {
         defers_finalize: true,
