@@ -1,8 +1,10 @@
 trefoil_compiler_files = files(
   'cache.cpp',
   'clang/array_sizes.cpp',
+  'clang/booleans.cpp',
   'clang/built_ins.cpp',
   'clang/clc.cpp',
+  'clang/constants.cpp',
   'clang/dialect.cpp',
   'clang/expressible.cpp',
   'clang/features.cpp',

@@ -165,6 +165,104 @@ CASE(long_long_is_long)
    EQ(value(KERNEL(*o = __LONG_LONG_MAX__ - __SIZEOF_LONG_LONG__;)), CL_LONG_MAX - 8);
 }
 
+CASE(a_function_is_overloaded_on_both_long_and_long_long)
+{
+   const char *definitions = "typedef unsigned long long u64;"
+                             OVERLOAD "int f(u64 x) { return sizeof(x); }"
+                             OVERLOAD "int f(ulong x) { return 1; }";
+   const char *user = KERNEL(*o = 100 * f(n[1] + 1ULL) + 10 * f(3UL) + min((ulong)n[9], 5ULL););
+   EQ(value(text("%s%s", definitions, user)), 815);
+   EQ(linked_value(definitions,
+                   text(OVERLOAD "int f(ulong);" OVERLOAD "int f(unsigned long long);%s", user)), 815);
+
+   EQ(value(OVERLOAD "int f(long *p) { return 1; }" OVERLOAD "float f(long long *p) { return *p; }"
+            KERNEL(long a; long long b = n[6]; *o = f(&a) + f(&b);)), 7);
+   EQ(value(KERNEL(*o = _Generic(1LL, long: 1, long long: 7);)), 7);
+}
+
+CASE(arithmetic_on_one_bit)
+{
+   EQ(value(KERNEL(bool a = n[1], b = n[0], c[2] = {n[1]}; a--; --b;
+                   *o = 1000 * a + 100 * b + 10 * c[n[0]]--; *o += c[0] + 2 * --c[1];)), 112);
+   EQ(value(KERNEL(unsigned _BitInt(1) one = n[1], zero = n[0], real = (float)n[1];
+                   int bits[] = {real, zero < one, one >> zero, one % one,
+                                 one / one, one * one, zero - one, one + one};
+                   for (int i = 0; i < 8; i++) *o = *o << 1 | bits[i];)), 0xee);
+}
+
+CASE(a_constant_array_in_an_initialiser_that_is_not_constant)
+{
+   EQ(value(KERNEL(float m[2][5] = {{n[1], n[2], 0, 0, n[3]}, {0, 0, 0, 0, 1}};
+                   *o = m[n[0]][4] * 10 + m[n[1]][4];)), 31);
+   const char *structs = "typedef struct { char c; short2 v; } P;"
+                         "typedef struct { int first; P p[3]; long sparse[99]; char s[40]; } S;"
+                         "int f(int i) {"
+                         "   S s = {i, {{1, 2}, {3, (short2)(4, 5)}, {6, 7}}, {8, 9}, \"abc\"};"
+                         "   return s.first + 10 * s.p[i].v.y + 100 * s.sparse[i] + s.s[i] - 'b';"
+                         "}" KERNEL(*o = f(n[1]););
+   EQ(value(structs), 951);
+   EQ(run(build(structs, CL_3_0)), 951);
+   EQ(value("constant int a = 3, b = 4;"
+            KERNEL(struct { int i; constant int *p[3]; } s = {n[1], {&a, &b, &a}};
+                   *o = *s.p[s.i] + *s.p[n[2]];)), 7);
+}
+
+/* `s` clamps to the edge, and `fixed` to the border, which is zero. The image has one pixel of 7. */
+#define SAMPLING(...) \
+   "kernel void k(global int *o, read_only image2d_t image, sampler_t s) {" #__VA_ARGS__ "}"
+#define READ "int at(read_only image2d_t image, sampler_t s)"
+#define READ_BODY "{ return 1 + read_imagei(image, s, (int2)5).x; }"
+
+CASE(a_sampler_is_passed_to_a_function)
+{
+   static const char *const sources[] = {
+      READ READ_BODY SAMPLING(*o = at(image, s) + 1;),
+      READ ";" SAMPLING(*o = at(image, s) + 1;) READ READ_BODY,
+      READ READ_BODY "constant sampler_t fixed = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;"
+      SAMPLING(*o = at(image, fixed) + at(image, s);),
+      READ READ_BODY "int both(sampler_t a, read_only image2d_t image, sampler_t b) {"
+                     "   return at(image, a) + at(image, b);"
+                     "}"
+                     "kernel void other(global int *o, read_only image2d_t image, sampler_t s) {"
+                     "   *o = both(s, image, CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST);"
+                     "}" SAMPLING(other(o, image, s);),
+   };
+   const cl_image_format format = {CL_R, CL_SIGNED_INT32};
+   const cl_image_desc desc = {CL_MEM_OBJECT_IMAGE2D, .image_width = 1, .image_height = 1};
+   cl_mem image = CREATE(clCreateImage, context, CL_MEM_COPY_HOST_PTR, &format, &desc, &(int){7});
+   cl_sampler sampler =
+      CREATE(clCreateSampler, context, CL_FALSE, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_NEAREST);
+   for (size_t i = 0; i < sizeof(sources) / sizeof(*sources); i++) {
+      cl_kernel k = kernel(sources[i]);
+      ARG(k, 1, image);
+      ARG(k, 2, sampler);
+      EQ(result_of(k), 9);
+   }
+}
+
+CASE(sub_groups_in_every_version_of_the_language)
+{
+   const char *source = "#pragma OPENCL EXTENSION cl_khr_subgroups : enable"
+                        KERNEL(sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+                               *o = sub_group_reduce_add(n[3]) + sub_group_broadcast(n[3], 0) +
+                                    get_sub_group_size() + get_sub_group_local_id(););
+   EQ(run(build(source, "")), 7);
+   EQ(run(build(source, "-cl-std=CL2.0")), 7);
+   EQ(run(build(source, CL_3_0)), 7);
+
+   /* A program that was written for a device without them may have its own. */
+   EQ(value("int sub_group_all(int x) { return x + 1; }" KERNEL(*o = sub_group_all(n[6]);)), 7);
+}
+
+CASE(cl_khr_subgroups_is_offered_only_with_the_forward_progress_that_it_promises)
+{
+   const cl_bool progress =
+      INFO(cl_bool, clGetDeviceInfo, devices[0], CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS);
+   EQ(has_extension("cl_khr_subgroups"), progress);
+   EQ(run(build("#ifndef cl_khr_subgroups\n#define cl_khr_subgroups 0\n#endif"
+                KERNEL(*o = cl_khr_subgroups;), "-cl-std=CL2.0")), progress);
+}
+
 CASE(a_pointer_of_another_type_is_only_a_warning)
 {
    EQ(value(KERNEL(global const int2 *pairs = n; *o = pairs[3].y;)), 7);

@@ -4,11 +4,15 @@
  *    `long long` is `long`, where clang gives it 128 bits.
  *    `extern inline` defines a function, where -fgnu89-inline only declares one.
  *    A program's overloads add to the built-in ones, where -fdeclare-opencl-builtins hides those.
+ *
+ * With the argument `distinct-long-long`, that type still has 64 bits but is a type of its own.
+ * mod.rs asks for this when a program has failed because it tells the two types apart.
  */
 
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/Mangle.h>
+#include <clang/AST/TypeLoc.h>
 #include <clang/Basic/TargetInfo.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
@@ -37,6 +41,29 @@ have_same_parameters(const FunctionDecl *a, const FunctionDecl *b)
    return std::equal(a->param_begin(), a->param_end(), b->param_begin(), b->param_end(), is_same);
 }
 
+/* Whether the source spells a type with `long long`, even through typedefs and pointers. */
+bool
+is_written_long_long(const TypeSourceInfo *type)
+{
+   for (TypeLoc part = type ? type->getTypeLoc() : TypeLoc(); part; part = part.getNextTypeLoc()) {
+      if (const auto name = part.getAs<TypedefTypeLoc>())
+         return is_written_long_long(name.getTypePtr()->getDecl()->getTypeSourceInfo());
+      if (const auto built_in = part.getAs<BuiltinTypeLoc>())
+         return built_in.getWrittenWidthSpec() == TypeSpecifierWidth::LongLong;
+   }
+   return false;
+}
+
+bool
+agree_on_long_long(const FunctionDecl *a, const FunctionDecl *b)
+{
+   const auto agree = [](const ParmVarDecl *x, const ParmVarDecl *y) {
+      return is_written_long_long(x->getTypeSourceInfo()) ==
+             is_written_long_long(y->getTypeSourceInfo());
+   };
+   return std::equal(a->param_begin(), a->param_end(), b->param_begin(), b->param_end(), agree);
+}
+
 /* Programs declare functions of these families that their compiler has left out. */
 bool
 may_be_undeclared_built_in(StringRef name)
@@ -48,10 +75,15 @@ may_be_undeclared_built_in(StringRef name)
 /* Sees each declaration before the code generator does. */
 class adjust_declarations : public ASTConsumer {
 public:
-   explicit adjust_declarations(CompilerInstance &compiler) : compiler(compiler) {}
+   adjust_declarations(CompilerInstance &compiler, bool distinct_long_long)
+       : compiler(compiler), distinct_long_long(distinct_long_long)
+   {
+   }
 
    void Initialize(ASTContext &context) override
    {
+      if (distinct_long_long)
+         return;
       /* With a type of its own, 1ULL would make a call of any built-in ambiguous. */
       context.LongLongTy = context.LongTy;
       context.UnsignedLongLongTy = context.UnsignedLongTy;
@@ -105,9 +137,12 @@ private:
    {
       const FunctionDecl *previous = function->getPreviousDecl();
       if (!function->hasAttr<OverloadableAttr>() || function->isInvalidDecl() ||
-          (previous && !previous->isImplicit()) ||
           compiler.getSourceManager().isInSystemHeader(function->getLocation()))
          return;
+      if (previous && !previous->isImplicit()) {
+         check_redeclaration(function, previous);
+         return;
+      }
 
       std::vector<FunctionDecl *> &built_ins = built_ins_like(function);
       const size_t count = built_ins.size();
@@ -115,6 +150,17 @@ private:
                      [&](FunctionDecl *other) { return have_same_parameters(function, other); });
       if (built_ins.size() == count && !may_be_undeclared_built_in(function->getName()))
          mark_as_own(function);
+   }
+
+   /* clang reports two definitions, but would take two declarations for one function. */
+   void check_redeclaration(const FunctionDecl *function, const FunctionDecl *previous)
+   {
+      if (agree_on_long_long(function, previous))
+         return;
+      DiagnosticsEngine &diagnostics = compiler.getDiagnostics();
+      const unsigned id =
+         diagnostics.getCustomDiagID(DiagnosticsEngine::Error, "conflicting types for %0");
+      diagnostics.Report(function->getLocation(), id) << function;
    }
 
    /* translator.cpp does this for definitions, but cannot tell whose a declaration is. */
@@ -147,6 +193,7 @@ private:
    }
 
    CompilerInstance &compiler;
+   const bool distinct_long_long;
    llvm::MapVector<const IdentifierInfo *, std::vector<FunctionDecl *>> hidden;
    std::vector<FunctionDecl *> revealed;
 };
@@ -154,8 +201,9 @@ private:
 class dialect : public PluginASTAction {
    ActionType getActionType() override { return CmdlineBeforeMainAction; }
 
-   bool ParseArgs(const CompilerInstance &, const std::vector<std::string> &) override
+   bool ParseArgs(const CompilerInstance &, const std::vector<std::string> &arguments) override
    {
+      distinct_long_long = llvm::is_contained(arguments, "distinct-long-long");
       return true;
    }
 
@@ -166,8 +214,10 @@ class dialect : public PluginASTAction {
       target.LongLongAlign = target.LongAlign;
       /* For clang to call shouldSkipFunctionBody. No body is skipped. */
       compiler.getFrontendOpts().SkipFunctionBodies = true;
-      return std::make_unique<adjust_declarations>(compiler);
+      return std::make_unique<adjust_declarations>(compiler, distinct_long_long);
    }
+
+   bool distinct_long_long = false;
 };
 
 } /* namespace */

@@ -16,10 +16,6 @@ using namespace trefoil;
 
 namespace {
 
-/* SPIR's numbers for address spaces. */
-const unsigned constant_space = 2;
-const unsigned generic_space = 4;
-
 struct checked {
    Value *result;
    Value *overflows;

@@ -106,6 +106,10 @@ fn beyond_clc(features: Features) -> impl Iterator<Item = &'static str> {
 
 fn prelude(features: Features) -> String {
     let mut text = PRELUDE.to_string();
+    if features.contains(Features::SUBGROUPS) {
+        // clang declares the sub-group functions if this is defined, but defines it only for 3.0.
+        text += "#define __opencl_c_subgroups 1\n";
+    }
     if features.contains(Features::INTEL_SUBGROUPS) {
         text += INTEL_SUBGROUPS;
     }
@@ -116,11 +120,33 @@ fn prelude(features: Features) -> String {
     text + "#endif\n"
 }
 
-fn command_line(source: &Source<'_>) -> Result<Vec<CString>, String> {
+/// What `long long` is. It has 64 bits either way.
+#[derive(Clone, Copy, PartialEq)]
+enum LongLong {
+    /// Every function that takes a `long` then takes it too.
+    SameAsLong,
+    /// A program can then overload a function on both.
+    Distinct,
+}
+
+/// Whether a log has an error that treating `long long` as `long` could have caused.
+fn may_need_distinct_long_long(log: &str) -> bool {
+    let errors = [
+        "error: redefinition of",
+        "error: conflicting types for",
+        "in generic association compatible with",
+    ];
+    errors.iter().any(|error| log.contains(error))
+}
+
+fn command_line(source: &Source<'_>, long_long: LongLong) -> Result<Vec<CString>, String> {
     let mut options = vec!["-include", PRELUDE_NAME];
     options.extend(["-add-plugin", "trefoil"]);
     options.extend(["-add-plugin", "trefoil-dialect"]);
     options.extend(["-add-plugin", "trefoil-limits"]);
+    if long_long == LongLong::Distinct {
+        options.extend(["-plugin-arg-trefoil-dialect", "distinct-long-long"]);
+    }
     for name in beyond_clc(source.features) {
         options.extend(["-plugin-arg-trefoil", name]);
     }
@@ -139,6 +165,19 @@ fn command_line(source: &Source<'_>) -> Result<Vec<CString>, String> {
 }
 
 pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled, String> {
+    match run_clc(source, address_bits, LongLong::SameAsLong) {
+        Err(log) if may_need_distinct_long_long(&log) => {
+            run_clc(source, address_bits, LongLong::Distinct)
+        }
+        result => result,
+    }
+}
+
+fn run_clc(
+    source: &Source<'_>,
+    address_bits: u32,
+    long_long: LongLong,
+) -> Result<Compiled, String> {
     let main_file = File::new(SOURCE_NAME, source.text)?;
     let mut headers = Vec::new();
     for (name, text) in source.headers {
@@ -148,7 +187,7 @@ pub(super) fn compile(source: &Source<'_>, address_bits: u32) -> Result<Compiled
         PRELUDE_NAME,
         prelude(source.features).as_bytes(),
     )?);
-    let options = command_line(source)?;
+    let options = command_line(source, long_long)?;
 
     let raw_headers: Vec<_> = headers.iter().map(File::as_raw).collect();
     let raw_options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();

@@ -6,6 +6,7 @@
 #include <string>
 
 namespace llvm {
+class Function;
 class Module;
 }
 
@@ -16,11 +17,22 @@ namespace trefoil {
  */
 constexpr char own_prefix[] = "trefoil.own.";
 
+/* SPIR's numbers for address spaces. */
+constexpr unsigned private_space = 0;
+constexpr unsigned constant_space = 2;
+constexpr unsigned generic_space = 4;
+
+/* Does arithmetic on booleans in a wider type. */
+void lower_boolean_arithmetic(llvm::Function &function);
+
 /* Corrects calls of the OpenCL C functions that the translator lacks, or has only in part. */
 void lower_built_ins(llvm::Module &module);
 
 /* Expands __builtin_add_overflow and its like, and __builtin_memmove. */
 void lower_intrinsics(llvm::Module &module);
+
+/* Folds constant expressions, and puts clang's own tables in the constant address space. */
+void lower_constants(llvm::Module &module);
 
 /* Gives another type, of the same layout, to what has an array too short or too long for SPIR-V. */
 void lower_array_sizes(llvm::Module &module);

@@ -5,8 +5,8 @@
  */
 
 #include <LLVMSPIRVLib/LLVMSPIRVLib.h>
-#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
@@ -110,29 +110,25 @@ lower_loop_hints(Function &function)
    }
 }
 
-/* clang leaves as_uchar4(1) as a cast from a vector of one element, which SPIR-V does not have. */
+#if LLVM_VERSION_MAJOR < 16
+/* The translator has two ways to the type of a sampler, and can end with two types, on which it
+ * aborts. It takes the second way only for the arguments that this metadata calls samplers.
+ */
 void
-fold_operands(User &user, const DataLayout &layout)
+hide_sampler_arguments(Function &kernel)
 {
-   for (Use &operand : user.operands()) {
-      if (!isa<ConstantExpr, ConstantAggregate>(operand) || operand->getType()->isPointerTy())
-         continue;
-      Constant *folded = ConstantFoldConstant(cast<Constant>(operand), layout);
-      if (isa<ConstantData>(folded) || isa<ConstantAggregate>(operand))
-         operand.set(folded);
-   }
-}
+   const char kind[] = "kernel_arg_base_type";
+   const MDNode *original = kernel.getMetadata(kind);
+   if (!original)
+      return;
 
-void
-fold_constants(Module &module)
-{
-   for (GlobalVariable &variable : module.globals())
-      fold_operands(variable, module.getDataLayout());
-   for (Function &function : module) {
-      for (Instruction &instruction : instructions(function))
-         fold_operands(instruction, module.getDataLayout());
-   }
+   LLVMContext &context = kernel.getContext();
+   std::vector<Metadata *> types(original->op_begin(), original->op_end());
+   std::replace(types.begin(), types.end(), MDString::get(context, "sampler_t"),
+                MDString::get(context, ""));
+   kernel.setMetadata(kind, MDNode::get(context, types));
 }
+#endif
 
 /* Whether the translator may not know an intrinsic. Only clang's own built-ins give such a one. */
 bool
@@ -169,11 +165,15 @@ wrap_write_spirv(Module *module, const SPIRV::TranslatorOpts &options, std::ostr
       if (!function.isDeclaration()) {
          promote_numbers(function);
          lower_loop_hints(function);
+         trefoil::lower_boolean_arithmetic(function);
       }
+#if LLVM_VERSION_MAJOR < 16
+      hide_sampler_arguments(function);
+#endif
    }
    trefoil::lower_built_ins(*module);
    trefoil::lower_intrinsics(*module);
-   fold_constants(*module);
+   trefoil::lower_constants(*module);
    trefoil::lower_array_sizes(*module);
 
    log = trefoil::check_expressible(*module);
