@@ -94,12 +94,11 @@ apt_candidate() { apt-cache policy "$1" | awk '$1 == "Candidate:" && $2 != "(non
 unpack_backported_lavapipe() {
   local prefix=$CACHE/lavapipe
   rm -rf "$prefix"
-  debian_download bookworm-backports "$prefix" download mesa-vulkan-drivers
-  dpkg-deb -x "$prefix"/*.deb "$prefix/package"
+  unpack_packages bookworm-backports "$prefix/package" mesa-vulkan-drivers
   mv "$prefix"/package/usr/lib/*/libvulkan_lvp.so "$prefix"
   sed -E "s|(\"library_path\": *)\"[^\"]*\"|\1\"$prefix/libvulkan_lvp.so\"|" \
     "$prefix"/package/usr/share/vulkan/icd.d/lvp_icd*.json >"$prefix/lvp_icd.json"
-  rm -r "$prefix/package" "$prefix"/*.deb
+  rm -r "$prefix/package"
 }
 
 # Sets TREFOIL_LAVAPIPE to the Vulkan manifest of a lavapipe that zink accepts.

@@ -20,14 +20,8 @@ use_architecture() {
 
 debian_suite() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
 
-# unpack_packages DEBIAN-ARCH FOLDER PACKAGE...: just those, without what they depend on.
-unpack_packages() {
-  local packages=$CROSS/packages package
-  rm -rf "$packages" && mkdir -p "$2"
-  FOR_ARCH=$1 debian_download "$(debian_suite)" "$packages" download "${@:3}"
-  for package in "$packages"/*.deb; do dpkg-deb -x "$package" "$2"; done
-  rm -r "$packages"
-}
+# unpack_packages_for DEBIAN-ARCH DIRECTORY PACKAGE...
+unpack_packages_for() { FOR_ARCH=$1 unpack_packages "$(debian_suite)" "${@:2}"; }
 
 # with_dependencies DEBIAN-ARCH PACKAGE...: prints all that installing them would.
 with_dependencies() {
@@ -45,7 +39,7 @@ make_sysroot() {
   rm -rf "$SYSROOT"
   # LLVM's packages would bring Python and a whole toolchain with them.
   # shellcheck disable=SC2046 # one word for each package
-  unpack_packages "$DEBIAN_ARCH" "$SYSROOT" "${libraries[@]}" $(llvm_packages "$llvm") \
+  unpack_packages_for "$DEBIAN_ARCH" "$SYSROOT" "${libraries[@]}" $(llvm_packages "$llvm") \
     "llvm-$llvm" "libclang-common-$llvm-dev" \
     $(dpkg-query -W -f '${Depends}' "libllvmspirvlib-$llvm-dev" | grep -o 'libllvmspirvlib[0-9.]*')
   # Mesa reads libclc's words in the machine's own order, and Debian has them little-endian.
@@ -68,9 +62,9 @@ unpack_rust() {
     with_dependencies "$host" "${rust/rust/rustc}" | grep -E 'rust|llvm|libz3|libedit'
   )
   rm -rf "$CROSS/rust"
-  unpack_packages "$host" "$CROSS/rust" "${packages[@]}"
+  unpack_packages_for "$host" "$CROSS/rust" "${packages[@]}"
   mapfile -t packages < <(with_dependencies "$DEBIAN_ARCH" "libstd-$rust-dev" | grep rust)
-  unpack_packages "$DEBIAN_ARCH" "$CROSS/rust" "${packages[@]}"
+  unpack_packages_for "$DEBIAN_ARCH" "$CROSS/rust" "${packages[@]}"
 }
 
 # write_script FILE COMMAND...: the script runs the command, with its own arguments added.
@@ -135,7 +129,7 @@ END
 need_cross_spirv_tools() {
   if at_least "$(apt_candidate spirv-tools)" 2024.1; then
     once "spirv-tools-$ARCH" "Fetching SPIRV-Tools for $ARCH" \
-      unpack_packages "$DEBIAN_ARCH" "$SYSROOT" spirv-tools
+      unpack_packages_for "$DEBIAN_ARCH" "$SYSROOT" spirv-tools
   else
     DESTDIR=$SYSROOT once "spirv-tools-$ARCH" "Building SPIRV-Tools for $ARCH" \
       build_spirv_tools /usr "lib/$TRIPLET" -DCMAKE_SYSTEM_NAME=Linux \

@@ -16,10 +16,9 @@ declare -rA GPUS=(
 )
 
 unpack_backported_libdrm() {
-  local prefix=$CACHE/libdrm package
+  local prefix=$CACHE/libdrm
   rm -rf "$prefix"
-  debian_download bookworm-backports "$prefix" download libdrm2 libdrm-amdgpu1 libdrm-dev
-  for package in "$prefix"/*.deb; do dpkg-deb -x "$package" "$prefix"; done
+  unpack_packages bookworm-backports "$prefix" libdrm2 libdrm-amdgpu1 libdrm-dev
   mv "$prefix"/usr/lib/*/pkgconfig "$prefix"
   sed -i "s|^prefix=|&$prefix|" "$prefix"/pkgconfig/*.pc
 }

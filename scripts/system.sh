@@ -160,6 +160,22 @@ debian_download() {
   apt-get "${private[@]}" update -qq && (cd "$folder" && apt-get "${private[@]}" "$@")
 }
 
+# unpack_packages SUITE DIRECTORY PACKAGE...: unpacks just those packages, without what they depend
+# on. An empty SUITE stands for the system's own sources.
+unpack_packages() {
+  local suite=$1 directory=$2 downloads=$CACHE/downloads/packages package
+  shift 2
+  rm -rf "$downloads" && mkdir -p "$downloads" "$directory"
+  if [[ -n $suite ]]; then
+    debian_download "$suite" "$downloads" download "$@"
+  else
+    refresh_apt
+    (cd "$downloads" && apt-get -o APT::Sandbox::User="$(id -un)" download "$@")
+  fi
+  for package in "$downloads"/*.deb; do dpkg-deb -x "$package" "$directory"; done
+  rm -r "$downloads"
+}
+
 # debian_source_archive SUITE PACKAGE FILE: the upstream archive of a source package.
 debian_source_archive() {
   local uri

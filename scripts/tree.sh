@@ -2,7 +2,7 @@
 # Adding Trefoil to a Mesa tree, and taking it out again: one symbolic link and four marked lines.
 
 readonly FRONTEND=src/gallium/frontends/trefoil
-readonly NATIVE_FILE=$CACHE/trefoil.ini
+readonly NATIVE_FILE=$CACHE/trefoil$LLVM_SUFFIX.ini
 readonly MARK='# added for Trefoil'
 
 # From 26.2 on, Mesa looks for libclc only for its own OpenCL frontends, and prefers its own fork.
