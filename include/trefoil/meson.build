@@ -76,6 +76,7 @@ trefoil_llvmpipe_probes = {
   'HAS_WIDE_VECTORS' : [trefoil_gallivm / 'lp_bld_init.h', 'lp_build_prefer_wide_vectors'],
   'NARROWS_ON_REQUEST' : [trefoil_lp_compute, 'nir->info.max_subgroup_size == 8'],
   'PACKS_16_LANES' : [trefoil_gallivm / 'lp_bld_nir_soa.c', 'shuffle[2 * LP_MAX_VECTOR_WIDTH / 32]'],
+  'PINS_VOLATILE' : [trefoil_gallivm / 'lp_bld_nir_soa.c', 'pin_volatile_access(bld, instr)'],
   'ROUNDS_ANY_WIDTH' : [trefoil_gallivm / 'lp_bld_arit.c', 'type.width * type.length % 128 == 0'],
   'SAMPLES_AS_OPENCL' : [trefoil_lp_compute, 'sampler_state.opencl'],
   'WRAPS_BUFFER_VIEWS' : [trefoil_gallivm / 'lp_bld_sample.c', 'zero(view->u.tex2d_from_buf.height)'],

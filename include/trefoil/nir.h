@@ -76,6 +76,7 @@ struct trefoil_target {
    bool folds_special_floats;
    bool folds_zero_terms;
    bool gathers_components;
+   bool ignores_volatile;
    bool limited_nesting;
    bool misrounds_doubles;
    bool mistypes_double_zeros;
@@ -88,8 +89,10 @@ struct trefoil_target {
    bool normalizes_3d_depth;
    bool separates_shared_widths;
    bool shares_store_indices;
+   bool skips_dominating_branches;
    bool unmasked_loads_below;
    bool unmasked_uniform_loads;
+   bool unrolls_shared_atomics;
 };
 
 /* Inputs are numbered: these first, then TREFOIL_INPUTS_PER_ARG for each argument. */
@@ -170,8 +173,8 @@ struct trefoil_binding {
 
 struct trefoil_lower_options {
    uint32_t num_args;
-   /* For each argument, whether it is a local pointer. */
-   const bool *is_local;
+   /* For each argument, its alignment if it is a local pointer, and otherwise zero. */
+   const uint32_t *local_align;
 
    /* Whether the module has that capability. */
    bool generic_pointers;

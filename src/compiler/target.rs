@@ -173,6 +173,7 @@ impl Target {
             folds_special_floats: quirks.folds_special_floats,
             folds_zero_terms: quirks.folds_zero_terms,
             gathers_components: quirks.gathers_components,
+            ignores_volatile: quirks.ignores_volatile,
             limited_nesting: quirks.limited_nesting,
             misrounds_doubles: quirks.misrounds_doubles || quirks.lacks_double_rounding,
             mistypes_double_zeros: quirks.mistypes_double_zeros,
@@ -185,8 +186,10 @@ impl Target {
             normalizes_3d_depth: quirks.normalizes_3d_depth,
             separates_shared_widths: quirks.separates_shared_widths,
             shares_store_indices: quirks.shares_store_indices,
+            skips_dominating_branches: quirks.skips_dominating_branches,
             unmasked_loads_below: quirks.unmasked_loads_below,
             unmasked_uniform_loads: quirks.unmasked_uniform_loads,
+            unrolls_shared_atomics: quirks.unrolls_shared_atomics,
         })
     }
 }

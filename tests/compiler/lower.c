@@ -57,7 +57,7 @@ CASE(lower_args_reads_a_member_at_its_offset)
    store(nir_load_deref(b, nir_build_deref_array_imm(b, pair, 1)));
 
    RUN(trefoil_lower_args,
-       &(struct trefoil_lower_options){.num_args = 2, .is_local = (bool[2]){0}});
+       &(struct trefoil_lower_options){.num_args = 2, .local_align = (uint32_t[2]){0}});
    SET_INPUT(ARG_INPUT(1, TREFOIL_ARG_VALUE), uint32_t, 10, 20, 30);
    EQ(result(0, 0), 30);
 }

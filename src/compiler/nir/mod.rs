@@ -244,14 +244,18 @@ impl Nir {
         signature: &Signature,
         variant: &Variant,
     ) -> Result<Lowered, String> {
-        let is_local: Vec<bool> = signature
+        let local_align: Vec<u32> = signature
             .args
             .iter()
-            .map(|arg| matches!(arg.kind, ArgKind::Local { .. }))
+            .map(|arg| match arg.kind {
+                // With no alignment given, it is placed so as to suit any scalar that fits.
+                ArgKind::Local { align } => align.unwrap_or(size_of::<u64>() as u32),
+                _ => 0,
+            })
             .collect();
         let options = sys::trefoil_lower_options {
-            num_args: is_local.len() as u32,
-            is_local: is_local.as_ptr(),
+            num_args: local_align.len() as u32,
+            local_align: local_align.as_ptr(),
             generic_pointers: self.generic_pointers,
             block: variant.block.unwrap_or_default(),
             fixed_block: variant.fixed_block.unwrap_or_default(),
@@ -262,7 +266,7 @@ impl Nir {
         let mut lowered = sys::trefoil_lowered::default();
         clang::logged(|logger| {
             // SAFETY: the shader is ours, and was made for this target. The call refuses a shader
-            // with more arguments than `is_local` has.
+            // with more arguments than `local_align` has.
             let succeeded = target.for_nir(|target| unsafe {
                 sys::trefoil_nir_lower(self.raw.as_ptr(), target, &options, &mut lowered, logger)
             });

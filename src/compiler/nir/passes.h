@@ -65,6 +65,13 @@ nir_def *trefoil_bias_pointer(nir_builder *b, nir_def *offset);
 /* Marks global loads and stores coherent, in a kernel that has a fence of device scope. */
 bool trefoil_make_fenced_memory_coherent(nir_shader *nir);
 
+/* Puts a barrier before each volatile memcpy, since nir_lower_memcpy makes plain accesses of it. */
+bool trefoil_fence_volatile_copies(nir_shader *nir);
+
+/* Makes private and local accesses right at any address. Memory has to be laid out. */
+bool trefoil_lower_misaligned_pointers(nir_shader *nir,
+                                       const struct trefoil_lower_options *options);
+
 /* Runs after explicit I/O. If `adds_floats`, sums of 32-bit floats are left to the driver. */
 bool trefoil_lower_float_atomics(nir_shader *nir, bool adds_floats);
 
@@ -122,6 +129,20 @@ bool trefoil_guard_uniform_loads(nir_shader *nir);
 
 /* The same for a driver that hands its shaders on to gallivm. */
 bool trefoil_hide_uniform_addresses(nir_shader *nir);
+
+/* Puts a barrier before each volatile access. If `is_serial`, one thread runs a whole workgroup, and
+ * shared memory needs none.
+ */
+bool trefoil_fence_volatile_access(nir_shader *nir, bool is_serial);
+
+/* Leaves no value that is computed within an `if` and used after it without a phi. */
+bool trefoil_move_out_dominating_branches(nir_shader *nir);
+
+/* If there are many atomics on shared memory, has them share their code. Runs after explicit I/O. */
+bool trefoil_share_atomics(nir_shader *nir);
+
+/* Makes one term of the constants in a long chain of sums and products, before nir_opt_algebraic. */
+bool trefoil_gather_constant_terms(nir_shader *nir);
 
 /* Has a kernel that reaches shared memory in several widths reach it only in dwords. */
 bool trefoil_unify_shared_widths(nir_shader *nir);

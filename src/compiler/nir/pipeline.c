@@ -57,6 +57,7 @@ optimize_with(nir_shader *nir, bool unroll)
       NIR_PASS(progress, nir, nir_opt_peephole_select, &peephole);
       NIR_PASS(progress, nir, nir_opt_constant_folding);
       NIR_PASS(progress, nir, trefoil_shift_signed_divisions);
+      NIR_PASS(_, nir, trefoil_gather_constant_terms);
       NIR_PASS(progress, nir, nir_opt_algebraic);
       NIR_PASS(progress, nir, nir_opt_undef);
       if (unroll)
@@ -201,11 +202,12 @@ lower_images(nir_shader *nir, const struct trefoil_target *target, unsigned num_
 }
 
 static void
-lower_memory(nir_shader *nir, const struct trefoil_target *target, bool tags_pointers,
-             struct trefoil_lowered *out)
+lower_memory(nir_shader *nir, const struct trefoil_target *target,
+             const struct trefoil_lower_options *options, struct trefoil_lowered *out)
 {
    const unsigned address_bits = target->address_bits;
 
+   NIR_PASS(_, nir, trefoil_fence_volatile_copies);
    NIR_PASS(_, nir, trefoil_loop_long_copies, LONGEST_COPY_IN_MEMORY);
    NIR_PASS(_, nir, nir_lower_memcpy);
    NIR_PASS(_, nir, nir_lower_var_copies);
@@ -218,7 +220,8 @@ lower_memory(nir_shader *nir, const struct trefoil_target *target, bool tags_poi
       nir_gather_explicit_io_initializers(nir, out->constant_data, nir->constant_data_size,
                                           nir_var_mem_constant);
 
-   if (tags_pointers)
+   NIR_PASS(_, nir, trefoil_lower_misaligned_pointers, options);
+   if (trefoil_tags_pointers(nir, options))
       NIR_PASS(_, nir, trefoil_lower_generic_pointers);
    else
       NIR_PASS(_, nir, trefoil_bias_pointers);
@@ -238,6 +241,8 @@ lower_memory(nir_shader *nir, const struct trefoil_target *target, bool tags_poi
       NIR_PASS(_, nir, trefoil_align_memory, nir_var_mem_global | nir_var_mem_constant, 8);
    if (target->separates_shared_widths)
       NIR_PASS(_, nir, trefoil_unify_shared_widths);
+   if (target->unrolls_shared_atomics)
+      NIR_PASS(_, nir, trefoil_share_atomics);
    NIR_PASS(_, nir, trefoil_make_fenced_memory_coherent);
    NIR_PASS(_, nir, trefoil_lower_hidden_inputs);
 }
@@ -318,7 +323,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
       return false;
 
    lower_images(nir, target, options->num_args, out);
-   lower_memory(nir, target, trefoil_tags_pointers(nir, options), out);
+   lower_memory(nir, target, options, out);
    NIR_PASS(_, nir, trefoil_fixup_narrowing_to_zero);
    NIR_PASS(_, nir, trefoil_fixup_saturated_nan);
    NIR_PASS(_, nir, nir_lower_convert_alu_types, nir->options->lower_convert_alu_types);
@@ -417,9 +422,13 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, nir_opt_intrinsics);
    if (target->serial_lanes)
       NIR_PASS(_, nir, trefoil_relax_serial_barriers);
+   if (target->ignores_volatile)
+      NIR_PASS(_, nir, trefoil_fence_volatile_access, target->serial_lanes != 0);
    NIR_PASS(_, nir, trefoil_weaken_claimed_ffma);
 
    finalize(nir, target->screen);
+   if (target->skips_dominating_branches)
+      NIR_PASS(_, nir, trefoil_move_out_dominating_branches);
    if (target->unmasked_uniform_loads)
       NIR_PASS(_, nir, trefoil_guard_uniform_loads);
 }

@@ -204,6 +204,24 @@ quirks! {
         effect: "deep nests are flattened",
         check: Some("flow.deep-nest"),
     }
+    skips_dominating_branches {
+        kind: Kind::Fault,
+        applies: on_gallivm,
+        cause: "gallivm makes invalid LLVM IR of a value that leaves an if whose other side jumps",
+        effect: "the code that computes it is moved after the if",
+        // What LLVM makes of invalid IR depends on the CPU, and is often right.
+        check: None,
+    }
+    ignores_volatile {
+        kind: Kind::Fault,
+        applies: |driver| {
+            zink(driver) || llvmpipe(driver) && sys::TREFOIL_LLVMPIPE_PINS_VOLATILE == 0
+        },
+        cause: "it does not tell the compiler below it that an access is volatile",
+        effect: "each such access follows a memory barrier",
+        // Only a race shows it. tests/icd/polling.c has those.
+        check: None,
+    }
     static_shared_only {
         kind: Kind::Fault,
         applies: |driver| zink(driver) || iris(driver),
@@ -444,6 +462,13 @@ quirks! {
         applies: |driver| llvmpipe(driver) && sys::TREFOIL_LLVMPIPE_NARROWS_ON_REQUEST != 0,
         cause: "it runs a kernel with eight lanes if the kernel asks for them",
         effect: "a kernel asks when that fits the rows of its workgroups better",
+        check: None,
+    }
+    unrolls_shared_atomics {
+        kind: Kind::Tuning,
+        applies: on_gallivm,
+        cause: "gallivm repeats a shared atomic for each lane, and many take long to compile",
+        effect: "those of a kernel that has many share their code",
         check: None,
     }
     sets_lower_ffma_needlessly {

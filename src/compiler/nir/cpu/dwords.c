@@ -2,9 +2,6 @@
  *
  * llvmpipe gathers or scatters each component by itself. No host has an instruction for that below
  * 32 bits, so LLVM makes a branch for each lane, and takes quadratic time over many of them.
- *
- * Shared and private memory are left alone. Programs cast arrays of bytes there to vectors without
- * aligning them, and the driver would round a dword's offset down.
  */
 
 #include "passes.h"

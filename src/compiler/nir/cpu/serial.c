@@ -119,10 +119,31 @@ trefoil_lower_serial_ids(nir_shader *nir, unsigned lanes, bool may_narrow)
    return nir_shader_intrinsics_pass(nir, lower_id, nir_metadata_control_flow, &lanes);
 }
 
+/* Programs wait for another workgroup with a plain load and a mem_fence. In a loop that has no
+ * atomic, only that fence keeps the load from being hoisted.
+ */
+static bool
+may_be_polling(nir_intrinsic_instr *barrier)
+{
+   nir_loop *loop = trefoil_innermost_loop(barrier->instr.block);
+   if (!loop || nir_intrinsic_execution_scope(barrier) != SCOPE_NONE ||
+       !(nir_intrinsic_memory_modes(barrier) & nir_var_mem_global))
+      return false;
+
+   nir_foreach_block_in_cf_node(block, &loop->cf_node) {
+      nir_foreach_instr(instr, block) {
+         if (instr->type == nir_instr_type_intrinsic &&
+             nir_intrinsic_has_atomic_op(nir_instr_as_intrinsic(instr)))
+            return false;
+      }
+   }
+   return true;
+}
+
 static bool
 relax_barrier(nir_builder *b, nir_intrinsic_instr *intr, void *lockstep)
 {
-   if (intr->intrinsic != nir_intrinsic_barrier)
+   if (intr->intrinsic != nir_intrinsic_barrier || may_be_polling(intr))
       return false;
 
    if (nir_intrinsic_execution_scope(intr) <= *(mesa_scope *)lockstep)

@@ -30,3 +30,27 @@ trefoil_make_fenced_memory_coherent(nir_shader *nir)
    nir_shader_intrinsics_pass(nir, find_device_fence, nir_metadata_all, &fenced);
    return fenced && nir_shader_intrinsics_pass(nir, make_coherent, nir_metadata_all, NULL);
 }
+
+static bool
+fence_copy(nir_builder *b, nir_intrinsic_instr *copy, void *data)
+{
+   if (copy->intrinsic != nir_intrinsic_memcpy_deref ||
+       !((nir_intrinsic_src_access(copy) | nir_intrinsic_dst_access(copy)) & ACCESS_VOLATILE))
+      return false;
+
+   const nir_variable_mode modes =
+      (nir_src_as_deref(copy->src[0])->modes | nir_src_as_deref(copy->src[1])->modes) &
+      (nir_var_mem_global | nir_var_mem_shared);
+   if (!modes)
+      return false;
+
+   b->cursor = nir_before_instr(&copy->instr);
+   nir_scoped_memory_barrier(b, SCOPE_DEVICE, NIR_MEMORY_ACQ_REL, modes);
+   return true;
+}
+
+bool
+trefoil_fence_volatile_copies(nir_shader *nir)
+{
+   return nir_shader_intrinsics_pass(nir, fence_copy, nir_metadata_control_flow, NULL);
+}

@@ -77,7 +77,7 @@ lower_arg_load(nir_builder *b, nir_intrinsic_instr *intr, void *data)
       trefoil_load_input(b, trefoil_arg_input(var, TREFOIL_ARG_VALUE), offset_in_arg(deref),
                          intr->def.num_components, boolean ? 32 : intr->def.bit_size);
    const struct trefoil_lower_options *options = data;
-   if (options->is_local[var->data.location]) {
+   if (options->local_align[var->data.location]) {
       value = trefoil_tags_pointers(b->shader, options)
                  ? trefoil_tag_pointer(b, value, nir_var_mem_shared)
                  : trefoil_bias_pointer(b, value);
