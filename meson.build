@@ -21,23 +21,18 @@ trefoil_gallium_libs = [
   libgallium, libgalliumvl_stub, libpipe_loader_static, libswdri, libswkmsdri, libws_null, libwsw,
 ]
 
-subdir('src/compiler')
-subdir('src/pipe/mesa')
-
 trefoil_includes = [
-  include_directories('include'), inc_trefoil_nir,
+  include_directories('include'),
   inc_include, inc_src, inc_gallium, inc_gallium_aux, inc_gallium_drivers, inc_gallium_winsys,
 ]
 
-# llvm::writeSpirv, which src/compiler/clang/translator.cpp wraps.
-trefoil_write_spirv = '_ZN4llvm10writeSpirvEPNS_6ModuleERKN5SPIRV14TranslatorOptsERSo'
-trefoil_write_spirv += 'RNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE'
+subdir('src/compiler')
+subdir('src/pipe/mesa')
 
 libtrefoil_c = static_library(
   'trefoil_c',
   [files('mesa-sys/inlines.c'), trefoil_compiler_files, trefoil_gallium_files],
-  include_directories : trefoil_includes,
-  cpp_args : '-DTREFOIL_WRITE_SPIRV="@0@"'.format(trefoil_write_spirv),
+  include_directories : [trefoil_includes, inc_trefoil_nir],
   dependencies : trefoil_deps,
   gnu_symbol_visibility : 'hidden',
 )
@@ -103,7 +98,8 @@ libtrefoil_icd = custom_target(
 
 trefoil_exports = ['clIcdGetPlatformIDsKHR', 'clGetPlatformInfo', 'clGetExtensionFunctionAddress']
 trefoil_link_args = [ld_args_build_id, ld_args_gc_sections, ld_args_bsymbolic]
-trefoil_link_args += '-Wl,--wrap=' + trefoil_write_spirv
+# The dependencies name clang and the translator, which the application's process must not load.
+trefoil_link_args += '-Wl,--as-needed'
 foreach symbol : trefoil_exports
   trefoil_link_args += '-Wl,--undefined=' + symbol
 endforeach

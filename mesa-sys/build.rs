@@ -6,7 +6,6 @@ use std::{env, fs};
 const FUNCTIONS: &[&str] = &[
     "_mesa_pointer_set_create",
     "_mesa_set_(destroy|next_entry)",
-    "clc_free_.*",
     "disk_cache_.*",
     "glsl_type_singleton_.*",
     "os_get_total_physical_memory",
@@ -33,7 +32,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .clang_args(fs::read_to_string(cflags)?.lines())
         .allowlist_function(FUNCTIONS.join("|"))
         .allowlist_type(TYPES)
-        .allowlist_var("PIPE_.*|TREFOIL_.*")
+        .allowlist_var("PIPE_.*|TREFOIL_.*|trefoil_.*")
         .opaque_type(OPAQUE)
         .prepend_enum_name(false)
         .derive_default(true)

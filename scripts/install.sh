@@ -1,15 +1,22 @@
 # shellcheck shell=bash
 # Installing into a prefix, and packing an archive. See docs/installing.md.
 
-# Prints the path of each library that Trefoil's needs, for the machine that it was built for.
+# Prints the path of each library that Trefoil needs, for the machine that it was built for.
 needed_libraries() {
+  local file
+  for file in "$LIBRARY" src/compiler/clang/libtrefoil_clc.so; do
+    libraries_of "$OUT/$file"
+  done | sort -u
+}
+
+libraries_of() {
   if [[ -v SYSROOT ]]; then
     # A board has its own C and C++ runtimes, which its other libraries depend on.
-    "$CROSS/qemu" "$SYSROOT"/lib/ld*.so* --list "$OUT/$LIBRARY" |
+    "$CROSS/qemu" "$SYSROOT"/lib/ld*.so* --list "$1" |
       grep -vE 'lib(c|m|gcc_s|stdc\+\+)\.so' |
       sed -n "s|.* => \(/\(usr/\)\?lib/.*\) (0x.*|$SYSROOT\1|p"
   else
-    ldd "$OUT/$LIBRARY" | sed -n 's/.* => \(.*\) (0x.*/\1/p'
+    ldd "$1" | sed -n 's/.* => \(.*\) (0x.*/\1/p'
   fi
 }
 

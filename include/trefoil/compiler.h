@@ -30,22 +30,33 @@ bool trefoil_is_in_executable(void);
  */
 bool trefoil_spirv_check_grammar(const struct clc_binary *spirv, const struct clc_logger *logger);
 
-/* Make Trefoil's plugins known to clang. trefoil_clc_compile calls them. */
+/* Make Trefoil's plugins known to clang. `compile` calls them. */
 void trefoil_register_clang_plugin(void);
 void trefoil_register_clang_dialect(void);
 void trefoil_register_clang_limits(void);
 
-/* clc's functions of the same names, with C++ exceptions turned into logged failures. */
-bool trefoil_clc_compile(const struct clc_compile_args *args, const struct clc_logger *logger,
-                         struct clc_binary *out, struct set *dependencies);
-bool trefoil_clc_link(const struct clc_linker_args *args, const struct clc_logger *logger,
-                      struct clc_binary *out);
-bool trefoil_clc_parse(const struct clc_binary *spirv, const struct clc_logger *logger,
-                       struct clc_parsed_spirv *out);
-bool trefoil_clc_validate(const struct clc_binary *spirv, const struct clc_logger *logger);
+/* clc's functions of like names, with C++ exceptions turned into logged failures. */
+struct trefoil_clc_functions {
+   bool (*compile)(const struct clc_compile_args *args, const struct clc_logger *logger,
+                   struct clc_binary *out, struct set *dependencies);
+   bool (*link)(const struct clc_linker_args *args, const struct clc_logger *logger,
+                struct clc_binary *out);
+   bool (*parse)(const struct clc_binary *spirv, const struct clc_logger *logger,
+                 struct clc_parsed_spirv *out);
+   bool (*validate)(const struct clc_binary *spirv, const struct clc_logger *logger);
+   void (*free_spirv)(struct clc_binary *spirv);
+   void (*free_parsed)(struct clc_parsed_spirv *parsed);
 
-/* The module as text, for the caller to free(). Null if that fails. */
-char *trefoil_clc_disassemble(const struct clc_binary *spirv);
+   /* The module as text, for the caller to free(). Null if that fails. */
+   char *(*disassemble)(const struct clc_binary *spirv);
+};
+
+/* The shared module that exports those as `trefoil_clc`. */
+extern const uint8_t trefoil_clc_module[];
+extern const size_t trefoil_clc_module_size;
+
+/* The sonames of the parts of the toolchain that it needs, and then null. */
+extern const char *const trefoil_clc_libraries[];
 
 #ifdef __cplusplus
 }

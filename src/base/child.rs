@@ -6,9 +6,10 @@
 )]
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io;
 use std::io::{ErrorKind, Read};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Command;
@@ -25,6 +26,38 @@ pub(crate) fn command_for(program: PathBuf) -> Command {
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]);
     command
+}
+
+/// A copy of a descriptor that stays open across `exec`.
+pub(crate) struct Inherited(OwnedFd);
+
+impl Inherited {
+    pub fn new(file: &File) -> io::Result<Self> {
+        // It must not take the place of a standard stream that the application has closed.
+        // SAFETY: the call gives a new descriptor, or fails.
+        unsafe { adopt(libc::fcntl(file.as_raw_fd(), libc::F_DUPFD, 3)) }.map(Self)
+    }
+
+    pub fn path(&self) -> PathBuf {
+        format!("/proc/self/fd/{}", self.0.as_raw_fd()).into()
+    }
+}
+
+pub(crate) fn memory_file() -> io::Result<File> {
+    let name = c"trefoil";
+    // SAFETY: the call gives a new descriptor, or fails.
+    unsafe { adopt(libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC)) }.map(File::from)
+}
+
+/// # Safety
+///
+/// `result` is a descriptor with no other owner, or the -1 of a call that has just failed.
+unsafe fn adopt(result: libc::c_int) -> io::Result<OwnedFd> {
+    if result < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the caller's promise.
+    Ok(unsafe { OwnedFd::from_raw_fd(result) })
 }
 
 /// One end of a socket that carries messages, each as its length and its postcard encoding.

@@ -39,13 +39,16 @@ fn parameters(spirv: &Spirv, function: u32) -> Vec<Parameter> {
 
 /// # Invariants
 ///
-/// `clc_parse_spirv` filled the struct.
-struct Parsed(sys::clc_parsed_spirv);
+/// clc filled `raw`, and `free` is its function that frees that.
+struct Parsed {
+    raw: sys::clc_parsed_spirv,
+    free: unsafe extern "C" fn(*mut sys::clc_parsed_spirv),
+}
 
 impl Drop for Parsed {
     fn drop(&mut self) {
         // SAFETY: by the invariant.
-        unsafe { sys::clc_free_parsed_spirv(&mut self.0) }
+        unsafe { (self.free)(&mut self.raw) }
     }
 }
 
@@ -66,13 +69,13 @@ pub(super) fn kernels(
 /// For a module of one kernel.
 fn signature(spirv: &Spirv, function: u32, nir: &Nir) -> Result<Signature, String> {
     let for_clc = host_strings::for_clc(spirv);
+    let (parse, free) = (clang::clc!(parse), clang::clc!(free_parsed));
     let parsed = clang::logged(|logger| {
-        let mut parsed = sys::clc_parsed_spirv::default();
+        let mut raw = sys::clc_parsed_spirv::default();
         // SAFETY: the module outlives the call.
-        unsafe { sys::trefoil_clc_parse(&clang::binary(&for_clc), logger, &mut parsed) }
-            .then(|| Parsed(parsed))
+        unsafe { parse(&clang::binary(&for_clc), logger, &mut raw) }.then(|| Parsed { raw, free })
     })?;
-    let Parsed(raw) = &parsed;
+    let raw = &parsed.raw;
     // SAFETY: `parsed` owns the kernels.
     let [kernel] = (unsafe { slice(raw.kernels, raw.num_kernels as usize) }) else {
         return Err("two kernels have the same name\n".into());

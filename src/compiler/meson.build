@@ -1,16 +1,7 @@
+subdir('clang')
+
 trefoil_compiler_files = files(
-  'cache.cpp',
-  'clang/array_sizes.cpp',
-  'clang/booleans.cpp',
-  'clang/built_ins.cpp',
-  'clang/clc.cpp',
-  'clang/constants.cpp',
-  'clang/dialect.cpp',
-  'clang/expressible.cpp',
-  'clang/features.cpp',
-  'clang/intrinsics.cpp',
-  'clang/limits.cpp',
-  'clang/translator.cpp',
+  'cache.c',
   'grammar.cpp',
   'nir/cpu/dwords.c',
   'nir/cpu/neighbours.c',
@@ -77,7 +68,10 @@ trefoil_compiler_files = files(
 )
 inc_trefoil_nir = include_directories('.', 'nir')
 
-# Where Mesa loads libclc from if it is not linked in. The disk cache's key follows its files.
-trefoil_libclc_config = configuration_data()
-trefoil_libclc_config.set_quoted('TREFOIL_LIBCLC_DIR', dep_clc.get_variable(pkgconfig : 'libexecdir'))
-trefoil_compiler_files += configure_file(output : 'libclc_config.h', configuration : trefoil_libclc_config)
+# The disk cache's key follows the toolchain's files. Mesa loads libclc's if it is not linked in.
+trefoil_toolchain = configuration_data()
+trefoil_toolchain.set_quoted('TREFOIL_LIBCLC_DIR', dep_clc.get_variable(pkgconfig : 'libexecdir'))
+trefoil_toolchain.set_quoted('TREFOIL_LLVM_DIR', llvm_libdir)
+trefoil_toolchain.set_quoted('TREFOIL_TRANSLATOR_DIR', dep_llvmspirvlib.get_variable(pkgconfig : 'libdir'))
+trefoil_compiler_files += trefoil_clc_embedded
+trefoil_compiler_files += configure_file(output : 'toolchain_config.h', configuration : trefoil_toolchain)

@@ -122,7 +122,9 @@ impl Stages {
         dump: Option<&Dump>,
     ) -> Result<Shader, String> {
         if let Some(dump) = dump {
-            dump.stage(DumpStage::Spirv, || clang::disassemble(spirv));
+            dump.stage(DumpStage::Spirv, || {
+                clang::disassemble(spirv).unwrap_or_else(|error| error)
+            });
         }
         let nir = self.translate(&*self.slices(spirv)?, &kernel.name)?;
         nir.compile(&self.target, kernel, variant, dump)

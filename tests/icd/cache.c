@@ -1,9 +1,9 @@
 /* The disk cache: what its key covers, and what becomes of damaged entries. */
 #define _GNU_SOURCE
-#include <elf.h>
 #include <ftw.h>
 #include <link.h>
 #include <stdbool.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -72,39 +72,58 @@ BARE_CASE(the_key_covers_quirks_and_the_driver_s_flags)
    CHECK(new_entries_with("ZINK_DEBUG=compact") > 0);
 }
 
-/* Copies the SPIR-V translator's library, with one bit of its build id changed. One that has no
- * build id is known by its file's time.
- */
+/* Copies the SPIR-V translator's library to the working directory. */
 static int
 copy_translator(struct dl_phdr_info *library, size_t, void *)
 {
    if (!strstr(library->dlpi_name, "libLLVMSPIRVLib"))
       return 0;
-
-   struct stat info;
-   FILE *original = fopen(library->dlpi_name, "r");
-   CHECK(original && !fstat(fileno(original), &info));
-   char *bytes = malloc(info.st_size);
-   CHECK(fread(bytes, info.st_size, 1, original));
-
-   const struct {
-      Elf32_Word type;
-      char name[4];
-   } note = {NT_GNU_BUILD_ID, "GNU"};
-   char *found = memmem(bytes, info.st_size, &note, sizeof(note));
-   if (found)
-      found[sizeof(note)] ^= 1;
-
-   FILE *copy = fopen("translator.so", "w");
-   CHECK(copy && fwrite(bytes, info.st_size, 1, copy) && !fclose(copy));
+   CHECK(!setenv("ORIGINAL", library->dlpi_name, 1));
+   EQ(system("cp \"$ORIGINAL\" ."), 0);
    return 1;
 }
 
-CASE(the_key_covers_the_toolchain)
+BARE_CASE(the_key_covers_the_toolchain)
 {
+   /* This has the translator loaded here. The comment keeps the build out of the cache. */
+   CHECK(!setenv("TREFOIL_DEBUG", "no_guard", 1));
+   set_up();
+   build("kernel void k() {} // __DATE__", "");
    SKIP_UNLESS(dl_iterate_phdr(copy_translator, NULL), "");
+
    CHECK(new_entries_with(NULL) > 0);
-   CHECK(new_entries_with("LD_PRELOAD=./translator.so") > 0);
+   EQ(new_entries_with("LD_LIBRARY_PATH=/nowhere"), 0);
+   CHECK(new_entries_with("LD_LIBRARY_PATH=.") > 0);
+}
+
+/* Gives whether a new process needed a compile process to get that value. */
+static bool
+compiles_to_get(int value)
+{
+   const char *source = "#include \"v.h\"\nkernel void k(global int *o) { *o = V; }";
+   if (fork() == 0) {
+      CHECK(!setenv("MESA_SHADER_CACHE_DIR", "cache", 1) && !unsetenv("MESA_SHADER_CACHE_DISABLE"));
+      CHECK(!prctl(PR_SET_CHILD_SUBREAPER, 1));
+      set_up();
+      EQ(result_of(kernel_of(build(source, "-Ifirst -I second"))), value);
+      exit(waitpid(-1, NULL, WNOHANG) == -1 ? 0 : 2);
+   }
+   int status;
+   CHECK(wait(&status) > 0 && WIFEXITED(status) && WEXITSTATUS(status) != 1);
+   return WEXITSTATUS(status) == 2;
+}
+
+BARE_CASE(a_source_is_cached_until_its_header_changes_or_is_hidden)
+{
+   /* A file that has only just been written is not trusted to show its next change. */
+   EQ(system("mkdir first second && echo '#define V 1' >second/v.h && sleep 3"), 0);
+   CHECK(compiles_to_get(1));
+   CHECK(!compiles_to_get(1));
+
+   EQ(system("echo '#define V 2' >first/v.h"), 0);
+   CHECK(compiles_to_get(2));
+   EQ(system("rm first/v.h && echo '#define V 3' >second/v.h"), 0);
+   CHECK(compiles_to_get(3));
 }
 
 static enum { FLIP, CUT, EMPTY, OVERWRITE } damage;

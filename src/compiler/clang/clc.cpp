@@ -20,9 +20,8 @@ catching(const clc_logger *logger, Call call)
    return false;
 }
 
-bool
-trefoil_clc_compile(const clc_compile_args *args, const clc_logger *logger, clc_binary *out,
-                    set *dependencies)
+static bool
+compile(const clc_compile_args *args, const clc_logger *logger, clc_binary *out, set *dependencies)
 {
    trefoil_register_clang_plugin();
    trefoil_register_clang_dialect();
@@ -30,28 +29,28 @@ trefoil_clc_compile(const clc_compile_args *args, const clc_logger *logger, clc_
    return catching(logger, [&] { return clc_compile_c_to_spirv(args, logger, out, dependencies); });
 }
 
-bool
-trefoil_clc_link(const clc_linker_args *args, const clc_logger *logger, clc_binary *out)
+static bool
+link_spirv(const clc_linker_args *args, const clc_logger *logger, clc_binary *out)
 {
    return catching(logger, [&] { return clc_link_spirv(args, logger, out); });
 }
 
-bool
-trefoil_clc_parse(const clc_binary *spirv, const clc_logger *logger, clc_parsed_spirv *out)
+static bool
+parse(const clc_binary *spirv, const clc_logger *logger, clc_parsed_spirv *out)
 {
    return catching(logger, [&] { return clc_parse_spirv(spirv, logger, out); });
 }
 
-bool
-trefoil_clc_validate(const clc_binary *spirv, const clc_logger *logger)
+static bool
+validate(const clc_binary *spirv, const clc_logger *logger)
 {
    /* A kernel may have as many one-byte arguments as CL_DEVICE_MAX_PARAMETER_SIZE allows. */
    const clc_validator_options options = {4096};
    return catching(logger, [&] { return clc_validate_spirv(spirv, logger, &options); });
 }
 
-char *
-trefoil_clc_disassemble(const clc_binary *spirv)
+static char *
+disassemble(const clc_binary *spirv)
 {
    char *text = nullptr;
    size_t size;
@@ -64,3 +63,13 @@ trefoil_clc_disassemble(const clc_binary *spirv)
    u_memstream_close(&stream);
    return text;
 }
+
+extern "C" PUBLIC const trefoil_clc_functions trefoil_clc = {
+   .compile = compile,
+   .link = link_spirv,
+   .parse = parse,
+   .validate = validate,
+   .free_spirv = clc_free_spirv,
+   .free_parsed = clc_free_parsed_spirv,
+   .disassemble = disassemble,
+};

@@ -1,5 +1,7 @@
 //! Mesa's clc: OpenCL C to SPIR-V, and linking and validating the result.
 
+mod module;
+
 use std::ffi::{c_char, c_void, CString};
 use std::path::PathBuf;
 use std::ptr;
@@ -12,6 +14,17 @@ use crate::pipe::features::FEATURES;
 use crate::pipe::mesa::{slice, string};
 use crate::pipe::{Features, Source};
 use crate::spirv::Spirv;
+
+/// One of the module's functions. It returns from the caller if the module cannot be loaded.
+macro_rules! clc {
+    ($name:ident) => {
+        $crate::compiler::clang::load()?
+            .$name
+            .expect("the module has every function")
+    };
+}
+pub(super) use clc;
+pub(super) use module::load;
 
 const SOURCE_NAME: &str = "input.cl";
 const PRELUDE_NAME: &str = "trefoil-prelude.h";
@@ -49,6 +62,7 @@ pub(super) fn binary(spirv: &Spirv) -> sys::clc_binary {
 fn produce(
     call: impl FnOnce(&sys::clc_logger, &mut sys::clc_binary) -> bool,
 ) -> Result<(Spirv, String), String> {
+    let free = clc!(free_spirv);
     let mut log = String::new();
     let mut out = sys::clc_binary::default();
     if !with_logger(&mut log, |logger| call(logger, &mut out)) {
@@ -57,7 +71,7 @@ fn produce(
     // SAFETY: clc has filled `out` with words from malloc, which are copied and then freed once.
     unsafe {
         let spirv = Spirv::new(slice(out.data.cast(), out.size / 4));
-        sys::clc_free_spirv(&mut out);
+        free(&mut out);
         Ok((spirv, log))
     }
 }
@@ -210,12 +224,12 @@ fn run_clc(
         ..Default::default()
     };
 
+    let compile = clc!(compile);
     // SAFETY: every string outlives the call. The set owns the paths that clc adds to it, and is
     // destroyed only after they are read.
     unsafe {
         let dependencies = sys::_mesa_pointer_set_create(ptr::null_mut());
-        let result =
-            produce(|logger, out| sys::trefoil_clc_compile(&args, logger, out, dependencies));
+        let result = produce(|logger, out| compile(&args, logger, out, dependencies));
         let next = |&entry: &*mut sys::set_entry| {
             Some(sys::_mesa_set_next_entry(dependencies, entry)).filter(|e| !e.is_null())
         };
@@ -285,22 +299,24 @@ pub(super) fn link(objects: &[Spirv], library: bool) -> Result<Spirv, String> {
         num_in_objs: pointers.len() as u32,
         create_library: library.into(),
     };
+    let link = clc!(link);
     // SAFETY: the objects outlive the call.
-    produce(|logger, out| unsafe { sys::trefoil_clc_link(&args, logger, out) })
-        .map(|(spirv, _)| spirv)
+    produce(|logger, out| unsafe { link(&args, logger, out) }).map(|(spirv, _)| spirv)
 }
 
 pub(super) fn validate(spirv: &Spirv) -> Result<(), String> {
+    let validate = clc!(validate);
     // SAFETY: the module outlives the call.
-    logged(|logger| unsafe { sys::trefoil_clc_validate(&binary(spirv), logger) }.then_some(()))
+    logged(|logger| unsafe { validate(&binary(spirv), logger) }.then_some(()))
 }
 
-pub(super) fn disassemble(spirv: &Spirv) -> String {
+pub(super) fn disassemble(spirv: &Spirv) -> Result<String, String> {
+    let disassemble = clc!(disassemble);
     // SAFETY: the module outlives the call, and the text is copied before it is freed.
     unsafe {
-        let raw = sys::trefoil_clc_disassemble(&binary(spirv));
+        let raw = disassemble(&binary(spirv));
         let text = string(raw);
         libc::free(raw.cast());
-        text
+        Ok(text)
     }
 }

@@ -6,7 +6,6 @@ use std::ffi::{CStr, OsStr};
 use std::fs::File;
 use std::io;
 use std::io::Write;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -16,7 +15,7 @@ use std::sync::OnceLock;
 use mesa_sys as sys;
 
 use super::server::trefoil_serve_compiles;
-use crate::base::child::command_for;
+use crate::base::child::{command_for, memory_file, Inherited};
 
 const LAUNCHER: &[u8] = include_bytes!(concat!(env!("TREFOIL_MESA_BUILD"), "/launcher"));
 
@@ -101,36 +100,4 @@ impl OwnBinary {
             }
         }
     }
-}
-
-/// A copy of a descriptor that stays open across `exec`.
-struct Inherited(OwnedFd);
-
-impl Inherited {
-    fn new(file: &File) -> io::Result<Self> {
-        // It must not take the place of a standard stream that the application has closed.
-        // SAFETY: the call gives a new descriptor, or fails.
-        unsafe { adopt(libc::fcntl(file.as_raw_fd(), libc::F_DUPFD, 3)) }.map(Self)
-    }
-
-    fn path(&self) -> PathBuf {
-        format!("/proc/self/fd/{}", self.0.as_raw_fd()).into()
-    }
-}
-
-pub(super) fn memory_file() -> io::Result<File> {
-    let name = c"trefoil-compiler";
-    // SAFETY: the call gives a new descriptor, or fails.
-    unsafe { adopt(libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC)) }.map(File::from)
-}
-
-/// # Safety
-///
-/// `result` is a descriptor with no other owner, or the -1 of a call that has just failed.
-unsafe fn adopt(result: libc::c_int) -> io::Result<OwnedFd> {
-    if result < 0 {
-        return Err(io::Error::last_os_error());
-    }
-    // SAFETY: the caller's promise.
-    Ok(unsafe { OwnedFd::from_raw_fd(result) })
 }

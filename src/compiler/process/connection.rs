@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::binary::{memory_file, OwnBinary};
-use crate::base::child::Channel;
+use super::binary::OwnBinary;
+use crate::base::child::{memory_file, Channel};
 use crate::compiler::stages::{Answer, Request};
 use crate::compiler::target::Facts;
 use crate::pipe::Spirv;

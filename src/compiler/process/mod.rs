@@ -2,8 +2,7 @@
 //!
 //! clang, the SPIR-V translator and `spirv_to_nir` abort, exit or fault on some programs, and take
 //! any amount of time or memory on others. So [`Stages`] runs in another process, which starts when
-//! it is first needed. That also keeps clang apart from any other copy of it that the application
-//! has loaded, such as PoCL's, whose symbols have the same names.
+//! it is first needed. The application never loads clang.
 
 mod binary;
 mod connection;

@@ -2,15 +2,14 @@
 
 use std::fs::File;
 use std::io::{BufWriter, Read, Seek, Write};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::Child;
 
 use opencl_sys as cl;
-use rustix::fs::{memfd_create, MemfdFlags};
 
 use super::case::Case;
-use crate::base::child::command_for;
+use crate::base::child::{command_for, memory_file, Inherited};
 use crate::capture::{Arg, Id, ImageDesc, Numbered, Object};
 use crate::pipe::{Access, ArgKind, Target};
 use crate::tool::Result;
@@ -43,11 +42,12 @@ impl Peer {
         if cfg!(not(feature = "mesa")) {
             fail!("only a command that meson has built takes a library as the reference");
         }
-        let mut program = File::from(memfd_create("trefoil-peer", MemfdFlags::empty())?);
+        let mut program = memory_file()?;
         program.write_all(PROGRAM)?;
+        let program = Inherited::new(&program)?;
         let (ours, theirs) = UnixStream::pair()?;
         let output = tempfile::tempfile()?;
-        let mut command = command_for(format!("/proc/self/fd/{}", program.as_raw_fd()).into());
+        let mut command = command_for(program.path());
         if std::env::var_os("RUSTICL_ENABLE").is_none() {
             command.env("RUSTICL_ENABLE", driver);
         }
