@@ -31,9 +31,12 @@
 #define trefoil_may_round_twice(op) ((op) == nir_op_ffma_weak)
 
 static inline bool
-trefoil_has_ffma64(const nir_shader_compiler_options *options)
+trefoil_has_ffma(const nir_shader_compiler_options *options, unsigned bit_size)
 {
-   return options->float_mul_add64 & nir_float_muladd_support_has_ffma;
+   return (bit_size == 16   ? options->float_mul_add16
+           : bit_size == 32 ? options->float_mul_add32
+                            : options->float_mul_add64) &
+          nir_float_muladd_support_has_ffma;
 }
 
 static inline void
@@ -58,9 +61,11 @@ trefoil_distrust_ffma(nir_shader_compiler_options *options)
 #define trefoil_may_round_twice(op) false
 
 static inline bool
-trefoil_has_ffma64(const nir_shader_compiler_options *options)
+trefoil_has_ffma(const nir_shader_compiler_options *options, unsigned bit_size)
 {
-   return !options->lower_ffma64;
+   return !(bit_size == 16   ? options->lower_ffma16
+            : bit_size == 32 ? options->lower_ffma32
+                             : options->lower_ffma64);
 }
 
 static inline void

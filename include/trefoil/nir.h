@@ -234,7 +234,8 @@ uint32_t trefoil_max_private_size(bool on_stack, bool large_on_heap, uint32_t su
  */
 void trefoil_keep_fma(struct pipe_screen *screen);
 
-bool trefoil_fuses_doubles(const struct nir_shader_compiler_options *options);
+/* Whether the driver's ffma of that size rounds once. */
+bool trefoil_fuses(const struct nir_shader_compiler_options *options, unsigned bit_size);
 
 /* The screen's options as lowerings change them, for ralloc_free(). Null if they do not. */
 const struct nir_shader_compiler_options *trefoil_nir_options(const struct pipe_screen *screen,

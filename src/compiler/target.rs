@@ -10,7 +10,7 @@ use crate::compiler::spirv;
 use crate::pipe::features::FEATURES;
 use crate::pipe::mesa::quirks::Quirks;
 use crate::pipe::mesa::screen::RawScreen;
-use crate::pipe::Caps;
+use crate::pipe::{Caps, Features};
 use crate::settings::{Lowerings, Settings};
 
 const COMPUTE: usize = sys::MESA_SHADER_COMPUTE as usize;
@@ -51,8 +51,7 @@ pub(super) struct Facts {
     max_threads_per_block: u32,
     subgroup_sizes: u32,
     max_private_size: u32,
-    /// Whether the driver's `ffma` of doubles rounds once.
-    fuses_doubles: bool,
+    arithmetic: spirv::Arithmetic,
     float_denormals: bool,
     adds_floats_atomically: bool,
     quirks: Quirks,
@@ -88,7 +87,14 @@ impl Target {
         }
         let options = OwnOptions::new(&screen, caps.lowerings);
         // SAFETY: the options are null or alive.
-        let fuses_doubles = unsafe { sys::trefoil_fuses_doubles(nir_options(&screen, &options)) };
+        let fuses = |bits| unsafe { sys::trefoil_fuses(nir_options(&screen, &options), bits) };
+        let arithmetic = spirv::Arithmetic {
+            fuses_halves: fuses(16),
+            fuses_floats: fuses(32),
+            fuses_doubles: fuses(64),
+            has_denormals_and_doubles: caps.floats.denormals
+                && caps.features.contains(Features::FP64),
+        };
         // SAFETY: the screen is alive.
         let subgroup_sizes = unsafe { (*raw).compute_caps.subgroup_sizes };
         // SAFETY: the screen is alive.
@@ -115,7 +121,7 @@ impl Target {
             max_threads_per_block: caps.max_threads_per_block,
             subgroup_sizes,
             max_private_size,
-            fuses_doubles,
+            arithmetic,
             float_denormals: caps.floats.denormals,
             adds_floats_atomically: claims_float_atomics
                 && !quirks.mistypes_float_atomics
@@ -138,7 +144,7 @@ impl Target {
         spirv::Target {
             address_bits: self.facts.address_bits,
             max_threads_per_block: self.facts.max_threads_per_block,
-            fuses_doubles: self.facts.fuses_doubles,
+            arithmetic: self.facts.arithmetic,
         }
     }
 

@@ -505,3 +505,15 @@ CASE(loop_calls_keeps_the_order_of_calls_and_of_what_is_between)
    for (unsigned i = 0; i < 6; i++)
       EQ(result(i, 0), i);
 }
+
+CASE(lower_double_to_half_rounds_once)
+{
+   const double values[] = {1 + 0x1p-11 + 0x1p-40, 1 + 0x1p-11, DBL_MAX, -1e-300, 65519.9999999};
+   const uint16_t halves[] = {0x3c01, 0x3c00, 0x7c00, 0x8000, 0x7bff};
+   for (unsigned i = 0; i < ARRAY_SIZE(values); i++)
+      store(nir_f2f16_rtne(b, nir_imm_double(b, values[i])));
+
+   RUN(trefoil_lower_double_to_half);
+   for (unsigned i = 0; i < ARRAY_SIZE(values); i++)
+      EQ(result(i, 0), halves[i]);
+}

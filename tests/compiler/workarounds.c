@@ -133,16 +133,32 @@ CASE(fixup_saturated_nan_converts_zero_in_its_place)
    EQ(result(3, 0), bits_of(-7.5));
 }
 
-CASE(fixup_huge_halves_overflows_to_infinity)
+CASE(widen_libclc_tables_leaves_no_load_that_depends_on_byte_order)
 {
-   const double values[] = {DBL_MAX, -1.1e300, 65519.9, 1.5};
-   const uint16_t halves[] = {0x7c00, 0xfc00, 0x7bff, 0x3e00};
-   for (unsigned i = 0; i < ARRAY_SIZE(values); i++)
-      store(nir_f2f16_rtne(b, nir_imm_double(b, values[i])));
+   nir_variable *table = nir_variable_create(b->shader, nir_var_mem_constant,
+                                             glsl_array_type(glsl_uint8_t_type(), 12, 0), "table");
+   nir_constant *bytes = table->constant_initializer = rzalloc(b->shader, nir_constant);
+   bytes->num_elements = 12;
+   bytes->elements = ralloc_array(b->shader, nir_constant *, 12);
+   for (unsigned i = 0; i < 12; i++) {
+      bytes->elements[i] = rzalloc(b->shader, nir_constant);
+      bytes->elements[i]->values[0].u8 = i;
+   }
+   b->impl->function->name = "__clc_pibits_tbl";
+   nir_deref_instr *byte =
+      nir_build_deref_array(b, nir_build_deref_var(b, table), nir_u2u64(b, unknown()));
+   store(nir_load_deref(
+      b, nir_build_deref_cast(b, &byte->def, nir_var_mem_constant, glsl_uvec_type(2), 0)));
 
-   RUN(trefoil_fixup_huge_halves);
-   for (unsigned i = 0; i < ARRAY_SIZE(values); i++)
-      EQ(result(i, 0), halves[i]);
+   RUN(trefoil_widen_libclc_tables);
+   EQ(count(nir_intrinsic_load_deref), 2);
+   for (unsigned i = 0; i < 2; i++) {
+      const nir_variable *read = nir_intrinsic_get_var(find(nir_intrinsic_load_deref, i), 0);
+      CHECK(read && glsl_get_array_element(read->type) == glsl_uint_type());
+   }
+   set_unknown(3);
+   EQ(result(0, 0), 0x06050403);
+   EQ(result(0, 1), 0x0a090807);
 }
 
 CASE(broadcast_dwords_moves_both_halves)

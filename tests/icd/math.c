@@ -94,6 +94,7 @@ CASE(fma_of_doubles_rounds_once)
    }
 }
 
+ALSO_AS("unfused", "llvmpipe", "GALLIUM_OVERRIDE_CPU_CAPS=sse4.1")
 CASE(fma_of_floats_rounds_once)
 {
    static double values[COUNT][3];
@@ -114,10 +115,18 @@ CASE(fma_of_floats_rounds_once)
    }
 }
 
+/* Each exponent needs other bits of pi. */
+static long double
+cosine_of_huge_angle(long double exponent)
+{
+   return cosl(ldexpl(3, (int)exponent));
+}
+
 ALSO_AS("avx", "llvmpipe", "GALLIUM_OVERRIDE_CPU_CAPS=avx")
 CASE(functions_of_doubles_are_within_their_bounds)
 {
    check_accuracy("sin(a)", sinl, 1e9, DBL_MANT_DIG, 4);
+   check_accuracy("cos(ldexp(3.0, (int)a))", cosine_of_huge_angle, 1000, DBL_MANT_DIG, 4);
    check_accuracy("exp(a)", expl, 700, DBL_MANT_DIG, 3);
    check_accuracy("log(a)", logl, 16, DBL_MANT_DIG, 3);
    check_accuracy("tgamma(a)", tgammal, 160, DBL_MANT_DIG, 16);
@@ -194,11 +203,51 @@ CASE(zeros_and_nans_pass_through)
    CHECK(fabs(values[1][0] - 6.25) < 1e-14);
 }
 
-CASE(remainders_are_exact_at_the_top_of_the_range)
+static double
+low_bits_of_quotient(double x, double y)
 {
-   static double values[COUNT][3] = {{DBL_MAX, 0x1.fffffffffffffp63}, {DBL_MAX, 0x1.8p1000}};
-   evaluate("fmod(a, b)", values);
-   CHECK(values[0][0] == 0 && values[1][0] == fmod(DBL_MAX, 0x1.8p1000));
+   int quotient;
+   remquo(x, y, &quotient);
+   return quotient % 8;
+}
+
+/* For arguments of any size up to `largest`, with `digits` bits or far fewer. */
+static void
+check_division(const char *expression, double (*reference)(double, double), double largest,
+               int digits)
+{
+   static double values[COUNT][3], arguments[COUNT][2];
+   const int top = ilogb(largest), range = 2 * top - 2 * digits;
+   for (int i = 0; i < COUNT; i++) {
+      int exponent = top + 1;
+      for (int j = 0; j < 2; j++) {
+         const int bits = pick(2) ? digits : 1 + pick(digits);
+         const double odd = (cl_long)(random_bits() >> (64 - bits) | 1ull << (bits - 1) | 1);
+         exponent = pick(2) ? exponent - (int)pick(30) : top + 1 - (int)pick(range);
+         arguments[i][j] = i % 4 == 0 && j == 0 ? largest : ldexp(pick(2) ? odd : -odd, exponent - bits);
+         values[i][j] = arguments[i][j];
+      }
+   }
+   evaluate(expression, values);
+   for (int i = 0; i < COUNT; i++) {
+      const double expected = reference(arguments[i][0], arguments[i][1]);
+      if (memcmp(&values[i][0], &expected, sizeof(expected)))
+         FAIL("%s is %a for %a and %a, not %a", expression, values[i][0], arguments[i][0],
+              arguments[i][1], expected);
+   }
+}
+
+ALSO_AS("unfused", "llvmpipe", "GALLIUM_OVERRIDE_CPU_CAPS=sse4.1")
+CASE(remainders_are_exact)
+{
+   check_division("fmod(a, b)", fmod, DBL_MAX, DBL_MANT_DIG);
+   check_division("remainder(a, b)", remainder, DBL_MAX, DBL_MANT_DIG);
+   check_division("({ int2 n; remquo((double2)a, (double2)b, &n); n.y % 8; })",
+                  low_bits_of_quotient, DBL_MAX, DBL_MANT_DIG);
+   check_division("fmod((float)a, (float)b)", fmod, FLT_MAX, FLT_MANT_DIG);
+   check_division("remainder((float)a, (float)b)", remainder, FLT_MAX, FLT_MANT_DIG);
+   check_division("({ int n; remquo((float)a, (float)b, &n); n % 8; })", low_bits_of_quotient,
+                  FLT_MAX, FLT_MANT_DIG);
 }
 
 ALSO_AS("avx", "llvmpipe", "GALLIUM_OVERRIDE_CPU_CAPS=avx")

@@ -84,17 +84,22 @@ bool trefoil_fixup_narrowing_to_zero(nir_shader *nir);
 /* Has each saturating conversion to an integer make 0 of a NaN, and of what is below its range. */
 bool trefoil_fixup_saturated_nan(nir_shader *nir);
 
-/* A magnitude above this rounds to an infinite half. */
-#define TREFOIL_BEYOND_HALVES 0x1p16
+/* Has each conversion of a double to a half go through a float that is rounded to odd. */
+bool trefoil_lower_double_to_half(nir_shader *nir);
 
-static inline bool
-trefoil_rounds_double_to_half(nir_op op, unsigned src_bit_size)
-{
-   return (op == nir_op_f2f16 || op == nir_op_f2f16_rtne) && src_bit_size == 64;
-}
+/* Lowers each call of a function that is named TREFOIL_NAME_PRINTF, and fills in printf_info. */
+bool trefoil_lower_printf(nir_shader *nir);
 
-/* Has a double that is too large for a half become infinite before it is converted. */
-bool trefoil_fixup_huge_halves(nir_shader *nir);
+/* Has images read and written as floats where the kernel has halves. */
+bool trefoil_widen_half_texels(nir_shader *nir);
+
+/* Replicates red in what is loaded from a read_write image, if that is an intensity or luminance
+ * image. A sampler view has a swizzle for this, and a shader image has none.
+ */
+bool trefoil_swizzle_image_loads(nir_shader *nir);
+
+/* Replaces a sampler's huge coordinates by small ones that select the same texels. */
+bool trefoil_limit_coordinates(nir_shader *nir);
 
 /* Builds trunc, floor, ceil, fract and rint of doubles from other operations. */
 bool trefoil_lower_double_rounding(nir_shader *nir);
@@ -164,6 +169,9 @@ bool trefoil_reverse_unaligned_values(nir_shader *nir);
 
 /* Defines what libclc calls and lacks. */
 void trefoil_complete_libclc(nir_shader *libclc);
+
+/* Has libclc read the bits of pi from a table of dwords, whatever the byte order of the host. */
+bool trefoil_widen_libclc_tables(nir_shader *libclc);
 
 /* Gives a size to shared or scratch memory that is accessed and has none. */
 void trefoil_reserve_accessed_memory(nir_shader *nir);

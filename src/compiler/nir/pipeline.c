@@ -296,7 +296,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    NIR_PASS(_, nir, trefoil_lower_program_globals);
    if (options->generic_pointers)
       NIR_PASS(_, nir, trefoil_guard_generic_casts);
-   if (!trefoil_has_ffma64(nir->options))
+   if (!trefoil_has_ffma(nir->options, 64))
       NIR_PASS(_, nir, trefoil_emulate_fma64);
    inline_functions(nir);
    NIR_PASS(_, nir, trefoil_loop_long_memcpys, LONGEST_COPY_IN_REGISTERS);
@@ -310,7 +310,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, trefoil_lower_div_sqrt64);
    if (!target->exact_fdiv)
       NIR_PASS(_, nir, nir_scale_fdiv);
-   NIR_PASS(_, nir, trefoil_fixup_huge_halves);
+   NIR_PASS(_, nir, trefoil_lower_double_to_half);
    NIR_PASS(_, nir, trefoil_keep_roundings);
 
    /* Laid out early for nir_opt_memcpy, and again when only the variables that need memory are
@@ -327,7 +327,6 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    NIR_PASS(_, nir, trefoil_fixup_narrowing_to_zero);
    NIR_PASS(_, nir, trefoil_fixup_saturated_nan);
    NIR_PASS(_, nir, nir_lower_convert_alu_types, nir->options->lower_convert_alu_types);
-   NIR_PASS(_, nir, trefoil_fixup_huge_halves);
    NIR_PASS(_, nir, trefoil_keep_roundings);
    trefoil_optimize(nir);
 

@@ -60,6 +60,7 @@ trefoil_nir_load_libclc(const struct trefoil_target *target, struct disk_cache *
    if (libclc) {
       libclc->options = target->options;
       trefoil_complete_libclc(libclc);
+      trefoil_widen_libclc_tables(libclc);
    }
    return libclc;
 }

@@ -1,6 +1,8 @@
 //! The math functions that libclc 15 or `spirv_to_nir` (Mesa 26.1) gets wrong, or that are slow in
 //! SIMD lanes.
 
+use serde::{Deserialize, Serialize};
+
 use super::library::{Argument, Library, Recipe};
 use crate::spirv::{
     decode_string, Components, Editor, Number, Op, OpenclStd100Op as Function, StorageClass,
@@ -13,8 +15,18 @@ const MAX_LDEXP: i32 = 4096;
 /// A power of two that makes any denormal float a normal one.
 const HUGE: f32 = (1u128 << 96) as f32;
 
-/// `fuses_doubles` says that the driver's `ffma` of doubles rounds once.
-pub(super) fn fixup(editor: &mut Editor<'_>, library: &mut Library, fuses_doubles: bool) {
+/// What the choice of functions depends on.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(in crate::compiler) struct Arithmetic {
+    /// These three say whether the driver's `ffma` of that type rounds once.
+    pub fuses_halves: bool,
+    pub fuses_floats: bool,
+    pub fuses_doubles: bool,
+    /// Whether the device keeps denormal floats, and has doubles to compute them in.
+    pub has_denormals_and_doubles: bool,
+}
+
+pub(super) fn fixup(editor: &mut Editor<'_>, library: &mut Library, arithmetic: Arithmetic) {
     let mut opencl_std = None;
     for instruction in editor.original.spirv.instructions() {
         match (instruction.op, instruction.operands) {
@@ -33,7 +45,7 @@ pub(super) fn fixup(editor: &mut Editor<'_>, library: &mut Library, fuses_double
                     function,
                     arguments,
                 };
-                if let Some(value) = call.fixup(editor, library, fuses_doubles) {
+                if let Some(value) = call.fixup(editor, library, arithmetic) {
                     editor.replace_result(instruction, value);
                 }
             }
@@ -57,15 +69,88 @@ impl Call<'_> {
         self,
         editor: &mut Editor<'_>,
         library: &mut Library,
-        fuses_doubles: bool,
+        arithmetic: Arithmetic,
     ) -> Option<u32> {
-        use Function::*;
-
         let first_type = editor.original.type_of(*self.arguments.first()?)?;
         let Number::Float(bits) = editor.original.number(first_type)? else {
             return None;
         };
         let components = editor.original.components(first_type)?;
+        let replacement = self.replacement(editor, library, arithmetic, bits, components);
+        let Some([is_special, special]) =
+            self.special_case(editor, arithmetic, bits, components.count)
+        else {
+            return replacement;
+        };
+        let usual = replacement.unwrap_or_else(|| self.emit(editor));
+        Some(editor.emit(Op::Select, self.result_type, &[is_special, special, usual]))
+    }
+
+    /// For a function that is wrong only at special values, emits the test for those and the right
+    /// result.
+    fn special_case(
+        self,
+        editor: &mut Editor<'_>,
+        arithmetic: Arithmetic,
+        bits: u32,
+        count: u32,
+    ) -> Option<[u32; 2]> {
+        use Function::*;
+
+        let x = self.arguments[0];
+        let test = |editor: &mut Editor<'_>, op, operands: &[u32]| {
+            let bools = editor.bool_type(count);
+            editor.emit(op, bools, operands)
+        };
+        Some(match (self.function, bits, self.arguments) {
+            // libclc 15 loses the sign of a zero.
+            (atan | atanpi | erf | expm1 | sin | sincos | tan, 64, _) => {
+                let zero = editor.null(self.result_type);
+                [test(editor, Op::FOrdEqual, &[x, zero]), x]
+            }
+            (fract, ..) => {
+                let zero = editor.null(self.result_type);
+                let cases = [
+                    test(editor, Op::FOrdEqual, &[x, zero]),
+                    test(editor, Op::IsInf, &[x]),
+                ];
+                let signed_zero = self.emit_other(editor, copysign, &[zero, x]);
+                [test(editor, Op::LogicalOr, &cases), signed_zero]
+            }
+            // It gives -infinity for -infinity.
+            (lgamma | lgamma_r, 16 | 32, _) => [
+                test(editor, Op::IsInf, &[x]),
+                self.emit_other(editor, fabs, &[x]),
+            ],
+            // It makes an infinity of a NaN in `ldexp`, and 0.5 of a signalling one in `acospi`.
+            (acospi | ldexp, 64, _) => [test(editor, Op::IsNan, &[x]), x],
+            // It gives the product if the last term is 0, even if the product is -0.
+            (fma, 32, &[x, y, _]) if !arithmetic.fuses_floats => {
+                let zero = editor.null(self.result_type);
+                let cases = [x, y].map(|factor| test(editor, Op::FOrdEqual, &[factor, zero]));
+                [
+                    test(editor, Op::LogicalOr, &cases),
+                    self.emit_other(editor, mad, self.arguments),
+                ]
+            }
+            // `spirv_to_nir` gives the first of two zeros.
+            (nextafter, _, &[x, y]) => [test(editor, Op::FOrdEqual, &[x, y]), y],
+            _ => return None,
+        })
+    }
+
+    /// Emits another way to compute the function, if it needs one. The first argument has these
+    /// `components` of so many `bits`.
+    fn replacement(
+        self,
+        editor: &mut Editor<'_>,
+        library: &mut Library,
+        arithmetic: Arithmetic,
+        bits: u32,
+        components: Components,
+    ) -> Option<u32> {
+        use Function::*;
+
         let scalar = if bits == 64 { "double" } else { "float" };
         let own = |function: Function| format!("{function:?}_{scalar}");
         let mut replace_by =
@@ -75,8 +160,8 @@ impl Call<'_> {
             | (exp | log | tgamma, 32 | 64) => {
                 replace_by(unary(&format!("{scalar}, {}", own(self.function))))
             }
-            (fmod | pow | powr | remainder, 32) => replace_by(binary(&format!(
-                "float, float, float, {}",
+            (pow | powr, 32) | (fmod | remainder, 32 | 64) => replace_by(binary(&format!(
+                "{scalar}, {scalar}, {scalar}, {}",
                 own(self.function)
             ))),
             (ldexp | rootn, 32) => replace_by(binary(&format!(
@@ -87,20 +172,23 @@ impl Call<'_> {
                 let recipes = [unary("float, sin_float"), unary("float, cos_float")];
                 self.with_second_result(editor, library, recipes)
             }
-            (remquo, 32) => {
+            (remquo, 32 | 64) => {
                 let recipes = [
-                    binary("float, float, float, remainder_float"),
-                    binary("int, float, float, quotient_float"),
+                    binary(&format!("{scalar}, {scalar}, {scalar}, remainder_{scalar}")),
+                    binary(&format!("int, {scalar}, {scalar}, quotient_{scalar}")),
                 ];
                 self.with_second_result(editor, library, recipes)
             }
             (atan2 | atan2pi, 32) => self.scale_tiny_operands(editor, components),
-            (acospi, 64) => Some(self.keep_nan(editor, components.count)),
-            (fma, 64) if !fuses_doubles => replace_by(ternary("double, fma_double")),
-            (atanpi, 64) => Some(self.keep_signed_zero(editor, components.count)),
-            (ldexp, 64) => self.guard_ldexp(editor, components.count),
+            (fma, 16) if !arithmetic.fuses_halves => replace_by(ternary("half, fma_half")),
+            // libclc 15's flushes denormals.
+            (fma, 32) if !arithmetic.fuses_floats && arithmetic.has_denormals_and_doubles => {
+                replace_by(ternary("float, fma_float"))
+            }
+            (fma, 64) if !arithmetic.fuses_doubles => replace_by(ternary("double, fma_double")),
+            (ldexp, 64) => self.clamp_exponent(editor),
             (fract | frexp | ilogb | ldexp | lgamma_r | modf | remquo | sincos | tgamma, 16) => {
-                self.through_float(editor, library, first_type, components.count)
+                self.through_float(editor, library, components.count)
             }
             _ => None,
         }
@@ -109,6 +197,16 @@ impl Call<'_> {
     fn emit(self, editor: &mut Editor<'_>) -> u32 {
         let operands = [&[self.set, self.function as u32], self.arguments].concat();
         editor.emit(Op::ExtInst, self.result_type, &operands)
+    }
+
+    /// Calls another function, which has the same result type.
+    fn emit_other(self, editor: &mut Editor<'_>, function: Function, arguments: &[u32]) -> u32 {
+        let call = Call {
+            function,
+            arguments,
+            ..self
+        };
+        call.emit(editor)
     }
 
     /// Calls a function of the library for each of the `result`'s components.
@@ -167,39 +265,12 @@ impl Call<'_> {
         result
     }
 
-    /// libclc 15's `atanpi` loses the sign of a zero.
-    fn keep_signed_zero(self, editor: &mut Editor<'_>, count: u32) -> u32 {
-        let x = self.arguments[0];
-        let zero = editor.null(self.result_type);
-        let bools = editor.bool_type(count);
-        let is_zero = editor.emit(Op::FOrdEqual, bools, &[x, zero]);
-        let result = self.emit(editor);
-        editor.emit(Op::Select, self.result_type, &[is_zero, x, result])
-    }
-
-    /// libclc 15's `acospi` makes 0.5 of a signalling NaN on some devices.
-    fn keep_nan(self, editor: &mut Editor<'_>, count: u32) -> u32 {
-        let x = self.arguments[0];
-        let bools = editor.bool_type(count);
-        let is_nan = editor.emit(Op::IsNan, bools, &[x]);
-        let result = self.emit(editor);
-        editor.emit(Op::Select, self.result_type, &[is_nan, x, result])
-    }
-
     /// libclc's `atan2` multiplies by a reciprocal, which for a denormal is infinite.
     fn scale_tiny_operands(self, editor: &mut Editor<'_>, floats: Components) -> Option<u32> {
         let &[y, x] = self.arguments else {
             return None;
         };
-        let call = |editor: &mut Editor<'_>, function, arguments: &[u32]| {
-            Call {
-                function,
-                arguments,
-                ..self
-            }
-            .emit(editor)
-        };
-        let sizes = [y, x].map(|value| call(editor, Function::fabs, &[value]));
+        let sizes = [y, x].map(|value| self.emit_other(editor, Function::fabs, &[value]));
         let size = editor.emit(Op::FAdd, self.result_type, &sizes);
         let [tiny, huge, one] =
             [1.0 / HUGE, HUGE, 1.0].map(|it| editor.splat(floats, it.to_bits()));
@@ -207,17 +278,16 @@ impl Call<'_> {
         let is_tiny = editor.emit(Op::FOrdLessThan, bools, &[size, tiny]);
         let scale = editor.emit(Op::Select, self.result_type, &[is_tiny, huge, one]);
         let scaled = [y, x].map(|value| editor.emit(Op::FMul, self.result_type, &[value, scale]));
-        Some(call(editor, self.function, &scaled))
+        Some(self.emit_other(editor, self.function, &scaled))
     }
 
-    /// libclc 15's `ldexp` makes an infinity of a NaN, and overflows when it adds a huge exponent.
-    fn guard_ldexp(self, editor: &mut Editor<'_>, count: u32) -> Option<u32> {
+    /// libclc 15's `ldexp` overflows when it adds a huge exponent.
+    fn clamp_exponent(self, editor: &mut Editor<'_>) -> Option<u32> {
         let &[x, exponent] = self.arguments else {
             return None;
         };
         let exponent_type = editor.original.type_of(exponent)?;
         let integers = editor.original.components(exponent_type)?;
-        let bools = editor.bool_type(count);
         let [low, high] = [-MAX_LDEXP, MAX_LDEXP].map(|limit| editor.splat(integers, limit as u32));
         let clamp = Call {
             result_type: exponent_type,
@@ -226,9 +296,7 @@ impl Call<'_> {
             arguments: &[exponent, low, high],
         };
         let arguments = &[x, clamp.emit(editor)];
-        let is_nan = editor.emit(Op::IsNan, bools, &[x]);
-        let result = Call { arguments, ..self }.emit(editor);
-        Some(editor.emit(Op::Select, self.result_type, &[is_nan, x, result]))
+        Some(Call { arguments, ..self }.emit(editor))
     }
 
     /// Where libclc lacks a `half` form, `spirv_to_nir` stands in for it as if every operand and
@@ -237,10 +305,10 @@ impl Call<'_> {
         self,
         editor: &mut Editor<'_>,
         library: &mut Library,
-        halves: u32,
         count: u32,
     ) -> Option<u32> {
         let original = editor.original;
+        let halves = original.type_of(self.arguments[0])?;
         let scalar = editor.declare_type(Op::TypeFloat, &[32]);
         let components = Components { scalar, count };
         let floats = editor.vector_type(scalar, count);
@@ -337,9 +405,18 @@ mod tests {
         ))
     }
 
+    fn fuses(all: bool) -> Arithmetic {
+        Arithmetic {
+            fuses_halves: all,
+            fuses_floats: all,
+            fuses_doubles: all,
+            has_denormals_and_doubles: true,
+        }
+    }
+
     /// The module on a driver whose `ffma` rounds once.
     fn fixed(module: &Assembly) -> Spirv {
-        module.edit(|editor| fixup(editor, &mut Library::default(), true))
+        module.edit(|editor| fixup(editor, &mut Library::default(), fuses(true)))
     }
 
     #[test]
@@ -349,7 +426,7 @@ mod tests {
 
         let mut library = Library::default();
         module.expect(
-            &module.edit(|editor| fixup(editor, &mut library, false)),
+            &module.edit(|editor| fixup(editor, &mut library, fuses(false))),
             "%exact = OpFunctionCall %double %function %d %d %d
              %r = OpCopyObject %double %exact",
         );
@@ -365,8 +442,8 @@ mod tests {
             "%low = OpConstant %uint 0xfffff000
              %high = OpConstant %uint 4096
              %clamped = OpExtInst %uint %opencl s_clamp %n %low %high
-             %is_nan = OpIsNan %bool %d
              %scaled = OpExtInst %double %opencl ldexp %d %clamped
+             %is_nan = OpIsNan %bool %d
              %result = OpSelect %double %is_nan %d %scaled",
         );
     }

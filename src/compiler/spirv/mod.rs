@@ -25,6 +25,7 @@ mod slices;
 mod work_items;
 
 pub(super) use limits::check_nesting;
+pub(super) use math::Arithmetic;
 pub(super) use slices::Slices;
 
 use crate::pipe::Module;
@@ -36,8 +37,7 @@ use library::Library;
 pub(super) struct Target {
     pub address_bits: u32,
     pub max_threads_per_block: u32,
-    /// Whether the device's `ffma` of doubles rounds once.
-    pub fuses_doubles: bool,
+    pub arithmetic: Arithmetic,
 }
 
 /// The names by which NIR's passes know a variable, as `include/trefoil/nir.h` has them.
@@ -64,7 +64,7 @@ pub(super) fn for_translation(
     clocks::widen_scopes(&mut editor);
     collectives::lower(&mut editor, &mut library, target.max_threads_per_block);
     size_of::lower(&mut editor, address_size);
-    math::fixup(&mut editor, &mut library, target.fuses_doubles);
+    math::fixup(&mut editor, &mut library, target.arithmetic);
     let mut spirv = editor.finish();
     if let Some(source) = library.source() {
         spirv = link(spirv, &source)?;

@@ -142,9 +142,9 @@ expect(const struct operation *operation, unsigned component, nir_const_value va
       return EXACTLY(value);
 
    const unsigned bits = size_of(info->output_type, operation->bit_size);
-   /* NIR's evaluator has the fault that trefoil_fixup_huge_halves avoids. */
-   if (trefoil_rounds_double_to_half(operation->op, operation->bit_size) &&
-       fabs(x[0]) > TREFOIL_BEYOND_HALVES)
+   /* NIR's evaluator (Mesa 26.1) makes a NaN of a double that is too large even for a float. */
+   if ((operation->op == nir_op_f2f16 || operation->op == nir_op_f2f16_rtne) &&
+       operation->bit_size == 64 && fabs(x[0]) > 0x1p16)
       value = nir_const_value_for_float(x[0] * INFINITY, bits);
    const double result = nir_const_value_as_float(value, bits);
    const double slack = slack_of(operation, x, result, bits);

@@ -22,7 +22,7 @@ void
 trefoil_keep_fma(struct pipe_screen *screen)
 {
    const nir_shader_compiler_options **options = &screen->nir_options[MESA_SHADER_COMPUTE];
-   if (trefoil_host_has_fma() && !trefoil_has_ffma64(*options)) {
+   if (trefoil_host_has_fma() && !trefoil_has_ffma(*options, 64)) {
       static util_once_flag once = UTIL_ONCE_FLAG_INIT;
       util_call_once_data(&once, init_host_options, *options);
       *options = &host_options;
@@ -30,9 +30,9 @@ trefoil_keep_fma(struct pipe_screen *screen)
 }
 
 bool
-trefoil_fuses_doubles(const nir_shader_compiler_options *options)
+trefoil_fuses(const nir_shader_compiler_options *options, unsigned bit_size)
 {
-   return options && trefoil_has_ffma64(options);
+   return options && trefoil_has_ffma(options, bit_size);
 }
 
 static bool

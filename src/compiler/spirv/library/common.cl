@@ -24,6 +24,19 @@ static float split_float(float x, float least, int *exponent)
    return as_float((bits & 0x7fffff) + as_int(least));
 }
 
+static double split_double(double x, double least, int *exponent)
+{
+   const bool is_denormal = x < DBL_MIN;
+   const ulong bits = as_ulong(is_denormal ? x * 0x1p52 : x) - as_ulong(least);
+   *exponent = ((int)(bits >> 32) >> 20) - (is_denormal ? 52 : 0);
+   return as_double((bits & 0xfffffffffffff) + as_ulong(least));
+}
+
+static double power_of_two(int n)
+{
+   return as_double((ulong)(n + 1023) << 52);
+}
+
 /* The product of two of these is exact, and so is the rest that each leaves. */
 static float upper_12_bits(float x)
 {

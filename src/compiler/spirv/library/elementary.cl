@@ -115,10 +115,8 @@ static float log10_float(float x)
 /* With s = f / (2 + f), ln(1 + f) is 2 * atanh(s), and 2 * s is f - s * f. */
 static double log_double(double x)
 {
-   const bool is_denormal = x < DBL_MIN;
-   const ulong bits = as_ulong(is_denormal ? x * 0x1p52 : x) - as_ulong(M_SQRT1_2);
-   const double n = ((int)(bits >> 32) >> 20) - (is_denormal ? 52 : 0);
-   const double f = as_double((bits & 0xfffffffffffff) + as_ulong(M_SQRT1_2)) - 1;
+   int exponent;
+   const double f = split_double(x, M_SQRT1_2, &exponent) - 1, n = exponent;
    const double s = f / (2 + f), z = s * s;
    double p = mad(z, 0.14796595524695874, 0.15313981034928867);
    p = mad(z, p, 0.18183567290158748);

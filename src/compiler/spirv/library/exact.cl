@@ -15,7 +15,7 @@ static float rootn_float(float x, int n)
 }
 
 /* Long division of magnitudes, which gives the remainder and the quotient's lowest bits. */
-static float divide_exactly(float x, float y, uint *quotient)
+static float divide_float(float x, float y, uint *quotient)
 {
    *quotient = 0;
    if (!isfinite(x) || !(y > 0))
@@ -34,35 +34,79 @@ static float divide_exactly(float x, float y, uint *quotient)
    return scale_float(rest, exponent_y);
 }
 
-/* The same with the nearest quotient, or the even one of two. */
-static float divide_to_nearest(float x, float y, uint *quotient)
+/* The same, with 23 bits of the quotient in each step. A digit's products with both parts of the
+ * divisor are exact, and since it is the nearest digit, so are the differences. libclc 15's
+ * overflows near the top of the range.
+ */
+static double divide_double(double x, double y, uint *quotient)
 {
-   const float rest = divide_exactly(x, y, quotient);
-   const bool rounds_up = rest > y - rest || (rest == y - rest && *quotient & 1);
-   *quotient += rounds_up;
-   return rounds_up ? rest - y : rest;
+   int exponent_x, exponent_y;
+   double rest = split_double(x, 1, &exponent_x);
+   const double divisor = split_double(y, 1, &exponent_y), reciprocal = 1 / divisor;
+   const double high = as_double(as_ulong(divisor) & ~0x7fffffful), low = divisor - high;
+   const bool is_defined = x < INFINITY && y > 0, divides = is_defined && x >= y;
+   uint digits = 0;
+   int left = divides ? exponent_x - exponent_y : 0;
+   do {
+      const int step = min(left, 23);
+      rest *= power_of_two(step);
+      const double rounded = mad(rest, reciprocal, ROUNDER_DOUBLE), digit = rounded - ROUNDER_DOUBLE;
+      rest = mad(-digit, low, mad(-digit, high, rest));
+      digits = (digits << step) + (uint)as_ulong(rounded);
+      left -= step;
+   } while (left > 0);
+
+   *quotient = divides ? digits - (rest < 0) : 0;
+   rest = (rest < 0 ? rest + divisor : rest) * power_of_two(exponent_y >> 1) *
+          power_of_two(exponent_y - (exponent_y >> 1));
+   return divides ? rest : is_defined ? x : NAN;
 }
 
-static float fmod_float(float x, float y)
-{
-   uint quotient;
-   return copysign(divide_exactly(fabs(x), fabs(y), &quotient), x);
-}
+/* `quotient` is the second result of remquo. */
+#define REMAINDERS(T)                                                            \
+   /* Takes the nearest quotient, or the even one of two. */                     \
+   static T divide_to_nearest_##T(T x, T y, uint *quotient)                      \
+   {                                                                             \
+      const T rest = divide_##T(x, y, quotient);                                 \
+      const bool rounds_up = rest > y - rest || (rest == y - rest && *quotient & 1); \
+      *quotient += rounds_up;                                                    \
+      return rounds_up ? rest - y : rest;                                        \
+   }                                                                             \
+   static T fmod_##T(T x, T y)                                                   \
+   {                                                                             \
+      uint quotient;                                                             \
+      return copysign(divide_##T(fabs(x), fabs(y), &quotient), x);               \
+   }                                                                             \
+   static T remainder_##T(T x, T y)                                              \
+   {                                                                             \
+      uint quotient;                                                             \
+      const T rest = divide_to_nearest_##T(fabs(x), fabs(y), &quotient);         \
+      return signbit(x) ? -rest : rest;                                          \
+   }                                                                             \
+   static int quotient_##T(T x, T y)                                             \
+   {                                                                             \
+      uint quotient;                                                             \
+      divide_to_nearest_##T(fabs(x), fabs(y), &quotient);                        \
+      return signbit(x) == signbit(y) ? quotient & 127 : -(quotient & 127);      \
+   }
 
-static float remainder_float(float x, float y)
-{
-   uint quotient;
-   const float rest = divide_to_nearest(fabs(x), fabs(y), &quotient);
-   return signbit(x) ? -rest : rest;
-}
+REMAINDERS(float)
+REMAINDERS(double)
 
-/* The second result of remquo. */
-static int quotient_float(float x, float y)
-{
-   uint quotient;
-   divide_to_nearest(fabs(x), fabs(y), &quotient);
-   return signbit(x) == signbit(y) ? quotient & 127 : -(quotient & 127);
-}
+/* The product is exact in the wider type, and so is Knuth's error of the sum. That error rounds the
+ * sum to odd, so that rounding it again sees a tie only where there is one.
+ */
+#define FMA_THROUGH(T, Wide, Bits)                                               \
+   static T fma_##T(T a, T b, T c)                                               \
+   {                                                                             \
+      const Wide product = (Wide)a * b, sum = product + c, from_c = sum - product; \
+      const Wide error = (product - (sum - from_c)) + (c - from_c);              \
+      const Bits truncated = as_##Bits(sum) - ((sum < 0) != (error < 0));        \
+      return fabs(error) > 0 ? as_##Wide(truncated | 1) : sum;                   \
+   }
+
+FMA_THROUGH(half, float, uint)
+FMA_THROUGH(float, double, ulong)
 
 /* A 128-bit number is a ulong2, low half first. Bits that are shifted out stick to the lowest. */
 static ulong2 shift_right(ulong2 n, int by)
