@@ -87,6 +87,7 @@ struct trefoil_target {
    bool expects_opt_intrinsics;
    bool needs_nonempty_memory;
    bool normalizes_3d_depth;
+   bool overflows_coordinates;
    bool separates_shared_widths;
    bool shares_store_indices;
    bool skips_dominating_branches;
@@ -114,6 +115,7 @@ enum trefoil_arg_input {
    TREFOIL_ARG_IMAGE_FORMAT,
    TREFOIL_ARG_IMAGE_ORDER,
    TREFOIL_ARG_SAMPLER_MODE,
+   TREFOIL_ARG_SAMPLER_NORMALIZED,
    TREFOIL_INPUTS_PER_ARG,
 };
 

@@ -190,6 +190,7 @@ impl Target {
             expects_opt_intrinsics: quirks.expects_opt_intrinsics,
             needs_nonempty_memory: quirks.needs_nonempty_memory,
             normalizes_3d_depth: quirks.normalizes_3d_depth,
+            overflows_coordinates: quirks.overflows_coordinates,
             separates_shared_widths: quirks.separates_shared_widths,
             shares_store_indices: quirks.shares_store_indices,
             skips_dominating_branches: quirks.skips_dominating_branches,

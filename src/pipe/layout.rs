@@ -42,6 +42,8 @@ pub enum Input {
     /// One dword: 1 if a sampler is normalised, plus 2 if it is linear. A kernel that reads this
     /// normalises coordinates itself, and has the sampler bound as a normalised one.
     SamplerMode(usize),
+    /// One dword: 1 if a sampler takes normalised coordinates, and otherwise 0.
+    SamplerNormalized(usize),
 }
 
 /// How a slot's value becomes bytes.
@@ -257,9 +259,11 @@ fn footprint(signature: &Signature, abi: &Abi, input: Input) -> Option<Footprint
     let address = abi.address_size();
     let narrowest = abi.narrowest_load;
     match input {
-        Input::WorkDim | Input::ImageFormat(_) | Input::ImageOrder(_) | Input::SamplerMode(_) => {
-            unsigned(1, 4)
-        }
+        Input::WorkDim
+        | Input::ImageFormat(_)
+        | Input::ImageOrder(_)
+        | Input::SamplerMode(_)
+        | Input::SamplerNormalized(_) => unsigned(1, 4),
         Input::ImageSize(_) | Input::EnqueuedBlock => unsigned(3, 4),
         Input::GlobalOffset | Input::GroupOffset | Input::GroupCount | Input::GlobalSize => {
             unsigned(3, address)
@@ -303,6 +307,7 @@ pub(crate) fn describe(signature: &Signature, input: Input) -> String {
         Input::ImageFormat(index) => format!("hidden: channel type of {}", name(index)),
         Input::ImageOrder(index) => format!("hidden: channel order of {}", name(index)),
         Input::SamplerMode(index) => format!("hidden: mode of {}", name(index)),
+        Input::SamplerNormalized(index) => format!("hidden: whether {} is normalised", name(index)),
         Input::ConstantData => "hidden: constant data".into(),
         Input::ProgramGlobals => "hidden: program globals".into(),
         Input::PrintfBuffer => "hidden: printf buffer".into(),

@@ -38,14 +38,16 @@ fn numbered(num_args: usize) -> Vec<(usize, Input)> {
     }
     all.extend(HIDDEN.map(|(number, input)| (number as usize, input)));
     for arg in 0..num_args {
-        let format = arg_number(arg, sys::TREFOIL_ARG_IMAGE_FORMAT);
-        let order = arg_number(arg, sys::TREFOIL_ARG_IMAGE_ORDER);
-        all.push((format, Input::ImageFormat(arg)));
-        all.push((order, Input::ImageOrder(arg)));
-        all.push((
-            arg_number(arg, sys::TREFOIL_ARG_SAMPLER_MODE),
-            Input::SamplerMode(arg),
-        ));
+        let properties = [
+            (sys::TREFOIL_ARG_IMAGE_FORMAT, Input::ImageFormat(arg)),
+            (sys::TREFOIL_ARG_IMAGE_ORDER, Input::ImageOrder(arg)),
+            (sys::TREFOIL_ARG_SAMPLER_MODE, Input::SamplerMode(arg)),
+            (
+                sys::TREFOIL_ARG_SAMPLER_NORMALIZED,
+                Input::SamplerNormalized(arg),
+            ),
+        ];
+        all.extend(properties.map(|(which, input)| (arg_number(arg, which), input)));
     }
     all
 }

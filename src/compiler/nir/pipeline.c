@@ -180,7 +180,10 @@ lower_images(nir_shader *nir, const struct trefoil_target *target, unsigned num_
    NIR_PASS(_, nir, nir_opt_dce);
    NIR_PASS(_, nir, nir_dedup_inline_samplers);
    NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_uniform | nir_var_image, NULL);
+   NIR_PASS(_, nir, trefoil_swizzle_image_loads);
    NIR_PASS(_, nir, nir_lower_readonly_images_to_tex, true);
+   if (target->overflows_coordinates)
+      NIR_PASS(_, nir, trefoil_limit_coordinates);
    if (combines || target->normalizes_3d_depth)
       NIR_PASS(_, nir, trefoil_normalize_samplers, !combines);
 
@@ -310,6 +313,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, trefoil_lower_div_sqrt64);
    if (!target->exact_fdiv)
       NIR_PASS(_, nir, nir_scale_fdiv);
+   NIR_PASS(_, nir, trefoil_widen_half_texels);
    NIR_PASS(_, nir, trefoil_lower_double_to_half);
    NIR_PASS(_, nir, trefoil_keep_roundings);
 

@@ -3,7 +3,9 @@
 use crate::core::command::arguments::{Arguments, Stored};
 use crate::core::command::ndrange::NdRange;
 use crate::core::{Image, Memory};
-use crate::pipe::{ByteOrder, ChannelOrder, ChannelType, Encoding, Extension, Input, Layout, Slot};
+use crate::pipe::{
+    ByteOrder, ChannelOrder, ChannelType, Encoding, Extension, Input, Layout, Sampler, Slot,
+};
 
 pub(crate) struct Values<'a> {
     pub arguments: &'a Arguments<std::sync::Arc<Memory>>,
@@ -32,6 +34,13 @@ impl Values<'_> {
         .expect("the argument was checked to be an image")
     }
 
+    fn sampler(&self, index: usize) -> Sampler {
+        match self.arguments.values[index] {
+            Stored::Sampler(sampler) => sampler,
+            _ => unreachable!("argument {index} was checked to be a sampler"),
+        }
+    }
+
     fn unsigned(&self, input: Input) -> [u64; 3] {
         let one = |value| [value, 0, 0];
         match input {
@@ -49,11 +58,10 @@ impl Values<'_> {
                 one(self.image(index).format.order as u64 - ChannelOrder::R as u64)
             }
             Input::SamplerMode(index) => {
-                let Stored::Sampler(sampler) = self.arguments.values[index] else {
-                    unreachable!("argument {index} was checked to be a sampler");
-                };
+                let sampler = self.sampler(index);
                 one(u64::from(sampler.normalized) | u64::from(sampler.linear) << 1)
             }
+            Input::SamplerNormalized(index) => one(self.sampler(index).normalized.into()),
             // These are `set` as the launch runs.
             Input::GroupOffset
             | Input::ConstantData

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use mesa_sys as sys;
 
 use super::string;
-use crate::pipe::{Bind, ChannelType, Format, Target};
+use crate::pipe::{Bind, ChannelOrder, ChannelType, Format, Target};
 
 /// Gallium's name for a format. Both list channels from the lowest address or bit up.
 fn name(format: Format) -> String {
@@ -34,7 +34,36 @@ fn name(format: Format) -> String {
     format!("PIPE_FORMAT_{channels}_{kind}")
 }
 
+/// The format of a resource, or of a shader image. Few drivers can store to Gallium's intensity and
+/// luminance formats, so such an image has a red channel, which reads replicate.
 pub(super) fn pipe_format(format: Format) -> Option<sys::pipe_format> {
+    match format.order {
+        ChannelOrder::Intensity | ChannelOrder::Luminance => {
+            same_format(Format::new(ChannelOrder::R, format.channel_type))
+        }
+        _ => same_format(format),
+    }
+}
+
+/// The format of a sampler view, with its swizzle.
+pub(super) fn sampled_format(
+    format: Format,
+    target: Target,
+) -> Option<(sys::pipe_format, [sys::pipe_swizzle; 4])> {
+    use sys::{
+        PIPE_SWIZZLE_1 as ONE, PIPE_SWIZZLE_W as W, PIPE_SWIZZLE_X as X, PIPE_SWIZZLE_Y as Y,
+        PIPE_SWIZZLE_Z as Z,
+    };
+    Some(match format.order {
+        // GL swizzles no buffer texture, so drivers need not.
+        _ if target == Target::Buffer => (same_format(format)?, [X, Y, Z, W]),
+        ChannelOrder::Intensity => (pipe_format(format)?, [X; 4]),
+        ChannelOrder::Luminance => (pipe_format(format)?, [X, X, X, ONE]),
+        _ => (pipe_format(format)?, [X, Y, Z, W]),
+    })
+}
+
+fn same_format(format: Format) -> Option<sys::pipe_format> {
     static FORMATS: LazyLock<HashMap<Format, sys::pipe_format>> = LazyLock::new(|| {
         // SAFETY: each value is a format, whose name is a static string or null.
         let named = (0..sys::PIPE_FORMAT_COUNT)

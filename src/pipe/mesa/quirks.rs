@@ -271,6 +271,13 @@ quirks! {
         effect: "kernels normalise them",
         check: Some("sampler.pixels-3d"),
     }
+    overflows_coordinates {
+        kind: Kind::Fault,
+        applies: |driver| on_gallivm(driver) || softpipe(driver),
+        cause: "it converts a sampler's coordinates to integers before it clamps or wraps them",
+        effect: "kernels replace huge coordinates by small ones that select the same texels",
+        check: Some("sampler.huge-coordinates"),
+    }
     shares_bind_counts {
         kind: Kind::Fault,
         applies: zink,

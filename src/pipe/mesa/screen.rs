@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use mesa_sys as sys;
 
 use super::context::MesaContext;
-use super::format::{pipe_bind, pipe_format, pipe_target};
+use super::format::{pipe_bind, pipe_format, pipe_target, sampled_format};
 use super::loader::LoaderDevice;
 use super::quirks::{Driver, Quirks};
 use super::resource::{MesaFence, MesaResource};
@@ -215,7 +215,8 @@ impl PipeScreen for MesaScreen {
         let screen = self.raw.as_ptr();
         // SAFETY: the screen is alive. `doctor` asks even a driver that lacks the hook.
         let hook = unsafe { (*screen).is_format_supported };
-        let (Some(hook), Some(format)) = (hook, pipe_format(format)) else {
+        let formats = (pipe_format(format), sampled_format(format, target));
+        let (Some(hook), (Some(stored), Some((sampled, _)))) = (hook, formats) else {
             return false;
         };
         // SAFETY: the hook takes plain values.
@@ -230,7 +231,12 @@ impl PipeScreen for MesaScreen {
         ) {
             bind |= sys::PIPE_BIND_OPENCL;
         }
-        ask(format, pipe_target(target), bind)
+        let target = pipe_target(target);
+        if sampled != stored && bind & sys::PIPE_BIND_SAMPLER_VIEW != 0 {
+            let as_view = bind & !sys::PIPE_BIND_SHADER_IMAGE;
+            return ask(sampled, target, as_view) && ask(stored, target, bind);
+        }
+        ask(stored, target, bind)
     }
 
     fn resource_create(&self, template: &ResourceTemplate) -> PipeResult<Resource> {

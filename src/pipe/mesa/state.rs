@@ -2,7 +2,7 @@
 
 use mesa_sys as sys;
 
-use super::format::{pipe_format, pipe_target, translate_flags};
+use super::format::{pipe_format, pipe_target, sampled_format, translate_flags};
 use super::resource::MesaResource;
 use crate::pipe::{Access, Addressing, Barrier, Sampler, Target, View, Window};
 
@@ -72,18 +72,17 @@ fn range(view: &View, resource: &MesaResource) -> Range {
     })
 }
 
-fn format(view: &View) -> sys::pipe_format {
-    pipe_format(view.format).expect("a view in a format that the screen does not support")
-}
+const UNSUPPORTED: &str = "a view in a format that the screen does not support";
 
 pub(super) fn sampler_view(view: &View, resource: &MesaResource) -> sys::pipe_sampler_view {
+    let (format, [r, g, b, a]) = sampled_format(view.format, view.target).expect(UNSUPPORTED);
     let mut template = sys::pipe_sampler_view::default();
-    template.set_format(format(view));
+    template.set_format(format);
     template.set_target(pipe_target(view.target));
-    template.set_swizzle_r(sys::PIPE_SWIZZLE_X);
-    template.set_swizzle_g(sys::PIPE_SWIZZLE_Y);
-    template.set_swizzle_b(sys::PIPE_SWIZZLE_Z);
-    template.set_swizzle_a(sys::PIPE_SWIZZLE_W);
+    template.set_swizzle_r(r);
+    template.set_swizzle_g(g);
+    template.set_swizzle_b(b);
+    template.set_swizzle_a(a);
     match range(view, resource) {
         Range::Layers { .. } if view.target == Target::Texture3d => {}
         // SAFETY: the union is zeroed, which is valid for each of its members.
@@ -114,7 +113,7 @@ pub(super) fn image_view(
     } as u16;
     let mut image = sys::pipe_image_view {
         resource: resource.as_ptr(),
-        format: format(view),
+        format: pipe_format(view.format).expect(UNSUPPORTED),
         access,
         shader_access: access,
         ..Default::default()

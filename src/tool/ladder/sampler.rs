@@ -56,7 +56,7 @@ struct Reading {
     expected: [f32; 4],
 }
 
-fn readings() -> [Reading; 8] {
+fn readings() -> [Reading; 9] {
     use Addressing::*;
     const WRAP: &str = "pipe_sampler_state::wrap_s";
     const BORDER: &str = "PIPE_TEX_WRAP_CLAMP_TO_BORDER";
@@ -111,6 +111,14 @@ fn readings() -> [Reading; 8] {
             sampler: normalized(MirroredRepeat),
             points: FRACTIONS,
             expected: [2.0, 1.0, 3.0, 3.0],
+        },
+        Reading {
+            name: "huge-coordinates",
+            suspect:
+                "a conversion of coordinates to integers that overflows before they are clamped",
+            sampler: unnormalized(ClampToEdge),
+            points: [i32::MAX as f32, i32::MIN as f32, 1e30, -1e30],
+            expected: [4.0, 1.0, 4.0, 1.0],
         },
         Reading {
             name: "linear",
