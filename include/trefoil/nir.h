@@ -28,6 +28,9 @@ struct pipe_screen;
 /* A loop with an unroll hint starts by storing its count to a private variable of this name. */
 #define TREFOIL_NAME_UNROLL "trefoil: unroll"
 
+/* Each call of printf becomes one of a function of this name, which has no body. */
+#define TREFOIL_NAME_PRINTF "trefoil: printf"
+
 /* What is supplied to a driver that lacks it. docs/lowerings.md describes each. */
 enum trefoil_lowering {
    TREFOIL_LOWER_GLOBAL = 1 << 0,
@@ -191,8 +194,6 @@ struct trefoil_lower_options {
 
    /* Whether the driver's workgroup size may be less than the enqueued one. */
    bool non_uniform;
-
-   uint32_t printf_buffer_size;
 };
 
 struct trefoil_printf_format {

@@ -8,6 +8,7 @@ mod error;
 pub(crate) mod exit;
 pub(crate) mod fenv;
 mod host;
+pub(crate) mod rlimit;
 #[cfg(test)]
 pub(crate) mod seeded;
 pub(crate) mod stack;

@@ -31,6 +31,7 @@ trefoil_compiler_files = files(
   'nir/lower/long_copies.c',
   'nir/lower/misaligned.c',
   'nir/lower/pointer_walks.c',
+  'nir/lower/printf.c',
   'nir/lower/rounding.c',
   'nir/lower/signed_shifts.c',
   'nir/lower/unroll_policy.c',

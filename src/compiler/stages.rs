@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::base::sync::Lock;
-use crate::base::{fenv, Error};
+use crate::base::{fenv, rlimit, Error};
 use crate::compiler::cache::DiskCache;
 use crate::compiler::dump::Dump;
 use crate::compiler::nir::{self, Nir};
@@ -200,17 +200,7 @@ fn link(objects: &[Spirv], library: bool) -> Result<Spirv, String> {
 pub(super) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<T> {
     const SIZES: (u64, u64) = (16 << 20, usize::BITS as u64 * (8 << 20));
 
-    let limit_of = |resource| {
-        let mut limit = libc::rlimit {
-            rlim_cur: libc::RLIM_INFINITY,
-            rlim_max: libc::RLIM_INFINITY,
-        };
-        // SAFETY: the call only writes the limit.
-        unsafe { libc::getrlimit(resource, &mut limit) };
-        limit.rlim_cur
-    };
-    let share = limit_of(libc::RLIMIT_AS).min(limit_of(libc::RLIMIT_DATA)) / 64;
-    let size = (share as u64).clamp(SIZES.0, SIZES.1);
+    let size = (rlimit::address_space() / 64).clamp(SIZES.0, SIZES.1);
 
     std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().name("trefoil:compile".into());

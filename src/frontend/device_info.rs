@@ -7,7 +7,7 @@ use super::platform::{Platform, TREFOIL_VERSION};
 use super::prelude::*;
 use super::queue;
 use crate::core::UsmKind;
-use crate::pipe::{ByteOrder, DeviceType, Features, Shader};
+use crate::pipe::{ByteOrder, DeviceType, Features};
 
 const SPIRV_VERSIONS: [core::Named; 7] = [
     core::Named::new("SPIR-V", [1, 0, 0]),
@@ -98,7 +98,7 @@ impl Device {
                     .unwrap_or(1)
                     .max(1) as usize,
             ),
-            CL_DEVICE_PRINTF_BUFFER_SIZE => Answer::size(Shader::PRINTF_BUFFER_SIZE as usize),
+            CL_DEVICE_PRINTF_BUFFER_SIZE => Answer::size(self.core.printf_buffer_size() as usize),
             CL_DEVICE_SUB_GROUP_SIZES_INTEL => {
                 Answer::size(self.core.requirable_subgroup_size()? as usize)
             }

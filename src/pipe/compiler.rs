@@ -76,10 +76,11 @@ impl Variant {
 /// One `printf` call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PrintfFormat {
-    /// The format and then any string arguments, each with its NUL. `%s` is passed as an offset
-    /// here.
+    /// The format and then any literal string arguments, each with its NUL. Such an argument is
+    /// passed as its offset here. The format is empty if the kernel passes it as a first argument.
     pub strings: Vec<u8>,
-    /// The size of each argument.
+    /// The size of each argument, or 0 for a string that is passed as a dword with its length and
+    /// then its bytes.
     pub arg_sizes: Vec<usize>,
 }
 
@@ -102,10 +103,6 @@ pub struct Shader {
 }
 
 impl Shader {
-    /// The size of the printf buffer. Its first word is the offset of the next record, and a
-    /// record is a format's number and then its arguments, each aligned to 4 bytes.
-    pub const PRINTF_BUFFER_SIZE: u32 = 1 << 20;
-
     /// A shader with no `local` variables, constant data or `printf`.
     pub fn new(signature: Arc<Signature>, layout: Layout, code: Vec<u8>) -> Self {
         Self {

@@ -19,13 +19,6 @@ CASE(printf_formats_vectors_and_strings)
    OK(clFinish(queue));
    CHECK(pread(fileno(capture), text, sizeof(text) - 1, 0) > 0);
    CHECK(!strcmp(text, "1,-2,3 text  1.50 0xff\n1,-2,3 text  1.50 0xff\n1,-2,3 text  1.50 0xff\n"));
-
-   /* What does not fit the buffer is dropped, whole records at a time. */
-   const off_t before = lseek(STDOUT_FILENO, 0, SEEK_END);
-   launch(k, 1 << 16);
-   OK(clFinish(queue));
-   const off_t printed = lseek(STDOUT_FILENO, 0, SEEK_END) - before;
-   CHECK(printed > 0 && printed < 23 << 16 && printed % 23 == 0);
 }
 
 CASE(dimensions_beyond_the_third_have_defined_values)

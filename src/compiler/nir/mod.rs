@@ -260,7 +260,6 @@ impl Nir {
             block: variant.block.unwrap_or_default(),
             fixed_block: variant.fixed_block.unwrap_or_default(),
             non_uniform: variant.non_uniform,
-            printf_buffer_size: Shader::PRINTF_BUFFER_SIZE,
         };
 
         let mut lowered = sys::trefoil_lowered::default();

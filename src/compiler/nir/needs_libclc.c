@@ -94,7 +94,6 @@ is_native(uint32_t op)
    case OpenCLstd_Vstore_halfn_r:
    case OpenCLstd_Vstorea_halfn_r:
    case OpenCLstd_Prefetch:
-   case OpenCLstd_Printf:
       return true;
    default:
       return false;

@@ -305,8 +305,6 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    NIR_PASS(_, nir, trefoil_loop_long_memcpys, LONGEST_COPY_IN_REGISTERS);
    lower_system_values(nir, options);
 
-   const nir_lower_printf_options printf_options = {.max_buffer_size = options->printf_buffer_size};
-   NIR_PASS(_, nir, nir_lower_printf, &printf_options);
    /* GLSL lets a driver approximate them without saying so. */
    if (trefoil_approximates_div_sqrt64(nir->options) ||
        (target->lower & TREFOIL_LOWER_OPCODES && !target->exact_fdiv))

@@ -33,7 +33,6 @@ spirv_options(const struct trefoil_target *target, struct spirv_capabilities *ca
       .environment = NIR_SPIRV_OPENCL,
       .capabilities = capabilities,
       .float_controls_execution_mode = float_controls,
-      .printf = true,
       .global_addr_format = trefoil_global_format(bits),
       .constant_addr_format = trefoil_global_format(bits),
       /* Only for the format's null, which is zero. */
@@ -108,6 +107,7 @@ trefoil_nir_translate(const struct trefoil_target *target, const struct clc_bina
       return NULL;
    nir->info.name = ralloc_strdup(nir, kernel);
 
+   NIR_PASS(_, nir, trefoil_lower_printf);
    if (libclc)
       NIR_PASS(_, nir, nir_link_shader_functions, libclc);
 

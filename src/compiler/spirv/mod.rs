@@ -20,6 +20,7 @@ mod limits;
 pub(super) mod link_once;
 mod math;
 pub(super) mod own_names;
+mod printf;
 mod size_of;
 mod slices;
 mod work_items;
@@ -43,6 +44,7 @@ pub(super) struct Target {
 /// The names by which NIR's passes know a variable, as `include/trefoil/nir.h` has them.
 const NAME_GLOBAL_AT: &str = "trefoil: global at ";
 const NAME_ENQUEUED: &str = "trefoil: enqueued";
+const NAME_PRINTF: &str = "trefoil: printf";
 const NAME_OWN_SUBGROUP: &str = "trefoil: own sub-group";
 
 /// Gives the new module, and a description of it that lacks only the kernels.
@@ -70,9 +72,18 @@ pub(super) fn for_translation(
         spirv = link(spirv, &source)?;
     }
 
+    // This changes instructions whose operands the passes below change too.
+    let spirv = {
+        let definitions = Definitions::new(&spirv);
+        let mut editor = Editor::new(&definitions);
+        printf::lower(&mut editor);
+        editor.finish()
+    };
+
     // The linker would not take what these passes leave.
     let definitions = Definitions::new(&spirv);
     let mut editor = Editor::new(&definitions);
+    printf::remove_linkage_capability(&mut editor);
     empty_blocks::skip(&mut editor);
     work_items::fixup(&mut editor);
     let addressing = addresses::lower(&mut editor);
@@ -97,6 +108,7 @@ mod tests {
         let ours = [
             ("GLOBAL_AT", NAME_GLOBAL_AT),
             ("ENQUEUED", NAME_ENQUEUED),
+            ("PRINTF", NAME_PRINTF),
             ("OWN_SUBGROUP", NAME_OWN_SUBGROUP),
         ];
         assert!(

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use crate::base::sync::Lock;
-use crate::base::{ensure, Result};
+use crate::base::{ensure, rlimit, Result};
 use crate::pipe::features::{self, Feature};
 use crate::pipe::*;
 use crate::settings::Settings;
@@ -24,6 +24,9 @@ pub(crate) struct Device {
 impl Device {
     /// The alignment of every buffer and sub-buffer, in bytes.
     pub const BASE_ALIGN: usize = HostMemory::ALIGN;
+
+    /// What OpenCL asks of a full-profile device.
+    pub const LEAST_PRINTF_BUFFER_SIZE: u32 = 1 << 20;
 
     pub fn new(screen: Arc<dyn PipeScreen>, settings: &Settings) -> Result<Arc<Self>> {
         let screen = layers::stack(screen, settings);
@@ -102,6 +105,24 @@ impl Device {
         } else {
             caps.max_mem_alloc_size
         }
+    }
+
+    /// The bytes of records that one launch can print.
+    pub fn printf_buffer_size(&self) -> u32 {
+        const ON_HARDWARE: u64 = 64 << 20;
+        // A software driver's pages cost nothing until they are written, whatever type of device
+        // the settings make it.
+        let wanted = match self.screen.caps().device_type {
+            DeviceType::Cpu => i32::MAX as u64,
+            _ => ON_HARDWARE,
+        };
+        // Most of what `ulimit` allows is for the application. lavapipe's memory is a file.
+        let mut allowed = rlimit::address_space();
+        if !self.caps.synchronous {
+            allowed = allowed.min(rlimit::file_size());
+        }
+        let share = (allowed / 16).max(Self::LEAST_PRINTF_BUFFER_SIZE.into());
+        wanted.min(share).min(self.caps.max_mem_alloc_size) as u32
     }
 
     /// Whether the host and kernels may use atomics on the same memory at once.

@@ -4,7 +4,7 @@ use super::{Executor, Plan};
 use crate::base::Result;
 use crate::core::command::ndrange::Piece;
 use crate::core::command::Launch;
-use crate::core::exec::{blob, printf};
+use crate::core::exec::blob;
 use crate::core::program::device_kernel::Compiled;
 use crate::core::program::globals;
 use crate::pipe::*;
@@ -52,17 +52,11 @@ impl Executor {
         let Some(slot) = slots.position(|slot| slot.input == Input::PrintfBuffer) else {
             return self.bind_and_run(launch, compiled, plan);
         };
-        // After a failure the buffer's contents are unknown, so it is not kept.
-        let buffer = match self.printf_buffer.take() {
-            Some(buffer) => buffer,
-            None => self.new_printf_buffer()?,
-        };
+        let buffer = self.take_printf_buffer()?;
         let mut plan = plan.clone();
-        plan.add_global(&buffer, 0, true, Some(slot));
+        plan.add_global(&buffer.resource, 0, true, Some(slot));
         self.bind_and_run(launch, compiled, &plan)?;
-        self.collect_printed(&buffer, &shader.printf_formats)?;
-        self.printf_buffer = Some(buffer);
-        Ok(())
+        self.collect_printed(buffer, &compiled.shader)
     }
 
     fn bind_and_run(&mut self, launch: &Launch, compiled: &Compiled, plan: &Plan) -> Result<()> {
@@ -149,35 +143,5 @@ impl Executor {
         } else {
             range.pieces(caps).try_for_each(run_piece)
         }
-    }
-
-    fn new_printf_buffer(&mut self) -> Result<Resource> {
-        let buffer = self.staging_buffer(Shader::PRINTF_BUFFER_SIZE, Bind::GLOBAL)?;
-        self.reset_printf_buffer(&buffer, vec![0; Shader::PRINTF_BUFFER_SIZE as usize])?;
-        Ok(buffer)
-    }
-
-    /// Writes zeros over the start of an idle buffer, but for the offset of the next record.
-    fn reset_printf_buffer(&mut self, buffer: &Resource, mut zeros: Vec<u8>) -> Result<()> {
-        zeros[..4].copy_from_slice(&printf::FIRST_RECORD.to_ne_bytes());
-        self.unflushed = true;
-        let result = self.waiting_pipe().buffer_subdata(buffer, 0, &zeros);
-        self.device.watch(result)
-    }
-
-    fn collect_printed(&mut self, buffer: &Resource, formats: &[PrintfFormat]) -> Result<()> {
-        self.barrier_for_transfer(buffer, false, Access::ReadWrite);
-        self.before_host_read()?;
-        let mut records = Vec::new();
-        let mut read = |Mapping { bytes, .. }: Mapping<&[u8]>| {
-            let end: u32 = bytemuck::pod_read_unaligned(&bytes[..4]);
-            let end = end.clamp(printf::FIRST_RECORD, Shader::PRINTF_BUFFER_SIZE);
-            records = bytes[..end as usize].to_vec();
-        };
-        let whole = Region::bytes(0, Shader::PRINTF_BUFFER_SIZE);
-        let result = self.waiting_pipe().map_read(buffer, whole, &mut read);
-        self.device.watch(result)?;
-        self.printed.extend(printf::drain(&mut records, formats));
-        self.reset_printf_buffer(buffer, records)
     }
 }

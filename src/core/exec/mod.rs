@@ -19,6 +19,8 @@ use bindings::Bindings;
 use hazards::Hazards;
 use meta::MetaKernels;
 pub(super) use plan::Plan;
+pub(super) use printf::Printed;
+use printf::PrintfBuffer;
 use staging::Staging;
 use unfinished::Unfinished;
 
@@ -70,9 +72,9 @@ pub(super) struct Executor {
     spare_plan: Option<Box<Plan>>,
     blob: Vec<u8>,
     meta_kernels: MetaKernels,
-    printf_buffer: Option<Resource>,
+    printf_buffer: Option<PrintfBuffer>,
     /// What kernels have printed, until the scheduler takes it.
-    printed: Vec<u8>,
+    printed: Vec<Printed>,
     /// What the next flush will collect.
     timestamps: Vec<Timestamp>,
     unflushed: bool,
@@ -238,7 +240,7 @@ impl Executor {
         !self.printed.is_empty()
     }
 
-    pub fn take_printed(&mut self) -> Vec<u8> {
+    pub fn take_printed(&mut self) -> Vec<Printed> {
         std::mem::take(&mut self.printed)
     }
 

@@ -21,7 +21,7 @@ use super::worker::{self, WorkerState};
 use crate::base::sync::{Lock, Padded};
 use crate::base::{stack, sync, Error, ErrorKind, Result};
 use crate::core::command::arguments::Arguments;
-use crate::core::exec::{Executor, Submission};
+use crate::core::exec::{Executor, Printed, Submission};
 use crate::core::{DeferredDestroy, Device, Hooks, Memory, Status};
 
 /// The most commands between two flushes.
@@ -96,7 +96,7 @@ struct Retirement {
     /// `None` while a thread is retiring jobs.
     lists: Option<RetireLists>,
     /// What kernels have printed, which goes out before their events end.
-    printed: Vec<u8>,
+    printed: Vec<Printed>,
     /// What retired launches have left, until `Scheduler::spare` runs out.
     snapshots: Snapshots,
 }
@@ -589,7 +589,7 @@ impl Scheduler {
         &'a self,
         mut state: Guard<'a>,
         error: Option<Error>,
-        printed: Vec<u8>,
+        printed: Vec<Printed>,
     ) -> Guard<'a> {
         state.retirement.printed.extend(printed);
         if let Some(error) = error {
@@ -733,9 +733,11 @@ impl Scheduler {
 
     #[cold]
     fn print(&self, mut state: Guard<'_>) {
-        let text = std::mem::take(&mut state.retirement.printed);
+        let printed = std::mem::take(&mut state.retirement.printed);
         drop(state);
-        (self.hooks.print)(&text);
+        for launch in printed {
+            launch.write(self.hooks.print);
+        }
     }
 
     /// Posts callbacks with the lock held, so that a waiter who sees their cause finds them too.

@@ -2,30 +2,41 @@
 
 use crate::pipe::{ByteOrder, PrintfFormat};
 
-/// Where the first record goes. The dword before it is the offset of the next.
-pub(crate) const FIRST_RECORD: u32 = 4;
+#[derive(Clone, Copy)]
+enum Argument<'a> {
+    Value(&'a [u8]),
+    /// A string that the kernel has copied into its record.
+    String(&'a [u8]),
+}
 
-/// Formats every record, and zeroes them, since a zero is what ends the records of a full buffer.
-pub(crate) fn drain(buffer: &mut [u8], formats: &[PrintfFormat]) -> Vec<u8> {
-    let end = (unsigned(&buffer[..4]) as usize).clamp(FIRST_RECORD as usize, buffer.len());
-    let format_at = |at: usize| {
-        let number = unsigned(buffer[..end].get(at..at + 4)?) as usize;
-        formats.get(number.checked_sub(1)?)
+/// Takes `len` bytes and their padding off the front.
+fn take<'a>(records: &mut &'a [u8], len: usize) -> Option<&'a [u8]> {
+    let (padded, rest) = records.split_at_checked(len.checked_next_multiple_of(4)?)?;
+    *records = rest;
+    Some(&padded[..len])
+}
+
+fn take_dword(records: &mut &[u8]) -> Option<usize> {
+    Some(unsigned(take(records, 4)?) as usize)
+}
+
+/// Takes the first record off the front, and adds its text. Gives `None` if there is none.
+pub(super) fn expand_record(
+    records: &mut &[u8],
+    formats: &[PrintfFormat],
+    text: &mut Vec<u8>,
+) -> Option<()> {
+    let PrintfFormat { strings, arg_sizes } = formats.get(take_dword(records)?.checked_sub(1)?)?;
+    let take_argument = |&size: &usize| match size {
+        0 => take_dword(records).and_then(|len| take(records, len).map(Argument::String)),
+        _ => take(records, size).map(Argument::Value),
     };
-    let mut text = Vec::new();
-    let mut at = FIRST_RECORD as usize;
-    while let Some(format) = format_at(at) {
-        let mut offset = at + 4;
-        let mut args = format.arg_sizes.iter().map_while(|&size| {
-            let start = offset.next_multiple_of(4);
-            offset = start + size;
-            buffer.get(start..offset)
-        });
-        expand(&format.strings, &mut args, &mut text);
-        at += 4 + format.arg_sizes.iter().sum::<usize>().next_multiple_of(4);
+    let args: Vec<_> = arg_sizes.iter().map(take_argument).collect::<Option<_>>()?;
+    match (c_string(strings, 0), &args[..]) {
+        ([], [Argument::String(format), args @ ..]) => expand(format, strings, args, text),
+        (format, args) => expand(format, strings, args, text),
     }
-    buffer[..end].fill(0);
-    text
+    Some(())
 }
 
 fn unsigned(bytes: &[u8]) -> u64 {
@@ -39,8 +50,9 @@ fn c_string(strings: &[u8], offset: usize) -> &[u8] {
         .unwrap_or_default()
 }
 
-fn expand<'a>(strings: &[u8], args: &mut impl Iterator<Item = &'a [u8]>, text: &mut Vec<u8>) {
-    let mut rest = c_string(strings, 0);
+fn expand(format: &[u8], strings: &[u8], args: &[Argument<'_>], text: &mut Vec<u8>) {
+    let mut args = args.iter();
+    let mut rest = format;
     while let Some(percent) = rest.iter().position(|&byte| byte == b'%') {
         text.extend(&rest[..percent]);
         rest = &rest[percent + 1..];
@@ -52,8 +64,13 @@ fn expand<'a>(strings: &[u8], args: &mut impl Iterator<Item = &'a [u8]>, text: &
         let Some(spec) = Spec::parse(&mut rest) else {
             continue;
         };
-        let Some(arg) = args.next() else {
-            continue;
+        let arg = match args.next() {
+            Some(Argument::Value(arg)) => arg,
+            Some(Argument::String(string)) => {
+                spec.write_string(string, text);
+                continue;
+            }
+            None => continue,
         };
         let size = (arg.len() / spec.lanes.next_power_of_two()).max(1);
         for (lane, value) in arg.chunks(size).take(spec.lanes).enumerate() {
@@ -177,11 +194,7 @@ impl<'a> Spec<'a> {
     fn write(&self, value: &[u8], strings: &[u8], text: &mut Vec<u8>) {
         let raw = unsigned(value);
         let mut field = match self.conversion.to_ascii_lowercase() {
-            b's' => {
-                let string = c_string(strings, raw as usize);
-                let len = string.len().min(self.precision.unwrap_or(usize::MAX));
-                return self.pad(Field::text("", &string[..len]), text);
-            }
+            b's' => return self.write_string(c_string(strings, raw as usize), text),
             b'c' => return self.pad(Field::text("", &[raw as u8]), text),
             b'p' => Field::text("", format!("{raw:#x}").as_bytes()),
             b'a' | b'e' | b'f' | b'g' => self.float(match value.len() {
@@ -196,6 +209,11 @@ impl<'a> Spec<'a> {
             field.body.make_ascii_uppercase();
         }
         self.pad(field, text);
+    }
+
+    fn write_string(&self, string: &[u8], text: &mut Vec<u8>) {
+        let len = string.len().min(self.precision.unwrap_or(usize::MAX));
+        self.pad(Field::text("", &string[..len]), text);
     }
 
     fn pad(&self, field: Field, text: &mut Vec<u8>) {
@@ -314,11 +332,9 @@ mod tests {
 
     fn printed(format: &str, args: &[&[u8]]) -> String {
         let mut text = Vec::new();
-        expand(
-            format!("{format}\0hello\0").as_bytes(),
-            &mut args.iter().copied(),
-            &mut text,
-        );
+        let strings = format!("{format}\0hello\0");
+        let args = Vec::from_iter(args.iter().copied().map(Argument::Value));
+        expand(format.as_bytes(), strings.as_bytes(), &args, &mut text);
         String::from_utf8(text).unwrap()
     }
 
@@ -370,7 +386,7 @@ mod tests {
         #![proptest_config(crate::base::seeded::seeded())]
 
         #[test]
-        fn any_format_over_any_records_ends_and_leaves_them_zero(
+        fn any_format_over_any_records_takes_whole_dwords(
             format in concat!(
                 r"(%[-+ #0]{0,2}[0-9]{0,5}(\.[0-9]{0,5})?",
                 r"(v[0-9]{0,2})?[hl]{0,2}[a-zAEFGX%]?|.){0,4}",
@@ -378,9 +394,12 @@ mod tests {
             arg_sizes in prop::collection::vec(prop_oneof![0..10usize, Just(16), Just(128)], 0..4),
             words in prop::collection::vec(prop_oneof![0..3u32, any::<u32>()], 0..40),
         ) {
-            let mut buffer = bytemuck::cast_slice(&[&[u32::MAX, 1], &words[..]].concat()).to_vec();
-            drain(&mut buffer, &[PrintfFormat { strings: format.into(), arg_sizes }]);
-            prop_assert!(buffer.iter().all(|&byte| byte == 0));
+            let words = [&[1], &words[..]].concat();
+            let mut records: &[u8] = bytemuck::cast_slice(&words);
+            let formats = [PrintfFormat { strings: format.into(), arg_sizes }];
+            while expand_record(&mut records, &formats, &mut Vec::new()).is_some() {
+                prop_assert!(records.len() % 4 == 0 && records.len() < words.len() * 4);
+            }
         }
     }
 }
