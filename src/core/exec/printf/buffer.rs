@@ -54,32 +54,30 @@ pub(in crate::core::exec) struct PrintfBuffer {
 }
 
 impl PrintfBuffer {
-    /// Takes a smaller buffer if there is no room for the device's usual one.
     fn new(device: &Device) -> PipeResult<Self> {
+        let template = |size| staging_template(size, Bind::GLOBAL);
         let mut size = device.printf_buffer_size();
-        loop {
-            match Self::allocate(device, size) {
-                Err(PipeError::OutOfMemory(_)) if size > SMALLEST => size = SMALLEST.max(size / 4),
-                result => return result.map(|resource| Self { resource, size }),
-            }
-        }
-    }
-
-    fn allocate(device: &Device, size: u32) -> PipeResult<Resource> {
-        let template = staging_template(size, Bind::GLOBAL);
-        // llvmpipe clears a buffer of its own, which touches every page.
+        // llvmpipe clears a buffer of its own, which touches every page. So it gets the host's
+        // memory, and less of it if the host will not promise that much.
         if device.caps.synchronous || device.caps.system_svm {
-            let over_host = HostMemory::zeroed(size as usize, HostMemory::ALIGN)
-                .and_then(|host| device.screen.resource_from_user_memory(&template, &host));
-            match over_host {
-                Some(resource) => return Ok(resource),
-                None if device.caps.shares_host_memory() && size > SMALLEST => {
-                    return Err(PipeError::OutOfMemory("resource_from_user_memory"));
+            loop {
+                let over_host =
+                    HostMemory::zeroed(size as usize, HostMemory::ALIGN).and_then(|host| {
+                        device
+                            .screen
+                            .resource_from_user_memory(&template(size), &host)
+                    });
+                if let Some(resource) = over_host {
+                    return Ok(Self { resource, size });
                 }
-                None => {}
+                if size <= SMALLEST || !device.caps.shares_host_memory() {
+                    break;
+                }
+                size = SMALLEST.max(size / 4);
             }
         }
-        device.screen.resource_create(&template)
+        let resource = device.screen.resource_create(&template(size))?;
+        Ok(Self { resource, size })
     }
 
     fn capacity(&self) -> u32 {
