@@ -21,6 +21,8 @@ struct Seen {
     may_signal: AtomicBool,
     /// A wait outlasts its timeout, so that the waiting thread keeps the context.
     waits_never_end: AtomicBool,
+    /// Every wait fails at once.
+    waits_fail: AtomicBool,
     waits: AtomicUsize,
     is_waiting: AtomicBool,
     flushes: AtomicUsize,
@@ -54,6 +56,9 @@ impl PipeScreen for Screen {
 
     fn fence_finish(&self, _: &Fence, timeout: Option<Duration>) -> bool {
         let seen = &self.seen;
+        if seen.waits_fail.load(Ordering::SeqCst) {
+            return false;
+        }
         if seen.is_waiting.swap(true, Ordering::SeqCst) {
             eprintln!("a fence was waited for while another thread had the context");
             std::process::abort();
@@ -148,6 +153,16 @@ fn launches_reach_the_driver_while_a_fence_is_waited_for() {
         });
         queue.finish().unwrap();
     }
+}
+
+#[test]
+fn a_wait_that_fails_fails_the_command() {
+    let seen = Arc::new(Seen::default());
+    let (context, queue) = open(&seen);
+    let mut kernel = empty_kernel(&context);
+    seen.waits_fail.store(true, Ordering::SeqCst);
+    let error = kernel.run(&queue, (0,)).unwrap().wait().unwrap_err();
+    assert!(error.to_string().contains("fence_finish"), "{error}");
 }
 
 /// Exits while the worker waits for one fence, with a later one outstanding.

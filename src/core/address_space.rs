@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex, Weak};
 
 use crate::base::sync::Lock;
 use crate::base::{bail, ensure, Result};
-use crate::core::{Contents, Context, Memory};
+use crate::core::command::arguments::Stored;
+use crate::core::command::Launch;
+use crate::core::{Command, Contents, Context, Event, Location, Memory, Status};
 use crate::pipe::{Access, HostMemory};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,6 +51,35 @@ impl Allocation {
             Backing::Host(_) => None,
             Backing::Owned(buffer) => Some(buffer.clone()),
             Backing::Published(buffer) => buffer.upgrade(),
+        }
+    }
+
+    /// Whether a command names it, or is a launch that was said to follow addresses in memory.
+    pub(super) fn is_named_by(&self, command: &Command) -> bool {
+        let is_own_buffer = |memory: &Arc<Memory>| matches!(&self.backing, Backing::Owned(own) if Arc::ptr_eq(own, memory));
+        let holds = |address: usize| {
+            matches!(self.backing, Backing::Host(_))
+                && (self.start..=self.start + self.size as u64).contains(&(address as u64))
+        };
+        let is_at = |location: &Location| match location {
+            Location::Host(memory, layout) => holds(memory.address() + layout.offset),
+            Location::Bytes(memory, _) | Location::Pixels(memory, _) => is_own_buffer(memory),
+        };
+        match command {
+            Command::Marker => false,
+            Command::Launch(Launch { arguments, .. }) => {
+                arguments.follows_addresses
+                    || arguments.values.iter().any(|value| match value {
+                        Stored::Memory(memory, _) => is_own_buffer(memory),
+                        Stored::Svm(address) => holds(*address),
+                        _ => false,
+                    })
+            }
+            Command::Copy { from, to, .. } => is_at(from) || is_at(to),
+            Command::Fill { to, .. } => is_at(to),
+            Command::Migrate(objects) => objects.iter().any(is_own_buffer),
+            Command::Sequence(commands) => commands.iter().any(|each| self.is_named_by(each)),
+            Command::Recorded(steps) => steps.iter().any(|step| self.is_named_by(&step.command)),
         }
     }
 }
@@ -127,6 +158,18 @@ impl Context {
     pub fn svm_free(&self, address: usize) {
         let key = (Space::Host, address as u64);
         self.addresses.remove_if(key, |found| found.usm.is_none());
+    }
+
+    /// Frees allocations once an event has completed.
+    pub fn svm_free_after(self: &Arc<Self>, event: &Event, addresses: Vec<usize>) {
+        let context = Arc::downgrade(self);
+        event.at_end(move |status| {
+            if let Some(context) = context.upgrade().filter(|_| status == Status::COMPLETE) {
+                for address in addresses {
+                    context.svm_free(address);
+                }
+            }
+        });
     }
 
     /// The allocation of host memory that an address lies in, whether SVM or USM.

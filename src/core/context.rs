@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::base::sync::Lock;
 use crate::base::{bail, ensure, Result};
-use crate::core::address_space::AddressSpace;
+use crate::core::address_space::{AddressSpace, Allocation};
 use crate::core::queue::callback::{self, Callback};
 use crate::core::queue::QueueWatch;
 use crate::core::{DeferredDestroy, Device};
@@ -114,9 +114,11 @@ impl Context {
         }
     }
 
-    /// Waits for every command that any queue has been given.
-    pub fn drain_queues(&self) {
+    /// Waits for the commands of any queue that may use an allocation.
+    pub fn wait_for_users_of(&self, allocation: &Allocation) {
         let queues = self.queues.locked().clone();
-        queues.iter().for_each(QueueWatch::drain);
+        for queue in queues {
+            queue.wait_for_users_of(allocation);
+        }
     }
 }

@@ -69,28 +69,14 @@ impl<'call> Enqueue<'call> {
         })
     }
 
-    /// A command that the frontend itself carries out, once all before it have ended.
+    /// A command that consists of calling the application.
     pub fn submit_action(
-        mut self,
+        self,
         command_type: cl_command_type,
         action: impl FnOnce() + Send + 'static,
     ) -> Result<()> {
-        let call = current_call();
-        let queue = &self.queue.core;
-        let ready = queue.new_event();
-        let done = core::Event::user(&queue.context);
-        queue.enqueue(call, Command::Marker, &self.wait_list, Some(&ready));
-
-        // The application's event waits for a second marker, and so for the action too.
-        self.wait_list = SmallVec::from_iter([done.clone()]);
-        ready.on(Status::COMPLETE, move |status| {
-            if status == Status::COMPLETE {
-                action();
-            }
-            _ = done.set_user_status(status);
-        });
         self.finish(command_type, |queue, wait_list, event| {
-            queue.enqueue(call, Command::Marker, wait_list, event)
+            queue.enqueue_action(current_call(), action, wait_list, event)
         })
     }
 

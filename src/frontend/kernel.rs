@@ -240,6 +240,8 @@ pub(super) fn set_exec_info(
             "{param_name:#x} is not something that a kernel can be told"
         ),
     }
+    // Each of these is about memory that the kernel reaches through addresses.
+    kernel.note_indirect_access();
     Ok(())
 }
 

@@ -100,17 +100,17 @@ pub(super) fn clEnqueueSVMFree(
         .optional_list(num_svm_pointers, "pointers")?
         .map(|pointer| pointer.raw() as usize)
         .collect();
-    let queue = command_queue.clone();
-    enqueue.submit_action(CL_COMMAND_SVM_FREE, move || {
-        if let Some(free) = pfn_free_func.get() {
+    if let Some(free) = pfn_free_func.get() {
+        let queue = command_queue.clone();
+        return enqueue.submit_action(CL_COMMAND_SVM_FREE, move || {
             let pointers = addresses.as_mut_ptr().cast();
             // SAFETY: the application gave the callback for this queue, pointers and data.
             unsafe { free(queue.raw(), num_svm_pointers, pointers, user_data.get()) }
-        } else {
-            for address in addresses {
-                queue.core.context.svm_free(address);
-            }
-        }
+        });
+    }
+    let context = &command_queue.core.context;
+    enqueue.submit_observed(CL_COMMAND_SVM_FREE, |event| {
+        context.svm_free_after(event, addresses)
     })
 }
 

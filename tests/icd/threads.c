@@ -169,6 +169,85 @@ CASE(a_waiter_may_hold_a_lock_that_callbacks_take)
    }
 }
 
+static void CL_CALLBACK
+free_svm(cl_command_queue, cl_uint, void **pointers, void *)
+{
+   clSVMFree(context, pointers[0]);
+}
+
+/* Takes the mutex, and gives a gate behind which a callback of the queue blocks on it. */
+static cl_event
+block_callbacks_of(cl_command_queue blocked)
+{
+   cl_event gate = CREATE(clCreateUserEvent, context), marker;
+   OK(pthread_mutex_lock(&mutex));
+   OK(clEnqueueMarkerWithWaitList(blocked, 1, &gate, &marker));
+   OK(clSetEventCallback(marker, CL_COMPLETE, lock_for_event, NULL));
+   return gate;
+}
+
+static void
+finish_behind(cl_event gate)
+{
+   OK(clSetUserEventStatus(gate, CL_COMPLETE));
+   OK(clFinish(queue));
+   OK(pthread_mutex_unlock(&mutex));
+   await_calls(1);
+}
+
+CASE(a_semaphore_s_signal_passes_a_blocked_callback)
+{
+   const cl_semaphore_properties_khr binary[] = {CL_SEMAPHORE_TYPE_KHR,
+                                                 CL_SEMAPHORE_TYPE_BINARY_KHR, 0};
+   cl_semaphore_khr semaphore =
+      CREATE(FUNCTION(clCreateSemaphoreWithPropertiesKHR), context, binary);
+   cl_command_queue other = CREATE(clCreateCommandQueue, context, devices[0], 0);
+   cl_event gate = block_callbacks_of(other);
+   OK(FUNCTION(clEnqueueWaitSemaphoresKHR)(queue, 1, &semaphore, NULL, NO_EVENTS));
+   OK(FUNCTION(clEnqueueSignalSemaphoresKHR)(other, 1, &semaphore, NULL, NO_EVENTS));
+   finish_behind(gate);
+}
+
+CASE(freeing_svm_passes_a_blocked_callback)
+{
+   void *first = clSVMAlloc(context, 0, 64, 0), *second = clSVMAlloc(context, 0, 64, 0);
+   SKIP_UNLESS(first && second, "zink");
+   cl_event gate = block_callbacks_of(queue);
+   OK(clEnqueueSVMFree(queue, 1, &first, NULL, NULL, NO_EVENTS));
+   OK(clEnqueueSVMFree(queue, 1, &second, free_svm, NULL, NO_EVENTS));
+   finish_behind(gate);
+}
+
+static void CL_CALLBACK
+count_call_slowly(cl_event, cl_int, void *)
+{
+   usleep(20000);
+   calls++;
+}
+
+static void
+finish_with_callback(cl_command_queue own, void(CL_CALLBACK *callback)(cl_event, cl_int, void *))
+{
+   cl_event gate = CREATE(clCreateUserEvent, context), marker;
+   OK(clEnqueueMarkerWithWaitList(own, 1, &gate, &marker));
+   OK(clSetEventCallback(marker, CL_COMPLETE, callback, NULL));
+   OK(clSetUserEventStatus(gate, CL_COMPLETE));
+   OK(clFinish(own));
+}
+
+CASE(blocked_callbacks_do_not_change_how_another_queue_finishes)
+{
+   cl_command_queue other = CREATE(clCreateCommandQueue, context, devices[0], 0);
+   for (int round = 1; round <= 3; round++) {
+      OK(pthread_mutex_lock(&mutex));
+      finish_with_callback(other, lock_for_event);
+      OK(pthread_mutex_unlock(&mutex));
+      await_calls(round);
+   }
+   finish_with_callback(queue, count_call_slowly);
+   EQ(calls, 4);
+}
+
 static void *
 complete(void *event)
 {

@@ -1,4 +1,6 @@
 /* cl_intel_unified_shared_memory, and atomics that the host and a kernel share. */
+#include <pthread.h>
+
 #include "harness.h"
 
 RUN_ON("llvmpipe", "zink", "zink,llvmpipe")
@@ -140,6 +142,36 @@ CASE(a_blocking_free_waits_for_every_queue)
    OK(clReleaseCommandQueue(other));
    OK(FUNCTION(clMemBlockingFreeINTEL)(context, ints));
    EQ(status(last), CL_COMPLETE);
+}
+
+static void *
+open_later(void *gate)
+{
+   usleep(100000);
+   OK(clSetUserEventStatus(gate, CL_COMPLETE));
+   return NULL;
+}
+
+CASE(a_blocking_free_waits_behind_a_gate_only_for_what_may_use_the_memory)
+{
+   const cl_command_queue_properties orders[] = {0, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE};
+   for (int i = 0; i < 2; i++) {
+      int *unused = device_ints(1), *used = device_ints(1);
+      cl_command_queue other = CREATE(clCreateCommandQueue, context, devices[0], orders[i]);
+      cl_event gate = CREATE(clCreateUserEvent, context), cleared, launched;
+      cl_kernel k = kernel("kernel void k(global int *o) { *o += 5; }");
+      pass(k, 0, used);
+      OK(FUNCTION(clEnqueueMemsetINTEL)(other, used, 0, 4, 1, &gate, &cleared));
+      OK(clEnqueueTask(other, k, 1, &cleared, &launched));
+      OK(clEnqueueMarkerWithWaitList(other, NO_EVENTS));
+      OK(FUNCTION(clMemBlockingFreeINTEL)(context, unused));
+
+      pthread_t thread;
+      OK(pthread_create(&thread, NULL, open_later, gate));
+      OK(FUNCTION(clMemBlockingFreeINTEL)(context, used));
+      EQ(status(launched), CL_COMPLETE);
+      OK(pthread_join(thread, NULL));
+   }
 }
 
 static void CL_CALLBACK

@@ -41,6 +41,8 @@ pub(crate) struct Arguments<M> {
     pub bytes: Vec<u8>,
     /// Buffers that the kernel reaches through addresses in memory.
     pub indirect: Vec<M>,
+    /// Whether the application has said that the kernel reaches any memory in that way.
+    pub follows_addresses: bool,
 }
 
 impl<M> Default for Arguments<M> {
@@ -49,6 +51,7 @@ impl<M> Default for Arguments<M> {
             values: Vec::new(),
             bytes: Vec::new(),
             indirect: Vec::new(),
+            follows_addresses: false,
         }
     }
 }
@@ -90,6 +93,7 @@ impl Arguments<Weak<Memory>> {
     /// Copies the values for a launch, holding the memory that they name.
     pub fn snapshot(&self, signature: &Signature, into: &mut Arguments<Arc<Memory>>) -> Result<()> {
         into.bytes.extend_from_slice(&self.bytes);
+        into.follows_addresses = self.follows_addresses;
         into.values.reserve(self.values.len());
         into.indirect
             .extend(self.indirect.iter().filter_map(Weak::upgrade));

@@ -185,11 +185,25 @@ impl Device {
     pub fn upload(&self, write: impl FnOnce(&mut dyn PipeContext) -> PipeResult<()>) -> Result<()> {
         self.with_helper(|pipe| {
             write(pipe)?;
-            if !self.caps.synchronous {
-                self.screen.fence_finish(&pipe.flush()?, None);
+            if self.caps.synchronous {
+                pipe.get_device_reset_status()
+            } else {
+                self.finish(pipe)
             }
-            pipe.get_device_reset_status()
         })
+    }
+
+    /// Flushes one of the device's contexts, and waits for all of its work.
+    pub fn finish(&self, pipe: &mut dyn PipeContext) -> PipeResult<()> {
+        let waited = self.wait_for_fence(&pipe.flush()?);
+        pipe.get_device_reset_status().and(waited)
+    }
+
+    /// With no timeout, a fence that has not signalled is the driver's failure.
+    pub fn wait_for_fence(&self, fence: &Fence) -> PipeResult<()> {
+        let failed = || PipeError::Failed("the driver's fence_finish failed".into());
+        let has_signalled = self.screen.fence_finish(fence, None);
+        has_signalled.then_some(()).ok_or_else(failed)
     }
 
     /// Passes a driver's result on, remembering a lost device.

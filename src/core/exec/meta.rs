@@ -105,7 +105,7 @@ impl Executor {
         let arguments = Arguments {
             values: vec![Stored::Memory(to, 0), from],
             bytes,
-            indirect: Vec::new(),
+            ..Arguments::default()
         };
         self.launch(&Launch {
             code,

@@ -45,17 +45,17 @@ pub(super) struct Submission {
 
 impl Submission {
     /// Waits for about `timeout` at most, and says whether the batch is over.
-    pub fn wait_for(&self, device: &Device, timeout: Duration) -> bool {
+    pub fn wait_for(&self, device: &Device, timeout: Duration) -> PipeResult<bool> {
         let start = Instant::now();
         if device.screen.fence_finish(&self.fence, Some(timeout)) {
-            return true;
+            return Ok(true);
         }
         // A driver that gives up early has failed, or knows no timeouts. Asking again would spin.
         let gave_up = start.elapsed() < timeout / 2;
         if gave_up {
-            device.screen.fence_finish(&self.fence, None);
+            device.wait_for_fence(&self.fence)?;
         }
-        gave_up
+        Ok(gave_up)
     }
 }
 
@@ -269,8 +269,8 @@ impl Executor {
     }
 
     fn wait(&mut self, submission: Submission) -> PipeResult<()> {
-        self.device.screen.fence_finish(&submission.fence, None);
-        self.note_finished(submission)
+        let waited = self.device.wait_for_fence(&submission.fence);
+        self.note_finished(submission).and(waited)
     }
 
     /// For a batch whose fence has signalled, as it does on a lost device too.

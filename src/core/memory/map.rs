@@ -2,6 +2,7 @@
 //!
 //! Where the device works in that very memory, a copy finds its two ends equal and does nothing.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::base::sync::Lock;
@@ -17,11 +18,31 @@ pub(crate) enum MapAccess {
 }
 
 /// One outstanding map, which does not hold its object: that would never be destroyed.
-pub(crate) struct Map {
-    address: usize,
+struct Map {
     origin: [usize; 3],
     region: [usize; 3],
     written: bool,
+}
+
+/// An object's outstanding maps.
+#[derive(Default)]
+pub(crate) struct Maps {
+    /// By their addresses, and then in the order in which they were made.
+    all: BTreeMap<(usize, u64), Map>,
+    num_made: u64,
+}
+
+impl Maps {
+    fn add(&mut self, address: usize, map: Map) {
+        self.all.insert((address, self.num_made), map);
+        self.num_made += 1;
+    }
+
+    fn take_latest_at(&mut self, address: usize) -> Option<Map> {
+        let mut at_address = self.all.range((address, 0)..=(address, u64::MAX));
+        let (&key, _) = at_address.next_back()?;
+        self.all.remove(&key)
+    }
 }
 
 /// Where a mapped region is on the device and on the host.
@@ -65,12 +86,12 @@ impl Memory {
         access: MapAccess,
     ) -> Result<(Command, *mut u8)> {
         let ends = self.ends(origin, region)?;
-        self.maps.locked().push(Map {
-            address: ends.pointer as usize,
+        let map = Map {
             origin,
             region,
             written: access != MapAccess::Read,
-        });
+        };
+        self.maps.locked().add(ends.pointer as usize, map);
         let command = match access {
             MapAccess::Overwrite => Command::Marker,
             MapAccess::Read | MapAccess::Write => Command::Copy {
@@ -84,14 +105,12 @@ impl Memory {
 
     /// Ends a map, and gives the command that stores what the host may have written.
     pub fn unmap(self: &Arc<Self>, address: usize) -> Result<Command> {
-        let mut maps = self.maps.locked();
-        let Some(index) = maps.iter().rposition(|map| map.address == address) else {
+        let Some(map) = self.maps.locked().take_latest_at(address) else {
             bail!(
                 InvalidValue,
                 "{address:#x} did not come from a map of this object"
             );
         };
-        let map = maps.remove(index);
         if !map.written {
             return Ok(Command::Marker);
         }
@@ -104,6 +123,6 @@ impl Memory {
     }
 
     pub fn map_count(&self) -> usize {
-        self.maps.locked().len()
+        self.maps.locked().all.len()
     }
 }

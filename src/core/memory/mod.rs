@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::base::{bail, ensure, Result};
 use crate::core::context::Destructors;
-use crate::core::memory::map::Map;
+use crate::core::memory::map::Maps;
 use crate::core::memory::storage::{DeviceCopy, Intent, Storage};
 use crate::core::{Context, Device, Image, Queue};
 use crate::pipe::{Access, Bind, HostMemory, ResourceTemplate, Target};
@@ -53,7 +53,7 @@ pub(crate) struct Memory {
     pub image: Option<Image>,
     /// Where binding put a program's variables, if they hold pointers and addresses are not fixed.
     pub(super) bound_address: OnceLock<u64>,
-    pub(super) maps: Mutex<Vec<Map>>,
+    pub(super) maps: Mutex<Maps>,
     pub destructors: Destructors,
     pub parent: Option<Arc<Memory>>,
 }

@@ -358,8 +358,7 @@ impl Storage {
                 .resource_create(&copy.template_for_copy_of(region))?;
             let origin = [0; 3];
             pipe.resource_copy_region(&stage, origin, &copy.resource, region)?;
-            device.screen.fence_finish(&pipe.flush()?, None);
-            pipe.get_device_reset_status()?;
+            device.finish(pipe)?;
             pipe.map_read(&stage, Region { origin, ..region }, &mut keep)
         })?;
         data.expect("a map that succeeds calls back")

@@ -60,7 +60,7 @@ impl Kernel {
         let arguments = Arguments {
             values: vec![Stored::Unset; signature.args.len()],
             bytes: vec![0; end],
-            indirect: Vec::new(),
+            ..Arguments::default()
         };
         Self {
             program: program.clone(),
@@ -169,6 +169,10 @@ impl Kernel {
     /// Names the buffers that the kernel reaches through addresses in memory.
     pub fn set_indirect(&self, buffers: &[Arc<Memory>]) {
         self.arguments.locked().indirect = buffers.iter().map(Arc::downgrade).collect();
+    }
+
+    pub fn note_indirect_access(&self) {
+        self.arguments.locked().follows_addresses = true;
     }
 
     pub fn set_reaches_svm(&self, reaches_svm: bool) {

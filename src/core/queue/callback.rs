@@ -7,22 +7,18 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::base::sync::{self, Lock};
 use crate::base::Error;
+use crate::core::Status;
 
 /// How deep the callbacks of user events may nest.
 const MAX_DEPTH: u32 = 16;
 const STACK_SIZE: usize = 8 << 20;
-
-/// How many microseconds a waiter gives a callback to return. An application whose callbacks block
-/// until the wait is over will do that again, so each wait in vain shortens the next.
-static GRACE: AtomicU64 = AtomicU64::new(500_000);
-const LEAST_GRACE: u64 = 200;
 
 /// A thread's lists are emptied after use and never destroyed, since an exit handler may need them.
 type List = RefCell<ManuallyDrop<VecDeque<Callback>>>;
@@ -45,20 +41,22 @@ thread_local! {
 }
 
 pub(in crate::core) type Callback = Box<dyn FnOnce() + Send>;
+/// Is told how an event has ended.
+pub(super) type Wakeup = Box<dyn FnOnce(Status) + Send>;
 
 /// What the progress of some events has triggered, to be run once no lock is held.
 #[derive(Default)]
 pub(super) struct Due {
     /// Trefoil's own, which let other commands go on and never block.
-    pub wakeups: Vec<Callback>,
+    pub wakeups: Vec<(Wakeup, Status)>,
     /// The application's.
     pub callbacks: Vec<Callback>,
 }
 
 impl Due {
     pub fn wake_dependents(&mut self) {
-        for wakeup in self.wakeups.drain(..) {
-            wakeup();
+        for (wakeup, status) in self.wakeups.drain(..) {
+            wakeup(status);
         }
     }
 }
@@ -109,6 +107,33 @@ pub(super) fn run_nested(callbacks: Vec<Callback>) {
     DEPTH.set(depth);
 }
 
+/// How long a waiter gives one of a queue's callbacks to return.
+///
+/// An application whose callbacks block until the wait is over will do that again, so each wait in
+/// vain shortens the next. But the callback may only have been slow, so that wears off.
+#[derive(Default)]
+struct Grace {
+    /// When the first of the recent waits was given up, and how many have been.
+    given_up: Option<(Instant, u32)>,
+}
+
+impl Grace {
+    const FULL: Duration = Duration::from_millis(500);
+    const LEAST: Duration = Duration::from_micros(200);
+    const RESTORED_AFTER: Duration = Duration::from_secs(10);
+
+    fn at(&mut self, now: Instant) -> Duration {
+        self.given_up
+            .take_if(|(first, _)| now - *first >= Self::RESTORED_AFTER);
+        let count = self.given_up.map_or(0, |(_, count)| count);
+        Self::LEAST.max(Self::FULL / 8u32.saturating_pow(count))
+    }
+
+    fn give_up(&mut self, now: Instant) {
+        self.given_up.get_or_insert((now, 0)).1 += 1;
+    }
+}
+
 #[derive(Default)]
 struct State {
     waiting: VecDeque<Callback>,
@@ -116,6 +141,7 @@ struct State {
     returned: u64,
     /// What `returned` was when a wait was last given up.
     stalled_at: Option<u64>,
+    grace: Grace,
     thread: Option<JoinHandle<()>>,
     closed: bool,
 }
@@ -191,13 +217,12 @@ impl CallbackThread {
         let goal = state.returned + self.outstanding() as u64;
         while state.returned < goal && state.stalled_at != Some(state.returned) {
             let before = state.returned;
-            let grace = GRACE.load(Ordering::Relaxed);
-            let timeout = Duration::from_micros(grace);
-            let deadline = Instant::now() + timeout;
+            let start = Instant::now();
+            let timeout = state.grace.at(start);
             state = sync::wait_timeout(&self.returned, state, timeout);
-            if state.returned == before && Instant::now() >= deadline {
+            if state.returned == before && start.elapsed() >= timeout {
                 state.stalled_at = Some(before);
-                GRACE.store(LEAST_GRACE.max(grace / 8), Ordering::Relaxed);
+                state.grace.give_up(start);
             }
         }
     }
@@ -212,5 +237,24 @@ impl CallbackThread {
         if let Some(thread) = thread {
             _ = thread.join();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_grace_shrinks_with_each_wait_in_vain_and_comes_back() {
+        let start = Instant::now();
+        let mut grace = Grace::default();
+        assert_eq!(grace.at(start), Grace::FULL);
+        grace.give_up(start);
+        assert_eq!(grace.at(start), Grace::FULL / 8);
+
+        let later = start + Grace::RESTORED_AFTER / 2;
+        (0..100).for_each(|_| grace.give_up(later));
+        assert_eq!(grace.at(later), Grace::LEAST);
+        assert_eq!(grace.at(start + Grace::RESTORED_AFTER), Grace::FULL);
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
 
-use super::callback::{self, Callback, Due};
+use super::callback::{self, Callback, Due, Wakeup};
 use super::Scheduler;
 use crate::base::sync::Lock;
 use crate::base::{ensure, sync, Error, ErrorKind, Result};
@@ -51,7 +51,7 @@ impl Listener {
 struct Listeners {
     callbacks: Vec<Listener>,
     /// For the commands that wait for the event to end.
-    wakeups: Vec<Callback>,
+    wakeups: Vec<Wakeup>,
     sleepers: usize,
 }
 
@@ -132,10 +132,11 @@ impl Event {
         self.job_number.load(Ordering::Acquire)
     }
 
-    /// Whether this queue has admitted its command, which so comes before any that is added now.
-    pub(super) fn is_admitted_to(&self, scheduler: &Arc<Scheduler>) -> bool {
-        let own = self.scheduler.as_ref();
-        own.is_some_and(|own| Arc::ptr_eq(own, scheduler)) && self.job_number() != 0
+    /// Whether a command that this queue admits now need not wait for it: it has ended, or its own
+    /// command is ahead in the same queue.
+    pub(super) fn is_met_for(&self, scheduler: &Arc<Scheduler>) -> bool {
+        let is_own = |own: &Arc<Scheduler>| Arc::ptr_eq(own, scheduler);
+        self.is_done() || (self.scheduler.as_ref().is_some_and(is_own) && self.job_number() != 0)
     }
 
     pub fn set_user_status(&self, status: Status) -> Result<()> {
@@ -185,7 +186,8 @@ impl Event {
             }
         }
         if status <= Status::COMPLETE && !listeners.wakeups.is_empty() {
-            due.wakeups.append(&mut listeners.wakeups);
+            let wakeups = listeners.wakeups.drain(..);
+            due.wakeups.extend(wakeups.map(|wakeup| (wakeup, status)));
         }
         if listeners.sleepers > 0 {
             self.done.notify_all();
@@ -203,13 +205,25 @@ impl Event {
     }
 
     /// Has `wakeup`, which must not block, run when the event ends. Gives `false` if it has.
-    pub(super) fn wake_at_end(&self, wakeup: impl FnOnce() + Send + 'static) -> bool {
+    pub(super) fn wake_at_end(&self, wakeup: impl FnOnce(Status) + Send + 'static) -> bool {
         let mut listeners = self.listeners.locked();
         let is_pending = !self.is_done();
         if is_pending {
             listeners.wakeups.push(Box::new(wakeup));
         }
         is_pending
+    }
+
+    /// Runs `action` when the event ends, which may be now. It must neither block nor call the
+    /// application, and so it does not wait behind the application's callbacks.
+    pub fn at_end(&self, action: impl FnOnce(Status) + Send + 'static) {
+        let mut listeners = self.listeners.locked();
+        if self.is_done() {
+            drop(listeners);
+            action(self.status());
+        } else {
+            listeners.wakeups.push(Box::new(action));
+        }
     }
 
     /// Calls back when the event reaches `trigger` or fails, which may be now.

@@ -14,6 +14,8 @@ pub(super) struct Job {
     pub command: Command,
     pub waits: SmallVec<[Arc<Event>; 4]>,
     pub event: Option<Arc<Event>>,
+    /// Whether what it waits for is its own queue's doing, although that is a user event.
+    pub awaits_own_action: bool,
     /// How many of `waits` are known to be met.
     met: usize,
     /// Whether the first unmet one will wake the queue.
@@ -32,6 +34,7 @@ impl Job {
             command,
             waits: waits.iter().cloned().collect(),
             event: event.cloned(),
+            awaits_own_action: false,
             met: 0,
             watching: false,
         }
@@ -40,12 +43,12 @@ impl Job {
     /// Whether it can run now that it is first in its queue. If not, the queue will be woken.
     pub fn is_ready(&mut self, scheduler: &Arc<Scheduler>) -> bool {
         while let Some(wait) = self.waits.get(self.met) {
-            if !wait.is_done() && !wait.is_admitted_to(scheduler) {
+            if !wait.is_met_for(scheduler) {
                 if self.watching {
                     return false;
                 }
                 let scheduler = scheduler.clone();
-                if wait.wake_at_end(move || scheduler.wake_now()) {
+                if wait.wake_at_end(move |_| scheduler.wake_now()) {
                     self.watching = true;
                     return false;
                 }
@@ -58,7 +61,12 @@ impl Job {
 
     /// Whether it has been found to wait for an event that is not its own queue's to end.
     pub fn is_blocked(&self) -> bool {
-        self.watching
+        self.watching && !self.awaits_own_action
+    }
+
+    /// Whether it has yet to wait for such an event, whether or not that has been found.
+    pub fn is_gated(&self, scheduler: &Arc<Scheduler>) -> bool {
+        !self.waits.iter().all(|wait| wait.is_met_for(scheduler))
     }
 
     fn timed(&self) -> Option<&Arc<Event>> {

@@ -11,17 +11,19 @@ mod worker;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
+use callback::CallbackThread;
 use job::Job;
 use reorder::{Constraints, Reorder};
 pub(super) use scheduler::Scheduler;
 pub(crate) use worker::halt_workers;
 use worker::Worker;
 
-use crate::base::Result;
+use crate::base::{ErrorKind, Result};
+use crate::core::address_space::Allocation;
 use crate::core::command::arguments::Arguments;
 use crate::core::exec::Executor;
 use crate::core::program::device_kernel::Compiled;
-use crate::core::{Command, Context, Device, Event, Memory};
+use crate::core::{Command, Context, Device, Event, Memory, Status};
 use crate::pipe::{ComputeStateInfo, Priority};
 
 #[derive(Clone, Copy, Default)]
@@ -35,6 +37,8 @@ pub(crate) struct QueueOptions {
 pub(crate) struct Queue {
     scheduler: Arc<Scheduler>,
     reorder: Arc<Reorder>,
+    /// Apart from the thread for callbacks, where an action could wait behind one that is blocked.
+    actions: Arc<CallbackThread>,
     out_of_order: AtomicBool,
     profiling: AtomicBool,
     /// Whether a driver that only records may be given the memory that its commands name.
@@ -59,14 +63,22 @@ impl QueueWatch {
         self.scheduler.upgrade()
     }
 
-    /// Waits for every command so far, and leaves any failure for the queue's `finish` to report.
-    pub fn drain(&self) {
+    /// Waits for the commands that may use an allocation, and leaves any failure for the queue's
+    /// `finish` to report.
+    pub fn wait_for_users_of(&self, allocation: &Allocation) {
+        let is_user = |command: &Command| allocation.is_named_by(command);
         if let Some(reorder) = self.reorder.upgrade() {
-            reorder.wait_for_held();
+            reorder.wait_for_held(is_user);
         }
         if let Some(scheduler) = self.scheduler() {
-            scheduler.wait_for(scheduler.last_admitted());
+            scheduler.wait_for(scheduler.last_ungated_or(is_user));
         }
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.actions.close();
     }
 }
 
@@ -85,6 +97,7 @@ impl Queue {
         });
         Ok(Self {
             reorder,
+            actions: Arc::default(),
             out_of_order: options.out_of_order.into(),
             profiling: options.profiling.into(),
             tracks_sharing: context
@@ -168,6 +181,37 @@ impl Queue {
         self.add(Job::new(call, Command::Marker, waits, event), constraints);
     }
 
+    /// Adds a command that consists of calling the application. `action` keeps the queue alive.
+    pub fn enqueue_action(
+        &self,
+        call: &'static str,
+        action: impl FnOnce() + Send + 'static,
+        waits: &[Arc<Event>],
+        event: Option<&Arc<Event>>,
+    ) {
+        // One marker comes before the action, and another after it.
+        let ready = Event::queued(&self.context, &self.scheduler, false);
+        let done = Event::user(&self.context);
+        let mut after = Job::new(call, Command::Marker, std::slice::from_ref(&done), event);
+        after.awaits_own_action = true;
+
+        let actions = self.actions.clone();
+        ready.at_end(move |status| {
+            let failed = done.clone();
+            let run = move || {
+                if status == Status::COMPLETE {
+                    action();
+                }
+                _ = done.set_user_status(status);
+            };
+            if actions.post(vec![Box::new(run)]).is_err() {
+                _ = failed.set_user_status(Status(ErrorKind::OutOfHostMemory as i32));
+            }
+        });
+        self.enqueue(call, Command::Marker, waits, Some(&ready));
+        self.add(after, Constraints::default());
+    }
+
     fn add(&self, job: Job, constraints: Constraints) {
         worker::resume_for_exit_handler();
         for wait in &job.waits {
@@ -193,7 +237,7 @@ impl Queue {
     /// Waits for every command so far. Fails if the driver failed one that had no event to say so.
     pub fn finish(&self) -> Result<()> {
         if self.is_out_of_order() {
-            self.reorder.wait_for_held();
+            self.reorder.wait_for_held(|_| true);
         }
         self.scheduler.finish()
     }

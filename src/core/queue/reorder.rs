@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::job::Job;
 use super::Scheduler;
 use crate::base::sync::Lock;
-use crate::core::{Context, Event};
+use crate::core::{Command, Context, Event};
 
 /// What orders a job, besides its wait list.
 #[derive(Clone, Copy, Default)]
@@ -27,6 +27,8 @@ pub(super) struct Reorder {
 struct State {
     next_key: u64,
     held: BTreeMap<u64, Held>,
+    /// The key of the latest job to follow all others, which so stands for those with lower keys.
+    last_after_all: u64,
     /// The latest barrier's event.
     barrier: Option<Arc<Event>>,
 }
@@ -45,28 +47,26 @@ impl Reorder {
         })
     }
 
-    /// The events of the jobs that are held back.
-    fn held(&self) -> Vec<Arc<Event>> {
-        self.state
-            .locked()
-            .held
-            .values()
-            .filter_map(|held| held.job.event.clone())
-            .collect()
-    }
-
-    pub fn wait_for_held(&self) {
-        for event in self.held() {
+    /// Waits for those of the jobs that are held back whose commands are wanted.
+    pub fn wait_for_held(&self, is_wanted: impl Fn(&Command) -> bool) {
+        let state = self.state.locked();
+        let jobs = state.held.values().map(|held| &held.job);
+        let wanted = jobs.filter(|job| is_wanted(&job.command));
+        let events: Vec<_> = wanted.filter_map(|job| job.event.clone()).collect();
+        drop(state);
+        for event in events {
             _ = event.wait();
         }
     }
 
     pub fn add(self: &Arc<Self>, mut job: Job, context: &Arc<Context>, constraints: Constraints) {
         let mut after: VecDeque<_> = job.waits.iter().cloned().collect();
-        if constraints.after_all {
-            after.extend(self.held());
-        }
         let mut state = self.state.locked();
+        if constraints.after_all {
+            let recent = state.held.range(state.last_after_all..);
+            after.extend(recent.filter_map(|(_, held)| held.job.event.clone()));
+            state.last_after_all = state.next_key;
+        }
         state.barrier.take_if(|barrier| self.is_met(barrier));
         after.extend(state.barrier.clone());
         if after.iter().all(|event| self.is_met(event)) {
@@ -89,7 +89,7 @@ impl Reorder {
     }
 
     fn is_met(&self, event: &Event) -> bool {
-        event.is_done() || event.is_admitted_to(&self.scheduler)
+        event.is_met_for(&self.scheduler)
     }
 
     /// Admits a held job if it can be, and otherwise tries again when its next event ends.
@@ -104,7 +104,7 @@ impl Reorder {
                 continue;
             }
             let this = self.clone();
-            if event.wake_at_end(move || this.release(key)) {
+            if event.wake_at_end(move |_| this.release(key)) {
                 return;
             }
         }

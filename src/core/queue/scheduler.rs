@@ -22,7 +22,7 @@ use crate::base::sync::{Lock, Padded};
 use crate::base::{stack, sync, Error, ErrorKind, Result};
 use crate::core::command::arguments::Arguments;
 use crate::core::exec::{Executor, Printed, Submission};
-use crate::core::{DeferredDestroy, Device, Hooks, Memory, Status};
+use crate::core::{Command, DeferredDestroy, Device, Hooks, Memory, Status};
 
 /// The most commands between two flushes.
 const BATCH: u64 = 512;
@@ -65,7 +65,7 @@ impl Batch {
     /// Waits a while for the fence, unless it has signalled.
     fn wait(&mut self, device: &Device) -> Result<()> {
         if let (Some(submission), Some(timeout)) = (&self.submission, self.next_wait.take()) {
-            if !Error::catching(|| Ok(submission.wait_for(device, timeout)))? {
+            if !Error::catching(|| Ok(submission.wait_for(device, timeout)?))? {
                 self.next_wait = Some(LONGEST_FENCE_WAIT.min(2 * timeout));
             }
         }
@@ -373,8 +373,14 @@ impl Scheduler {
         unreported.map_or(Ok(()), Err)
     }
 
-    pub(super) fn last_admitted(&self) -> u64 {
-        self.state.locked().progress.admitted
+    /// The last job that is wanted, or that can end with no event from outside the queue.
+    pub(super) fn last_ungated_or(self: &Arc<Self>, is_wanted: impl Fn(&Command) -> bool) -> u64 {
+        let state = self.state.locked();
+        let pending = &state.jobs.pending;
+        let ungated = pending.iter().take_while(|job| !job.is_gated(self)).count();
+        let last_wanted = pending.iter().rposition(|job| is_wanted(&job.command));
+        let needed = last_wanted.map_or(ungated, |index| ungated.max(index + 1));
+        state.progress.admitted - (pending.len() - needed) as u64
     }
 
     pub(super) fn wait_for(self: &Arc<Self>, job: u64) {

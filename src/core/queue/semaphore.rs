@@ -26,9 +26,7 @@ impl Semaphore {
             return unpaired.signals.push_back(signal.clone());
         };
         drop(unpaired);
-        signal.on(Status::COMPLETE, move |status| {
-            _ = wait.set_user_status(status)
-        });
+        signal.at_end(move |status| _ = wait.set_user_status(status));
     }
 
     /// The event that a command has to wait for, to take the next signal.

@@ -177,9 +177,11 @@ fn clMemBlockingFreeINTEL(context: &Held<Context>, ptr: Out<c_void>) -> Result<(
     if ptr.is_null() {
         return Ok(());
     }
-    // Any kernel may reach it through an address in memory.
-    context.core.drain_queues();
-    context.core.usm_free(ptr.address() as u64)
+    let address = ptr.address() as u64;
+    if let Some(allocation) = context.core.usm_at(address) {
+        context.core.wait_for_users_of(&allocation);
+    }
+    context.core.usm_free(address)
 }
 
 fn clGetMemAllocInfoINTEL(
