@@ -65,6 +65,47 @@ split(nir_builder *b, nir_alu_instr *alu, unsigned source)
    return nir_def_is_const(value) ? (struct terms){zero, value} : (struct terms){value, zero};
 }
 
+static struct terms
+add_terms(nir_builder *b, nir_alu_instr *alu)
+{
+   const struct terms x = split(b, alu, 0);
+   const struct terms y = split(b, alu, 1);
+   nir_def *rest;
+   if (nir_src_is_const(alu->src[1].src))
+      rest = x.rest;
+   else if (nir_src_is_const(alu->src[0].src) && alu->op == nir_op_iadd)
+      rest = y.rest;
+   else
+      rest = nir_build_alu2(b, alu->op, x.rest, y.rest);
+   return (struct terms){rest, nir_build_alu2(b, alu->op, x.constant, y.constant)};
+}
+
+static nir_def *
+factor(nir_builder *b, nir_alu_instr *alu, unsigned scaled)
+{
+   nir_def *constant = nir_ssa_for_alu_src(b, alu, !scaled);
+   if (alu->op == nir_op_imul)
+      return constant;
+   return nir_ishl(b, nir_imm_intN_t(b, 1, alu->def.bit_size), constant);
+}
+
+/* NIR is no better at a chain of products, so a product of one becomes a single product too. */
+static struct terms
+scale_terms(nir_builder *b, nir_alu_instr *alu, unsigned scaled)
+{
+   const struct terms x = split(b, alu, scaled);
+   nir_def *outer = factor(b, alu, scaled);
+   nir_def *constant = nir_imul(b, x.constant, outer);
+
+   nir_alu_instr *inner = nir_def_as_alu_or_null(x.rest);
+   const int inner_scaled = inner ? scaled_source(inner) : -1;
+   if (inner_scaled < 0)
+      return (struct terms){nir_imul(b, x.rest, outer), constant};
+
+   nir_def *both = nir_imul(b, factor(b, inner, inner_scaled), outer);
+   return (struct terms){nir_imul(b, nir_ssa_for_alu_src(b, inner, inner_scaled), both), constant};
+}
+
 /* The pass flags of an instruction count the products in the chain that ends with it. */
 static bool
 gather_constant(nir_builder *b, nir_alu_instr *alu, void *data)
@@ -88,17 +129,8 @@ gather_constant(nir_builder *b, nir_alu_instr *alu, void *data)
 
    b->cursor = nir_before_instr(&alu->instr);
    b->constant_fold_alu = true;
-   struct terms x, y;
-   if (scaled < 0) {
-      x = split(b, alu, 0);
-      y = split(b, alu, 1);
-   } else {
-      x = split(b, alu, scaled);
-      y.rest = y.constant = nir_ssa_for_alu_src(b, alu, !scaled);
-   }
-
-   nir_def *sum = nir_iadd(b, nir_build_alu2(b, alu->op, x.rest, y.rest),
-                           nir_build_alu2(b, alu->op, x.constant, y.constant));
+   const struct terms terms = scaled < 0 ? add_terms(b, alu) : scale_terms(b, alu, scaled);
+   nir_def *sum = nir_iadd(b, terms.rest, terms.constant);
    nir_def_instr(sum)->pass_flags = products;
    nir_def_replace(&alu->def, sum);
    return true;
