@@ -47,7 +47,19 @@ FLOOR_ALIASES = {
 
 SCALING_COUNTS = {"launches": 100_000, "buffers": 2_000, "kernels": 20}
 # The least count of each shape of program. Each step is the cube root of ten times the last.
-COMPILE_COUNTS = {"statements": 100, "calls": 10, "array": 100, "branches": 5, "kernels": 10}
+COMPILE_COUNTS = {
+    "statements": 100,
+    "calls": 10,
+    "array": 100,
+    "branches": 5,
+    "cases": 10,
+    "atomics": 20,
+    "barriers": 20,
+    "exchanges": 10,
+    "table": 1000,
+    "zeros": 80_000,
+    "kernels": 10,
+}
 STEPS_IN_A_DECADE = 3
 CAPTURED_LAUNCHES = 100_000
 
@@ -217,7 +229,9 @@ class Bench:
                 print(f"{what:10}{count:10}{float(result.output):20.2f}{result.peak_mib:20.1f}")
 
     def print_compile(self) -> None:
-        variables = self.libraries["trefoil"] | {"MESA_SHADER_CACHE_DISABLE": "true"}
+        # Only a compile in the program's own process counts towards its CPU time and memory.
+        in_process = {"MESA_SHADER_CACHE_DISABLE": "true", "TREFOIL_DEBUG": "no_guard"}
+        variables = self.libraries["trefoil"] | in_process
         steps = range(1 if self.quick else 2 * STEPS_IN_A_DECADE + 1)
         print(f"\n{'':12}{'Count':>8}{'CPU (ms)':>20}{'Peak (MiB)':>20}  over a tenth of the count")
         for shape, least in COMPILE_COUNTS.items():

@@ -3,7 +3,9 @@
  */
 #include "host.h"
 
-#define USAGE "usage: compile statements|calls|array|branches|kernels COUNT"
+#define USAGE                                                                                      \
+   "usage: compile statements|calls|array|branches|cases|atomics|barriers|exchanges|table|"        \
+   "zeros|kernels COUNT"
 #define HEAD "kernel void k%d(global uint *p) { uint v = p[0];\n"
 
 /* Each shape writes its program, and gives what its last kernel makes of 1. */
@@ -60,6 +62,74 @@ branches(FILE *text, int count)
 }
 
 static cl_uint
+cases(FILE *text, int count)
+{
+   fprintf(text, HEAD "v += get_global_id(0); for (uint i = 0; i < p[0]; i++) switch (v) {\n", 0);
+   for (int i = 0; i < count; i++)
+      fprintf(text, "case %d: v = v * %d + p[(v + %d) %% 3]; break;\n", i, i + 2, 2 * i);
+   fprintf(text, "} p[1] = v; }");
+   return 4;
+}
+
+#define TILE    "local uint tile[64]; uint id = get_local_id(0); v += id;\n"
+#define BARRIER "barrier(CLK_LOCAL_MEM_FENCE);\n"
+
+static cl_uint
+atomics(FILE *text, int count)
+{
+   fprintf(text, HEAD TILE "tile[id] = 0;" BARRIER, 0);
+   for (int i = 0; i < count; i++)
+      fprintf(text, "atomic_add(tile + (v + %d) %% 64, 1);\n", i + 63);
+   fprintf(text, BARRIER "p[1] = tile[id]; }");
+   return (count + 63) / 64;
+}
+
+/* One value's chain of sums crosses them all. */
+static cl_uint
+barriers(FILE *text, int count)
+{
+   cl_uint v = 1;
+   fprintf(text, HEAD TILE, 0);
+   for (int i = 0; i < count; i++) {
+      fprintf(text, "v = v * 9 + %d;" BARRIER, i);
+      v = v * 9 + i;
+   }
+   fprintf(text, "p[1] = v; }");
+   return v;
+}
+
+/* Barriers that are all needed, as in a sorting network that has been written out. */
+static cl_uint
+exchanges(FILE *text, int count)
+{
+   cl_uint v = 1;
+   fprintf(text, HEAD TILE, 0);
+   for (int i = 0; i < count; i++) {
+      fprintf(text, "tile[id] = v + %d;" BARRIER "v = v * 9 + tile[id / 2];" BARRIER, i);
+      v = v * 9 + v + i;
+   }
+   fprintf(text, "p[1] = v; }");
+   return v;
+}
+
+static cl_uint
+table(FILE *text, int count)
+{
+   fprintf(text, "constant uint table[] = {");
+   for (int i = 0; i < count; i++)
+      fprintf(text, "%d,\n", 3 * i + 2);
+   fprintf(text, "};" HEAD "p[1] = table[v]; }", 0);
+   return 5;
+}
+
+static cl_uint
+zeros(FILE *text, int count)
+{
+   fprintf(text, "constant uchar table[%d] = {1, 2};" HEAD "p[1] = table[v]; }", count, 0);
+   return 2;
+}
+
+static cl_uint
 kernels(FILE *text, int count)
 {
    for (int i = 0; i < count; i++)
@@ -72,7 +142,9 @@ static const struct {
    shape write;
 } SHAPES[] = {
    {"statements", statements}, {"calls", calls},     {"array", array},
-   {"branches", branches},     {"kernels", kernels},
+   {"branches", branches},     {"cases", cases},     {"atomics", atomics},
+   {"barriers", barriers},     {"table", table},     {"exchanges", exchanges},
+   {"zeros", zeros},           {"kernels", kernels},
 };
 
 static void
