@@ -103,6 +103,8 @@ trefoil_link_args += '-Wl,--as-needed'
 foreach symbol : trefoil_exports
   trefoil_link_args += '-Wl,--undefined=' + symbol
 endforeach
+# See src/compiler/nir/flow/structurize.c.
+trefoil_link_args += '-Wl,--wrap=nir_lower_goto_ifs'
 # psm's assembly would ask for an executable stack, and from 2.41 on glibc's dlopen refuses that.
 trefoil_link_args += '-Wl,-z,noexecstack'
 # A forked child skips the exit handlers of its parent's drivers: see src/base/exit.rs.

@@ -30,6 +30,16 @@ bool trefoil_is_in_executable(void);
  */
 bool trefoil_spirv_check_grammar(const struct clc_binary *spirv, const struct clc_logger *logger);
 
+enum trefoil_word_kind {
+   TREFOIL_WORD_LITERAL,
+   TREFOIL_WORD_ID,
+   TREFOIL_WORD_RESULT,
+};
+
+/* The same, and marks the ids in `kinds`, which is null or has an entry for each word. */
+bool trefoil_spirv_parse(const struct clc_binary *spirv, const struct clc_logger *logger,
+                         enum trefoil_word_kind *kinds);
+
 /* Make Trefoil's plugins known to clang. `compile` calls them. */
 void trefoil_register_clang_plugin(void);
 void trefoil_register_clang_dialect(void);
@@ -39,8 +49,6 @@ void trefoil_register_clang_limits(void);
 struct trefoil_clc_functions {
    bool (*compile)(const struct clc_compile_args *args, const struct clc_logger *logger,
                    struct clc_binary *out, struct set *dependencies);
-   bool (*link)(const struct clc_linker_args *args, const struct clc_logger *logger,
-                struct clc_binary *out);
    bool (*parse)(const struct clc_binary *spirv, const struct clc_logger *logger,
                  struct clc_parsed_spirv *out);
    bool (*validate)(const struct clc_binary *spirv, const struct clc_logger *logger);

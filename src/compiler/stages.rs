@@ -10,9 +10,7 @@ use crate::base::{fenv, rlimit, Error};
 use crate::compiler::cache::DiskCache;
 use crate::compiler::dump::Dump;
 use crate::compiler::nir::{self, Nir};
-use crate::compiler::spirv::{
-    dead_functions, exports, hints, imports, interfaces, legacy, link_once, Slices,
-};
+use crate::compiler::spirv::{hints, interfaces, Slices};
 use crate::compiler::target::Target;
 use crate::compiler::{clang, describe, spirv};
 use crate::pipe::*;
@@ -95,7 +93,7 @@ impl Stages {
                 };
                 clang::compile(&source, self.target.facts.address_bits).map(encode)
             }
-            Request::Link { objects, library } => link(objects, *library).map(encode),
+            Request::Link { objects, library } => spirv::link(objects, *library).map(encode),
             Request::Validate => validate(module).map(encode),
             Request::Inspect => self.inspect(module).map(encode),
             Request::Lower {
@@ -157,7 +155,7 @@ impl Stages {
         let compile = || clang::compile(&source, self.target.facts.address_bits);
         let entry = self.cache.entry(&"library", source.text);
         let library = entry.get_or_compute(|| compile().map(|compiled| compiled.spirv))?;
-        clang::link(&[module, library], false)
+        spirv::link(&[module, library], false)
     }
 
     fn translate(&self, slices: &Slices, kernel: &str) -> Result<Nir, String> {
@@ -177,20 +175,6 @@ impl Stages {
 fn validate(spirv: &Spirv) -> Result<(), String> {
     spirv::check_nesting(spirv)?;
     clang::validate(&interfaces::completed(&hints::strip(spirv)))
-}
-
-fn link(objects: &[Spirv], library: bool) -> Result<Spirv, String> {
-    let upgrade = |object| legacy::upgrade(&hints::strip(object));
-    let mut objects: Vec<Spirv> = objects.iter().map(upgrade).collect();
-    for object in &objects {
-        nir::check_grammar(object)?;
-        spirv::check_nesting(object)?;
-    }
-    exports::check_consistent(&objects)?;
-    if !library {
-        objects = dead_functions::remove(&link_once::resolve(&objects));
-    }
-    clang::link(&imports::retype(&objects), library)
 }
 
 /// Runs `work` on a thread of its own, in the default floating-point environment.

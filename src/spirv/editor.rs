@@ -107,7 +107,12 @@ impl<'a> Editor<'a> {
 
     /// A scalar constant of at most 32 bits.
     pub fn constant(&mut self, type_id: u32, bits: u32) -> u32 {
-        self.find_or_declare(Op::Constant, &[type_id], &[bits])
+        self.wide_constant(type_id, &[bits])
+    }
+
+    /// A scalar constant of any size, with its lowest word first.
+    pub fn wide_constant(&mut self, type_id: u32, words: &[u32]) -> u32 {
+        self.find_or_declare(Op::Constant, &[type_id], words)
     }
 
     /// A constant whose components are all such a scalar.
@@ -256,7 +261,7 @@ impl<'a> Editor<'a> {
         let mut words = old[..HEADER_WORDS].to_vec();
         words[ID_BOUND] = self.bound;
         // Later versions have `spirv_to_nir` skip the variables that an entry point does not list,
-        // and the linker lists none that only a constant refers to.
+        // and a new one is in no list.
         words[VERSION] = words[VERSION].min(VERSION_1_3);
         if !self.added.imports.is_empty() {
             encode(&mut words, Op::Capability, &[Capability::Linkage as u32]);

@@ -453,7 +453,7 @@ calls_left(unsigned calls, unsigned additions, bool has_barrier)
    for (unsigned i = 0; i < calls; i++)
       nir_build_call(b, function, 0, NULL);
 
-   RUN(trefoil_inline_functions);
+   RUN(trefoil_inline_functions, NULL);
    unsigned left = 0;
    nir_foreach_block(block, b->impl) {
       nir_foreach_instr(instr, block)

@@ -100,21 +100,6 @@ CASE(opt_dead_writes_takes_a_last_store_of_unknown_space)
    EQ(count(nir_intrinsic_store_deref), 1);
 }
 
-CASE(clear_path_variables_stops_a_flag_from_going_round_its_loop)
-{
-   nir_variable *flag = nir_local_variable_create(b->impl, glsl_bool_type(), "path_conditional");
-   nir_loop *loop = nir_push_loop(b);
-   nir_push_if(b, nir_i2b(b, unknown()));
-   nir_store_var(b, flag, nir_imm_true(b), 1);
-   nir_pop_if(b, NULL);
-   nir_break_if(b, nir_load_var(b, flag));
-   nir_pop_loop(b, NULL);
-
-   RUN(trefoil_clear_path_variables);
-   optimize();
-   CHECK(!nir_block_last_phi_instr(nir_loop_first_block(loop)));
-}
-
 CASE(fixup_saturated_nan_converts_zero_in_its_place)
 {
    const double values[] = {NAN, -7.5};

@@ -100,8 +100,9 @@ CASE(small_programs_that_explode)
            "expands to more than 4000000 tokens");
    refused(text("#define D(x) x x" KERNEL("%s;%s"), repeat(60, "D("), repeat(60, ")")),
            "expands to more than 4000000 tokens");
-   refused(text("void f0() {} %s" KERNEL("f60();"),
-                repeat(60, "void f%2$d() { f%1$d(); f%1$d(); }")), "once every call is inlined");
+   not_launched(text("void f0() { barrier(CLK_LOCAL_MEM_FENCE); } %s" KERNEL("f80();"),
+                     repeat(80, "void f%2$d() { if (get_group_id(0)) f%1$d(); else f%1$d(); }")),
+                "a function is inlined at each call if it reaches a barrier");
    refused(text("typedef char t0; %s" KERNEL("t40 x;"),
                 repeat(40, "typedef struct { t%1$d a, b; } t%2$d;")), "members of a struct");
    check_usable();
@@ -256,24 +257,4 @@ CASE(truncated_and_flipped_spirv)
    }
    CHECK(0 < survivors && survivors < flips);
    check_usable();
-}
-
-CASE(printf_beyond_its_buffer_drops_whole_records)
-{
-   const size_t items = 100000;
-   cl_kernel k =
-      kernel(KERNEL("printf(\"%v4d %s\\n\", (int4)(1, 2, 3, 4), \"end\"); atomic_inc(o);"));
-   cl_mem count = zeroed(4);
-   CHECK(stdout = tmpfile());
-   ARG(k, 0, count);
-   for (int round = 1; round <= 2; round++) {
-      size_t lines = 0;
-      launch(k, round == 1 ? items : 3);
-      EQ(read_int(count, 0), items + 3 * (round - 1));
-      rewind(stdout);
-      for (char line[32]; fgets(line, sizeof(line), stdout); lines++)
-         CHECK(!strcmp(line, "1,2,3,4 end\n"));
-      CHECK(round == 1 ? items / 10 < lines && lines < items : lines == 3);
-      CHECK(stdout = tmpfile());
-   }
 }

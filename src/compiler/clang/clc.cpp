@@ -30,12 +30,6 @@ compile(const clc_compile_args *args, const clc_logger *logger, clc_binary *out,
 }
 
 static bool
-link_spirv(const clc_linker_args *args, const clc_logger *logger, clc_binary *out)
-{
-   return catching(logger, [&] { return clc_link_spirv(args, logger, out); });
-}
-
-static bool
 parse(const clc_binary *spirv, const clc_logger *logger, clc_parsed_spirv *out)
 {
    return catching(logger, [&] { return clc_parse_spirv(spirv, logger, out); });
@@ -66,7 +60,6 @@ disassemble(const clc_binary *spirv)
 
 extern "C" PUBLIC const trefoil_clc_functions trefoil_clc = {
    .compile = compile,
-   .link = link_spirv,
    .parse = parse,
    .validate = validate,
    .free_spirv = clc_free_spirv,

@@ -82,11 +82,40 @@ private:
    SmallPtrSet<const void *, 32> seen;
 };
 
+/* The first function of llvm.global_ctors or llvm.global_dtors, or null. */
+const Value *
+first_listed(const Module &module, const char *name)
+{
+   const GlobalVariable *list = module.getNamedGlobal(name);
+   const Constant *first = list ? list->getInitializer()->getAggregateElement(0u) : nullptr;
+   return first ? first->getAggregateElement(1u)->stripPointerCasts() : nullptr;
+}
+
+std::string
+source_name(const Value &value)
+{
+   StringRef name = value.getName();
+   name.consume_front(trefoil::own_prefix);
+   /* From clang 21 on, a kernel's body is a function of its own. */
+   name.consume_front("__clang_ocl_kern_imp_");
+   return name.str();
+}
+
 } /* namespace */
 
 std::string
 trefoil::check_expressible(const Module &module)
 {
+   /* The translator would drop these lists without a word. */
+   if (const Value *function = first_listed(module, "llvm.global_ctors")) {
+      return "error: " + source_name(*function) +
+             " is a constructor of the program or of its global objects, which is not supported\n";
+   }
+   if (const Value *function = first_listed(module, "llvm.global_dtors")) {
+      return "error: " + source_name(*function) +
+             " is a destructor of the program, which is not supported\n";
+   }
+
    checker checker;
    for (const GlobalObject &global : module.global_objects()) {
       checker.check(global);
@@ -95,11 +124,7 @@ trefoil::check_expressible(const Module &module)
             checker.check(instruction);
       }
       if (!checker.problem.empty()) {
-         StringRef name = global.getName();
-         name.consume_front(own_prefix);
-         /* From clang 21 on, a kernel's body is a function of its own. */
-         name.consume_front("__clang_ocl_kern_imp_");
-         return "error: " + name.str() + " uses " + checker.problem +
+         return "error: " + source_name(global) + " uses " + checker.problem +
                 ", which SPIR-V for OpenCL cannot express\n";
       }
    }

@@ -6,6 +6,7 @@ trefoil_clc_files = files(
   'built_ins.cpp',
   'clc.cpp',
   'constants.cpp',
+  'cycles.cpp',
   'dialect.cpp',
   'expressible.cpp',
   'features.cpp',

@@ -291,19 +291,6 @@ fn optional_features(features: Features) -> sys::clc_optional_features {
     }
 }
 
-pub(super) fn link(objects: &[Spirv], library: bool) -> Result<Spirv, String> {
-    let binaries: Vec<_> = objects.iter().map(binary).collect();
-    let pointers: Vec<_> = binaries.iter().map(ptr::from_ref).collect();
-    let args = sys::clc_linker_args {
-        in_objs: pointers.as_ptr(),
-        num_in_objs: pointers.len() as u32,
-        create_library: library.into(),
-    };
-    let link = clc!(link);
-    // SAFETY: the objects outlive the call.
-    produce(|logger, out| unsafe { link(&args, logger, out) }).map(|(spirv, _)| spirv)
-}
-
 pub(super) fn validate(spirv: &Spirv) -> Result<(), String> {
     let validate = clc!(validate);
     // SAFETY: the module outlives the call.

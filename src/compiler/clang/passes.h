@@ -37,6 +37,9 @@ void lower_constants(llvm::Module &module);
 /* Gives another type, of the same layout, to what has an array too short or too long for SPIR-V. */
 void lower_array_sizes(llvm::Module &module);
 
+/* Has initialisers reach the variables that hold addresses through imports. */
+void break_initializer_cycles(llvm::Module &module);
+
 /* An error message for the first thing that SPIR-V cannot express, or else nothing. */
 std::string check_expressible(const llvm::Module &module);
 

@@ -175,6 +175,7 @@ wrap_write_spirv(Module *module, const SPIRV::TranslatorOpts &options, std::ostr
    trefoil::lower_intrinsics(*module);
    trefoil::lower_constants(*module);
    trefoil::lower_array_sizes(*module);
+   trefoil::break_initializer_cycles(*module);
 
    log = trefoil::check_expressible(*module);
    if (!log.empty())

@@ -239,17 +239,15 @@ bool trefoil_remove_unroll_hints(nir_shader *nir);
 unsigned trefoil_instr_weight(const nir_instr *instr);
 
 /* Inlines every call, but for some to large functions if the driver has functions. Drops the rest.
+ * Gives false, and logs why, if the kernel would still be too large.
  */
-bool trefoil_inline_functions(nir_shader *nir);
+bool trefoil_inline_functions(nir_shader *nir, const struct clc_logger *logger);
 
 /* Makes one call in a loop of each run of calls to a function. */
 bool trefoil_loop_calls(nir_function_impl *impl, const nir_function *callee);
 
 /* nir_opt_dead_write_vars, where that is safe. */
 bool trefoil_opt_dead_writes(nir_shader *nir);
-
-/* Clears the flags that spirv_to_nir makes of gotos, so that those that agree can be merged. */
-bool trefoil_clear_path_variables(nir_shader *nir);
 
 /* Turns each call of a function that is named with TREFOIL_NAME_OPCODE into that opcode. */
 bool trefoil_lower_opcode_calls(nir_shader *nir);

@@ -71,8 +71,8 @@ trefoil_optimize(nir_shader *nir)
    optimize_with(nir, nir->options->max_unroll_iterations != 0);
 }
 
-static void
-inline_functions(nir_shader *nir)
+static bool
+inline_functions(nir_shader *nir, const struct clc_logger *logger)
 {
    NIR_PASS(_, nir, nir_lower_variable_initializers, nir_var_function_temp);
    NIR_PASS(_, nir, nir_lower_returns);
@@ -84,12 +84,15 @@ inline_functions(nir_shader *nir)
    NIR_PASS(_, nir, nir_opt_dce);
    NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_function_temp, NULL);
 
-   NIR_PASS(_, nir, trefoil_inline_functions);
+   if (!trefoil_inline_functions(nir, logger))
+      return false;
+   nir_validate_shader(nir, "after trefoil_inline_functions");
 
    NIR_PASS(_, nir, nir_opt_copy_prop);
    optimize_derefs(nir);
    NIR_PASS(_, nir, nir_lower_variable_initializers, nir_var_shader_temp);
    NIR_PASS(_, nir, nir_lower_global_vars_to_local);
+   return true;
 }
 
 static void
@@ -292,7 +295,6 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    NIR_PASS(_, nir, trefoil_lower_opcode_calls);
    NIR_PASS(_, nir, trefoil_lower_rare_opcodes);
    NIR_PASS(_, nir, trefoil_read_unroll_hints);
-   NIR_PASS(_, nir, trefoil_clear_path_variables);
    NIR_PASS(_, nir, trefoil_copy_cast_built_ins);
    NIR_PASS(_, nir, nir_split_var_copies);
    NIR_PASS(_, nir, trefoil_lower_args, options);
@@ -301,7 +303,8 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, trefoil_guard_generic_casts);
    if (!trefoil_has_ffma(nir->options, 64))
       NIR_PASS(_, nir, trefoil_emulate_fma64);
-   inline_functions(nir);
+   if (!inline_functions(nir, logger))
+      return false;
    NIR_PASS(_, nir, trefoil_loop_long_memcpys, LONGEST_COPY_IN_REGISTERS);
    lower_system_values(nir, options);
 

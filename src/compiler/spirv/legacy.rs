@@ -2,7 +2,7 @@
 //!
 //! They declare built-in variables in `UniformConstant` or `CrossWorkgroup`, where `spirv_to_nir`
 //! (Mesa 26.1) takes them only in `Input`. They also give their own helper functions a linkage that
-//! SPIR-V does not have, which the linker of SPIRV-Tools (2023.1) refuses.
+//! SPIR-V does not have, which the parser of SPIRV-Tools (2023.1) refuses.
 
 use std::collections::HashSet;
 

@@ -17,7 +17,6 @@ const MAX_CONSTANT: u64 = 64 << 20;
 /// For any type, and for all the variables of an address space together.
 const MAX_BYTES: u64 = i32::MAX as u64;
 const MAX_CALL_DEPTH: u64 = 256;
-const MAX_INLINED_INSTRUCTIONS: u64 = 10_000_000;
 
 fn at_most(amount: u64, limit: u64, what: &str) -> Result<(), String> {
     if amount > limit {
@@ -87,10 +86,9 @@ pub(super) fn check_sizes(spirv: &Spirv, address_size: u64) -> Result<(), String
     at_most(local_bytes, MAX_BYTES, "bytes of local variables")?;
     at_most(constant_bytes, MAX_BYTES, "bytes of constant variables")?;
 
-    let mut functions = functions(&types);
+    let mut functions = functions(spirv);
     for (_, kernel) in spirv.entry_points() {
-        let cost = inlined_cost(&mut functions, kernel, 0)?;
-        at_most(cost.private_bytes, MAX_BYTES, "bytes of private variables")?;
+        call_depth(&mut functions, kernel, 0)?;
     }
     Ok(())
 }
@@ -119,62 +117,40 @@ fn check_type_size(types: &Types<'_>, instruction: Instruction<'_>) -> Result<()
     }
 }
 
-/// What a function amounts to.
-#[derive(Clone, Copy, Default)]
-struct Cost {
-    instructions: u64,
-    private_bytes: u64,
-    depth: u64,
-}
-
 #[derive(Default)]
 struct Function {
-    cost: Cost,
-    /// The calls that are not yet in `cost`.
+    /// The levels of calls below it.
+    depth: u64,
+    /// The calls that are not yet in `depth`.
     calls: Vec<u32>,
 }
 
-fn functions(types: &Types<'_>) -> HashMap<u32, Function> {
+fn functions(spirv: &Spirv) -> HashMap<u32, Function> {
     let mut functions = HashMap::<u32, Function>::new();
     let mut current = 0;
-    for instruction in types.definitions.spirv.instructions() {
-        if let (Op::Function, &[_, id, ..]) = (instruction.op, instruction.operands) {
-            current = id;
-        }
-        let function = functions.entry(current).or_default();
-        function.cost.instructions += 1;
-        if let (Op::FunctionCall, &[_, _, callee, ..]) = (instruction.op, instruction.operands) {
-            function.calls.push(callee);
-        } else if let Some((StorageClass::Function, size)) = variable_size(types, instruction) {
-            function.cost.private_bytes += size;
+    for instruction in spirv.instructions() {
+        match (instruction.op, instruction.operands) {
+            (Op::Function, &[_, id, ..]) => current = id,
+            (Op::FunctionCall, &[_, _, callee, ..]) => {
+                functions.entry(current).or_default().calls.push(callee);
+            }
+            _ => {}
         }
     }
     functions
 }
 
-/// Adds in what a function calls. A recursive call adds little here, and is refused by name later.
-fn inlined_cost(
-    functions: &mut HashMap<u32, Function>,
-    id: u32,
-    level: u64,
-) -> Result<Cost, String> {
+/// A recursive call adds little here, and is refused by name later.
+fn call_depth(functions: &mut HashMap<u32, Function>, id: u32, level: u64) -> Result<u64, String> {
     let function = functions.entry(id).or_default();
-    let mut cost = function.cost;
+    let mut depth = function.depth;
     let calls = std::mem::take(&mut function.calls);
-    at_most(level + cost.depth, MAX_CALL_DEPTH, "levels of calls")?;
+    at_most(level + depth, MAX_CALL_DEPTH, "levels of calls")?;
     for callee in calls {
-        let callee = inlined_cost(functions, callee, level + 1)?;
-        cost.instructions += callee.instructions;
-        cost.private_bytes += callee.private_bytes;
-        cost.depth = cost.depth.max(callee.depth + 1);
-        at_most(
-            cost.instructions,
-            MAX_INLINED_INSTRUCTIONS,
-            "SPIR-V instructions once every call is inlined",
-        )?;
+        depth = depth.max(call_depth(functions, callee, level + 1)? + 1);
     }
-    functions.entry(id).or_default().cost = cost;
-    Ok(cost)
+    functions.entry(id).or_default().depth = depth;
+    Ok(depth)
 }
 
 #[cfg(test)]
@@ -229,7 +205,7 @@ mod tests {
     }
 
     #[test]
-    fn calls_count_as_if_they_were_inlined() {
+    fn calls_are_limited_in_depth_and_not_in_number() {
         let calls = |per_function: usize, count| {
             let start = format!("OpEntryPoint Kernel %f{count} \"k\"");
             let body = "%result = OpFunctionCall %void %f@\n".repeat(per_function);
@@ -240,7 +216,6 @@ mod tests {
         };
         assert_eq!(calls(1, 256), "");
         assert!(calls(1, 257).contains("levels of calls"));
-        assert_eq!(calls(2, 20), "");
-        assert!(calls(2, 22).contains("once every call is inlined"));
+        assert_eq!(calls(2, 256), "");
     }
 }

@@ -6,26 +6,26 @@ mod addresses;
 mod atomics;
 pub(super) mod clocks;
 mod collectives;
-pub(super) mod dead_functions;
-mod empty_blocks;
-pub(super) mod exports;
+mod constructors;
 mod globals;
 pub(super) mod hints;
 pub(super) mod host_strings;
-pub(super) mod imports;
 pub(super) mod interfaces;
-pub(super) mod legacy;
+mod legacy;
 mod library;
 mod limits;
-pub(super) mod link_once;
+mod link;
 mod math;
+mod operands;
 pub(super) mod own_names;
 mod printf;
 mod size_of;
 mod slices;
+mod switches;
 mod work_items;
 
 pub(super) use limits::check_nesting;
+pub(super) use link::link;
 pub(super) use math::Arithmetic;
 pub(super) use slices::Slices;
 
@@ -57,6 +57,7 @@ pub(super) fn for_translation(
     link: impl FnOnce(Spirv, &str) -> Result<Spirv, String>,
 ) -> Result<(Spirv, Module), String> {
     check_nesting(spirv)?;
+    constructors::refuse(spirv)?;
     let address_size = u64::from(target.address_bits) / 8;
 
     let definitions = Definitions::new(spirv);
@@ -65,6 +66,7 @@ pub(super) fn for_translation(
     atomics::fixup_ordering(&mut editor);
     clocks::widen_scopes(&mut editor);
     collectives::lower(&mut editor, &mut library, target.max_threads_per_block);
+    switches::balance(&mut editor);
     size_of::lower(&mut editor, address_size);
     math::fixup(&mut editor, &mut library, target.arithmetic);
     let mut spirv = editor.finish();
@@ -84,7 +86,6 @@ pub(super) fn for_translation(
     let definitions = Definitions::new(&spirv);
     let mut editor = Editor::new(&definitions);
     printf::remove_linkage_capability(&mut editor);
-    empty_blocks::skip(&mut editor);
     work_items::fixup(&mut editor);
     let addressing = addresses::lower(&mut editor);
     let module = globals::lay_out(&mut editor, &addressing, address_size)?;

@@ -12,7 +12,7 @@
  * operations meet as they did.
  */
 
-#include "passes.h"
+#include "calls.h"
 #include "nir_control_flow.h"
 
 #define MAX_CALLS 64
@@ -67,8 +67,7 @@ find_run(struct exec_list *list, const nir_function *callee, struct run *run)
       if (node->type != nir_cf_node_block)
          continue;
       nir_foreach_instr(instr, nir_cf_node_as_block(node)) {
-         nir_call_instr *call =
-            instr->type == nir_instr_type_call ? nir_instr_as_call(instr) : NULL;
+         nir_call_instr *call = trefoil_as_call(instr);
          if (call && call->callee == callee && can_join(run, call))
             run->calls[run->count++] = call;
       }
@@ -97,14 +96,6 @@ varies(const struct run *run, unsigned param)
    return false;
 }
 
-static const glsl_type *
-type_of(const nir_def *def)
-{
-   return def->bit_size == 1
-             ? glsl_bvec_type(def->num_components)
-             : glsl_vector_type(glsl_uintN_t_type(def->bit_size)->base_type, def->num_components);
-}
-
 /* Has every call pass a parameter the same way, and gives the variable that it goes through. */
 static nir_variable *
 share_param(nir_builder *b, const struct run *run, unsigned param)
@@ -114,7 +105,7 @@ share_param(nir_builder *b, const struct run *run, unsigned param)
       return NULL;
 
    const nir_def *first = run->calls[0]->params[param].ssa;
-   const glsl_type *type = is_return ? nir_def_as_deref(first)->type : type_of(first);
+   const glsl_type *type = is_return ? nir_def_as_deref(first)->type : trefoil_type_of(first);
    nir_variable *var = nir_local_variable_create(b->impl, type, NULL);
    for (unsigned i = 0; i < run->count; i++) {
       nir_call_instr *call = run->calls[i];

@@ -1,5 +1,4 @@
-//! Finding a function that two modules define differently, which the linker of SPIRV-Tools (2023.1)
-//! lets through unless a third module imports it.
+//! Finding a function that two modules define differently.
 //!
 //! Being defined twice is not enough to go by: clc exports an `inline` function from each module
 //! that includes it. Ids differ between modules, so bodies are compared by their opcodes and by the
