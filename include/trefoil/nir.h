@@ -25,6 +25,9 @@ struct pipe_screen;
 #define TREFOIL_NAME_ENQUEUED     "trefoil: enqueued"
 #define TREFOIL_NAME_OWN_SUBGROUP "trefoil: own sub-group"
 
+/* With its id, the name of a constant variable whose bytes spirv/tables.rs has put in decorations. */
+#define TREFOIL_NAME_TABLE "trefoil: table "
+
 /* A loop with an unroll hint starts by storing its count to a private variable of this name. */
 #define TREFOIL_NAME_UNROLL "trefoil: unroll"
 

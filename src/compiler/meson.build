@@ -39,6 +39,7 @@ trefoil_compiler_files = files(
   'nir/lower/rounding.c',
   'nir/lower/shared_calls.c',
   'nir/lower/signed_shifts.c',
+  'nir/lower/tables.c',
   'nir/lower/unroll_policy.c',
   'nir/lower/work_items.c',
   'nir/needs_libclc.c',

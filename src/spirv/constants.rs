@@ -37,6 +37,19 @@ pub(crate) struct Field {
     pub value: Scalar,
 }
 
+impl Field {
+    /// Writes an integer in the field's place among `bytes`, in the host's order.
+    pub fn store(&self, bytes: &mut [u8], number: u64) -> Option<()> {
+        let start = usize::try_from(self.offset).ok()?;
+        let bytes = bytes.get_mut(start..)?.get_mut(..self.size as usize)?;
+        bytes.copy_from_slice(number.to_le_bytes().get(..bytes.len())?);
+        if cfg!(target_endian = "big") {
+            bytes.reverse();
+        }
+        Some(())
+    }
+}
+
 /// The value of a scalar constant, or the address of a variable.
 pub(crate) fn evaluate(types: &Types<'_>, id: u32) -> Option<Scalar> {
     Evaluator { types, depth: 0 }.scalar(id)

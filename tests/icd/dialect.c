@@ -314,6 +314,38 @@ CASE(tables_longer_than_an_instruction)
                  numbers(70000), KERNEL(*o = s.c + s.t[69990 + n[5]] + s.last;))), 1 + 996 + 9);
 }
 
+CASE(large_tables_of_each_kind)
+{
+   EQ(value("constant uchar t[8 << 20] = {1, 2}, last[] = {[99999] = 4};"
+            KERNEL(*o = t[n[1]] + t[0] + t[sizeof(t) - n[1]] + last[99998 + n[1]];)), 7);
+   EQ(value("constant char s[3 << 20] = \"abc\";" KERNEL(*o = s[n[2]] + s[n[9] << 18];)), 'c');
+   EQ(value(text("constant struct { char c; long l; short3 v; float f; } t[] = {%s};%s",
+                 numbers(8000), KERNEL(*o = t[n[1]].c + t[n[2]].l + t[1999].v.z + t[n[3]].f;))),
+      5 + 10 + 999 + 16);
+   EQ(value(text("constant int t[] = {%s}; constant int *constant p = &t[3];%s", numbers(9000),
+                 KERNEL(*o = p[n[2]] + t[8000];))), 7);
+   EQ(value(text("#define NUMBERS %s%s", numbers(5000),
+                 KERNEL(int t[] = {NUMBERS}; t[n[1]]++; *o = t[1] + t[4000 + n[3]];))), 7);
+   EQ(value("constant char pad[9001] = {1}, t[9001] __attribute__((aligned(64))) = {7};"
+            KERNEL(*o = (size_t)&t[n[0]] % 64 + t[n[0]] * pad[n[0]];)), 7);
+}
+
+/* clang alone would take gigabytes over each of these. */
+CASE(an_initialiser_past_the_limit_is_refused_before_it_is_read)
+{
+   const char *sources[] = {
+      "constant char t[1 << 30] = {[(1 << 30) - 1] = 1};",
+      "constant char t[1 << 30] = \"abc\";",
+      KERNEL(constant int t[1 << 28] = {[(1 << 28) - 1] = 1};),
+      KERNEL(int t[1 << 28] = {[(1 << 28) - 1] = 1};),
+   };
+   for (size_t i = 0; i < sizeof(sources) / sizeof(*sources); i++) {
+      cl_program program = CREATE(clCreateProgramWithSource, context, 1, &sources[i], NULL);
+      EQ(clBuildProgram(program, 0, NULL, "", NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
+      HAS(reason, "more than 67108864 bytes");
+   }
+}
+
 CASE(what_the_translator_gives_up_on_fails_only_the_build)
 {
    /* A name has to fit one instruction. */

@@ -196,6 +196,20 @@ private:
       return ConstantStruct::getAnon(parts, /* Packed */ true);
    }
 
+   /* The same as concatenating the elements, without making a constant of each. */
+   Constant *cut(const ConstantDataArray &numbers)
+   {
+      const uint64_t element_size = numbers.getElementByteSize();
+      std::vector<Constant *> pieces;
+      for (StringRef rest = numbers.getRawDataValues(); !rest.empty();) {
+         const StringRef piece = rest.take_front(max_elements * element_size);
+         pieces.push_back(
+            ConstantDataArray::getRaw(piece, piece.size() / element_size, numbers.getElementType()));
+         rest = rest.drop_front(piece.size());
+      }
+      return concatenate(pieces);
+   }
+
    Constant *zeros(uint64_t size)
    {
       return Constant::getNullValue(ArrayType::get(Type::getInt8Ty(module.getContext()), size));
@@ -215,6 +229,9 @@ private:
          return UndefValue::get(remapType(type));
       if (constant->isNullValue() || size_of(type) == 0)
          return Constant::getNullValue(remapType(type));
+
+      if (auto *numbers = dyn_cast<ConstantDataArray>(constant))
+         return cut(*numbers);
 
       std::vector<Constant *> parts;
       uint64_t end = 0;

@@ -25,6 +25,8 @@ const unsigned max_nesting = 1000;
 const unsigned max_brackets = 256;
 /* clang 22 visits each of them. limits.rs has the real limit, for the structs that are used. */
 const unsigned max_members = 100000000;
+/* clang may take 100 bytes for each element of an initialiser. limits.rs has the same limit. */
+const unsigned max_constant = 64 << 20;
 
 class watcher : public PPCallbacks {
 public:
@@ -62,10 +64,48 @@ public:
          refuse(record, "more than %0 members of a struct, with those of its members", max_members);
    }
 
+   /* Checks the variables that have been declared in the current function or file since the last
+    * call. A variable is declared before its initialiser is read, and one of no given length is
+    * complete before any code is made for it.
+    */
+   void see_new_variables()
+   {
+      const DeclContext *context = compiler.getSema().CurContext;
+      if (!context || context->decls_empty())
+         return;
+      /* The last of those that were seen is checked again, since it may have been incomplete. */
+      const Decl *&last = last_declarations[context];
+      for (const Decl *next = last ? last : *context->decls_begin(); next && !refused;
+           next = next->getNextDeclInContext()) {
+         if (const auto *variable = dyn_cast<VarDecl>(next))
+            check(*variable);
+         last = next;
+      }
+   }
+
 private:
+   void check(const VarDecl &variable)
+   {
+      const QualType type = variable.getType();
+      if (variable.isInvalidDecl() || type->isIncompleteType() || !type->isConstantSizeType() ||
+          variable.hasExternalStorage())
+         return;
+      /* limits.rs refuses a private variable of far less. A `global` one may be all zeros. */
+      const LangAS space = type.getAddressSpace();
+      if (compiler.getASTContext().getTypeSizeInChars(type).getQuantity() <= max_constant)
+         return;
+      if (space == LangAS::opencl_constant)
+         refuse(variable, "more than %0 bytes in an initialiser", max_constant);
+      else if (space == LangAS::opencl_private)
+         refuse(variable, "more than %0 bytes in a private variable", max_constant);
+   }
+
    void check(const Token &token)
    {
       count(token);
+      if (follows_equals && token.is(tok::l_brace) && compiler.hasSema())
+         see_new_variables();
+      follows_equals = token.is(tok::equal);
       if (token.isOneOf(tok::semi, tok::comma, tok::l_brace, tok::eod))
          expression_tokens = 0;
       else if (++expression_tokens > max_expression_tokens)
@@ -112,15 +152,23 @@ private:
 
    const CompilerInstance &compiler;
    llvm::DenseMap<const RecordDecl *, uint64_t> members;
+   llvm::DenseMap<const DeclContext *, const Decl *> last_declarations;
    unsigned tokens = 0;
    unsigned expression_tokens = 0;
+   bool follows_equals = false;
    bool refused = false;
    bool swallowing = false;
 };
 
-class show_records : public ASTConsumer {
+class show_declarations : public ASTConsumer {
 public:
-   explicit show_records(watcher &to) : to(to) {}
+   explicit show_declarations(watcher &to) : to(to) {}
+
+   bool HandleTopLevelDecl(DeclGroupRef) override
+   {
+      to.see_new_variables();
+      return true;
+   }
 
    void HandleTagDeclDefinition(TagDecl *tag) override
    {
@@ -152,7 +200,7 @@ class limit_source : public PluginASTAction {
          [own](const Token &token) { own->see(const_cast<Token &>(token)); });
       /* A macro's arguments can double at each level before the parser sees any token. */
       preprocessor.setPreprocessToken(true);
-      return std::make_unique<show_records>(*own);
+      return std::make_unique<show_declarations>(*own);
    }
 };
 

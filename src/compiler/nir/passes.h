@@ -28,6 +28,9 @@ bool trefoil_lower_args(nir_shader *nir, const struct trefoil_lower_options *opt
 /* Addresses each variable that is named TREFOIL_NAME_GLOBAL_AT from an input. */
 bool trefoil_lower_program_globals(nir_shader *nir);
 
+/* Gives each variable that is named TREFOIL_NAME_TABLE its initialiser, from the module. */
+bool trefoil_unpack_tables(nir_shader *nir, const struct clc_binary *spirv);
+
 /* Gives a built-in variable whose address is cast a private copy, since it has no address itself.
  */
 bool trefoil_copy_cast_built_ins(nir_shader *nir);

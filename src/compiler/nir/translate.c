@@ -106,6 +106,7 @@ trefoil_nir_translate(const struct trefoil_target *target, const struct clc_bina
    if (!nir)
       return NULL;
    nir->info.name = ralloc_strdup(nir, kernel);
+   NIR_PASS(_, nir, trefoil_unpack_tables, spirv);
 
    NIR_PASS(_, nir, trefoil_lower_printf);
    if (libclc)

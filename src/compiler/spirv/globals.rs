@@ -8,6 +8,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::addresses::{Addressing, Computation};
+use super::tables::MAX_SMALL_SIZE;
 use super::NAME_GLOBAL_AT;
 use crate::pipe::Module;
 use crate::spirv::constants::{for_each_field, Field};
@@ -59,38 +60,24 @@ pub(super) fn lay_out(
         let Some(initializer) = variable.initializer else {
             continue;
         };
-        let mut write = |Field {
-                             offset,
-                             size,
-                             value,
-                         }| {
-            let offset = usize::try_from(offset.checked_add(offsets[&id])?).ok()?;
-            let mut number = value.number;
-            if let Some(target) = value.variable {
-                let start = offsets.get(&target).filter(|_| size == address_size)?;
+        let mut write = |mut field: Field| {
+            field.offset = field.offset.checked_add(offsets[&id])?;
+            let mut number = field.value.number;
+            if let Some(target) = field.value.variable {
+                let start = offsets
+                    .get(&target)
+                    .filter(|_| field.size == address_size)?;
                 number = number.wrapping_add(*start);
-                module.global_pointers.push(offset);
+                module.global_pointers.push(field.offset.try_into().ok()?);
             }
-            store(
-                module.globals.get_mut(offset..)?.get_mut(..size as usize)?,
-                number,
-            )
+            field.store(&mut module.globals, number)
         };
         for_each_field(&types, initializer, &mut write)
             .ok_or_else(|| unsupported("initialiser", id))?;
     }
 
-    redeclare(editor, &offsets, addressing);
+    redeclare(editor, &types, &offsets, addressing);
     Ok(module)
-}
-
-/// Writes an integer of as many bytes as there are, in the host's order.
-fn store(bytes: &mut [u8], number: u64) -> Option<()> {
-    bytes.copy_from_slice(number.to_le_bytes().get(..bytes.len())?);
-    if cfg!(target_endian = "big") {
-        bytes.reverse();
-    }
-    Some(())
 }
 
 /// The variables for the buffer, by id.
@@ -135,7 +122,12 @@ fn name_of(spirv: &Spirv, id: u32) -> String {
 }
 
 /// Names the buffer's variables after their offsets, and takes their initialisers away.
-fn redeclare(editor: &mut Editor<'_>, offsets: &HashMap<u32, u64>, addressing: &Addressing<'_>) {
+fn redeclare(
+    editor: &mut Editor<'_>,
+    types: &Types<'_>,
+    offsets: &HashMap<u32, u64>,
+    addressing: &Addressing<'_>,
+) {
     for instruction in editor.original.spirv.before(Section::Functions) {
         let Some(variable) = instruction.as_variable() else {
             continue;
@@ -146,6 +138,9 @@ fn redeclare(editor: &mut Editor<'_>, offsets: &HashMap<u32, u64>, addressing: &
         editor.rename(variable.id, &format!("{NAME_GLOBAL_AT}{offset}"));
         // printf reads its strings from their initialisers.
         let may_be_string = variable.storage == StorageClass::UniformConstant
+            && types
+                .place(variable.id, 0)
+                .is_some_and(|bytes| bytes.end <= MAX_SMALL_SIZE)
             && !variable
                 .initializer
                 .is_some_and(|value| addressing.has_address(value));

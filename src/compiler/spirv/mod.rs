@@ -22,6 +22,7 @@ mod printf;
 mod size_of;
 mod slices;
 mod switches;
+mod tables;
 mod work_items;
 
 pub(super) use limits::check_nesting;
@@ -43,6 +44,7 @@ pub(super) struct Target {
 
 /// The names by which NIR's passes know a variable, as `include/trefoil/nir.h` has them.
 const NAME_GLOBAL_AT: &str = "trefoil: global at ";
+const NAME_TABLE: &str = "trefoil: table ";
 const NAME_ENQUEUED: &str = "trefoil: enqueued";
 const NAME_PRINTF: &str = "trefoil: printf";
 const NAME_OWN_SUBGROUP: &str = "trefoil: own sub-group";
@@ -91,7 +93,11 @@ pub(super) fn for_translation(
     let module = globals::lay_out(&mut editor, &addressing, address_size)?;
     let spirv = editor.finish();
     limits::check_sizes(&spirv, address_size)?;
-    Ok((spirv, module))
+
+    let definitions = Definitions::new(&spirv);
+    let mut editor = Editor::new(&definitions);
+    tables::pack(&mut editor, address_size);
+    Ok((editor.finish(), module))
 }
 
 #[cfg(test)]
@@ -108,6 +114,7 @@ mod tests {
             .collect();
         let ours = [
             ("GLOBAL_AT", NAME_GLOBAL_AT),
+            ("TABLE", NAME_TABLE),
             ("ENQUEUED", NAME_ENQUEUED),
             ("PRINTF", NAME_PRINTF),
             ("OWN_SUBGROUP", NAME_OWN_SUBGROUP),
