@@ -268,6 +268,35 @@ CASE(a_pointer_of_another_type_is_only_a_warning)
    EQ(value(KERNEL(global const int2 *pairs = n; *o = pairs[3].y;)), 7);
 }
 
+CASE(a_vector_is_accessed_as_narrower_or_wider_elements)
+{
+   static const char *const vectors[] = {"char3", "short3", "int3", "long3", "int8", "long16"};
+   static const char *const parts[] = {"uchar", "short", "ushort3", "int3", "long3"};
+   static const unsigned vector_sizes[] = {3, 6, 12, 24, 32, 128}, part_sizes[] = {1, 2, 6, 12, 24};
+
+   char *body = "";
+   unsigned count = 0;
+   for (unsigned i = 0; i < 6; i++) {
+      for (unsigned j = 0; j < 5 && part_sizes[j] <= vector_sizes[i]; j++, count++)
+         body = text("%s TRY(%s, %s)", body, vectors[i], parts[j]);
+   }
+   EQ(value(text("#define TRY(V, P) {"
+                 "   V v = (V)(-n[1]); P read = *(P *)&v; *(P *)&v = (P)n[0];"
+                 "   *o += *(char *)&read == -1 && v.x != -1 && *(char *)&v == 0;"
+                 "}\n#define BODY %s%s", body, KERNEL(BODY))), count);
+}
+
+CASE(the_least_and_greatest_half_of_a_sub_group)
+{
+   SKIP_UNLESS(has_extension("cl_khr_fp16"), "");
+   cl_kernel k = kernel("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+                        "kernel void k(global int *o) {"
+                        "   const half x = 1.5h + get_local_id(0);"
+                        "   *o = 20 * sub_group_reduce_max(x) + 2 * sub_group_reduce_min(x);"
+                        "}");
+   EQ(result_of_groups(k, 4, 4), 93);
+}
+
 CASE(arrays_of_no_size)
 {
    EQ(value("extern constant int t[];" KERNEL(*o = t[n[1]] + t[0];)

@@ -107,6 +107,9 @@ bool trefoil_limit_coordinates(nir_shader *nir);
 /* Builds trunc, floor, ceil, fract and rint of doubles from other operations. */
 bool trefoil_lower_double_rounding(nir_shader *nir);
 
+/* Finds a sub-group's least or greatest half as a float. */
+bool trefoil_widen_half_reductions(nir_shader *nir);
+
 /* Builds each ffma of doubles from products and sums, closely enough for libclc. */
 bool trefoil_emulate_fma64(nir_shader *nir);
 
@@ -214,6 +217,12 @@ bool trefoil_open_memcpy_destinations(nir_shader *nir);
 
 /* Turns a cast at a constant offset into the path to what is there. Memory has to be laid out. */
 bool trefoil_close_pointer_walks(nir_shader *nir);
+
+/* Whether a deref is a cast or another step that has its parent's address. */
+bool trefoil_keeps_address(const nir_deref_instr *deref);
+
+/* Keeps nir_opt_deref from the casts of vectors that it would crash on. */
+bool trefoil_hide_vector_casts(nir_shader *nir);
 
 /* Asks for rounding to nearest, and forbids each optimisation that would move or drop a rounding.
  */

@@ -23,6 +23,7 @@ optimize_derefs(nir_shader *nir)
 {
    bool progress = false;
    NIR_PASS(_, nir, trefoil_open_pointer_walks);
+   NIR_PASS(_, nir, trefoil_hide_vector_casts);
    NIR_PASS(progress, nir, nir_opt_deref);
    return progress;
 }
@@ -382,6 +383,8 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
    if (!target->misfolds_constants)
       NIR_PASS(_, nir, nir_opt_idiv_const, 32);
    NIR_PASS(_, nir, nir_lower_alu);
+   if (target->miscompiles_half_reductions)
+      NIR_PASS(_, nir, trefoil_widen_half_reductions);
    if (target->misrounds_doubles)
       NIR_PASS(_, nir, trefoil_lower_double_rounding);
    NIR_PASS(_, nir, nir_lower_int64);

@@ -141,6 +141,14 @@ quirks! {
         effect: "they are built from integers",
         check: Some("alu.fp64-trunc"),
     }
+    miscompiles_half_reductions {
+        kind: Kind::Fault,
+        applies: on_gallivm,
+        cause: "LLVM 15 makes a call to address zero of gallivm's minimum or maximum of a \
+                sub-group's halves",
+        effect: "they are reduced as floats",
+        check: Some("subgroup.reduce-half"),
+    }
     folds_special_floats {
         kind: Kind::Fault,
         applies: on_gallivm,

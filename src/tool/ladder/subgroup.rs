@@ -55,6 +55,13 @@ const OPERATIONS: &[Operation] = &[
         model: |_, n| n - 1,
     },
     Operation {
+        name: "reduce-half",
+        needs: Features::SUBGROUPS.union(Features::FP16),
+        suspect: "reduce of 16 bits, with fmin",
+        expression: "-sub_group_reduce_min(-(half)id)",
+        model: |_, n| n - 1,
+    },
+    Operation {
         name: "inclusive-scan",
         needs: Features::SUBGROUPS,
         suspect: "inclusive_scan",

@@ -44,8 +44,8 @@ open_element(nir_builder *b, nir_deref_instr *element)
    return &nir_build_deref_ptr_as_array(b, first, element->arr.index.ssa)->def;
 }
 
-static bool
-keeps_address(const nir_deref_instr *deref)
+bool
+trefoil_keeps_address(const nir_deref_instr *deref)
 {
    if (deref->deref_type == nir_deref_type_ptr_as_array)
       return nir_src_is_const(deref->arr.index) && nir_src_as_uint(deref->arr.index) == 0;
@@ -58,7 +58,7 @@ open_start_of_walk(nir_builder *b, nir_deref_instr *walk)
 {
    nir_deref_instr *child = walk;
    nir_deref_instr *start = nir_deref_instr_parent(walk);
-   while (start && keeps_address(start)) {
+   while (start && trefoil_keeps_address(start)) {
       child = start;
       start = nir_deref_instr_parent(start);
    }
