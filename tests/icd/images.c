@@ -144,6 +144,19 @@ CASE(luminance_images_take_every_access)
    check_grey(CL_LUMINANCE);
 }
 
+CASE(grey_images_of_bytes_can_lie_in_a_buffer)
+{
+   const cl_uint pitch = INFO(cl_uint, clGetDeviceInfo, devices[0], CL_DEVICE_IMAGE_PITCH_ALIGNMENT);
+   SKIP_UNLESS(pitch, "zink softpipe");
+   const cl_image_desc desc = {CL_MEM_OBJECT_IMAGE2D, 4 * pitch, 2, .buffer = zeroed(8 * pitch)};
+   cl_mem image =
+      CREATE(clCreateImage, context, 0, &(cl_image_format){CL_INTENSITY, CL_UNORM_INT8}, &desc, NULL);
+   const struct shape *plane = &shapes[2];
+   check_texel(plane, image, "write_only", "write_imagef(im, at, (float4)(1, 0, 0, 0))", TEXEL(0));
+   check_texel(plane, image, "read_only", "*o = read_imagef(im, s, at)", TEXEL(1, 1, 1, 1));
+   check_texel(plane, image, "read_only", "*o = read_imagef(im, at)", TEXEL(1, 1, 1, 1));
+}
+
 static const struct mode {
    const char *flags;
    cl_bool normalized;

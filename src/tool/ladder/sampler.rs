@@ -56,7 +56,7 @@ struct Reading {
     expected: [f32; 4],
 }
 
-fn readings() -> [Reading; 9] {
+fn readings() -> [Reading; 8] {
     use Addressing::*;
     const WRAP: &str = "pipe_sampler_state::wrap_s";
     const BORDER: &str = "PIPE_TEX_WRAP_CLAMP_TO_BORDER";
@@ -113,14 +113,6 @@ fn readings() -> [Reading; 9] {
             expected: [2.0, 1.0, 3.0, 3.0],
         },
         Reading {
-            name: "huge-coordinates",
-            suspect:
-                "a conversion of coordinates to integers that overflows before they are clamped",
-            sampler: unnormalized(ClampToEdge),
-            points: [i32::MAX as f32, i32::MIN as f32, 1e30, -1e30],
-            expected: [4.0, 1.0, 4.0, 1.0],
-        },
-        Reading {
             name: "linear",
             suspect: "pipe_sampler_state::mag_img_filter",
             sampler: linear(unnormalized(ClampToEdge)),
@@ -151,6 +143,21 @@ pub(super) fn sampler(rung: &mut Builder) {
             compare(&values, reading.expected, are_close(0.02))
         });
     }
+    let suspect = "coordinates that overflow as integers before they are clamped or wrapped";
+    rung.add("huge-coordinates", suspect, |fx| {
+        let points = [i32::MAX as f32, i32::MIN as f32, 1e30, -1e30];
+        let repeat = Sampler {
+            normalized: true,
+            addressing: Addressing::Repeat,
+            linear: false,
+        };
+        let image = ramp(fx)?;
+        equal(
+            &sample(fx, &image, NEAREST, &points)?,
+            [4.0f32, 1.0, 4.0, 1.0],
+        )?;
+        equal(&sample(fx, &image, repeat, &points)?, [1.0f32; 4])
+    });
     rung.add(
         "other-axes",
         "pipe_sampler_state::wrap_t and wrap_r",
