@@ -145,7 +145,7 @@ pub(super) fn sampler(rung: &mut Builder) {
     }
     let suspect = "coordinates that overflow as integers before they are clamped or wrapped";
     rung.add("huge-coordinates", suspect, |fx| {
-        let points = [i32::MAX as f32, i32::MIN as f32, 1e30, -1e30];
+        let points = [i32::MAX as f32, i32::MIN as f32, 1e30, 33_554_436.0];
         let repeat = Sampler {
             normalized: true,
             addressing: Addressing::Repeat,
@@ -154,7 +154,7 @@ pub(super) fn sampler(rung: &mut Builder) {
         let image = ramp(fx)?;
         equal(
             &sample(fx, &image, NEAREST, &points)?,
-            [4.0f32, 1.0, 4.0, 1.0],
+            [4.0f32, 1.0, 4.0, 4.0],
         )?;
         equal(&sample(fx, &image, repeat, &points)?, [1.0f32; 4])
     });
