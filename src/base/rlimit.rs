@@ -2,6 +2,10 @@
 
 use libc::{RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE};
 
+#[allow(
+    clippy::unnecessary_cast,
+    reason = "rlim_t has 32 bits on some machines"
+)]
 fn soft_limit(get: impl FnOnce(&mut libc::rlimit) -> libc::c_int) -> u64 {
     let mut limit = libc::rlimit {
         rlim_cur: libc::RLIM_INFINITY,
