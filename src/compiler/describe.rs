@@ -59,7 +59,7 @@ pub(super) fn kernels(
     let slices = Slices::new(spirv);
     let mut kernels = Vec::new();
     for (name, function) in spirv.entry_points() {
-        let slice = slices.kernel(&name);
+        let slice = slices.kernel_alone(&name);
         let nir = translate(&name)?;
         kernels.push(Arc::new(signature(&slice, function, &nir)?));
     }

@@ -135,11 +135,6 @@ impl Spirv {
         &self.words()[..HEADER_WORDS.min(self.words().len())]
     }
 
-    /// `at` is the index of an instruction's first word.
-    pub(crate) fn instruction_at(&self, at: usize) -> Option<Instruction<'_>> {
-        Instruction::decode(self.words(), at)
-    }
-
     /// The instructions up to the end, or up to one whose length is impossible.
     pub(crate) fn instructions(&self) -> impl Iterator<Item = Instruction<'_>> {
         let first = Instruction::decode(self.words(), HEADER_WORDS);

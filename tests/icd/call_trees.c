@@ -83,6 +83,15 @@ CASE(calls_that_exclude_each_other_reach_the_work_items_id)
    check(wide, "x = wide8(id, id * 2654435761u, image);", wide_model);
 }
 
+CASE(always_inline_does_not_make_a_tree_huge)
+{
+   static char forced[sizeof(wide) + 200];
+   sprintf(forced,
+           "#pragma clang attribute push(__attribute__((always_inline)), apply_to = function)\n"
+           "%s\n#pragma clang attribute pop\n", wide);
+   check(forced, "x = wide8(id, id * 2654435761u, image);", wide_model);
+}
+
 static uint
 textured_model(uint id)
 {

@@ -158,6 +158,8 @@ fn command_line(source: &Source<'_>, long_long: LongLong) -> Result<Vec<CString>
     options.extend(["-add-plugin", "trefoil"]);
     options.extend(["-add-plugin", "trefoil-dialect"]);
     options.extend(["-add-plugin", "trefoil-limits"]);
+    // At -O0 they only inline what is `always_inline`, and would do so however huge the result.
+    options.push("-disable-llvm-passes");
     if long_long == LongLong::Distinct {
         options.extend(["-plugin-arg-trefoil-dialect", "distinct-long-long"]);
     }

@@ -7,20 +7,31 @@
 //! Any operand that equals an id counts as a use of that id. So no grammar is needed, and a literal
 //! can only keep too much.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::ops::Range;
 
 use crate::spirv::grammar::section;
-use crate::spirv::{decode_string, Definitions, Instruction, Op, Spirv};
+use crate::spirv::{decode_string, Definitions, Instruction, Op, Spirv, ID_BOUND};
 
-/// Where a module's instructions start, by what needs them.
+/// Instructions that are needed together.
+#[derive(Clone, Default)]
+struct Part {
+    /// Of the module's words.
+    ranges: Vec<Range<usize>>,
+    is_function: bool,
+    /// The ids that they use, of those that have parts.
+    uses: Vec<u32>,
+}
+
+/// A module's instructions, by what needs them.
 pub(in crate::compiler) struct Slices {
     spirv: Spirv,
     /// What every kernel needs.
-    common: Vec<usize>,
+    common: Part,
     /// An entry point, and the strings that describe its arguments.
-    by_kernel: HashMap<String, Vec<usize>>,
-    /// What defines, names or decorates an id. A function has all its body here.
-    by_id: HashMap<u32, Vec<usize>>,
+    by_kernel: HashMap<String, Part>,
+    /// What defines, names or decorates each id. A function has all its body here.
+    by_id: Vec<Part>,
 }
 
 /// The id that an instruction outside any function is there for.
@@ -62,15 +73,25 @@ fn described_kernel(instruction: Instruction<'_>) -> Option<String> {
     Some(rest.rsplit_once('.')?.0.into())
 }
 
+impl Part {
+    fn add(&mut self, instruction: Instruction<'_>) {
+        match self.ranges.last_mut() {
+            Some(last) if last.end == instruction.at => last.end = instruction.end(),
+            _ => self.ranges.push(instruction.at..instruction.end()),
+        }
+        self.is_function |= instruction.op == Op::Function;
+        self.uses.extend(uses(instruction));
+    }
+}
+
 impl Slices {
+    /// The module has been checked for its grammar, which limits its ids.
     pub fn new(spirv: &Spirv) -> Self {
         let definitions = Definitions::new(spirv);
-        let mut this = Self {
-            spirv: spirv.clone(),
-            common: Vec::new(),
-            by_kernel: HashMap::new(),
-            by_id: HashMap::new(),
-        };
+        let mut common = Part::default();
+        let mut by_kernel = HashMap::<String, Part>::new();
+        let bound = spirv.words().get(ID_BOUND).copied().unwrap_or(0);
+        let mut by_id = vec![Part::default(); bound as usize];
         let mut function = None;
         for instruction in spirv.instructions() {
             let mut kernel = described_kernel(instruction);
@@ -79,40 +100,70 @@ impl Slices {
                 (Op::Function, &[_, id, ..]) => function = Some(id),
                 _ => {}
             }
-            let list = if let Some(kernel) = kernel {
-                this.by_kernel.entry(kernel).or_default()
-            } else if let Some(id) = function.or_else(|| subject(&definitions, instruction)) {
-                this.by_id.entry(id).or_default()
-            } else {
-                &mut this.common
+            let part = match kernel {
+                Some(kernel) => by_kernel.entry(kernel).or_default(),
+                None => function
+                    .or_else(|| subject(&definitions, instruction))
+                    .and_then(|id| by_id.get_mut(id as usize))
+                    .unwrap_or(&mut common),
             };
-            list.push(instruction.at);
+            part.add(instruction);
             if instruction.op == Op::FunctionEnd {
                 function = None;
             }
         }
-        this
+
+        // By id, the last part that was found to use it. None for an id that has no part.
+        let start = |part: &Part| (!part.ranges.is_empty()).then_some(usize::MAX);
+        let mut last_users: Vec<Option<usize>> = by_id.iter().map(start).collect();
+        let parts = by_id.iter_mut().chain(by_kernel.values_mut());
+        for (user, part) in parts.chain([&mut common]).enumerate() {
+            part.uses
+                .retain(|&id| match last_users.get_mut(id as usize) {
+                    Some(Some(last)) => std::mem::replace(last, user) != user,
+                    _ => false,
+                });
+        }
+        Self {
+            spirv: spirv.clone(),
+            common,
+            by_kernel,
+            by_id,
+        }
     }
 
     /// A module with this one entry point.
     pub fn kernel(&self, name: &str) -> Spirv {
-        let mut pending = self.common.clone();
-        pending.extend(self.by_kernel.get(name).into_iter().flatten());
+        self.cut(name, true)
+    }
+
+    /// The same without the functions that the kernel calls, which is enough for its signature.
+    pub fn kernel_alone(&self, name: &str) -> Spirv {
+        self.cut(name, false)
+    }
+
+    fn cut(&self, name: &str, with_callees: bool) -> Spirv {
+        let mut pending = vec![&self.common];
+        pending.extend(self.by_kernel.get(name));
         let mut kept = Vec::new();
-        let mut seen = HashSet::new();
-        while let Some(instruction) = pending.pop().and_then(|at| self.spirv.instruction_at(at)) {
-            kept.push(instruction);
-            for &id in uses(instruction) {
-                if seen.insert(id) {
-                    pending.extend(self.by_id.get(&id).into_iter().flatten());
+        let mut seen = vec![false; self.by_id.len()];
+        let entry_point = self.by_kernel.get(name).map_or(&[][..], |part| &part.uses);
+        while let Some(part) = pending.pop() {
+            kept.extend(&part.ranges);
+            for &id in &part.uses {
+                let used = &self.by_id[id as usize];
+                let is_wanted =
+                    with_callees || !used.is_function || entry_point.first() == Some(&id);
+                if is_wanted && !std::mem::replace(&mut seen[id as usize], true) {
+                    pending.push(used);
                 }
             }
         }
 
-        kept.sort_unstable_by_key(|instruction| instruction.at);
+        kept.sort_unstable_by_key(|range| range.start);
         let mut words = self.spirv.header().to_vec();
-        for instruction in kept {
-            words.extend(&self.spirv.words()[instruction.at..instruction.end()]);
+        for range in kept {
+            words.extend(&self.spirv.words()[range.clone()]);
         }
         Spirv::new(&words)
     }
@@ -163,5 +214,9 @@ mod tests {
         // All but the second kernel's entry point, constant and function.
         let count = module.spirv.instructions().count() - 5;
         assert_eq!(slices.kernel("first").instructions().count(), count);
+
+        let alone = slices.kernel_alone("first");
+        assert!(module.finds(&alone, "%first = OpFunction %uint 0 %signature"));
+        assert!(!module.finds(&alone, "%helper = OpFunction %uint 0 %signature"));
     }
 }
