@@ -7,7 +7,7 @@ import numpy as np
 import xobjects
 import xtrack
 
-LENGTH, FOCUSING, SEXTUPOLE = 2.0, 0.3, 1.5
+LENGTH, FOCUSING, SEXTUPOLE, ANGLE = 2.0, 0.3, 1.5, 0.1
 
 start = np.random.default_rng(1).normal(0, 1e-3, (4, 200))
 context = xobjects.ContextPyopencl()
@@ -17,7 +17,7 @@ line = xtrack.Line(
         xtrack.Drift(length=LENGTH),
         xtrack.Multipole(knl=[0, -FOCUSING, SEXTUPOLE]),
         xtrack.Drift(length=LENGTH),
-        xtrack.Bend(length=1, angle=0.1, k0=0, model="bend-kick-bend"),
+        xtrack.Bend(length=1, angle=ANGLE, k0=0, model="bend-kick-bend"),
     ]
 )
 line.build_tracker(_context=context)
@@ -37,9 +37,10 @@ for strength in (FOCUSING, -FOCUSING):
     x, y = x + LENGTH * px, y + LENGTH * py
 np.testing.assert_allclose(track(ele_stop=4), [x, px, y, py], rtol=0, atol=1e-15)
 
-# The bend has no field, so moving and turning it changes only the coordinates within it.
+# The bend has no field, so it only turns the axes, and moving it changes nothing.
 aligned = track()
-assert np.all(np.abs(aligned[1] + 0.1) < 0.01)
+pz = np.sqrt(1 - px**2 - py**2)
+np.testing.assert_allclose(aligned[1], px * np.cos(ANGLE) + pz * np.sin(ANGLE), rtol=1e-12)
 bend = line.get(line.element_names[-1])
 bend.shift_x, bend.shift_y, bend.rot_x_rad, bend.rot_y_rad = 0.002, -0.001, 0.01, 0.02
 np.testing.assert_allclose(track(), aligned, rtol=0, atol=1e-12)
