@@ -71,6 +71,16 @@ CASE(a_programs_own_overload_is_the_one_that_runs)
             KERNEL(*o = exp((float)n[1]) + 10 * (int)exp((float2)n[1]).y;)), 27);
 }
 
+CASE(asm_renames_a_kernel)
+{
+   EQ(value("kernel void first(global long *o, global const int *n) __asm__(\"k\");"
+            "kernel void first(global long *o, global const int *n) { *o = n[7]; }"), 7);
+   EQ(linked_value("kernel void store(global long *o, int x) __asm__(\"shared\");"
+                   "kernel void store(global long *o, int x) { *o = x; }",
+                   "kernel void put(global long *o, int x) __asm__(\"shared\");"
+                   KERNEL(put(o, n[9]);)), 9);
+}
+
 CASE(built_ins_stay_beside_a_programs_own_overloads)
 {
    EQ(value("typedef struct { float a; } S;"
@@ -390,7 +400,8 @@ CASE(what_the_translator_gives_up_on_fails_only_the_build)
    for (size_t i = 0; i < sizeof(sources) / sizeof(*sources); i++) {
       cl_program program = CREATE(clCreateProgramWithSource, context, 1, &sources[i], NULL);
       EQ(clBuildProgram(program, 0, NULL, "", NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
-      if (i == 0)
+      /* The translator of LLVM 15 exits, and that of 22 crashes. */
+      if (i == 0 && !strstr(reason, "the compiler crashed"))
          HAS(reason, "the compiler gave up");
    }
    check_usable();

@@ -1,6 +1,7 @@
 /* Constants that clang (15 to 22) makes, and that SPIR-V does not have. */
 
 #include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -60,6 +61,33 @@ move_to_constant_space(GlobalVariable &old)
    }
 }
 
+/* The translator turns a memset of a constant value and size into a copy. Version 15 copies from
+ * the constant address space, but 22 copies from a private variable, and NIR takes quadratic time
+ * over the stores that initialise that.
+ */
+void
+fill_from_constant_space(MemSetInst &fill)
+{
+   const auto *value = dyn_cast<ConstantInt>(fill.getValue());
+   const auto *size = dyn_cast<ConstantInt>(fill.getLength());
+   if (!value || !size || size->isZero())
+      return;
+
+   ArrayType *type = ArrayType::get(value->getType(), size->getZExtValue());
+   Constant *bytes = Constant::getNullValue(type);
+   if (!value->isZero()) {
+      const std::vector<uint8_t> data(size->getZExtValue(), value->getZExtValue());
+      bytes = ConstantDataArray::get(fill.getContext(), data);
+   }
+   auto *source = new GlobalVariable(*fill.getModule(), type, true, GlobalValue::PrivateLinkage,
+                                     bytes, "", nullptr, GlobalValue::NotThreadLocal,
+                                     constant_space);
+   source->setAlignment(fill.getDestAlign());
+   IRBuilder<>(&fill).CreateMemCpy(fill.getRawDest(), fill.getDestAlign(), source,
+                                   source->getAlign(), fill.getLength(), fill.isVolatile());
+   fill.eraseFromParent();
+}
+
 } /* namespace */
 
 void
@@ -71,7 +99,10 @@ trefoil::lower_constants(Module &module)
          move_to_constant_space(variable);
    }
    for (Function &function : module) {
-      for (Instruction &instruction : instructions(function))
+      for (Instruction &instruction : make_early_inc_range(instructions(function))) {
          fold_operands(instruction, module.getDataLayout());
+         if (auto *fill = dyn_cast<MemSetInst>(&instruction); fill && LLVM_VERSION_MAJOR > 15)
+            fill_from_constant_space(*fill);
+      }
    }
 }

@@ -72,6 +72,21 @@ may_be_undeclared_built_in(StringRef name)
    return llvm::any_of(families, [&](const char *start) { return name.find(start) == 0; });
 }
 
+/* clang 21 and 22 give a kernel's `__asm__` name to its body too, so the kernel calls itself and
+ * the body is lost. The name travels as a section instead, and translator.cpp renames both.
+ */
+void
+defer_renaming(FunctionDecl *kernel)
+{
+   const auto *label = kernel->getAttr<AsmLabelAttr>();
+   if (!label)
+      return;
+   const std::string section = trefoil::rename_prefix + label->getLabel().str();
+   kernel->dropAttr<AsmLabelAttr>();
+   kernel->dropAttr<SectionAttr>();
+   kernel->addAttr(SectionAttr::CreateImplicit(kernel->getASTContext(), section));
+}
+
 /* Sees each declaration before the code generator does. */
 class adjust_declarations : public ASTConsumer {
 public:
@@ -105,6 +120,8 @@ public:
          auto *function = dyn_cast<FunctionDecl>(declaration);
          if (!function)
             continue;
+         if (LLVM_VERSION_MAJOR >= 21 && function->hasAttr<DeviceKernelAttr>())
+            defer_renaming(function);
          if (!function->doesThisDeclarationHaveABody())
             note_overload(function);
          else if (function->isInlineSpecified() && function->getStorageClass() == SC_Extern)

@@ -96,8 +96,7 @@ source_name(const Value &value)
 {
    StringRef name = value.getName();
    name.consume_front(trefoil::own_prefix);
-   /* From clang 21 on, a kernel's body is a function of its own. */
-   name.consume_front("__clang_ocl_kern_imp_");
+   name.consume_front(trefoil::kernel_body_prefix);
    return name.str();
 }
 

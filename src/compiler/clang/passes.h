@@ -17,6 +17,12 @@ namespace trefoil {
  */
 constexpr char own_prefix[] = "trefoil.own.";
 
+/* From clang 21 on, a kernel's body is a function of its own, with this before its name. */
+constexpr char kernel_body_prefix[] = "__clang_ocl_kern_imp_";
+
+/* The section of a kernel that is yet to be renamed has this before the new name. */
+constexpr char rename_prefix[] = "trefoil.rename.";
+
 /* SPIR's numbers for address spaces. */
 constexpr unsigned private_space = 0;
 constexpr unsigned constant_space = 2;

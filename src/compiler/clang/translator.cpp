@@ -38,6 +38,20 @@ remove_linker_lists(Module &module)
       function.removeDeadConstantUsers();
 }
 
+/* Finishes what defer_renaming in dialect.cpp began. */
+void
+rename_kernels(Module &module)
+{
+   for (Function &function : module) {
+      StringRef name = function.getSection();
+      if (!name.consume_front(trefoil::rename_prefix))
+         continue;
+      const bool is_kernel = function.getCallingConv() == CallingConv::SPIR_KERNEL;
+      function.setName((is_kernel ? "" : trefoil::kernel_body_prefix) + name);
+      function.setSection("");
+   }
+}
+
 void
 hide_own_functions(Module &module)
 {
@@ -160,6 +174,7 @@ wrap_write_spirv(Module *module, const SPIRV::TranslatorOpts &options, std::ostr
                  std::string &log)
 {
    remove_linker_lists(*module);
+   rename_kernels(*module);
    hide_own_functions(*module);
    for (Function &function : *module) {
       if (!function.isDeclaration()) {
