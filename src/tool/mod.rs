@@ -93,10 +93,10 @@ fn work(drivers: Drivers) -> Result<Verdict> {
     // A driver that hangs would keep the worker from seeing that the channel has closed.
     set_parent_process_death_signal(Some(Signal::KILL))?;
     crate::base::crash::report_crashes();
-    let mut parent = Channel::to_parent()?;
+    let parent = Channel::to_parent()?;
     match parent.receive()? {
-        Job::List => doctor::list(drivers, &mut parent),
-        Job::Examine { driver } => doctor::serve(drivers, &driver, &mut parent),
+        Job::List => doctor::list(drivers, &parent),
+        Job::Examine { driver } => doctor::serve(drivers, &driver, &parent),
         Job::Check { driver } => check::serve(drivers, driver.as_deref(), parent),
         Job::Fuzz { driver } => fuzz::serve(drivers, driver.as_deref(), parent),
         Job::Play(job) => job.serve(drivers, parent),

@@ -102,7 +102,7 @@ mod tests {
         let mut expected = [0; 1 + 1024];
         expected[0] = 2 * 4096;
         expected[1 + 3000 - 2 * 1024] = 7;
-        let pieces: Vec<_> = edited.decorations().map(|it| it.operands).collect();
+        let pieces: Vec<_> = edited.decorations().iter().map(|it| it.operands).collect();
         assert_eq!(pieces, [expected]);
     }
 }
