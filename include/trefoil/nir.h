@@ -84,6 +84,7 @@ struct trefoil_target {
    bool gathers_components;
    bool ignores_volatile;
    bool limited_nesting;
+   bool loses_callee_scratch;
    bool miscompiles_half_reductions;
    bool misrounds_doubles;
    bool mistypes_double_zeros;

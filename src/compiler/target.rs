@@ -181,6 +181,7 @@ impl Target {
             gathers_components: quirks.gathers_components,
             ignores_volatile: quirks.ignores_volatile,
             limited_nesting: quirks.limited_nesting,
+            loses_callee_scratch: quirks.loses_callee_scratch,
             miscompiles_half_reductions: quirks.miscompiles_half_reductions,
             misrounds_doubles: quirks.misrounds_doubles || quirks.lacks_double_rounding,
             mistypes_double_zeros: quirks.mistypes_double_zeros,

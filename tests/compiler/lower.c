@@ -517,3 +517,33 @@ CASE(lower_double_to_half_rounds_once)
    for (unsigned i = 0; i < ARRAY_SIZE(values); i++)
       EQ(result(i, 0), halves[i]);
 }
+
+CASE(lower_misaligned_pointers_tests_only_what_it_cannot_prove)
+{
+   nir_variable *bytes =
+      nir_local_variable_create(b->impl, glsl_array_type(glsl_uint8_t_type(), 64, 1), "bytes");
+   nir_def *const indices[] = {nir_imul_imm(b, unknown(), 4), unknown()};
+   for (unsigned i = 0; i < ARRAY_SIZE(indices); i++) {
+      nir_deref_instr *byte =
+         nir_build_deref_array(b, nir_build_deref_var(b, bytes), nir_u2u64(b, indices[i]));
+      store(nir_load_deref(b, nir_build_deref_cast_with_alignment(b, &byte->def, byte->modes,
+                                                                  glsl_uint_type(), 0, 4, 0)));
+   }
+
+   RUN(trefoil_lower_misaligned_pointers, &(struct trefoil_lower_options){0});
+   EQ(count(nir_intrinsic_load_deref), 3);
+}
+
+CASE(remove_repeated_barriers_keeps_those_that_order_an_access)
+{
+   nir_def *value = unknown();
+   for (unsigned i = 0; i < 6; i++) {
+      value = nir_imul(b, value, value);
+      if (i == 3)
+         store(value);
+      nir_barrier(b, .execution_scope = SCOPE_WORKGROUP);
+   }
+
+   RUN(trefoil_remove_repeated_barriers);
+   EQ(count(nir_intrinsic_barrier), 2);
+}

@@ -251,3 +251,67 @@ CASE(hide_special_floats_leaves_sums_to_a_new_gallivm)
    set_system_value(nir_intrinsic_load_workgroup_id, 0, 0, 9);
    EQ(result(0, 0), fui(-INFINITY));
 }
+
+/* loop { if (x == 0) break; else y = x * 3; store(y); break; } */
+CASE(move_out_dominating_branches_leaves_values_where_they_are_used)
+{
+   nir_def *x = unknown();
+   nir_push_loop(b);
+   nir_push_if(b, nir_ieq_imm(b, x, 0));
+   nir_jump(b, nir_jump_break);
+   nir_push_else(b, NULL);
+   nir_def *y = nir_imul_imm(b, x, 3);
+   nir_pop_if(b, NULL);
+   store(y);
+   nir_jump(b, nir_jump_break);
+   nir_pop_loop(b, NULL);
+
+   RUN(trefoil_move_out_dominating_branches);
+   CHECK(nir_def_block(y) == find(nir_intrinsic_store_global, 0)->instr.block);
+   CHECK(!trefoil_move_out_dominating_branches(b->shader));
+   set_unknown(5);
+   EQ(result(0, 0), 15);
+}
+
+CASE(fence_volatile_access_spares_the_shared_memory_of_one_thread)
+{
+   for (unsigned is_serial = 0; is_serial < 2; is_serial++) {
+      start_kernel();
+      nir_load_shared(b, 1, 32, unknown());
+      store(nir_load_shared(b, 1, 32, unknown(), .access = ACCESS_VOLATILE));
+
+      RUN(trefoil_fence_volatile_access, is_serial);
+      EQ(count(nir_intrinsic_barrier), is_serial ? 1 : 2);
+      CHECK(nir_intrinsic_access(find(nir_intrinsic_store_global, 0)) & ACCESS_COHERENT);
+   }
+}
+
+CASE(share_atomics_leaves_one_for_each_kind_or_each_run)
+{
+   for (unsigned has_functions = 0; has_functions < 2; has_functions++) {
+      options.driver_functions = has_functions;
+      start_kernel();
+      for (unsigned i = 0; i < 100; i++)
+         nir_shared_atomic(b, 32, unknown(), nir_imm_int(b, i), .atomic_op = nir_atomic_op_iadd);
+
+      RUN(trefoil_share_atomics);
+      EQ(count(nir_intrinsic_shared_atomic), has_functions ? 0 : 2);
+      EQ(exec_list_length(&b->shader->functions), 1 + has_functions);
+   }
+}
+
+CASE(gather_constant_terms_shortens_a_long_chain)
+{
+   nir_def *value = unknown();
+   uint32_t expected = 5;
+   for (unsigned i = 1; i <= 100; i++) {
+      value = nir_iadd_imm(b, nir_imul_imm(b, value, 9), i);
+      expected = expected * 9 + i;
+   }
+   store(value);
+
+   RUN(trefoil_gather_constant_terms);
+   CHECK(count_alu(nir_op_imul) <= 8);
+   set_unknown(5);
+   EQ(result(0, 0), expected);
+}

@@ -48,3 +48,36 @@ CASE(a_call_after_a_barrier_works_with_any_number_of_sub_groups)
    for (size_t items = 8; items <= 128; items += 8)
       EQ(result_of_groups(k, items, items), (cl_int)h);
 }
+
+CASE(only_a_function_uses_private_memory_after_a_barrier)
+{
+   char *source;
+   size_t size;
+   FILE *text = open_memstream(&source, &size);
+   fprintf(text, "void churn(global uint *o, uint x) {"
+                 "   uint own[64];"
+                 "   for (uint i = 0; i < 64 + o[1]; i++) own[i] = x + i;");
+   for (int i = 0; i < 2 * ROUNDS; i++)
+      fprintf(text, "x = (x ^ x >> 7) * 31 + %d;", i);
+   fprintf(text, "   atomic_add(o, own[x %% 64] ^ x);"
+                 "}"
+                 "kernel void k(global uint *o) {"
+                 "   barrier(CLK_GLOBAL_MEM_FENCE);");
+   for (int i = 0; i < 2 * CALLS; i++)
+      fprintf(text, "churn(o, get_local_id(0) * %d);", i + 1);
+   fprintf(text, "}");
+   fclose(text);
+
+   enum { ITEMS = 48 };
+   cl_uint sum = 0;
+   for (int call = 0; call < 2 * CALLS; call++) {
+      for (cl_uint id = 0; id < ITEMS; id++) {
+         const cl_uint first = id * (call + 1);
+         cl_uint x = first;
+         for (int i = 0; i < 2 * ROUNDS; i++)
+            x = (x ^ x >> 7) * 31 + i;
+         sum += (first + x % 64) ^ x;
+      }
+   }
+   EQ(result_of_groups(kernel(source), ITEMS, ITEMS), (cl_int)sum);
+}

@@ -68,6 +68,9 @@ nir_def *trefoil_bias_pointer(nir_builder *b, nir_def *offset);
 /* Marks global loads and stores coherent, in a kernel that has a fence of device scope. */
 bool trefoil_make_fenced_memory_coherent(nir_shader *nir);
 
+/* Drops a barrier if only arithmetic lies between it and the next, which is the same. */
+bool trefoil_remove_repeated_barriers(nir_shader *nir);
+
 /* Puts a barrier before each volatile memcpy, since nir_lower_memcpy makes plain accesses of it. */
 bool trefoil_fence_volatile_copies(nir_shader *nir);
 
@@ -148,6 +151,9 @@ bool trefoil_fence_volatile_access(nir_shader *nir, bool is_serial);
 
 /* Leaves no value that is computed within an `if` and used after it without a phi. */
 bool trefoil_move_out_dominating_branches(nir_shader *nir);
+
+/* Keeps scratch alive across barriers for the functions that a kernel calls. Needs gathered info. */
+bool trefoil_keep_scratch_for_callees(nir_shader *nir);
 
 /* If there are many atomics on shared memory, has them share their code. Runs after explicit I/O. */
 bool trefoil_share_atomics(nir_shader *nir);

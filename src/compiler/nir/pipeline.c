@@ -390,6 +390,7 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
    NIR_PASS(_, nir, nir_lower_int64);
    trefoil_optimize(nir);
    NIR_PASS(_, nir, trefoil_remove_unroll_hints);
+   NIR_PASS(_, nir, trefoil_remove_repeated_barriers);
 
    /* A fixed workgroup size is the sign of a launch that is large enough to repay unrolling. */
    bool unrolled = false;
@@ -434,6 +435,8 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
    NIR_PASS(_, nir, trefoil_weaken_claimed_ffma);
 
    finalize(nir, target->screen);
+   if (target->loses_callee_scratch)
+      NIR_PASS(_, nir, trefoil_keep_scratch_for_callees);
    if (target->skips_dominating_branches)
       NIR_PASS(_, nir, trefoil_move_out_dominating_branches);
    if (target->unmasked_uniform_loads)

@@ -220,6 +220,14 @@ quirks! {
         // What LLVM makes of invalid IR depends on the CPU, and is often right.
         check: None,
     }
+    loses_callee_scratch {
+        kind: Kind::Fault,
+        applies: llvmpipe,
+        cause: "after a barrier, private memory that only called functions use is a dead stack",
+        effect: "such a kernel ends with a store to its private memory",
+        // The patches hide it. tests/icd/barrier_calls.c has a case for pristine trees.
+        check: None,
+    }
     ignores_volatile {
         kind: Kind::Fault,
         applies: |driver| {
