@@ -448,6 +448,7 @@ calls_left(unsigned calls, unsigned additions, bool has_barrier)
    nir_def *sum = nir_imm_int(&inner, 1);
    for (unsigned i = 0; i < additions; i++)
       sum = nir_iadd(&inner, sum, sum);
+   nir_use(&inner, sum);
    if (has_barrier)
       nir_barrier(&inner, .execution_scope = SCOPE_WORKGROUP);
    for (unsigned i = 0; i < calls; i++)

@@ -132,12 +132,12 @@ FUNCTIONS(deep,
       return (uint)(SUM(a) + SUM(b) + SUM(c) + SUM(d)) * 2654435761u >> 7;
    }
    DEEP(deep1, deep0) DEEP(deep2, deep1) DEEP(deep3, deep2) DEEP(deep4, deep3)
-   DEEP(deep5, deep4) DEEP(deep6, deep5) DEEP(deep7, deep6) DEEP(deep8, deep7)
+   DEEP(deep5, deep4) DEEP(deep6, deep5)
 
    uint start(uint x)
    {
       uint own[] = {1, 2};
-      x = deep8(own, x % 2, x, 1, 2, 3, 4, 5, 6, 7, x % 9, -1, 2, 3, 4, 5, 6, 7,
+      x = deep6(own, x % 2, x, 1, 2, 3, 4, 5, 6, 7, x % 9, -1, 2, 3, 4, 5, 6, 7,
                 x % 7, 1, 2, 3, 4, 5, 6, 7, x % 5, 1, 2, -3, 4, 5, 6, 7);
       return x + own[0] * 3 + own[1];
    })

@@ -127,7 +127,8 @@ mod tests {
              %is_low = OpULessThan %bool %x %seven
              OpBranchConditional %is_low %low %high
              %low = OpLabel
-             OpBranchConditional %is_below_two %default %case8
+             OpBranchConditional %is_below_two %default %two_or_three
+             OpBranchConditional %is_below_three %case8 %case7
              %high = OpLabel
              %is_below_huge = OpULessThan %bool %x %huge
              OpBranchConditional %is_below_huge %case0 %default",

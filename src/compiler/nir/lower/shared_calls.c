@@ -110,8 +110,9 @@ trefoil_share_calls(nir_function_impl *impl, const struct util_dynarray *functio
    if (all_shared.size) {
       nir_progress(true, impl, nir_metadata_none);
       nir_index_ssa_defs(impl);
+      /* The writes must not move up into the branches of a site, which are about to be bypassed. */
       nir_foreach_block(block, impl)
-         nir_lower_phis_to_regs_block(block, false);
+         nir_lower_phis_to_regs_block(block, true);
       nir_rematerialize_derefs_in_use_blocks_impl(impl);
 
       struct flow_graph *graph = trefoil_flow_graph_create(impl);
