@@ -9,6 +9,8 @@ pub const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
 
 /// A program that runs for longer has hung.
 const TIMEOUT_SECONDS: &str = "120";
+/// For the long forms of the tests, which `TREFOIL_TEST_FULL=1` chooses.
+const FULL_TIMEOUT_SECONDS: &str = "3600";
 
 pub struct Output {
     pub status: ExitStatus,
@@ -28,8 +30,13 @@ impl fmt::Display for Output {
 /// Runs `program` in an empty folder of its own.
 pub fn run(program: &Path, args: &[&str], variables: &[(&str, &str)]) -> Output {
     let folder = tempfile::tempdir_in(SCRATCH).unwrap();
+    let is_full = std::env::var_os("TREFOIL_TEST_FULL").is_some_and(|value| value == "1");
     let output = Command::new("timeout")
-        .arg(TIMEOUT_SECONDS)
+        .arg(if is_full {
+            FULL_TIMEOUT_SECONDS
+        } else {
+            TIMEOUT_SECONDS
+        })
         .arg(program)
         .args(args)
         .current_dir(folder.path())
