@@ -6,7 +6,10 @@
 Such a square has the colour of the sky times its own.
 """
 
+import os
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pyluxcore
@@ -28,6 +31,7 @@ scene.lights.sky.color = {" ".join(map(str, SKY))}
 SETTINGS = f"""
 sampler.type = SOBOL
 sampler.sobol.adaptive.strength = 0
+sampler.sobol.bucketsize = 1
 batch.haltspp = 64
 film.width = {SIZE}
 film.height = {SIZE}
@@ -60,6 +64,13 @@ def render(engine: str) -> np.ndarray:
     session.GetFilm().GetOutputFloat(pyluxcore.FilmOutputType.RGB, picture)
     return picture
 
+
+# Importing pyluxcore replaces malloc for some libraries only, unless its allocator is preloaded.
+(allocator,) = Path(pyluxcore.__file__).parents[1].glob("pyluxcore.libs/libtbbmalloc_proxy*")
+preloaded = os.environ.get("LD_PRELOAD", "")
+if str(allocator) not in preloaded:
+    os.environ["LD_PRELOAD"] = f"{allocator} {preloaded}"
+    os.execv(sys.executable, sys.orig_argv)
 
 pyluxcore.Init()
 picture = render("PATHOCL")
