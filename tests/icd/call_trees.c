@@ -17,12 +17,12 @@
 typedef unsigned uint;
 static uint host_id;
 static uint
-get_global_id(int dimension)
+get_global_id(int)
 {
    return host_id;
 }
 static uint
-pixel(int image, uint x)
+pixel(int, uint x)
 {
    return 10 + x % 4;
 }
@@ -44,7 +44,8 @@ check(const char *functions, const char *body, uint (*model)(uint id))
    cl_kernel k = kernel(source);
    cl_mem out = zeroed(LANES * sizeof(uint));
    const cl_image_format format = {CL_R, CL_UNSIGNED_INT32};
-   const cl_image_desc shape = {CL_MEM_OBJECT_IMAGE2D, 4, 1};
+   const cl_image_desc shape = {
+      .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 4, .image_height = 1};
    uint pixels[] = {10, 11, 12, 13};
    ARG(k, 0, out);
    ARG(k, 1, CREATE(clCreateImage, context, CL_MEM_COPY_HOST_PTR, &format, &shape, pixels));
@@ -65,7 +66,7 @@ check(const char *functions, const char *body, uint (*model)(uint id))
       return 0;                                                                                    \
    }
 #define WIDE_TREE(f, leaf)                                                                         \
-   uint f##0(uint x, uint path, Image image) { return leaf; }                                      \
+   uint f##0(uint x, uint path, Image image) { (void)path, (void)image; return leaf; }             \
    WIDE(f##1, f##0) WIDE(f##2, f##1) WIDE(f##3, f##2) WIDE(f##4, f##3)                             \
    WIDE(f##5, f##4) WIDE(f##6, f##5) WIDE(f##7, f##6) WIDE(f##8, f##7)
 

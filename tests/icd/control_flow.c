@@ -57,7 +57,7 @@ struct graph {
 static struct graph
 random_graph(void)
 {
-   struct graph graph = {2 + pick(1 + pick(MAX_NODES - 1))};
+   struct graph graph = {.num_nodes = 2 + pick(1 + pick(MAX_NODES - 1))};
    /* Of three branches. Only a graph in which all are uniform can have barriers. */
    const unsigned uniform_share = pick(4);
    for (unsigned i = 0; i < graph.num_nodes; i++) {
