@@ -6,9 +6,8 @@ use super::grammar::{defines_type, Section};
 use super::{
     encode, encode_string, Capability, Components, Decoration, Definitions, FunctionControl,
     Instruction, LinkageType, Op, Spirv, StorageClass, HEADER_WORDS, ID_BOUND, VERSION,
+    VERSION_1_3,
 };
-
-const VERSION_1_3: u32 = 0x1_0300;
 
 /// Edits are kept apart until [`Editor::finish`], so every pass reads the original module.
 pub(crate) struct Editor<'a> {

@@ -39,7 +39,9 @@ pub(crate) use instruction::{
 
 const HEADER_WORDS: usize = 5;
 /// Which word of the header has the version.
-const VERSION: usize = 1;
+pub(crate) const VERSION: usize = 1;
+/// The last version in which an entry point lists only its built-in variables.
+pub(crate) const VERSION_1_3: u32 = 0x1_0300;
 /// Which word of the header is above every id.
 pub(crate) const ID_BOUND: usize = 3;
 

@@ -11,7 +11,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::spirv::grammar::section;
-use crate::spirv::{decode_string, Definitions, Instruction, Op, Spirv, ID_BOUND};
+use crate::spirv::{
+    decode_string, Definitions, Instruction, Op, Spirv, ID_BOUND, VERSION, VERSION_1_3,
+};
 
 /// Instructions that are needed together.
 #[derive(Clone, Default)]
@@ -162,6 +164,8 @@ impl Slices {
 
         kept.sort_unstable_by_key(|range| range.start);
         let mut words = self.spirv.header().to_vec();
+        // Later versions have `spirv_to_nir` skip each variable that the entry point does not list.
+        words[VERSION] = words[VERSION].min(VERSION_1_3);
         for range in kept {
             words.extend(&self.spirv.words()[range.clone()]);
         }

@@ -6,9 +6,6 @@ use super::program::{Program, Statement};
 use crate::compiler::spirv::operands::Operand::{Id, Literal};
 use crate::spirv::{Decoration, LinkageType, Op, StorageClass};
 
-/// Up to this version, an entry point has to list only the built-in variables.
-const VERSION_1_3: u32 = 0x1_0300;
-
 fn is_variable_in(statement: &Statement, storage: StorageClass) -> bool {
     matches!(statement.parts(), (Op::Variable, &[_, _, Literal(own), ..]) if own == storage as u32)
 }
@@ -83,7 +80,7 @@ pub fn remove(program: &mut Program) {
         .functions
         .retain(|function| reached[function.id as usize]);
 
-    program.version = program.version.min(VERSION_1_3);
+    // A kernel's slice has to list only the built-in variables, whatever the module's version.
     let globals = program.globals.iter();
     let inputs = globals.filter(|found| is_variable_in(found, StorageClass::Input));
     let inputs: Vec<u32> = inputs.filter_map(Statement::result).collect();
