@@ -55,7 +55,7 @@ CASE(many_local_atomics_give_their_old_values)
          old = cell, cell += v ^ i, v += old;
          old = cell, cell = cell > v * 3 ? cell : v * 3, v ^= old;
          if (v & 4)
-            old = cell, cell = v & 1 ? cell : i, v += old;
+            old = cell, cell = v & 1 ? cell : (cl_uint)i, v += old;
       }
       expected[id] = v;
    }
