@@ -13,6 +13,8 @@ mod dump;
 #[cfg(feature = "mesa")]
 mod includes;
 #[cfg(feature = "mesa")]
+mod link;
+#[cfg(feature = "mesa")]
 mod mesa;
 #[cfg(feature = "mesa")]
 mod nir;

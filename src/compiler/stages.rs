@@ -9,6 +9,7 @@ use crate::base::sync::Lock;
 use crate::base::{fenv, rlimit, Error};
 use crate::compiler::cache::DiskCache;
 use crate::compiler::dump::Dump;
+use crate::compiler::link::link;
 use crate::compiler::nir::{self, Nir};
 use crate::compiler::spirv::{hints, interfaces, Slices};
 use crate::compiler::target::Target;
@@ -93,7 +94,7 @@ impl Stages {
                 };
                 clang::compile(&source, self.target.facts.address_bits).map(encode)
             }
-            Request::Link { objects, library } => spirv::link(objects, *library).map(encode),
+            Request::Link { objects, library } => link(objects, *library).map(encode),
             Request::Validate => validate(module).map(encode),
             Request::Inspect => self.inspect(module).map(encode),
             Request::Lower {
@@ -155,7 +156,7 @@ impl Stages {
         let compile = || clang::compile(&source, self.target.facts.address_bits);
         let entry = self.cache.entry(&"library", source.text);
         let library = entry.get_or_compute(|| compile().map(|compiled| compiled.spirv))?;
-        spirv::link(&[module, library], false)
+        link(&[module, library], false)
     }
 
     fn translate(&self, slices: &Slices, kernel: &str) -> Result<Nir, String> {

@@ -2,7 +2,7 @@
  *
  * SPIR-V has no forward references among constants, so the translator (15 to 22) recurses until it
  * crashes. An initialiser may hold the address of an import, though. So each variable that may be
- * in a cycle gets an import to stand for it, which src/compiler/spirv/link/symbols.rs resolves.
+ * in a cycle gets an import to stand for it, which src/compiler/link/symbols.rs resolves.
  */
 
 #include <llvm/IR/Module.h>

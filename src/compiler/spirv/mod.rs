@@ -11,12 +11,10 @@ mod globals;
 pub(super) mod hints;
 pub(super) mod host_strings;
 pub(super) mod interfaces;
-mod legacy;
+pub(super) mod legacy;
 mod library;
 mod limits;
-mod link;
 mod math;
-mod operands;
 pub(super) mod own_names;
 mod printf;
 mod size_of;
@@ -26,7 +24,6 @@ mod tables;
 mod work_items;
 
 pub(super) use limits::check_nesting;
-pub(super) use link::link;
 pub(super) use math::Arithmetic;
 pub(super) use slices::Slices;
 

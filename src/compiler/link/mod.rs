@@ -6,11 +6,12 @@
 
 mod duplicates;
 mod exports;
+mod operands;
 mod program;
 mod symbols;
 mod unused;
 
-use super::{check_nesting, hints, legacy};
+use crate::compiler::spirv::{check_nesting, hints, legacy};
 use crate::spirv::Spirv;
 use program::Program;
 

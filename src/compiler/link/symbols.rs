@@ -6,13 +6,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::operands::Operand::{self, Id, Literal};
 use super::program::{string, Program, Replacements, Statement};
-use crate::compiler::spirv::operands::Operand::{self, Id, Literal};
 use crate::spirv::{Capability, Decoration, LinkageType, Op};
 
 /// An import with this before its name is the module's own variable of that name. See
 /// `clang/cycles.cpp`.
-pub(super) const OWN_VARIABLE: &str = "trefoil.variable.";
+const OWN_VARIABLE: &str = "trefoil.variable.";
 
 struct Symbol {
     id: u32,
