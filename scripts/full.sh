@@ -10,6 +10,13 @@ vector_widths() {
   if grep -qw avx512f /proc/cpuinfo; then echo 512; fi
 }
 
+# The C tests of each file that has a long form.
+test_long_forms() {
+  local filters
+  mapfile -t filters < <(grep -l TREFOIL_TEST_FULL "$ROOT"/tests/icd/*.c | sed 's|.*/||; s/\.c$/::/')
+  TREFOIL_TEST_FULL=1 "$ROOT/dev" test --test icd -- "${filters[@]}"
+}
+
 # The tests that run kernels on llvmpipe, which include the ladder of `trefoil check`.
 test_vector_width() {
   LP_NATIVE_VECTOR_WIDTH=$1 "$ROOT/dev" test --no-fail-fast \
@@ -33,10 +40,9 @@ test_fully() {
     [[ " ${FULL_PARTS[*]} " == *" $part "* ]] || die "$part is not one of ${FULL_PARTS[*]}"
   done
   mkdir -p "$CACHE"
-  export TREFOIL_TEST_FULL=1
   for part; do
     case $part in
-    long) run_part long "$ROOT/dev" test --no-fail-fast ;;
+    long) run_part long test_long_forms ;;
     widths)
       for width in $(vector_widths); do run_part "width-$width" test_vector_width "$width"; done
       ;;

@@ -18,12 +18,12 @@ static const struct shape {
    /* The axis that selects a layer, or 0. */
    int layer_axis;
 } shapes[] = {
-   {"image1d_t", CL_MEM_OBJECT_IMAGE1D, {512, 1, 1}, "", "x"},
+   {"image1d_t", CL_MEM_OBJECT_IMAGE1D, {512, 1, 1}, "", "x", 0},
    {"image1d_array_t", CL_MEM_OBJECT_IMAGE1D_ARRAY, {6, 3, 1}, "2", "xy", 1},
-   {"image2d_t", CL_MEM_OBJECT_IMAGE2D, {8, 6, 1}, "2", "xy"},
+   {"image2d_t", CL_MEM_OBJECT_IMAGE2D, {8, 6, 1}, "2", "xy", 0},
    {"image2d_array_t", CL_MEM_OBJECT_IMAGE2D_ARRAY, {4, 4, 3}, "4", "xyzw", 2},
-   {"image3d_t", CL_MEM_OBJECT_IMAGE3D, {4, 6, 4}, "4", "xyzw"},
-   {"image1d_buffer_t", CL_MEM_OBJECT_IMAGE1D_BUFFER, {8, 1, 1}, "", "x"},
+   {"image3d_t", CL_MEM_OBJECT_IMAGE3D, {4, 6, 4}, "4", "xyzw", 0},
+   {"image1d_buffer_t", CL_MEM_OBJECT_IMAGE1D_BUFFER, {8, 1, 1}, "", "x", 0},
 };
 
 #define FOR_EACH_SHAPE(shape) for (const struct shape *shape = shapes; shape < shapes + COUNT(shapes); shape++)

@@ -221,7 +221,7 @@ check_division(const char *expression, double (*reference)(double, double), doub
    for (int i = 0; i < COUNT; i++) {
       int exponent = top + 1;
       for (int j = 0; j < 2; j++) {
-         const int bits = pick(2) ? digits : 1 + pick(digits);
+         const int bits = pick(2) ? digits : 1 + (int)pick(digits);
          const double odd = (cl_long)(random_bits() >> (64 - bits) | 1ull << (bits - 1) | 1);
          exponent = pick(2) ? exponent - (int)pick(30) : top + 1 - (int)pick(range);
          arguments[i][j] = i % 4 == 0 && j == 0 ? largest : ldexp(pick(2) ? odd : -odd, exponent - bits);
