@@ -33,7 +33,12 @@ pub enum Input {
     ConstantData,
     /// The address of the program's global variables.
     ProgramGlobals,
-    /// The address of the printf buffer.
+    /// The address of the printf buffer. It starts with three dwords: the offset of the next
+    /// record, the offset at which records have to end, and the number that did not fit.
+    ///
+    /// A record is its format's number, counted from 1, and then its arguments, each padded to a
+    /// multiple of 4 bytes. A call whose record does not fit leaves the number 0, for which the
+    /// buffer has one more dword than its capacity.
     PrintfBuffer,
     /// Three addresses wide: the work-items of the whole range.
     GlobalSize,

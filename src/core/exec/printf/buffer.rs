@@ -1,8 +1,6 @@
 //! The buffer that a queue's kernels print to.
 //!
-//! It starts with a [`Header`]. A record is its format's number, counted from 1, and then its
-//! arguments, each padded to a multiple of 4 bytes. A call whose record does not fit leaves the
-//! number 0, for which the buffer has one more dword than its capacity.
+//! [`Input::PrintfBuffer`] has its format.
 //!
 //! The host touches only what kernels have written. So where the buffer is the host's memory, it
 //! can be as large as the driver allows, and costs only the pages that are printed to.
