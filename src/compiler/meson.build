@@ -67,6 +67,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/libclc_tables.c',
   'nir/workarounds/nir_byte_order.c',
   'nir/workarounds/nir_dead_writes.c',
+  'nir/workarounds/nir_deref_values.c',
   'nir/workarounds/nir_long_sums.c',
   'nir/workarounds/nir_narrowing.c',
   'nir/workarounds/nir_saturated_nan.c',

@@ -315,3 +315,33 @@ CASE(gather_constant_terms_shortens_a_long_chain)
    set_unknown(5);
    EQ(result(0, 0), expected);
 }
+
+CASE(opt_if_peels_a_loop_that_stores_through_the_source_of_a_phi)
+{
+   nir_variable *var = nir_local_variable_create(b->impl, glsl_uint_type(), "var");
+   nir_variable *is_first = nir_local_variable_create(b->impl, glsl_bool_type(), "is_first");
+   const glsl_type *pointer = glsl_uintN_t_type(nir_get_ptr_bitsize(b->shader));
+   nir_variable *previous = nir_local_variable_create(b->impl, pointer, "previous");
+
+   nir_store_var(b, is_first, nir_imm_true(b), 0x1);
+   nir_store_var(b, previous, nir_imm_intN_t(b, 0, glsl_get_bit_size(pointer)), 0x1);
+   nir_push_loop(b);
+   nir_deref_instr *current = nir_build_deref_var(b, var);
+   nir_store_deref(b, current, unknown(), 0x1);
+   nir_push_if(b, nir_load_var(b, is_first));
+   store(unknown());
+   nir_push_else(b, NULL);
+   store(nir_load_var(b, previous));
+   nir_pop_if(b, NULL);
+   nir_break_if(b, nir_i2b(b, nir_load_var(b, var)));
+   nir_store_var(b, is_first, nir_imm_false(b), 0x1);
+   nir_store_var(b, previous, &current->def, 0x1);
+   nir_pop_loop(b, NULL);
+   nir_lower_vars_to_ssa(b->shader);
+   nir_opt_copy_prop(b->shader);
+
+   RUN(trefoil_opt_if);
+   EQ(count(nir_intrinsic_store_deref), 2);
+   CHECK(nir_src_as_deref(find(nir_intrinsic_store_deref, 0)->src[0]));
+   CHECK(nir_src_as_deref(find(nir_intrinsic_store_deref, 1)->src[0]));
+}

@@ -307,6 +307,16 @@ CASE(the_least_and_greatest_half_of_a_sub_group)
    EQ(result_of_groups(k, 4, 4), 93);
 }
 
+CASE(a_variable_is_used_where_its_address_is_compared_with_null)
+{
+   EQ(value(KERNEL(int x = n[7], *p = &x;
+                   if (p == 0) {
+                      x = n[1];
+                      o[1] = 1;
+                   }
+                   *o = x;)), 7);
+}
+
 CASE(arrays_of_no_size)
 {
    EQ(value("extern constant int t[];" KERNEL(*o = t[n[1]] + t[0];)

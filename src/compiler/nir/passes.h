@@ -227,6 +227,9 @@ bool trefoil_close_pointer_walks(nir_shader *nir);
 /* Whether a deref is a cast or another step that has its parent's address. */
 bool trefoil_keeps_address(const nir_deref_instr *deref);
 
+/* nir_opt_if, for a shader that uses derefs as values. */
+bool trefoil_opt_if(nir_shader *nir);
+
 /* Keeps nir_opt_deref from the casts of vectors that it would crash on. */
 bool trefoil_hide_vector_casts(nir_shader *nir);
 

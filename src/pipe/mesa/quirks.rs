@@ -147,7 +147,9 @@ quirks! {
         cause: "LLVM 15 makes a call to address zero of gallivm's minimum or maximum of a \
                 sub-group's halves",
         effect: "they are reduced as floats",
-        check: Some("subgroup.reduce-half"),
+        // Whether LLVM makes that call depends on its version and on what it knows of the values.
+        // tests/icd/built_ins.c has calls on which LLVM 15 does.
+        check: None,
     }
     folds_special_floats {
         kind: Kind::Fault,
