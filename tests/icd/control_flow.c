@@ -253,11 +253,12 @@ BARE_CASE(every_process_compiles_to_the_same_bytes)
 {
    char self[4096] = "", command[4400];
    CHECK(readlink("/proc/self/exe", self, sizeof(self) - 1) > 0);
+   /* Each entry names its cache, and those of the drivers are left out. */
    for (int i = 0; i < 3; i++) {
       sprintf(command,
               "MESA_SHADER_CACHE_DISABLE=false MESA_SHADER_CACHE_DIR=$PWD/cache%d"
               " '%s' gotos_and_linked_math && cd cache%d"
-              " && find . -type f -path '*/*/*/*' | sort | xargs cksum > ../sums%d",
+              " && grep -rlF trefoil . | sort | xargs cksum > ../sums%d",
               i, self, i, i);
       EQ(system(command), 0);
    }

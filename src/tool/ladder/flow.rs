@@ -86,10 +86,22 @@ pub(super) fn flow(rung: &mut Builder) {
     });
 
     rung.add("deep-nest", "nir_if, nested 100 deep", |fx| {
-        // Each early return puts all that follows it one level deeper.
+        // Each early return puts all that follows it one level deeper. Within one function a nest
+        // is kept shallow, so this one comes of inlining.
         let step = |n: u32| format!("out[i] = {n};\nif (i == {n}) return;\n");
-        let body: String = (0..=100).map(step).collect();
-        fx.each_work_item(WorkSize::linear(128, 32), &body, |i, _| i.min(100))
+        let mut functions =
+            "void from100(global uint *out, uint i) { out[i] = 100; }\n".to_string();
+        for first in [80, 60, 40, 20, 0] {
+            let next = first + 20;
+            let steps: String = (first..next).map(step).collect();
+            functions += &format!(
+                "void from{first}(global uint *out, uint i) {{\n{steps}from{next}(out, i);\n}}\n"
+            );
+        }
+        let body = "from0(out, get_global_id(0));";
+        let kernel = fx.program(&functions, "global uint *out", body)?;
+        let results = fx.results(&kernel, WorkSize::linear(128, 32), 128, &[])?;
+        equal(&results, (0..128u32).map(|i| i.min(100)))
     });
 
     let suspect = "load_global, which must not run in a loop that no lane enters";
