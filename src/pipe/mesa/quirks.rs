@@ -291,7 +291,8 @@ quirks! {
     }
     overflows_coordinates {
         kind: Kind::Fault,
-        applies: |driver| on_gallivm(driver) || softpipe(driver),
+        // virgl's host may be one of those.
+        applies: |driver| on_gallivm(driver) || softpipe(driver) || driver.name == "virgl",
         cause: "it converts a sampler's coordinates to integers before it clamps or wraps them",
         effect: "kernels replace huge coordinates by small ones that select the same texels",
         check: Some("sampler.huge-coordinates"),
