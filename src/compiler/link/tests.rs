@@ -55,7 +55,7 @@ fn a_group_may_hold_an_imports_linkage() {
                    %group = OpDecorationGroup
                    OpGroupDecorate %group %v"#;
     let user = kernel("k", group, "");
-    let error = link(&[user.clone()], false).unwrap_err();
+    let error = link(std::slice::from_ref(&user), false).unwrap_err();
     assert_eq!(error, "Unresolved external reference to \"v\".\n");
 
     let export = r#"OpDecorate %v LinkageAttributes "v" Export"#;
