@@ -82,6 +82,7 @@ struct trefoil_target {
    bool folds_special_floats;
    bool folds_zero_terms;
    bool gathers_components;
+   bool hoists_every_constant;
    bool ignores_volatile;
    bool limited_nesting;
    bool loses_callee_scratch;

@@ -55,6 +55,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/empty_memory.c',
   'nir/workarounds/gallivm_double_rounding.c',
   'nir/workarounds/gallivm_half_reductions.c',
+  'nir/workarounds/gallivm_hoisted_constants.c',
   'nir/workarounds/gallivm_nesting.c',
   'nir/workarounds/gallivm_shared_atomics.c',
   'nir/workarounds/gallivm_skipped_branches.c',

@@ -179,6 +179,7 @@ impl Target {
             folds_special_floats: quirks.folds_special_floats,
             folds_zero_terms: quirks.folds_zero_terms,
             gathers_components: quirks.gathers_components,
+            hoists_every_constant: quirks.hoists_every_constant,
             ignores_volatile: quirks.ignores_volatile,
             limited_nesting: quirks.limited_nesting,
             loses_callee_scratch: quirks.loses_callee_scratch,

@@ -227,6 +227,37 @@ CASE(long_switches)
    check_arms("int", "switch (x) {", "case 7 * %1$d - 350: s += %1$d;\n", "}", true);
 }
 
+/* It has enough constants of each width for them to be kept from being hoisted. */
+CASE(an_interpreter_loops_over_a_long_switch)
+{
+   enum { CASES = 120, STEPS = 9, ITEMS = 64 };
+   char *source;
+   size_t size;
+   FILE *text = open_memstream(&source, &size);
+   fprintf(text, "kernel void k(global ulong *o) { uint g = get_global_id(0); ulong v = o[g] + g;"
+                 " for (uint i = 0; i < %d + g %% 3; i++) switch (v %% %d) {", STEPS, CASES);
+   for (int i = 0; i < CASES; i++) {
+      fprintf(text, " case %d: v = v * %dul + (uchar)((uchar)v ^ %d) + (uint)((g + %d.5f) * 2);"
+                    " o[g] = v; break;", i, 1001 + 2 * i, i + 130, i + 5000);
+   }
+   CHECK(fputs("} }", text) >= 0 && !fclose(text));
+
+   cl_ulong results[ITEMS];
+   cl_mem out = zeroed(sizeof(results));
+   cl_kernel k = kernel(source);
+   ARG(k, 0, out);
+   launch(k, ITEMS);
+   OK(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof(results), results, NO_EVENTS));
+   for (unsigned g = 0; g < ITEMS; g++) {
+      cl_ulong v = g;
+      for (unsigned step = 0; step < STEPS + g % 3; step++) {
+         const unsigned i = v % CASES;
+         v = v * (1001 + 2 * i) + ((v & 255) ^ (i + 130)) + 2 * (g + i + 5000) + 1;
+      }
+      EQ(results[g], v);
+   }
+}
+
 CASE(long_chains_of_branches)
 {
    check_arms("int", "", "if (x == 7 * %1$d - 350) s += %1$d; else\n", ";", false);

@@ -149,6 +149,9 @@ bool trefoil_hide_uniform_addresses(nir_shader *nir);
  */
 bool trefoil_fence_volatile_access(nir_shader *nir, bool is_serial);
 
+/* Keeps LLVM from hoisting the constants of a loop that has very many in its branches. */
+bool trefoil_pin_constants_in_loops(nir_shader *nir);
+
 /* Leaves no value that is computed within an `if` and used after it without a phi. */
 bool trefoil_move_out_dominating_branches(nir_shader *nir);
 

@@ -407,6 +407,9 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
    if (merged)
       optimize_with(nir, false);
 
+   if (target->hoists_every_constant)
+      NIR_PASS(_, nir, trefoil_pin_constants_in_loops);
+
    if (target->lower)
       trefoil_supply(nir, target);
 }

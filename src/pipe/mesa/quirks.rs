@@ -464,6 +464,13 @@ quirks! {
         effect: "ids, barriers and loops are shaped for that",
         check: None,
     }
+    hoists_every_constant {
+        kind: Kind::Tuning,
+        applies: on_gallivm,
+        cause: "LLVM hoists all the constants of a long switch out of a loop, and compiles slowly",
+        effect: "they are computed where they are used",
+        check: None,
+    }
     gathers_components {
         kind: Kind::Tuning,
         // NIR's passes over memory take it to be little-endian.
