@@ -54,8 +54,8 @@ fn lower() {
 }
 
 #[test]
-fn supply() {
-    run_cases("supply");
+fn emulate() {
+    run_cases("emulate");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 /* The order of passes that takes a kernel from spirv_to_nir to create_compute_state. */
 
+#include "emulate/emulate.h"
 #include "passes.h"
 #include "pipe/p_screen.h"
-#include "supply/supply.h"
 #include "util/u_printf.h"
 
 #define MEMORY_MODES (nir_var_mem_generic | nir_var_mem_constant)
@@ -411,7 +411,7 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, trefoil_pin_constants_in_loops);
 
    if (target->lower)
-      trefoil_supply(nir, target);
+      trefoil_emulate(nir, target);
 }
 
 void

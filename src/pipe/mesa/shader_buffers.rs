@@ -2,7 +2,7 @@
 //!
 //! A buffer's address is its serial number, above an offset of 32 bits. Which slot it is bound to
 //! follows from where in the blob that address is put, so the driver is called only at the launch.
-//! `src/compiler/nir/supply/shader_buffers.c` is the kernel's side.
+//! `src/compiler/nir/emulate/shader_buffers.c` is the kernel's side.
 
 use std::ptr;
 use std::sync::Arc;

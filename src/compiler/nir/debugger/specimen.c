@@ -2,7 +2,7 @@
 
 #include "machine.h"
 #include "pipe/p_screen.h"
-#include "supply/supply.h"
+#include "emulate/emulate.h"
 
 /* Instructions times invocations: about ten seconds' worth. */
 #define MAX_STEPS 200000000

@@ -1,6 +1,6 @@
 /* For zink over lavapipe, up to Mesa 26.2 at least. */
 
-#include "supply/supply.h"
+#include "emulate/emulate.h"
 
 /* lavapipe has the fault that gallivm_uniform_loads.c describes, and zink optimises that cure away.
  * But a load from an address that may differ between lanes is masked.

@@ -1,8 +1,8 @@
-/* The passes of src/compiler/nir/supply. */
+/* The passes of src/compiler/nir/emulate. */
 
 #include "harness.h"
 #include "pipe/p_defines.h"
-#include "supply/supply.h"
+#include "emulate/emulate.h"
 
 /* Inputs 0, 1 and 2 are pointers, of which the kernel may store through the last two. */
 static const struct trefoil_blob_layout blob = {

@@ -1,6 +1,6 @@
 /* The NIR options that lowerings imply, and the order of the last of their passes. */
 
-#include "supply.h"
+#include "emulate.h"
 #include "pipe/p_screen.h"
 
 #define ALL_MEMORY                                                                                 \
@@ -129,7 +129,7 @@ narrow_image_deref(nir_builder *b, nir_instr *instr, void *data)
 }
 
 void
-trefoil_supply(nir_shader *nir, const struct trefoil_target *target)
+trefoil_emulate(nir_shader *nir, const struct trefoil_target *target)
 {
    const uint32_t lower = target->lower;
    const nir_shader_compiler_options *given = nir->options;

@@ -1,6 +1,6 @@
 /* Loads and stores of the sizes that a driver has. */
 
-#include "supply.h"
+#include "emulate.h"
 
 static nir_mem_access_size_align
 aligned_access(nir_intrinsic_op op, uint8_t bytes, uint8_t bit_size, uint32_t align_mul,

@@ -2,7 +2,7 @@
 
 #include "nir_builtin_builder.h"
 #include "pipe/p_state.h"
-#include "supply.h"
+#include "emulate.h"
 
 static nir_tex_instr *
 as_tex(nir_instr *instr)

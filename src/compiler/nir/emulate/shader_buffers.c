@@ -8,7 +8,7 @@
  * has its upper half compared with that of each input that it may come from.
  */
 
-#include "supply.h"
+#include "emulate.h"
 
 /* A value's origins are a bit for each shader buffer whose pointer it may be an offset from. This
  * one says that it may also be anything else: a number, or a pointer that was loaded.

@@ -5,7 +5,7 @@
  * widening a mask or two shifts.
  */
 
-#include "supply.h"
+#include "emulate.h"
 
 /* An ALU's pass_flags are the old bit size of its first source, or this if it is to stay narrow. */
 #define KEEP 0xff

@@ -1,4 +1,4 @@
-/* Passes that supply what a driver lacks. Each runs only for its bit of trefoil_target::lower. */
+/* Passes that emulate what a driver lacks. Each runs only for its bit of trefoil_target::lower. */
 #pragma once
 
 #include "passes.h"
@@ -30,4 +30,4 @@ void trefoil_combine_samplers(nir_shader *nir, const struct pipe_caps *caps,
                               struct trefoil_lowered *out);
 
 /* Runs those of these passes that the target asks for, on a kernel that is otherwise finished. */
-void trefoil_supply(nir_shader *nir, const struct trefoil_target *target);
+void trefoil_emulate(nir_shader *nir, const struct trefoil_target *target);
