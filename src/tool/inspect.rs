@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anstream::println;
 
 use super::drivers::Drivers;
-use super::literal::Sizes;
 use super::source::SourceFile;
+use super::values::literal::Sizes;
 use super::{Result, Verdict};
 use crate::pipe::*;
 use crate::settings::{DumpSettings, DumpStage, Lowerings};

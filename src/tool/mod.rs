@@ -9,20 +9,24 @@ macro_rules! fail {
     };
 }
 
+mod blame;
+mod capture;
 mod check;
+mod diff;
 mod doctor;
 mod drivers;
-mod element;
+mod export;
 mod fuzz;
 mod inspect;
 mod intercept;
 mod ladder;
-mod literal;
+mod reduce;
 mod replay;
 mod requirements;
 mod run;
 mod source;
 mod stats;
+mod values;
 mod worker;
 
 use std::process::ExitCode;
@@ -73,8 +77,12 @@ enum Command {
     Run(run::Options),
     #[command(flatten)]
     Inspect(inspect::Command),
-    #[command(flatten)]
-    Replay(replay::Command),
+    Capture(capture::Options),
+    Info(capture::info::Options),
+    Replay(replay::Options),
+    Diff(diff::Options),
+    Reduce(reduce::Options),
+    Blame(blame::Options),
     #[command(hide = true)]
     Worker,
 }
@@ -86,7 +94,7 @@ enum Job {
     Examine { driver: String },
     Check { driver: Option<String> },
     Fuzz { driver: Option<String> },
-    Play(replay::Job),
+    Play(replay::job::Job),
 }
 
 fn work(drivers: Drivers) -> Result<Verdict> {
@@ -124,7 +132,12 @@ pub fn main(discover: fn(&Settings) -> Vec<Arc<dyn PipeScreen>>) -> ExitCode {
         Command::Stats(options) => options.run(drivers),
         Command::Run(options) => options.run(drivers),
         Command::Inspect(command) => command.run(drivers),
-        Command::Replay(command) => command.run(),
+        Command::Capture(options) => options.run(),
+        Command::Info(options) => options.run(),
+        Command::Replay(options) => options.run(),
+        Command::Diff(options) => options.run(),
+        Command::Reduce(options) => options.run(),
+        Command::Blame(options) => options.run(),
         Command::Worker => work(drivers),
     };
     match verdict {

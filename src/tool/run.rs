@@ -5,10 +5,10 @@ use std::sync::Arc;
 use anstream::println;
 
 use super::drivers::Drivers;
-use super::element::Element;
-use super::literal::{ImageLiteral, Sizes};
 use super::source::SourceFile;
-use super::{literal, Result, Verdict};
+use super::values::element::Element;
+use super::values::literal::{self, ImageLiteral, Sizes};
+use super::{Result, Verdict};
 use crate::core::{Contents, Memory, RangeRequest, Value};
 use crate::pipe::{Access, Arg, ArgKind, Target};
 use crate::{core, Context, Queue};

@@ -9,7 +9,7 @@ use crate::core::Memory;
 use crate::pipe::ChannelOrder::*;
 use crate::pipe::ChannelType::*;
 use crate::pipe::*;
-use crate::tool::literal::format_name;
+use crate::tool::values::literal::format_name;
 use crate::{core, Image};
 
 pub(super) const R32_UINT: Format = Format::new(R, Uint32);

@@ -13,7 +13,7 @@ const PREAMBLE: &str = "#pragma OPENCL FP_CONTRACT OFF
 ";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Arithmetic {
+pub enum Arithmetic {
     AsBuilt,
     /// Every product and sum is rounded by itself, and no number starts undefined.
     Separate,

@@ -7,14 +7,14 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::player::{Player, Prepared};
-use super::types::Type;
 use crate::capture::{Arg, Corner, Id, LaunchRecord, Object, Record, Writer};
 use crate::core::Device;
 use crate::pipe::Signature;
+use crate::tool::values::types::Type;
 use crate::tool::{about, Result};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Case {
+pub struct Case {
     pub device: Record,
     pub program: Id,
     pub spirv: Vec<u8>,
@@ -27,7 +27,7 @@ pub(super) struct Case {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct CaseObject {
+pub struct CaseObject {
     pub object: Object,
     /// What the kernel takes the object to hold.
     pub element_type: Type,

@@ -28,7 +28,7 @@ enum Kind {
     Image,
 }
 
-pub(super) struct Peer {
+pub struct Peer {
     child: Child,
     socket: BufWriter<UnixStream>,
     output: File,

@@ -11,17 +11,17 @@ use super::arithmetic::Arithmetic;
 use super::case::Case;
 use super::peer::Peer;
 use super::protocol::LaunchName;
-use super::types::Type;
 use crate::capture::{Arg, Corner, Id, ImageDesc, LaunchRecord, Numbered, Object, Reader, Record};
 use crate::core::{
     Binary, BinaryKind, Command, Contents, Location, Memory, QueueOptions, RangeRequest, Stage,
     Strided, Value,
 };
 use crate::pipe::{Access, Addressing, ArgKind, Sampler, Spirv, Target};
+use crate::tool::values::types::Type;
 use crate::tool::Result;
 use crate::{core, Context, Device, Queue};
 
-pub(super) struct ProgramEntry {
+pub struct ProgramEntry {
     pub spirv: Spirv,
     pub source: Vec<u8>,
     pub options: String,
@@ -29,14 +29,14 @@ pub(super) struct ProgramEntry {
     built: Option<Arc<core::Program>>,
 }
 
-pub(super) struct KernelEntry {
+pub struct KernelEntry {
     pub program: Id,
     name: String,
     /// A kernel is built for its first launch.
     built: Option<Rc<BuiltKernel>>,
 }
 
-pub(super) struct ObjectEntry {
+pub struct ObjectEntry {
     pub description: Object,
     /// An object is allocated when it is first used.
     memory: Option<Arc<Memory>>,
@@ -49,7 +49,7 @@ struct BuiltKernel {
 }
 
 /// The memory that a launch reaches through one argument, or as its program's variables.
-pub(super) struct Operand {
+pub struct Operand {
     pub object: Id,
     pub arg: Option<usize>,
     pub location: Location,
@@ -69,7 +69,7 @@ impl Operand {
 }
 
 /// A launch that is ready to run, any number of times.
-pub(super) struct Prepared {
+pub struct Prepared {
     pub record: LaunchRecord,
     kernel: Rc<BuiltKernel>,
     global: Vec<usize>,
@@ -78,7 +78,7 @@ pub(super) struct Prepared {
     pub operands: Vec<Operand>,
 }
 
-pub(super) struct Player {
+pub struct Player {
     queue: Queue,
     device: Device,
     arithmetic: Arithmetic,
@@ -506,7 +506,7 @@ impl Player {
         }
         if let Some(object) = launch.globals {
             let (location, extent) = self.memory(object)?.everything()?;
-            let element_type = Rc::new(crate::tool::element::Element::BYTE.into());
+            let element_type = Rc::new(crate::tool::values::element::Element::BYTE.into());
             operands.push(Operand {
                 object,
                 arg: None,

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::case::Case;
-use super::{Job, Task};
+use super::job::{Job, Task};
 use crate::base::child::Channel;
 use crate::capture::Ending;
 use crate::tool;
@@ -14,14 +14,14 @@ use crate::tool::{about, indented, Result};
 
 /// A launch, as the user knows it.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct LaunchName {
+pub struct LaunchName {
     pub number: u64,
     pub kernel: String,
 }
 
 /// How far a worker has got.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Step {
+pub struct Step {
     /// The latest launch.
     pub launch: Option<LaunchName>,
     /// Whether that launch is over, and this is a transfer or a build after it.
@@ -49,7 +49,7 @@ impl std::fmt::Display for Step {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Message {
+pub enum Message {
     /// What the worker is about to do.
     Step(Step),
     /// The driver got the last step wrong.
@@ -70,7 +70,7 @@ pub(super) enum Message {
 }
 
 /// The worker's end.
-pub(super) struct Reporter {
+pub struct Reporter {
     pub parent: Channel,
 }
 
@@ -87,13 +87,13 @@ impl Reporter {
 /// Has a worker do a task, and passes on its messages with the step that each is about. A crash or
 /// a hang of the driver under test becomes a last `Fault`. Gives how the capture ends, if `listen`
 /// went on returning true and the worker got that far.
-pub(super) fn follow(
+pub fn follow(
     file: &Path,
     task: Task,
     timeout: Timeout,
     mut listen: impl FnMut(&Step, Message) -> bool,
 ) -> Result<Option<Ending>> {
-    super::open(file)?;
+    tool::capture::info::open(file)?;
     let mut worker = Worker::start(
         &tool::Job::Play(Job {
             file: file.into(),

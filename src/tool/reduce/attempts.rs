@@ -2,9 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::arithmetic::Arithmetic;
-use super::player::Player;
-use super::rig::Rig;
+use super::launch_state::LaunchState;
 use crate::base::child::Channel;
 use crate::base::crash::flush_c_streams;
 use crate::base::sync::Lock;
@@ -12,12 +10,14 @@ use crate::capture::{Reader, Record};
 use crate::pipe::ext::debugger::{Edit, Finding, Role, Specimen};
 use crate::tool::drivers::Drivers;
 use crate::tool::intercept::intercept;
+use crate::tool::replay::arithmetic::Arithmetic;
+use crate::tool::replay::player::Player;
 use crate::tool::Result;
 use crate::Settings;
 
 /// How closely the driver is watched.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Watch {
+pub enum Watch {
     Dense,
     Sparse,
     /// It is not run at all.
@@ -25,7 +25,7 @@ pub(super) enum Watch {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Attempt {
+pub struct Attempt {
     pub edits: Vec<Edit>,
     pub watch: Watch,
     /// Whether it is worth running only with fewer instructions.
@@ -33,7 +33,7 @@ pub(super) struct Attempt {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Request {
+pub enum Request {
     /// Gets an `Option<Kernel>`, and then a [`Finding`] if there was one.
     Try(Attempt),
     /// Goes on from the last attempt.
@@ -44,7 +44,7 @@ pub(super) enum Request {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Kernel {
+pub struct Kernel {
     pub roles: Vec<Role>,
     /// Empty if it is too long to be worth reading.
     pub text: String,
@@ -80,7 +80,7 @@ fn candidate(
 }
 
 /// First says how many times the case calls `launch_grid`, once it has set up one of those.
-pub(super) fn serve(
+pub fn serve(
     drivers: Drivers,
     driver: &str,
     piece: usize,
@@ -101,7 +101,7 @@ pub(super) fn serve(
     play(&mut player, reader)?;
 
     let notes = std::mem::take(&mut *notes.locked());
-    let (mut rig, mut launch) = Rig::new(&*screen, debugger, &notes, piece)?;
+    let (mut launch_state, mut launch) = LaunchState::new(&*screen, debugger, &notes, piece)?;
     launch.subgroup_size = 1 << screen.caps().subgroup_sizes.max(1).ilog2();
     let (shader, _) = notes.launches[piece]
         .0
@@ -136,7 +136,7 @@ pub(super) fn serve(
                     Watch::Not => Finding::Right,
                     watch => specimen
                         .examine(watch == Watch::Sparse, &mut |trial| {
-                            rig.run(&*screen, trial)
+                            launch_state.run(&*screen, trial)
                         })
                         .unwrap_or_else(|error| Finding::Undefined(error.to_string())),
                 };

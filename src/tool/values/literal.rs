@@ -1,12 +1,12 @@
 //! Sizes and kernel arguments, as they are written on the command line.
 
 use super::element::{Class, Element, Scalar};
-use super::{about, Result};
 use crate::pipe::{Addressing, Format, Sampler, ValueClass, ValueType};
+use crate::tool::{about, Result};
 
 /// One to three numbers: `64` or `8x8`.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Sizes {
+pub struct Sizes {
     pub axes: Vec<usize>,
 }
 
@@ -33,7 +33,7 @@ impl std::str::FromStr for Sizes {
 }
 
 /// Takes a leading `TYPE:` off, or else finds the element in an argument's type.
-pub(super) fn element<'a>(type_name: &str, text: &'a str) -> Result<(Element, &'a str)> {
+pub fn element<'a>(type_name: &str, text: &'a str) -> Result<(Element, &'a str)> {
     let explicit = text
         .split_once(':')
         .and_then(|(name, rest)| Some((Element::named(name)?, rest)));
@@ -61,7 +61,7 @@ fn pack<S: AsRef<str>>(element: Element, scalars: impl Iterator<Item = S>) -> Re
 }
 
 /// `1,2,3`, `zeros:COUNT`, `range:COUNT` or `@FILE`, in at most `limit` bytes.
-pub(super) fn array(element: Element, text: &str, limit: usize) -> Result<Vec<u8>> {
+pub fn array(element: Element, text: &str, limit: usize) -> Result<Vec<u8>> {
     if let Some(path) = text.strip_prefix('@') {
         return Ok(std::fs::read(path).map_err(about(path.as_ref()))?);
     }
@@ -97,7 +97,7 @@ pub(super) fn array(element: Element, text: &str, limit: usize) -> Result<Vec<u8
 }
 
 /// A scalar, a vector, or a struct's scalars in order. One number fills a whole vector.
-pub(super) fn value(type_name: &str, value_type: &ValueType, text: &str) -> Result<Vec<u8>> {
+pub fn value(type_name: &str, value_type: &ValueType, text: &str) -> Result<Vec<u8>> {
     let mut given: Vec<&str> = text.split(',').collect();
     if given.len() == 1 && value_type.class != ValueClass::Struct {
         given.resize(value_type.components.len(), text);
@@ -127,7 +127,7 @@ pub(super) fn value(type_name: &str, value_type: &ValueType, text: &str) -> Resu
 }
 
 /// Any of `nearest` or `linear`, an addressing mode, and `normalized`.
-pub(super) fn sampler(text: &str) -> Result<Sampler> {
+pub fn sampler(text: &str) -> Result<Sampler> {
     let mut sampler = Sampler {
         normalized: false,
         addressing: Addressing::ClampToEdge,
@@ -151,18 +151,18 @@ pub(super) fn sampler(text: &str) -> Result<Sampler> {
     Ok(sampler)
 }
 
-pub(super) fn format_name(format: Format) -> String {
+pub fn format_name(format: Format) -> String {
     format!("{:?}-{:?}", format.order, format.channel_type).to_lowercase()
 }
 
-pub(super) struct ImageLiteral<'a> {
+pub struct ImageLiteral<'a> {
     pub format: Format,
     pub size: Sizes,
     pub pixels: Option<&'a str>,
 }
 
 /// `FORMAT:SIZE`, and then the pixels as an array unless they are zero.
-pub(super) fn image(text: &str) -> Result<ImageLiteral<'_>> {
+pub fn image(text: &str) -> Result<ImageLiteral<'_>> {
     let mut parts = text.splitn(3, ':');
     let (Some(name), Some(size)) = (parts.next(), parts.next()) else {
         fail!("'{text}' is not FORMAT:SIZE[:PIXELS], as in rgba-unorm8:4x4");

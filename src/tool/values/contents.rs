@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use super::element::{Class, Scalar};
 use super::types::Type;
 use super::Tolerance;
-use crate::tool::element::{Class, Scalar};
 
 /// Where some bytes lie in their object.
 #[derive(Clone, Copy)]
-pub(super) enum Position {
+pub enum Position {
     /// This far into an array.
     Offset(usize),
     /// A box of pixels.
@@ -102,7 +102,7 @@ fn gap(scalar: Scalar, a: &[u8], b: &[u8]) -> f64 {
 }
 
 /// Says where `actual` differs first and most, and how much of it does, unless nothing does.
-pub(super) fn difference(
+pub fn difference(
     element_type: &Type,
     position: Position,
     [expected, actual]: [&[u8]; 2],
@@ -168,7 +168,7 @@ pub(super) fn difference(
 
 /// Whether `actual` is no further from `expected` than built-ins' errors may take it. `skewed` has
 /// runs with those errors, and `plain` one on the same device without them.
-pub(super) fn is_within_errors(
+pub fn is_within_errors(
     element_type: &Type,
     [expected, actual, plain]: [&[u8]; 3],
     skewed: &[&[u8]],
@@ -203,7 +203,7 @@ pub(super) fn is_within_errors(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tool::element::Element;
+    use crate::tool::values::element::Element;
 
     fn compare(
         name: &str,

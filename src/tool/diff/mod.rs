@@ -1,23 +1,26 @@
 //! `trefoil diff`: each launch on a driver and on a reference, from the reference's inputs.
 
+mod pictures;
+pub mod sides;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anstream::println;
 use serde::{Deserialize, Serialize};
 
-use super::arithmetic::Arithmetic;
-use super::contents::{difference, is_within_errors, Position};
-use super::info::Omitted;
-use super::player::{Operand, Player, Prepared};
-use super::protocol::{follow, Message, Reporter, Step};
-use super::sides::{Opened, Sides};
-use super::{pictures, sizes, Task};
 use crate::capture::{LaunchRecord, Reader, Record};
+use crate::tool::capture::info::{remark, sizes, Omitted};
 use crate::tool::drivers::Drivers;
+use crate::tool::replay::arithmetic::Arithmetic;
+use crate::tool::replay::job::Task;
+use crate::tool::replay::player::{Operand, Player, Prepared};
+use crate::tool::replay::protocol::{follow, Message, Reporter, Step};
+use crate::tool::values::contents::{difference, is_within_errors, Position};
 use crate::tool::worker::Timeout;
 use crate::tool::{command_line, Result, Verdict};
 use crate::Settings;
+use sides::{Opened, Sides};
 
 /// How often the reference repeats a launch that differs, to see whether it agrees with itself.
 const RERUNS: usize = 4;
@@ -31,7 +34,7 @@ const UNSTEADY_DRIVER: &str =
     race within a work-group, the driver has one.";
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Comparison {
+pub struct Comparison {
     pub sides: Sides,
     /// The folder for pictures of images that differ.
     pub pictures: Option<PathBuf>,
@@ -39,7 +42,7 @@ pub(super) struct Comparison {
 
 /// Name the first launch whose output differs between a driver and a reference
 #[derive(clap::Args)]
-pub(in crate::tool) struct Options {
+pub struct Options {
     /// The capture
     file: PathBuf,
     #[command(flatten)]
@@ -171,24 +174,24 @@ impl Comparison {
 
     fn open(&self, drivers: Drivers) -> Result<Players> {
         let sides = &self.sides;
-        let keeper = Opened::new(drivers, sides.keeper())?;
+        let opened = Opened::new(drivers, sides.memory_driver())?;
         let subject = match sides.has_library() {
-            true => keeper.player(sides.arithmetic())?,
+            true => opened.player(sides.arithmetic())?,
             false => Opened::new(drivers, &sides.driver)?.player(sides.arithmetic())?,
         };
         let backwards = Opened {
-            screen: keeper.screen.clone(),
+            screen: opened.screen.clone(),
             settings: Settings {
                 backwards: true,
                 no_variants: true,
                 strict: true,
-                ..keeper.settings.clone()
+                ..opened.settings.clone()
             },
         };
-        let skewed = (0..SKEWS).map(|pattern| keeper.player(Arithmetic::Skewed(pattern)));
+        let skewed = (0..SKEWS).map(|pattern| opened.player(Arithmetic::Skewed(pattern)));
         Ok(Players {
             subject,
-            reference: sides.reference_on(&keeper)?,
+            reference: sides.reference_on(&opened)?,
             backwards: backwards.player(sides.arithmetic())?,
             skewed: skewed.collect::<Result<_>>()?,
         })
@@ -369,7 +372,7 @@ impl Options {
         })?;
 
         omitted.print();
-        if let Some(remark) = ending.and_then(super::remark) {
+        if let Some(remark) = ending.and_then(remark) {
             println!("{remark}");
         }
         let Sides {

@@ -1,26 +1,33 @@
 //! `trefoil reduce`: the smallest case that can be found in which a launch still goes wrong.
 
+pub mod attempts;
+pub mod extract;
+mod launch_state;
+mod shrink;
+
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anstream::println;
 
-use super::case::Case;
-use super::diff::Comparison;
-use super::protocol::{follow, Message};
-use super::shrink::Search;
-use super::sides::Sides;
-use super::{export_c, export_piglit, sizes, Task};
 use crate::capture::Object;
+use crate::tool::capture::info::sizes;
+use crate::tool::diff::sides::Sides;
+use crate::tool::diff::Comparison;
+use crate::tool::export;
+use crate::tool::replay::case::Case;
+use crate::tool::replay::job::Task;
+use crate::tool::replay::protocol::{follow, Message};
 use crate::tool::worker::Timeout;
 use crate::tool::{about, Result, Verdict};
+use shrink::Search;
 
 /// Inputs are not worth shortening below this many bytes.
 const SHORT: usize = 256;
 
 /// Cut out a launch that differs, shrink it to the faulty instruction, and export it
 #[derive(clap::Args)]
-pub(in crate::tool) struct Options {
+pub struct Options {
     /// The capture
     file: PathBuf,
     /// The launch's number. By default, the first that differs
@@ -31,7 +38,7 @@ pub(in crate::tool) struct Options {
 }
 
 #[derive(clap::Args)]
-pub(super) struct Reduction {
+pub struct Reduction {
     #[command(flatten)]
     pub sides: Sides,
     /// When to stop shrinking, and make do with what there is
@@ -212,10 +219,10 @@ impl Reduction {
         };
         let ulp = self.sides.tolerance.ulp;
         if let Some(path) = &self.c {
-            export(path, export_c::program(case, ulp))?;
+            export(path, export::c::program(case, ulp))?;
         }
         if let Some(path) = &self.piglit {
-            export(path, export_piglit::test(case, ulp))?;
+            export(path, export::piglit::test(case, ulp))?;
         }
         Ok(())
     }

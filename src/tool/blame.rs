@@ -2,13 +2,13 @@
 
 use anstream::println;
 
-use super::record::Recording;
+use super::capture::Recording;
 use super::reduce::Reduction;
-use crate::tool::{Result, Verdict};
+use super::{Result, Verdict};
 
 /// Run an application, and take its first wrong result to the driver's faulty instruction
 #[derive(clap::Args)]
-pub(in crate::tool) struct Options {
+pub struct Options {
     #[command(flatten)]
     reduction: Reduction,
     #[command(flatten)]

@@ -1,5 +1,7 @@
 //! `trefoil capture`: running an application with `TREFOIL_CAPTURE` set.
 
+pub mod info;
+
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
@@ -13,16 +15,16 @@ use std::time::Duration;
 use rustix::process::{kill_process, Pid, Signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
-use super::info::Summary;
 use crate::capture::Ending;
 use crate::settings::Launches;
 use crate::tool::{about, Result, Verdict};
+use info::Summary;
 
 const INTERRUPTS: [i32; 3] = [SIGHUP, SIGINT, SIGTERM];
 
 /// Record an unchanged application
 #[derive(clap::Args)]
-pub(in crate::tool) struct Options {
+pub struct Options {
     /// The capture to write. A file of this name is replaced once the new one is whole
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -31,7 +33,7 @@ pub(in crate::tool) struct Options {
 }
 
 #[derive(clap::Args)]
-pub(super) struct Recording {
+pub struct Recording {
     /// Only these launches, counting from 1: 7, 100-200 or 100-
     #[arg(long, value_name = "RANGE")]
     launches: Option<Launches>,
@@ -57,7 +59,7 @@ fn own_vendors() -> Result<Option<PathBuf>> {
 }
 
 /// The library that was built or installed with this command.
-pub(super) fn own_library() -> Result<Option<PathBuf>> {
+pub fn own_library() -> Result<Option<PathBuf>> {
     let Some(mut icd) = own_vendors()? else {
         return Ok(None);
     };
@@ -152,7 +154,7 @@ impl Options {
         if let Err(error) = self.recording.make(&new, None) {
             let mut partial = self.output.into_os_string();
             partial.push(".partial");
-            if super::open(&new).is_err() || std::fs::rename(&new, &partial).is_err() {
+            if info::open(&new).is_err() || std::fs::rename(&new, &partial).is_err() {
                 return Err(error);
             }
             fail!(

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use super::case::Case;
 use crate::capture::Arg;
-use crate::tool::element::{Class, Element};
+use crate::tool::replay::case::Case;
+use crate::tool::values::element::{Class, Element};
 use crate::tool::Result;
 
 fn values(element: Element, bytes: &[u8]) -> String {
@@ -21,7 +21,7 @@ fn values(element: Element, bytes: &[u8]) -> String {
         .join(" \\\n    ")
 }
 
-pub(super) fn test(case: &Case, ulp: u64) -> Result<String> {
+pub fn test(case: &Case, ulp: u64) -> Result<String> {
     let refusal = |what: &str| format!("piglit cannot express {what}; --c can");
     let launch = &case.launch;
     let name = &case.signature.name;

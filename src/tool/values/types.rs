@@ -2,17 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::element::{Class, Element, Scalar};
 use crate::pipe::{ChannelType, Format, Signature, Spirv};
 use crate::spirv::types::{Part, Shape, Types};
 use crate::spirv::{Definitions, Number};
-use crate::tool::element::{Class, Element, Scalar};
 
 /// A struct with more scalars than this is compared as bytes.
 const MAX_FIELDS: u64 = 1 << 12;
 
 /// The type of an array's elements.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Type {
+pub struct Type {
     pub name: String,
     pub stride: usize,
     /// Each scalar with its offset. What lies between them is padding.
@@ -40,7 +40,7 @@ impl Type {
         use ChannelType::*;
         let is_normalized = matches!(format.channel_type, Snorm8 | Snorm16 | Unorm8 | Unorm16);
         Self {
-            name: crate::tool::literal::format_name(format),
+            name: super::literal::format_name(format),
             stride: format.pixel_size(),
             is_normalized,
             ..Element::pixel(format).into()

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::BufWriter;
 use std::path::Path;
 
-use super::types::Type;
-use super::Tolerance;
 use crate::core::Image;
+use crate::tool::values::types::Type;
+use crate::tool::values::Tolerance;
 use crate::tool::{about, Result};
 
 /// Layers lie one below the other.
@@ -30,7 +30,7 @@ fn save(
 }
 
 /// Writes three files whose names start with `stem`, and says so.
-pub(super) fn write(
+pub fn write(
     stem: &Path,
     image: &Image,
     [expected, actual]: [&[u8]; 2],

@@ -15,7 +15,7 @@ struct Buffer {
     before: Vec<u8>,
 }
 
-pub(super) struct Rig {
+pub struct LaunchState {
     pipe: Box<dyn PipeContext>,
     /// With one more global than the kernel had, which is the workspace.
     shader: Shader,
@@ -50,7 +50,7 @@ fn add_global(shader: &mut Shader) {
     shader.layout = Layout::new(signature, shader.layout.abi, usage);
 }
 
-impl Rig {
+impl LaunchState {
     pub fn new(
         screen: &dyn PipeScreen,
         debugger: &dyn ShaderDebugger,
@@ -78,7 +78,7 @@ impl Rig {
             fail!("the kernel leaves no shader buffer for a trace");
         }
         bound.blob.resize(shader.layout.size, 0);
-        let mut rig = Self {
+        let mut this = Self {
             pipe,
             shader,
             static_shared,
@@ -88,9 +88,9 @@ impl Rig {
             workspace,
             addresses: Vec::new(),
         };
-        rig.addresses = rig.with_state(debugger.blank()?, |rig, _| rig.bind_globals())?;
-        let launch = rig.relocate(size);
-        Ok((rig, launch))
+        this.addresses = this.with_state(debugger.blank()?, |this, _| this.bind_globals())?;
+        let launch = this.relocate(size);
+        Ok((this, launch))
     }
 
     /// Puts the true addresses into the blob, and describes the launch.
@@ -213,9 +213,9 @@ impl Rig {
             grid,
             ..self.info
         };
-        let subgroup_size = self.with_state(code, |rig, state| {
-            rig.launch(&info)?;
-            Ok(rig.pipe.get_compute_state_subgroup_size(state, block))
+        let subgroup_size = self.with_state(code, |this, state| {
+            this.launch(&info)?;
+            Ok(this.pipe.get_compute_state_subgroup_size(state, block))
         })?;
         screen.fence_finish(&self.pipe.flush()?, None);
 

@@ -7,9 +7,9 @@ use std::fmt;
 use std::path::Path;
 use std::time::Instant;
 
-use super::trials::{Attempt, Kernel, Request, Watch};
-use super::{Job, Task};
+use super::attempts::{Attempt, Kernel, Request, Watch};
 use crate::pipe::ext::debugger::{Edit, Finding, Role, ROOM_TO_SKIP};
+use crate::tool::replay::job::{Job, Task};
 use crate::tool::worker::{Loss, Timeout, Worker};
 use crate::tool::{self, indented, Result};
 
@@ -35,7 +35,7 @@ impl Outcome {
     }
 }
 
-pub(super) struct Search<'a> {
+pub struct Search<'a> {
     file: &'a Path,
     driver: &'a str,
     timeout: Timeout,
@@ -112,7 +112,7 @@ impl<'a> Search<'a> {
     fn start(&mut self) -> Result<Worker> {
         let job = tool::Job::Play(Job {
             file: self.file.into(),
-            task: Task::Trials {
+            task: Task::Attempts {
                 driver: self.driver.into(),
                 piece: self.piece,
             },

@@ -1,11 +1,11 @@
 //! Cutting one launch out of a capture, as a [`Case`].
 
-use super::case::Case;
-use super::player::Player;
-use super::protocol::{Message, Reporter, Step};
-use super::sides::{Opened, Sides};
 use crate::capture::{LaunchRecord, Reader, Record};
+use crate::tool::diff::sides::{Opened, Sides};
 use crate::tool::drivers::Drivers;
+use crate::tool::replay::case::Case;
+use crate::tool::replay::player::Player;
+use crate::tool::replay::protocol::{Message, Reporter, Step};
 use crate::tool::Result;
 
 /// Runs a launch, and keeps what its objects held before and after.
@@ -31,14 +31,14 @@ fn cut(player: &mut Player, launch: &LaunchRecord) -> Result<Case> {
 }
 
 /// The worker's side: plays a capture on the reference as far as one launch, and sends its case.
-pub(super) fn serve(
+pub fn serve(
     drivers: Drivers,
     sides: &Sides,
     number: u64,
     reader: &mut Reader,
     reporter: &mut Reporter,
 ) -> Result<()> {
-    let mut player = sides.reference_on(&Opened::new(drivers, sides.keeper())?)?;
+    let mut player = sides.reference_on(&Opened::new(drivers, sides.memory_driver())?)?;
     let mut step = Step {
         is_on_reference: true,
         ..Step::default()

@@ -4,18 +4,18 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::arithmetic::Arithmetic;
-use super::peer::Peer;
-use super::player::Player;
-use super::record::own_library;
-use super::Tolerance;
 use crate::pipe::PipeScreen;
+use crate::tool::capture::own_library;
 use crate::tool::drivers::Drivers;
+use crate::tool::replay::arithmetic::Arithmetic;
+use crate::tool::replay::peer::Peer;
+use crate::tool::replay::player::Player;
+use crate::tool::values::Tolerance;
 use crate::tool::Result;
 use crate::{Device, Settings};
 
 #[derive(Clone, clap::Args, Serialize, Deserialize)]
-pub(super) struct Sides {
+pub struct Sides {
     /// The driver to test, with a device's number if it has several: zink, iris:1
     #[arg(short, long, value_name = "NAME")]
     pub driver: String,
@@ -30,7 +30,7 @@ pub(super) struct Sides {
 }
 
 /// A screen, and the settings that it was opened with.
-pub(super) struct Opened {
+pub struct Opened {
     pub screen: Arc<dyn PipeScreen>,
     pub settings: Settings,
 }
@@ -74,7 +74,7 @@ impl Sides {
     }
 
     /// The driver that holds the reference's memory. A library has it only during a launch.
-    pub fn keeper(&self) -> &str {
+    pub fn memory_driver(&self) -> &str {
         if self.has_library() {
             &self.driver
         } else {
@@ -82,8 +82,8 @@ impl Sides {
         }
     }
 
-    pub fn reference_on(&self, keeper: &Opened) -> Result<Player> {
-        let mut player = keeper.player(self.arithmetic())?;
+    pub fn reference_on(&self, opened: &Opened) -> Result<Player> {
+        let mut player = opened.player(self.arithmetic())?;
         if self.has_library() {
             player.peer = Some(Peer::start(&self.reference, &self.driver)?);
         }

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use crate::pipe::{ChannelType, Format};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Class {
+pub enum Class {
     Signed,
     Unsigned,
     Float,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Scalar {
+pub struct Scalar {
     pub class: Class,
     pub size: usize,
 }
@@ -139,7 +139,7 @@ impl Scalar {
 
 /// A scalar, a vector, or a pixel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Element {
+pub struct Element {
     pub scalar: Scalar,
     pub width: usize,
 }

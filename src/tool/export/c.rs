@@ -1,14 +1,14 @@
-//! A case as a C program that needs only OpenCL. `export.c` is the part that never changes.
+//! A case as a C program that needs only OpenCL. `runtime.c` is the part that never changes.
 
 use std::fmt::Write;
 
-use super::case::{Case, CaseObject};
 use crate::capture::{Arg, ImageDesc, Numbered, Object};
 use crate::pipe::{Access, Target};
-use crate::tool::element::Class;
+use crate::tool::replay::case::{Case, CaseObject};
+use crate::tool::values::element::Class;
 use crate::tool::Result;
 
-const RUNTIME: &str = include_str!("export.c");
+const RUNTIME: &str = include_str!("runtime.c");
 
 /// A C string literal, with a line of it for each of the text's.
 fn literal(text: &str) -> String {
@@ -124,7 +124,7 @@ fn argument(case: &Case, index: usize, arg: &Arg) -> Result<String> {
 
 fn comparison(id: u64, object: &CaseObject, ulp: u64) -> String {
     let element_type = &object.element_type;
-    let field = |&(offset, scalar): &(usize, crate::tool::element::Scalar)| {
+    let field = |&(offset, scalar): &(usize, crate::tool::values::element::Scalar)| {
         let (class, slack) = match scalar.class {
             Class::Float => ('f', ulp),
             Class::Signed => ('i', u64::from(element_type.is_normalized).min(ulp)),
@@ -145,7 +145,7 @@ fn comparison(id: u64, object: &CaseObject, ulp: u64) -> String {
     )
 }
 
-pub(super) fn program(case: &Case, ulp: u64) -> Result<String> {
+pub fn program(case: &Case, ulp: u64) -> Result<String> {
     let launch = &case.launch;
     if launch.globals.is_some() {
         fail!(

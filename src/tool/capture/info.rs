@@ -1,25 +1,25 @@
 //! `trefoil info`: what a capture holds. This needs no driver, and checks the whole file.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anstream::println;
 use indicatif::HumanBytes;
 
-use super::protocol::LaunchName;
-use super::sizes;
-use crate::capture::{Ending, Id, Record};
+use crate::capture::{Ending, Id, Reader, Record};
+use crate::tool::replay::protocol::LaunchName;
 use crate::tool::{about, Result, Verdict};
 
 /// Summarise a capture
 #[derive(clap::Args)]
-pub(in crate::tool) struct Options {
+pub struct Options {
     /// The capture
     file: PathBuf,
 }
 
 #[derive(Default)]
-pub(super) struct Summary {
+pub struct Summary {
     size: u64,
     devices: Vec<String>,
     programs: u64,
@@ -40,7 +40,7 @@ struct KernelSummary {
 
 /// The number of launches that a capture leaves out, by kernel and reason.
 #[derive(Default)]
-pub(super) struct Omitted {
+pub struct Omitted {
     counts: BTreeMap<(String, String), u64>,
 }
 
@@ -58,7 +58,7 @@ impl Omitted {
 
 impl Summary {
     pub fn of(path: &Path) -> Result<Self> {
-        let mut reader = super::open(path)?;
+        let mut reader = open(path)?;
         let mut summary = Self {
             size: path.metadata()?.len(),
             ..Self::default()
@@ -142,7 +142,7 @@ impl Options {
             println!("{:10}  {name:24}  {}", kernel.launches, kernel.first_range);
         }
         summary.omitted.print();
-        if let Some(remark) = summary.ending.and_then(super::remark) {
+        if let Some(remark) = summary.ending.and_then(remark) {
             let last = summary.last.map(|LaunchName { number, kernel }| {
                 format!(" The last launch is {number} ({kernel}).")
             });
@@ -150,4 +150,31 @@ impl Options {
         }
         Ok(Verdict::Good)
     }
+}
+
+pub fn open(path: &Path) -> Result<Reader> {
+    Ok(File::open(path)
+        .and_then(Reader::new)
+        .map_err(about(path))?)
+}
+
+/// Tells the user of a capture that is not complete.
+pub fn remark(ending: Ending) -> Option<&'static str> {
+    match ending {
+        Ending::Complete => None,
+        Ending::Interrupted => {
+            Some("The application did not exit: it crashed, was killed, or is still running.")
+        }
+        Ending::Truncated => Some("The file has lost its end."),
+    }
+}
+
+/// `64x8`, with as many axes as the launch has.
+pub fn sizes(sizes: [u64; 3], dimensions: u8) -> String {
+    sizes
+        .iter()
+        .take(dimensions.into())
+        .map(u64::to_string)
+        .collect::<Vec<_>>()
+        .join("x")
 }

@@ -1,0 +1,71 @@
+//! The work that the commands have a worker do with a capture.
+
+use std::fs::File;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::protocol::Reporter;
+use crate::base::child::Channel;
+use crate::capture::{Ending, Reader};
+use crate::tool::diff::{self, sides::Sides};
+use crate::tool::drivers::Drivers;
+use crate::tool::reduce::{attempts, extract};
+use crate::tool::values::Tolerance;
+use crate::tool::Result;
+
+/// What a worker does with a capture.
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    pub file: PathBuf,
+    pub task: Task,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    Replay {
+        driver: Option<String>,
+        tolerance: Tolerance,
+    },
+    Diff(diff::Comparison),
+    /// Cuts one launch out, with the results that the reference gives it.
+    Extract {
+        sides: Sides,
+        launch: u64,
+    },
+    /// Tries edits of a case's kernel, in one of its calls of `launch_grid`.
+    Attempts {
+        driver: String,
+        piece: usize,
+    },
+}
+
+impl Job {
+    pub fn serve(self, drivers: Drivers, parent: Channel) -> Result<()> {
+        let mut reporter = Reporter { parent };
+        let mut work = || {
+            let mut reader = Reader::new(File::open(&self.file)?)?;
+            match &self.task {
+                Task::Replay { driver, tolerance } => super::serve(
+                    drivers,
+                    driver.as_deref(),
+                    *tolerance,
+                    &mut reader,
+                    &mut reporter,
+                ),
+                Task::Diff(comparison) => comparison.serve(drivers, &mut reader, &mut reporter),
+                Task::Extract { sides, launch } => {
+                    extract::serve(drivers, sides, *launch, &mut reader, &mut reporter)
+                }
+                Task::Attempts { driver, piece } => {
+                    let parent = &mut reporter.parent;
+                    attempts::serve(drivers, driver, *piece, &mut reader, parent)
+                        .or_else(|error| Ok(parent.send(&Err::<usize, _>(error.to_string()))?))
+                }
+            }
+            .map(|()| reader.ending())
+        };
+        let result: Result<Ending> = work();
+        reporter.finish(result)
+    }
+}
