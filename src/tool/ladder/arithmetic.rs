@@ -1,10 +1,13 @@
 //! What work-items compute on their own: operations, conversions and libclc.
 
+use bytemuck::bytes_of;
 use half::f16;
 
-use super::fixture::{noise, Number, WorkSize};
+use super::fixture::{noise, WorkSize};
 use super::outcome::{compare, equal};
 use super::Builder;
+use crate::tool::values::accuracy::{Function, Operation};
+use crate::tool::values::element::Number;
 
 /// A check of an expression of `x`, `y` and `z`, which has yet to be told the right results.
 #[must_use]
@@ -46,7 +49,7 @@ impl Expression<'_> {
     }
 
     /// Adds the check that an expression of floats is within the error that OpenCL allows.
-    fn approximates(self, ulp: u32, model: fn(f64, f64) -> f64) {
+    fn approximates(self, operation: Operation, model: fn(f64, f64) -> f64) {
         const INPUTS: [[f32; 2]; 6] = [
             [0.5, 3.0],
             [1.25, -0.5],
@@ -57,10 +60,24 @@ impl Expression<'_> {
         ];
         self.rung.add(self.name, self.suspect, move |fx| {
             let expected = INPUTS.map(|[x, y]| model(x.into(), y.into()) as f32);
-            let is_near = |a: &f32, b: &f32| a.to_bits().abs_diff(b.to_bits()) <= ulp;
-            compare(&fx.evaluate(self.text, &INPUTS)?, expected, is_near)
+            compare(
+                &fx.evaluate(self.text, &INPUTS)?,
+                expected,
+                is_allowed(operation),
+            )
         });
     }
+}
+
+fn call(function: Function) -> Operation {
+    Operation::Call(function, 1)
+}
+
+/// Tells whether a result is close enough to the correctly rounded one.
+fn is_allowed<T: Number>(operation: Operation) -> impl Fn(&T, &T) -> bool {
+    let allowed = operation.allowed_error(T::SCALAR.bits());
+    let steps = allowed.map_or(0, |error| error.steps());
+    move |a, b| T::SCALAR.distance(bytes_of(a), bytes_of(b)) <= steps
 }
 
 pub(super) fn alu(rung: &mut Builder) {
@@ -165,9 +182,9 @@ pub(super) fn alu(rung: &mut Builder) {
     )
     .equals(&nans, |[x, y]| x.min(y));
     rung.expression("fdiv", "fdiv, frcp", "x / y")
-        .approximates(3, |x, y| x / y);
+        .approximates(Operation::Divide, |x, y| x / y);
     rung.expression("sqrt", "fsqrt", "sqrt(x)")
-        .approximates(4, |x, _| x.sqrt());
+        .approximates(call(Function::sqrt), |x, _| x.sqrt());
     let halves = [[1.5, 0.25], [-3.0, 100.0], [2048.0, 1.0]].map(|pair| pair.map(f16::from_f32));
     rung.expression("fp16", "16-bit fadd", "x + y")
         .equals(&halves, |[x, y]| x + y);
@@ -351,21 +368,21 @@ pub(super) fn library(rung: &mut Builder) {
     const LIBCLC: &str = "libclc's spirv64-mesa3d-.spv, or the operations that it is built from";
     const OWN: &str = "the operations that Trefoil's library/elementary.cl is built from";
     rung.expression("tanh", LIBCLC, "tanh(x)")
-        .approximates(6, |x, _| x.tanh());
+        .approximates(call(Function::tanh), |x, _| x.tanh());
     rung.expression("exp", OWN, "exp(x)")
-        .approximates(4, |x, _| x.exp());
+        .approximates(call(Function::exp), |x, _| x.exp());
     rung.expression("log", OWN, "log(x)")
-        .approximates(4, |x, _| x.ln());
+        .approximates(call(Function::log), |x, _| x.ln());
     rung.expression("sin", OWN, "sin(x)")
-        .approximates(5, |x, _| x.sin());
+        .approximates(call(Function::sin), |x, _| x.sin());
     rung.expression("pow", OWN, "pow(x, y)")
-        .approximates(17, f64::powf);
+        .approximates(call(Function::pow), f64::powf);
     rung.add("exp-double", OWN, |fx| {
         let inputs = [[0.5f64], [-20.25], [300.0]];
         compare(
             &fx.evaluate("exp(x)", &inputs)?,
             inputs.map(|[x]| x.exp()),
-            |a: &f64, b| a.to_bits().abs_diff(b.to_bits()) <= 4,
+            is_allowed(call(Function::exp)),
         )
     });
     let suspect = "denormal floats, which may be flushed but must not make a NaN";

@@ -1,10 +1,11 @@
 //! Atomics on global and shared memory.
 
-use super::fixture::{Fixture, Number, WorkSize};
+use super::fixture::{Fixture, WorkSize};
 use super::memory::WORK_GROUPS;
 use super::outcome::{equal, Outcome};
 use super::Builder;
 use crate::pipe::{ByteOrder, Features};
+use crate::tool::values::element::Number;
 
 /// Every work-item of a work-group applies an operation to one value, with an operand of its own.
 fn reduce<T: Number + crate::Scalar>(

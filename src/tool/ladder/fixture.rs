@@ -1,38 +1,14 @@
 //! What a check has to work with.
 
 use std::cell::OnceCell;
-use std::fmt::Debug;
 
 use bytemuck::Pod;
 
 use super::outcome::{equal, need, Outcome};
 use crate::core::{Contents, Memory, RangeRequest};
 use crate::pipe::*;
+use crate::tool::values::element::Number;
 use crate::{Argument, Buffer, Context, Device, Event, Kernel, Queue};
-
-/// A scalar that OpenCL C has too.
-pub(super) trait Number: Pod + PartialEq + Debug + Send + Sync {
-    const NAME: &'static str;
-}
-
-macro_rules! numbers {
-    ($($type:ty = $name:literal),*) => {$(
-        impl Number for $type {
-            const NAME: &'static str = $name;
-        }
-    )*};
-}
-
-numbers!(
-    i8 = "char",
-    i16 = "short",
-    i32 = "int",
-    i64 = "long",
-    half::f16 = "half",
-    f32 = "float",
-    f64 = "double"
-);
-numbers!(u8 = "uchar", u16 = "ushort", u32 = "uint", u64 = "ulong");
 
 /// Values in which no byte repeats soon.
 pub(super) fn noise<T: Pod>(count: usize) -> Vec<T> {

@@ -1,8 +1,9 @@
 //! How arguments reach a single work-item: global handles, and then the rest of the blob.
 
-use super::fixture::{noise, Number, WorkSize};
+use super::fixture::{noise, WorkSize};
 use super::outcome::{equal, need, require};
 use super::Builder;
+use crate::tool::values::element::Number;
 use crate::{Argument, Bytes, Null};
 
 fn type_name<T: Number>(width: usize) -> String {

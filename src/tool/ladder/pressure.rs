@@ -1,8 +1,9 @@
 //! More live values than a device has registers.
 
-use super::fixture::{noise, Number, WorkSize};
+use super::fixture::{noise, WorkSize};
 use super::outcome::equal;
 use super::Builder;
+use crate::tool::values::element::Number;
 
 const LANES: usize = 16;
 

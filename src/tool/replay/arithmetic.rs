@@ -1,9 +1,12 @@
-//! Rewriting a program's floating-point arithmetic, to tell a fault from what OpenCL allows.
+//! Rewriting a program's floating-point arithmetic, to tell a bug from what OpenCL allows.
+
+use std::f32::consts::FRAC_1_PI;
 
 use crate::spirv::{
     decode_string, Components, Decoration, Definitions, Editor, ExecutionMode, Instruction, Number,
     Op, OpenclStd100Op as Function, Spirv, StorageClass,
 };
+use crate::tool::values::accuracy::{epsilon, Operation};
 
 /// What the source needs for the same effect as [`separate`] has on its module.
 const PREAMBLE: &str = "#pragma OPENCL FP_CONTRACT OFF
@@ -15,9 +18,9 @@ const PREAMBLE: &str = "#pragma OPENCL FP_CONTRACT OFF
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Arithmetic {
     AsBuilt,
-    /// Every product and sum is rounded by itself, and no number starts undefined.
+    /// Each `fmul` and `fadd` is rounded by itself, and uninitialised numbers are zero.
     Separate,
-    /// That, and each built-in is as far out as it may be, to a side that this number picks.
+    /// As `Separate`, and each built-in has its largest error, with a sign that this number picks.
     Skewed(u32),
 }
 
@@ -112,38 +115,18 @@ fn zero_variables(editor: &mut Editor<'_>) {
     }
 }
 
-/// The units in the last place that a result of this many bits may be out by.
-#[rustfmt::skip]
-fn allowed_error(editor: &Editor<'_>, instruction: Instruction<'_>, bits: u32) -> Option<f32> {
-    use Function::*;
+/// The operation that an instruction does, on vectors as wide as its first argument.
+fn operation(editor: &Editor<'_>, instruction: Instruction<'_>) -> Option<Operation> {
     if instruction.op == Op::FDiv {
-        return (bits == 32).then_some(2.5);
+        return Some(Operation::Divide);
     }
-    Some(match call(editor, instruction)?.0 {
-        sqrt if bits == 32 => 3.0,
-        acos | acosh | asin | asinh | cbrt | cos | cosh | cospi | degrees | distance | exp | exp10
-        | exp2 | expm1 | hypot | length | log | log10 | log1p | log2 | normalize | radians | rsqrt
-        | sin | sincos | sinh | sinpi => 4.0,
-        acospi | asinpi | atan | atan2 | atan2pi | atanh | atanpi | tan | tanh | tanpi => 6.0,
-        erf | erfc | lgamma | pow | pown | powr | rootn | tgamma => 16.0,
-        // These may be far worse. A driver's are seldom worse than this.
-        fast_distance | fast_length | fast_normalize | half_cos | half_divide | half_exp
-        | half_exp10 | half_exp2 | half_log | half_log10 | half_log2 | half_powr | half_recip
-        | half_rsqrt | half_sin | half_sqrt | half_tan | native_cos | native_divide | native_exp
-        | native_exp10 | native_exp2 | native_log | native_log10 | native_log2 | native_powr
-        | native_recip | native_rsqrt | native_sin | native_sqrt | native_tan => 128.0,
-        _ => return None,
-    })
-}
-
-/// The units in the last place of 1 that a result may be out by as well, however small it is.
-fn absolute_error(editor: &Editor<'_>, instruction: Instruction<'_>) -> Option<f32> {
-    use Function::*;
-    match call(editor, instruction)?.0 {
-        native_cos | native_sin => Some(512.0),
-        native_log | native_log10 | native_log2 => Some(4.0),
-        _ => None,
-    }
+    let (function, arguments) = call(editor, instruction)?;
+    let type_id = editor.original.type_of(*arguments.first()?);
+    let components = type_id.and_then(|type_id| editor.original.components(type_id));
+    Some(Operation::Call(
+        function,
+        components.map_or(1, |it| it.count),
+    ))
 }
 
 /// The type of a result that is floats.
@@ -157,7 +140,7 @@ struct Floats {
 impl Floats {
     fn of(original: &Definitions<'_>, type_id: u32) -> Option<Self> {
         let Components { scalar, count } = original.components(type_id)?;
-        let Number::Float(bits) = original.number(scalar)? else {
+        let Number::Float(bits @ (16 | 32 | 64)) = original.number(scalar)? else {
             return None;
         };
         Some(Self {
@@ -165,14 +148,6 @@ impl Floats {
             count,
             bits,
         })
-    }
-
-    fn epsilon(self) -> f32 {
-        match self.bits {
-            16 => half::f16::EPSILON.to_f32(),
-            32 => f32::EPSILON,
-            _ => f64::EPSILON as f32,
-        }
     }
 
     /// No wide constant can be declared here, so the components are converted from floats.
@@ -207,23 +182,34 @@ fn skew(editor: &mut Editor<'_>, pattern: u32) {
         let Some(floats) = Floats::of(original, type_id) else {
             continue;
         };
-        let Some(relative) = allowed_error(editor, instruction, floats.bits) else {
+        let Some(allowed) =
+            operation(editor, instruction).and_then(|it| it.allowed_error(floats.bits))
+        else {
             continue;
         };
         let first_side = u32::from(sides.bool()) ^ pattern;
-        let error = |editor: &mut Editor<'_>, units: f32| {
+        let error = |editor: &mut Editor<'_>, size: f64| {
             floats.value(editor, |component| {
                 let side = (first_side ^ (component >> (pattern / 2))) % 2;
-                [units, -units][side as usize] * floats.epsilon()
+                [size, -size][side as usize] as f32
             })
         };
 
         let value = editor.emit(instruction.op, type_id, operands);
+        let relative = allowed.ulp * epsilon(floats.bits);
         let terms = [floats.value(editor, |_| 1.0), error(editor, relative)];
         let factor = editor.emit(Op::FAdd, type_id, &terms);
         let mut skewed = editor.emit(Op::FMul, type_id, &[value, factor]);
-        if let Some(absolute) = absolute_error(editor, instruction) {
-            let term = error(editor, absolute);
+        if allowed.absolute > 0.0 {
+            let mut term = error(editor, allowed.absolute);
+            if let (true, &[set, _, angle]) = (allowed.is_periodic, operands) {
+                let [one, per_pi] = [1.0, FRAC_1_PI].map(|it| floats.value(editor, |_| it));
+                let size = editor.emit(Op::ExtInst, type_id, &[set, Function::fabs as u32, angle]);
+                let turns = editor.emit(Op::FMul, type_id, &[size, per_pi]);
+                let fmax = [set, Function::fmax as u32, turns, one];
+                let scale = editor.emit(Op::ExtInst, type_id, &fmax);
+                term = editor.emit(Op::FMul, type_id, &[term, scale]);
+            }
             skewed = editor.emit(Op::FAdd, type_id, &[skewed, term]);
         }
         editor.replace_result(instruction, skewed);

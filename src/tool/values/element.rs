@@ -1,6 +1,6 @@
 //! The scalar and vector types of OpenCL C, for reading, showing and comparing a buffer's bytes.
 
-use bytemuck::pod_read_unaligned as read;
+use bytemuck::{pod_read_unaligned as read, Pod};
 use half::f16;
 use serde::{Deserialize, Serialize};
 
@@ -23,19 +23,28 @@ const fn scalar(class: Class, size: usize) -> Scalar {
     Scalar { class, size }
 }
 
-const SCALARS: [(&str, Scalar); 11] = [
-    ("char", scalar(Class::Signed, 1)),
-    ("short", scalar(Class::Signed, 2)),
-    ("int", scalar(Class::Signed, 4)),
-    ("long", scalar(Class::Signed, 8)),
-    ("uchar", scalar(Class::Unsigned, 1)),
-    ("ushort", scalar(Class::Unsigned, 2)),
-    ("uint", scalar(Class::Unsigned, 4)),
-    ("ulong", scalar(Class::Unsigned, 8)),
-    ("half", scalar(Class::Float, 2)),
-    ("float", scalar(Class::Float, 4)),
-    ("double", scalar(Class::Float, 8)),
-];
+/// A Rust type that is a scalar of OpenCL C too.
+pub trait Number: Pod + PartialEq + std::fmt::Debug + Send + Sync {
+    const NAME: &'static str;
+    const SCALAR: Scalar;
+}
+
+macro_rules! scalars {
+    ($($class:ident: $($type:ty = $name:literal),*;)*) => {
+        const SCALARS: [(&str, Scalar); 11] = [$($(($name, <$type>::SCALAR)),*),*];
+
+        $($(impl Number for $type {
+            const NAME: &'static str = $name;
+            const SCALAR: Scalar = scalar(Class::$class, size_of::<$type>());
+        })*)*
+    };
+}
+
+scalars! {
+    Signed: i8 = "char", i16 = "short", i32 = "int", i64 = "long";
+    Unsigned: u8 = "uchar", u16 = "ushort", u32 = "uint", u64 = "ulong";
+    Float: f16 = "half", f32 = "float", f64 = "double";
+}
 
 impl Scalar {
     pub fn of(class: Class, size: usize) -> Option<Self> {
@@ -45,7 +54,11 @@ impl Scalar {
             .find(|&known| known == scalar(class, size))
     }
 
-    fn name(self) -> &'static str {
+    pub fn bits(self) -> u32 {
+        8 * self.size as u32
+    }
+
+    pub fn name(self) -> &'static str {
         SCALARS
             .iter()
             .find(|(_, known)| *known == self)
@@ -146,7 +159,7 @@ pub struct Element {
 
 impl Element {
     pub const BYTE: Self = Self {
-        scalar: scalar(Class::Unsigned, 1),
+        scalar: u8::SCALAR,
         width: 1,
     };
 

@@ -1,5 +1,6 @@
 //! The values in a kernel's memory: their types, how they are written, and when two are equal.
 
+pub mod accuracy;
 pub mod contents;
 pub mod element;
 pub mod literal;
