@@ -1,4 +1,4 @@
-# Trefoil, as a directory of a Mesa tree: `./dev add TREE` links it in. See docs/building.md.
+# Trefoil, as a directory of a Mesa tree: `./dev add TREE` links it in. See docs/start/mesa-tree.md.
 
 subdir('include/trefoil')
 

@@ -21,7 +21,7 @@ const OPAQUE: &str =
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let build = env::var("TREFOIL_MESA_BUILD").map_err(|_| {
         "mesa-sys is built from meson, or with the `cargo` wrapper that meson leaves: \
-         see docs/building.md"
+         see docs/start/build.md"
     })?;
     let cflags = PathBuf::from(build).join("cflags");
     println!("cargo:rerun-if-env-changed=TREFOIL_MESA_BUILD");

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Real applications, each with a little work that checks itself. See docs/building.md.
+# Real applications, each with a little work that checks itself. See CONTRIBUTING.md.
 
 # test_applications [NAME...]
 test_applications() {

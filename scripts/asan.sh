@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The C tests under AddressSanitizer, with Trefoil's Rust and its C instrumented.
-# See docs/limits.md.
+# See CONTRIBUTING.md.
 
 # The exit status of a case that the device cannot run.
 readonly SKIPPED=77

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Building for another architecture, and running the result under qemu-user. See docs/cross.md.
+# Building for another architecture, and running the result under qemu-user.
+# See docs/start/cross.md.
 
 # Debian's name, the GNU triplet, Rust's target, meson's CPU family and the byte order.
 declare -rA ARCHITECTURES=(
@@ -11,7 +12,8 @@ declare -rA ARCHITECTURES=(
 # use_architecture ARCH: names the target for the functions below.
 use_architecture() {
   [[ -v ARCHITECTURES[$1] ]] || die "$1 is not one of ${!ARCHITECTURES[*]}"
-  have_apt || die "this needs Debian's packages; docs/cross.md shows how to use your own cross file"
+  have_apt ||
+    die "this needs Debian's packages; to use your own cross file, see docs/start/cross.md"
   ARCH=$1
   read -r DEBIAN_ARCH TRIPLET RUST_TARGET CPU_FAMILY ENDIAN <<<"${ARCHITECTURES[$1]}"
   CROSS=$CACHE/cross-$ARCH

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# `./dev test --full`: what CI has no time for. See docs/building.md.
+# `./dev test --full`: what CI has no time for. See CONTRIBUTING.md.
 
 readonly FULL_PARTS=(long widths apps llvm-22)
 

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Hardware drivers with no hardware: Mesa's drm-shim stands in for their kernels.
-# See docs/hardware.md.
+# See docs/how-to/drm-shim.md.
 
 # Each GPU's driver, its drm-shim within the build, and what chooses the GPU if it is not the shim's
 # default.

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installing into a prefix, and packing an archive. See docs/installing.md.
+# Installing into a prefix, and packing an archive. See docs/start/install.md.
 
 # Prints the path of each library that Trefoil needs, for the machine that it was built for.
 needed_libraries() {
@@ -47,7 +47,7 @@ install_into() {
   say "Installed into $prefix"
   if grep -qsx "$LIBRARY" /etc/OpenCL/vendors/rusticl.icd; then
     say "Mesa's own frontend is untouched, but a program that loads both may get Trefoil twice:" \
-      "see docs/installing.md"
+      "see docs/start/install.md"
   fi
   [[ $vendors -ef /etc/OpenCL/vendors ]] ||
     say "OpenCL programs find it with OCL_ICD_VENDORS=$vendors/"

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Another LLVM than the system's, which TREFOIL_LLVM names, unpacked into the cache with its clang,
-# SPIR-V translator and libclc. See docs/building.md.
+# SPIR-V translator and libclc. See docs/start/build.md.
 
 # Debian unstable's translator calls two functions that glibc has only from 2.38 on. This puts a
 # library between it and the C library, which has those two and every symbol version that it names.

@@ -102,6 +102,6 @@ add_to_own_tree() {
   if wait $!; then
     print_next_steps "$1"
   else
-    say "The tree will not build until that is mended; docs/building.md lists what it needs"
+    say "The tree will not build until that is mended; docs/start/build.md lists what it needs"
   fi
 }

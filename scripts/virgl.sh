@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The server that virgl talks to when it has no DRM node. See docs/lowerings.md.
+# The server that virgl talks to when it has no DRM node. See docs/reference/environment.md.
 
 # Starts one on a socket of its own, which renders with the system's llvmpipe and ends with ./dev.
 start_virgl_server() {

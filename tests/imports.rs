@@ -1,4 +1,4 @@
-//! Imports run one way, as docs/architecture.md draws them.
+//! Imports run one way, as docs/internals/architecture.md draws them.
 
 use std::fs;
 use std::path::{Path, PathBuf};

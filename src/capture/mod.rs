@@ -1,4 +1,4 @@
-//! The file format of captures. `docs/capture.md` specifies it.
+//! The file format of captures. `docs/reference/file-formats.md` specifies it.
 //!
 //! This module knows nothing of OpenCL's objects: `core::recorder` writes records, and the
 //! `trefoil` command acts on them.

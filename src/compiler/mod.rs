@@ -1,4 +1,5 @@
-//! From OpenCL C or SPIR-V to the NIR that Mesa's drivers take. `docs/compiler.md` has the stages.
+//! From OpenCL C or SPIR-V to the NIR that Mesa's drivers take.
+//! `docs/internals/compiler.md` has the stages.
 
 #[cfg(feature = "mesa")]
 mod cache;

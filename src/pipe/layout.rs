@@ -1,7 +1,7 @@
 //! Where a kernel's inputs lie in its blob, and what is bound beside it.
 //!
 //! A compiler finds out what a kernel uses, has [`Layout::new`] place it, and generates code that
-//! reads from those places. `docs/blob.md` gives the rules.
+//! reads from those places. `docs/reference/blob.md` gives the rules.
 
 use std::fmt::Write;
 

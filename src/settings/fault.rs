@@ -170,7 +170,7 @@ mod tests {
 
     #[test]
     fn every_entry_is_documented() {
-        let page = include_str!("../../docs/layers.md");
+        let page = include_str!("../../docs/reference/layers.md");
         for name in [
             names(&KINDS),
             names(LIMITS),

@@ -1,4 +1,4 @@
-//! Every environment variable that Trefoil reads. `docs/environment.md` describes them.
+//! Every environment variable that Trefoil reads. `docs/reference/environment.md` describes them.
 
 pub(crate) mod fault;
 mod lowerings;
@@ -277,7 +277,7 @@ mod tests {
 
     #[test]
     fn every_variable_is_documented() {
-        let page = include_str!("../../docs/environment.md");
+        let page = include_str!("../../docs/reference/environment.md");
         for (name, _) in VARIABLES {
             assert!(page.contains(&format!("`{name}`")), "{name}");
         }

@@ -1,4 +1,4 @@
-//! The `trefoil` command. `docs/command.md` is its manual.
+//! The `trefoil` command. `docs/reference/command.md` is its manual.
 
 #![forbid(unsafe_code)]
 

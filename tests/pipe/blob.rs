@@ -1,4 +1,4 @@
-//! The input blob against a model that knows only the table in `docs/blob.md`.
+//! The input blob against a model that knows only the table in `docs/reference/blob.md`.
 
 use proptest::collection::vec;
 use proptest::prelude::*;

@@ -37,7 +37,7 @@ fn validate_names_a_write_beyond_either_end() {
 
 #[test]
 fn validate_names_each_thing_that_a_driver_can_get_wrong() {
-    let page = include_str!("../../docs/layers.md");
+    let page = include_str!("../../docs/reference/layers.md");
     let rows = page.lines().filter(|line| line.starts_with("| `driver-"));
     let ids: Vec<&str> = rows.map(|row| row.split('`').nth(1).unwrap()).collect();
     assert!(!ids.is_empty());

@@ -1,5 +1,5 @@
 /* A clang plugin, `-add-plugin trefoil-limits`, that refuses a source which would take clang hours
- * or all its stack. docs/limits.md has the same numbers.
+ * or all its stack. docs/reference/limits.md has the same numbers.
  *
  * A fatal error only silences clang, which would still read to the end. So the rest of the source
  * is then swallowed, and clang unwinds as it does for a file that has been cut short.

@@ -1,5 +1,5 @@
-/* The limits of a driver that Gallium has no dependable cap for. docs/limits.md has the same
- * numbers.
+/* The limits of a driver that Gallium has no dependable cap for.
+ * docs/reference/limits.md has the same numbers.
  */
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 //! Refusing a module that NIR would take hours over, or whose sizes would wrap round in NIR's 32
-//! bits. `docs/limits.md` has the same numbers.
+//! bits. `docs/reference/limits.md` has the same numbers.
 
 use std::collections::HashMap;
 

@@ -1,5 +1,5 @@
 //! Program binaries: SPIR-V in a checked envelope, so that they outlive any one build of Trefoil or
-//! Mesa. `docs/programs.md` gives the format.
+//! Mesa. `docs/reference/file-formats.md` gives the format.
 
 use crate::base::{bail, ensure, Result};
 use crate::pipe::Spirv;

@@ -1,4 +1,4 @@
-//! Command queues. `docs/architecture.md` explains which thread does what.
+//! Command queues. `docs/internals/architecture.md` explains which thread does what.
 
 pub(super) mod callback;
 pub(super) mod event;

@@ -1,4 +1,5 @@
-//! Wrappers that have a driver's traits and sit on top of one. `docs/layers.md` describes them.
+//! Wrappers that have a driver's traits and sit on top of one.
+//! `docs/reference/layers.md` describes them.
 
 #[macro_use]
 mod forward;

@@ -222,12 +222,10 @@ mod tests {
 
     #[test]
     fn the_guide_has_every_rung() {
+        let guide = include_str!("../../../docs/how-to/bring-up.md");
         for rung in &RUNGS {
-            assert!(
-                include_str!("../../../docs/bring-up.md").contains(&format!("| `{}` |", rung.name)),
-                "{}",
-                rung.name
-            );
+            let row = format!("| `{}` |", rung.name);
+            assert!(guide.contains(&row), "{}", rung.name);
         }
     }
 }

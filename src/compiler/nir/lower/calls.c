@@ -14,7 +14,7 @@
 /* Loops cost more to run than calls do, and shared copies more again. */
 #define LARGE_KERNEL (4 * SMALL_KERNEL)
 #define HUGE_KERNEL  (8 * SMALL_KERNEL)
-/* docs/limits.md has the same number. */
+/* docs/reference/limits.md has the same number. */
 #define MAX_KERNEL 10000000
 /* The least that a function has to save. */
 #define MIN_SAVING 500

@@ -1,4 +1,4 @@
-//! What the layer can complain of. `docs/layers.md` explains each id, and ids never change.
+//! What the layer reports. `docs/reference/layers.md` explains each id, and ids never change.
 
 use crate::pipe::{PipeError, PipeResult};
 

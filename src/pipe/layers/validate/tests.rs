@@ -245,7 +245,7 @@ fn each_of_the_state_tracker_s_rules_has_a_mistake() {
 /// `tests/tool/layers.rs` provokes each of the other rules that the page lists.
 #[test]
 fn every_rule_is_documented() {
-    let page = include_str!("../../../../docs/layers.md");
+    let page = include_str!("../../../../docs/reference/layers.md");
     for id in IDS {
         assert!(page.contains(&format!("\n| `{id}` |")), "{id}");
     }
