@@ -1,4 +1,5 @@
-//! A kernel runs as its limits said, on llvmpipe made to choose as hardware drivers do.
+//! A kernel runs within the limits that were reported for it. A layer makes llvmpipe choose
+//! different limits for each variant, as hardware drivers do.
 
 #![cfg(feature = "mesa")]
 
@@ -180,7 +181,7 @@ fn asking_for_the_limits_of_one_kernel_does_not_run_it_in_place_of_another() {
         let program = context.build(source, "").unwrap();
         let mut a = program.kernel("a").unwrap().global([1]);
         a.run(&queue, (0,)).unwrap().wait().unwrap();
-        // An empty range has the limits asked for, and launches nothing.
+        // An empty range makes Trefoil query the limits, and launches nothing.
         program
             .kernel("b")
             .unwrap()

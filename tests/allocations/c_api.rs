@@ -17,7 +17,7 @@ const SOURCE: &CStr = c"kernel void add(global int *sum, int amount) { *sum += a
 
 fn platform() -> cl_platform_id {
     let mut platform = null_mut();
-    // SAFETY: the list has the one entry that the call is told of.
+    // SAFETY: the list has one entry, which is the count that is passed.
     unsafe { clIcdGetPlatformIDsKHR(1, &mut platform, null_mut()) };
     platform
 }
@@ -144,8 +144,8 @@ impl Session {
         )));
     }
 
-    /// Counts the allocations of bursts of `enqueue`, after one that is held back to make as long a
-    /// backlog as any can have.
+    /// Counts the allocations of bursts of `enqueue`, after a warm-up burst that is held back to
+    /// make the longest possible backlog.
     fn count_bursts(&self, enqueue: impl Fn(i32)) -> usize {
         let gate = call!(clCreateUserEvent(self.context, null_mut()));
         ok(call!(clEnqueueMarkerWithWaitList(

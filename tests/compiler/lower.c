@@ -25,7 +25,7 @@ create_system_value(gl_system_value which, const char *name)
    return var;
 }
 
-/* Has each load of `op` with that base, if it has a base, read from `bytes`. */
+/* Makes each load of `op` read from `bytes`. If `op` has a base, only loads with this one do. */
 static void
 set_bytes(nir_intrinsic_op op, unsigned base, const void *bytes)
 {

@@ -1,4 +1,5 @@
-//! The exact blobs of real source. A wrong extension still reads back right, so only bytes tell.
+//! The exact blobs of real source. A wrong sign extension still reads back correctly, so only the
+//! bytes show it.
 
 #![cfg(target_pointer_width = "64")]
 

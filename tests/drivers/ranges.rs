@@ -1,4 +1,4 @@
-//! What the work-item functions say.
+//! The results of the work-item functions.
 
 use trefoil::{Context, Queue};
 

@@ -113,7 +113,7 @@ impl Generated {
             .push(bytes[..c_type.scalar.size * c_type.width].to_vec());
     }
 
-    /// Adds a parameter, and gives the bytes that it is made from.
+    /// Adds a parameter, and returns the bytes that it is made from.
     fn add(&mut self, param: &Param, name: &str, noise: &mut impl Iterator<Item = u8>) -> Vec<u8> {
         let mut take = |count: usize| noise.take(count).collect::<Vec<u8>>();
         let (declaration, bytes) = match *param {
@@ -244,7 +244,7 @@ fn arrive_bit_for_bit(driver: &str, abi: &str) {
         .features
         .contains(Features::FP16);
     for width in WIDTHS {
-        // A char before each leaves the most padding.
+        // A char before each argument causes the most padding.
         let params: Vec<_> = SCALARS
             .iter()
             .flat_map(|&scalar| [SCALARS[0].times(1), scalar.times(width)])

@@ -23,7 +23,7 @@ ioctl(int fd, unsigned long request, void *data)
       ((struct drm_syncobj_handle *)data)->fd = eventfd(1, EFD_CLOEXEC);
       return 0;
    case DRM_IOWR(DRM_COMMAND_BASE + DRM_MSM_SUBMITQUEUE_QUERY, struct drm_msm_submitqueue_query): {
-      /* The queue's count of faults. Any but 0 would mean a lost device. */
+      /* The queue's count of faults. Anything but 0 would mean a lost device. */
       const struct drm_msm_submitqueue_query *query = data;
       memset((void *)(uintptr_t)query->data, 0, query->len);
       return 0;

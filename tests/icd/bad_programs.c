@@ -1,4 +1,4 @@
-/* Programs that are too large, too deep, damaged, or more than a compiler can bear. */
+/* Programs that are too large, too deep, damaged, or that crash a compiler. */
 #define _GNU_SOURCE
 #include <stdarg.h>
 
@@ -108,7 +108,7 @@ CASE(small_programs_that_explode)
    check_usable();
 }
 
-/* Each work-item `x` of `count` is to leave 3 * x + 1 in `*o`. */
+/* Each work-item `x` of `count` must store 3 * x + 1 in `*o`. */
 static void
 check_branches(const char *body, int count)
 {
@@ -222,7 +222,7 @@ compiles(const void *module, size_t size)
    return code == CL_SUCCESS;
 }
 
-/* FLIPS in the environment asks for more of them. */
+/* The variable FLIPS sets how many are tried. */
 CASE(truncated_and_flipped_spirv)
 {
    cl_program program = build(SOURCE(

@@ -4,12 +4,12 @@
 #define SIZE 4096
 #define ROUNDS 4000
 
-/* Exact for the small, and never small for the large. */
+/* Exact for small values, and never small for large ones. */
 typedef long double wide;
 
 static char host[1 << 16];
 
-/* Mostly a number up to `small`, and else one that wraps round somewhere. */
+/* Usually a number up to `small`, and otherwise one that overflows somewhere. */
 static size_t
 edgy(size_t small)
 {

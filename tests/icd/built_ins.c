@@ -17,9 +17,9 @@
 
 #define MAX_OVERLOADS  40000
 #define MAX_PARAMETERS 6
-/* One in so many overloads is called by default, besides one of each function. */
+/* By default, one in this many overloads is called, as well as one of each function. */
 #define SHARE          200
-/* A kernel has so many calls, or fewer if they take images, pointers or long vectors. */
+/* A kernel has this many calls, or fewer if they take images, pointers or long vectors. */
 #define KERNEL_WEIGHT  128
 #define WORK_ITEMS     4
 /* The size of the largest type, long16. */
@@ -348,7 +348,7 @@ source_for(const struct overload *const *calls, unsigned count)
    return source;
 }
 
-/* Builds and launches one kernel with all these calls. Gives what went wrong, or null. */
+/* Builds and launches one kernel with all these calls. Returns what went wrong, or null. */
 static const char *
 try_calls(const struct overload *const *calls, unsigned count)
 {
@@ -388,7 +388,7 @@ try_calls(const struct overload *const *calls, unsigned count)
    return NULL;
 }
 
-/* Reports each call that fails, and gives their number. */
+/* Reports each call that fails, and returns their number. */
 static unsigned
 count_failures(const struct overload *const *calls, unsigned count)
 {
@@ -447,7 +447,7 @@ choose(bool *chosen)
    for (unsigned start = 0, end = 0; start < num_overloads; start = end) {
       while (end < num_overloads && !strcmp(overloads[end].name, overloads[start].name))
          end++;
-      /* The lightest of a few, since long vectors take most of the time. */
+      /* The cheapest of a few, since long vectors take most of the time. */
       unsigned one = start + pick(end - start);
       for (unsigned tries = 0; tries < 3; tries++) {
          const unsigned other = start + pick(end - start);

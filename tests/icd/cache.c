@@ -1,4 +1,4 @@
-/* The disk cache: what its key covers, and what becomes of damaged entries. */
+/* The disk cache: what its key covers, and what happens to damaged entries. */
 #define _GNU_SOURCE
 #include <ftw.h>
 #include <link.h>
@@ -85,7 +85,7 @@ copy_translator(struct dl_phdr_info *library, size_t, void *)
 
 BARE_CASE(the_key_covers_the_toolchain)
 {
-   /* This has the translator loaded here. The comment keeps the build out of the cache. */
+   /* This loads the translator into this process. The comment keeps the build out of the cache. */
    CHECK(!setenv("TREFOIL_DEBUG", "no_guard", 1));
    set_up();
    build("kernel void k() {} // __DATE__", "");
@@ -96,7 +96,7 @@ BARE_CASE(the_key_covers_the_toolchain)
    CHECK(new_entries_with("LD_LIBRARY_PATH=.") > 0);
 }
 
-/* Gives whether a new process needed a compile process to get that value. */
+/* Returns whether a new process needed a compile process to get that value. */
 static bool
 compiles_to_get(int value)
 {
@@ -162,8 +162,7 @@ CASE(a_launch)
    check_usable();
 }
 
-/* WHOLE in the environment has it overwrite whole files too. With assertions on, Mesa stops
- * there.
+/* The variable WHOLE makes it overwrite whole files too. With assertions on, Mesa aborts on those.
  */
 BARE_CASE(a_cache_that_is_full_of_garbage_or_cannot_be_written)
 {

@@ -79,7 +79,7 @@ CASE(an_event_s_callback_releases_it)
    EQ(calls, 2);
 }
 
-/* Fails unless the queue that only the event keeps alive is still whole. */
+/* Fails unless the queue that only the event keeps alive is still valid. */
 static void
 check_queue_of(cl_event event)
 {

@@ -1,4 +1,4 @@
-/* Kernels that are too large to inline, so that llvmpipe gets calls. */
+/* Kernels that are too large to inline, so that llvmpipe gets function calls. */
 #include "harness.h"
 
 RUN_ON("llvmpipe")

@@ -141,7 +141,7 @@ CASE(an_application_may_ignore_its_children_and_close_its_streams)
    refused(CRASH, "crashed");
 }
 
-/* Adopts the compile process, which has left its parent, and gives its number. */
+/* Adopts the compile process, which has left its parent, and returns its number. */
 static pid_t
 start_compile_process(void)
 {

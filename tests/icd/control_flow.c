@@ -39,7 +39,7 @@ run(cl_program program, const char *name, cl_uint values[LANES], cl_uint u)
 /* How many backward jumps a work-item takes at most. */
 #define FUEL 30
 
-/* Each node stirs the divergent `h` and the uniform `u`, and then jumps by one of them. */
+/* Each node hashes the divergent `h` and the uniform `u`, and then jumps by one of them. */
 struct node {
    cl_uint salt;
    enum { PLAIN, STORE, INNER_LOOP, EXCHANGE } work;

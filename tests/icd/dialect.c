@@ -438,7 +438,7 @@ CASE(memmove_takes_any_overlap)
       0x0503020101);
 }
 
-/* The host's compiler works out the same expressions. */
+/* The host's compiler evaluates the same expressions. */
 #define EDGES \
    {0, 1, -1, 2, 127, -128, 0x7fffffff, -0x7fffffff - 1, 0xffffffff, 0x100000000, \
     0x7fffffffffffffff, -0x7fffffffffffffff - 1}

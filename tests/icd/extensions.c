@@ -118,7 +118,7 @@ CASE(arm_s_shared_virtual_memory_is_freed_in_order)
    OK(clFinish(queue));
    CHECK(given == pointer);
 
-   /* Only a callback was told, so the allocation is still there until the gate opens. */
+   /* Only a callback was notified, so the allocation is still there until the gate opens. */
    cl_event gate = CREATE(clCreateUserEvent, context);
    cl_mem over = CREATE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, 16, pointer);
    OK(FUNCTION(clEnqueueSVMFreeARM)(queue, 1, &pointer, NULL, NULL, 1, &gate, NULL));

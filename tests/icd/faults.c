@@ -8,7 +8,7 @@
 #define SURVIVED 0
 #define UNHARMED 10
 
-/* Gives the child's exit status. Anything that the validate layer says is a failure. */
+/* Returns the child's exit status. Anything that the validate layer says is a failure. */
 static int
 with_faults(const char *faults, int (*work)(void), int *injected)
 {

@@ -1,4 +1,6 @@
-/* The application's rounding mode, traps and flush-to-zero are its own affair. */
+/* The application's rounding mode, traps and flush-to-zero must not affect kernels, and must be
+ * preserved.
+ */
 #define _GNU_SOURCE
 #include <fenv.h>
 #ifdef __SSE__
@@ -12,7 +14,9 @@ RUN_AS("on_the_caller", "llvmpipe", "LP_NUM_THREADS=0")
 
 enum { ITEMS = 256, FLUSH_TO_ZERO = 0x8040 };
 
-/* Runs many work-groups, so that a driver's threads have a part, and gives the bits of a result. */
+/* Runs many work-groups, so that the driver's threads take part, and returns the bits of a
+ * result.
+ */
 static cl_uint
 bits_of(const char *expression, cl_uint a, cl_uint b)
 {

@@ -1,4 +1,4 @@
-/* Whatever gives a half rounds once. */
+/* Every operation with an fp16 result rounds only once. */
 #include <math.h>
 
 #include "harness.h"
@@ -16,7 +16,7 @@ to_half(long double value, int mode)
    if (!isfinite(value))
       return isnan(value) ? 0x7e00 : sign | 0x7c00;
 
-   /* Whatever is beyond the largest half rounds as a value just below 2^16 does. */
+   /* A value beyond the largest half rounds as a value just below 2^16 does. */
    value = copysignl(fminl(fabsl(value), 65535), value);
    const int exponent = fmaxl(logbl(value), -14);
    return sign | (((exponent + 14) << 10) + (int)fabsl(roundings[mode](ldexpl(value, 10 - exponent))));
@@ -87,7 +87,7 @@ check_conversion(const char *type, void *values, size_t size, const long double 
    }
 }
 
-/* At a half or at the middle of two, or just beside that. */
+/* An fp16 value, the midpoint of two, or a neighbour of either. */
 static double
 random_boundary(int least_bit)
 {

@@ -1,9 +1,9 @@
 /* A test program lists its cases when run with no argument, and runs the one that it is given.
  *
- * The runner finds every C file in this folder, and reads these macros, which must start a line:
+ * The runner finds every C file in this directory, and reads these macros, which must start a line:
  *
  *    CASE(name) { ... }
- *       A test, in a process and a working folder of its own.
+ *       A test, in a process and a working directory of its own.
  *    RUN_ON("llvmpipe", "zink,llvmpipe")
  *       Runs each case of the file with each of these values of RUSTICL_ENABLE.
  *    RUN_AS("discrete", "llvmpipe", "TREFOIL_LAYERS=fault,validate", "TREFOIL_FAULT=hide=uma")
@@ -99,7 +99,7 @@ static cl_platform_id platform;
 static cl_device_id devices[2];
 static cl_context context;
 static cl_command_queue queue;
-/* What the context's callback was last told. */
+/* The last message to the context's callback. */
 static char reason[1024];
 
 static struct {
@@ -199,8 +199,9 @@ read_int(cl_mem buffer, size_t index)
    return value;
 }
 
-/* Runs one work-item of a kernel whose first argument is `global int *`, and gives what it stores
- * there. */
+/* Runs one work-item of a kernel whose first argument is `global int *`, and returns what it
+ * stores there.
+ */
 static inline int
 result_of(cl_kernel kernel)
 {

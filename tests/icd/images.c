@@ -1,4 +1,4 @@
-/* Images of halves, of one grey channel, and at coordinates far outside them. */
+/* fp16 images, intensity and luminance images, and coordinates far outside an image. */
 #include <limits.h>
 #include <math.h>
 

@@ -1,10 +1,10 @@
-/* With Trefoil's cure switched off, the imitated drivers go wrong. ordering.c has the cure on. */
+/* With Trefoil's workarounds off, the imitated drivers go wrong. ordering.c has them on. */
 #include "harness.h"
 
 RUN_AS("no_quirks", "llvmpipe", "TREFOIL_DEBUG=no_quirks", "TREFOIL_LAYERS=fault",
        "TREFOIL_FAULT=imitate=unsynchronized_maps,imitate=discarding_maps")
 
-/* Gives a new buffer of four ones, whose launch is in one batch with the next command. */
+/* Returns a new buffer of four ones, whose launch is in one batch with the next command. */
 static cl_mem
 ones_behind(cl_event gate)
 {

@@ -1,4 +1,4 @@
-/* Parts of OpenCL C that the state tracker has a hand in, and one use of each extension. */
+/* Parts of OpenCL C that the state tracker helps to implement, and one use of each extension. */
 #include "harness.h"
 
 #define EXPECT(expression, expected)                                                               \

@@ -1,4 +1,4 @@
-/* Memory, threads and descriptors stay level. SCALE in the environment multiplies the rounds. */
+/* Memory, threads and descriptors do not grow. SCALE in the environment multiplies the rounds. */
 #include <dirent.h>
 #include <limits.h>
 #include <malloc.h>
@@ -72,8 +72,8 @@ lowest_heap(void (*round)(void), int rounds)
    return lowest;
 }
 
-/* A pool or a table grows now and then, and a leak grows in every stretch of rounds. So the heap
- * must stay level over some stretch.
+/* A pool or a table grows now and then, and a leak grows in every stretch of rounds. So there must
+ * be some stretch in which the heap does not grow.
  */
 static void
 check_level(void (*round)(void), int stretch)
@@ -91,7 +91,7 @@ check_level(void (*round)(void), int stretch)
       is_level |= labs(growth) < stretch * bytes_allowed_per_round();
    }
 
-   /* The thread of a queue that has been released may take a moment to go. */
+   /* The thread of a queue that has been released may take a moment to exit. */
    struct usage end = measure();
    for (int tries = 0; tries < 1000 && end.threads > warm.threads; tries++) {
       usleep(10000);

@@ -7,7 +7,7 @@
 
 static char log_text[4096];
 
-/* Gives the program even if linking fails. */
+/* Returns the program even if linking fails. */
 static cl_program
 link_sources(const char **sources, const char *options, cl_int expected)
 {

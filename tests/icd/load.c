@@ -111,7 +111,7 @@ BARE_CASE(a_caller_has_a_stack_of_256_kib)
 }
 
 /* Each command waits for the last that wrote what it uses, the readers of what it writes, and a few
- * others. So every order that the events allow gives what running them one by one does.
+ * others. So every order that the events allow has the same result as running them one by one.
  */
 CASE(random_graphs_across_queues_match_a_sequential_model)
 {

@@ -1,4 +1,4 @@
-/* The math functions that Trefoil supplies or corrects, against the host's. */
+/* The math functions that Trefoil implements or corrects, against the host's. */
 #include <float.h>
 #include <math.h>
 

@@ -16,7 +16,7 @@ static const struct {
     "{{{0, 1}, {2, 3}}, {{4, 5}, {6, 7}}, {{8, 9}, {10, 11}}, {{12, 13}, {14, 15}}}", "v[0].a"},
 };
 
-/* Gives a bit for each way of reading, and then of writing, that was wrong. */
+/* Returns a bit for each way of reading, and then of writing, that was wrong. */
 static const char walks[] = SOURCE(
    kernel void k(global int *o) {
       DECLARE;

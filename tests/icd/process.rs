@@ -27,7 +27,7 @@ impl fmt::Display for Output {
     }
 }
 
-/// Runs `program` in an empty folder of its own.
+/// Runs `program` in an empty directory of its own.
 pub fn run(program: &Path, args: &[&str], variables: &[(&str, &str)]) -> Output {
     let folder = tempfile::tempdir_in(SCRATCH).unwrap();
     let is_full = std::env::var_os("TREFOIL_TEST_FULL").is_some_and(|value| value == "1");

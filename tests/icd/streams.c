@@ -1,7 +1,8 @@
 /* Random streams of commands over several queues and devices, against a sequential model.
  *
  * Each command waits for the last one that wrote what it uses, and for the readers of what it
- * writes. So every order that the events allow gives what running the commands one by one does.
+ * writes. So every order that the events allow has the same result as running the commands one by
+ * one.
  *
  * STREAMS says how many streams to run, and FIRST_STREAM the seed of the first.
  */

@@ -1,4 +1,4 @@
-/* Where the application is called back, what it may hold or do meanwhile, and its forks. */
+/* The threads that callbacks run on, the locks that they may take, and fork(). */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sys/wait.h>
@@ -175,7 +175,7 @@ free_svm(cl_command_queue, cl_uint, void **pointers, void *)
    clSVMFree(context, pointers[0]);
 }
 
-/* Takes the mutex, and gives a gate behind which a callback of the queue blocks on it. */
+/* Takes the mutex, and returns a gate behind which a callback of the queue blocks on it. */
 static cl_event
 block_callbacks_of(cl_command_queue blocked)
 {

@@ -1,7 +1,7 @@
 /* What OpenCL 3.1 adds, and version 2 of the interface to the loader. */
 #include "harness.h"
 
-/* Where OpenCL 3.1's function is in the table, which Debian 12's loader and headers end before. */
+/* The index of OpenCL 3.1's function in the dispatch table. Debian 12's table ends before it. */
 #include <CL/cl_icd.h>
 #define SUGGESTED_SIZE_SLOT (offsetof(cl_icd_dispatch, clSetContextDestructorCallback) / sizeof(void *) + 1)
 

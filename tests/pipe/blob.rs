@@ -82,7 +82,7 @@ impl Model {
         Component { offset, size }
     }
 
-    /// Lays out a vector or a struct, and gives its type.
+    /// Lays out a vector or a struct, and returns its type.
     fn aggregate(&mut self, given: &Given, least_align: usize) -> ValueType {
         let members: Vec<(usize, u64)>;
         let align;

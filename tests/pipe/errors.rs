@@ -1,4 +1,4 @@
-//! What the Rust API says about mistakes.
+//! The error messages of the Rust API.
 
 use trefoil::pipe::*;
 use trefoil::{Context, Device, ErrorKind, Local, Null, Result, Settings};

@@ -1,4 +1,4 @@
-//! Constants that have an address in them, which `spirv_to_nir` (Mesa 26.1) cannot work out.
+//! Constants that have an address in them, which `spirv_to_nir` (Mesa 26.1) cannot evaluate.
 //!
 //! A function that uses one computes it on entry instead. Those of an initialiser are left to
 //! [`super::globals`].

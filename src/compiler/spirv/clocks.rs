@@ -17,7 +17,7 @@ fn scope_of(name: &str) -> Option<Scope> {
     }
 }
 
-/// Makes instructions of the calls that a translator before 19 leaves as imports.
+/// Turns the calls that a translator before version 19 leaves as imports into instructions.
 pub fn from_translator(spirv: &Spirv) -> Spirv {
     let scopes: HashMap<u32, Scope> = spirv
         .decorations()

@@ -1,4 +1,5 @@
-//! Work-group collective functions, which `spirv_to_nir` (Mesa 26.1) would take for a sub-group's.
+//! Work-group collective functions, which `spirv_to_nir` (Mesa 26.1) would treat as sub-group
+//! functions.
 //!
 //! Each becomes a call into the `library`, with a `local` array that has a slot for every work-item.
 

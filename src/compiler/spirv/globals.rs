@@ -1,9 +1,9 @@
 //! Program-scope variables, laid out in one buffer that all of a program's kernels share.
 //!
 //! `spirv_to_nir` (Mesa 26.1) takes no initialiser for a `global` variable and no address in a
-//! constant, so initialisers are worked out here. A `constant` variable joins the buffer if it
-//! holds an address, or if an initialiser holds its address. Each variable in the buffer is left to
-//! NIR with its offset for a name.
+//! constant, so initialisers are evaluated here. A `constant` variable joins the buffer if it holds
+//! an address, or if an initialiser holds its address. Each variable in the buffer is left to NIR
+//! with its offset for a name.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -19,7 +19,7 @@ use crate::spirv::{decode_string, Definitions, Editor, Op, Spirv, StorageClass, 
 /// No driver has a larger buffer.
 const MAX_SIZE: u64 = i32::MAX as u64;
 
-/// Gives a module that has only the buffer's first contents.
+/// Returns a module that has only the buffer's first contents.
 pub(super) fn lay_out(
     editor: &mut Editor<'_>,
     addressing: &Addressing<'_>,

@@ -1,7 +1,7 @@
 //! Entry points that leave variables out of their interfaces, as SYCL's do with constants.
 //!
-//! From SPIR-V 1.4 on the validator refuses that. It harms nothing, since only the built-in variables
-//! have to be listed for `spirv_to_nir`, and linking lists those anew.
+//! From SPIR-V 1.4 on the validator refuses that. It is harmless, since only the built-in variables
+//! have to be listed for `spirv_to_nir`, and linking lists those again.
 
 use crate::spirv::grammar::Section;
 use crate::spirv::{decode_string, encode_string, Definitions, Editor, Op, Spirv};

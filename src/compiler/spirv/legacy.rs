@@ -20,7 +20,7 @@ fn is_internal_linkage(instruction: Instruction<'_>) -> bool {
     })
 }
 
-/// The same module without those faults. Each built-in gets a pointer type of its own, since real
+/// The same module with both corrected. Each built-in gets a pointer type of its own, since real
 /// constants may share the one that it has.
 pub fn upgrade(spirv: &Spirv) -> Spirv {
     let definitions = Definitions::new(spirv);

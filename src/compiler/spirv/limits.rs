@@ -1,5 +1,5 @@
-//! Refusing a module that NIR would take hours over, or whose sizes would wrap round in NIR's 32
-//! bits. `docs/reference/limits.md` has the same numbers.
+//! Refusing a module that NIR would take hours over, or whose sizes would overflow NIR's 32 bits.
+//! `docs/reference/limits.md` has the same numbers.
 
 use std::collections::HashMap;
 
@@ -12,7 +12,7 @@ const MAX_TYPE_DEPTH: u64 = 256;
 const MAX_MEMBERS: u64 = 1 << 16;
 const MAX_PRIVATE_VARIABLE: u64 = 1 << 20;
 const MAX_LOCAL_VARIABLE: u64 = 16 << 20;
-/// `spirv_to_nir` holds each element of a constant apart.
+/// `spirv_to_nir` allocates each element of a constant separately.
 const MAX_CONSTANT: u64 = 64 << 20;
 /// For any type, and for all the variables of an address space together.
 const MAX_BYTES: u64 = i32::MAX as u64;
@@ -140,7 +140,7 @@ fn functions(spirv: &Spirv) -> HashMap<u32, Function> {
     functions
 }
 
-/// A recursive call adds little here, and is refused by name later.
+/// A recursive call adds little here. It is refused later, with the function's name.
 fn call_depth(functions: &mut HashMap<u32, Function>, id: u32, level: u64) -> Result<u64, String> {
     let function = functions.entry(id).or_default();
     let mut depth = function.depth;

@@ -64,7 +64,7 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    /// Emits what is to replace the call, if anything is, and gives its result.
+    /// Emits what is to replace the call, if anything is, and returns its result.
     fn fixup(
         self,
         editor: &mut Editor<'_>,
@@ -122,7 +122,8 @@ impl Call<'_> {
                 test(editor, Op::IsInf, &[x]),
                 self.emit_other(editor, fabs, &[x]),
             ],
-            // It makes an infinity of a NaN in `ldexp`, and 0.5 of a signalling one in `acospi`.
+            // It turns a NaN into an infinity in `ldexp`, and a signalling NaN into 0.5 in
+            // `acospi`.
             (acospi | ldexp, 64, _) => [test(editor, Op::IsNan, &[x]), x],
             // It gives the product if the last term is 0, even if the product is -0.
             (fma, 32, &[x, y, _]) if !arithmetic.fuses_floats => {
@@ -299,8 +300,8 @@ impl Call<'_> {
         Some(Call { arguments, ..self }.emit(editor))
     }
 
-    /// Where libclc lacks a `half` form, `spirv_to_nir` stands in for it as if every operand and
-    /// the result were a `half`. These functions also have integers or pointers.
+    /// Where libclc lacks a `half` form, `spirv_to_nir` emulates it as if every operand and the
+    /// result were a `half`. These functions also have integers or pointers.
     fn through_float(
         self,
         editor: &mut Editor<'_>,

@@ -46,7 +46,7 @@ const NAME_ENQUEUED: &str = "trefoil: enqueued";
 const NAME_PRINTF: &str = "trefoil: printf";
 const NAME_OWN_SUBGROUP: &str = "trefoil: own sub-group";
 
-/// Gives the new module, and a description of it that lacks only the kernels.
+/// Returns the new module, and a description of it that lacks only the kernels.
 ///
 /// `link` compiles OpenCL C and links it to a module. It is called only if the module needs a
 /// function of the `library`.

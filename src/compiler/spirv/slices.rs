@@ -1,8 +1,8 @@
 //! Cutting a module down to what one kernel needs.
 //!
 //! `spirv_to_nir` (Mesa 26.1) reads every type, constant and function of a module to translate one
-//! kernel, and clc searches all kernels for each name. So a program would take time in the square
-//! of its number of kernels.
+//! kernel, and clc searches all kernels for each name. So compile time would be quadratic in the
+//! number of kernels.
 //!
 //! Any operand that equals an id counts as a use of that id. So no grammar is needed, and a literal
 //! can only keep too much.

@@ -1,5 +1,5 @@
-//! Making a balanced tree of comparisons of a long `OpSwitch`, whose cases `spirv_to_nir` (Mesa
-//! 26.1) would try one after the other.
+//! Turning a long `OpSwitch` into a balanced tree of comparisons. `spirv_to_nir` (Mesa 26.1) would
+//! try its cases one after the other.
 //!
 //! Phis go on naming the switch's own block, which is where `spirv_to_nir` stores their values.
 

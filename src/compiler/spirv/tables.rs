@@ -48,7 +48,7 @@ pub(super) fn pack(editor: &mut Editor<'_>, address_size: u64) {
         tables.insert(variable.id);
     }
 
-    // The module's own decorations of that kind would be taken for bytes.
+    // The module's own decorations of that kind would be mistaken for bytes.
     for instruction in spirv.before(Section::Functions) {
         if let (Op::Decorate, &[target, decoration, ..]) = (instruction.op, instruction.operands) {
             if decoration == Decoration::UserSemantic as u32 && tables.contains(&target) {

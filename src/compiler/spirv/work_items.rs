@@ -1,4 +1,4 @@
-//! The built-in variables that `spirv_to_nir` (Mesa 26.1) mistakes.
+//! The built-in variables that `spirv_to_nir` (Mesa 26.1) translates wrongly.
 
 use super::{NAME_ENQUEUED, NAME_OWN_SUBGROUP};
 use crate::spirv::grammar::{is_pointer_cast, Section};
@@ -9,8 +9,8 @@ pub(super) fn fixup(editor: &mut Editor<'_>) {
     widen_cast_pointers(editor);
 }
 
-/// `spirv_to_nir` takes some built-ins for others, which they equal only in full work-groups. Their
-/// names tell them apart in NIR.
+/// `spirv_to_nir` replaces some built-ins with others, which are equal only in uniform work-groups.
+/// Their names tell them apart in NIR.
 fn name_lookalikes(editor: &mut Editor<'_>) {
     for decorate in editor.original.spirv.decorations() {
         let (Decoration::BuiltIn, &[built_in]) = (decorate.decoration, decorate.operands) else {

@@ -1,4 +1,4 @@
-/* Making and rewiring a flow graph. */
+/* Building and editing a control flow graph. */
 
 #include "graph.h"
 

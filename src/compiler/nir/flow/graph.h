@@ -1,4 +1,4 @@
-/* A function's control flow as a graph, which may be rewired and then made structured NIR. */
+/* A function's control flow as a graph, which can be edited and then emitted as structured NIR. */
 #pragma once
 
 #include "passes.h"
@@ -52,14 +52,14 @@ struct flow_graph {
 /* The function may be structured or not, but has no phis. */
 struct flow_graph *trefoil_flow_graph_create(nir_function_impl *impl);
 
-/* Has a node end with a plain jump. */
+/* Ends a node with an unconditional jump. */
 void trefoil_flow_goto(struct flow_node *from, struct flow_node *to);
 
-/* Adds a balanced tree of nodes that leads to `targets[selector]`, and gives its root. */
+/* Adds a balanced tree of nodes that leads to `targets[selector]`, and returns its root. */
 struct flow_node *trefoil_flow_select(struct flow_graph *graph, nir_variable *selector,
                                       struct flow_node **targets, unsigned count);
 
-/* The nodes that the start leads to, as `struct flow_node *`. */
+/* The nodes that are reachable from the start, as `struct flow_node *`. */
 struct util_dynarray trefoil_flow_reachable_nodes(struct flow_graph *graph);
 
 /* Sets the loop of each such node, and adds nodes until each loop is entered only at its header. */

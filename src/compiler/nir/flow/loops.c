@@ -2,14 +2,15 @@
  *
  * A loop is a strongly connected component, and its inner loops are those that remain without its
  * header. One with several entries gets a new header, which picks the entry by a variable. No code
- * is copied, so barriers and subgroup operations stay single.
+ * is copied, so barriers and subgroup operations are never duplicated.
  */
 
 #include "graph.h"
 
-/* Only the edges that must are sent through a new header, so that the branches and loops inside
- * reconverge where the program has them do so. That may leave irreducible inner loops, and a dense
- * graph would nest as deep as it has nodes. From this level on, all edges to an entry are sent.
+/* Edges are redirected through a new header only if they must be, so that the branches and loops
+ * inside reconverge where they did in the program. That may leave irreducible inner loops, and a
+ * dense graph would nest as deep as it has nodes. From this level on, all edges to an entry are
+ * redirected.
  */
 #define MAX_IRREDUCIBLE_NESTING 3
 

@@ -1,4 +1,4 @@
-/* Making ifs and loops of a flow graph, in time and space that are linear in its size.
+/* Turning a flow graph into ifs and loops, in time and space that are linear in its size.
  *
  * Each node is emitted once, after all the edges that lead to it, in the innermost list of control
  * flow that contains those edges. An invocation that takes an edge just falls off the end of each
@@ -72,7 +72,7 @@ struct emitter {
 
    /* The nodes that a jump has arrived for, and that are not yet emitted. */
    unsigned num_waiting;
-   /* The number of the node that an invocation is bound for, or 0. No number is used twice. */
+   /* The number of the node that an invocation is jumping to, or 0. No number is used twice. */
    nir_variable *destination;
    unsigned last_number;
 };
@@ -356,7 +356,7 @@ emit_numbered_nodes(struct emitter *e, struct flow_node **nodes, unsigned count)
       nir_pop_if(b, guard);
 }
 
-/* One node, or two that are all that an invocation can be bound for. */
+/* One node, or two that are an invocation's only possible targets. */
 static void
 emit_flagged_nodes(struct emitter *e, struct flow_node **nodes, unsigned count)
 {

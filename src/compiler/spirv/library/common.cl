@@ -1,5 +1,6 @@
-/* Built-in functions that Trefoil supplies itself. mod.rs joins the files of this folder, and
- * appends a use of a macro for each function that a module calls. Nothing else is compiled to SPIR-V.
+/* Built-in functions that Trefoil implements itself. mod.rs joins the files of this directory, and
+ * appends a use of a macro for each function that a module calls. Nothing else is compiled to
+ * SPIR-V.
  */
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -37,7 +38,7 @@ static double power_of_two(int n)
    return as_double((ulong)(n + 1023) << 52);
 }
 
-/* The product of two of these is exact, and so is the rest that each leaves. */
+/* The product of two of these is exact, and so is the remainder that each leaves. */
 static float upper_12_bits(float x)
 {
    return as_float(as_uint(x) & 0xfffff000);

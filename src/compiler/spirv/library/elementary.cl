@@ -1,5 +1,5 @@
-/* The commonest functions, for SIMD lanes: no table to gather from, and no branch but for the sine
- * of a huge angle. They keep OpenCL's bounds whether or not `mad` is fused.
+/* The commonest functions, for SIMD lanes: no table to gather from, and no branch except for the
+ * sine of a huge angle. They keep OpenCL's bounds whether or not `mad` is fused.
  *
  * Each polynomial is a minimax fit of relative error over the range that its comment gives. A
  * constant in several parts has a short first one, so that its multiples are exact.
@@ -177,7 +177,7 @@ static float powr_float(float x, float y)
 }
 
 /* Payne and Hanek's reduction. It multiplies by the 96 bits of 2 / pi that decide the quadrant and
- * the rest, and keeps 62 bits after the point.
+ * the remainder, and keeps 62 bits after the point.
  */
 static float reduce_huge_angle(float x, uint *quadrant)
 {
@@ -192,7 +192,7 @@ static float reduce_huge_angle(float x, uint *quadrant)
    const uint high =
       significand * bits.x + mul_hi(significand, bits.y) + (low < middle) + (low >> 31);
 
-   /* Both halves are taken as signed, so that a rest just below zero does not cancel. */
+   /* Both halves are taken as signed, so that a remainder just below zero does not cancel. */
    *quadrant = (high + (1u << 29)) >> 30;
    const int fraction = high - (*quadrant << 30), upper = (fraction + 32) & ~63;
    const float lower = mad((float)(int)low, 0x1p-32f, (float)(fraction - upper));

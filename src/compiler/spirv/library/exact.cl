@@ -142,7 +142,7 @@ static ulong significand(double x, int *exponent)
    return bits << shift;
 }
 
-/* For a driver that rounds the product before it adds. */
+/* For a driver that splits ffma into fmul and fadd. */
 static double fma_double(double a, double b, double c)
 {
    if (!isfinite(a) || !isfinite(b) || as_ulong(a) << 1 == 0 || as_ulong(b) << 1 == 0)

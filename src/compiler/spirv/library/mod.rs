@@ -1,4 +1,5 @@
-//! Calls to the functions of OpenCL C in this folder, which are compiled and linked in afterwards.
+//! Calls to the functions of OpenCL C in this directory, which are compiled and linked in
+//! afterwards.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,7 @@ const SOURCE: &str = concat!(
     include_str!("special.cl"),
 );
 
-/// The functions that a module has come to need.
+/// The functions that a module calls.
 #[derive(Default)]
 pub(super) struct Library {
     imports: BTreeMap<Recipe, Import>,
@@ -37,7 +38,7 @@ pub(super) struct Argument {
 }
 
 impl Library {
-    /// Emits a call, and gives its result.
+    /// Emits a call, and returns its result.
     pub fn call(
         &mut self,
         editor: &mut Editor<'_>,
