@@ -9,6 +9,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("spirv", &["base"]),
     ("settings", &["base"]),
     ("pipe/mesa", &["base", "settings", "spirv", "mesa_sys"]),
+    ("pipe/features", &["base", "pipe", "settings", "mesa_sys"]),
     ("pipe", &["base", "settings", "spirv"]),
     ("compiler/spirv", &["base", "pipe", "spirv"]),
     (

@@ -7,6 +7,8 @@ pub(crate) mod crash;
 mod error;
 pub(crate) mod exit;
 pub(crate) mod fenv;
+#[cfg(test)]
+pub(crate) mod generated;
 mod host;
 pub(crate) mod rlimit;
 #[cfg(test)]

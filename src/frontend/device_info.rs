@@ -177,30 +177,20 @@ impl Device {
         let device = &self.core;
         let caps = &device.caps;
         let bits = |condition: bool, bits: cl_bitfield| if condition { bits } else { 0 };
-        let with = |name: &str, value: cl_bitfield| bits(device.reports(name), value);
+        let with = |feature: Features, value: cl_bitfield| bits(device.has(feature), value);
         let usm = |kind| unified_shared_memory::capabilities(device, kind);
 
         let floats = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
-        let atomics = || {
-            CL_DEVICE_ATOMIC_ORDER_RELAXED
-                | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
-                | with(
-                    "__opencl_c_atomic_order_acq_rel",
-                    CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
-                )
-                | with(
-                    "__opencl_c_atomic_order_seq_cst",
-                    CL_DEVICE_ATOMIC_ORDER_SEQ_CST,
-                )
-                | with(
-                    "__opencl_c_atomic_scope_device",
-                    CL_DEVICE_ATOMIC_SCOPE_DEVICE,
-                )
-                | with(
-                    "__opencl_c_atomic_scope_all_devices",
-                    CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES,
-                )
-        };
+        let ordered = CL_DEVICE_ATOMIC_ORDER_ACQ_REL
+            | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
+            | CL_DEVICE_ATOMIC_SCOPE_DEVICE;
+        let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED
+            | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
+            | with(Features::ORDERED_ATOMICS, ordered)
+            | with(
+                Features::ALL_DEVICES_ATOMICS,
+                CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES,
+            );
         let float_atomics = CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT
             | CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT
             | CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT
@@ -210,9 +200,9 @@ impl Device {
             | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
 
         Some(Answer::ulong(match param_name {
-            CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => atomics() | CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
-            CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => atomics(),
-            CL_DEVICE_HALF_FP_CONFIG => with("cl_khr_fp16", floats),
+            CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
+            CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => atomics,
+            CL_DEVICE_HALF_FP_CONFIG => with(Features::FP16, floats),
             CL_DEVICE_SINGLE_FP_CONFIG => {
                 floats
                     | bits(caps.floats.denormals, CL_FP_DENORM)
@@ -223,30 +213,26 @@ impl Device {
                     )
             }
             CL_DEVICE_DOUBLE_FP_CONFIG => with(
-                "cl_khr_fp64",
+                Features::FP64,
                 floats | CL_FP_FMA | CL_FP_DENORM | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF,
             ),
             CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => 0,
             CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => {
-                with("__opencl_c_ext_fp32_global_atomic_add", float_atomics)
+                with(Features::FP32_ATOMICS, float_atomics)
             }
             CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => {
-                with("__opencl_c_ext_fp64_global_atomic_add", float_atomics)
+                with(Features::FP64_ATOMICS, float_atomics)
             }
             CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => {
+                let wide = CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR
+                    | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR;
                 with(
-                    "__opencl_c_kernel_clock_scope_device",
-                    CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR,
-                ) | with(
-                    "__opencl_c_kernel_clock_scope_work_group",
-                    CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR,
-                ) | with(
-                    "__opencl_c_kernel_clock_scope_sub_group",
+                    Features::KERNEL_CLOCK,
                     CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
-                )
+                ) | with(Features::DEVICE_KERNEL_CLOCK, wide)
             }
             CL_DEVICE_SVM_CAPABILITIES | CL_DEVICE_SVM_CAPABILITIES_ARM => {
-                bits(caps.system_svm, svm) | bits(device.has_svm_atomics(), CL_DEVICE_SVM_ATOMICS)
+                with(Features::SVM, svm) | bits(device.has_svm_atomics(), CL_DEVICE_SVM_ATOMICS)
             }
             CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL => usm(UsmKind::Device),
             CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL => usm(UsmKind::Host),

@@ -157,11 +157,6 @@ pub struct Caps {
     pub(crate) max_globals: u32,
     /// The largest buffer that can be made over host memory, which need not fit a `pipe_resource`.
     pub(crate) max_host_buffer_size: u64,
-    /// Whether the compiler is Trefoil's own, which supplies some extensions above any driver.
-    pub(crate) own_compiler: bool,
-    pub(crate) shader_clock: bool,
-    /// Whether all of the device reads one clock.
-    pub(crate) shader_realtime_clock: bool,
     pub(crate) floats: FloatCaps,
 }
 
@@ -265,9 +260,6 @@ impl Default for Caps {
             lowerings: Lowerings::empty(),
             max_globals: u32::MAX,
             max_host_buffer_size: 0,
-            own_compiler: false,
-            shader_clock: false,
-            shader_realtime_clock: false,
             floats: FloatCaps::default(),
         }
     }

@@ -6,6 +6,7 @@ mod blame;
 mod captures;
 mod check;
 mod commands;
+mod features;
 mod fuzz;
 mod interrupts;
 mod layers;

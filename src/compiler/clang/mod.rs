@@ -10,7 +10,6 @@ use mesa_sys as sys;
 use serde::{Deserialize, Serialize};
 
 use crate::compiler::spirv::{clocks, host_strings, own_names};
-use crate::pipe::features::FEATURES;
 use crate::pipe::mesa::{slice, string};
 use crate::pipe::{Features, Source};
 use crate::spirv::Spirv;
@@ -112,10 +111,7 @@ impl File {
 
 /// The extensions and feature macros of a device that clc has no flag for.
 fn beyond_clc(features: Features) -> impl Iterator<Item = &'static str> {
-    FEATURES
-        .iter()
-        .filter(move |feature| feature.is_within(features))
-        .flat_map(|feature| feature.beyond_clc.iter().copied())
+    features.rows().flat_map(|row| row.beyond_clc).copied()
 }
 
 fn prelude(features: Features) -> String {
@@ -207,9 +203,9 @@ fn run_clc(
 
     let raw_headers: Vec<_> = headers.iter().map(File::as_raw).collect();
     let raw_options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
-    let extensions: Vec<_> = FEATURES
-        .iter()
-        .filter(|feature| feature.is_within(source.features))
+    let extensions: Vec<_> = source
+        .features
+        .rows()
         .flat_map(|feature| feature.spirv_extensions)
         .map(|name| name.as_ptr())
         .chain([ptr::null()])
@@ -257,38 +253,32 @@ fn is_built_in(path: &str) -> bool {
     path == SOURCE_NAME || path.contains("/openclon12/") || path.ends_with("/opencl-c-base.h")
 }
 
-/// clc's flags, each by the name that it switches on. Other names go in a row's `beyond_clc`.
+/// clc's flags. A name that it has no flag for goes in its row's `beyond_clc`.
 fn optional_features(features: Features) -> sys::clc_optional_features {
-    let has = |name: &str| {
-        let rows = FEATURES
-            .iter()
-            .filter(|feature| feature.is_within(features));
-        rows.flat_map(|feature| feature.extensions.iter().chain(feature.c_features))
-            .any(|named| named.name == name)
-    };
+    let has = |feature| features.contains(feature);
     sys::clc_optional_features {
-        atomic_order_seq_cst: has("__opencl_c_atomic_order_seq_cst"),
-        atomic_scope_device: has("__opencl_c_atomic_scope_device"),
-        extended_bit_ops: has("cl_khr_extended_bit_ops"),
-        fp16: has("cl_khr_fp16"),
-        fp64: has("cl_khr_fp64"),
-        generic_address_space: has("__opencl_c_generic_address_space"),
-        int64: has("__opencl_c_int64"),
-        images: has("__opencl_c_images"),
-        images_depth: has("cl_khr_depth_images"),
-        images_read_write: has("__opencl_c_read_write_images"),
-        images_unorm_int_2_101010: has("cl_ext_image_unorm_int_2_101010"),
-        images_write_3d: has("cl_khr_3d_image_writes"),
-        integer_dot_product: has("cl_khr_integer_dot_product"),
-        subgroups: has("__opencl_c_subgroups"),
-        subgroups_ballot: has("cl_khr_subgroup_ballot"),
-        subgroups_clustered: has("cl_khr_subgroup_clustered_reduce"),
-        subgroups_extended_types: has("cl_khr_subgroup_extended_types"),
-        subgroups_non_uniform_arithmetic: has("cl_khr_subgroup_non_uniform_arithmetic"),
-        subgroups_non_uniform_vote: has("cl_khr_subgroup_non_uniform_vote"),
-        subgroups_rotate: has("cl_khr_subgroup_rotate"),
-        subgroups_shuffle: has("cl_khr_subgroup_shuffle"),
-        subgroups_shuffle_relative: has("cl_khr_subgroup_shuffle_relative"),
+        atomic_order_seq_cst: has(Features::ORDERED_ATOMICS),
+        atomic_scope_device: has(Features::ORDERED_ATOMICS),
+        extended_bit_ops: true,
+        fp16: has(Features::FP16),
+        fp64: has(Features::FP64),
+        generic_address_space: has(Features::GENERIC_ADDRESS_SPACE),
+        int64: has(Features::INT64),
+        images: has(Features::IMAGES),
+        images_depth: has(Features::DEPTH_IMAGES),
+        images_read_write: has(Features::READ_WRITE_IMAGES),
+        images_unorm_int_2_101010: has(Features::UNORM_2_101010_IMAGES),
+        images_write_3d: has(Features::IMAGE_3D_WRITES),
+        integer_dot_product: true,
+        subgroups: has(Features::SUBGROUPS),
+        subgroups_ballot: has(Features::SUBGROUP_BALLOT),
+        subgroups_clustered: has(Features::SUBGROUP_CLUSTERED),
+        subgroups_extended_types: has(Features::SUBGROUPS),
+        subgroups_non_uniform_arithmetic: has(Features::SUBGROUP_ARITHMETIC),
+        subgroups_non_uniform_vote: has(Features::SUBGROUP_VOTE),
+        subgroups_rotate: has(Features::SUBGROUP_ROTATE),
+        subgroups_shuffle: has(Features::SUBGROUP_SHUFFLE),
+        subgroups_shuffle_relative: has(Features::SUBGROUP_SHUFFLE_RELATIVE),
         ..Default::default()
     }
 }

@@ -7,24 +7,19 @@ use super::Device;
 use crate::pipe::features::{Feature, Named};
 use crate::pipe::Features;
 
-/// What OpenCL 3.1 made core, as far as a device may lack it.
-const CORE_IN_3_1: [&str; 5] = [
-    "__opencl_c_subgroups",
-    "cl_khr_device_uuid",
-    "cl_khr_subgroup_rotate",
-    "cl_khr_subgroup_shuffle",
-    "cl_khr_subgroup_shuffle_relative",
-];
-
 impl Device {
     /// One column of the device's rows, sorted.
     fn column<T: Copy + Ord + 'static>(&self, cell: fn(&Feature) -> &'static [T]) -> Vec<T> {
-        let values: BTreeSet<&T> = self.features.iter().flat_map(|row| cell(row)).collect();
+        let values: BTreeSet<&T> = self.caps.features.rows().flat_map(cell).collect();
         values.into_iter().copied().collect()
     }
 
     pub fn extensions(&self) -> Vec<Named> {
-        self.column(|feature| feature.extensions)
+        let mut extensions = self.column(|feature| feature.extensions);
+        if self.is_embedded() && self.has(Features::INT64) {
+            extensions.push(Named::new("cles_khr_int64", [1, 0, 0]));
+        }
+        extensions
     }
 
     /// The feature macros of OpenCL C 3.0.
@@ -35,19 +30,13 @@ impl Device {
         all
     }
 
-    /// Whether it reports this extension or feature macro.
-    pub fn reports(&self, name: &str) -> bool {
-        let mut all = self
-            .features
-            .iter()
-            .flat_map(|row| [row.extensions, row.c_features, row.macros])
-            .flatten();
-        all.any(|named| named.name == name)
-    }
-
-    /// The latest version of OpenCL of which it has all, as major and minor.
+    /// The latest version of OpenCL whose required features it has, as major and minor.
     pub fn latest_version(&self) -> (u32, u32) {
-        if CORE_IN_3_1.iter().all(|name| self.reports(name)) {
+        let required_by_3_1 = Features::DEVICE_UUID
+            | Features::SUBGROUP_ROTATE
+            | Features::SUBGROUP_SHUFFLE
+            | Features::SUBGROUP_SHUFFLE_RELATIVE;
+        if self.has(required_by_3_1) {
             (3, 1)
         } else {
             (3, 0)

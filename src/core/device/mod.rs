@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex};
 
 use crate::base::sync::Lock;
 use crate::base::{ensure, rlimit, Result};
-use crate::pipe::features::{self, Feature};
 use crate::pipe::*;
 use crate::settings::Settings;
 
@@ -15,7 +14,6 @@ pub(crate) struct Device {
     pub screen: Arc<dyn PipeScreen>,
     pub caps: Caps,
     pub settings: Settings,
-    features: Vec<&'static Feature>,
     /// For work that belongs to no queue: first contents, moves between devices, and kernel limits.
     helper: Mutex<Option<Box<dyn PipeContext>>>,
     lost: AtomicBool,
@@ -50,14 +48,10 @@ impl Device {
             .max_grid_size
             .map(|size| size.min(settings.max_work_groups.unwrap_or(size)));
         caps.max_mem_alloc_size = caps.max_mem_alloc_size.min(u32::MAX.into());
-        if !settings.intel {
-            caps.features -= Features::INTEL_SUBGROUPS;
-        }
-        let features = features::resolve(&*screen, &mut caps);
+        caps.features = features::resolve(&*screen, settings);
         Ok(Arc::new(Self {
             screen,
             caps,
-            features,
             settings: settings.clone(),
             helper: Mutex::new(None),
             lost: false.into(),
@@ -87,13 +81,13 @@ impl Device {
     }
 
     pub fn has_images_from_buffers(&self) -> bool {
-        self.has(Features::IMAGES) && self.caps.linear_image_pitch_alignment != 0
+        self.has(Features::IMAGES_FROM_BUFFERS)
     }
 
     /// The one size that `cl_intel_required_subgroup_size` lets a kernel ask for, if it is offered.
     pub fn requirable_subgroup_size(&self) -> Option<u32> {
-        Some(self.caps.subgroup_sizes)
-            .filter(|size| self.has(Features::INTEL_SUBGROUPS) && size.is_power_of_two())
+        self.has(Features::INTEL_REQUIRED_SUBGROUP_SIZE)
+            .then_some(self.caps.subgroup_sizes)
     }
 
     /// The largest buffer. One beyond `max_mem_alloc_size` is host memory, of which the driver's
@@ -127,7 +121,7 @@ impl Device {
 
     /// Whether the host and kernels may use atomics on the same memory at once.
     pub fn has_svm_atomics(&self) -> bool {
-        self.caps.shares_host_memory() && self.reports("__opencl_c_atomic_scope_all_devices")
+        self.caps.shares_host_memory() && self.has(Features::ALL_DEVICES_ATOMICS)
     }
 
     /// How an image must be bound for kernels to have this access.

@@ -1,64 +1,21 @@
-//! What a feature of OpenCL is made of, and which of them a device has.
+//! OpenCL's optional features: what each one needs, and which of them a device has.
+//!
+//! [`resolve`] is the only place that decides. The device reports the result, the compiler allows
+//! it, and `trefoil doctor` explains the rest from the same conditions.
 
 mod table;
 
 use std::ffi::CStr;
+use std::fmt;
 
+#[cfg(feature = "mesa")]
+use mesa_sys::{pipe_context, pipe_screen};
 use spirv::Capability;
+pub use table::Features;
 pub(crate) use table::{FEATURES, ICD};
 
 use super::{Bind, Caps, Format, PipeScreen, Target};
-
-bitflags::bitflags! {
-    /// The optional parts of OpenCL C that a device can run.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Features: u64 {
-        /// 64-bit integers.
-        const INT64 = 1 << 0;
-        /// Arithmetic on `half`.
-        const FP16 = 1 << 1;
-        /// `double`.
-        const FP64 = 1 << 2;
-        /// Images and samplers.
-        const IMAGES = 1 << 3;
-        /// `read_write` images.
-        const READ_WRITE_IMAGES = 1 << 4;
-        /// Writes to 3D images.
-        const IMAGE_3D_WRITES = 1 << 5;
-        /// Depth images.
-        const DEPTH_IMAGES = 1 << 6;
-        /// OpenCL 3.0's core sub-group functions.
-        const SUBGROUPS = 1 << 7;
-        /// `cl_khr_subgroup_non_uniform_vote`.
-        const SUBGROUP_VOTE = 1 << 8;
-        /// `cl_khr_subgroup_ballot`.
-        const SUBGROUP_BALLOT = 1 << 9;
-        /// `cl_khr_subgroup_non_uniform_arithmetic`.
-        const SUBGROUP_ARITHMETIC = 1 << 10;
-        /// `cl_khr_subgroup_clustered_reduce`.
-        const SUBGROUP_CLUSTERED = 1 << 11;
-        /// `cl_khr_subgroup_shuffle`.
-        const SUBGROUP_SHUFFLE = 1 << 12;
-        /// `cl_khr_subgroup_shuffle_relative`.
-        const SUBGROUP_SHUFFLE_RELATIVE = 1 << 13;
-        /// `cl_khr_subgroup_rotate`.
-        const SUBGROUP_ROTATE = 1 << 14;
-        /// Atomics on 64-bit integers, in global and local memory.
-        const INT64_ATOMICS = 1 << 15;
-        /// OpenCL C 3.0's atomics and fences in every order, up to the scope of the device.
-        const ORDERED_ATOMICS = 1 << 16;
-        /// Program-scope variables in global memory.
-        const PROGRAM_GLOBALS = 1 << 17;
-        /// The generic address space.
-        const GENERIC_ADDRESS_SPACE = 1 << 18;
-        /// Global sizes that are not multiples of the local size.
-        const NON_UNIFORM_GROUPS = 1 << 19;
-        /// Work-group collective functions.
-        const GROUP_COLLECTIVES = 1 << 20;
-        /// `cl_intel_subgroups` on buffers, offered only with `RUSTICL_FEATURES=intel`.
-        const INTEL_SUBGROUPS = 1 << 21;
-    }
-}
+use crate::settings::Settings;
 
 /// An extension or a feature macro, with its major, minor and patch version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,129 +30,163 @@ impl Named {
     }
 }
 
-/// A question for [`PipeScreen::is_format_supported`].
-pub(crate) struct Image {
-    pub format: Format,
-    pub target: Target,
-    pub bind: Bind,
+/// A cap or a hook of a Mesa driver. A context's hook counts as present if there is no context.
+pub(crate) struct Member {
+    pub name: &'static str,
+    #[cfg(feature = "mesa")]
+    pub is_present: fn(&pipe_screen, Option<&pipe_context>) -> bool,
 }
 
-impl Image {
-    pub fn is_supported(&self, screen: &dyn PipeScreen) -> bool {
-        screen.is_format_supported(self.format, self.target, self.bind)
+/// One part of a feature's condition.
+pub(crate) enum Need {
+    /// Something that only Gallium has a name for. A Mesa driver that has it claims the feature's
+    /// bit in [`Caps::features`]. A driver written in Rust sets that bit itself.
+    Gallium(Member),
+    /// The compiler implements the feature, which a driver claims in the same way. Trefoil's does.
+    Compiler,
+    /// A test of [`Caps`], under its name in Gallium.
+    Cap(&'static str, fn(&Caps) -> bool),
+    Setting(&'static str, fn(&Settings) -> bool),
+    Image(Format, Target, Bind),
+    /// An earlier row.
+    Has(Features),
+}
+
+impl fmt::Display for Need {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Gallium(Member { name, .. }) | Self::Cap(name, _) | Self::Setting(name, _) => {
+                f.write_str(name)
+            }
+            Self::Compiler => f.write_str("Trefoil's compiler"),
+            Self::Image(format, target, _) => {
+                let (order, channel_type) = (format.order, format.channel_type);
+                write!(f, "{order:?} {channel_type:?} as a {target:?}")
+            }
+            Self::Has(bit) => {
+                let row = FEATURES.iter().find(|row| row.bit == *bit);
+                f.write_str(row.map_or("", |row| row.title))
+            }
+        }
     }
 }
 
-/// One row of [`FEATURES`]. A device has it if `bit`, `builds_on`, `when` and `images` all hold.
+/// One row of [`FEATURES`].
+#[cfg_attr(
+    not(feature = "mesa"),
+    allow(dead_code, reason = "some columns are only for Mesa")
+)]
 pub(crate) struct Feature {
-    /// What `doctor` calls it, if not by its first extension or macro.
-    #[cfg_attr(
-        not(feature = "tool"),
-        expect(dead_code, reason = "it is for `doctor`")
-    )]
-    pub title: Option<&'static str>,
-    /// The bit by which a driver claims it, if it has one.
     pub bit: Features,
-    /// The bits of the earlier rows that it is no use without.
-    pub builds_on: Features,
-    pub when: fn(&Caps) -> bool,
-    pub images: &'static [Image],
+    pub title: &'static str,
+    /// A device has the feature if it meets all of these.
+    pub needs: &'static [Need],
+    /// The hooks that Trefoil calls on a Mesa driver that has the feature.
+    pub hooks: &'static [Member],
 
-    /// What gives one of Mesa's drivers the `bit`, or makes `when` true of it, in Gallium's names.
-    /// `pipe/mesa/requirements.rs` looks each one up.
-    #[cfg_attr(
-        not(feature = "tool"),
-        allow(dead_code, reason = "it is for Mesa and `doctor`")
-    )]
-    pub needs: &'static [&'static str],
-    /// The hooks that a driver which meets those needs has thereby promised.
-    #[cfg_attr(
-        not(feature = "tool"),
-        allow(dead_code, reason = "it is for Mesa and `doctor`")
-    )]
-    pub hooks: &'static [&'static str],
-
+    /// Each is also a macro in OpenCL C.
     pub extensions: &'static [Named],
-    /// The feature macros of OpenCL C 3.0.
+    /// The feature macros of OpenCL C 3.0 that clang defines.
     pub c_features: &'static [Named],
-    /// Feature macros that need nothing of the compiler but to be defined, as extensions' are.
+    /// The feature macros that Trefoil defines on clang's command line.
     pub macros: &'static [Named],
     /// The names that Mesa's clc has no flag for, and that Trefoil's plugin gives to clang.
-    #[cfg_attr(
-        not(feature = "mesa"),
-        expect(dead_code, reason = "it is for Mesa's compiler")
-    )]
     pub beyond_clc: &'static [&'static str],
     pub spirv_extensions: &'static [&'static CStr],
     pub spirv_capabilities: &'static [Capability],
 }
 
-/// A row that always holds, and offers nothing.
-const BASE: Feature = Feature {
-    title: None,
-    bit: Features::empty(),
-    builds_on: Features::empty(),
-    when: |_| true,
-    images: &[],
-    needs: &[],
-    hooks: &[],
-    extensions: &[],
-    c_features: &[],
-    macros: &[],
-    beyond_clc: &[],
-    spirv_extensions: &[],
-    spirv_capabilities: &[],
-};
-
 impl Feature {
-    /// Whether these bits allow it, which is all that a compiler is told.
-    pub fn is_within(&self, features: Features) -> bool {
-        features.contains(self.bit | self.builds_on)
+    /// The needs that a device does not meet, given the earlier features that it has.
+    pub fn unmet_needs<'a>(
+        &'a self,
+        screen: &'a dyn PipeScreen,
+        settings: &'a Settings,
+        earlier: Features,
+    ) -> impl Iterator<Item = &'a Need> {
+        let caps = screen.caps();
+        self.needs.iter().filter(move |need| !match **need {
+            Need::Gallium(_) | Need::Compiler => caps.features.contains(self.bit),
+            Need::Cap(_, is_met) => is_met(caps),
+            Need::Setting(_, is_met) => is_met(settings),
+            Need::Image(format, target, bind) => screen.is_format_supported(format, target, bind),
+            Need::Has(bit) => earlier.contains(bit),
+        })
     }
 
-    fn holds(&self, screen: &dyn PipeScreen, caps: &Caps) -> bool {
-        self.is_within(caps.features)
-            && (self.when)(caps)
-            && self.images.iter().all(|image| image.is_supported(screen))
+    /// The needs that are caps or hooks of a Mesa driver.
+    #[cfg(feature = "mesa")]
+    pub fn members(&self) -> impl Iterator<Item = &Member> {
+        self.needs.iter().filter_map(|need| match need {
+            Need::Gallium(member) => Some(member),
+            _ => None,
+        })
+    }
+
+    /// The extensions and feature macros by which a device reports it.
+    #[cfg(any(feature = "tool", test))]
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        let columns = [self.extensions, self.c_features, self.macros];
+        columns.into_iter().flatten().map(|named| named.name)
     }
 }
 
-/// The rows that a device has. The bits of the others are taken out of its `caps`.
-pub(crate) fn resolve(screen: &dyn PipeScreen, caps: &mut Caps) -> Vec<&'static Feature> {
-    for feature in FEATURES.iter().filter(|feature| !feature.bit.is_empty()) {
-        if !feature.holds(screen, caps) {
-            caps.features -= feature.bit;
+impl Features {
+    /// The rows of these features, after the row of what every device has.
+    pub(crate) fn rows(self) -> impl Iterator<Item = &'static Feature> {
+        FEATURES.iter().filter(move |row| self.contains(row.bit))
+    }
+
+    /// Whether a device with these features reports this extension or feature macro.
+    #[cfg(feature = "tool")]
+    pub(crate) fn reports(self, name: &str) -> bool {
+        self.rows().flat_map(Feature::names).any(|own| own == name)
+    }
+}
+
+/// The features that a device has.
+pub(crate) fn resolve(screen: &dyn PipeScreen, settings: &Settings) -> Features {
+    let mut features = Features::empty();
+    for row in FEATURES {
+        if row.unmet_needs(screen, settings, features).next().is_none() {
+            features |= row.bit;
         }
     }
-    FEATURES
-        .iter()
-        .filter(|feature| feature.holds(screen, caps))
-        .collect()
+    features
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::generated;
 
     #[test]
-    fn each_bit_has_one_row_after_those_that_it_builds_on() {
-        let mut seen = Features::empty();
-        for feature in FEATURES {
-            assert!(seen.contains(feature.builds_on), "{:?}", feature.builds_on);
-            assert!(!seen.intersects(feature.bit), "{:?}", feature.bit);
-            seen |= feature.bit;
+    fn a_row_needs_only_earlier_rows() {
+        let mut earlier = Features::empty();
+        for row in FEATURES {
+            for need in row.needs {
+                if let Need::Has(bit) = *need {
+                    assert!(earlier.contains(bit), "{} needs {need}", row.title);
+                }
+            }
+            earlier |= row.bit;
         }
-        assert_eq!(seen, Features::all());
     }
 
-    /// Otherwise a driver that lacks what the row needs would report it all the same.
     #[test]
-    fn a_row_that_needs_something_of_gallium_has_a_condition() {
-        let bare = Caps::default();
-        for feature in FEATURES.iter().filter(|feature| !feature.needs.is_empty()) {
-            let is_unconditional = feature.bit.is_empty() && (feature.when)(&bare);
-            let reports = !feature.extensions.is_empty() || !feature.c_features.is_empty();
-            assert!(!(is_unconditional && reports), "{:?}", feature.needs);
-        }
+    fn the_generated_table_is_up_to_date() {
+        let describe = |row: &Feature| {
+            let needs = row
+                .needs
+                .iter()
+                .filter(|need| !matches!(need, Need::Compiler));
+            let needs: Vec<String> = needs.map(Need::to_string).collect();
+            let names = row.names().filter(|&name| name != row.title);
+            let names: Vec<String> = names.map(|name| format!("`{name}`")).collect();
+            [row.title.into(), needs.join(", "), names.join(" ")]
+        };
+        let header = ["Feature", "Needs", "Other names that are reported"];
+        let table = generated::table(header, FEATURES.iter().map(describe));
+        generated::check("docs/reference/features.md", "features", &table);
     }
 }

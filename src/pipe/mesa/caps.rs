@@ -5,11 +5,11 @@ use std::ffi::c_char;
 use mesa_sys as sys;
 
 use super::quirks::Quirks;
-use super::requirements::Gallium;
 use super::screen::RawScreen;
-use super::{hook, lowerings, missing_hooks, string};
+use super::{hook, missing_hooks, string};
 use crate::pipe::caps::{FloatCaps, Workarounds};
-use crate::pipe::{Abi, ByteOrder, Caps, DeviceType};
+use crate::pipe::features::{Feature, FEATURES};
+use crate::pipe::{Abi, ByteOrder, Caps, DeviceType, Features};
 use crate::settings::Lowerings;
 
 /// A `pipe_box` holds signed 32-bit offsets, and a 32-bit process has no room to map that much.
@@ -24,8 +24,32 @@ const COMPUTE: usize = sys::MESA_SHADER_COMPUTE as usize;
 type TextHook = unsafe extern "C" fn(*mut sys::pipe_screen) -> *const c_char;
 type UuidHook = unsafe extern "C" fn(*mut sys::pipe_screen, *mut c_char);
 
+/// A copy of the screen, with its caps corrected by its lowerings and quirks.
+pub(super) fn corrected(raw: &RawScreen, quirks: Quirks) -> sys::pipe_screen {
+    let mut screen = raw.snapshot();
+    // SAFETY: it only reads the screen.
+    let has_doubles = unsafe { sys::trefoil_has_native_fp64(&screen) };
+    let flushes = quirks.compute_flushes_denormals && raw.lowerings().contains(Lowerings::STAGE);
+    let caps = &mut screen.caps;
+    caps.doubles = has_doubles && !flushes;
+    caps.shader_atomic_int64 |= quirks.int64_atomics;
+    caps.shader_realtime_clock |= quirks.one_clock;
+    if quirks.linear_images_need_modifiers {
+        caps.linear_image_pitch_alignment = 0;
+        caps.linear_image_base_address_alignment = 0;
+    }
+    screen
+}
+
+/// The features for which the screen has every cap and hook.
+fn claimed_features(screen: &sys::pipe_screen) -> Features {
+    let is_claimed = |row: &&Feature| row.members().all(|cap| (cap.is_present)(screen, None));
+    let rows = FEATURES.iter().filter(is_claimed);
+    rows.map(|row| row.bit).collect()
+}
+
 pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
-    let screen = &raw.snapshot();
+    let screen = &corrected(raw, quirks);
     let caps = &screen.caps;
     let compute = &screen.compute_caps;
     let shader = &screen.shader_caps[COMPUTE];
@@ -38,13 +62,6 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         unsafe { hook(raw.as_ptr(), uuid.as_mut_ptr().cast()) };
         uuid
     };
-    let for_linear_images = |cap: u32| {
-        if quirks.linear_images_need_modifiers {
-            0
-        } else {
-            cap
-        }
-    };
     let pci = [
         caps.pci_group,
         caps.pci_bus,
@@ -54,11 +71,6 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
     // SAFETY: the function only reads the screen's caps.
     let device_type = unsafe { sys::trefoil_device_type(screen) };
     let has_timer = caps.query_timestamp && screen.get_timestamp.is_some();
-    let gallium = Gallium {
-        screen,
-        context: None,
-        quirks,
-    };
     let host_memory = (quirks.software && caps.system_svm)
         .then(host_memory_size)
         .flatten();
@@ -92,7 +104,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
             },
             ..Abi::default()
         },
-        features: gallium.features() - lowerings::withheld_features(raw.lowerings(), quirks),
+        features: claimed_features(screen),
 
         max_grid_size: compute.max_grid_size,
         max_groups: if quirks.signed_group_count {
@@ -136,10 +148,8 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
             .map_or(0, |level| 1 << level.min(14)),
         max_texture_array_layers: caps.max_texture_array_layers.min(i16::MAX as u32),
         max_texel_buffer_elements: caps.max_texel_buffer_elements,
-        linear_image_pitch_alignment: for_linear_images(caps.linear_image_pitch_alignment),
-        linear_image_base_address_alignment: for_linear_images(
-            caps.linear_image_base_address_alignment,
-        ),
+        linear_image_pitch_alignment: caps.linear_image_pitch_alignment,
+        linear_image_base_address_alignment: caps.linear_image_base_address_alignment,
 
         timer_resolution: if has_timer {
             caps.timer_resolution.max(1)
@@ -160,9 +170,6 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
         } else {
             u32::MAX
         },
-        own_compiler: true,
-        shader_clock: caps.shader_clock,
-        shader_realtime_clock: caps.shader_realtime_clock || quirks.one_clock,
         floats: FloatCaps {
             denormals: quirks.ieee_floats
                 && !quirks.neon_flushes_denormals

@@ -1,9 +1,8 @@
-//! Which lowerings a driver needs, and what they leave of its features.
+//! Which lowerings a driver needs, and what they make of its caps.
 
 use mesa_sys as sys;
 
 use super::quirks::Quirks;
-use crate::pipe::Features;
 use crate::settings::{LoweringChoice, Lowerings};
 
 /// What is supplied, and what would make that needless, in the order of the bits.
@@ -80,25 +79,6 @@ pub(super) fn apply(lowerings: Lowerings, screen: &mut sys::pipe_screen) {
     if lowerings.contains(Lowerings::SAMPLERS) {
         shader.max_sampler_views = shader.max_texture_samplers;
     }
-}
-
-/// The features that cannot be had over these lowerings.
-pub(super) fn withheld_features(lowerings: Lowerings, quirks: Quirks) -> Features {
-    let mut features = Features::empty();
-    // Its last work-groups would need another compute state in the middle of a launch.
-    features.set(
-        Features::NON_UNIFORM_GROUPS,
-        lowerings.contains(Lowerings::BLOCK),
-    );
-    features.set(
-        Features::INT64_ATOMICS,
-        lowerings.contains(Lowerings::INT64),
-    );
-    features.set(
-        Features::FP64,
-        lowerings.contains(Lowerings::STAGE) && quirks.compute_flushes_denormals,
-    );
-    features
 }
 
 /// A line for each, for people.

@@ -15,7 +15,6 @@ mod live_blob;
 mod loader;
 mod lowerings;
 pub(crate) mod quirks;
-mod requirements;
 mod resource;
 pub(crate) mod screen;
 pub(crate) mod shader;

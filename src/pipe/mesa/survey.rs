@@ -3,40 +3,28 @@
 use mesa_sys as sys;
 
 use super::quirks::Quirks;
-use super::requirements::Gallium;
 use super::screen::RawScreen;
-use super::{context, lowerings, shader, string, turns};
+use super::{caps, context, lowerings, missing_hooks, shader, string, turns};
 use crate::pipe::ext::Survey;
 use crate::pipe::features::FEATURES;
 use crate::pipe::{PipeError, PipeResult, Shader};
-use crate::settings::Lowerings;
 
-pub(super) fn examine(screen: &RawScreen, quirks: Quirks) -> Survey {
-    let hooks = screen.context_hooks();
-    let gallium = Gallium {
-        screen: &screen.snapshot(),
-        context: hooks.as_ref(),
-        quirks,
-    };
-    describe(gallium, screen.lowerings())
-}
-
-fn describe(gallium: Gallium<'_>, lowerings: Lowerings) -> Survey {
+pub(super) fn examine(raw: &RawScreen, quirks: Quirks) -> Survey {
+    let lowerings = raw.lowerings();
+    let screen = caps::corrected(raw, quirks);
+    let pipe = raw.context_hooks();
+    let members = FEATURES
+        .iter()
+        .flat_map(|row| row.members().chain(row.hooks));
+    let absent = members.filter(|member| !(member.is_present)(&screen, pipe.as_ref()));
     let mut survey = Survey {
-        quirks: gallium.quirks.descriptions(),
+        absent: absent.map(|member| member.name.into()).collect(),
+        quirks: quirks.descriptions(),
         supplied: lowerings::descriptions(lowerings),
         ..Survey::default()
     };
-    for feature in FEATURES {
-        let names = feature.needs.iter().chain(feature.hooks);
-        survey.absent.extend(
-            names
-                .filter(|name| !gallium.has(name))
-                .map(|&name| name.into()),
-        );
-    }
 
-    let Some(pipe) = gallium.context else {
+    let Some(pipe) = &pipe else {
         let context = "a context from pipe_screen::context_create with PIPE_CONTEXT_COMPUTE_ONLY";
         survey.missing.push(context.into());
         return survey;
@@ -46,7 +34,9 @@ fn describe(gallium: Gallium<'_>, lowerings: Lowerings) -> Survey {
             .into_iter()
             .map(String::from),
     );
-    if gallium.screen.caps.prefer_real_buffer_in_constbuf0 && pipe.const_uploader.is_null() {
+    let optional = missing_hooks!(pipe, "pipe_context", [get_device_reset_status]);
+    survey.absent.extend(optional.map(String::from));
+    if screen.caps.prefer_real_buffer_in_constbuf0 && pipe.const_uploader.is_null() {
         let problem = "prefer_real_buffer_in_constbuf0 is set, and const_uploader is null";
         survey.inconsistent.push(problem.into());
     }

@@ -10,6 +10,7 @@ use super::drivers::Drivers;
 use super::worker::{Timeout, Worker};
 use super::{indented, ladder, Job, Result, Verdict};
 use crate::base::child::Channel;
+use crate::pipe::layers;
 
 /// The fewest checks that take a kernel through clang, the driver and libclc.
 const SMOKE_TEST: [&str; 5] = [
@@ -32,7 +33,8 @@ pub(super) struct Options {
 
 /// The worker's side of [`Job::Examine`].
 pub(super) fn serve(drivers: Drivers, driver: &str, parent: &Channel) -> Result<()> {
-    let mut screens = drivers.screens(&Drivers::settings(Some(driver))?);
+    let settings = Drivers::settings(Some(driver))?;
+    let mut screens = drivers.screens(&settings);
     // A driver in Rust may open whatever is asked for, and must not pass for one of Mesa's.
     let linked = crate::linked_drivers();
     if linked
@@ -41,7 +43,8 @@ pub(super) fn serve(drivers: Drivers, driver: &str, parent: &Channel) -> Result<
     {
         screens.retain(|screen| linked.contains(&screen.caps().driver));
     }
-    Ok(parent.send(&screens.first().map(|screen| Report::of(&**screen)))?)
+    let examine = |screen| Report::of(&*layers::stack(screen, &settings), &settings);
+    Ok(parent.send(&screens.into_iter().next().map(examine))?)
 }
 
 /// The worker's side of [`Job::List`].

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::pipe::ext::Survey;
-use crate::pipe::features::{self, Feature, FEATURES};
+use crate::pipe::features::{self, Feature, Need, FEATURES};
 use crate::pipe::PipeScreen;
+use crate::Settings;
 
 /// Each list is lines of text, in which hooks and caps have their Gallium names.
 #[derive(Serialize, Deserialize)]
@@ -20,7 +21,7 @@ pub(super) struct Report {
 }
 
 impl Report {
-    pub fn of(screen: &dyn PipeScreen) -> Self {
+    pub fn of(screen: &dyn PipeScreen, settings: &Settings) -> Self {
         let mut caps = screen.caps().clone();
         let survey = screen
             .survey()
@@ -42,10 +43,13 @@ impl Report {
             quirks: survey.quirks.clone(),
             supplied: survey.supplied.clone(),
         };
+        caps.features = features::resolve(screen, settings);
         for feature in FEATURES {
-            report.explain(feature, screen, &survey);
+            let unmet = feature.unmet_needs(screen, settings, caps.features);
+            report.explain(feature, unmet.collect(), &survey);
         }
-        features::resolve(screen, &mut caps);
+        let reset_status = absent(&survey, ["pipe_context::get_device_reset_status"]);
+        report.lock("noticing a lost device", &reset_status);
         report.lock("the full profile", &caps.short_of_full_profile());
         report
     }
@@ -56,59 +60,37 @@ impl Report {
         }
     }
 
-    fn explain(&mut self, feature: &Feature, screen: &dyn PipeScreen, survey: &Survey) {
-        let absent = |names: &[&str]| -> Vec<String> {
-            let names = names.iter().map(|name| name.to_string());
-            names.filter(|name| survey.absent.contains(name)).collect()
-        };
-        let mut needs = absent(feature.needs);
-        let hooks = absent(feature.hooks);
-        for image in feature
-            .images
-            .iter()
-            .filter(|image| !image.is_supported(screen))
-        {
-            let format = image.format;
-            needs.push(format!(
-                "{:?} {:?} as a {:?}",
-                format.order, format.channel_type, image.target
-            ));
-        }
-
-        // A feature whose needs are all met counts as claimed, so a hook that it lacks is a fault.
-        if needs.is_empty() && !hooks.is_empty() {
-            self.inconsistent.push(format!(
-                "the caps claim {}, which needs {}",
-                title(feature),
-                hooks.join(", ")
-            ));
+    fn explain(&mut self, feature: &Feature, unmet: Vec<&Need>, survey: &Survey) {
+        let title = feature.title;
+        let hooks = absent(survey, feature.hooks.iter().map(|hook| hook.name));
+        if unmet.is_empty() {
+            if !hooks.is_empty() {
+                let hooks = hooks.join(", ");
+                self.inconsistent
+                    .push(format!("the caps claim {title}, which needs {hooks}"));
+            }
             return;
         }
-        needs.extend(hooks);
 
-        let features = screen.caps().features;
-        let is_missed = |other: &&Feature| other.bit.intersects(feature.builds_on - features);
-        needs.extend(
-            FEATURES
-                .iter()
-                .filter(is_missed)
-                .map(|other| title(other).into()),
-        );
-        if needs.is_empty() {
-            // A driver written in Rust sets the bits itself.
-            let bits = (feature.bit - features).iter_names();
-            needs.extend(bits.map(|(name, _)| format!("Features::{name}")));
+        let mut needs = Vec::new();
+        for need in unmet {
+            match need {
+                // The driver does not claim the feature, and only its survey can say why.
+                Need::Gallium(member) => needs.extend(absent(survey, [member.name])),
+                Need::Compiler => {}
+                _ => needs.push(need.to_string()),
+            }
         }
-        self.lock(title(feature), &needs);
+        if needs.is_empty() {
+            let bits = feature.bit.iter_names();
+            needs.extend(bits.map(|(name, _)| format!("Features::{name} in Caps::features")));
+        }
+        self.lock(title, &[needs, hooks].concat());
     }
 }
 
-fn title(feature: &Feature) -> &'static str {
-    let mut names = [feature.extensions, feature.c_features, feature.macros]
-        .into_iter()
-        .flatten();
-    feature
-        .title
-        .or(names.next().map(|named| named.name))
-        .expect("a row has a name")
+/// Those of these caps and hooks that the driver says it lacks.
+fn absent<'a>(survey: &Survey, names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let names = names.into_iter().map(String::from);
+    names.filter(|name| survey.absent.contains(name)).collect()
 }

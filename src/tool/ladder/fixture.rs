@@ -84,7 +84,7 @@ impl Fixture<'_> {
 
     /// For an extension or a feature macro that has no bit.
     pub(super) fn needs_named(&self, name: &str) -> Outcome {
-        need(self.device.0.reports(name), name)
+        need(self.caps().features.reports(name), name)
     }
 
     pub(super) fn screen(&self) -> &dyn PipeScreen {
