@@ -13,9 +13,16 @@ foreach name : gallium_drivers + ['kmsro', 'llvmpipe']
   endif
 endforeach
 
+# The quirks and lowerings, for C. The script rewrites the header only when their names change.
+trefoil_rows_h = custom_target(
+  output : 'trefoil_rows.h',
+  command : [prog_python, files('scripts/rows_header.py'), '@OUTPUT@'],
+  build_always_stale : true,
+)
+
 trefoil_deps = [
   dep_clang, dep_llvm, dep_llvmspirvlib, idep_mesaclc, idep_mesautil, idep_nir, idep_vtn,
-  trefoil_drivers,
+  trefoil_drivers, declare_dependency(sources : trefoil_rows_h),
 ]
 trefoil_gallium_libs = [
   libgallium, libgalliumvl_stub, libpipe_loader_static, libswdri, libswkmsdri, libws_null, libwsw,

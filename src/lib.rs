@@ -43,6 +43,14 @@ pub fn mesa_screens(settings: &Settings) -> Vec<std::sync::Arc<dyn pipe::PipeScr
     pipe::mesa::screens(settings, compiler::create)
 }
 
+/// Fails if `TREFOIL_QUIRKS` has a name that Mesa's drivers would ignore.
+#[cfg(feature = "tool")]
+fn check_quirk_switches() -> std::result::Result<(), String> {
+    #[cfg(feature = "mesa")]
+    pipe::mesa::quirks::check_switches(Settings::from_env())?;
+    Ok(())
+}
+
 /// Mesa's driver for each device that may be there, whether or not its screen can be created.
 #[cfg(feature = "tool")]
 fn linked_drivers() -> Vec<String> {

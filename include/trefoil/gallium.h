@@ -19,7 +19,7 @@ struct pipe_screen *trefoil_create_nodeless_screen(const char *driver, bool infe
 bool trefoil_has_native_fp64(const struct pipe_screen *screen);
 
 /* Whether llvmpipe and lavapipe get trunc, floor and ceil of doubles right on this host. */
-bool trefoil_gallivm_rounds_doubles(bool is_in_tree, uint32_t lanes);
+bool trefoil_gallivm_rounds_doubles(bool is_patched, uint32_t lanes);
 
 bool trefoil_host_has_fma(void);
 

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "compiler/clc/clc.h"
+#include "trefoil_rows.h"
 
 struct disk_cache;
 struct nir_shader_compiler_options;
@@ -34,23 +35,7 @@ struct pipe_screen;
 /* Each call of printf becomes one of a function of this name, which has no body. */
 #define TREFOIL_NAME_PRINTF "trefoil: printf"
 
-/* What is supplied to a driver that lacks it. docs/lowerings.md describes each. */
-enum trefoil_lowering {
-   TREFOIL_LOWER_GLOBAL = 1 << 0,
-   TREFOIL_LOWER_INT64 = 1 << 1,
-   TREFOIL_LOWER_NARROW_ALU = 1 << 2,
-   TREFOIL_LOWER_NARROW_MEMORY = 1 << 3,
-   TREFOIL_LOWER_SCRATCH = 1 << 4,
-   TREFOIL_LOWER_VECTORS = 1 << 5,
-   TREFOIL_LOWER_OPCODES = 1 << 6,
-   TREFOIL_LOWER_BLOCK = 1 << 7,
-   TREFOIL_LOWER_SHARED = 1 << 8,
-   TREFOIL_LOWER_SAMPLERS = 1 << 9,
-   TREFOIL_LOWER_STAGE = 1 << 10,
-};
-
-/* The driver, and the rows of src/pipe/mesa/quirks.rs that gate a pass. Zero is Gallium's contract.
- */
+/* The driver that a kernel is compiled for. */
 struct trefoil_target {
    struct pipe_screen *screen;
 
@@ -65,44 +50,14 @@ struct trefoil_target {
    /* The bytes of private memory that an invocation can have. */
    uint32_t max_private_size;
 
-   /* If not zero, the driver runs a workgroup on one thread, this many invocations at a time. */
-   uint32_t serial_lanes;
-
-   /* Whether the driver's division is exact, as opposed to a product with a reciprocal. */
-   bool exact_fdiv;
-
    /* Whether the driver keeps denormal floats, so that NIR has to. */
    bool float_denormals;
 
    /* Whether the driver is given atomic sums of 32-bit floats. */
    bool adds_floats_atomically;
 
-   bool assumes_aligned_globals;
-   bool broadcasts_only_dwords;
-   bool folds_special_floats;
-   bool folds_zero_terms;
-   bool gathers_components;
-   bool hoists_every_constant;
-   bool ignores_volatile;
-   bool limited_nesting;
-   bool loses_callee_scratch;
-   bool miscompiles_half_reductions;
-   bool misrounds_doubles;
-   bool mistypes_double_zeros;
-   bool mistypes_float_atomics;
-   bool misfolds_constants;
-   bool moves_vectors_by_lane;
-   bool narrows_on_request;
-   bool expects_opt_intrinsics;
-   bool needs_nonempty_memory;
-   bool normalizes_3d_depth;
-   bool overflows_coordinates;
-   bool separates_shared_widths;
-   bool shares_store_indices;
-   bool skips_dominating_branches;
-   bool unmasked_loads_below;
-   bool unmasked_uniform_loads;
-   bool unrolls_shared_atomics;
+   /* A field for each row of src/pipe/mesa/quirks. */
+   struct trefoil_quirks quirks;
 };
 
 /* Inputs are numbered: these first, then TREFOIL_INPUTS_PER_ARG for each argument. */
@@ -238,8 +193,8 @@ struct trefoil_blob_layout {
  */
 uint32_t trefoil_max_private_size(bool on_stack, bool large_on_heap, uint32_t subgroup_size);
 
-/* For a driver that runs on the host, has its ffma round once if the host's does. Call it before
- * anything is compiled for the screen.
+/* For a driver that runs on the host, keeps ffma fused if the CPU has FMA. Call it before anything
+ * is compiled for the screen.
  */
 void trefoil_keep_fma(struct pipe_screen *screen);
 

@@ -157,7 +157,6 @@ impl Target {
             .map(|&capability| capability as u32)
             .collect();
         let facts = &self.facts;
-        let quirks = &facts.quirks;
         work(&sys::trefoil_target {
             screen: self.screen.as_ptr(),
             lower: facts.lowerings.bits(),
@@ -166,40 +165,9 @@ impl Target {
             spirv_capabilities: capabilities.as_ptr(),
             num_spirv_capabilities: capabilities.len() as u32,
             max_private_size: facts.max_private_size,
-            serial_lanes: if quirks.serial_subgroups {
-                facts.subgroup_sizes
-            } else {
-                0
-            },
-            exact_fdiv: quirks.software,
             float_denormals: facts.float_denormals,
             adds_floats_atomically: facts.adds_floats_atomically,
-            assumes_aligned_globals: quirks.assumes_aligned_globals,
-            broadcasts_only_dwords: quirks.broadcasts_only_dwords,
-            folds_special_floats: quirks.folds_special_floats,
-            folds_zero_terms: quirks.folds_zero_terms,
-            gathers_components: quirks.gathers_components,
-            hoists_every_constant: quirks.hoists_every_constant,
-            ignores_volatile: quirks.ignores_volatile,
-            limited_nesting: quirks.limited_nesting,
-            loses_callee_scratch: quirks.loses_callee_scratch,
-            miscompiles_half_reductions: quirks.miscompiles_half_reductions,
-            misrounds_doubles: quirks.misrounds_doubles || quirks.lacks_double_rounding,
-            mistypes_double_zeros: quirks.mistypes_double_zeros,
-            mistypes_float_atomics: quirks.mistypes_float_atomics,
-            misfolds_constants: quirks.misfolds_constants,
-            moves_vectors_by_lane: quirks.moves_vectors_by_lane,
-            narrows_on_request: quirks.narrows_on_request,
-            expects_opt_intrinsics: quirks.expects_opt_intrinsics,
-            needs_nonempty_memory: quirks.needs_nonempty_memory,
-            normalizes_3d_depth: quirks.normalizes_3d_depth,
-            overflows_coordinates: quirks.overflows_coordinates,
-            separates_shared_widths: quirks.separates_shared_widths,
-            shares_store_indices: quirks.shares_store_indices,
-            skips_dominating_branches: quirks.skips_dominating_branches,
-            unmasked_loads_below: quirks.unmasked_loads_below,
-            unmasked_uniform_loads: quirks.unmasked_uniform_loads,
-            unrolls_shared_atomics: quirks.unrolls_shared_atomics,
+            quirks: *facts.quirks,
         })
     }
 }

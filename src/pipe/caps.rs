@@ -151,7 +151,7 @@ pub struct Caps {
     /// A mask of the pattern sizes that `clear_buffer` fills on the device, and not on the host.
     pub(crate) hw_clear_buffer_sizes: u32,
     pub(crate) workarounds: Workarounds,
-    /// What is supplied because the driver lacks it. The other members already allow for these.
+    /// What is emulated because the driver lacks it. The other members already allow for these.
     pub(crate) lowerings: Lowerings,
     /// The most pointers to global memory that a kernel can have in its blob.
     pub(crate) max_globals: u32,
@@ -177,38 +177,34 @@ impl Caps {
     }
 }
 
-/// What the state tracker does beyond Gallium's contract, for some driver's sake.
-///
-/// Each is harmless to other drivers, and so is on until `TREFOIL_DEBUG=no_quirks` switches it off.
-/// `pipe/mesa/quirks.rs` has a row of the same name, which says who needs it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Workarounds {
-    /// Bind globals again after a flush, and after a transfer that may end the batch or touch them.
-    pub rebind_globals: bool,
-    /// Wait for a fence before a map or upload, rather than have the driver wait within it.
-    pub fence_host_access: bool,
-    /// Unbind globals before the compute state changes.
-    pub globals_in_compute_state: bool,
-    /// Unbind everything before `get_compute_state_info`.
-    pub state_info_binds: bool,
-    /// Flush before a batch grows so long that the driver ends it by itself.
-    pub split_long_batches: bool,
-    /// Wait for a fence, or drop one, only while holding the context that made it.
-    pub fences_need_context: bool,
-    /// Choose local sizes as for a large GPU, whatever `max_compute_units` says.
-    pub understated_compute_units: bool,
+macro_rules! workarounds {
+    ($($name:ident: $default:literal,)*) => {
+        /// The rows of `pipe/mesa/quirks` that core reads. Each row there explains itself.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub(crate) struct Workarounds {
+            $(pub $name: bool,)*
+        }
+
+        impl Workarounds {
+            /// What a driver that no row names gets, and so one that is written in Rust.
+            pub const DEFAULT: Self = Self { $($name: $default,)* };
+
+            #[cfg(feature = "mesa")]
+            pub fn by_name(is_in_force: impl Fn(&str) -> bool) -> Self {
+                Self { $($name: is_in_force(stringify!($name)),)* }
+            }
+        }
+    };
 }
 
-impl Workarounds {
-    const ALL: Self = Self {
-        rebind_globals: true,
-        fence_host_access: true,
-        globals_in_compute_state: true,
-        state_info_binds: true,
-        split_long_batches: true,
-        fences_need_context: true,
-        understated_compute_units: true,
-    };
+workarounds! {
+    fence_host_access: true,
+    fences_need_context: false,
+    globals_in_compute_state: true,
+    rebind_globals: true,
+    split_long_batches: true,
+    state_info_binds: true,
+    understated_compute_units: true,
 }
 
 impl Default for Caps {
@@ -256,7 +252,7 @@ impl Default for Caps {
             static_shared_only: false,
             discrete: false,
             hw_clear_buffer_sizes: 1 | 2 | 4,
-            workarounds: Workarounds::ALL,
+            workarounds: Workarounds::DEFAULT,
             lowerings: Lowerings::empty(),
             max_globals: u32::MAX,
             max_host_buffer_size: 0,

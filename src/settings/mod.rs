@@ -4,13 +4,17 @@ pub(crate) mod fault;
 mod lowerings;
 mod values;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use fault::Fault;
-pub(crate) use lowerings::{LoweringChoice, Lowerings};
+#[cfg(feature = "mesa")]
+pub(crate) use lowerings::Abilities;
+use lowerings::LoweringChoice;
+pub(crate) use lowerings::Lowerings;
 pub use values::DeviceType;
-use values::{items, parse_drivers, positive, set_flags};
+use values::{items, parse_drivers, positive, set_flags, switch};
 pub(crate) use values::{
     CaptureSettings, CompileLimits, DriverChoice, DumpSettings, DumpStage, Launches,
 };
@@ -149,6 +153,11 @@ const VARIABLES: &[(&str, Parser)] = &[
         settings.lower = value.parse()?;
         Ok(())
     }),
+    ("TREFOIL_QUIRKS", |settings, value| {
+        let switches = items(value).map(switch);
+        settings.quirks = switches.map(|(name, is_on)| (name.into(), is_on)).collect();
+        Ok(())
+    }),
     ("TREFOIL_TRACE", |settings, value| {
         settings.trace_file = Some(value.into());
         Ok(())
@@ -185,6 +194,8 @@ pub struct Settings {
     pub(crate) no_variants: bool,
     pub(crate) perf: bool,
     pub(crate) perf_spam: bool,
+    /// Whether each named quirk is switched on or off. `pipe::mesa::quirks` checks the names.
+    pub(crate) quirks: BTreeMap<String, bool>,
     pub(crate) strict: bool,
     pub(crate) swap: bool,
     pub(crate) sync: bool,

@@ -131,6 +131,12 @@ pub(super) fn items(value: &str) -> impl Iterator<Item = &str> {
         .filter(|item| !item.is_empty())
 }
 
+/// Splits `NAME` or `no_NAME` into the name, and whether it is switched on.
+pub(super) fn switch(item: &str) -> (&str, bool) {
+    item.strip_prefix("no_")
+        .map_or((item, true), |name| (name, false))
+}
+
 pub(super) fn positive(value: &str) -> Result<u32, String> {
     let number = value.parse().ok().filter(|&number| number > 0);
     number.ok_or("expected a positive number".into())

@@ -123,6 +123,10 @@ fn work(drivers: Drivers) -> Result<Verdict> {
 /// }
 /// ```
 pub fn main(discover: fn(&Settings) -> Vec<Arc<dyn PipeScreen>>) -> ExitCode {
+    if let Err(error) = crate::check_quirk_switches() {
+        eprintln!("trefoil: {error}");
+        return ExitCode::from(2);
+    }
     let drivers = Drivers(discover);
     let verdict = match Command::parse_from(std::env::args_os().map(shield_number)) {
         Command::Doctor(options) => options.run(),

@@ -230,7 +230,10 @@ CASE(lower_rare_opcodes_gives_what_opencl_does)
    store(nir_fsign(b, nir_imm_double(b, NAN)));
    store(nir_imod(b, nir_imm_int(b, -7), nir_imm_int(b, 3)));
 
-   RUN(trefoil_lower_rare_opcodes);
+   const struct trefoil_target target = {
+      .quirks = {.mishandles_fsign = true, .mishandles_imod = true, .lacks_64_bit_hadd = true},
+   };
+   RUN(trefoil_lower_rare_opcodes, &target);
    const uint64_t expected[] = {0xffffff8765432112, 0, 0x876543fff2345678, bits_of(-0.0), 0, 2};
    for (unsigned i = 0; i < ARRAY_SIZE(expected); i++)
       EQ(result(i, 0), expected[i]);
@@ -244,7 +247,8 @@ CASE(hide_special_floats_leaves_sums_to_a_new_gallivm)
    nir_def *quotient = nir_fdiv(b, x, nir_imm_float(b, -0.0));
    store(quotient);
 
-   RUN(trefoil_hide_special_floats, false);
+   const struct trefoil_quirks quirks = {.folds_special_floats = true};
+   RUN(trefoil_hide_special_floats, &quirks);
    CHECK(nir_src_is_const(nir_def_as_alu(sum)->src[1].src));
    CHECK(!nir_src_is_const(nir_def_as_alu(quotient)->src[1].src));
    set_unknown(1);

@@ -8,7 +8,6 @@ import argparse
 import fnmatch
 import json
 import os
-import re
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -43,11 +42,11 @@ FILES = [
 Outcomes = dict[str, str | None]
 
 
-def run_checks(options: list[str], debug: str = "") -> list[dict[str, str]]:
+def run_checks(options: list[str], quirks: str = "") -> list[dict[str, str]]:
     with tempfile.NamedTemporaryFile() as report:
         subprocess.run(
             ["trefoil", "check", f"--jobs={os.cpu_count()}", f"--json={report.name}", *options],
-            env={**os.environ, "TREFOIL_DEBUG": debug},
+            env={**os.environ, "TREFOIL_QUIRKS": quirks},
             capture_output=True,
             check=False,
         )
@@ -56,17 +55,19 @@ def run_checks(options: list[str], debug: str = "") -> list[dict[str, str]]:
 
 
 def needless_quirks(gpu: str) -> list[str]:
-    """The lines of `doctor` whose check ends in the same way under `no_quirks`."""
-    # It fails here, since its kernels give no results.
-    report = subprocess.run(
-        ["trefoil", "doctor"], capture_output=True, text=True, check=False
-    ).stdout
-    assert "Quirks" in report, report
-    rows = re.findall(rf"^ *(.*\(check (\S+)(?: on {gpu})?\))$", report, re.MULTILINE)
+    """The quirks whose check ends in the same way without them."""
+    with tempfile.NamedTemporaryFile() as report:
+        # It fails here, since its kernels give no results.
+        command = ["trefoil", "doctor", f"--driver={os.environ['RUSTICL_ENABLE']}"]
+        subprocess.run([*command, f"--json={report.name}"], capture_output=True, check=False)
+        quirks = json.load(report)["devices"][0]["quirks"]
     return [
-        line
-        for line, name in rows
-        if run_checks([name])[0]["message"] == run_checks([name], "no_quirks")[0]["message"]
+        quirk["name"]
+        for quirk in quirks
+        if quirk["check"]
+        and quirk["check_on"] in (None, gpu)
+        and run_checks([quirk["check"]])[0]["message"]
+        == run_checks([quirk["check"]], f"no_{quirk['name']}")[0]["message"]
     ]
 
 
@@ -141,9 +142,9 @@ def main() -> int:
             status = 1
             print(f"{name}:", *output.splitlines()[-16:], sep="\n    ")
         print(f"{title}: {len(outcomes)} ran, {len(crashes)} crashed")
-    for line in needless_quirks(args.gpu):
+    for name in needless_quirks(args.gpu):
         status = 1
-        print(f"{args.gpu} no longer needs this:\n    {line}")
+        print(f"{args.gpu} no longer needs the quirk {name}")
     return status
 
 

@@ -43,7 +43,7 @@ fn doctor_names_what_keeps_a_kernel_from_running() {
     run("PLANTED_BUG=launch-asserts trefoil doctor -d planted")
         .expect(1, &["failed at launch.empty", "Assertion"]);
     run("PLANTED_BUG=block-size-overstated trefoil doctor -d planted")
-        .expect(1, &["Inconsistent", "max_block_size [2048"]);
+        .expect(1, &["broken", "inconsistent", "max_block_size [2048"]);
 }
 
 #[test]

@@ -78,11 +78,9 @@ fn virgl_without_its_server_is_no_device() {
 }
 
 #[test]
-fn doctor_says_what_is_supplied_and_what_would_make_it_native() {
-    run("trefoil doctor --driver softpipe").expect(
-        0,
-        &["global: ", "for want of pipe_context::set_global_binding"],
-    );
+fn doctor_says_what_is_emulated_and_what_would_make_it_native() {
+    run("trefoil doctor --driver softpipe")
+        .expect(0, &["global: ", "pipe_context::set_global_binding"]);
     run("TREFOIL_LOWER=no_global trefoil doctor --driver softpipe")
         .expect(1, &["not usable", "pipe_context::set_global_binding"]);
 }

@@ -21,7 +21,7 @@ trefoil_write_spirv += 'RNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE'
 
 trefoil_clc_module = shared_library(
   'trefoil_clc',
-  trefoil_clc_files,
+  [trefoil_clc_files, trefoil_rows_h],
   include_directories : trefoil_includes,
   cpp_args : '-DTREFOIL_WRITE_SPIRV="@0@"'.format(trefoil_write_spirv),
   dependencies : [dep_clang, dep_llvm, dep_llvmspirvlib, idep_mesaclc, idep_mesautil, idep_nir, idep_vtn],

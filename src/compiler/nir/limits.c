@@ -39,7 +39,7 @@ trefoil_max_private_size(bool on_stack, bool large_on_heap, uint32_t subgroup_si
 static unsigned
 max_depth(const struct trefoil_target *target)
 {
-   unsigned depth = target->limited_nesting ? GALLIVM_DEPTH : UINT_MAX;
+   unsigned depth = target->quirks.limited_nesting ? GALLIVM_DEPTH : UINT_MAX;
 
    /* Drivers for OpenCL put a number in this cap that they have no trouble going beyond. */
    const unsigned cap = target->screen->shader_caps[MESA_SHADER_COMPUTE].max_control_flow_depth;

@@ -110,6 +110,12 @@ bool trefoil_limit_coordinates(nir_shader *nir);
 /* Builds trunc, floor, ceil, fract and rint of doubles from other operations. */
 bool trefoil_lower_double_rounding(nir_shader *nir);
 
+static inline bool
+trefoil_needs_double_rounding(const struct trefoil_target *target)
+{
+   return target->quirks.misrounds_doubles || target->quirks.lacks_double_rounding;
+}
+
 /* Finds a sub-group's least or greatest half as a float. */
 bool trefoil_widen_half_reductions(nir_shader *nir);
 
@@ -194,11 +200,11 @@ void trefoil_reserve_accessed_memory(nir_shader *nir);
 /* Hides the constant in a division of bytes or shorts, and in a left shift of a short. */
 bool trefoil_hide_misfolded_constants(nir_shader *nir);
 
-/* Hides each constant zero in a division. For an older gallivm, also those in sums and products. */
-bool trefoil_hide_special_floats(nir_shader *nir, bool is_old);
+/* Hides constant zeros in fdiv, or in fadd, fsub and fmul, as the quirks ask. */
+bool trefoil_hide_special_floats(nir_shader *nir, const struct trefoil_quirks *quirks);
 
-/* Builds fsign, imod and bitfield operations of 64 bits from other opcodes. */
-bool trefoil_lower_rare_opcodes(nir_shader *nir);
+/* Lowers 64-bit bitfield operations, and fsign, imod and 64-bit hadd if the quirks ask. */
+bool trefoil_lower_rare_opcodes(nir_shader *nir, const struct trefoil_target *target);
 
 /* Reshapes a lowered kernel for the driver's limits, or logs the one that it cannot meet. */
 bool trefoil_check_limits(nir_shader *nir, const struct trefoil_target *target,

@@ -186,9 +186,9 @@ lower_images(nir_shader *nir, const struct trefoil_target *target, unsigned num_
    NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_uniform | nir_var_image, NULL);
    NIR_PASS(_, nir, trefoil_swizzle_image_loads);
    NIR_PASS(_, nir, nir_lower_readonly_images_to_tex, true);
-   if (target->overflows_coordinates)
+   if (target->quirks.overflows_coordinates)
       NIR_PASS(_, nir, trefoil_limit_coordinates);
-   if (combines || target->normalizes_3d_depth)
+   if (combines || target->quirks.normalizes_3d_depth)
       NIR_PASS(_, nir, trefoil_normalize_samplers, !combines);
 
    /* nir_lower_cl_images hands out slots in this order, and wants locations to ascend. */
@@ -244,11 +244,11 @@ lower_memory(nir_shader *nir, const struct trefoil_target *target,
    if (UTIL_ARCH_BIG_ENDIAN)
       NIR_PASS(_, nir, trefoil_reverse_unaligned_values);
    NIR_PASS(_, nir, trefoil_align_memory, nir_var_mem_shared | nir_var_function_temp, 8);
-   if (target->assumes_aligned_globals)
+   if (target->quirks.assumes_aligned_globals)
       NIR_PASS(_, nir, trefoil_align_memory, nir_var_mem_global | nir_var_mem_constant, 8);
-   if (target->separates_shared_widths)
+   if (target->quirks.separates_shared_widths)
       NIR_PASS(_, nir, trefoil_unify_shared_widths);
-   if (target->unrolls_shared_atomics)
+   if (target->quirks.unrolls_shared_atomics)
       NIR_PASS(_, nir, trefoil_share_atomics);
    NIR_PASS(_, nir, trefoil_make_fenced_memory_coherent);
    NIR_PASS(_, nir, trefoil_lower_hidden_inputs);
@@ -294,7 +294,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
       return false;
 
    NIR_PASS(_, nir, trefoil_lower_opcode_calls);
-   NIR_PASS(_, nir, trefoil_lower_rare_opcodes);
+   NIR_PASS(_, nir, trefoil_lower_rare_opcodes, target);
    NIR_PASS(_, nir, trefoil_read_unroll_hints);
    NIR_PASS(_, nir, trefoil_copy_cast_built_ins);
    NIR_PASS(_, nir, nir_split_var_copies);
@@ -309,11 +309,11 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    NIR_PASS(_, nir, trefoil_loop_long_memcpys, LONGEST_COPY_IN_REGISTERS);
    lower_system_values(nir, options);
 
-   /* GLSL lets a driver approximate them without saying so. */
+   /* GLSL lets a driver approximate them without saying so. A software driver divides exactly. */
    if (trefoil_approximates_div_sqrt64(nir->options) ||
-       (target->lower & TREFOIL_LOWER_OPCODES && !target->exact_fdiv))
+       (target->lower & TREFOIL_LOWER_OPCODES && !target->quirks.software))
       NIR_PASS(_, nir, trefoil_lower_div_sqrt64);
-   if (!target->exact_fdiv)
+   if (!target->quirks.software)
       NIR_PASS(_, nir, nir_scale_fdiv);
    NIR_PASS(_, nir, trefoil_widen_half_texels);
    NIR_PASS(_, nir, trefoil_lower_double_to_half);
@@ -340,7 +340,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    out->inputs = rzalloc_array(nir, struct trefoil_input, out->num_inputs);
    trefoil_gather_inputs(nir, out->inputs);
    describe_printf(nir, out);
-   if (target->needs_nonempty_memory)
+   if (target->quirks.needs_nonempty_memory)
       trefoil_reserve_accessed_memory(nir);
    if (target->lower & TREFOIL_LOWER_NARROW_MEMORY)
       nir->info.shared_size = align(nir->info.shared_size, 4);
@@ -364,28 +364,29 @@ void
 trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
                    const struct trefoil_blob_layout *blob)
 {
-   const bool may_narrow = target->narrows_on_request && !(target->lower & TREFOIL_LOWER_STAGE);
-   if (target->serial_lanes)
-      NIR_PASS(_, nir, trefoil_lower_serial_ids, target->serial_lanes, may_narrow);
+   if (target->quirks.serial_subgroups) {
+      NIR_PASS(_, nir, trefoil_lower_serial_ids, target->screen->compute_caps.subgroup_sizes,
+               target->quirks.narrows_on_request);
+   }
 
    if (target->lower & TREFOIL_LOWER_GLOBAL)
       NIR_PASS(_, nir, trefoil_lower_global_to_ssbo, blob);
 
    /* Under any control flow, llvmpipe checks a load's bounds all the same, in each iteration. */
-   const bool load_at_start = target->serial_lanes != 0;
+   const bool load_at_start = target->quirks.serial_subgroups;
    NIR_PASS(_, nir, trefoil_lower_inputs_to_blob, blob, load_at_start);
 
-   if (target->gathers_components)
+   if (target->quirks.gathers_components)
       NIR_PASS(_, nir, trefoil_widen_global_access);
-   if (target->broadcasts_only_dwords)
+   if (target->quirks.broadcasts_only_dwords)
       NIR_PASS(_, nir, trefoil_broadcast_dwords);
    /* NVIDIA miscompiles the product that this makes of a ulong's division, and has its own. */
-   if (!target->misfolds_constants)
+   if (!target->quirks.misfolds_constants)
       NIR_PASS(_, nir, nir_opt_idiv_const, 32);
    NIR_PASS(_, nir, nir_lower_alu);
-   if (target->miscompiles_half_reductions)
+   if (target->quirks.miscompiles_half_reductions)
       NIR_PASS(_, nir, trefoil_widen_half_reductions);
-   if (target->misrounds_doubles)
+   if (trefoil_needs_double_rounding(target))
       NIR_PASS(_, nir, trefoil_lower_double_rounding);
    NIR_PASS(_, nir, nir_lower_int64);
    trefoil_optimize(nir);
@@ -394,7 +395,7 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
 
    /* A fixed workgroup size is the sign of a launch that is large enough to repay unrolling. */
    bool unrolled = false;
-   if (target->serial_lanes && !nir->info.workgroup_size_variable)
+   if (target->quirks.serial_subgroups && !nir->info.workgroup_size_variable)
       NIR_PASS(unrolled, nir, trefoil_unroll_counted_loops);
    if (unrolled) {
       optimize_with(nir, false);
@@ -402,12 +403,12 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
    }
 
    bool merged = false;
-   if (target->moves_vectors_by_lane && !target->lower)
+   if (target->quirks.moves_vectors_by_lane && !target->lower)
       NIR_PASS(merged, nir, trefoil_merge_neighbours);
    if (merged)
       optimize_with(nir, false);
 
-   if (target->hoists_every_constant)
+   if (target->quirks.hoists_every_constant)
       NIR_PASS(_, nir, trefoil_pin_constants_in_loops);
 
    if (target->lower)
@@ -417,31 +418,31 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
 void
 trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
 {
-   if (target->shares_store_indices)
+   if (target->quirks.shares_store_indices)
       NIR_PASS(_, nir, trefoil_lower_array_stores);
-   if (target->unmasked_loads_below)
+   if (target->quirks.unmasked_loads_below)
       NIR_PASS(_, nir, trefoil_hide_uniform_addresses);
-   if (target->folds_special_floats)
-      NIR_PASS(_, nir, trefoil_hide_special_floats, target->folds_zero_terms);
-   if (target->mistypes_double_zeros)
+   if (target->quirks.folds_special_floats || target->quirks.folds_zero_terms)
+      NIR_PASS(_, nir, trefoil_hide_special_floats, &target->quirks);
+   if (target->quirks.mistypes_double_zeros)
       NIR_PASS(_, nir, trefoil_hide_double_zeros);
-   if (target->mistypes_float_atomics)
+   if (target->quirks.mistypes_float_atomics)
       NIR_PASS(_, nir, trefoil_type_atomic_operands);
-   if (target->misfolds_constants)
+   if (target->quirks.misfolds_constants)
       NIR_PASS(_, nir, trefoil_hide_misfolded_constants);
-   if (target->expects_opt_intrinsics)
+   if (target->quirks.expects_opt_intrinsics)
       NIR_PASS(_, nir, nir_opt_intrinsics);
-   if (target->serial_lanes)
+   if (target->quirks.serial_subgroups)
       NIR_PASS(_, nir, trefoil_relax_serial_barriers);
-   if (target->ignores_volatile)
-      NIR_PASS(_, nir, trefoil_fence_volatile_access, target->serial_lanes != 0);
+   if (target->quirks.ignores_volatile)
+      NIR_PASS(_, nir, trefoil_fence_volatile_access, target->quirks.serial_subgroups);
    NIR_PASS(_, nir, trefoil_weaken_claimed_ffma);
 
    finalize(nir, target->screen);
-   if (target->loses_callee_scratch)
+   if (target->quirks.loses_callee_scratch)
       NIR_PASS(_, nir, trefoil_keep_scratch_for_callees);
-   if (target->skips_dominating_branches)
+   if (target->quirks.skips_dominating_branches)
       NIR_PASS(_, nir, trefoil_move_out_dominating_branches);
-   if (target->unmasked_uniform_loads)
+   if (target->quirks.unmasked_uniform_loads)
       NIR_PASS(_, nir, trefoil_guard_uniform_loads);
 }

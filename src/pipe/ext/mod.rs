@@ -10,4 +10,5 @@ mod inventory;
 mod survey;
 
 pub use inventory::{Operation, ShaderInventory};
+pub(crate) use survey::QuirkReport;
 pub use survey::{ScreenSurvey, Survey};

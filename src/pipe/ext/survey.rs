@@ -1,5 +1,7 @@
 //! What a driver can tell `trefoil doctor` and `trefoil stats` beyond its caps.
 
+use serde::{Deserialize, Serialize};
+
 use crate::pipe::{PipeResult, Shader};
 
 /// The family of [`PipeScreen::survey`](crate::pipe::PipeScreen::survey).
@@ -23,8 +25,20 @@ pub struct Survey {
     pub absent: Vec<String>,
     /// Hooks and caps that contradict each other.
     pub inconsistent: Vec<String>,
-    /// What is done differently for this driver, for people to read.
-    pub quirks: Vec<String>,
-    /// What is supplied because the driver lacks it, likewise.
-    pub supplied: Vec<String>,
+    #[cfg_attr(not(feature = "tool"), allow(dead_code, reason = "`doctor` reads it"))]
+    pub(crate) quirks: Vec<QuirkReport>,
+}
+
+/// A row of `pipe/mesa/quirks` that is in force.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct QuirkReport {
+    pub name: String,
+    pub kind: String,
+    pub text: String,
+    /// The check of the ladder that fails without it.
+    pub check: Option<String>,
+    /// If that fails only on some devices, a part of their name.
+    pub check_on: Option<String>,
+    /// Why no test can fail without it, if none can.
+    pub why_unchecked: Option<String>,
 }

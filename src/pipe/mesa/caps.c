@@ -3,7 +3,6 @@
 #include "nir.h"
 #include "pipe/p_screen.h"
 #include "trefoil/gallium.h"
-#include "trefoil/mesa_config.h"
 #include "util/u_cpu_detect.h"
 
 bool
@@ -15,10 +14,10 @@ trefoil_has_native_fp64(const struct pipe_screen *screen)
 }
 
 bool
-trefoil_gallivm_rounds_doubles(bool is_in_tree, uint32_t lanes)
+trefoil_gallivm_rounds_doubles(bool is_patched, uint32_t lanes)
 {
    const struct util_cpu_caps_t *cpu = util_get_cpu_caps();
-   if (is_in_tree && TREFOIL_LLVMPIPE_ROUNDS_ANY_WIDTH && cpu->has_sse4_1)
+   if (is_patched && cpu->has_sse4_1)
       return true;
 
    /* gallivm needs one instruction that rounds a double for each lane. */

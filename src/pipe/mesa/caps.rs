@@ -7,7 +7,7 @@ use mesa_sys as sys;
 use super::quirks::Quirks;
 use super::screen::RawScreen;
 use super::{hook, missing_hooks, string};
-use crate::pipe::caps::{FloatCaps, Workarounds};
+use crate::pipe::caps::FloatCaps;
 use crate::pipe::features::{Feature, FEATURES};
 use crate::pipe::{Abi, ByteOrder, Caps, DeviceType, Features};
 use crate::settings::Lowerings;
@@ -29,9 +29,8 @@ pub(super) fn corrected(raw: &RawScreen, quirks: Quirks) -> sys::pipe_screen {
     let mut screen = raw.snapshot();
     // SAFETY: it only reads the screen.
     let has_doubles = unsafe { sys::trefoil_has_native_fp64(&screen) };
-    let flushes = quirks.compute_flushes_denormals && raw.lowerings().contains(Lowerings::STAGE);
     let caps = &mut screen.caps;
-    caps.doubles = has_doubles && !flushes;
+    caps.doubles = has_doubles && !quirks.compute_flushes_denormals;
     caps.shader_atomic_int64 |= quirks.int64_atomics;
     caps.shader_realtime_clock |= quirks.one_clock;
     if quirks.linear_images_need_modifiers {
@@ -178,15 +177,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
             fused: quirks.ieee_floats && unsafe { sys::trefoil_host_has_fma() },
             exact_div_sqrt: quirks.ieee_floats,
         },
-        workarounds: Workarounds {
-            rebind_globals: quirks.rebind_globals,
-            fence_host_access: quirks.fence_host_access,
-            globals_in_compute_state: quirks.globals_in_compute_state,
-            state_info_binds: quirks.state_info_binds,
-            split_long_batches: quirks.split_long_batches,
-            fences_need_context: quirks.fences_need_context,
-            understated_compute_units: quirks.understated_compute_units,
-        },
+        workarounds: quirks.workarounds(),
     }
 }
 

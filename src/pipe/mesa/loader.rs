@@ -11,7 +11,7 @@ use std::sync::Arc;
 use mesa_sys as sys;
 
 use super::screen::MesaScreen;
-use super::{string, CreateCompiler};
+use super::{quirks, string, CreateCompiler};
 use crate::base::fenv;
 use crate::pipe::PipeScreen;
 use crate::settings::Settings;
@@ -151,6 +151,9 @@ pub fn screens(settings: &Settings, compiler: CreateCompiler) -> Vec<Arc<dyn Pip
 }
 
 pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScreen> {
+    if let Err(error) = quirks::check_switches(settings) {
+        eprintln!("trefoil: {error}");
+    }
     let by_name = settings.enable.is_some();
     let has = |screens: &[MesaScreen], driver: &str| {
         screens.iter().any(|screen| screen.caps().driver == driver)

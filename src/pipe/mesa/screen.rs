@@ -12,7 +12,7 @@ use super::format::{pipe_bind, pipe_format, pipe_target, sampled_format};
 use super::loader::LoaderDevice;
 use super::quirks::{Driver, Quirks};
 use super::resource::{MesaFence, MesaResource};
-use super::{caps, context, hook, lowerings, survey, take_bytes, turns, CreateCompiler};
+use super::{caps, context, hook, lowerings, string, survey, take_bytes, turns, CreateCompiler};
 use crate::base::sync::Lock;
 use crate::pipe::ext::{ScreenSurvey, Survey};
 use crate::pipe::*;
@@ -150,17 +150,17 @@ impl MesaScreen {
         let is_known = matches!(driver, "llvmpipe" | "zink");
         let hooks = (!is_known).then(|| raw.context_hooks()).flatten();
         let has_only_gl_compute = lowerings::has_only_gl_compute(hooks.as_ref());
+        let screen = &raw.snapshot();
+        let needed = lowerings::needed(screen, has_only_gl_compute);
         let description = Driver {
             name: driver,
-            screen: &raw.snapshot(),
+            // SAFETY: the hook takes the screen and returns a C string.
+            device: &unsafe { string(hook!(raw.as_ptr(), get_name)) },
+            screen,
+            gets_compute_shaders: settings.lower.apply(needed).contains(Lowerings::STAGE),
         };
-        let mut quirks = Quirks::of(&description, settings.no_quirks);
-        raw.lowerings = lowerings::choose(
-            description.screen,
-            has_only_gl_compute,
-            quirks,
-            settings.lower,
-        );
+        let mut quirks = Quirks::of(&description, settings);
+        raw.lowerings = settings.lower.apply(needed | lowerings::for_quirks(quirks));
         let raw = Arc::new(raw);
 
         if quirks.shares_one_socket {

@@ -4,7 +4,7 @@ use mesa_sys as sys;
 
 use super::quirks::Quirks;
 use super::screen::RawScreen;
-use super::{caps, context, lowerings, missing_hooks, shader, string, turns};
+use super::{caps, context, missing_hooks, shader, string, turns};
 use crate::pipe::ext::Survey;
 use crate::pipe::features::FEATURES;
 use crate::pipe::{PipeError, PipeResult, Shader};
@@ -19,8 +19,7 @@ pub(super) fn examine(raw: &RawScreen, quirks: Quirks) -> Survey {
     let absent = members.filter(|member| !(member.is_present)(&screen, pipe.as_ref()));
     let mut survey = Survey {
         absent: absent.map(|member| member.name.into()).collect(),
-        quirks: quirks.descriptions(),
-        supplied: lowerings::descriptions(lowerings),
+        quirks: quirks.reports(),
         ..Survey::default()
     };
 

@@ -1,6 +1,9 @@
 //! `trefoil doctor`: each device, what it lacks, and whether it can run a kernel at all.
 
+mod output;
 mod report;
+
+use std::path::PathBuf;
 
 use anstream::println;
 use report::Report;
@@ -8,7 +11,7 @@ use report::Report;
 use super::check::{Runner, Status};
 use super::drivers::Drivers;
 use super::worker::{Timeout, Worker};
-use super::{indented, ladder, Job, Result, Verdict};
+use super::{about, ladder, Job, Result, Verdict};
 use crate::base::child::Channel;
 use crate::pipe::layers;
 
@@ -29,6 +32,28 @@ pub(super) struct Options {
     driver: Option<String>,
     #[command(flatten)]
     timeout: Timeout,
+    /// Write the findings as JSON, with the description and the check of every quirk
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+/// All that was found out about one device.
+struct Diagnosis {
+    /// As `--driver` would name it.
+    driver: String,
+    /// `None` if there is no such device. An error says how the driver crashed or hung.
+    report: Result<Option<Report>, String>,
+    /// What the driver printed.
+    output: String,
+    /// The name and the details of the check in [`SMOKE_TEST`] that failed.
+    failure: Option<(String, String)>,
+}
+
+impl Diagnosis {
+    fn works(&self) -> bool {
+        let is_sound = |it: &Report| it.missing.is_empty() && it.inconsistent.is_empty();
+        matches!(&self.report, Ok(Some(report)) if is_sound(report)) && self.failure.is_none()
+    }
 }
 
 /// The worker's side of [`Job::Examine`].
@@ -57,26 +82,6 @@ pub(super) fn list(drivers: Drivers, parent: &Channel) -> Result<()> {
     Ok(parent.send(&names)?)
 }
 
-fn section(heading: &str, lines: &[String]) {
-    if !lines.is_empty() {
-        println!("  {heading}\n{}", indented(&lines.join("\n"), 4));
-    }
-}
-
-fn print(driver: &str, report: &Report) {
-    let verdict = if report.missing.is_empty() {
-        "usable"
-    } else {
-        "not usable"
-    };
-    println!("{driver}: {}, {verdict}", report.device);
-    section("OpenCL itself needs", &report.missing);
-    section("Inconsistent", &report.inconsistent);
-    section("Supplied, until TREFOIL_LOWER=no_NAME", &report.supplied);
-    section("Would be offered with", &report.locked);
-    section("Quirks", &report.quirks);
-}
-
 impl Options {
     /// Every device that might be there, as `--driver` would name it.
     fn candidates(&self) -> Result<Vec<String>> {
@@ -100,64 +105,57 @@ impl Options {
         Ok(numbered.collect())
     }
 
-    /// Whether the device works, or `None` if there is none.
-    fn examine(&self, driver: &str) -> Result<Option<bool>> {
+    fn examine(&self, driver: &str) -> Result<Diagnosis> {
         let job = Job::Examine {
             driver: driver.into(),
         };
         let mut worker = Worker::start(&job, self.timeout)?;
         let report = worker.receive::<Option<Report>>();
-        match &report {
-            Ok(Some(report)) => print(driver, report),
-            Ok(None) => println!(
-                "{driver}: no screen; it is not in this build, or found no device that suits it"
-            ),
-            Err(loss) => println!("{driver}: {loss} while its screen or context was being created"),
-        }
-        let output = worker.take_output();
-        section(
-            "It printed",
-            &Vec::from_iter(output.lines().map(String::from)),
-        );
-
-        Ok(match report {
-            Ok(Some(report)) if report.missing.is_empty() => {
-                Some(self.runs_kernels(driver)? && report.inconsistent.is_empty())
-            }
-            Ok(None) => None,
-            _ => Some(false),
+        let failure = match &report {
+            Ok(Some(report)) if report.missing.is_empty() => self.smoke_test(driver)?,
+            _ => None,
+        };
+        Ok(Diagnosis {
+            driver: driver.into(),
+            report: report.map_err(|loss| loss.to_string()),
+            output: worker.take_output(),
+            failure,
         })
     }
 
-    fn runs_kernels(&self, driver: &str) -> Result<bool> {
+    fn smoke_test(&self, driver: &str) -> Result<Option<(String, String)>> {
         let mut runner = Runner::new(Some(driver), self.timeout)?;
         let mut checks = ladder::checks();
         checks.retain(|check| SMOKE_TEST.contains(&check.name.as_str()));
         for check in &checks {
             let finding = runner.run(check)?;
             if finding.status != Status::Pass {
-                let heading = format!("Running a kernel failed at {}", check.name);
-                section(&heading, &[finding.details(Some(driver))]);
-                return Ok(false);
+                return Ok(Some((check.name.clone(), finding.details(Some(driver)))));
             }
         }
-        println!("  Kernels build and run, libclc's functions too");
-        Ok(true)
+        Ok(None)
     }
 
     pub fn run(self) -> Result<Verdict> {
-        if let Some(driver) = &self.driver {
-            Drivers::settings(Some(driver))?;
-            let Some(works) = self.examine(driver)? else {
-                let candidates = self.candidates()?.join(", ");
-                fail!("no device to examine; this build may have {candidates}");
-            };
-            return Ok(Verdict::of(works));
+        Drivers::settings(self.driver.as_deref())?;
+        let drivers = match &self.driver {
+            Some(driver) => vec![driver.clone()],
+            None => self.candidates()?,
+        };
+        let mut diagnoses = Vec::new();
+        for driver in drivers {
+            let diagnosis = self.examine(&driver)?;
+            let gap = if diagnoses.is_empty() { "" } else { "\n" };
+            println!("{gap}{}", diagnosis.text());
+            diagnoses.push(diagnosis);
         }
-        let mut any_works = false;
-        for driver in self.candidates()? {
-            any_works |= self.examine(&driver)? == Some(true);
+        if let Some(path) = &self.json {
+            std::fs::write(path, output::json(&diagnoses)).map_err(about(path))?;
         }
-        Ok(Verdict::of(any_works))
+        if self.driver.is_some() && matches!(diagnoses[0].report, Ok(None)) {
+            let candidates = self.candidates()?.join(", ");
+            fail!("no device to examine; this build may have {candidates}");
+        }
+        Ok(Verdict::of(diagnoses.iter().any(Diagnosis::works)))
     }
 }

@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::pipe::ext::Survey;
+use crate::pipe::ext::{QuirkReport, Survey};
 use crate::pipe::features::{self, Feature, Need, FEATURES};
 use crate::pipe::PipeScreen;
+use crate::settings::Lowerings;
 use crate::Settings;
 
-/// Each list is lines of text, in which hooks and caps have their Gallium names.
+/// In its texts, hooks and caps have their Gallium names.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Report {
     pub device: String,
@@ -16,8 +17,8 @@ pub(super) struct Report {
     pub inconsistent: Vec<String>,
     /// Features that are not offered, each with what it would take.
     pub locked: Vec<String>,
-    pub quirks: Vec<String>,
-    pub supplied: Vec<String>,
+    pub lowerings: Lowerings,
+    pub quirks: Vec<QuirkReport>,
 }
 
 impl Report {
@@ -41,7 +42,7 @@ impl Report {
             inconsistent: [&survey.inconsistent[..], &caps.inconsistencies()].concat(),
             locked: Vec::new(),
             quirks: survey.quirks.clone(),
-            supplied: survey.supplied.clone(),
+            lowerings: caps.lowerings,
         };
         caps.features = features::resolve(screen, settings);
         for feature in FEATURES {

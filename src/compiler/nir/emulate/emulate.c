@@ -98,7 +98,7 @@ lower_int64(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, nir_lower_64bit_phis);
       trefoil_optimize(nir);
       /* A double's conversion to an integer has become its rounding. */
-      if (round == 0 && target->misrounds_doubles)
+      if (round == 0 && trefoil_needs_double_rounding(target))
          NIR_PASS(_, nir, trefoil_lower_double_rounding);
    }
 }

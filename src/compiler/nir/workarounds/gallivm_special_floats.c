@@ -33,24 +33,26 @@ hide_zeros(nir_builder *b, nir_alu_instr *alu)
 }
 
 static bool
-lower(nir_builder *b, nir_alu_instr *alu, void *is_old)
+lower(nir_builder *b, nir_alu_instr *alu, void *data)
 {
+   const struct trefoil_quirks *quirks = data;
    b->cursor = nir_before_instr(&alu->instr);
    b->fp_math_ctrl = nir_fp_no_fast_math;
    switch (alu->op) {
    case nir_op_fadd:
    case nir_op_fsub:
    case nir_op_fmul:
-      return *(bool *)is_old && nir_alu_instr_is_signed_zero_preserve(alu) && hide_zeros(b, alu);
+      return quirks->folds_zero_terms && nir_alu_instr_is_signed_zero_preserve(alu) &&
+             hide_zeros(b, alu);
    case nir_op_fdiv:
-      return hide_zeros(b, alu);
+      return quirks->folds_special_floats && hide_zeros(b, alu);
    default:
       return false;
    }
 }
 
 bool
-trefoil_hide_special_floats(nir_shader *nir, bool is_old)
+trefoil_hide_special_floats(nir_shader *nir, const struct trefoil_quirks *quirks)
 {
-   return nir_shader_alu_pass(nir, lower, nir_metadata_control_flow, &is_old);
+   return nir_shader_alu_pass(nir, lower, nir_metadata_control_flow, (void *)quirks);
 }

@@ -1,9 +1,7 @@
-/* Opcodes that few kernels have, and that something below gets wrong. They are built from others on
- * every driver.
+/* Lowers rarely used opcodes for the drivers that get them wrong, as their quirks say.
  *
- * NIR (26.1) folds bitfield operations of 64 bits as if they had 32. gallivm takes sign(-0) for +0,
- * softpipe aborts on the sign of a double, and lavapipe (25.0) takes imod for irem.
- * Bifrost's compiler leaves lower_hadd64 unset, and has no halving sum of 64 bits.
+ * 64-bit bitfield operations are lowered for every driver, because NIR itself (26.1) folds them as
+ * if they had 32 bits.
  */
 
 #include "passes.h"
@@ -59,13 +57,28 @@ halving_sum(nir_builder *b, nir_op op, nir_def *x, nir_def *y)
 }
 
 static bool
-lower(nir_builder *b, nir_alu_instr *alu, void *data)
+needs_lowering(const nir_alu_instr *alu, const struct trefoil_target *target)
 {
-   const bool is_bitfield = alu->op == nir_op_ibitfield_extract ||
-                            alu->op == nir_op_ubitfield_extract ||
-                            alu->op == nir_op_bitfield_insert;
-   if (alu->op != nir_op_fsign && alu->op != nir_op_imod &&
-       !((is_bitfield || is_halving_sum(alu->op)) && alu->def.bit_size == 64))
+   const bool is_wide = alu->def.bit_size == 64;
+   switch (alu->op) {
+   case nir_op_ibitfield_extract:
+   case nir_op_ubitfield_extract:
+   case nir_op_bitfield_insert:
+      return is_wide;
+   case nir_op_fsign:
+      return target->quirks.mishandles_fsign;
+   case nir_op_imod:
+      /* GLSL leaves the remainder of a negative number undefined. */
+      return target->quirks.mishandles_imod || target->lower & TREFOIL_LOWER_OPCODES;
+   default:
+      return is_halving_sum(alu->op) && is_wide && target->quirks.lacks_64_bit_hadd;
+   }
+}
+
+static bool
+lower(nir_builder *b, nir_alu_instr *alu, void *target)
+{
+   if (!needs_lowering(alu, target))
       return false;
 
    b->cursor = nir_before_instr(&alu->instr);
@@ -90,7 +103,7 @@ lower(nir_builder *b, nir_alu_instr *alu, void *data)
 }
 
 bool
-trefoil_lower_rare_opcodes(nir_shader *nir)
+trefoil_lower_rare_opcodes(nir_shader *nir, const struct trefoil_target *target)
 {
-   return nir_shader_alu_pass(nir, lower, nir_metadata_control_flow, NULL);
+   return nir_shader_alu_pass(nir, lower, nir_metadata_control_flow, (void *)target);
 }

@@ -24,13 +24,13 @@ fn llvmpipe() -> MesaScreen {
 
 /// A context of llvmpipe, with other hooks, that is treated as the named driver's.
 fn posing_as(name: &str, screen: &MesaScreen, patch: fn(&mut sys::pipe_context)) -> MesaContext {
-    let quirks = Quirks::of(
-        &Driver {
-            name,
-            screen: &screen.raw.snapshot(),
-        },
-        false,
-    );
+    let driver = Driver {
+        name,
+        device: name,
+        screen: &screen.raw.snapshot(),
+        gets_compute_shaders: false,
+    };
+    let quirks = Quirks::of(&driver, &Settings::default());
     let mut context = MesaContext::new(&screen.raw, Priority::Medium, quirks).unwrap();
     // SAFETY: the context is new, and llvmpipe's threads do not read its hooks.
     let hooks = unsafe { context.raw.as_mut() };

@@ -1,0 +1,135 @@
+//! zink, and the Vulkan drivers below it. On lavapipe it also gets the rows of `gallivm.rs`.
+
+use super::*;
+
+quirks! {
+    static_shared_only {
+        kind: Bug,
+        applies: |driver| zink(driver) || driver.name == "iris",
+        cause: "zink, and iris before Gfx12.5, miss a change of `variable_shared_mem`.",
+        effect: "Trefoil makes all shared memory static.",
+        check: LadderOn("rebind.shared-size", "NVIDIA"),
+    }
+    mistypes_double_zeros {
+        kind: Bug,
+        applies: zink,
+        cause: "A constant that is both a double and an index gives invalid SPIR-V.",
+        effect: "Trefoil hides the double.",
+        check: Ladder("alu.fp64-zero"),
+    }
+    mistypes_float_atomics {
+        kind: Bug,
+        applies: zink,
+        cause: "Its global atomics mix floats and integers without a cast.",
+        effect: "Trefoil uses only integer atomics.",
+        check: LadderOn("atomic.global-fp32", "NVIDIA"),
+    }
+    broadcasts_only_dwords {
+        kind: Bug,
+        applies: |driver| zink(driver) && !lavapipe(driver),
+        cause: "It broadcasts every size with 32-bit instructions, which lavapipe tolerates.",
+        effect: "On other devices, Trefoil broadcasts dwords.",
+        check: Ladder("subgroup.broadcast-64"),
+    }
+    normalizes_3d_depth {
+        kind: Bug,
+        applies: zink,
+        cause: "It samples 3D images with unnormalised coordinates, which Vulkan forbids.",
+        effect: "Trefoil normalises them.",
+        check: Ladder("sampler.pixels-3d"),
+    }
+    shares_bind_counts {
+        kind: Bug,
+        applies: zink,
+        cause: "It keeps a pointer to a released image that another context had bound.",
+        effect: "Trefoil binds images only during a launch, one context at a time.",
+        check: RACE,
+    }
+    recycles_batches {
+        kind: Bug,
+        applies: zink,
+        cause: "Any context's flush can reset a batch that is being waited for.",
+        effect: "Trefoil holds back flushes while it first polls a fence.",
+        check: RACE,
+    }
+    fences_need_context {
+        kind: Bug,
+        applies: zink,
+        cause: "Waiting for a fence, or dropping one, races with the next flush.",
+        effect: "Trefoil holds the context meanwhile.",
+        check: RACE,
+    }
+    linear_images_need_modifiers {
+        kind: Bug,
+        applies: |driver| zink(driver) && driver.screen.query_dmabuf_modifiers.is_none(),
+        cause: "Without `VK_EXT_image_drm_format_modifier`, it aborts on images from buffers.",
+        effect: "Trefoil does not offer them.",
+        check: Ladder("image.from-buffer"),
+    }
+    separates_shared_widths {
+        kind: Bug,
+        applies: |driver| zink(driver) && driver.screen.caps.accelerated == 0,
+        cause: "Without `VK_KHR_workgroup_memory_explicit_layout`, each bit size gets its own \
+                shared memory.",
+        effect: "On CPU devices, Trefoil lowers mixed sizes to dwords.",
+        check: Ladder("shared.mixed-widths"),
+    }
+    mishandles_imod {
+        kind: Bug,
+        applies: zink,
+        cause: "It emits `OpSMod`, which Vulkan leaves undefined for negative operands.",
+        effect: "Trefoil lowers `imod`.",
+        check: LadderOn("alu.op-imod", "llvmpipe"),
+    }
+    unmasked_loads_below {
+        kind: Bug,
+        applies: lavapipe,
+        cause: "Recent lavapipe has `unmasked_uniform_loads` too, and zink removes the guard.",
+        effect: "Trefoil makes addresses look divergent.",
+        check: Unchecked("lavapipe 25.0 lacks the bug, so tests/quirks.rs tries the row on llvmpipe."),
+    }
+    folds_zero_terms {
+        kind: Bug,
+        applies: lavapipe,
+        cause: "lavapipe folds `-0 + 0` to -0.",
+        effect: "Trefoil hides the constant.",
+        check: Ladder("alu.op-fadd"),
+    }
+    misfolds_constants {
+        kind: Bug,
+        applies: |driver| zink(driver) && driver.screen.caps.vendor_id == NVIDIA,
+        cause: "NVIDIA miscompiles 16-bit byte swaps, and some divisions by constants.",
+        effect: "Trefoil hides the constants, and skips `nir_opt_idiv_const`.",
+        check: Ladder("alu.op-urol"),
+    }
+    rebind_globals {
+        kind: Precaution,
+        applies: any,
+        cause: "zink emits a barrier for a global buffer only as it is bound.",
+        effect: "Trefoil binds globals again after a flush or transfer.",
+        check: Unchecked("Only a GPU that overlaps transfers and launches can show it."),
+    }
+    split_long_batches {
+        kind: Precaution,
+        applies: any,
+        cause: "zink flushes a very long batch itself, and then forgets the globals.",
+        effect: "Trefoil flushes after 4096 launches.",
+        check: RACE,
+    }
+    needs_nonempty_memory {
+        kind: Precaution,
+        applies: any,
+        cause: "zink and llvmpipe crash on accesses to empty scratch or shared memory.",
+        effect: "Trefoil reserves 8 bytes.",
+        check: LadderOn("scratch.none", "zink"),
+    }
+    understated_compute_units {
+        kind: Precaution,
+        applies: any,
+        cause: "Unpatched zink reports one compute unit.",
+        effect: "Trefoil chooses local sizes as for a large GPU.",
+        check: Unchecked("Only speed on a GPU depends on it."),
+    }
+}
+
+const NVIDIA: u32 = 0x10de;
