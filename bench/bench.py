@@ -20,30 +20,7 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 LIBRARY = "libRusticlOpenCL.so.1"
-PARTS = [
-    "start",
-    "launches",
-    "transfers",
-    "kernels",
-    "float_kernels",
-    "real_kernels",
-    "scaling",
-    "memory",
-    "compile",
-]
-
-# Figures with a dot in their name have a table for each prefix. The rest are in microseconds.
-UNITS = {"start": "ms", "transfer": "ms", "kernel": "ms", "real": "ms"}
-TABLES_WITH_A_MEAN = ("kernel", "kernels", "real")
-
-# The floor's figures that stand for one more of ours than that of their own name.
-FLOOR_ALIASES = {
-    "burst": "launch.burst",
-    "round_trip": "launch.round_trip",
-    "read_back": "launch.read_back",
-    "first_fills": "transfer.fill",
-    "copy": "transfer.copy",
-}
+PARTS = ["start", "launches", "transfers", "kernels", "scaling", "memory", "compile"]
 
 SCALING_COUNTS = {"launches": 100_000, "buffers": 2_000, "kernels": 20}
 # The least count of each shape of program. Each step is the cube root of ten times the last.
@@ -95,31 +72,17 @@ def reported_times(command: Command, variables: Variables) -> Times:
     return {figure: float(microseconds) for figure, microseconds in rows}
 
 
-def floor_times(command: Command, variables: Variables) -> Times:
-    times = reported_times(command, variables)
-    return times | {alias: times[name] for name, alias in FLOOR_ALIASES.items() if name in times}
-
-
-def split_into_tables(part: str, medians: Table) -> dict[str, Table]:
-    tables: dict[str, Table] = collections.defaultdict(dict)
-    for figure, row in medians.items():
-        prefix, dot, _ = figure.partition(".")
-        tables[prefix if dot else part][figure] = row
-    return tables
-
-
-def print_table(title: str, table: Table, contenders: list[str]) -> None:
-    if title in TABLES_WITH_A_MEAN:
+def print_table(part: str, table: Table, contenders: list[str]) -> None:
+    if part == "kernels":
         means = {
             name: statistics.geometric_mean(row[name] for row in table.values())
             for name in contenders
         }
         table = table | {"geometric_mean": means}
-    unit = UNITS.get(title, "µs")
-    scale = 1e-3 if unit == "ms" else 1
+    unit, scale = ("µs", 1) if part == "launches" else ("ms", 1e-3)
     width = max(16, *map(len, table))
 
-    print(f"\n{f'{title} ({unit})':{width}}" + "".join(f"{name:>20}" for name in contenders))
+    print(f"\n{f'{part} ({unit})':{width}}" + "".join(f"{name:>20}" for name in contenders))
     for figure, row in table.items():
         own = row["trefoil"]
         cells = {name: f"{value * scale:.3f} ({value / own:.2f}x)" for name, value in row.items()}
@@ -202,7 +165,7 @@ class Bench:
             name: partial(measure, variables) for name, variables in self.libraries.items()
         }
         if part in ("launches", "transfers") and (floor := self.floor()):
-            contenders["floor"] = partial(floor_times, floor, self.libraries["trefoil"])
+            contenders["floor"] = partial(reported_times, floor, self.libraries["trefoil"])
         if part == "launches":
             contenders["capturing"] = lambda: measure(self.capturing())
         return contenders
@@ -249,7 +212,7 @@ class Bench:
     def print_memory(self) -> None:
         print(f"\n{'Launches':>10}{'Capturing (MiB)':>20}{'Replaying (MiB)':>20}{'File (MiB)':>20}")
         for count in self.scaled(CAPTURED_LAUNCHES):
-            capture = run([self.program("launches"), "burst", str(count)], self.capturing())
+            capture = run([self.program("launches"), "launch.burst", str(count)], self.capturing())
             command: Command = [self.build / "trefoil", "replay", self.capture]
             replay = run(command, self.libraries["trefoil"])
             file_mib = self.capture.stat().st_size / 2**20
@@ -268,7 +231,7 @@ def parse_arguments() -> argparse.Namespace:
         "--build",
         type=Path,
         default=BENCH.parent / "build",
-        help="the folder with the library and command",
+        help="the directory with the library and command",
     )
     parser.add_argument("--only", action="append", choices=PARTS, help="may be given many times")
     parser.add_argument("--rounds", type=int, default=3, help="how many to take the median of")
@@ -313,8 +276,7 @@ def main() -> None:
                 contenders = bench.contenders(part)
                 medians = bench.medians(contenders)
                 all_medians |= medians
-                for title, table in split_into_tables(part, medians).items():
-                    print_table(title, table, list(contenders))
+                print_table(part, medians, list(contenders))
     if args.json:
         args.json.write_text(json.dumps(all_medians, indent=2) + "\n")
 

@@ -167,7 +167,8 @@ build_and_run(shape write, int count)
       OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, NO_EVENTS));
    }
 
-   const cl_uint *got = read_buffer(values, 3 * sizeof(cl_uint));
+   cl_uint got[2];
+   OK(clEnqueueReadBuffer(queue, values, CL_TRUE, 0, sizeof(got), got, NO_EVENTS));
    if (got[1] != expected)
       FAIL("got %u, not %u", got[1], expected);
 }

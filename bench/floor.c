@@ -159,21 +159,18 @@ fill(int i)
    finish();
 }
 
-/* Each figure is the best of some passes. zink's first few batches take several times as long as
- * later ones, and the four passes of transfer.fill are among them.
- */
+/* Each figure is the best of some passes. */
 static const struct figure {
    const char *name;
    void (*step)(int i);
    bool bulk;
    int passes, count;
 } figures[] = {
-   {"first_fills", fill, true, 4, 1},
-   {"burst", burst, false, 3, 10000},
-   {"round_trip", round_trip, false, 3, 2000},
-   {"read_back", read_back, false, 3, 2000},
-   {"fill", fill, true, 4, 1},
-   {"copy", copy, true, 4, 1},
+   {"launch.burst", burst, false, 3, 10000},
+   {"launch.round_trip", round_trip, false, 3, 2000},
+   {"launch.read_back", read_back, false, 3, 2000},
+   {"transfer.fill", fill, true, TRANSFER_PASSES, 1},
+   {"transfer.copy", copy, true, TRANSFER_PASSES, 1},
 };
 
 static void
@@ -197,6 +194,8 @@ open_context(const char *driver)
    staging = pipe_buffer_create(screen, 0, PIPE_USAGE_STAGING, sizeof(uint32_t));
    for (int i = 0; i < 2; i++)
       buffers[i] = pipe_buffer_create(screen, PIPE_BIND_GLOBAL, PIPE_USAGE_DEFAULT, TRANSFER_BYTES);
+   ctx->clear_buffer(ctx, buffers[0], 0, TRANSFER_BYTES, &expected, sizeof(expected));
+   finish();
 }
 
 static void

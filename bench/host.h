@@ -84,15 +84,6 @@ new_buffer(size_t size, void *contents)
    return CREATE(clCreateBuffer, context, contents ? CL_MEM_COPY_HOST_PTR : 0, size, contents);
 }
 
-/* The caller frees the result. */
-static inline void *
-read_buffer(cl_mem buffer, size_t size)
-{
-   void *contents = malloc(size);
-   OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, size, contents, NO_EVENTS));
-   return contents;
-}
-
 /* An int for each work-item of a small launch to add to. */
 static inline cl_mem
 new_sums(void)
@@ -109,41 +100,4 @@ check_sums(cl_command_queue queue, cl_mem sums, int expected)
    OK(clEnqueueReadBuffer(queue, sums, CL_TRUE, last, sizeof(sum), &sum, NO_EVENTS));
    if (sum != expected)
       FAIL("got %d, not %d", sum, expected);
-}
-
-/* Floats in [0, 1), the same on every run. */
-static inline float *
-random_floats(size_t count)
-{
-   static unsigned state = 12345;
-   float *values = malloc(count * sizeof(*values));
-   for (size_t i = 0; i < count; i++) {
-      state = state * 1664525u + 1013904223u;
-      values[i] = (state >> 8) / 16777216.0f;
-   }
-   return values;
-}
-
-static inline double
-time_batch(cl_kernel kernel, cl_uint work_dim, const size_t *global, const size_t *local, int count)
-{
-   const double start = microseconds();
-   for (int i = 0; i < count; i++)
-      OK(clEnqueueNDRangeKernel(queue, kernel, work_dim, NULL, global, local, NO_EVENTS));
-   OK(clFinish(queue));
-   return (microseconds() - start) / count;
-}
-
-/* The best of three batches of about 50 ms, after a launch to compile and one to size them. */
-static inline double
-time_in_batches(cl_kernel kernel, cl_uint work_dim, const size_t *global, const size_t *local)
-{
-   time_batch(kernel, work_dim, global, local, 1);
-   const double estimate = time_batch(kernel, work_dim, global, local, 1);
-   const int count = fmin(500, fmax(1, 50e3 / estimate));
-
-   double best = INFINITY;
-   for (int batch = 0; batch < repeats(3); batch++)
-      best = fmin(best, time_batch(kernel, work_dim, global, local, repeats(count)));
-   return best;
 }

@@ -54,16 +54,12 @@ static const struct pattern {
    {"launch.events", KERNEL_ADD_THREE, SYNC_EVENT_CHAIN, 1, 10000},
    {"launch.round_trip", KERNEL_ADD_THREE, SYNC_FINISH_EACH, 1, 2000},
    {"launch.read_back", KERNEL_ADD_THREE, SYNC_READ_EACH, 1, 2000},
-   {"burst", KERNEL_ADD, SYNC_AT_END, 1, 4000},
-   {"events", KERNEL_ADD, SYNC_EVENT_CHAIN, 1, 4000},
-   {"round_trip", KERNEL_ADD, SYNC_FINISH_EACH, 1, 4000},
-   {"read_back", KERNEL_ADD, SYNC_READ_EACH, 1, 4000},
-   {"alternating", KERNELS_ALTERNATING, SYNC_AT_END, 1, 4000},
-   {"32_arguments", KERNEL_ADD_MEAN, SYNC_AT_END, 1, 4000},
-   {"images", KERNEL_ADD_PIXEL, SYNC_AT_END, 1, 4000},
-   {"4_threads", KERNEL_ADD, SYNC_AT_END, MAX_THREADS, 4000},
-   {"100_enqueued", KERNEL_ADD, SYNC_FINISH_BATCH, 1, 4000},
-   {"100_replayed", KERNEL_ADD, SYNC_REPLAY_BATCH, 1, 4000},
+   {"launch.alternating", KERNELS_ALTERNATING, SYNC_AT_END, 1, 4000},
+   {"launch.32_arguments", KERNEL_ADD_MEAN, SYNC_AT_END, 1, 4000},
+   {"launch.images", KERNEL_ADD_PIXEL, SYNC_AT_END, 1, 4000},
+   {"launch.4_threads", KERNEL_ADD, SYNC_AT_END, MAX_THREADS, 4000},
+   {"launch.100_enqueued", KERNEL_ADD, SYNC_FINISH_BATCH, 1, 4000},
+   {"launch.100_replayed", KERNEL_ADD, SYNC_REPLAY_BATCH, 1, 4000},
 };
 
 /* cl_khr_command_buffer 0.9.8, which the system's headers may predate. */

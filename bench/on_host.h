@@ -1,4 +1,6 @@
-/* Enough of OpenCL C to run a kernel's own source on the host, which gives its expected results. */
+/* Enough of OpenCL C to run a kernel's own source on the host, which gives its expected results.
+ * tests/tool/host.c uses this too.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -6,8 +8,12 @@
 #include <stdint.h>
 #include <tgmath.h>
 
-typedef uint8_t uchar;
-typedef uint32_t uint;
+#define uchar uint8_t
+#define ushort uint16_t
+#define uint uint32_t
+#define ulong uint64_t
+typedef uchar uchar4 __attribute__((vector_size(4)));
+typedef uint uint4 __attribute__((vector_size(16)));
 typedef float float4 __attribute__((vector_size(16)));
 
 #define kernel static
@@ -18,7 +24,17 @@ typedef float float4 __attribute__((vector_size(16)));
 #define clamp(x, low, high) min(max(x, low), high)
 #define rotate(x, by) ((x) << (by) | (x) >> (32 - (by)))
 #define rsqrt(x) (1 / sqrt(x))
-#define mad(a, b, c) ((a) * (b) + (c))
+#define as_uint(x) (union { float number; uint bits; }){x}.bits
+#define atomic_inc(pointer) __atomic_fetch_add(pointer, 1, __ATOMIC_RELAXED)
+#define convert_float4(x) __builtin_convertvector(x, float4)
+
+static inline uchar4
+convert_uchar4_sat(float4 x)
+{
+   for (int i = 0; i < 4; i++)
+      x[i] = clamp(x[i], 0, 255);
+   return __builtin_convertvector(x, uchar4);
+}
 
 static _Thread_local struct work_item {
    size_t group_id[2], local_id[2];
@@ -29,14 +45,16 @@ static struct {
    void *out;
    const void *in;
    int n;
-   size_t local_size[2];
+   size_t global_size[2], offset[2], local_size[2];
    pthread_barrier_t barrier;
 } on_host;
 
 #define get_group_id(axis) item.group_id[axis]
 #define get_local_id(axis) item.local_id[axis]
 #define get_local_size(axis) on_host.local_size[axis]
-#define get_global_id(axis) (get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
+#define get_global_size(axis) on_host.global_size[axis]
+#define get_global_id(axis) \
+   (on_host.offset[axis] + get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
 #define barrier(flags) pthread_barrier_wait(&on_host.barrier)
 
 static void *

@@ -13,8 +13,9 @@
 
 /* The work-items of a small launch, which is one work-group. */
 #define SMALL_LAUNCH 64
-/* The size of a timed transfer. */
 #define TRANSFER_BYTES (64 << 20)
+/* zink's first few batches take several times as long as later ones. */
+#define TRANSFER_PASSES 16
 
 static inline double
 microseconds(void)

@@ -56,22 +56,16 @@ check_read(void)
    memset(read_back, 0, TRANSFER_BYTES);
 }
 
-/* zink's first few batches are slow, so a process's first transfers have figures of their own. */
 static const struct figure {
    const char *name;
-   int passes;
    void (*enqueue)(void);
    void (*check)(void);
 } figures[] = {
-   {"transfer.fill", 4, enqueue_fill, check_fill},
-   {"transfer.write", 4, enqueue_write, NULL},
-   {"transfer.copy", 4, enqueue_copy, NULL},
-   {"transfer.read", 4, enqueue_read, check_read},
-   {"fill", 16, enqueue_fill, check_fill},
-   {"wide_fill", 16, enqueue_wide_fill, check_wide_fill},
-   {"write", 16, enqueue_write, NULL},
-   {"copy", 16, enqueue_copy, NULL},
-   {"read", 16, enqueue_read, check_read},
+   {"transfer.fill", enqueue_fill, check_fill},
+   {"transfer.wide_fill", enqueue_wide_fill, check_wide_fill},
+   {"transfer.write", enqueue_write, NULL},
+   {"transfer.copy", enqueue_copy, NULL},
+   {"transfer.read", enqueue_read, check_read},
 };
 
 int
@@ -88,7 +82,7 @@ main(void)
    for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
       const struct figure *figure = &figures[i];
       double best = INFINITY;
-      for (int pass = 0; pass < repeats(figure->passes); pass++) {
+      for (int pass = 0; pass < repeats(TRANSFER_PASSES); pass++) {
          const double start = microseconds();
          figure->enqueue();
          OK(clFinish(queue));

@@ -1,28 +1,22 @@
 /* `host COUNT` runs kernel.cl, from `trefoil fuzz --print`, as plain C for each of COUNT
  * work-items. It prints the table that it gave the kernel, and then each result.
  */
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static uint32_t work_item;
+#include "../../bench/on_host.h"
 
-#define kernel
-#define global
-#define local
-#define long int64_t
-#define uchar uint8_t
-#define ushort uint16_t
-#define uint uint32_t
-#define ulong uint64_t
+/* These kernels' work-items share nothing, so they run in turn. They also have `local` pointers. */
+#undef barrier
 #define barrier(flags)
-#define get_global_id(axis) work_item
-#define get_local_id(axis) (work_item % 32)
-#define as_uint(x) (union { float number; uint bits; }){x}.bits
-typedef uint uint4 __attribute__((vector_size(16)));
+#undef local
+#define local
 
+#define long int64_t
 #include "kernel.cl"
 #undef long
+
+#define GROUP_SIZE 32
 
 int
 main(int argc, char **argv)
@@ -36,9 +30,11 @@ main(int argc, char **argv)
    const uint count = atoi(argv[1]);
    ulong *out = calloc(count, sizeof(*out));
    uint4 *memory = aligned_alloc(16, count * 256);
-   for (work_item = 0; work_item < count; work_item++) {
+   on_host.local_size[0] = GROUP_SIZE;
+   for (uint id = 0; id < count; id++) {
+      item = (struct work_item){{id / GROUP_SIZE}, {id % GROUP_SIZE}};
       k(out, memory, table, 3);
-      printf("%llu\n", (unsigned long long)out[work_item]);
+      printf("%llu\n", (unsigned long long)out[id]);
    }
    return 0;
 }

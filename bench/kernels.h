@@ -2,8 +2,167 @@
  *
  *    KERNEL(name, type of the results, global size, local size, n, source)
  *
- * A local size of zeros is left to the implementation. `in` has 16 Mi floats from 0 to 1.
+ * A global offset may follow the global size. A local size of zeros is left to the implementation.
+ * `in` has 32 Mi floats from 0 to 1, except that it has 4 Mi random dwords if the results are BITS.
  */
+
+KERNEL(triad, FLOATS, (1 << 24, 1), (0, 0), 1 << 24,
+   kernel void triad(global float *out, global const float *in, int n) {
+      size_t i = get_global_id(0);
+      out[i] = in[i] + 3 * in[n + i];
+   })
+
+KERNEL(stencil, FLOATS, (2048, 2048), (0, 0), 2048,
+   kernel void stencil(global float *out, global const float *in, int n) {
+      int x = get_global_id(0), y = get_global_id(1), i = y * n + x;
+      if (x == 0 || y == 0 || x == n - 1 || y == n - 1) {
+         out[i] = in[i];
+         return;
+      }
+      out[i] = 0.2f * (in[i] + in[i - 1] + in[i + 1] + in[i - n] + in[i + n]);
+   })
+
+KERNEL(reduce, FLOATS, (1 << 22, 1), (256, 1), 0,
+   kernel void reduce(global float *out, global const float *in, int n) {
+      local float sums[256];
+      uint id = get_local_id(0);
+      sums[id] = in[get_global_id(0)];
+      for (uint stride = get_local_size(0) / 2; stride; stride /= 2) {
+         barrier(CLK_LOCAL_MEM_FENCE);
+         if (id < stride)
+            sums[id] += sums[id + stride];
+      }
+      if (!id)
+         out[get_group_id(0)] = sums[0];
+   })
+
+KERNEL(matmul, FLOATS, (512, 512), (16, 16), 512,
+   kernel void matmul(global float *out, global const float *in, int n) {
+      local float a[16][16], b[16][16];
+      int x = get_local_id(0), y = get_local_id(1);
+      int column = get_global_id(0), row = get_global_id(1);
+      float sum = 0;
+      for (int start = 0; start < n; start += 16) {
+         a[y][x] = in[row * n + start + x];
+         b[y][x] = in[(n + start + y) * n + column];
+         barrier(CLK_LOCAL_MEM_FENCE);
+         for (int i = 0; i < 16; i++)
+            sum += a[y][i] * b[i][x];
+         barrier(CLK_LOCAL_MEM_FENCE);
+      }
+      out[row * n + column] = sum;
+   })
+
+KERNEL(nbody, FLOATS, (8192, 1), (0, 0), 8192,
+   kernel void nbody(global float *out, global const float4 *in, int n) {
+      float4 own = in[get_global_id(0)];
+      float sum = 0;
+      for (int i = 0; i < n; i++) {
+         float4 other = in[i], d = other - own;
+         sum += other[3] / sqrt(d[0] * d[0] + d[1] * d[1] + d[2] * d[2] + 0.01f);
+      }
+      out[get_global_id(0)] = sum;
+   })
+
+KERNEL(math, FLOATS, (1 << 21, 1), (0, 0), 0,
+   kernel void math(global float *out, global const float *in, int n) {
+      float x = in[get_global_id(0)];
+      out[get_global_id(0)] = exp(-x) * sin(8 * x) + log(1 + x);
+   })
+
+KERNEL(gray, BITS, (1 << 22, 1), (0, 0), 2048,
+   kernel void gray(global uchar *out, global const uchar *in, int n) {
+      int i = get_global_id(0);
+      if (i < n * n)
+         out[i] = (77 * in[3 * i] + 150 * in[3 * i + 1] + 29 * in[3 * i + 2]) >> 8;
+   })
+
+KERNEL(brighten, BITS, (1 << 22, 1), (64, 1), 0,
+   kernel void brighten(global uchar4 *out, global const uchar4 *in, int n) {
+      size_t i = get_global_id(0);
+      out[i] = convert_uchar4_sat(convert_float4(in[i]) * 1.25f);
+   })
+
+KERNEL(window, BITS, (2000, 2000, 24, 24), (40, 5), 2048,
+   kernel void window(global uint *out, global const uint *in, int n) {
+      int x = get_global_id(0), y = get_global_id(1);
+      out[(y - 24) * 2000 + x - 24] = ~in[y * n + x];
+   })
+
+KERNEL(blur, BITS, (2048, 2048), (32, 8), 2048,
+   kernel void blur(global uint *out, global const uint *in, int n) {
+      int x = get_global_id(0), y = get_global_id(1);
+      uint sum = 0;
+      for (int d = -4; d <= 4; d++)
+         sum += in[y * n + clamp(x + d, 0, n - 1)] >> 4;
+      out[y * n + x] = sum;
+   })
+
+KERNEL(convolve, BITS, (512, 512), (0, 0), 2048,
+   kernel void convolve(global uint *out, global const uint *in, int n) {
+      int x = get_global_id(0), y = get_global_id(1), r = n / 512;
+      uint sum = 0, tap = 0;
+      for (int dy = -r; dy <= r; dy++)
+         for (int dx = -r; dx <= r; dx++)
+            sum += in[(y + r + dy) * n + x + r + dx] * in[tap++];
+      out[y * 512 + x] = sum;
+   })
+
+KERNEL(transpose, BITS, (2048, 2048), (16, 16), 2048,
+   kernel void transpose(global uint *out, global const uint *in, int n) {
+      int x = get_global_id(0), y = get_global_id(1);
+      out[y * n + x] = in[x * n + y];
+   })
+
+KERNEL(columns, BITS, (1 << 15, 1), (256, 1), 2048,
+   kernel void columns(global uint *out, global const uint *in, int n) {
+      uint sum = 0;
+      for (size_t i = get_global_id(0); i < n * n; i += get_global_size(0))
+         sum += in[i];
+      out[get_global_id(0)] = sum;
+   })
+
+KERNEL(collatz, BITS, (1 << 18, 1), (0, 0), 0,
+   kernel void collatz(global uint *out, global const uint *in, int n) {
+      uint steps = 0;
+      for (uint x = in[get_global_id(0)] % 65536 + 1; x != 1; steps++)
+         x = x & 1 ? 3 * x + 1 : x / 2;
+      out[get_global_id(0)] = steps;
+   })
+
+KERNEL(sparse, BITS, (1 << 18, 1), (0, 0), 0,
+   kernel void sparse(global uint *out, global const uint *in, int n) {
+      uint row = get_global_id(0), end = row * 16 + in[row] % 16, sum = 0;
+      for (uint i = row * 16; i < end; i++)
+         sum += in[i] * in[in[i] % 65536];
+      out[row] = sum;
+   })
+
+KERNEL(histogram, BITS, (1 << 18, 1), (256, 1), 0,
+   kernel void histogram(global uint *out, global const uchar *in, int n) {
+      local uint bins[256];
+      uint id = get_local_id(0);
+      bins[id] = 0;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      for (uint i = 0; i < 64; i++)
+         atomic_inc(&bins[in[get_group_id(0) * 16384 + i * 256 + id]]);
+      barrier(CLK_LOCAL_MEM_FENCE);
+      out[get_global_id(0)] = bins[id];
+   })
+
+KERNEL(scan, BITS, (1 << 20, 1), (128, 1), 0,
+   kernel void scan(global uint *out, global const uint *in, int n) {
+      local uint sums[128];
+      uint id = get_local_id(0), sum = in[get_global_id(0)];
+      for (uint d = 1; d < get_local_size(0); d *= 2) {
+         sums[id] = sum;
+         barrier(CLK_LOCAL_MEM_FENCE);
+         if (id >= d)
+            sum += sums[id - d];
+         barrier(CLK_LOCAL_MEM_FENCE);
+      }
+      out[get_global_id(0)] = sum;
+   })
 
 KERNEL(particles, FLOATS, (1 << 19, 1), (0, 0), 0,
    typedef struct { float position[3], velocity[3], force[3], mass, charge, age; } particle;
