@@ -2,10 +2,10 @@
 # The C tests under AddressSanitizer, with Trefoil's Rust and its C instrumented.
 # See CONTRIBUTING.md.
 
-# The exit status of a case that the device cannot run.
+# The exit status of SKIP_UNLESS, which also prints the drivers on which a skip is expected.
 readonly SKIPPED=77
 
-# build_with_asan FOLDER: links a library there from the checked build's Mesa.
+# build_with_asan DIRECTORY: links a library there from the checked build's Mesa.
 build_with_asan() {
   local host flags sources
   host=$(rustc -vV | sed -n 's/^host: //p')
@@ -24,15 +24,15 @@ build_with_asan() {
 
 # test_with_asan [NAME...]: every case of those files of tests/icd, or of all.
 test_with_asan() {
-  local folder=$CACHE/asan names=() name case status cases=0 skips=0 failures=0
-  step "Building with AddressSanitizer" build_with_asan "$folder"
+  local directory=$CACHE/asan names=() name case status cases=0 skips=0 failures=0
+  step "Building with AddressSanitizer" build_with_asan "$directory"
   (($#)) ||
     mapfile -t names < <(basename -s .c "$ROOT"/tests/icd/*.c | grep -vx 'leaks\|two_devices')
-  export OCL_ICD_VENDORS=$folder/ RUSTICL_ENABLE=${RUSTICL_ENABLE:-llvmpipe}
+  export OCL_ICD_VENDORS=$directory/ RUSTICL_ENABLE=${RUSTICL_ENABLE:-llvmpipe}
   export ASAN_OPTIONS=detect_leaks=0:handle_segv=0
   local runtime
   runtime=$(cc -print-file-name=libasan.so)
-  cd "$folder" || return
+  cd "$directory" || return
   for name in "$@" "${names[@]}"; do
     cc -g -pthread -fsanitize=address "$ROOT/tests/icd/$name.c" -lOpenCL -lm -o program
     # The sanitizer holds on to freed memory.
@@ -41,7 +41,7 @@ test_with_asan() {
       status=0
       # A compile process loads the library too, and the runtime has to be there first.
       LD_PRELOAD=$runtime ./program "$case" &>output 9>&- || status=$?
-      if ((status == SKIPPED)); then
+      if ((status == SKIPPED)) && grep -qE "; expected on:( .*)? $RUSTICL_ENABLE( |\$)" output; then
         skips=$((skips + 1))
       elif ((status != 0)); then
         failures=$((failures + 1))

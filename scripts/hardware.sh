@@ -57,7 +57,8 @@ on_shim() (
 )
 
 test_on_shim() {
-  local lists=() list status=0
+  local lists=() list min_run status=0
+  min_run=$(awk -F , -v gpu="$1" '$1 == gpu { print $NF }' "$ROOT/tests/results/drm-shim.csv")
   for list in "$ROOT"/tests/piglit/{"$1","llvm-$(translator_version)"}-failures.txt; do
     [[ ! -f $list ]] || lists+=("$list")
   done
@@ -66,7 +67,8 @@ test_on_shim() {
   say "Running the ladder's and the C tests' calls on $1"
   on_shim "$1" python3 "$ROOT/tests/hardware/calls.py" "$1" "$OUT/tests" || status=1
   say "Running piglit's programs on $1"
-  on_shim "$1" python3 "$ROOT/tests/piglit/check.py" "${lists[@]}" --ignore-values --any-skips \
+  on_shim "$1" python3 "$ROOT/tests/piglit/check.py" "${lists[@]}" --ignore-values \
+    --min-run="$min_run" \
     --include-tests='program@execute@([^@]*$|builtin@builtin-float-(exp|fma|log|sqrt)-)' ||
     status=1
   return $status
