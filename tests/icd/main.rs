@@ -11,6 +11,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use clap::Parser;
 use libtest_mimic::Arguments;
 use libtest_mimic::Completion;
 use libtest_mimic::Failed;
@@ -20,7 +21,7 @@ use process::Output;
 use source::Configuration;
 use source::Source;
 
-const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/icd");
+const DIRECTORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/icd");
 
 /// The exit status of `SKIP_UNLESS`, as in Automake and meson.
 const SKIP_STATUS: i32 = 77;
@@ -78,34 +79,16 @@ fn trials_of(path: &Path) -> Vec<Trial> {
     trials
 }
 
-/// libtest's options, and the filters apart from them, since libtest-mimic takes only one.
-fn parse_command_line() -> (Arguments, Vec<String>) {
-    const TAKE_A_VALUE: [&str; 6] = [
-        "--color",
-        "--format",
-        "--logfile",
-        "--skip",
-        "--test-threads",
-        "-Z",
-    ];
-    let mut words = std::env::args();
-    let mut options: Vec<String> = words.next().into_iter().collect();
-    let mut filters = Vec::new();
-    for word in words {
-        let is_value = options
-            .last()
-            .is_some_and(|last| TAKE_A_VALUE.contains(&last.as_str()));
-        if is_value || word.starts_with('-') {
-            options.push(word);
-        } else {
-            filters.push(word);
-        }
-    }
-    (Arguments::from_iter(options), filters)
+#[derive(Parser)]
+struct CommandLine {
+    #[command(flatten)]
+    libtest: Arguments,
+    /// More filters, since libtest-mimic takes only one.
+    filters: Vec<String>,
 }
 
 fn main() -> ExitCode {
-    let mut paths: Vec<_> = std::fs::read_dir(FOLDER)
+    let mut paths: Vec<_> = std::fs::read_dir(DIRECTORY)
         .unwrap()
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.extension().is_some_and(|extension| extension == "c"))
@@ -115,7 +98,11 @@ fn main() -> ExitCode {
     let mut trials: Vec<Trial> = paths.iter().flat_map(|path| trials_of(path)).collect();
     trials.extend(clinfo::trials());
 
-    let (arguments, filters) = parse_command_line();
+    let CommandLine {
+        libtest: mut arguments,
+        mut filters,
+    } = CommandLine::parse();
+    filters.extend(arguments.filter.take());
     let matches = |name: &str, filter: &str| {
         if arguments.exact {
             // A whole file or case is an exact name too.
