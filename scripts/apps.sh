@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Real applications, each with a little work that checks itself. See CONTRIBUTING.md.
+# Real applications, each with a short run whose results are checked. See CONTRIBUTING.md.
 
 # test_applications [NAME...]
 test_applications() {

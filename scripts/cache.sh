@@ -24,30 +24,30 @@ need_meson() {
   PATH=$CACHE/venv/bin:$PATH
 }
 
-mesa_archive_is_whole() {
+mesa_archive_is_intact() {
   [[ -f $MESA_ARCHIVE && $(sha256sum <"$MESA_ARCHIVE") == "$MESA_SHA256 "* ]]
 }
 
 download_mesa() {
   mkdir -p "${MESA_ARCHIVE%/*}"
   if have_apt && debian_source_archive trixie-backports mesa "$MESA_ARCHIVE"; then
-    mesa_archive_is_whole && return
+    mesa_archive_is_intact && return
   fi
   curl -fsSL --retry 3 -o "$MESA_ARCHIVE" "https://archive.mesa3d.org/mesa-$MESA_VERSION.tar.xz"
-  mesa_archive_is_whole || die "$MESA_ARCHIVE does not have the SHA-256 $MESA_SHA256"
+  mesa_archive_is_intact || die "$MESA_ARCHIVE does not have the SHA-256 $MESA_SHA256"
 }
 
-# unpack ARCHIVE FOLDER
+# unpack ARCHIVE DIRECTORY
 unpack() {
   rm -rf "$2"
   mkdir -p "$2"
   tar -xf "$1" -C "$2" --strip-components=1 --no-same-owner
 }
 
-# need_mesa_source FOLDER
+# need_mesa_source DIRECTORY
 need_mesa_source() {
   [[ ! -e $CACHE/done/${1##*/} ]] || return 0
-  mesa_archive_is_whole || step "Downloading Mesa $MESA_VERSION" download_mesa
+  mesa_archive_is_intact || step "Downloading Mesa $MESA_VERSION" download_mesa
   once "${1##*/}" "Unpacking Mesa" unpack "$MESA_ARCHIVE" "$1"
 }
 

@@ -1,8 +1,8 @@
 """Runs cargo for meson, with the flags that meson gives Mesa's own C.
 
-It leaves three files in the output folder: `cflags` for bindgen, `link-args` for executables that
-hold the drivers, and `cargo`, a wrapper that runs any cargo command against this build. A cross
-build also has `cc`, which compiles and links for its machine.
+It writes three files to the output directory: `cflags` for bindgen, `link-args` for executables
+that link the drivers, and `cargo`, a wrapper that runs any cargo command against this build. A
+cross build also has `cc`, which compiles and links for its target.
 """
 
 import argparse

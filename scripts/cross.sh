@@ -55,7 +55,7 @@ make_sysroot() {
   done
 }
 
-# The target's standard library works only with the very compiler that built it.
+# The target's standard library works only with the exact compiler that built it.
 unpack_rust() {
   local rust=rust host packages
   ! apt-cache show rustc-web &>/dev/null || rust+=-web
@@ -96,9 +96,9 @@ write_cross_tools() {
 }
 
 cross_file() {
-  local link="'--sysroot=$SYSROOT'" folder
-  for folder in "lib/$TRIPLET" "usr/lib/$TRIPLET"; do
-    link+=", '-Wl,-rpath-link,$SYSROOT/$folder'"
+  local link="'--sysroot=$SYSROOT'" directory
+  for directory in "lib/$TRIPLET" "usr/lib/$TRIPLET"; do
+    link+=", '-Wl,-rpath-link,$SYSROOT/$directory'"
   done
   cat <<END
 [binaries]
@@ -139,7 +139,7 @@ need_cross_spirv_tools() {
   fi
 }
 
-# build_cross ARCH: with assertions, since the point is to find what the machine does differently.
+# build_cross ARCH: with assertions, since the point is to find what the target does differently.
 build_cross() {
   use_architecture "$1"
   set_up

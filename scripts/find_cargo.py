@@ -14,7 +14,7 @@ def is_wrapper(cargo: str) -> bool:
 
 
 def main() -> None:
-    on_path = (shutil.which("cargo", path=folder) for folder in os.get_exec_path())
+    on_path = (shutil.which("cargo", path=directory) for directory in os.get_exec_path())
     for cargo in (sys.argv[1], *on_path):
         if cargo and not is_wrapper(cargo):
             print(cargo)

@@ -9,7 +9,8 @@ adapt_to_old_glibc() {
   local directory=${1%/*} adapter=libglibc-2.38.so
   objdump -p "$1" | grep -o 'GLIBC_[0-9.]*' | sort -u |
     sed 's/2\.38$/& { __isoc23_*; };/; t; s/$/ {};/' >"$directory/versions.map"
-  cc -shared -fPIC -o "$directory/$adapter" -Wl,--version-script="$directory/versions.map" -xc - <<END
+  cc -shared -fPIC -o "$directory/$adapter" \
+    -Wl,--version-script="$directory/versions.map" -xc - <<END
 #include <stdlib.h>
 long __isoc23_strtol(const char *s, char **end, int base) { return strtol(s, end, base); }
 unsigned long long __isoc23_strtoull(const char *s, char **end, int base)

@@ -32,7 +32,7 @@ refresh_apt() {
   [[ -z ${apt_is_fresh:-} ]] || return 0
   # One unreachable third-party source fails the update but leaves the distribution's lists usable.
   as_root apt-get update -qq >&2 ||
-    say "apt-get update failed in part; going on with the lists it has"
+    say "apt-get update failed in part; continuing with the lists it has"
   apt_is_fresh=1
 }
 
@@ -135,17 +135,17 @@ need_system_packages() {
     die "install these with your distribution's tools, then run this again:"$'\n'"$unmet"
 }
 
-# debian_download SUITE FOLDER APT-GET-ARGUMENT...
+# debian_download SUITE DIRECTORY APT-GET-ARGUMENT...
 # Runs apt-get on another Debian suite, through the system's mirror but with private lists, so that
 # the system's own apt set-up stays as it is. With FOR_ARCH it acts for an empty system of that
 # architecture.
 debian_download() {
-  local suite=$1 folder=$2 state=$CACHE/apt/$1${FOR_ARCH:+-$FOR_ARCH} mirror
+  local suite=$1 directory=$2 state=$CACHE/apt/$1${FOR_ARCH:+-$FOR_ARCH} mirror
   shift 2
   # shellcheck disable=SC2016 # apt's placeholder, not the shell's
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
   [[ -n $mirror ]] || { echo "apt names no Debian mirror" >&2 && return 1; }
-  mkdir -p "$state"/{lists/partial,cache/archives/partial} "$folder"
+  mkdir -p "$state"/{lists/partial,cache/archives/partial} "$directory"
   printf '%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n' \
     deb "$mirror" "$suite" deb-src "$mirror" "$suite" >"$state/sources.list"
   local private=(
@@ -157,7 +157,7 @@ debian_download() {
     -o "APT::Architecture=$FOR_ARCH" -o "APT::Architectures=$FOR_ARCH"
     -o Dir::State::status=/dev/null
   )
-  apt-get "${private[@]}" update -qq && (cd "$folder" && apt-get "${private[@]}" "$@")
+  apt-get "${private[@]}" update -qq && (cd "$directory" && apt-get "${private[@]}" "$@")
 }
 
 # unpack_packages SUITE DIRECTORY PACKAGE...: unpacks just those packages, without what they depend

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Adding Trefoil to a Mesa tree, and taking it out again: one symbolic link and four marked lines.
+# Adding Trefoil to a Mesa tree, and removing it again: one symbolic link and four marked lines.
 
 readonly FRONTEND=src/gallium/frontends/trefoil
 readonly NATIVE_FILE=$CACHE/trefoil$LLVM_SUFFIX.ini
@@ -83,7 +83,7 @@ print_next_steps() {
   printf -v ini %q "$NATIVE_FILE"
   cat <<END
 
-To build, with your own drivers in the list and in a new folder:
+To build, with your own drivers in the list and in a new directory:
 
   cd $tree
   $meson setup build-trefoil --native-file $ini \\
@@ -102,6 +102,6 @@ add_to_own_tree() {
   if wait $!; then
     print_next_steps "$1"
   else
-    say "The tree will not build until that is mended; docs/start/build.md lists what it needs"
+    say "The tree will not build until that is fixed; docs/start/build.md lists what it needs"
   fi
 }
