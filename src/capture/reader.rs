@@ -19,7 +19,7 @@ pub(crate) enum Ending {
     Complete,
     /// The application crashed, was killed, or is still running.
     Interrupted,
-    /// The file has lost its end.
+    /// The file is truncated.
     Truncated,
 }
 
@@ -157,7 +157,7 @@ impl Reader {
             self.position = 0;
         }
         let (record, rest) = postcard::take_from_bytes(&self.records[self.position..])
-            .map_err(|_| damaged(self.next_block)("a record makes no sense"))?;
+            .map_err(|_| damaged(self.next_block)("a record is invalid"))?;
         self.position = self.records.len() - rest.len();
         if self.has_lost_data_of(&record) {
             self.blocks_before_journal = u64::MAX;
@@ -194,7 +194,7 @@ impl Reader {
                 Some((header, payload)) if header.kind == BlockKind::Data => {
                     header.unpack(payload).map_err(damaged(offset))
                 }
-                _ => Err(damaged(offset)("a record's data is not there")),
+                _ => Err(damaged(offset)("a record's data is missing")),
             },
         }
     }

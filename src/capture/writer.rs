@@ -1,4 +1,4 @@
-//! Writing a capture so that it is whole at every moment.
+//! Writing a capture so that it is readable at every moment.
 //!
 //! A record must outlive a crash in the launch that it describes, and a system call for each would
 //! cost more than the launch. So records go to a journal, a mapped part of the file, and from there
@@ -20,7 +20,7 @@ use super::{
 
 /// Data up to this size goes into its record.
 const INLINE: usize = 128;
-/// How many of the latest chunks are looked among for a repeat, at least.
+/// At least this many of the latest chunks are searched for a duplicate.
 const REMEMBERED: usize = 1 << 14;
 
 pub(crate) struct Writer {

@@ -6,7 +6,7 @@ use super::capture::Recording;
 use super::reduce::Reduction;
 use super::{Result, Verdict};
 
-/// Run an application, and take its first wrong result to the driver's faulty instruction
+/// Run an application, and find the instruction that causes its first wrong result
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
@@ -20,10 +20,10 @@ impl Options {
         let sides = &self.reduction.sides;
         sides.check_distinct()?;
         // A capture can be too large for a /tmp that is in memory.
-        let folder = tempfile::Builder::new()
+        let directory = tempfile::Builder::new()
             .prefix("trefoil-")
             .tempdir_in(".")?;
-        let file = folder.path().join("application.cap");
+        let file = directory.path().join("application.cap");
         self.recording.make(&file, Some(&sides.driver))?;
 
         let Some(launch) = self.reduction.first_wrong_launch(&file)? else {
@@ -31,9 +31,9 @@ impl Options {
                 "No launch differs between {} and {}.",
                 sides.driver, sides.reference
             );
-            return Ok(Verdict::Good);
+            return Ok(Verdict::Pass);
         };
         self.reduction.reduce(&file, launch)?;
-        Ok(Verdict::Faulty)
+        Ok(Verdict::Fail)
     }
 }

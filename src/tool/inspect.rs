@@ -35,8 +35,8 @@ pub(super) enum Command {
         /// (what the driver gets)
         #[arg(short, long, value_delimiter = ',', default_value = "final")]
         stage: Vec<DumpStage>,
-        /// Write a file for each kernel and stage into this folder
-        #[arg(short, long, value_name = "FOLDER")]
+        /// Write a file for each kernel and stage into this directory
+        #[arg(short, long, value_name = "DIR")]
         output: Option<PathBuf>,
     },
 }
@@ -224,8 +224,8 @@ impl Command {
                 }
             }
             Self::Dump { stage, output, .. } => {
-                if let Some(folder) = output {
-                    std::fs::create_dir_all(folder).map_err(super::about(folder))?;
+                if let Some(directory) = output {
+                    std::fs::create_dir_all(directory).map_err(super::about(directory))?;
                 }
                 settings.dump = DumpSettings {
                     stages: stage.clone(),
@@ -236,6 +236,6 @@ impl Command {
                 selection.compile(drivers, &settings)?;
             }
         }
-        Ok(Verdict::Good)
+        Ok(Verdict::Pass)
     }
 }

@@ -1,4 +1,4 @@
-//! A driver whose compute states and launches are only noted, so that its back end is never reached.
+//! A driver whose compute states and launches are only recorded, so that its back end is never reached.
 
 use std::sync::{Arc, Mutex};
 
@@ -38,7 +38,7 @@ pub(super) struct Notes {
 struct Screen {
     inner: Arc<dyn PipeScreen>,
     notes: Arc<Mutex<Notes>>,
-    /// Launches keep their buffers alive, so they are noted only if they are wanted.
+    /// Launches keep their buffers alive, so they are recorded only on request.
     notes_launches: bool,
 }
 

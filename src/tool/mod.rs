@@ -44,25 +44,25 @@ use crate::Settings;
 /// An error means that the command could not do what it was asked.
 type Result<T, E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
 
-/// What a command that ran to its end has to say of the driver.
+/// Whether the driver passed, according to a command that ran to its end.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Verdict {
-    Good,
-    Faulty,
+    Pass,
+    Fail,
 }
 
 impl Verdict {
-    fn of(is_good: bool) -> Self {
-        if is_good {
-            Self::Good
+    fn of(has_passed: bool) -> Self {
+        if has_passed {
+            Self::Pass
         } else {
-            Self::Faulty
+            Self::Fail
         }
     }
 }
 
 const EXIT_STATUS: &str =
-    "Exit status: 0 if all is well, 1 if the driver is at fault, 2 if the command could not run.";
+    "Exit status: 0 on success, 1 if the driver failed, 2 if the command could not run.";
 
 /// Finds out what is wrong with a Gallium driver's compute support
 #[derive(Parser)]
@@ -109,7 +109,7 @@ fn work(drivers: Drivers) -> Result<Verdict> {
         Job::Fuzz { driver } => fuzz::serve(drivers, driver.as_deref(), parent),
         Job::Play(job) => job.serve(drivers, parent),
     }
-    .map(|()| Verdict::Good)
+    .map(|()| Verdict::Pass)
 }
 
 /// Runs the command on the process's arguments, over the screens that `discover` opens.
@@ -145,8 +145,8 @@ pub fn main(discover: fn(&Settings) -> Vec<Arc<dyn PipeScreen>>) -> ExitCode {
         Command::Worker => work(drivers),
     };
     match verdict {
-        Ok(Verdict::Good) => ExitCode::SUCCESS,
-        Ok(Verdict::Faulty) => ExitCode::from(1),
+        Ok(Verdict::Pass) => ExitCode::SUCCESS,
+        Ok(Verdict::Fail) => ExitCode::from(1),
         Err(error) => {
             eprintln!("trefoil: {error}");
             ExitCode::from(2)
@@ -174,7 +174,7 @@ fn about<E: std::fmt::Display>(path: &std::path::Path) -> impl Fn(E) -> String +
     move |error| format!("{}: {error}", path.display())
 }
 
-/// Text with each line moved in by `depth` spaces.
+/// Text with each line indented by `depth` spaces.
 fn indented(text: &str, depth: usize) -> String {
     text.lines()
         .map(|line| format!("{:depth$}{line}", ""))

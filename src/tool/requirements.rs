@@ -88,6 +88,6 @@ impl Options {
             }
         }
         print(&table);
-        Ok(Verdict::Good)
+        Ok(Verdict::Pass)
     }
 }

@@ -191,7 +191,7 @@ impl Options {
         )?;
         if let Err(error) = queue.submit("trefoil run", launch, &[]).wait() {
             eprintln!("trefoil: the launch failed: {error}");
-            return Ok(Verdict::Faulty);
+            return Ok(Verdict::Fail);
         }
         for (arg, object) in args.iter().zip(&objects) {
             let is_output = arg.kind != ArgKind::Constant && !arg.qualifiers.is_const;
@@ -202,6 +202,6 @@ impl Options {
                 print(&queue, arg, object)?;
             }
         }
-        Ok(Verdict::Good)
+        Ok(Verdict::Pass)
     }
 }

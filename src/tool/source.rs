@@ -30,9 +30,9 @@ pub(super) struct SourceFile {
 impl SourceFile {
     /// As with a C compiler, headers are found beside the file, and messages name the file.
     fn build_source(&self, context: &Context, bytes: &[u8]) -> Result<Program> {
-        let folder = self.file.parent().filter(|folder| folder.is_dir());
-        let folder = folder.unwrap_or(".".as_ref()).to_string_lossy();
-        let options = format!("{} -I '{}'", self.options, folder.replace('\'', r"'\''"));
+        let directory = self.file.parent().filter(|directory| directory.is_dir());
+        let directory = directory.unwrap_or(".".as_ref()).to_string_lossy();
+        let options = format!("{} -I '{}'", self.options, directory.replace('\'', r"'\''"));
         let name = self
             .file
             .to_string_lossy()

@@ -14,7 +14,7 @@ use crate::Context;
 /// Compile kernels, and print the driver's statistics for shader-db's report.py
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// Captures, OpenCL C, SPIR-V modules, or folders with *.cap, *.cl and *.spv anywhere below
+    /// Captures, OpenCL C, SPIR-V modules, or directories with *.cap, *.cl and *.spv anywhere below
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Build options for OpenCL C, as clBuildProgram takes them
@@ -84,6 +84,6 @@ impl Options {
         if lines == 0 {
             fail!("{} gave no statistics", screen.caps().driver);
         }
-        Ok(Verdict::Good)
+        Ok(Verdict::Pass)
     }
 }

@@ -130,7 +130,7 @@ impl Worker {
     }
 }
 
-/// Parts a child's output into its start, and the end that a finding shows.
+/// Splits a child's output into its start, and the end that a finding shows.
 pub(super) fn split_output(output: &str) -> (&str, &str) {
     let mut places = output.len().saturating_sub(OUTPUT_BYTES)..;
     output.split_at(places.find(|&at| output.is_char_boundary(at)).unwrap_or(0))

@@ -47,12 +47,12 @@ fn a_division_that_gives_the_remainder() {
 }
 
 #[test]
-fn a_product_that_is_a_sum() {
+fn an_fmul_that_adds() {
     assert_reduces_to("fmul", "FMul", "FAdd");
 }
 
 #[test]
-fn one_command_finds_a_real_fault_that_a_quirk_hides() {
+fn one_command_finds_a_real_bug_that_a_quirk_hides() {
     let shell = application();
     let blame = "trefoil blame -d llvmpipe -r softpipe -- ./app formula";
     shell.run(blame).expect(0, &["No launch differs"]);

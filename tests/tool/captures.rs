@@ -57,7 +57,7 @@ fn one_wrong_launch_among_thousands_is_named_and_reduced() {
         .run("PLANTED_BUG=none trefoil replay small -d planted")
         .expect(0, &["1 results are as recorded"]);
 
-    // The exports pass on a sound driver, and notice another result.
+    // The exports pass on a correct driver, and notice another result.
     let tester = "$(ls /usr/lib/*/piglit/bin/cl-program-tester)";
     shell
         .run(&format!(
@@ -270,7 +270,7 @@ fn unified_memory_and_semaphores_replay_and_a_clock_is_left_out() {
 }
 
 #[test]
-fn a_pointer_in_a_buffer_is_owned_up_to_and_stays_out_of_the_file() {
+fn a_pointer_in_a_buffer_is_reported_and_stays_out_of_the_file() {
     let shell = captured("", "pointers");
     let reason =
         "Left out: 1 launches of k, because argument 1 (global ulong* list) holds a pointer";
@@ -290,7 +290,7 @@ fn mistakes_and_damage_are_explained_and_lose_nothing() {
     shell
         .write("half", &bytes[..bytes.len() - 100])
         .run("trefoil replay half")
-        .expect(2, &["The file has lost its end", "nothing was compared"]);
+        .expect(2, &["The file is truncated", "nothing was compared"]);
     *bytes.last_mut().unwrap() ^= 1;
     shell
         .write("bad", &bytes)

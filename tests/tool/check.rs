@@ -20,13 +20,13 @@ fn skipped_by(variables: &str, driver: &str) -> Vec<String> {
 }
 
 #[test]
-fn llvmpipe_has_only_its_known_faults() {
+fn llvmpipe_has_only_its_known_bugs() {
     let unclaimed = ["context.priorities", "image.write-rgb-unorm565"];
     assert_eq!(skipped_by("", "llvmpipe"), unclaimed);
 }
 
 #[test]
-fn zink_has_only_its_known_faults_and_trefoil_keeps_the_contract() {
+fn zink_has_only_its_known_bugs_and_trefoil_keeps_the_contract() {
     // Newer lavapipes may claim more, but none may lose a check that Debian 12's runs.
     let unclaimed = [
         "context.priorities",
@@ -42,13 +42,13 @@ fn zink_has_only_its_known_faults_and_trefoil_keeps_the_contract() {
 }
 
 #[test]
-fn a_fault_that_trefoil_works_round_shows_without_quirks() {
+fn a_bug_that_trefoil_works_round_shows_without_quirks() {
     run("TREFOIL_DEBUG=no_quirks trefoil check --driver llvmpipe flow.guarded-load")
         .expect(1, &["SIGSEGV"]);
 }
 
 fn assert_lowest_broken(bug: &str, rung: &str) {
-    // The known faults are left out, and so is what takes long and is not at issue.
+    // The known bugs are left out, and so is what takes long and is not at issue.
     let options = "--fail-fast -x sampler.precision-565 -x image.repeat-from-buffer \
                    -x library -x limit.max_mem_alloc_size";
     let timeout = if bug.ends_with("hangs") { 10 } else { 120 };
@@ -92,11 +92,11 @@ planted! {
     local_size_overstated => "limit",
 }
 
-/// Faults that hardware drivers have, each with the checks that must name it. Trefoil's
+/// Bugs that hardware drivers have, each with the checks that must name it. Trefoil's
 /// workarounds would hide them.
 #[test]
-fn faults_of_hardware_drivers_are_named() {
-    let faults: [(&str, &[&str]); 8] = [
+fn bugs_of_hardware_drivers_are_named() {
+    let bugs: [(&str, &[&str]); 8] = [
         (
             "conversions-truncate",
             &[
@@ -129,7 +129,7 @@ fn faults_of_hardware_drivers_are_named() {
         ("shared-size-not-dirty", &["rebind.shared-size"]),
         ("few-global-slots", &["limit.indirect-buffers"]),
     ];
-    for (bug, checks) in faults {
+    for (bug, checks) in bugs {
         let line = format!(
             "TREFOIL_DEBUG=no_quirks trefoil check -d planted {}",
             checks.join(" ")

@@ -148,7 +148,7 @@ impl Options {
             });
             println!("{remark}{}", last.unwrap_or_default());
         }
-        Ok(Verdict::Good)
+        Ok(Verdict::Pass)
     }
 }
 
@@ -165,7 +165,7 @@ pub fn remark(ending: Ending) -> Option<&'static str> {
         Ending::Interrupted => {
             Some("The application did not exit: it crashed, was killed, or is still running.")
         }
-        Ending::Truncated => Some("The file has lost its end."),
+        Ending::Truncated => Some("The file is truncated."),
     }
 }
 

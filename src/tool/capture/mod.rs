@@ -25,7 +25,7 @@ const INTERRUPTS: [i32; 3] = [SIGHUP, SIGINT, SIGTERM];
 /// Record an unchanged application
 #[derive(clap::Args)]
 pub struct Options {
-    /// The capture to write. A file of this name is replaced once the new one is whole
+    /// The capture to write. A file of this name is replaced once the new one is complete
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
@@ -45,7 +45,7 @@ pub struct Recording {
     command: Vec<OsString>,
 }
 
-/// What makes the ICD loader take only the library that was built or installed with this command.
+/// The `OCL_ICD_VENDORS` that selects the library that was built or installed with this command.
 fn own_vendors() -> Result<Option<PathBuf>> {
     let beside = std::env::current_exe()?.with_file_name("");
     if beside.join("rusticl.icd").exists() {
@@ -81,8 +81,8 @@ fn wait(mut application: Child, is_interrupted: &AtomicBool) -> Result<Option<Ex
     Ok(None)
 }
 
-/// The library can only say that it has run out of room, so this finds out again.
-fn check_room(capture: &Path) -> std::io::Result<()> {
+/// The library cannot tell this process that the disk was full, so this tries a write itself.
+fn check_disk_space(capture: &Path) -> std::io::Result<()> {
     let mut file = File::options().append(true).open(capture)?;
     let size = file.metadata()?.len();
     let result = file.write_all(&vec![1; 1 << 20]);
@@ -132,7 +132,7 @@ impl Recording {
             .as_ref()
             .is_ok_and(|it| it.ending == Some(Ending::Complete))
         {
-            check_room(file).map_err(|error| format!("the capture is not whole: {error}"))?;
+            check_disk_space(file).map_err(|error| format!("the capture is incomplete: {error}"))?;
         }
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         eprintln!("trefoil: {name}: {}", summary?.headline());
@@ -144,13 +144,13 @@ impl Options {
     pub fn run(self) -> Result<Verdict> {
         let output = std::path::absolute(&self.output)?;
         let Some(name) = output.file_name().filter(|_| !output.is_dir()) else {
-            fail!("{} is a folder", self.output.display());
+            fail!("{} is a directory", self.output.display());
         };
-        let folder = tempfile::Builder::new()
+        let directory = tempfile::Builder::new()
             .prefix("unfinished-capture-")
             .tempdir_in(output.with_file_name(""))
             .map_err(about(&self.output))?;
-        let new = folder.path().join(name);
+        let new = directory.path().join(name);
         if let Err(error) = self.recording.make(&new, None) {
             let mut partial = self.output.into_os_string();
             partial.push(".partial");
@@ -158,16 +158,16 @@ impl Options {
                 return Err(error);
             }
             fail!(
-                "{error}; what there is of it is in {}",
+                "{error}; the partial capture is in {}",
                 partial.to_string_lossy()
             );
         }
         // Each further process of the application has a file of its own.
-        for entry in std::fs::read_dir(&folder)? {
+        for entry in std::fs::read_dir(&directory)? {
             let entry = entry?;
             let place = output.with_file_name(entry.file_name());
             std::fs::rename(entry.path(), &place).map_err(about(&place))?;
         }
-        Ok(Verdict::Good)
+        Ok(Verdict::Pass)
     }
 }

@@ -23,7 +23,7 @@ pub(super) struct Climb<'a> {
     pub fail_fast: bool,
 }
 
-pub(super) struct Summit<'a> {
+pub(super) struct Results<'a> {
     pub device: String,
     pub findings: Vec<Finding<'a>>,
     /// How the checks failed, whether or not they were known to.
@@ -36,7 +36,7 @@ struct Progress<'a> {
     started: usize,
     /// The index of the first check that is not to be run.
     end: usize,
-    /// Each with its check's index, and its status before the baseline had a say.
+    /// Each with its check's index, and its status before the baseline was applied.
     findings: Vec<(usize, Status, Finding<'a>)>,
 }
 
@@ -69,7 +69,7 @@ impl<'a> Climb<'a> {
         Ok((own, finding))
     }
 
-    fn take_turns(&self, progress: &Mutex<Progress<'a>>, run: Run<'_, 'a>) -> Result<()> {
+    fn run_checks(&self, progress: &Mutex<Progress<'a>>, run: Run<'_, 'a>) -> Result<()> {
         loop {
             let mut shared = progress.locked();
             let index = shared.started;
@@ -97,11 +97,11 @@ impl<'a> Climb<'a> {
         }
     }
 
-    /// `work` takes turns in some way, and gives the device's name.
+    /// `work` runs the checks, in this thread or in several, and returns the device's name.
     fn with_progress(
         &self,
         work: impl FnOnce(&Mutex<Progress<'a>>) -> Result<String>,
-    ) -> Result<Summit<'a>> {
+    ) -> Result<Results<'a>> {
         let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {elapsed} {wide_msg}")?;
         let progress = Mutex::new(Progress {
             bar: ProgressBar::new(self.checks.len() as u64).with_style(style),
@@ -121,17 +121,17 @@ impl<'a> Climb<'a> {
         for (_, own, finding) in &*findings {
             failures.record(&finding.check.name, *own);
         }
-        Ok(Summit {
+        Ok(Results {
             device: device?,
             findings: findings.drain(..).map(|(.., finding)| finding).collect(),
             failures,
         })
     }
 
-    pub fn in_this_process(&self, drivers: Drivers, driver: Option<&str>) -> Result<Summit<'a>> {
+    pub fn in_this_process(&self, drivers: Drivers, driver: Option<&str>) -> Result<Results<'a>> {
         let runner = Unforked::new(drivers, driver)?;
         self.with_progress(|progress| {
-            self.take_turns(progress, &mut |check| Ok(runner.run(check)))?;
+            self.run_checks(progress, &mut |check| Ok(runner.run(check)))?;
             Ok(runner.device().into())
         })
     }
@@ -141,11 +141,11 @@ impl<'a> Climb<'a> {
         driver: Option<&str>,
         timeout: Timeout,
         jobs: usize,
-    ) -> Result<Summit<'a>> {
+    ) -> Result<Results<'a>> {
         self.with_progress(|progress| {
             let work = || -> Result<String> {
                 let mut runner = Runner::new(driver, timeout)?;
-                self.take_turns(progress, &mut |check| runner.run(check))?;
+                self.run_checks(progress, &mut |check| runner.run(check))?;
                 Ok(runner.device)
             };
             std::thread::scope(|scope| {

@@ -52,10 +52,10 @@ pub(super) struct Options {
     /// Run this many checks at once
     #[arg(short, long, value_name = "N", default_value = "1")]
     jobs: NonZeroUsize,
-    /// Run them in this process, with no time limit, as a debugger wants
+    /// Run them in this process with no time limit, for use under a debugger
     #[arg(long, conflicts_with = "jobs")]
     no_fork: bool,
-    /// Run a check that fails up to this many times more. If it ends otherwise, it is a Flake
+    /// Retry a failing check up to this many times. If its result changes, it is a Flake
     #[arg(long, value_name = "N", default_value_t = 0)]
     retries: u32,
     /// Checks not to run, a regular expression to a line, as in Mesa's CI
@@ -176,7 +176,7 @@ impl Options {
             for check in checks {
                 println!("{}", check.name);
             }
-            return Ok(Verdict::Good);
+            return Ok(Verdict::Pass);
         }
         let baseline = match &self.baseline {
             Some(path) => Baseline::read(path)?,
@@ -188,7 +188,7 @@ impl Options {
         {
             eprintln!("trefoil: the baseline lists {name}, which is no check");
         }
-        // A path that cannot be written is better known now than after the run.
+        // Report a path that cannot be written now, and not after the run.
         for path in [&self.save_baseline, &self.json, &self.junit]
             .into_iter()
             .flatten()

@@ -32,13 +32,13 @@ impl Finding<'_> {
     /// What tells one failure from another. A backtrace's outer frames do not.
     fn gist(&self) -> (&str, &Option<String>, Vec<&str>) {
         let lines = self.output.lines().filter(|line| !line.starts_with(' '));
-        // The driver's last words, the last pipe call, and the backtrace's heading.
+        // The driver's last message, the last pipe call, and the backtrace's heading.
         (&self.message, &self.actual, lines.rev().take(3).collect())
     }
 
     /// All that is known of a failure, a field to a paragraph.
     pub(in crate::tool) fn details(&self, driver: Option<&str>) -> String {
-        // A crash has its backtrace, which knows better.
+        // A crash has a backtrace, which is more precise.
         let suspect = if self.status == Status::Crash {
             ""
         } else {

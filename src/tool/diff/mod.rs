@@ -27,16 +27,16 @@ const RERUNS: usize = 4;
 /// How often it runs with its built-ins' results moved, to see how far that moves its own.
 const SKEWS: u32 = 4;
 
-const UNSTEADY_REFERENCE: &str = "it differs from itself on the reference, by a race or the order \
+const UNSTABLE_REFERENCE: &str = "it differs from itself on the reference, by a race or the order \
     of atomics, and is not compared";
-const UNSTEADY_DRIVER: &str =
+const UNSTABLE_DRIVER: &str =
     "  The driver's result changes from run to run. If the kernel has no \
     race within a work-group, the driver has one.";
 
 #[derive(Serialize, Deserialize)]
 pub struct Comparison {
     pub sides: Sides,
-    /// The folder for pictures of images that differ.
+    /// The directory for pictures of images that differ.
     pub pictures: Option<PathBuf>,
 }
 
@@ -51,7 +51,7 @@ pub struct Options {
     #[arg(long)]
     all: bool,
     /// Where to write the expected, actual and difference pictures of an image
-    #[arg(long, value_name = "FOLDER", default_value = ".")]
+    #[arg(long, value_name = "DIR", default_value = ".")]
     pictures: PathBuf,
     #[command(flatten)]
     timeout: Timeout,
@@ -225,7 +225,7 @@ impl Comparison {
         on(Side::Subject)?;
         let actual = match run_from(subject, record, inputs) {
             Ok(actual) => actual,
-            Err(error) => return Ok(Message::Fault(format!("it did not run: {error}"))),
+            Err(error) => return Ok(Message::Failure(format!("it did not run: {error}"))),
         };
         let mut differences = self.differences(&launch, &expected, &actual);
         if differences.is_empty() {
@@ -249,7 +249,7 @@ impl Comparison {
         }
 
         let after = save(reference, &launch, |operand| operand.is_written)?;
-        let mut is_steady = true;
+        let mut is_stable = true;
         for round in 0..RERUNS {
             let (first, again) = if round % 2 == 0 && can_move {
                 on(twin_side)?;
@@ -258,11 +258,11 @@ impl Comparison {
                 on(Side::Reference)?;
                 (&expected, run_from(reference, record, &own_inputs)?)
             };
-            is_steady &= self.differences(&launch, first, &again).is_empty();
+            is_stable &= self.differences(&launch, first, &again).is_empty();
         }
         load(reference, &launch, &after)?;
-        if !is_steady {
-            return Ok(Message::Remark(UNSTEADY_REFERENCE.into()));
+        if !is_stable {
+            return Ok(Message::Remark(UNSTABLE_REFERENCE.into()));
         }
 
         let [global, local] =
@@ -272,8 +272,8 @@ impl Comparison {
         )];
         for difference in differences {
             lines.push(difference.description);
-            if let Some((folder, image)) = self.pictures.as_ref().zip(difference.operand.image) {
-                let stem = folder.join(format!(
+            if let Some((directory, image)) = self.pictures.as_ref().zip(difference.operand.image) {
+                let stem = directory.join(format!(
                     "launch-{}-argument-{}",
                     record.number, difference.arg
                 ));
@@ -284,9 +284,9 @@ impl Comparison {
         }
         on(Side::Subject)?;
         if can_move && run_from(subject, record, inputs).is_ok_and(|again| again != actual) {
-            lines.push(UNSTEADY_DRIVER.into());
+            lines.push(UNSTABLE_DRIVER.into());
         }
-        Ok(Message::Fault(lines.join("\n")))
+        Ok(Message::Failure(lines.join("\n")))
     }
 
     pub fn serve(
@@ -339,10 +339,10 @@ impl Options {
     pub fn run(self) -> Result<Verdict> {
         self.sides.check_distinct()?;
         let mut same = 0u64;
-        let mut faults = 0u64;
-        let mut first_fault = None;
+        let mut failures = 0u64;
+        let mut first_failure = None;
         // The launches of each kernel that differ from themselves on the reference.
-        let mut unsteady = BTreeMap::<Option<String>, u64>::new();
+        let mut unstable = BTreeMap::<Option<String>, u64>::new();
         let mut omitted = Omitted::default();
         let task = Task::Diff(Comparison {
             sides: self.sides.clone(),
@@ -354,21 +354,21 @@ impl Options {
                 Message::Omitted { kernel, reason } => omitted.add(kernel, reason),
                 Message::Remark(text) => {
                     let kernel = step.launch.as_ref().map(|launch| launch.kernel.clone());
-                    let count = unsteady.entry(kernel).or_default();
+                    let count = unstable.entry(kernel).or_default();
                     *count += 1;
                     // Once for each kernel is enough.
                     if *count == 1 {
                         println!("{step}: {text}");
                     }
                 }
-                Message::Fault(text) => {
+                Message::Failure(text) => {
                     println!("{step}: {text}");
-                    faults += 1;
-                    first_fault = first_fault.or(step.launch.as_ref().map(|launch| launch.number));
+                    failures += 1;
+                    first_failure = first_failure.or(step.launch.as_ref().map(|launch| launch.number));
                 }
                 _ => {}
             }
-            self.all || faults == 0
+            self.all || failures == 0
         })?;
 
         omitted.print();
@@ -381,13 +381,13 @@ impl Options {
             tolerance,
             ..
         } = &self.sides;
-        let unsteady: u64 = unsteady.values().sum();
+        let unstable: u64 = unstable.values().sum();
         let ulp = tolerance.ulp;
         println!(
             "{driver} against {reference}, within {ulp} ULP: {same} launches agree, \
-             {faults} do not, {unsteady} cannot be compared"
+             {failures} do not, {unstable} cannot be compared"
         );
-        if let Some(launch) = first_fault.map(|number| number.to_string()) {
+        if let Some(launch) = first_failure.map(|number| number.to_string()) {
             let file = self.file.to_string_lossy();
             let sides = self.sides.arguments();
             let arguments = ["reduce", &file]
@@ -396,9 +396,9 @@ impl Options {
             let arguments = arguments.chain(["--launch", &launch, "-o", "reduced.cap"]);
             println!("To cut it out: {}", command_line(arguments));
         }
-        if same == 0 && faults == 0 {
+        if same == 0 && failures == 0 {
             fail!("nothing was compared");
         }
-        Ok(Verdict::of(faults == 0))
+        Ok(Verdict::of(failures == 0))
     }
 }

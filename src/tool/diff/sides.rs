@@ -19,12 +19,12 @@ pub struct Sides {
     /// The driver to test, with a device's number if it has several: zink, iris:1
     #[arg(short, long, value_name = "NAME")]
     pub driver: String,
-    /// What is taken to be right: another driver, or the file of any OpenCL library
+    /// The reference: another driver, or the path of any OpenCL library
     #[arg(short, long, value_name = "NAME", default_value = "llvmpipe")]
     pub reference: String,
     #[command(flatten)]
     pub tolerance: Tolerance,
-    /// Let products and sums be fused as the programs allow, so that sound drivers may differ
+    /// Let fmul and fadd be fused as the programs allow, so that correct drivers may differ
     #[arg(long)]
     pub contract: bool,
 }
@@ -109,7 +109,7 @@ impl Sides {
         Ok(())
     }
 
-    /// The options that say the same again.
+    /// The command-line options that choose these sides.
     pub fn arguments(&self) -> Vec<String> {
         let ulp = self.tolerance.ulp.to_string();
         let arguments = ["-d", &self.driver, "-r", &self.reference, "--ulp", &ulp];

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::kernel::*;
+use crate::tool::values::element::{Class, Number, Scalar};
 
 const VARIABLES: usize = 6;
 const EDGES: [u64; 10] = [
@@ -37,7 +38,7 @@ pub(super) fn generate(seed: u64, has_doubles: bool) -> Kernel {
     };
     this.objects = this.several(1..4, Generator::object);
     let mut variables = this.several(VARIABLES - 1..VARIABLES, Generator::integer);
-    variables.push(Integer::UINT);
+    variables.push(u32::SCALAR);
     let body = this.several(4..9, |this| this.statement(3));
 
     let mut ending = Vec::from_iter((0..VARIABLES).map(|n| Statement::Emit(Value::Variable(n))));
@@ -52,7 +53,7 @@ pub(super) fn generate(seed: u64, has_doubles: bool) -> Kernel {
 }
 
 fn emit_object(object: usize) -> Statement {
-    let layout = Layout::Flat(Integer::UINT);
+    let layout = Layout::Flat(u32::SCALAR);
     let place = Place {
         object,
         layout,
@@ -89,11 +90,10 @@ impl Generator {
         (0..count).map(|_| make(self)).collect()
     }
 
-    fn integer(&mut self) -> Integer {
-        Integer {
-            bits: self.one_of(&[8, 16, 32, 32, 32, 64]),
-            is_signed: self.rng.bool(),
-        }
+    fn integer(&mut self) -> Scalar {
+        let bits = self.one_of(&[8, 16, 32, 32, 32, 64]);
+        let class = [Class::Unsigned, Class::Signed][usize::from(self.rng.bool())];
+        Scalar::new(class, bits)
     }
 
     fn layout(&mut self) -> Layout {

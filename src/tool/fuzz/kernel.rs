@@ -4,42 +4,14 @@
 //! wraps, indices and divisors are brought into range, and work-items share no memory. So any part
 //! can be taken out or replaced.
 
+use crate::tool::values::element::{Class, Scalar};
+
 /// The bytes of each object, and of the table that kernels read.
 pub(super) const OBJECT_SIZE: usize = 64;
 pub(super) const TABLE_LEN: usize = 256;
 /// How often the body runs. Kernels get it as an argument.
 pub(super) const ROUNDS: u32 = 2;
 pub(super) const MAX_GROUP_SIZE: usize = 32;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Integer {
-    pub bits: u32,
-    pub is_signed: bool,
-}
-
-impl Integer {
-    pub const UINT: Self = Self::unsigned(32);
-
-    pub const fn unsigned(bits: u32) -> Self {
-        Self {
-            bits,
-            is_signed: false,
-        }
-    }
-
-    pub fn size(self) -> usize {
-        self.bits as usize / 8
-    }
-
-    /// The value of this type that has the same low bits.
-    pub fn wrap(self, value: i128) -> i128 {
-        let unused = 128 - self.bits;
-        match self.is_signed {
-            true => value << unused >> unused,
-            false => value & ((1 << self.bits) - 1),
-        }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Operator {
@@ -68,10 +40,10 @@ pub(super) enum Value {
     Load(Box<Place>),
     /// What an object's pointer points to, or 7 if it is null.
     Pointee(usize),
-    Convert(Integer, Box<Value>),
+    Convert(Scalar, Box<Value>),
     /// Both operands are converted to the type, and so is the result.
-    Binary(Operator, Integer, Box<[Value; 2]>),
-    Select(Integer, Box<[Value; 3]>),
+    Binary(Operator, Scalar, Box<[Value; 2]>),
+    Select(Scalar, Box<[Value; 3]>),
     /// Towards zero, or 0 if an `int` cannot hold it.
     Truncate(Box<Real>),
     /// The bits of a `float`, but for its sign, which a zero may lose.
@@ -87,7 +59,7 @@ pub(super) struct Real {
 
 #[derive(Clone, PartialEq)]
 pub(super) enum RealKind {
-    FromInteger(Integer, Value),
+    FromInteger(Scalar, Value),
     Sum(Box<[Real; 2]>),
     Difference(Box<[Real; 2]>),
     Scaled(Box<Real>, f32),
@@ -103,7 +75,7 @@ pub(super) enum Space {
 /// A way to see an object's bytes as an array.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Layout {
-    Flat(Integer),
+    Flat(Scalar),
     /// `uint [4][4]`.
     Rows,
     /// `uint4 [4]`.
@@ -119,7 +91,7 @@ pub(super) const PACKED: [(u32, usize); 4] = [(8, 0), (32, 1), (16, 5), (8, 7)];
 impl Layout {
     pub fn stride(self) -> usize {
         match self {
-            Self::Flat(integer) => integer.size(),
+            Self::Flat(integer) => integer.size,
             Self::Packed => 8,
             Self::Rows | Self::Quads | Self::Records => 16,
         }
@@ -130,14 +102,14 @@ impl Layout {
     }
 
     /// The type and offset of one of an element's scalars.
-    pub fn member(self, number: usize) -> (Integer, usize) {
+    pub fn member(self, number: usize) -> (Scalar, usize) {
         let (bits, offset) = match self {
             Self::Flat(integer) => return (integer, 0),
             Self::Rows | Self::Quads => (32, number % 4 * 4),
             Self::Records => RECORD[number % RECORD.len()],
             Self::Packed => PACKED[number % PACKED.len()],
         };
-        (Integer::unsigned(bits), offset)
+        (Scalar::new(Class::Unsigned, bits), offset)
     }
 }
 
@@ -190,7 +162,7 @@ pub(super) struct Loop {
     pub limit: Value,
     pub bound: u32,
     pub step: u32,
-    /// A `do` loop, which has at least one turn.
+    /// A `do` loop, which has at least one iteration.
     pub tests_last: bool,
     /// The count of its `#pragma unroll`.
     pub unroll: Option<u32>,
@@ -200,7 +172,7 @@ pub(super) struct Loop {
 #[derive(Clone, PartialEq)]
 pub(super) struct Kernel {
     /// They start as the table's first values, but for the last, which is the work-item's id.
-    pub variables: Vec<Integer>,
+    pub variables: Vec<Scalar>,
     pub objects: Vec<Object>,
     /// It runs [`ROUNDS`] times, and `break` or `continue` ends a round.
     pub body: Block,

@@ -26,7 +26,7 @@ const MAX_OBJECTS: usize = 3;
 /// Each attempt at a smaller kernel is a compile, and perhaps a hang.
 const SHRINKING_TIME: Duration = Duration::from_secs(120);
 
-/// Run random kernels whose results are known, and cut down the first that fails
+/// Run random kernels whose results are known, and shrink the first that fails
 #[derive(clap::Args)]
 pub(super) struct Options {
     #[command(flatten)]
@@ -87,7 +87,7 @@ pub(super) fn serve(drivers: Drivers, driver: Option<&str>, parent: Channel) -> 
     }
 }
 
-/// What became of a kernel that did not give its results.
+/// How a kernel failed.
 enum Failure {
     Wrong(String),
     Refused(String),
@@ -152,7 +152,7 @@ fn compare(results: &[Vec<u64>], expected: &[u64]) -> Option<Failure> {
 
 impl Options {
     fn report(&self, runner: &mut Runner<'_>, seed: u64, kernel: Kernel, mut failure: Failure) {
-        eprintln!("trefoil: kernel {seed} failed, and is being cut down");
+        eprintln!("trefoil: kernel {seed} failed, and is being shrunk");
         let start = Instant::now();
         let kernel = shrink::shrink(kernel, |smaller| {
             let outcome = (start.elapsed() < SHRINKING_TIME).then(|| runner.run(smaller));
@@ -182,7 +182,7 @@ impl Options {
     pub fn run(self) -> Result<Verdict> {
         if self.print {
             println!("{}", generate(self.seed, true));
-            return Ok(Verdict::Good);
+            return Ok(Verdict::Pass);
         }
         let mut runner = Runner {
             options: &self,
@@ -199,7 +199,7 @@ impl Options {
             let kernel = generate(seed, device.has_doubles);
             if let Some(failure) = runner.run(&kernel)? {
                 self.report(&mut runner, seed, kernel, failure);
-                return Ok(Verdict::Faulty);
+                return Ok(Verdict::Fail);
             }
             count += 1;
         }
@@ -207,6 +207,6 @@ impl Options {
             "{}: {count} kernels from seed {} gave their results",
             device.name, self.seed
         );
-        Ok(Verdict::Good)
+        Ok(Verdict::Pass)
     }
 }

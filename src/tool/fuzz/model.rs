@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use super::kernel::*;
 use crate::pipe::ByteOrder;
+use crate::tool::values::element::{Number, Scalar};
 
 enum Jump {
     Break,
@@ -54,9 +55,9 @@ pub(super) fn result(kernel: &Kernel, table: &[u32], id: u32) -> u64 {
     item.result
 }
 
-fn operate(operator: Operator, integer: Integer, a: i128, b: i128) -> i128 {
-    let divisor = b & ((1 << (integer.bits - 1)) - 1) | 1;
-    let shift = b as u32 % integer.bits;
+fn operate(operator: Operator, integer: Scalar, a: i128, b: i128) -> i128 {
+    let divisor = b & ((1 << (integer.bits() - 1)) - 1) | 1;
+    let shift = b as u32 % integer.bits();
     integer.wrap(match operator {
         Operator::Add => a + b,
         Operator::Subtract => a - b,
@@ -84,19 +85,19 @@ impl WorkItem<'_> {
         index * place.layout.stride()
     }
 
-    fn locate(&self, place: &Place) -> (Integer, usize) {
+    fn locate(&self, place: &Place) -> (Scalar, usize) {
         let (integer, offset) = place.layout.member(place.member);
         (integer, self.element_offset(place) + offset)
     }
 
-    fn load(&self, object: usize, (integer, offset): (Integer, usize)) -> i128 {
-        let bytes = &self.objects[object][offset..][..integer.size()];
+    fn load(&self, object: usize, (integer, offset): (Scalar, usize)) -> i128 {
+        let bytes = &self.objects[object][offset..][..integer.size];
         integer.wrap(ByteOrder::HOST.decode(bytes).into())
     }
 
-    fn store(&mut self, object: usize, (integer, offset): (Integer, usize), value: i128) {
-        let bytes = &mut self.objects[object][offset..][..integer.size()];
-        bytes.copy_from_slice(&value.to_le_bytes()[..integer.size()]);
+    fn store(&mut self, object: usize, (integer, offset): (Scalar, usize), value: i128) {
+        let bytes = &mut self.objects[object][offset..][..integer.size];
+        bytes.copy_from_slice(&value.to_le_bytes()[..integer.size]);
         if ByteOrder::HOST == ByteOrder::Big {
             bytes.reverse();
         }
@@ -131,7 +132,7 @@ impl WorkItem<'_> {
             Value::Table(index) => self.table[self.below(index, TABLE_LEN)].into(),
             Value::Load(place) => self.load(place.object, self.locate(place)),
             &Value::Pointee(object) => {
-                self.pointers[object].map_or(7, |offset| self.load(object, (Integer::UINT, offset)))
+                self.pointers[object].map_or(7, |offset| self.load(object, (u32::SCALAR, offset)))
             }
             Value::Convert(integer, value) => integer.wrap(self.get(value)),
             &Value::Binary(operator, integer, ref operands) => {
@@ -154,8 +155,8 @@ impl WorkItem<'_> {
     fn run_loop(&mut self, this: &Loop) -> ControlFlow<Jump> {
         let end = self.below(&this.limit, this.bound as usize) as u32;
         let outer = self.counter;
-        for turn in (0..end.max(this.tests_last.into())).step_by(this.step as usize) {
-            self.counter = turn;
+        for iteration in (0..end.max(this.tests_last.into())).step_by(this.step as usize) {
+            self.counter = iteration;
             match self.run(&this.body) {
                 ControlFlow::Break(Jump::Break) => break,
                 jump @ ControlFlow::Break(Jump::Return) => return jump,
@@ -200,7 +201,7 @@ impl WorkItem<'_> {
             }
             &Statement::StoreThrough(object, ref value) => {
                 if let Some(offset) = self.pointers[object] {
-                    self.store(object, (Integer::UINT, offset), self.get(value));
+                    self.store(object, (u32::SCALAR, offset), self.get(value));
                 }
             }
             Statement::Emit(value) => {

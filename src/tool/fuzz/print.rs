@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::kernel::*;
 use crate::tool::indented;
+use crate::tool::values::element::{Class, Number, Scalar};
 
 /// What a kernel may need before it, each after the word that shows that it does.
 const DECLARATIONS: [(&str, &str); 6] = [
@@ -21,13 +22,6 @@ const DECLARATIONS: [(&str, &str); 6] = [
     ("Record", "typedef struct { uchar m0, m1; ushort m2; uint m3; ulong m4; } Record;"),
     ("Row", "typedef uint Row[4];"),
 ];
-
-impl Display for Integer {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let name = ["char", "short", "int", "long"][self.size().ilog2() as usize];
-        write!(f, "{}{name}", if self.is_signed { "" } else { "u" })
-    }
-}
 
 /// The type of an element.
 impl Display for Layout {
@@ -53,16 +47,16 @@ impl Display for Space {
     }
 }
 
-fn binary(operator: Operator, integer: Integer, a: &str, b: &str) -> String {
+fn binary(operator: Operator, integer: Scalar, a: &str, b: &str) -> String {
     // C has no wrapping arithmetic on signed types, nor any arithmetic on narrow ones.
-    let wide = Integer::unsigned(integer.bits.max(32));
+    let wide = Scalar::new(Class::Unsigned, integer.bits().max(32));
     let wrapping = |symbol| format!("({wide}){a} {symbol} ({wide}){b}");
     let typed = |symbol| format!("({integer}){a} {symbol} ({integer}){b}");
     let divisor = format!(
         "({integer})(({wide}){b} & {:#x} | 1)",
-        u64::MAX >> (65 - integer.bits)
+        u64::MAX >> (65 - integer.bits())
     );
-    let shift = format!("(uint){b} % {}", integer.bits);
+    let shift = format!("(uint){b} % {}", integer.bits());
     let expression = match operator {
         Operator::Add => wrapping("+"),
         Operator::Subtract => wrapping("-"),
@@ -220,7 +214,7 @@ impl Kernel {
             }
             Statement::Point(object, None) => format!("p{object}.to = 0;"),
             &Statement::Point(object, Some(ref index)) => {
-                let dwords = self.array(object, Layout::Flat(Integer::UINT));
+                let dwords = self.array(object, Layout::Flat(u32::SCALAR));
                 format!(
                     "p{object}.to = &{dwords}[{}];",
                     self.below(index, OBJECT_SIZE / 4)
@@ -273,7 +267,7 @@ impl Kernel {
                 format!("global {element} *o{number} = (global {element} *)({start});")
             }
         };
-        let dwords = self.array(number, Layout::Flat(Integer::UINT));
+        let dwords = self.array(number, Layout::Flat(u32::SCALAR));
         format!("{declaration}\nfor (uint i = 0; i < 16; i++) {dwords}[i] = table[(id + i) % {TABLE_LEN}];")
     }
 

@@ -1,4 +1,4 @@
-//! Cutting a kernel down for as long as it fails.
+//! Shrinking a kernel for as long as it fails.
 
 use super::kernel::*;
 

@@ -4,11 +4,11 @@
 use super::fixture::{noise, Fixture, WorkSize};
 use super::outcome::{equal, need, Outcome};
 use super::Builder;
+use crate::tool::values::element::{Class, Element, Scalar};
 use crate::{Bytes, Local};
 
 const LANES: usize = 16;
 const WORK_GROUP: WorkSize = WorkSize::linear(LANES, LANES);
-const WIDTHS: [(&str, usize); 4] = [("uchar", 1), ("ushort", 2), ("uint", 4), ("ulong", 8)];
 
 /// In bytes, on each side of every limit that an instruction's offset field may have.
 fn offsets(limit: usize) -> impl Iterator<Item = usize> {
@@ -68,25 +68,27 @@ fn under_aligned(fx: &Fixture<'_>, name: &str, size: usize, align: usize) -> Out
 }
 
 pub(super) fn address(rung: &mut Builder) {
-    for (name, size) in WIDTHS {
+    for scalar in Scalar::all(Class::Unsigned) {
+        let (name, size) = (scalar.name(), scalar.size);
         let suspect = "load_global and store_global, with a constant added to the address";
         rung.add(format!("offsets-{name}"), suspect, move |fx| {
             global_offsets(fx, name, size)
         });
     }
     let loose = [
-        ("ushort", 2, 1),
-        ("uint", 4, 1),
-        ("uint", 4, 2),
-        ("ulong", 8, 1),
-        ("ulong", 8, 4),
-        ("uchar8", 8, 1),
-        ("ushort4", 8, 2),
-        ("uint2", 8, 4),
-        ("uint4", 16, 4),
-        ("ulong2", 16, 8),
+        ("ushort", 1),
+        ("uint", 1),
+        ("uint", 2),
+        ("ulong", 1),
+        ("ulong", 4),
+        ("uchar8", 1),
+        ("ushort4", 2),
+        ("uint2", 4),
+        ("uint4", 4),
+        ("ulong2", 8),
     ];
-    for (name, size, align) in loose {
+    for (name, align) in loose {
+        let size = Element::named(name).expect("it is a type").stride();
         let suspect = "load_global and store_global, with an align_mul below their size";
         rung.add(format!("{name}-aligned-to-{align}"), suspect, move |fx| {
             under_aligned(fx, name, size, align)
@@ -146,7 +148,8 @@ fn sum_of(places: &[usize], size: usize, lane: u32) -> u32 {
 }
 
 pub(super) fn shared(rung: &mut Builder) {
-    for (name, size) in WIDTHS {
+    for scalar in Scalar::all(Class::Unsigned) {
+        let (name, size) = (scalar.name(), scalar.size);
         let suspect = "load_shared and store_shared, at large and constant offsets";
         rung.add(format!("offsets-{name}"), suspect, move |fx| {
             let bytes = 1 << fx.caps().max_local_size.min(1 << 16).ilog2();
@@ -167,7 +170,8 @@ pub(super) fn shared(rung: &mut Builder) {
 }
 
 pub(super) fn scratch(rung: &mut Builder) {
-    for (name, size) in WIDTHS {
+    for scalar in Scalar::all(Class::Unsigned) {
+        let (name, size) = (scalar.name(), scalar.size);
         let suspect = "load_scratch and store_scratch, at large and constant offsets";
         rung.add(format!("offsets-{name}"), suspect, move |fx| {
             const BYTES: usize = 1024;

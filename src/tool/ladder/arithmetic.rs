@@ -185,9 +185,9 @@ pub(super) fn alu(rung: &mut Builder) {
         .approximates(Operation::Divide, |x, y| x / y);
     rung.expression("sqrt", "fsqrt", "sqrt(x)")
         .approximates(call(Function::sqrt), |x, _| x.sqrt());
-    let halves = [[1.5, 0.25], [-3.0, 100.0], [2048.0, 1.0]].map(|pair| pair.map(f16::from_f32));
+    let fp16 = [[1.5, 0.25], [-3.0, 100.0], [2048.0, 1.0]].map(|pair| pair.map(f16::from_f32));
     rung.expression("fp16", "16-bit fadd", "x + y")
-        .equals(&halves, |[x, y]| x + y);
+        .equals(&fp16, |[x, y]| x + y);
     rung.expression("fp64", "64-bit fdiv", "x / y")
         .equals(&[[1.0f64, 3.0], [1e300, -7e100], [0.1, 0.7]], |[x, y]| {
             x / y
@@ -204,7 +204,7 @@ fn random_doubles(count: usize) -> impl Iterator<Item = f64> {
 
 /// Unlike floats, doubles must be divided and have their roots taken with correct rounding.
 fn doubles(rung: &mut Builder) {
-    // A product with the reciprocal gets the first wrong by an ULP, and loses the next two.
+    // Multiplying by the reciprocal gets the first wrong by an ULP, and loses the next two.
     let mut pairs = vec![
         [49.0, 49.0],
         [f64::MAX, f64::MAX],

@@ -4,12 +4,17 @@ use super::fixture::{Fixture, WorkSize};
 use super::outcome::{equal, Outcome};
 use super::Builder;
 use crate::pipe::Features;
+use crate::tool::values::element::{Class, Scalar};
 
 const SIZE: WorkSize = WorkSize::linear(74, 37);
-const TYPES: [&str; 5] = ["uchar", "ushort", "uint", "ulong", "uint4"];
 
-/// Of the lanes, a third skip `effect`, and the rest have it in different turns of a loop. `place`
-/// starts as 1, and `effect` makes it 2.
+fn types() -> impl Iterator<Item = &'static str> {
+    let scalars = Scalar::all(Class::Unsigned).map(Scalar::name);
+    scalars.chain(["uint4"])
+}
+
+/// Of the lanes, a third skip `effect`, and the rest have it in different iterations of a loop.
+/// `place` starts as 1, and `effect` makes it 2.
 fn masked(fx: &Fixture<'_>, name: &str, declaration: &str, place: &str, effect: &str) -> Outcome {
     let component = if name.ends_with('4') { ".w" } else { "" };
     let body = format!(
@@ -37,7 +42,7 @@ fn stores(
     declare: fn(&str) -> String,
     place: &'static str,
 ) {
-    for name in TYPES {
+    for name in types() {
         rung.add(format!("masked-store-{name}"), suspect, move |fx| {
             masked(fx, name, &declare(name), place, &format!("{place} = 2"))
         });
@@ -55,7 +60,7 @@ pub(super) fn flow(rung: &mut Builder) {
         |_| String::new(),
         "memory[i]",
     );
-    for name in TYPES {
+    for name in types() {
         let suspect = "phis, whose values lanes that have left a loop must keep";
         rung.add(format!("carried-{name}"), suspect, move |fx| {
             let component = if name.ends_with('4') { ".w" } else { "" };

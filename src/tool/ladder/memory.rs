@@ -3,6 +3,7 @@
 use super::fixture::{Fixture, WorkSize};
 use super::outcome::{equal, Outcome};
 use super::Builder;
+use crate::tool::values::element::{Number, Scalar};
 use crate::Local;
 
 pub(super) const WORK_GROUPS: WorkSize = WorkSize::linear(128, 32);
@@ -15,12 +16,8 @@ fn never_reached(fx: &Fixture<'_>, space: &str) -> Outcome {
 
 /// Until the next rung each work-item keeps to its own elements, which `volatile` keeps in memory.
 pub(super) fn shared(rung: &mut Builder) {
-    for (name, mask) in [
-        ("uint", u32::MAX),
-        ("uchar", 0xff),
-        ("ushort", 0xffff),
-        ("ulong", u32::MAX),
-    ] {
+    for scalar in [u32::SCALAR, u8::SCALAR, u16::SCALAR, u64::SCALAR] {
+        let (name, mask) = (scalar.name(), scalar.mask() as u32);
         let suspect = "static_shared_mem, load_shared, store_shared";
         rung.add(format!("static-{name}"), suspect, move |fx| {
             let body = format!(
@@ -157,7 +154,8 @@ pub(super) fn barrier(rung: &mut Builder) {
 
 pub(super) fn scratch(rung: &mut Builder) {
     const SCRATCH: &str = "load_scratch, store_scratch, nir_shader::scratch_size";
-    let mut array = |name: &'static str, count: u32, mask: u32| {
+    let mut array = |scalar: Scalar, count: u32| {
+        let (name, mask) = (scalar.name(), scalar.mask() as u32);
         rung.add(format!("{name}-{count}"), SCRATCH, move |fx| {
             let body = format!(
                 "{name} a[{count}];
@@ -167,11 +165,11 @@ pub(super) fn scratch(rung: &mut Builder) {
             fx.each_work_item(WORK_GROUPS, &body, |i, _| (i * 4 % count * 77 + i) & mask)
         });
     };
-    array("uint", 16, u32::MAX);
-    array("uchar", 16, 0xff);
-    array("ushort", 16, 0xffff);
-    array("ulong", 16, u32::MAX);
-    array("uint", 1024, u32::MAX);
+    array(u32::SCALAR, 16);
+    array(u8::SCALAR, 16);
+    array(u16::SCALAR, 16);
+    array(u64::SCALAR, 16);
+    array(u32::SCALAR, 1024);
 
     let suspect = "load_scratch and store_scratch, whose widths must all see the same bytes";
     rung.add("mixed-widths", suspect, |fx| {

@@ -156,7 +156,7 @@ pub(super) struct Check {
     /// The rung's name, a dot, and the check's own.
     pub name: String,
     pub rung: &'static Rung,
-    /// The hook or NIR intrinsic most likely at fault if it fails.
+    /// The hook or NIR intrinsic that is the most likely cause if it fails.
     pub suspect: &'static str,
     body: Box<dyn Fn(&Fixture<'_>) -> Outcome + Send + Sync>,
 }

@@ -7,7 +7,7 @@ use crate::tool::values::element::Number;
 
 const LANES: usize = 16;
 
-/// Each value is needed on the way out and again on the way back, so all are live at the turn.
+/// Each value is used again, in reverse order, after the last is made. So all are live at once.
 fn live_values<T: Number + Into<u64>>(rung: &mut Builder, count: usize) {
     let name = T::NAME;
     let suspect = "register allocation and spilling";

@@ -4,6 +4,7 @@ use super::fixture::{noise, Fixture, WorkSize};
 use super::outcome::{equal, need, require, Outcome};
 use super::Builder;
 use crate::pipe::{ByteOrder, Features};
+use crate::tool::values::element::{Class, Scalar};
 
 const WORK_ITEMS: usize = 128;
 const WORK_GROUP: WorkSize = WorkSize::linear(WORK_ITEMS, WORK_ITEMS);
@@ -297,7 +298,8 @@ pub(super) fn subgroup(rung: &mut Builder) {
     for operation in OPERATIONS {
         rung.add(operation.name, operation.suspect, |fx| operation.check(fx));
     }
-    for (name, bits) in [("char", 8), ("short", 16), ("int", 32), ("long", 64)] {
+    for scalar in Scalar::all(Class::Signed) {
+        let (name, bits) = (scalar.name(), scalar.bits());
         let suspect = "reduce, inclusive_scan and exclusive_scan, over the active lanes";
         rung.add(format!("arithmetic-{name}"), suspect, move |fx| {
             arithmetic(fx, name, bits)

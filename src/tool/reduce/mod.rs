@@ -25,7 +25,7 @@ use shrink::Search;
 /// Inputs are not worth shortening below this many bytes.
 const SHORT: usize = 256;
 
-/// Cut out a launch that differs, shrink it to the faulty instruction, and export it
+/// Cut out a launch that differs, shrink it to the instruction that goes wrong, and export it
 #[derive(clap::Args)]
 pub struct Options {
     /// The capture
@@ -41,7 +41,7 @@ pub struct Options {
 pub struct Reduction {
     #[command(flatten)]
     pub sides: Sides,
-    /// When to stop shrinking, and make do with what there is
+    /// Stop shrinking after this long, and report the smallest case so far
     #[arg(long, value_name = "SECONDS", default_value_t = 240)]
     time: u32,
     /// Write the case as a capture
@@ -58,13 +58,13 @@ pub struct Reduction {
 }
 
 /// What `diff` says of a launch.
-struct Fault {
+struct Failure {
     launch: u64,
     text: String,
 }
 
-impl Fault {
-    /// Whether two faults are of one kind: a difference, a refusal, a crash or a hang.
+impl Failure {
+    /// Whether two failures are of one kind: a difference, a refusal, a crash or a hang.
     fn is_like(&self, other: &Self) -> bool {
         ["it differs", "it did not run", "the driver crashed"]
             .iter()
@@ -129,15 +129,15 @@ fn shrink_inputs(case: &mut Case, fails: &dyn Fn(&Case) -> bool) {
 
 impl Reduction {
     /// The first launch that goes wrong.
-    fn first_fault(&self, file: &Path) -> Result<Option<Fault>> {
+    fn first_failure(&self, file: &Path) -> Result<Option<Failure>> {
         let task = Task::Diff(Comparison {
             sides: self.sides.clone(),
             pictures: None,
         });
         let mut found = None;
         follow(file, task, self.timeout, |step, message| {
-            if let (Message::Fault(text), Some(launch)) = (message, &step.launch) {
-                found = Some(Fault {
+            if let (Message::Failure(text), Some(launch)) = (message, &step.launch) {
+                found = Some(Failure {
                     launch: launch.number,
                     text,
                 });
@@ -167,20 +167,20 @@ impl Reduction {
     }
 
     pub fn first_wrong_launch(&self, file: &Path) -> Result<Option<u64>> {
-        Ok(self.first_fault(file)?.map(|fault| fault.launch))
+        Ok(self.first_failure(file)?.map(|failure| failure.launch))
     }
 
     pub fn reduce(&self, file: &Path, number: u64) -> Result<()> {
         let start = Instant::now();
         let time = Duration::from_secs(self.time.into());
         let mut case = self.extract(file, number)?;
-        let folder = tempfile::tempdir()?;
-        let scratch = folder.path().join("case");
-        let fault_of = |case: &Case| {
+        let directory = tempfile::tempdir()?;
+        let scratch = directory.path().join("case");
+        let failure_of = |case: &Case| {
             case.save(&scratch)?;
-            self.first_fault(&scratch)
+            self.first_failure(&scratch)
         };
-        let Some(fault) = fault_of(&case)? else {
+        let Some(failure) = failure_of(&case)? else {
             fail!(
                 "launch {number} does not differ on its own; if it does in the capture, the \
                  driver keeps something from an earlier one"
@@ -188,19 +188,19 @@ impl Reduction {
         };
         let before = sizes(case.launch.global, case.launch.dimensions);
 
-        // A change that the reference cannot stand is no better than one that hides the fault.
+        // A change that makes the reference fail is rejected, like one that hides the bug.
         let fails = |case: &Case| {
             start.elapsed() < time / 2
-                && matches!(fault_of(case), Ok(Some(new)) if new.is_like(&fault))
+                && matches!(failure_of(case), Ok(Some(new)) if new.is_like(&failure))
         };
         shrink_grid(&mut case, &fails);
         shrink_inputs(&mut case, &fails);
-        let fault = fault_of(&case)?.unwrap_or(fault);
+        let failure = failure_of(&case)?.unwrap_or(failure);
         let case = self.extract(&scratch, number)?;
         let after = sizes(case.launch.global, case.launch.dimensions);
         println!(
             "launch {number} ({}), reduced from {before} work-items to {after}: {}",
-            case.signature.name, fault.text
+            case.signature.name, failure.text
         );
 
         match Search::run(&scratch, &self.sides.driver, self.timeout, start + time) {
@@ -237,6 +237,6 @@ impl Options {
         };
         let number = number.ok_or("no launch differs, so there is nothing to reduce")?;
         self.reduction.reduce(&self.file, number)?;
-        Ok(Verdict::Good)
+        Ok(Verdict::Pass)
     }
 }

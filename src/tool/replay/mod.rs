@@ -92,7 +92,7 @@ fn check(
         return Ok(Message::Checked);
     };
     let what = origin.map_or("memory that no kernel wrote", |origin| &origin.description);
-    Ok(Message::Fault(format!(
+    Ok(Message::Failure(format!(
         "a read of {what} differs\n  {found}"
     )))
 }
@@ -152,7 +152,7 @@ pub fn serve(
                 reporter.send(Message::Step(step.clone()))?;
                 reporter.send(match run_launch(&mut player, &mut origins, launch, &step) {
                     Ok(nanoseconds) => Message::Ran(nanoseconds),
-                    Err(error) => Message::Fault(format!("it did not run: {error}")),
+                    Err(error) => Message::Failure(format!("it did not run: {error}")),
                 })?;
             }
             Record::Expect { at, extent, data } => {
@@ -204,7 +204,7 @@ impl Options {
         let mut times = BTreeMap::<String, Times>::new();
         let mut omitted = Omitted::default();
         let mut checked = 0u64;
-        let mut faults = 0u64;
+        let mut failures = 0u64;
         let task = Task::Replay {
             driver: self.choice.driver,
             tolerance: self.tolerance,
@@ -217,9 +217,9 @@ impl Options {
                 }
                 (Message::Checked, _) => checked += 1,
                 (Message::Omitted { kernel, reason }, _) => omitted.add(kernel, reason),
-                (Message::Fault(text), _) => {
-                    faults += 1;
-                    if faults <= SHOWN || text.starts_with("the driver") {
+                (Message::Failure(text), _) => {
+                    failures += 1;
+                    if failures <= SHOWN || text.starts_with("the driver") {
                         println!("{step}: {text}");
                     }
                 }
@@ -250,13 +250,13 @@ impl Options {
         if let Some(remark) = ending.and_then(remark) {
             println!("{remark}");
         }
-        println!("{checked} results are as recorded, and there were {faults} faults");
-        if checked == 0 && faults == 0 {
+        println!("{checked} results are as recorded, and there were {failures} failures");
+        if checked == 0 && failures == 0 {
             fail!(
                 "the capture has no results, so nothing was compared; \
                  `trefoil diff` compares each launch with a reference"
             );
         }
-        Ok(Verdict::of(faults == 0))
+        Ok(Verdict::of(failures == 0))
     }
 }

@@ -1,4 +1,4 @@
-//! Acting out a capture's records on one device.
+//! Replaying a capture's records on one device.
 //!
 //! Records are checked as an application's calls are, so a capture that makes no sense gives an
 //! error.

@@ -53,8 +53,8 @@ pub enum Message {
     /// What the worker is about to do.
     Step(Step),
     /// The driver got the last step wrong.
-    Fault(String),
-    /// Something about the last step that is not the driver's fault.
+    Failure(String),
+    /// A note about the last step that does not count against the driver.
     Remark(String),
     /// The last launch ran, in this many nanoseconds.
     Ran(u64),
@@ -85,8 +85,8 @@ impl Reporter {
 }
 
 /// Has a worker do a task, and passes on its messages with the step that each is about. A crash or
-/// a hang of the driver under test becomes a last `Fault`. Gives how the capture ends, if `listen`
-/// went on returning true and the worker got that far.
+/// a hang of the driver under test becomes a last `Failure`. Returns how the capture ends, if
+/// `listen` went on returning true and the worker got that far.
 pub fn follow(
     file: &Path,
     task: Task,
@@ -123,7 +123,7 @@ pub fn follow(
                 }
                 listen(
                     &step,
-                    Message::Fault(format!("the driver {}", details.trim_end())),
+                    Message::Failure(format!("the driver {}", details.trim_end())),
                 );
                 return Ok(None);
             }

@@ -97,7 +97,7 @@ fn gap(scalar: Scalar, a: &[u8], b: &[u8]) -> f64 {
         Class::Float => (scalar.to_f64(a) - scalar.to_f64(b))
             .abs()
             .min(f64::INFINITY),
-        _ => steps.min(steps.wrapping_neg() & u64::MAX >> (64 - 8 * scalar.size)) as f64,
+        _ => steps.min(steps.wrapping_neg() & scalar.mask()) as f64,
     }
 }
 

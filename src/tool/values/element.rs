@@ -19,10 +19,6 @@ pub struct Scalar {
     pub size: usize,
 }
 
-const fn scalar(class: Class, size: usize) -> Scalar {
-    Scalar { class, size }
-}
-
 /// A Rust type that is a scalar of OpenCL C too.
 pub trait Number: Pod + PartialEq + std::fmt::Debug + Send + Sync {
     const NAME: &'static str;
@@ -35,7 +31,7 @@ macro_rules! scalars {
 
         $($(impl Number for $type {
             const NAME: &'static str = $name;
-            const SCALAR: Scalar = scalar(Class::$class, size_of::<$type>());
+            const SCALAR: Scalar = Scalar::new(Class::$class, 8 * size_of::<$type>() as u32);
         })*)*
     };
 }
@@ -47,15 +43,37 @@ scalars! {
 }
 
 impl Scalar {
+    pub const fn new(class: Class, bits: u32) -> Self {
+        let size = bits as usize / 8;
+        Self { class, size }
+    }
+
+    /// `None` if OpenCL C has no such type of this many bytes.
     pub fn of(class: Class, size: usize) -> Option<Self> {
-        SCALARS
-            .into_iter()
-            .map(|(_, known)| known)
-            .find(|&known| known == scalar(class, size))
+        Self::all(class).find(|known| known.size == size)
+    }
+
+    /// The types of one class, from the narrowest.
+    pub fn all(class: Class) -> impl Iterator<Item = Self> {
+        let all = SCALARS.into_iter().map(|(_, scalar)| scalar);
+        all.filter(move |scalar| scalar.class == class)
     }
 
     pub fn bits(self) -> u32 {
         8 * self.size as u32
+    }
+
+    pub fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    /// The value of this integer type that has the same low bits.
+    pub fn wrap(self, value: i128) -> i128 {
+        let unused = 128 - self.bits();
+        match self.class {
+            Class::Signed => value << unused >> unused,
+            _ => value & i128::from(self.mask()),
+        }
     }
 
     pub fn name(self) -> &'static str {
@@ -134,7 +152,7 @@ impl Scalar {
             Class::Unsigned => i128::from(self.unsigned(bytes)),
             Class::Signed => self.signed(bytes).into(),
             Class::Float => {
-                let magnitude = i128::from(self.unsigned(bytes) & u64::MAX >> (65 - self.size * 8));
+                let magnitude = i128::from(self.unsigned(bytes) & self.mask() >> 1);
                 if self.signed(bytes) < 0 {
                     -magnitude
                 } else {
@@ -147,6 +165,12 @@ impl Scalar {
             [false, false] => rank(a).abs_diff(rank(b)) as u64,
             _ => u64::MAX,
         }
+    }
+}
+
+impl std::fmt::Display for Scalar {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name())
     }
 }
 

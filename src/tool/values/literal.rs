@@ -80,12 +80,10 @@ pub fn array(element: Element, text: &str, limit: usize) -> Result<Vec<u8>> {
         "zeros" => Ok(vec![0; count * element.stride()]),
         "range" => {
             // An integer that would not fit starts again from zero.
-            let spare =
-                64 - element.scalar.size * 8 + usize::from(element.scalar.class == Class::Signed);
-            let mask = if element.scalar.class == Class::Float {
-                u64::MAX
-            } else {
-                u64::MAX >> spare
+            let mask = match element.scalar.class {
+                Class::Signed => element.scalar.mask() >> 1,
+                Class::Unsigned => element.scalar.mask(),
+                Class::Float => u64::MAX,
             };
             pack(
                 element,
