@@ -76,16 +76,9 @@ if meson.is_cross_build()
     trefoil_cargo_step += ['--' + name, trefoil_quoted.stdout().strip()]
   endforeach
 else
+  trefoil_commands = {'exe_wrapper' : []}
   trefoil_cargo_step += ['--libclang', llvm_libdir]
 endif
-
-# The command has this within it, to run other OpenCL libraries away from Mesa and its LLVM.
-trefoil_peer = executable(
-  'peer',
-  files('src/tool/replay/peer.c'),
-  include_directories : inc_include,
-  dependencies : dep_dl,
-)
 
 # The library has this within it, to start its compile processes.
 trefoil_launcher = executable(
@@ -99,7 +92,7 @@ libtrefoil_icd = custom_target(
   'trefoil_icd',
   output : 'libtrefoil_icd.a',
   command : [trefoil_cargo_step, 'library'],
-  depends : [libtrefoil_c, trefoil_launcher, trefoil_peer],
+  depends : [libtrefoil_c, trefoil_launcher],
   build_always_stale : true,
 )
 
@@ -149,6 +142,24 @@ trefoil_programs = custom_target(
   install_tag : ['trefoil', false, false],
 )
 
+# The command writes its own man pages and completions, so a cross build needs an `exe_wrapper`.
+trefoil_manual = []
+if meson.can_run_host_binaries()
+  trefoil_manual = custom_target(
+    'trefoil_manual',
+    output : ['man1', 'trefoil.bash', 'trefoil.fish', '_trefoil'],
+    command : [trefoil_commands['exe_wrapper'], trefoil_programs[0], 'manual', '@OUTDIR@'],
+    install : true,
+    install_dir : [
+      get_option('mandir'),
+      get_option('datadir') / 'bash-completion' / 'completions',
+      get_option('datadir') / 'fish' / 'vendor_completions.d',
+      get_option('datadir') / 'zsh' / 'site-functions',
+    ],
+    install_tag : ['trefoil', 'trefoil', 'trefoil', 'trefoil'],
+  )
+endif
+
 # The provisional extensions change between revisions of these, and Trefoil implements Mesa's.
 foreach header : ['cl.h', 'cl_ext.h', 'cl_platform.h', 'cl_version.h']
   install_data(
@@ -161,7 +172,7 @@ endforeach
 subdir('bench')
 subdir('icd')
 
-alias_target('trefoil', libtrefoil, trefoil_programs)
+alias_target('trefoil', libtrefoil, trefoil_programs, trefoil_manual)
 
 configure_file(
   input : 'icd/rusticl.icd.in',

@@ -18,6 +18,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parent.parent
 STATIC_LIBRARY = "libtrefoil_icd.a"
 SHARED_LIBRARY = "libRusticlOpenCL.so.1.0.0"
+PEER = "trefoil-peer"
 RUST_CPUS = {"arm": "armv7", "riscv64": "riscv64gc"}
 
 
@@ -132,11 +133,13 @@ def remove_stale_executables(results: Path, library: Path) -> None:
     """Cargo does not see Mesa's archives change, but it does relink a result that is missing."""
     linked = library.stat().st_mtime
     for path in [*results.glob("deps/*"), *results.glob("examples/*")]:
+        if path.name.startswith(PEER.replace("-", "_")):
+            continue
         if not path.suffix and os.access(path, os.X_OK) and path.stat().st_mtime < linked:
             path.unlink()
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cargo", required=True)
     parser.add_argument("--build-root", required=True, type=Path)
@@ -160,21 +163,25 @@ def main() -> int:
     write_if_changed(args.out / "link-args", link_arguments(args.build_root, args.out, args.rpath))
     cargo = write_wrapper(args.out, args.cargo, environment, profile)
 
+    def build(selection: list[str], products: list[Path]) -> None:
+        if status := subprocess.call([cargo, "build", "--quiet", *selection]):
+            raise SystemExit(status)
+        for product in products:
+            copy_if_changed(product, args.out / product.name)
+
     if args.step == "library":
-        selection = ["--package=trefoil-icd"]
-        products = [results / STATIC_LIBRARY]
+        # The crate embeds the peer. Naming both packages lets them share their dependencies' builds.
+        library = "--package=trefoil-icd"
+        build([library, f"--package={PEER}", f"--bin={PEER}"], [results / PEER])
+        build([library], [results / STATIC_LIBRARY])
     else:
         remove_stale_executables(results, args.out / SHARED_LIBRARY)
         command, *examples = (path.name for path in args.programs)
-        selection = [f"--bin={command}", *(f"--example={name}" for name in examples)]
-        products = [results / command, *(results / "examples" / name for name in examples)]
-
-    if status := subprocess.call([cargo, "build", "--quiet", *selection]):
-        return status
-    for product in products:
-        copy_if_changed(product, args.out / product.name)
-    return 0
+        build(
+            [f"--bin={command}", *(f"--example={name}" for name in examples)],
+            [results / command, *(results / "examples" / name for name in examples)],
+        )
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    main()

@@ -20,7 +20,7 @@ libraries_of() {
   fi
 }
 
-# stage FOLDER: leaves there what `meson install` would, and the libraries that come from the cache.
+# stage DIRECTORY: leaves there what `meson install` would, and the libraries that come from the cache.
 stage() {
   local build=${OUT%/"$FRONTEND"} destination=$CACHE/stage libraries
   rm -rf "$destination" "$1"
@@ -58,7 +58,7 @@ pack() {
   local top
   top=$CACHE/trefoil-$(<"$TREE/VERSION")-${ARCH:-$HOSTTYPE}
   stage "$top"
-  # The folder may be unpacked anywhere, so `run` tells the dynamic linker where the library is.
+  # The directory may be unpacked anywhere, so `run` tells the dynamic linker where the library is.
   echo "$LIBRARY" >"$top/etc/OpenCL/vendors/trefoil.icd"
   cp "$ROOT/scripts/run.sh" "$top/run"
   cp "$ROOT/LICENSE" "$top"

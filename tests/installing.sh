@@ -15,6 +15,10 @@ test_installing() {
     prefix/bin/trefoil check launch.empty
     package/run clinfo --list | grep llvmpipe
     package/run trefoil check launch.empty
+    for top in prefix package; do
+      grep -q timeout "$top/share/man/man1/trefoil-check.1"
+      bash -c 'source "$0" && complete -p trefoil' "$top/share/bash-completion/completions/trefoil.bash"
+    done
     cc -fsyntax-only -xc -DCL_TARGET_OPENCL_VERSION=300 -Iprefix/include/trefoil \
       prefix/include/trefoil/CL/cl_ext.h
     if find . \( -name trefoil -type f -o -name "$LIBRARY" \) -exec ldd {} + |

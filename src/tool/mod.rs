@@ -20,6 +20,7 @@ mod fuzz;
 mod inspect;
 mod intercept;
 mod ladder;
+mod manual;
 mod reduce;
 mod replay;
 mod requirements;
@@ -84,6 +85,8 @@ enum Command {
     Reduce(reduce::Options),
     Blame(blame::Options),
     #[command(hide = true)]
+    Manual(manual::Options),
+    #[command(hide = true)]
     Worker,
 }
 
@@ -142,6 +145,7 @@ pub fn main(discover: fn(&Settings) -> Vec<Arc<dyn PipeScreen>>) -> ExitCode {
         Command::Diff(options) => options.run(),
         Command::Reduce(options) => options.run(),
         Command::Blame(options) => options.run(),
+        Command::Manual(options) => options.run(),
         Command::Worker => work(drivers),
     };
     match verdict {

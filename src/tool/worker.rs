@@ -1,4 +1,4 @@
-//! Running a job in a child process, which a driver is free to crash or hang.
+//! Running a child process, which a driver or a reference library is free to crash or hang.
 //!
 //! Parent and child talk through a socket that is the child's standard input, so that nothing a
 //! driver prints gets in the way.
@@ -8,11 +8,13 @@ use std::io::ErrorKind;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
-use std::process::Child;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use signal_hook::low_level::signal_name;
 
 use super::{Job, Result};
 use crate::base::child::{command_for, Channel};
@@ -20,8 +22,8 @@ use crate::base::child::{command_for, Channel};
 /// How much of a child's output is shown, at most.
 const OUTPUT_BYTES: usize = 2048;
 
-#[derive(Clone, Copy, clap::Args)]
-pub(super) struct Timeout {
+#[derive(Clone, Copy, clap::Args, Serialize, Deserialize)]
+pub struct Timeout {
     /// How long one step may take before it counts as a hang
     #[arg(long = "timeout", value_name = "SECONDS", default_value_t = 60)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
@@ -36,15 +38,20 @@ impl Timeout {
 
 /// How a child was lost.
 pub(super) enum Loss {
-    /// With its signal or exit status.
-    Crash(String),
+    Crash(ExitStatus),
     Hang(u32),
 }
 
 impl std::fmt::Display for Loss {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Crash(status) => write!(f, "crashed with {status}"),
+            Self::Crash(status) => match status.signal() {
+                Some(signal) => {
+                    let name = signal_name(signal).unwrap_or("unknown");
+                    write!(f, "crashed with signal {signal} ({name})")
+                }
+                None => write!(f, "crashed with {status}"),
+            },
             Self::Hang(seconds) => write!(f, "hung for {seconds} s"),
         }
     }
@@ -55,6 +62,8 @@ pub(super) struct Worker {
     child: Child,
     channel: Channel,
     timeout: Timeout,
+    /// Why the last message could not be sent.
+    send_error: Option<std::io::Error>,
     /// All that the child has printed.
     output: File,
     /// How many bytes of `output` have been taken.
@@ -67,46 +76,55 @@ impl Worker {
     }
 
     pub fn start_with(job: &Job, timeout: Timeout, environment: &[(&str, &str)]) -> Result<Self> {
-        let (ours, theirs) = UnixStream::pair()?;
-        let output = tempfile::tempfile()?;
-        ours.set_read_timeout(Some(timeout.duration()))?;
-        let child = command_for(std::env::current_exe()?)
-            .arg("worker")
-            .envs(environment.iter().copied())
-            .stdin(OwnedFd::from(theirs))
-            .stdout(output.try_clone()?)
-            .stderr(output.try_clone()?)
-            .spawn()?;
-        let mut worker = Self {
-            child,
-            channel: Channel::new(ours),
-            timeout,
-            output,
-            taken: 0,
-        };
+        let mut command = command_for(std::env::current_exe()?);
+        command.arg("worker").envs(environment.iter().copied());
+        let mut worker = Self::spawn(command, timeout)?;
         worker.send(job);
         Ok(worker)
     }
 
-    /// If the child is gone, the next `receive` says so.
+    pub fn spawn(mut command: Command, timeout: Timeout) -> Result<Self> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let channel = Channel::new(ours);
+        channel.set_timeout(timeout.duration())?;
+        let output = tempfile::tempfile()?;
+        command
+            .stdin(OwnedFd::from(theirs))
+            .stdout(output.try_clone()?)
+            .stderr(output.try_clone()?);
+        Ok(Self {
+            child: command.spawn()?,
+            channel,
+            timeout,
+            send_error: None,
+            output,
+            taken: 0,
+        })
+    }
+
+    pub fn set_timeout(&mut self, timeout: Timeout) -> Result<()> {
+        self.timeout = timeout;
+        Ok(self.channel.set_timeout(timeout.duration())?)
+    }
+
+    /// If the child is gone or does not read, the next `receive` says so.
     pub fn send(&mut self, message: &impl Serialize) {
-        _ = self.channel.send(message);
+        // A child that is gone may have sent something first, which is still to be received.
+        self.send_error = self.channel.send(message).err().filter(is_timeout);
     }
 
     pub fn receive<T: DeserializeOwned>(&mut self) -> Result<T, Loss> {
-        self.channel.receive().map_err(|error| {
+        let received = match self.send_error.take() {
+            Some(error) => Err(error),
+            None => self.channel.receive(),
+        };
+        received.map_err(|error| {
             _ = self.child.kill();
-            let status = self
-                .child
-                .wait()
-                .map_or_else(|error| error.to_string(), |status| status.to_string());
-            match error.kind() {
-                ErrorKind::WouldBlock | ErrorKind::TimedOut => Loss::Hang(self.timeout.seconds),
-                _ => Loss::Crash(
-                    status
-                        .replace("signal: ", "signal ")
-                        .replace(" (core dumped)", ""),
-                ),
+            // This fails only if SIGCHLD is ignored, which loses the status.
+            let status = self.child.wait().unwrap_or_default();
+            match is_timeout(&error) {
+                true => Loss::Hang(self.timeout.seconds),
+                false => Loss::Crash(status),
             }
         })
     }
@@ -130,6 +148,10 @@ impl Worker {
     }
 }
 
+fn is_timeout(error: &std::io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)
+}
+
 /// Splits a child's output into its start, and the end that a finding shows.
 pub(super) fn split_output(output: &str) -> (&str, &str) {
     let mut places = output.len().saturating_sub(OUTPUT_BYTES)..;
@@ -140,5 +162,19 @@ impl Drop for Worker {
     fn drop(&mut self) {
         _ = self.child.kill();
         _ = self.child.wait();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_child_that_does_not_read_a_long_message_has_hung() {
+        let mut command = Command::new("sleep");
+        command.arg("60");
+        let mut worker = Worker::spawn(command, Timeout { seconds: 1 }).unwrap();
+        worker.send(&vec![0u8; 1 << 20]);
+        assert!(matches!(worker.receive::<u32>(), Err(Loss::Hang(1))));
     }
 }

@@ -80,7 +80,32 @@ fn any_library_can_be_the_reference() {
         .expect(2, &["is its own reference"]);
     shell
         .run("trefoil diff c -d llvmpipe -r ./absent.so")
-        .expect(2, &["absent.so"]);
+        .expect(2, &["the reference failed", "absent.so"]);
+
+    let broken = r#"#include <stdio.h>
+        __attribute__((constructor)) void start() { fputs("last words", stderr); STATEMENT; }"#;
+    shell.write("broken.c", broken);
+    for (statement, message) in [
+        ("", "./broken.so is not an OpenCL ICD"),
+        ("__builtin_abort()", "crashed with signal 6 (SIGABRT)"),
+        ("for (;;) sleep(9)", "the reference hung for 5 s"),
+    ] {
+        let build = format!("cc -shared -fPIC -include unistd.h '-DSTATEMENT={statement}'");
+        let diff = "trefoil diff c -d llvmpipe -r ./broken.so --timeout 5";
+        shell
+            .run(&format!("{build} broken.c -o broken.so && {diff}"))
+            .expect(2, &[message, "last words"]);
+    }
+}
+
+#[test]
+fn a_library_gets_every_kind_of_argument() {
+    let library = concat!(env!("TREFOIL_MESA_BUILD"), "/libRusticlOpenCL.so.1");
+    let capture = "trefoil capture -o c --launches 1 -- ./app everything";
+    let diff = format!("RUSTICL_ENABLE=zink trefoil diff c -d llvmpipe -r '{library}'");
+    application()
+        .run(&format!("{capture} && {diff}"))
+        .expect(0, &["1 launches agree"]);
 }
 
 #[test]

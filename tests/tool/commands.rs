@@ -201,3 +201,17 @@ fn stats_prints_a_line_for_each_kernel_as_shader_db_does() {
         .run("trefoil stats -d softpipe shaders")
         .expect(2, &["1 of 2 files did not compile", "/b - "]);
 }
+
+#[test]
+fn the_version_and_each_visible_command_are_in_the_manual() {
+    let shell = Shell::new();
+    let version = concat!("trefoil ", env!("CARGO_PKG_VERSION"));
+    shell.run("trefoil --version").expect(0, &[version]);
+    shell.run("trefoil manual .").expect(0, &[]);
+    assert!(shell.read("man1/trefoil.1").contains(version));
+    assert!(shell.read("man1/trefoil-diff.1").contains("reference"));
+    let script = "source trefoil.bash; COMP_WORDS=(trefoil); COMP_CWORD=1; _trefoil trefoil
+                  echo ${COMPREPLY[*]}";
+    let offered = shell.write("script", script).run("bash script");
+    assert!(!offered.expect(0, &["reduce blame"]).out.contains("worker"));
+}

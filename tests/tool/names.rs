@@ -43,7 +43,9 @@ fn a_path_in_a_build_log_and_in_reports() {
         "#include \"h.h\"\r\nkernel void k(global int *o) { *o = SIX + N; }",
     );
     shell
-        .run(&format!("trefoil run '{DIRECTORY}/k.cl' k 0 --options -DN=1"))
+        .run(&format!(
+            "trefoil run '{DIRECTORY}/k.cl' k 0 --options -DN=1"
+        ))
         .expect(0, &["o = [7]"]);
     shell
         .run(&format!("trefoil run '{DIRECTORY}/k.cl' k 0"))

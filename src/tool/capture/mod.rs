@@ -132,7 +132,8 @@ impl Recording {
             .as_ref()
             .is_ok_and(|it| it.ending == Some(Ending::Complete))
         {
-            check_disk_space(file).map_err(|error| format!("the capture is incomplete: {error}"))?;
+            check_disk_space(file)
+                .map_err(|error| format!("the capture is incomplete: {error}"))?;
         }
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         eprintln!("trefoil: {name}: {}", summary?.headline());

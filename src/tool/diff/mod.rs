@@ -17,7 +17,6 @@ use crate::tool::replay::job::Task;
 use crate::tool::replay::player::{Operand, Player, Prepared};
 use crate::tool::replay::protocol::{follow, Message, Reporter, Step};
 use crate::tool::values::contents::{difference, is_within_errors, Position};
-use crate::tool::worker::Timeout;
 use crate::tool::{command_line, Result, Verdict};
 use crate::Settings;
 use sides::{Opened, Sides};
@@ -53,8 +52,6 @@ pub struct Options {
     /// Where to write the expected, actual and difference pictures of an image
     #[arg(long, value_name = "DIR", default_value = ".")]
     pictures: PathBuf,
-    #[command(flatten)]
-    timeout: Timeout,
 }
 
 /// The bytes of each of a launch's operands, or `None` for one that takes no part.
@@ -348,7 +345,7 @@ impl Options {
             sides: self.sides.clone(),
             pictures: Some(self.pictures),
         });
-        let ending = follow(&self.file, task, self.timeout, |step, message| {
+        let ending = follow(&self.file, task, self.sides.timeout, |step, message| {
             match message {
                 Message::Checked => same += 1,
                 Message::Omitted { kernel, reason } => omitted.add(kernel, reason),
@@ -364,7 +361,8 @@ impl Options {
                 Message::Failure(text) => {
                     println!("{step}: {text}");
                     failures += 1;
-                    first_failure = first_failure.or(step.launch.as_ref().map(|launch| launch.number));
+                    first_failure =
+                        first_failure.or(step.launch.as_ref().map(|launch| launch.number));
                 }
                 _ => {}
             }

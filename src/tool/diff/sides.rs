@@ -11,6 +11,7 @@ use crate::tool::replay::arithmetic::Arithmetic;
 use crate::tool::replay::peer::Peer;
 use crate::tool::replay::player::Player;
 use crate::tool::values::Tolerance;
+use crate::tool::worker::Timeout;
 use crate::tool::Result;
 use crate::{Device, Settings};
 
@@ -27,6 +28,8 @@ pub struct Sides {
     /// Let fmul and fadd be fused as the programs allow, so that correct drivers may differ
     #[arg(long)]
     pub contract: bool,
+    #[command(flatten)]
+    pub timeout: Timeout,
 }
 
 /// A screen, and the settings that it was opened with.
@@ -85,7 +88,7 @@ impl Sides {
     pub fn reference_on(&self, opened: &Opened) -> Result<Player> {
         let mut player = opened.player(self.arithmetic())?;
         if self.has_library() {
-            player.peer = Some(Peer::start(&self.reference, &self.driver)?);
+            player.peer = Some(Peer::start(&self.reference, &self.driver, self.timeout)?);
         }
         Ok(player)
     }

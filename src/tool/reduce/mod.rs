@@ -18,7 +18,6 @@ use crate::tool::export;
 use crate::tool::replay::case::Case;
 use crate::tool::replay::job::Task;
 use crate::tool::replay::protocol::{follow, Message};
-use crate::tool::worker::Timeout;
 use crate::tool::{about, Result, Verdict};
 use shrink::Search;
 
@@ -53,8 +52,6 @@ pub struct Reduction {
     /// Write it as a C program that needs only OpenCL
     #[arg(long, value_name = "FILE")]
     c: Option<PathBuf>,
-    #[command(flatten)]
-    timeout: Timeout,
 }
 
 /// What `diff` says of a launch.
@@ -135,7 +132,7 @@ impl Reduction {
             pictures: None,
         });
         let mut found = None;
-        follow(file, task, self.timeout, |step, message| {
+        follow(file, task, self.sides.timeout, |step, message| {
             if let (Message::Failure(text), Some(launch)) = (message, &step.launch) {
                 found = Some(Failure {
                     launch: launch.number,
@@ -155,7 +152,7 @@ impl Reduction {
                 sides: self.sides.clone(),
                 launch,
             },
-            self.timeout,
+            self.sides.timeout,
             |_, message| {
                 if let Message::Case(found) = message {
                     case = Some(*found);
@@ -203,7 +200,12 @@ impl Reduction {
             case.signature.name, failure.text
         );
 
-        match Search::run(&scratch, &self.sides.driver, self.timeout, start + time) {
+        match Search::run(
+            &scratch,
+            &self.sides.driver,
+            self.sides.timeout,
+            start + time,
+        ) {
             Ok(search) => println!("{search}"),
             Err(reason) => println!("The kernel stays as it is, since {reason}"),
         }

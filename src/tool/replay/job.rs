@@ -40,6 +40,18 @@ pub enum Task {
     },
 }
 
+impl Task {
+    /// Whether the worker runs the reference in a child of its own.
+    pub fn has_peer(&self) -> bool {
+        match self {
+            Self::Diff(diff::Comparison { sides, .. }) | Self::Extract { sides, .. } => {
+                sides.has_library()
+            }
+            _ => false,
+        }
+    }
+}
+
 impl Job {
     pub fn serve(self, drivers: Drivers, parent: Channel) -> Result<()> {
         let mut reporter = Reporter { parent };

@@ -1,198 +1,145 @@
-//! Another OpenCL library as the reference. `peer.c` is the process that loads it.
+//! Another OpenCL library as the reference. The program in `peer/` loads it.
 
-use std::fs::File;
-use std::io::{BufWriter, Read, Seek, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
-use std::process::Child;
+use std::collections::HashSet;
+use std::io::Write;
 
 use opencl_sys as cl;
+use trefoil_peer as peer;
 
 use super::case::Case;
+use super::player::narrow;
 use crate::base::child::{command_for, memory_file, Inherited};
 use crate::capture::{Arg, Id, ImageDesc, Numbered, Object};
 use crate::pipe::{Access, ArgKind, Target};
+use crate::tool::worker::{Timeout, Worker};
 use crate::tool::Result;
 
 #[cfg(feature = "mesa")]
-const PROGRAM: &[u8] = include_bytes!(concat!(env!("TREFOIL_MESA_BUILD"), "/peer"));
+const PROGRAM: &[u8] = include_bytes!(concat!(env!("TREFOIL_MESA_BUILD"), "/trefoil-peer"));
 #[cfg(not(feature = "mesa"))]
 const PROGRAM: &[u8] = &[];
 
-/// As in `peer.c`.
-enum Kind {
-    Value,
-    Local,
-    Sampler,
-    Buffer,
-    Image,
-}
-
 pub struct Peer {
-    child: Child,
-    socket: BufWriter<UnixStream>,
-    output: File,
-    /// The programs that it has been sent, in order.
-    programs: Vec<Id>,
+    worker: Worker,
+    sent_programs: HashSet<Id>,
 }
 
-impl Peer {
-    /// `driver` is for a library that is Mesa's or Trefoil's, unless the environment names one.
-    pub fn start(library: &str, driver: &str) -> Result<Self> {
-        if cfg!(not(feature = "mesa")) {
-            fail!("only a command that meson has built takes a library as the reference");
-        }
-        let mut program = memory_file()?;
-        program.write_all(PROGRAM)?;
-        let program = Inherited::new(&program)?;
-        let (ours, theirs) = UnixStream::pair()?;
-        let output = tempfile::tempfile()?;
-        let mut command = command_for(program.path());
-        if std::env::var_os("RUSTICL_ENABLE").is_none() {
-            command.env("RUSTICL_ENABLE", driver);
-        }
-        let child = command
-            .arg(library)
-            .stdin(OwnedFd::from(theirs))
-            .stdout(output.try_clone()?)
-            .stderr(output.try_clone()?)
-            .spawn()?;
-        Ok(Self {
-            child,
-            socket: BufWriter::new(ours),
-            output,
-            programs: Vec::new(),
-        })
-    }
-
-    fn numbers(&mut self, numbers: &[u64]) -> Result<()> {
-        Ok(self.socket.write_all(bytemuck::cast_slice(numbers))?)
-    }
-
-    fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        self.numbers(&[bytes.len() as u64])?;
-        Ok(self.socket.write_all(bytes)?)
-    }
-
-    fn send_program(&mut self, case: &Case) -> Result<()> {
-        if let Some(number) = self.programs.iter().position(|&id| id == case.program) {
-            return self.numbers(&[number as u64]);
-        }
-        let has_source = !case.source.is_empty();
-        self.numbers(&[self.programs.len() as u64, has_source.into()])?;
-        self.programs.push(case.program);
-        self.bytes(if has_source {
-            &case.source
-        } else {
-            &case.spirv
-        })?;
-        self.bytes(if has_source {
-            case.options.as_bytes()
-        } else {
-            &[]
-        })
-    }
-
-    fn send_image(&mut self, shape: &ImageDesc, access: Access, row_stride: u64) -> Result<()> {
-        let flags = match access {
+fn image(shape: &ImageDesc, access: Access, row_stride: u64) -> Result<peer::Image> {
+    Ok(peer::Image {
+        flags: match access {
             Access::Read => cl::CL_MEM_READ_ONLY,
             Access::Write => cl::CL_MEM_WRITE_ONLY,
             Access::ReadWrite => cl::CL_MEM_READ_WRITE,
-        };
-        let image_type = match Target::numbered(shape.target)? {
+        },
+        channel_order: shape.format[0],
+        channel_type: shape.format[1],
+        image_type: match Target::numbered(shape.target)? {
             Target::Buffer => cl::CL_MEM_OBJECT_IMAGE1D_BUFFER,
             Target::Texture1d => cl::CL_MEM_OBJECT_IMAGE1D,
             Target::Texture1dArray => cl::CL_MEM_OBJECT_IMAGE1D_ARRAY,
             Target::Texture2d => cl::CL_MEM_OBJECT_IMAGE2D,
             Target::Texture2dArray => cl::CL_MEM_OBJECT_IMAGE2D_ARRAY,
             Target::Texture3d => cl::CL_MEM_OBJECT_IMAGE3D,
-        };
-        let [order, channel_type] = shape.format.map(u64::from);
-        self.numbers(&[flags, order, channel_type, image_type.into(), row_stride])?;
-        self.numbers(&shape.size)
-    }
+        },
+        row_pitch: row_stride.try_into()?,
+        size: narrow(shape.size),
+    })
+}
 
-    fn send_arg(&mut self, case: &Case, arg: &Arg, declared: &ArgKind) -> Result<()> {
-        let number_of = |id: Id| case.objects.range(..id).count() as u64;
-        match (arg, declared) {
-            (Arg::Value(bytes), _) => {
-                self.numbers(&[Kind::Value as u64])?;
-                self.bytes(bytes)
-            }
-            (Arg::Null, _) => self.numbers(&[Kind::Value as u64, 0]),
-            (&Arg::Local(size), _) => self.numbers(&[Kind::Local as u64, size]),
-            (
-                &Arg::Sampler {
-                    normalized,
-                    addressing,
-                    linear,
-                },
-                _,
-            ) => {
-                let addressing = cl::CL_ADDRESS_NONE + u32::from(addressing);
-                let filter = cl::CL_FILTER_NEAREST + u32::from(linear);
-                self.numbers(&[
-                    Kind::Sampler as u64,
-                    normalized.into(),
-                    addressing.into(),
-                    filter.into(),
-                ])
-            }
-            (&Arg::Buffer { buffer, offset, .. }, _) => {
-                self.numbers(&[Kind::Buffer as u64, number_of(buffer), offset])
-            }
-            (
-                &Arg::Image {
-                    object,
-                    shape,
-                    offset,
-                    row_stride,
-                },
-                &ArgKind::Image { access, .. },
-            ) => {
-                let whole = case.objects[&object].object;
-                if matches!(whole, Object::Texture { shape: own, .. } if own == shape) {
-                    return self.numbers(&[Kind::Buffer as u64, number_of(object), 0]);
-                }
-                self.numbers(&[Kind::Image as u64, number_of(object), offset])?;
-                self.send_image(&shape, access, row_stride)
-            }
-            _ => fail!("an image is given to an argument that takes none"),
+fn argument(case: &Case, arg: &Arg, declared: &ArgKind) -> Result<peer::Arg> {
+    let (id, offset, view) = match (arg, declared) {
+        (Arg::Value(bytes), _) => return Ok(peer::Arg::Value(bytes.to_vec())),
+        (Arg::Null, _) => return Ok(peer::Arg::Null),
+        (&Arg::Local(size), _) => return Ok(peer::Arg::Local(size.try_into()?)),
+        (
+            &Arg::Sampler {
+                normalized,
+                addressing,
+                linear,
+            },
+            _,
+        ) => {
+            return Ok(peer::Arg::Sampler {
+                normalized,
+                addressing: cl::CL_ADDRESS_NONE + u32::from(addressing),
+                filter: cl::CL_FILTER_NEAREST + u32::from(linear),
+            })
         }
-    }
+        (&Arg::Buffer { buffer, offset, .. }, _) => (buffer, offset, None),
+        (
+            &Arg::Image {
+                object,
+                shape,
+                offset,
+                row_stride,
+            },
+            &ArgKind::Image { access, .. },
+        ) => match case.objects[&object].object {
+            Object::Texture { shape: own, .. } if own == shape => (object, 0, None),
+            _ => (object, offset, Some(image(&shape, access, row_stride)?)),
+        },
+        _ => fail!("an image is given to an argument that takes none"),
+    };
+    Ok(peer::Arg::Memory {
+        object: case.objects.range(..id).count(),
+        offset: offset.try_into()?,
+        view,
+    })
+}
 
-    fn exchange(&mut self, case: &mut Case) -> Result<()> {
-        self.send_program(case)?;
-        self.bytes(case.signature.name.as_bytes())?;
-        self.numbers(&[case.objects.len() as u64])?;
-        for contents in case.objects.values() {
-            self.bytes(&contents.before)?;
-            match contents.object {
+fn request(case: &Case, with_program: bool) -> Result<peer::Launch> {
+    let program = with_program.then(|| match case.source.is_empty() {
+        true => peer::Program::Spirv(case.spirv.clone().into()),
+        false => peer::Program::Source {
+            text: case.source.clone().into(),
+            options: case.options.clone(),
+        },
+    });
+    let objects = case.objects.values().map(|contents| {
+        Ok(peer::Object {
+            bytes: contents.before.clone().into(),
+            image: match contents.object {
                 Object::Texture { shape, access } => {
-                    self.numbers(&[1])?;
-                    self.send_image(&shape, Access::numbered(access)?, 0)?;
+                    Some(image(&shape, Access::numbered(access)?, 0)?)
                 }
-                _ => self.numbers(&[0])?,
-            }
-        }
-        let launch = &case.launch;
-        self.numbers(&[launch.args.len() as u64])?;
-        for (arg, declared) in launch.args.iter().zip(&case.signature.args) {
-            self.send_arg(case, arg, &declared.kind)?;
-        }
-        self.numbers(&[launch.dimensions.into()])?;
-        self.numbers([launch.offset, launch.global, launch.local].as_flattened())?;
+                _ => None,
+            },
+            is_output: contents.after.is_some(),
+        })
+    });
+    let args = case.launch.args.iter().zip(&case.signature.args);
+    let args = args.map(|(arg, declared)| argument(case, arg, &declared.kind));
+    Ok(peer::Launch {
+        program_id: case.program,
+        program,
+        kernel: case.signature.name.clone(),
+        objects: objects.collect::<Result<_>>()?,
+        args: args.collect::<Result<_>>()?,
+        dimensions: case.launch.dimensions.into(),
+        offset: narrow(case.launch.offset),
+        global: narrow(case.launch.global),
+        local: narrow(case.launch.local),
+    })
+}
 
-        let objects = (0..).zip(case.objects.values_mut());
-        let outputs = objects.filter_map(|(number, it)| Some((number, it.after.as_mut()?)));
-        let (numbers, outputs): (Vec<u64>, Vec<_>) = outputs.unzip();
-        self.numbers(&[numbers.len() as u64])?;
-        self.numbers(&numbers)?;
-        self.socket.flush()?;
-        for bytes in outputs {
-            self.socket.get_mut().read_exact(bytes)?;
+impl Peer {
+    /// `driver` is for a library that is Mesa's or Trefoil's, unless the environment names one.
+    pub fn start(library: &str, driver: &str, timeout: Timeout) -> Result<Self> {
+        if cfg!(not(feature = "mesa")) {
+            fail!("only a command that meson has built takes a library as the reference");
         }
-        Ok(())
+        let mut program = memory_file()?;
+        program.write_all(PROGRAM)?;
+        let program = Inherited::new(&program)?;
+        let mut command = command_for(program.path());
+        if std::env::var_os("RUSTICL_ENABLE").is_none() {
+            command.env("RUSTICL_ENABLE", driver);
+        }
+        command.arg(library);
+        Ok(Self {
+            worker: Worker::spawn(command, timeout)?,
+            sent_programs: HashSet::new(),
+        })
     }
 
     /// Replaces what the case has for each of its outputs.
@@ -200,22 +147,20 @@ impl Peer {
         if case.launch.globals.is_some() {
             fail!("no call sets a program's variables, so only a driver can be its reference");
         }
-        if self.exchange(case).is_ok() {
-            return Ok(());
-        }
-        _ = self.child.kill();
-        let status = self.child.wait()?;
-        let mut output = Vec::new();
-        self.output.rewind()?;
-        self.output.read_to_end(&mut output)?;
-        let output = String::from_utf8_lossy(&output);
-        fail!("the reference ended with {status}\n{}", output.trim_end())
-    }
-}
-
-impl Drop for Peer {
-    fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
+        let is_new = self.sent_programs.insert(case.program);
+        self.worker.send(&request(case, is_new)?);
+        let problem = match self.worker.receive::<peer::Answer>() {
+            Ok(Ok(results)) => {
+                let outputs = case.objects.values_mut().filter_map(|it| it.after.as_mut());
+                for (output, result) in outputs.zip(results) {
+                    *output = result.into_vec();
+                }
+                return Ok(());
+            }
+            Ok(Err(reason)) => format!("failed: {reason}"),
+            Err(loss) => loss.to_string(),
+        };
+        let details = format!("{problem}\n{}", self.worker.take_output());
+        fail!("the reference {}", details.trim_end())
     }
 }

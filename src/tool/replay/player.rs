@@ -91,7 +91,7 @@ pub struct Player {
     pub objects: HashMap<Id, ObjectEntry>,
 }
 
-fn narrow<const N: usize>(values: [u64; N]) -> [usize; N] {
+pub fn narrow<const N: usize>(values: [u64; N]) -> [usize; N] {
     values.map(|value| value.try_into().unwrap_or(usize::MAX))
 }
 

@@ -94,6 +94,7 @@ pub fn follow(
     mut listen: impl FnMut(&Step, Message) -> bool,
 ) -> Result<Option<Ending>> {
     tool::capture::info::open(file)?;
+    let has_peer = task.has_peer();
     let mut worker = Worker::start(
         &tool::Job::Play(Job {
             file: file.into(),
@@ -104,7 +105,15 @@ pub fn follow(
     let mut step = Step::default();
     loop {
         match worker.receive() {
-            Ok(Message::Step(next)) => step = next,
+            Ok(Message::Step(next)) => {
+                if has_peer {
+                    // The peer's own timeout should end first, since it has the library's output.
+                    let factor = if next.is_on_reference { 3 } else { 1 };
+                    let seconds = timeout.seconds.saturating_mul(factor);
+                    worker.set_timeout(Timeout { seconds })?;
+                }
+                step = next;
+            }
             Ok(Message::Finished(result)) => return Ok(Some(result.map_err(about(file))?)),
             Ok(message) => {
                 if !listen(&step, message) {

@@ -1,64 +1,13 @@
-//! Starting a child process, and exchanging messages with it.
+//! Messages between a parent and a child. The program in `peer/` includes this file too.
 
-#![cfg_attr(
-    not(all(feature = "mesa", feature = "tool")),
-    allow(dead_code, reason = "it is for Mesa's compiler and the command")
-)]
-
-use std::ffi::OsString;
-use std::fs::File;
 use std::io;
 use std::io::{ErrorKind, Read};
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
-use std::process::Command;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::Serialize;
-
-/// Under qemu-user a child needs the emulator too, which meson names for a cross build.
-pub(crate) fn command_for(program: PathBuf) -> Command {
-    let wrapper = std::env::var("MESON_EXE_WRAPPER").unwrap_or_default();
-    let mut words: Vec<OsString> = shlex::Shlex::new(&wrapper).map(Into::into).collect();
-    words.push(program.into());
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]);
-    command
-}
-
-/// A copy of a descriptor that stays open across `exec`.
-pub(crate) struct Inherited(OwnedFd);
-
-impl Inherited {
-    pub fn new(file: &File) -> io::Result<Self> {
-        // It must not take the place of a standard stream that the application has closed.
-        // SAFETY: the call gives a new descriptor, or fails.
-        unsafe { adopt(libc::fcntl(file.as_raw_fd(), libc::F_DUPFD, 3)) }.map(Self)
-    }
-
-    pub fn path(&self) -> PathBuf {
-        format!("/proc/self/fd/{}", self.0.as_raw_fd()).into()
-    }
-}
-
-pub(crate) fn memory_file() -> io::Result<File> {
-    let name = c"trefoil";
-    // SAFETY: the call gives a new descriptor, or fails.
-    unsafe { adopt(libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC)) }.map(File::from)
-}
-
-/// # Safety
-///
-/// `result` is a descriptor with no other owner, or the -1 of a call that has just failed.
-unsafe fn adopt(result: libc::c_int) -> io::Result<OwnedFd> {
-    if result < 0 {
-        return Err(io::Error::last_os_error());
-    }
-    // SAFETY: the caller's promise.
-    Ok(unsafe { OwnedFd::from_raw_fd(result) })
-}
 
 /// One end of a socket that carries messages, each as its length and its postcard encoding.
 pub(crate) struct Channel {
@@ -73,6 +22,12 @@ impl Channel {
     /// In a child, the socket that is its standard input.
     pub fn to_parent() -> io::Result<Self> {
         Ok(Self::new(io::stdin().as_fd().try_clone_to_owned()?.into()))
+    }
+
+    /// Limits how long a send or a receive waits for the other end to make progress.
+    pub fn set_timeout(&self, timeout: Duration) -> io::Result<()> {
+        self.stream.set_read_timeout(Some(timeout))?;
+        self.stream.set_write_timeout(Some(timeout))
     }
 
     pub fn send(&self, message: &impl Serialize) -> io::Result<()> {
