@@ -215,3 +215,29 @@ fn the_version_and_each_visible_command_are_in_the_manual() {
     let offered = shell.write("script", script).run("bash script");
     assert!(!offered.expect(0, &["reduce blame"]).out.contains("worker"));
 }
+
+#[test]
+fn a_header_is_checked_and_its_mistakes_are_explained() {
+    let shell = Shell::new();
+    for (header, status, message) in [
+        ("run: k -1,0 --expect o=-2", 0, "k.cl:1: Pass"),
+        ("run: k 1 --expect 0=2.000001", 0, "Pass"),
+        ("run: k 1 --expect 0=2.000001 --ulp 0", 1, "(4 ULP)"),
+        (
+            "run: k 1 --expect o=3\n// run: k 1 --expect o=2",
+            1,
+            "k.cl:2: Pass",
+        ),
+        ("run: k 1 --expect o=2,0", 2, "room for only 1 values"),
+        ("run: k 1 --expect p=2", 2, "no buffer or image is called p"),
+        ("run: k 1", 2, "k.cl:1: a `// run:` line needs --expect"),
+        ("run: k 1 --wrong", 2, "k.cl:1: error: unexpected argument"),
+        ("A comment", 2, "so name a kernel"),
+    ] {
+        let source = format!("// {header}\nkernel void k(global float *o) {{ *o *= 2; }}");
+        shell
+            .write("k.cl", source)
+            .run("trefoil run k.cl")
+            .expect(status, &[message]);
+    }
+}

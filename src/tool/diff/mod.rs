@@ -125,14 +125,8 @@ impl Comparison {
             let arg = operand.arg?;
             let expected = expected[n].as_deref()?;
             let actual = actual[n].as_deref()?;
-            let position = match operand.image {
-                Some(image) => Position::Pixels {
-                    origin: [0; 3],
-                    width: image.size[0],
-                    height: image.size[1],
-                },
-                None => Position::Offset(0),
-            };
+            let image = operand.image.as_ref();
+            let position = image.map_or(Position::Offset(0), Position::whole);
             let found = difference(
                 &operand.element_type,
                 position,

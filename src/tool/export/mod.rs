@@ -1,4 +1,5 @@
-//! Writing a launch out as a test that runs without this command.
+//! Writing a launch out as a test.
 
 pub mod c;
+pub mod kernel_test;
 pub mod piglit;

@@ -46,6 +46,9 @@ pub struct Reduction {
     /// Write the case as a capture
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Write it as OpenCL C with its arguments and results in a header, for `trefoil run FILE`
+    #[arg(long, value_name = "FILE")]
+    test: Option<PathBuf>,
     /// Write it as a test for piglit's cl-program-tester, whose name should end in .cl
     #[arg(long, value_name = "FILE")]
     piglit: Option<PathBuf>,
@@ -222,6 +225,9 @@ impl Reduction {
         let ulp = self.sides.tolerance.ulp;
         if let Some(path) = &self.c {
             export(path, export::c::program(case, ulp))?;
+        }
+        if let Some(path) = &self.test {
+            export(path, export::kernel_test::test(case, ulp))?;
         }
         if let Some(path) = &self.piglit {
             export(path, export::piglit::test(case, ulp))?;

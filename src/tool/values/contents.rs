@@ -19,6 +19,16 @@ pub enum Position {
     },
 }
 
+impl Position {
+    pub fn whole(image: &crate::core::Image) -> Self {
+        Self::Pixels {
+            origin: [0; 3],
+            width: image.size[0],
+            height: image.size[1],
+        }
+    }
+}
+
 /// A scalar that is wrong.
 #[derive(Clone, Copy)]
 struct Mismatch<'a> {

@@ -117,11 +117,25 @@ impl Scalar {
         }
     }
 
+    /// A value's bits in hexadecimal.
+    pub fn bits_literal(self, bytes: &[u8]) -> String {
+        format!("{:#x}", self.unsigned(bytes))
+    }
+
+    /// Text that parses back to the very same bits, and that no command line takes for a flag.
+    pub fn literal(self, bytes: &[u8]) -> String {
+        let text = self.show(bytes);
+        match self.to_f64(bytes).is_finite() && self.parse(&text).is_ok_and(|it| it == bytes) {
+            true => text,
+            false => self.bits_literal(bytes),
+        }
+    }
+
     pub fn parse(self, text: &str) -> Result<Vec<u8>, String> {
         let text = text.trim();
         let bits = self.size * 8;
         let refusal = || format!("'{text}' is not a value of type {}", self.name());
-        if self.class == Class::Float {
+        if self.class == Class::Float && !text.starts_with("0x") {
             let value: f64 = text.parse().map_err(|_| refusal())?;
             return Ok(match self.size {
                 2 => f16::from_f64(value).to_ne_bytes().into(),
@@ -129,7 +143,7 @@ impl Scalar {
                 _ => value.to_ne_bytes().into(),
             });
         }
-        // Hexadecimal gives the bits, whatever the sign.
+        // Hexadecimal gives the bits, whatever the class.
         let (value, range) = match (text.strip_prefix("0x"), self.class) {
             (Some(digits), _) => (i128::from_str_radix(digits, 16), 0..1 << bits),
             (None, Class::Signed) => (text.parse(), -1 << (bits - 1)..1 << (bits - 1)),
@@ -309,6 +323,7 @@ mod tests {
             let bytes = &bytes[..scalar.size];
             let parsed = scalar.parse(&scalar.show(bytes)).unwrap();
             prop_assert_eq!(scalar.distance(&parsed, bytes), 0);
+            prop_assert_eq!(scalar.parse(&scalar.literal(bytes)).unwrap(), bytes);
         }
     }
 }

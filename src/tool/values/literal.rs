@@ -43,15 +43,31 @@ pub fn element<'a>(type_name: &str, text: &'a str) -> Result<(Element, &'a str)>
     }
 }
 
-/// Scalars, placed as an array of `element` has them.
-fn pack<S: AsRef<str>>(element: Element, scalars: impl Iterator<Item = S>) -> Result<Vec<u8>> {
+/// Scalars, each `VALUE` or `VALUE*COUNT`, placed as an array of `element` has them.
+fn pack<S: AsRef<str>>(
+    element: Element,
+    scalars: impl Iterator<Item = S>,
+    limit: usize,
+) -> Result<Vec<u8>> {
+    let most = limit / element.stride() * element.width;
     let mut bytes = Vec::new();
     let mut count = 0;
-    for scalar in scalars {
-        bytes.extend(element.scalar.parse(scalar.as_ref())?);
-        count += 1;
-        if count % element.width == 0 {
-            bytes.resize(count / element.width * element.stride(), 0);
+    for text in scalars {
+        let text = text.as_ref();
+        let (value, repeats) = text.split_once('*').unwrap_or((text, "1"));
+        let value = element.scalar.parse(value)?;
+        let Ok(repeats @ 1..) = repeats.parse::<usize>() else {
+            fail!("'{repeats}' is not a count");
+        };
+        if repeats > most - count {
+            fail!("there is room for only {most} values");
+        }
+        for _ in 0..repeats {
+            bytes.extend(&value);
+            count += 1;
+            if count % element.width == 0 {
+                bytes.resize(count / element.width * element.stride(), 0);
+            }
         }
     }
     if count % element.width != 0 {
@@ -60,13 +76,24 @@ fn pack<S: AsRef<str>>(element: Element, scalars: impl Iterator<Item = S>) -> Re
     Ok(bytes)
 }
 
-/// `1,2,3`, `zeros:COUNT`, `range:COUNT` or `@FILE`, in at most `limit` bytes.
+/// The inverse of [`array`], which is exact but for padding.
+pub fn show_array(element: Element, bytes: &[u8]) -> String {
+    let elements = bytes.chunks_exact(element.stride());
+    let scalars = Vec::from_iter(elements.flat_map(|one| element.components(one)));
+    let runs = scalars.chunk_by(|a, b| a == b).map(|run| match run.len() {
+        1 => element.scalar.literal(run[0]),
+        count => format!("{}*{count}", element.scalar.literal(run[0])),
+    });
+    Vec::from_iter(runs).join(",")
+}
+
+/// `1,2,3`, `1,0*9`, `zeros:COUNT`, `range:COUNT` or `@FILE`, in at most `limit` bytes.
 pub fn array(element: Element, text: &str, limit: usize) -> Result<Vec<u8>> {
     if let Some(path) = text.strip_prefix('@') {
         return Ok(std::fs::read(path).map_err(about(path.as_ref()))?);
     }
     let Some((generator, count)) = text.split_once(':') else {
-        return pack(element, text.split(','));
+        return pack(element, text.split(','), limit);
     };
     let most = limit / element.stride();
     let Some(count) = count
@@ -88,6 +115,7 @@ pub fn array(element: Element, text: &str, limit: usize) -> Result<Vec<u8>> {
             pack(
                 element,
                 (0..(count * element.width) as u64).map(|value| (value & mask).to_string()),
+                limit,
             )
         }
         _ => fail!("'{generator}' is not zeros, range or a type"),
@@ -124,6 +152,24 @@ pub fn value(type_name: &str, value_type: &ValueType, text: &str) -> Result<Vec<
     Ok(bytes)
 }
 
+const ADDRESSING_MODES: [(&str, Addressing); 5] = [
+    ("none", Addressing::None),
+    ("edge", Addressing::ClampToEdge),
+    ("clamp", Addressing::Clamp),
+    ("repeat", Addressing::Repeat),
+    ("mirror", Addressing::MirroredRepeat),
+];
+
+pub fn show_sampler(sampler: Sampler) -> String {
+    let modes = ADDRESSING_MODES.map(|(name, mode)| (name, mode == sampler.addressing));
+    let flags = [
+        ("linear", sampler.linear),
+        ("normalized", sampler.normalized),
+    ];
+    let words = modes.into_iter().chain(flags);
+    Vec::from_iter(words.filter_map(|(word, is_set)| is_set.then_some(word))).join(",")
+}
+
 /// Any of `nearest` or `linear`, an addressing mode, and `normalized`.
 pub fn sampler(text: &str) -> Result<Sampler> {
     let mut sampler = Sampler {
@@ -135,15 +181,13 @@ pub fn sampler(text: &str) -> Result<Sampler> {
         match word {
             "nearest" | "linear" => sampler.linear = word == "linear",
             "normalized" => sampler.normalized = true,
-            "none" => sampler.addressing = Addressing::None,
-            "edge" => sampler.addressing = Addressing::ClampToEdge,
-            "clamp" => sampler.addressing = Addressing::Clamp,
-            "repeat" => sampler.addressing = Addressing::Repeat,
-            "mirror" => sampler.addressing = Addressing::MirroredRepeat,
-            _ => fail!(
-                "'{word}' is not one of nearest, linear, normalized, none, edge, clamp, repeat, \
-                 mirror"
-            ),
+            _ => match ADDRESSING_MODES.iter().find(|(name, _)| *name == word) {
+                Some(&(_, mode)) => sampler.addressing = mode,
+                None => fail!(
+                    "'{word}' is not one of nearest, linear, normalized, none, edge, clamp, \
+                     repeat, mirror"
+                ),
+            },
         }
     }
     Ok(sampler)
@@ -199,12 +243,22 @@ mod tests {
         );
     }
 
+    #[test]
+    fn a_value_repeats_up_to_the_limit() {
+        let bytes = array(Element::BYTE, "7,0*3", 4).unwrap();
+        assert_eq!(bytes, [7, 0, 0, 0]);
+        assert_eq!(show_array(Element::BYTE, &bytes), "7,0*3");
+        for text in ["7,0*4", "1*0", "1*99999999999999999999"] {
+            assert!(array(Element::BYTE, text, 4).is_err());
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::base::seeded::seeded())]
 
         #[test]
         fn an_array_is_whole_elements_or_an_error(
-            text in "((zeros|range|int|[-0-9x.e]{0,22})[:,]?){0,5}",
+            text in "((zeros|range|int|[-0-9x.e*]{0,22})[:,]?){0,5}",
         ) {
             let (element, rest) = element("float3*", &text).unwrap();
             if let Ok(bytes) = array(element, rest, 4096) {
