@@ -381,3 +381,26 @@ fn launches_through_the_hooks_alone() -> PipeResult<()> {
     );
     Ok(())
 }
+
+#[test]
+fn the_icd_loader_finds_the_device() {
+    use opencl_sys::{cl_icd::cl_icd_dispatch, CL_DEVICE_NAME, CL_DEVICE_TYPE_ALL};
+    use std::ptr::null_mut;
+
+    trefoil::export_icd!(|_settings| vec![Arc::new(Screen::new())]);
+
+    let (mut platform, mut device, mut name) = (null_mut(), null_mut(), [0u8; 13]);
+    // SAFETY: these are the loader's calls, and a handle starts with its dispatch table.
+    unsafe {
+        assert_eq!(clIcdGetPlatformIDsKHR(1, &mut platform, null_mut()), 0);
+        let table = &**platform.cast::<*const cl_icd_dispatch>();
+        let list = table.clGetDeviceIDs.unwrap();
+        assert_eq!(
+            list(platform, CL_DEVICE_TYPE_ALL, 1, &mut device, null_mut()),
+            0
+        );
+        let (query, value) = (table.clGetDeviceInfo.unwrap(), name.as_mut_ptr().cast());
+        assert_eq!(query(device, CL_DEVICE_NAME, 13, value, null_mut()), 0);
+    }
+    assert_eq!(&name, b"A toy device\0");
+}

@@ -36,6 +36,10 @@ pub use base::{Error, ErrorKind, Result};
 pub use frontend::export;
 pub use settings::Settings;
 
+#[cfg(all(doctest, feature = "tool"))]
+#[doc = include_str!("../docs/how-to/rust.md")]
+struct RustHowTo;
+
 /// Opens the Mesa drivers that were linked in, as `RUSTICL_ENABLE` and `GALLIUM_DRIVER` choose
 /// them: GPUs first, and llvmpipe last.
 #[cfg(feature = "mesa")]

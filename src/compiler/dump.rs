@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use crate::pipe::Variant;
+use crate::pipe::{Launches, Variant};
 use crate::settings::{DumpSettings, DumpStage};
 
 /// The dumps of one variant of one kernel.
@@ -24,10 +24,10 @@ impl Dump {
             settings.kernels.is_empty() || settings.kernels.iter().any(|name| name == kernel);
         (named && !settings.stages.is_empty()).then(|| {
             let kernel = kernel.replace(|c: char| !c.is_alphanumeric(), "_");
-            let block = variant
-                .block
-                .map(|[x, y, z]| format!("-{x}x{y}x{z}"))
-                .unwrap_or_default();
+            let block = match variant.launches {
+                Launches::PlainBlock([x, y, z]) => format!("-{x}x{y}x{z}"),
+                _ => String::new(),
+            };
             Self {
                 settings: settings.clone(),
                 stem: format!(

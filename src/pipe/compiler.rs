@@ -52,23 +52,36 @@ pub struct Module {
 pub struct Variant {
     /// The ABI of its blob, which `TREFOIL_ABI` may have changed from the driver's own.
     pub abi: Abi,
-    /// If set, every launch has this block, no global offset, ids below 2^31, and is not split.
-    pub block: Option<[u32; 3]>,
-    /// The variant is for ranges whose last work-groups are smaller, and gets those in launches of their
-    /// own, with their size as the block. It is set only with [`Features::NON_UNIFORM_GROUPS`].
-    pub non_uniform: bool,
-    /// If set, every launch has this block. Unlike [`Self::block`], it promises nothing else.
-    pub(crate) fixed_block: Option<[u32; 3]>,
+    /// The launches that it has to serve.
+    pub launches: Launches,
+}
+
+/// What a [`Variant`] may assume about its launches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Launches {
+    /// All work-groups are full.
+    Uniform,
+    /// The last work-groups of a range may be smaller. They come in launches of their own, with
+    /// their size as the block. It is used only with [`Features::NON_UNIFORM_GROUPS`].
+    NonUniform,
+    /// All work-groups have this size.
+    Block([u32; 3]),
+    /// They have this size, and the range has no offset, has ids below 2^31, and is not split.
+    PlainBlock([u32; 3]),
 }
 
 impl Variant {
-    /// The generic variant, which serves any launch of full workgroups.
+    /// The generic variant, which serves any launch of full work-groups.
     pub fn new(abi: Abi) -> Self {
-        Self {
-            abi,
-            block: None,
-            non_uniform: false,
-            fixed_block: None,
+        let launches = Launches::Uniform;
+        Self { abi, launches }
+    }
+
+    /// The work-group size, if every launch has the same one.
+    pub fn block(&self) -> Option<[u32; 3]> {
+        match self.launches {
+            Launches::Uniform | Launches::NonUniform => None,
+            Launches::Block(block) | Launches::PlainBlock(block) => Some(block),
         }
     }
 }

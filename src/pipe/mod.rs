@@ -1,8 +1,8 @@
-//! The seam between the state tracker and a driver.
+//! The interface between the state tracker and a driver.
 //!
-//! [`PipeScreen`], [`PipeContext`] and [`Compiler`] carry Gallium's names and, unless their
-//! documentation says otherwise, Gallium's contracts. Their released hooks have no defaults, so
-//! that a layer cannot forget to forward one; later hooks come in the optional families of [`ext`].
+//! [`PipeScreen`], [`PipeContext`] and [`Compiler`] have Gallium's names and, unless their
+//! documentation says otherwise, Gallium's contracts. Required hooks have no defaults, so that a
+//! layer cannot forget to forward one.
 //! Mesa's drivers implement the traits through a thin wrapper. A driver written in Rust implements
 //! them directly, as `examples/rust_driver.rs` does.
 
@@ -22,7 +22,7 @@ mod screen;
 mod signature;
 
 pub use caps::{Abi, ByteOrder, Caps};
-pub use compiler::{Compiler, Module, PrintfFormat, Shader, Source, Variant};
+pub use compiler::{Compiler, Launches, Module, PrintfFormat, Shader, Source, Variant};
 pub use context::{
     Addressing, Barrier, ComputeStateInfo, ConstantBuffer, GridInfo, Mapping, PipeContext, Region,
     Sampler, View, Window,

@@ -70,17 +70,16 @@ impl Selection {
                 caps.max_block_size
             );
         }
+        let mut variant = Variant::new(caps.abi);
+        if let Some(block) = block {
+            variant.launches = Launches::PlainBlock(block);
+        } else if caps.lowerings.contains(Lowerings::BLOCK) {
+            variant.launches = Launches::Block([1; 3]);
+        }
         let compile = |kernel: crate::Kernel| {
             let code = kernel.core.code_on(&device.0)?;
-            Ok(device.0.screen.compiler().lower(
-                &code.spirv,
-                &code.signature,
-                &Variant {
-                    block,
-                    fixed_block: caps.lowerings.contains(Lowerings::BLOCK).then_some([1; 3]),
-                    ..Variant::new(caps.abi)
-                },
-            )?)
+            let compiler = device.0.screen.compiler();
+            Ok(compiler.lower(&code.spirv, &code.signature, &variant)?)
         };
         self.source
             .kernels(&context, self.kernel.as_deref())?

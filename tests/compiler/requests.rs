@@ -93,8 +93,8 @@ fn a_variant_must_be_possible() {
         |variant| variant.abi.narrowest_load = 64,
         |variant| variant.abi.address_bits = 32,
         |variant| variant.abi.constant_slots = true,
-        |variant| variant.block = Some([8, 0, 1]),
-        |variant| variant.block = Some([1 << 16, 1, 1]),
+        |variant| variant.launches = Launches::Block([8, 0, 1]),
+        |variant| variant.launches = Launches::PlainBlock([1 << 16, 1, 1]),
     ];
     for change in changes {
         let mut variant = fixture.variant;

@@ -257,9 +257,15 @@ impl Nir {
             num_args: local_align.len() as u32,
             local_align: local_align.as_ptr(),
             generic_pointers: self.generic_pointers,
-            block: variant.block.unwrap_or_default(),
-            fixed_block: variant.fixed_block.unwrap_or_default(),
-            non_uniform: variant.non_uniform,
+            block: match variant.launches {
+                Launches::PlainBlock(block) => block,
+                _ => [0; 3],
+            },
+            fixed_block: match variant.launches {
+                Launches::Block(block) => block,
+                _ => [0; 3],
+            },
+            non_uniform: variant.launches == Launches::NonUniform,
         };
 
         let mut lowered = sys::trefoil_lowered::default();

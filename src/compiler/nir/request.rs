@@ -17,7 +17,7 @@ pub(super) fn check_variant(variant: &Variant, target: &Target) -> Result<(), St
         return Err(format!("this device cannot have the ABI {abi:?}\n"));
     }
 
-    if let Some(block) = variant.block.or(variant.fixed_block) {
+    if let Some(block) = variant.block() {
         let fits = |&size: &u32| (1..=u16::MAX.into()).contains(&size);
         let invocations = || block.iter().map(|&size| u64::from(size)).product::<u64>();
         if !block.iter().all(fits) || invocations() > i32::MAX as u64 {

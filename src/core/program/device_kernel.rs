@@ -96,16 +96,12 @@ impl DeviceKernel {
     /// The variant that serves any launch of full work-groups.
     pub fn generic(&self) -> Result<&Compiled> {
         self.fill(&self.generic, || {
-            let any_block = self.signature.required_block.unwrap_or([1; 3]);
-            self.compile(Variant {
-                fixed_block: self.needs_fixed_block().then_some(any_block),
-                ..self.plain_variant()
+            self.compile(if self.needs_fixed_block() {
+                Launches::Block(self.signature.required_block.unwrap_or([1; 3]))
+            } else {
+                Launches::Uniform
             })
         })
-    }
-
-    fn plain_variant(&self) -> Variant {
-        Variant::new(self.device().caps.abi)
     }
 
     fn needs_fixed_block(&self) -> bool {
@@ -118,14 +114,10 @@ impl DeviceKernel {
         if block == self.signature.required_block.unwrap_or([1; 3]) {
             return self.generic();
         }
-        let variant = Variant {
-            fixed_block: Some(block),
-            ..self.plain_variant()
-        };
         let mut cell = &self.for_blocks;
         loop {
             let entry = self.fill(cell, || {
-                let compiled = self.compile(variant)?;
+                let compiled = self.compile(Launches::Block(block))?;
                 let next = OnceLock::new();
                 Ok(Box::new(ForBlock {
                     block,
@@ -150,25 +142,19 @@ impl DeviceKernel {
     /// The best variant for a launch.
     pub fn variant_for(&self, range: &NdRange) -> Result<&Compiled> {
         if !range.is_uniform() {
-            return self.fill(&self.non_uniform, || {
-                self.compile(Variant {
-                    non_uniform: true,
-                    ..self.plain_variant()
-                })
-            });
+            return self.fill(&self.non_uniform, || self.compile(Launches::NonUniform));
         }
         let device = self.device();
         let worthwhile = range.items() >= SPECIALIZE_FROM_ITEMS && !device.settings.no_variants;
         if worthwhile {
-            let is_plain = range.is_plain(&device.caps);
-            let variant = Variant {
-                block: is_plain.then_some(range.block),
-                fixed_block: (!is_plain).then_some(range.block),
-                ..self.plain_variant()
+            let launches = if range.is_plain(&device.caps) {
+                Launches::PlainBlock(range.block)
+            } else {
+                Launches::Block(range.block)
             };
             for cell in &self.specialized {
-                let compiled = self.fill(cell, || self.compile(variant))?;
-                if compiled.variant == variant {
+                let compiled = self.fill(cell, || self.compile(launches))?;
+                if compiled.variant.launches == launches {
                     if compiled.keeps_limits {
                         return Ok(compiled);
                     }
@@ -271,7 +257,7 @@ impl DeviceKernel {
         })
     }
 
-    /// A failure is not remembered, since it may be for want of memory.
+    /// A failure is not remembered, since it may come from a lack of memory.
     fn fill<'a, T>(
         &self,
         cell: &'a OnceLock<T>,
@@ -287,14 +273,16 @@ impl DeviceKernel {
         }
     }
 
-    fn compile(&self, variant: Variant) -> Result<Compiled> {
+    fn compile(&self, launches: Launches) -> Result<Compiled> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let device = self.device();
         let compiler = device.screen.compiler();
         let name = &self.signature.name;
-        let block = variant
-            .block
-            .or(variant.fixed_block.filter(|_| !self.needs_fixed_block()));
+        let abi = device.caps.abi;
+        let variant = Variant { abi, launches };
+        // These take the place of the generic variant, so there is nothing to compare them with.
+        let is_generic = matches!(launches, Launches::Block(_)) && self.needs_fixed_block();
+        let block = variant.block().filter(|_| !is_generic);
         let shader = match compiler.lower(&self.spirv, &self.signature, &variant) {
             Ok(shader) => Arc::new(shader),
             Err(log) => bail!(
@@ -307,7 +295,7 @@ impl DeviceKernel {
             eprintln!("{}", compiler.disassemble(&shader));
         }
         check_bindings(name, &shader.layout, &device.caps)?;
-        if variant.non_uniform {
+        if launches == Launches::NonUniform {
             self.check_required_block(&shader)?;
         }
         Ok(Compiled {

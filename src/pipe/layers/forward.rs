@@ -3,16 +3,7 @@
 /// Implements the named methods of `PipeScreen` or `PipeContext` by calling `self.inner`.
 ///
 /// A layer lists each hook by name, so it cannot forget one. The types of [`pipe`](crate::pipe)
-/// must be in scope.
-///
-/// ```text
-/// use trefoil::pipe::*;
-///
-/// impl PipeScreen for MyLayer {
-///     trefoil::forward!(caps, compiler, is_format_supported);
-///     // ...
-/// }
-/// ```
+/// must be in scope. `docs/how-to/rust.md` has an example.
 #[macro_export]
 macro_rules! forward {
     (@ [$($by:tt)+] $self:ident $name:ident($($arg:ident: $type:ty),*) $(-> $result:ty)?) => {
