@@ -6,11 +6,14 @@ use std::{env, fs};
 const FUNCTIONS: &[&str] = &[
     "_mesa_pointer_set_create",
     "_mesa_set_(destroy|next_entry)",
+    "blob_reader_init",
     "disk_cache_.*",
     "glsl_type_singleton_.*",
+    "nir_(de)?serialize",
     "os_get_total_physical_memory",
     "pipe_loader_(probe|create_screen|release)",
     "ralloc_free",
+    "spv(BinaryParse|ContextCreate|ContextDestroy|DiagnosticDestroy)",
     "trefoil_.*",
     "u_default_clear_(buffer|texture)",
 ];

@@ -1,7 +1,10 @@
 /* What bindgen reads. */
 #pragma once
 
+#include <spirv-tools/libspirv.h>
+
 #include "compiler/glsl_types.h"
+#include "compiler/nir/nir_serialize.h"
 #include "pipe-loader/pipe_loader.h"
 #include "pipe/p_context.h"
 #include "pipe/p_screen.h"
@@ -13,6 +16,7 @@
 #include "util/u_surface.h"
 #include "util/u_transfer.h"
 
+#include "toolchain_config.h"
 #include "trefoil/compiler.h"
 #include "trefoil/debugger.h"
 #include "trefoil/gallium.h"

@@ -1,4 +1,4 @@
-/* The compiler's C and C++, apart from NIR: the disk cache, the compile process, and clc. */
+/* The compiler's C and C++, apart from NIR: the compile process, and clc. */
 #pragma once
 
 #include "compiler/clc/clc.h"
@@ -7,38 +7,11 @@
 extern "C" {
 #endif
 
-struct disk_cache;
-struct pipe_screen;
-
-#define TREFOIL_DRIVER_KEY_SIZE 32
-
-/* A hash of the driver's build and flags. `key` is left as it is if the driver has no disk cache.
- */
-void trefoil_disk_cache_driver_key(struct pipe_screen *screen,
-                                   uint8_t key[TREFOIL_DRIVER_KEY_SIZE]);
-
-/* A cache for one serialised target, with this build of each library. Null if it is disabled. */
-struct disk_cache *trefoil_disk_cache_create(const void *target, size_t target_size);
-
 /* Given this one argument, an executable that has Trefoil linked in becomes a compile process. */
 #define TREFOIL_COMPILE_PROCESS_OPTION "--trefoil-compile-process"
 
 /* Whether this code is in such an executable, rather than in a shared library. */
 bool trefoil_is_in_executable(void);
-
-/* Whether each instruction has the operands that its opcode takes, and defines an id within bounds.
- */
-bool trefoil_spirv_check_grammar(const struct clc_binary *spirv, const struct clc_logger *logger);
-
-enum trefoil_word_kind {
-   TREFOIL_WORD_LITERAL,
-   TREFOIL_WORD_ID,
-   TREFOIL_WORD_RESULT,
-};
-
-/* The same, and marks the ids in `kinds`, which is null or has an entry for each word. */
-bool trefoil_spirv_parse(const struct clc_binary *spirv, const struct clc_logger *logger,
-                         enum trefoil_word_kind *kinds);
 
 /* Make Trefoil's plugins known to clang. `compile` calls them. */
 void trefoil_register_clang_plugin(void);

@@ -5,7 +5,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct nir_shader;
 struct pipe_context;
 struct pipe_screen;
 struct pipe_transfer;
@@ -38,18 +37,3 @@ bool trefoil_set_user_constants(struct pipe_context *pipe, unsigned index, const
 /* Creates a constant buffer and maps it coherently, or gives null. The caller owns a reference. */
 void *trefoil_map_new_constants(struct pipe_context *pipe, unsigned size,
                                 struct pipe_transfer **transfer);
-
-/* Gives a shader's code, for the caller to free(). Null if memory ran out. */
-void *trefoil_nir_serialize(struct pipe_screen *screen, const struct nir_shader *nir, size_t *size);
-
-/* Undoes that, or gives null for any other bytes. A `shared_size` above the shader's own stands for
- * its variable part too.
- */
-struct nir_shader *trefoil_nir_deserialize(struct pipe_screen *screen, const void *code,
-                                           size_t size, uint32_t shared_size);
-
-/* Has the driver compile a shader, which it takes, and gives its messages for ralloc_free(). Null
- * if there is no context to be had.
- */
-char *trefoil_shader_statistics(struct pipe_screen *screen, struct nir_shader *nir,
-                                uint32_t shared_size);

@@ -205,8 +205,6 @@ bool trefoil_fuses(const struct nir_shader_compiler_options *options, unsigned b
 const struct nir_shader_compiler_options *trefoil_nir_options(const struct pipe_screen *screen,
                                                               uint32_t lower);
 
-bool trefoil_spirv_needs_libclc(const struct clc_binary *spirv);
-
 nir_shader *trefoil_nir_load_libclc(const struct trefoil_target *target, struct disk_cache *cache);
 
 /* `libclc` may be null, which fails for a kernel that needs it. */

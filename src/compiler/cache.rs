@@ -1,13 +1,18 @@
 //! Compiler results in Mesa's disk cache, which checksums its entries.
 
+use std::mem::ManuallyDrop;
 use std::ptr;
 use std::ptr::NonNull;
 
 use mesa_sys as sys;
 use serde::de::DeserializeOwned;
 use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_128;
 
+use crate::compiler::clang;
 use crate::compiler::target::Target;
+use crate::pipe::mesa::screen::RawScreen;
+use crate::pipe::mesa::shader::BUILD_ID;
 use crate::pipe::mesa::take_bytes;
 
 /// # Invariants
@@ -30,13 +35,33 @@ pub(super) struct Entry<'a> {
 impl DiskCache {
     pub const DISABLED: Self = Self { raw: None };
 
+    /// Its name changes with the target, and with any code that has a part in its entries.
     pub fn open(target: &Target) -> Self {
-        let target = postcard::to_allocvec(&target.facts).expect("a target is plain data");
-        // SAFETY: the bytes outlive the call.
-        let raw = unsafe { sys::trefoil_disk_cache_create(target.as_ptr().cast(), target.len()) };
+        // With NIR_DEBUG the user wants to see passes run. With NIR_SKIP the results are not normal.
+        let is_set = |name| std::env::var_os(name).is_some();
+        if is_set("NIR_DEBUG") || is_set("NIR_SKIP") {
+            return Self::DISABLED;
+        }
+        let (Some(build), Some(toolchain)) = (*BUILD_ID, clang::toolchain_versions()) else {
+            return Self::DISABLED;
+        };
+        let identity = postcard::to_allocvec(&(build, toolchain, &target.facts));
+        let name = format!("{:032x}\0", xxh3_128(&identity.expect("it is plain data")));
+        // SAFETY: both are C strings.
+        let raw = unsafe { sys::disk_cache_create(c"trefoil".as_ptr(), name.as_ptr().cast(), 0) };
         Self {
             raw: NonNull::new(raw),
         }
+    }
+
+    /// A driver names its own cache after the flags that change its NIR options and `finalize_nir`.
+    pub fn driver_key(screen: &RawScreen) -> sys::cache_key {
+        let screen = screen.as_ptr();
+        // SAFETY: the screen is alive, and the hook gives null or a cache that lives as long.
+        let raw = unsafe { (*screen).get_disk_shader_cache.map(|get| get(screen)) };
+        let raw = raw.and_then(NonNull::new);
+        // The cache is only borrowed.
+        ManuallyDrop::new(Self { raw }).entry(&0u8, &[]).key
     }
 
     pub fn as_ptr(&self) -> *mut sys::disk_cache {

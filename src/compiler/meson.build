@@ -1,8 +1,6 @@
 subdir('clang')
 
 trefoil_compiler_files = files(
-  'cache.c',
-  'grammar.cpp',
   'nir/cpu/dwords.c',
   'nir/cpu/neighbours.c',
   'nir/cpu/serial.c',
@@ -48,7 +46,6 @@ trefoil_compiler_files = files(
   'nir/lower/tables.c',
   'nir/lower/unroll_policy.c',
   'nir/lower/work_items.c',
-  'nir/needs_libclc.c',
   'nir/operations.c',
   'nir/pipeline.c',
   'nir/translate.c',

@@ -20,6 +20,8 @@ mod mesa;
 #[cfg(feature = "mesa")]
 mod nir;
 #[cfg(feature = "mesa")]
+mod operands;
+#[cfg(feature = "mesa")]
 mod process;
 #[cfg_attr(
     not(feature = "mesa"),

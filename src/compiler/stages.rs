@@ -13,7 +13,7 @@ use crate::compiler::link::link;
 use crate::compiler::nir::{self, Nir};
 use crate::compiler::spirv::{hints, interfaces, Slices};
 use crate::compiler::target::Target;
-use crate::compiler::{clang, describe, spirv};
+use crate::compiler::{clang, describe, operands, spirv};
 use crate::pipe::*;
 use crate::settings::DumpStage;
 
@@ -131,7 +131,7 @@ impl Stages {
 
     /// Gives the kernels to translate, and a description of the module that lacks them.
     fn rewrite(&self, spirv: &Spirv) -> Result<(Arc<Slices>, Module), String> {
-        nir::check_grammar(spirv)?;
+        operands::parse(spirv)?;
         let link = |module, text: &str| self.link_library(module, text);
         let (rewritten, module) = spirv::for_translation(spirv, self.target.for_spirv(), link)?;
         let slices = Arc::new(Slices::new(&rewritten));
@@ -161,7 +161,7 @@ impl Stages {
 
     fn translate(&self, slices: &Slices, kernel: &str) -> Result<Nir, String> {
         let spirv = &slices.kernel(kernel);
-        let libclc = if Nir::needs_libclc(spirv) {
+        let libclc = if nir::libclc::is_needed_by(spirv) {
             let load = || Nir::libclc(&self.target, &self.cache);
             let libclc = self.libclc.get_or_init(load).as_ref();
             Some(libclc.ok_or("libclc did not load\n")?)

@@ -46,7 +46,7 @@ pub(super) struct Facts {
     /// With the next two, this stands for the screen's caps, NIR options and `finalize_nir`.
     name: String,
     driver_uuid: Option<[u8; 16]>,
-    driver_key: [u8; sys::TREFOIL_DRIVER_KEY_SIZE as usize],
+    driver_key: sys::cache_key,
     pub address_bits: u32,
     max_threads_per_block: u32,
     subgroup_sizes: u32,
@@ -107,16 +107,13 @@ impl Target {
                 subgroup_sizes,
             )
         };
-        let mut driver_key = [0; sys::TREFOIL_DRIVER_KEY_SIZE as usize];
-        // SAFETY: the screen is alive, and the key has the size that is written.
-        unsafe { sys::trefoil_disk_cache_driver_key(raw, driver_key.as_mut_ptr()) };
 
         let facts = Facts {
             lowerings: caps.lowerings,
             max_globals: caps.max_globals,
             name: caps.name.clone(),
             driver_uuid: caps.driver_uuid,
-            driver_key,
+            driver_key: super::cache::DiskCache::driver_key(&screen),
             address_bits: caps.abi.address_bits,
             max_threads_per_block: caps.max_threads_per_block,
             subgroup_sizes,

@@ -63,164 +63,86 @@ pub(crate) fn is_pointer_cast(op: Op) -> bool {
 
 /// Every operand is an id, but for the storage class of `OpGenericCastToPtrExplicit`.
 pub(crate) fn is_conversion(op: Op) -> bool {
-    matches!(
-        op,
-        Op::ConvertFToU
-            | Op::ConvertFToS
-            | Op::ConvertSToF
-            | Op::ConvertUToF
-            | Op::UConvert
-            | Op::SConvert
-            | Op::FConvert
-            | Op::QuantizeToF16
-            | Op::ConvertPtrToU
-            | Op::SatConvertSToU
-            | Op::SatConvertUToS
-    ) || is_pointer_cast(op)
+    (Op::ConvertFToU..=Op::Bitcast).contains(&op)
 }
 
 /// Every operand is an id.
 pub(crate) fn is_atomic(op: Op) -> bool {
-    matches!(
-        op,
-        Op::AtomicLoad
-            | Op::AtomicStore
-            | Op::AtomicExchange
-            | Op::AtomicCompareExchange
-            | Op::AtomicCompareExchangeWeak
-            | Op::AtomicIIncrement
-            | Op::AtomicIDecrement
-            | Op::AtomicIAdd
-            | Op::AtomicISub
-            | Op::AtomicSMin
-            | Op::AtomicUMin
-            | Op::AtomicSMax
-            | Op::AtomicUMax
-            | Op::AtomicAnd
-            | Op::AtomicOr
-            | Op::AtomicXor
-            | Op::AtomicFlagTestAndSet
-            | Op::AtomicFlagClear
-            | Op::AtomicFMinEXT
-            | Op::AtomicFMaxEXT
-            | Op::AtomicFAddEXT
-    )
+    (Op::AtomicLoad..=Op::AtomicXor).contains(&op)
+        || matches!(op, Op::AtomicFlagTestAndSet | Op::AtomicFlagClear)
+        || matches!(
+            op,
+            Op::AtomicFMinEXT | Op::AtomicFMaxEXT | Op::AtomicFAddEXT
+        )
 }
 
 /// The operands after the result start with a scope.
 pub(crate) fn is_group_collective(op: Op) -> bool {
-    matches!(
-        op,
-        Op::GroupAll
-            | Op::GroupAny
-            | Op::GroupBroadcast
-            | Op::GroupIAdd
-            | Op::GroupFAdd
-            | Op::GroupFMin
-            | Op::GroupUMin
-            | Op::GroupSMin
-            | Op::GroupFMax
-            | Op::GroupUMax
-            | Op::GroupSMax
-    )
+    (Op::GroupAll..=Op::GroupSMax).contains(&op)
 }
 
-/// The instructions that compute a value from values. Every operand is an id.
+/// The arithmetic, relational, logical and bitwise instructions. Every operand is an id.
 pub(crate) fn is_alu(op: Op) -> bool {
-    is_arithmetic(op) || is_relational_or_logical(op) || is_bitwise(op)
+    (Op::SNegate..=Op::BitCount).contains(&op)
 }
 
-fn is_arithmetic(op: Op) -> bool {
-    matches!(
-        op,
-        Op::SNegate
-            | Op::FNegate
-            | Op::IAdd
-            | Op::FAdd
-            | Op::ISub
-            | Op::FSub
-            | Op::IMul
-            | Op::FMul
-            | Op::UDiv
-            | Op::SDiv
-            | Op::FDiv
-            | Op::UMod
-            | Op::SRem
-            | Op::SMod
-            | Op::FRem
-            | Op::FMod
-            | Op::VectorTimesScalar
-            | Op::MatrixTimesScalar
-            | Op::VectorTimesMatrix
-            | Op::MatrixTimesVector
-            | Op::MatrixTimesMatrix
-            | Op::OuterProduct
-            | Op::Dot
-            | Op::IAddCarry
-            | Op::ISubBorrow
-            | Op::UMulExtended
-            | Op::SMulExtended
-    )
-}
+#[cfg(all(test, feature = "mesa"))]
+mod tests {
+    use std::fs::read_to_string;
 
-fn is_relational_or_logical(op: Op) -> bool {
-    matches!(
-        op,
-        Op::Any
-            | Op::All
-            | Op::IsNan
-            | Op::IsInf
-            | Op::IsFinite
-            | Op::IsNormal
-            | Op::SignBitSet
-            | Op::LessOrGreater
-            | Op::Ordered
-            | Op::Unordered
-            | Op::LogicalEqual
-            | Op::LogicalNotEqual
-            | Op::LogicalOr
-            | Op::LogicalAnd
-            | Op::LogicalNot
-            | Op::Select
-            | Op::IEqual
-            | Op::INotEqual
-            | Op::UGreaterThan
-            | Op::SGreaterThan
-            | Op::UGreaterThanEqual
-            | Op::SGreaterThanEqual
-            | Op::ULessThan
-            | Op::SLessThan
-            | Op::ULessThanEqual
-            | Op::SLessThanEqual
-            | Op::FOrdEqual
-            | Op::FUnordEqual
-            | Op::FOrdNotEqual
-            | Op::FUnordNotEqual
-            | Op::FOrdLessThan
-            | Op::FUnordLessThan
-            | Op::FOrdGreaterThan
-            | Op::FUnordGreaterThan
-            | Op::FOrdLessThanEqual
-            | Op::FUnordLessThanEqual
-            | Op::FOrdGreaterThanEqual
-            | Op::FUnordGreaterThanEqual
-    )
-}
+    use super::*;
 
-fn is_bitwise(op: Op) -> bool {
-    matches!(
-        op,
-        Op::ShiftRightLogical
-            | Op::ShiftRightArithmetic
-            | Op::ShiftLeftLogical
-            | Op::BitwiseOr
-            | Op::BitwiseXor
-            | Op::BitwiseAnd
-            | Op::Not
-            | Op::BitFieldInsert
-            | Op::BitFieldSExtract
-            | Op::BitFieldUExtract
-            | Op::BitReverse
-            | Op::BitCount
-    )
+    #[test]
+    fn the_classes_are_those_of_the_grammar_in_mesas_tree() {
+        let cflags = read_to_string(concat!(env!("TREFOIL_MESA_BUILD"), "/cflags")).unwrap();
+        let mut includes = cflags.lines().filter_map(|flag| flag.strip_prefix("-I"));
+        let read =
+            |dir| read_to_string(format!("{dir}/compiler/spirv/spirv.core.grammar.json")).ok();
+        let grammar: serde_json::Value =
+            serde_json::from_str(&includes.find_map(read).unwrap()).unwrap();
+
+        let mut checked = 0;
+        for instruction in grammar["instructions"].as_array().unwrap() {
+            let opcode = instruction["opcode"].as_u64().unwrap() as u32;
+            let Some(op) = Op::from_u32(opcode) else {
+                continue;
+            };
+            let class = instruction["class"].as_str().unwrap();
+            let operands = instruction["operands"].as_array().into_iter().flatten();
+            let kinds: Vec<&str> = operands.map(|it| it["kind"].as_str().unwrap()).collect();
+            // Extensions have many more members of these classes, which Trefoil does not accept.
+            let check = |ours: bool, theirs: bool| {
+                assert!(
+                    ours == theirs || theirs && opcode > 4096,
+                    "{op:?} is in {class}"
+                );
+            };
+            check(
+                is_alu(op),
+                matches!(class, "Arithmetic" | "Bit" | "Relational_and_Logical"),
+            );
+            check(is_atomic(op), class == "Atomic");
+            check(is_conversion(op), class == "Conversion");
+            check(
+                is_group_collective(op),
+                class == "Group" && kinds.get(2) == Some(&"IdScope") && op != Op::GroupAsyncCopy,
+            );
+            check(
+                is_access_chain(op),
+                format!("{op:?}").ends_with("AccessChain"),
+            );
+            check(
+                defines_type(op),
+                class == "Type-Declaration" && kinds[0] == "IdResult",
+            );
+            if is_alu(op)
+                || is_atomic(op)
+                || is_conversion(op) && op != Op::GenericCastToPtrExplicit
+            {
+                assert!(kinds.iter().all(|kind| kind.starts_with("Id")), "{op:?}");
+                checked += 1;
+            }
+        }
+        assert!(checked > 100, "{checked}");
+    }
 }

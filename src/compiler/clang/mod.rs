@@ -1,6 +1,7 @@
 //! Mesa's clc: OpenCL C to SPIR-V, and linking and validating the result.
 
 mod module;
+mod toolchain;
 
 use std::ffi::{c_char, c_void, CString};
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ macro_rules! clc {
 }
 pub(super) use clc;
 pub(super) use module::load;
+pub(super) use toolchain::toolchain_versions;
 
 const SOURCE_NAME: &str = "input.cl";
 const PRELUDE_NAME: &str = "trefoil-prelude.h";
@@ -233,10 +235,7 @@ fn run_clc(
         };
         let paths = std::iter::successors(next(&ptr::null_mut()), next)
             .map(|entry| string((*entry).key.cast()));
-        let files = paths
-            .filter(|path| !is_built_in(path))
-            .map(PathBuf::from)
-            .collect();
+        let files = files_on_disk(paths.map(PathBuf::from).collect());
         sys::_mesa_set_destroy(dependencies, None);
         result.map(|(spirv, warnings)| Compiled {
             spirv: own_names::restore(&clocks::from_translator(&host_strings::from_translator(
@@ -248,9 +247,16 @@ fn run_clc(
     }
 }
 
-/// clc serves embedded headers from a made-up folder.
-fn is_built_in(path: &str) -> bool {
-    path == SOURCE_NAME || path.contains("/openclon12/") || path.ends_with("/opencl-c-base.h")
+/// Drops the source, clang's own header, and the headers that were passed in. clc serves those from
+/// a made-up directory, which the prelude's path gives away.
+fn files_on_disk(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let is_prelude = |path: &&PathBuf| path.ends_with(PRELUDE_NAME) && !path.exists();
+    if let Some(prelude) = paths.iter().find(is_prelude) {
+        let made_up = prelude.with_file_name("");
+        paths.retain(|path| !path.starts_with(&made_up));
+    }
+    paths.retain(|path| path.as_os_str() != SOURCE_NAME && !path.ends_with("opencl-c-base.h"));
+    paths
 }
 
 /// clc's flags. A name that it has no flag for goes in its row's `beyond_clc`.

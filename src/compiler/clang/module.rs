@@ -5,7 +5,7 @@
 //! version, such as PoCL's, corrupts the heap. The module's bytes are within Trefoil's own binary,
 //! so there is no second file to install or to find.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::io::Write;
 use std::os::fd::IntoRawFd;
 use std::os::unix::ffi::OsStringExt;
@@ -23,16 +23,23 @@ pub(in crate::compiler) fn load() -> Result<&'static sys::trefoil_clc_functions,
     loaded.map_err(|reason| format!("clang could not be loaded: {reason}\n"))
 }
 
+/// The sonames of the parts of the toolchain that the module needs.
+pub(super) fn libraries() -> impl Iterator<Item = &'static CStr> {
+    // SAFETY: the list is constant, holds C strings, and is read only up to its null.
+    (0..).map_while(|index| unsafe {
+        let name = *sys::trefoil_clc_libraries.as_ptr().add(index);
+        (!name.is_null()).then(|| CStr::from_ptr(name))
+    })
+}
+
 fn open() -> Result<sys::trefoil_clc_functions, String> {
     let path = write_module().map_err(|error| error.to_string())?;
-    // SAFETY: the list of names ends with null, and the module is from this build, so its symbol
-    // has this type. Nothing is ever unloaded.
+    // SAFETY: the names are C strings, and the module is from this build, so its symbol has this
+    // type. Nothing is ever unloaded.
     unsafe {
         // Loaded from here, they are also looked for beside an installed Trefoil.
-        let mut name = sys::trefoil_clc_libraries.as_ptr();
-        while !(*name).is_null() {
-            libc::dlopen(*name, libc::RTLD_LAZY);
-            name = name.add(1);
+        for name in libraries() {
+            libc::dlopen(name.as_ptr(), libc::RTLD_LAZY);
         }
 
         let module = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);

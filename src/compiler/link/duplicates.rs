@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::operands::Operand;
 use super::program::{string, Program, Replacements, Statement};
+use crate::compiler::operands::Operand;
 use crate::spirv::grammar::defines_type;
 use crate::spirv::Op;
 

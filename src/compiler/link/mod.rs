@@ -6,7 +6,6 @@
 
 mod duplicates;
 mod exports;
-mod operands;
 mod program;
 mod symbols;
 mod unused;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use smallvec::SmallVec;
 
-use super::operands::{self, Operand};
+use crate::compiler::operands::{self, Operand};
 use crate::spirv::grammar::{section, Section};
 use crate::spirv::{decode_string, Decoration, Op, Spirv, ID_BOUND, MAGIC_NUMBER};
 

@@ -6,8 +6,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::operands::Operand::{self, Id, Literal};
 use super::program::{string, Program, Replacements, Statement};
+use crate::compiler::operands::Operand::{self, Id, Literal};
 use crate::spirv::{Capability, Decoration, LinkageType, Op};
 
 /// An import with this before its name is the module's own variable of that name. See

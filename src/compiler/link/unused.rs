@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::operands::Operand::{Id, Literal};
 use super::program::{Program, Statement};
+use crate::compiler::operands::Operand::{Id, Literal};
 use crate::spirv::{Decoration, LinkageType, Op, StorageClass};
 
 fn is_variable_in(statement: &Statement, storage: StorageClass) -> bool {

@@ -1,6 +1,7 @@
 //! An owned NIR shader, and the steps of `include/trefoil/nir.h` on it.
 
 mod inputs;
+pub(super) mod libclc;
 mod request;
 
 use std::ffi::{c_char, c_void, CString};
@@ -78,14 +79,6 @@ impl Lowered {
     }
 }
 
-/// Refuses words that are not SPIR-V, before any C that would trust their lengths and ids.
-pub(super) fn check_grammar(spirv: &Spirv) -> Result<(), String> {
-    clang::logged(|logger| {
-        // SAFETY: the module outlives the call, and the parser takes any words.
-        unsafe { sys::trefoil_spirv_check_grammar(&clang::binary(spirv), logger) }.then_some(())
-    })
-}
-
 impl Nir {
     fn adopt(screen: &Arc<RawScreen>, raw: NonNull<sys::nir_shader>) -> Self {
         Self {
@@ -93,11 +86,6 @@ impl Nir {
             _screen: screen.clone(),
             generic_pointers: false,
         }
-    }
-
-    pub fn needs_libclc(spirv: &Spirv) -> bool {
-        // SAFETY: the module outlives the call, and is only read.
-        unsafe { sys::trefoil_spirv_needs_libclc(&clang::binary(spirv)) }
     }
 
     pub fn libclc(target: &Target, cache: &DiskCache) -> Option<Self> {
