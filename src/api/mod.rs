@@ -1,9 +1,9 @@
-//! The safe Rust API, for driver tests. It is a thin, typed skin over core.
+//! The safe Rust API, for driver tests. It is a thin, typed layer over core.
 //!
-//! Arguments, sizes and owners are checked. Two things are not, as in OpenCL itself:
+//! Arguments, sizes and owners are checked. As in OpenCL itself, two things are not, and either can
+//! cause undefined behaviour:
 //!
-//! - Commands of different queues that use one buffer race unless events order them, and then leave
-//!   it with undefined contents.
+//! - Commands of different queues that use one buffer race, unless events order them.
 //! - A kernel that runs on the host's cores, as under llvmpipe, is native code with no bounds
 //!   checks, and can reach all of the process's memory.
 

@@ -1,6 +1,4 @@
-//! Copies and fills of host memory, which one core cannot do at the memory's speed.
-//!
-//! The work is done through raw pointers, since a buffer's bytes are never one thread's alone.
+//! Copies and fills of host memory, in parallel, since one core cannot saturate memory.
 
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -57,8 +55,8 @@ fn in_parallel(len: usize, align: usize, work: impl Fn(usize, usize) + Sync) {
 
 /// # Safety
 ///
-/// `len` bytes are valid at both pointers, and no reference covers those at `to` unless `to` was
-/// derived from it. The ranges may overlap.
+/// `len` bytes are valid at both pointers, no other thread's access conflicts with the copy, and no
+/// reference covers the bytes at `to` unless `to` was derived from it. The ranges may overlap.
 pub(super) unsafe fn copy_raw(to: NonNull<u8>, from: NonNull<u8>, len: usize) {
     let distance = to.addr().get().abs_diff(from.addr().get());
     if distance == 0 {

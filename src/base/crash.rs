@@ -1,4 +1,4 @@
-//! What a worker of the `trefoil` command says as a driver crashes it.
+//! What a worker of the `trefoil` command prints when a driver crashes.
 
 #![cfg_attr(
     not(all(feature = "mesa", feature = "tool")),
@@ -10,8 +10,8 @@ use std::ffi::c_int;
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-/// How many of the innermost frames are shown.
-const FRAMES: usize = 10;
+/// How many lines of a backtrace are shown. The innermost frames come first.
+const LINES: usize = 32;
 
 /// Null until a report is wanted, so that other processes' threads do not all write it.
 static LAST_CALL: AtomicPtr<&'static str> = AtomicPtr::new(ptr::null_mut());
@@ -23,28 +23,15 @@ pub(crate) fn note_call(hook: &'static &'static str) {
     }
 }
 
-/// The functions of the thread that crashed, from the one that the signal came in.
-fn frames() -> Vec<String> {
-    let text = Backtrace::force_capture().to_string();
-    let names = text.lines().filter_map(|line| {
-        let (number, name) = line.trim_start().split_once(": ")?;
-        number.parse::<u32>().ok().map(|_| name.into())
-    });
-    // The first after the handler's own is the kernel's way back from it.
-    let is_own = |name: &String| name.contains(module_path!());
-    names.skip_while(is_own).skip(1).take(FRAMES).collect()
-}
-
 extern "C" fn report(signal: c_int) {
     // SAFETY: these calls take plain values. The report is not async-signal-safe, but the process
     // is lost anyway, and the alarm ends it if the crash holds a lock that the report needs.
     unsafe { libc::alarm(20) };
     // SAFETY: once the handler is installed, this points to a static string.
     let hook = unsafe { *LAST_CALL.load(Ordering::Relaxed) };
-    eprintln!(
-        "last pipe call: {hook}\nbacktrace: {}",
-        frames().join("\n           ")
-    );
+    let backtrace = Backtrace::force_capture().to_string();
+    let frames: String = backtrace.split_inclusive('\n').take(LINES).collect();
+    eprint!("last pipe call: {hook}\nbacktrace:\n{frames}");
     // SAFETY: as for the alarm. The signal's action is the default again.
     unsafe { libc::raise(signal) };
 }

@@ -28,7 +28,8 @@ pub(crate) fn register(shut_down: fn()) {
 
     HOOK.get_or_init(|| shut_down);
     if !REGISTERED.swap(true, Ordering::Relaxed) {
-        // SAFETY: the handler does not unwind, and the library is linked never to be unloaded.
+        // SAFETY: the handler does not unwind, and is not unloaded: `export_icd!` tells whoever
+        // makes a library of this crate to link it with `-z nodelete`, as meson does.
         unsafe { atexit_in_this_process(handler) };
     }
 }
@@ -44,7 +45,7 @@ struct Registration {
 ///
 /// # Safety
 ///
-/// The handler may be called at exit.
+/// The handler can be called at exit, so the library that holds it is never unloaded.
 #[export_name = "__wrap_atexit"]
 unsafe extern "C" fn atexit_in_this_process(handler: unsafe extern "C" fn()) -> c_int {
     type Trampoline = unsafe extern "C" fn(*mut c_void);
@@ -63,6 +64,6 @@ unsafe extern "C" fn atexit_in_this_process(handler: unsafe extern "C" fn()) -> 
 
     let process = std::process::id();
     let registration = Box::into_raw(Box::new(Registration { handler, process }));
-    // SAFETY: `call` takes this argument, and the library is linked never to be unloaded.
+    // SAFETY: `call` takes this argument, and by the caller's promise is not unloaded.
     unsafe { __cxa_atexit(call, registration.cast(), std::ptr::null_mut()) }
 }

@@ -7,15 +7,16 @@ use std::{alloc, slice};
 
 use super::bulk;
 
-/// A span of host memory, either the application's or Trefoil's own.
+/// A range of host memory, either the application's or Trefoil's own.
 ///
-/// As in OpenCL itself, the order of commands and events is what keeps accesses from racing. Writes
-/// and copies go through raw pointers, so a race that the application allows, such as two queues
-/// filling one buffer, leaves each byte with one of the values written and harms nothing else.
+/// As in OpenCL itself, only the order of commands and events keeps accesses from racing. If an
+/// application lets two queues write the same bytes with no event between them, that is a data race
+/// and undefined behaviour, which Trefoil neither detects nor prevents.
 ///
 /// # Invariants
 ///
-/// The bytes stay readable and writable for as long as a command or an object may use them.
+/// The bytes stay readable and writable for as long as a command or an object may use them. The
+/// application orders conflicting accesses to them.
 #[derive(Clone)]
 pub struct HostMemory {
     start: NonNull<u8>,
@@ -28,7 +29,7 @@ struct Allocation {
     layout: Layout,
 }
 
-// SAFETY: plain bytes belong to no thread, and no `&mut` is ever made of them.
+// SAFETY: plain bytes belong to no thread, and by the invariant accesses to them do not race.
 unsafe impl Send for HostMemory {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for HostMemory {}
@@ -111,7 +112,7 @@ impl HostMemory {
         self.as_ptr() as usize
     }
 
-    /// Panics if the range leaves the span.
+    /// Panics if the range is out of bounds.
     pub(crate) fn slice(&self, offset: usize, len: usize) -> Self {
         Self {
             start: self.at(offset, len),
@@ -126,7 +127,7 @@ impl HostMemory {
             "{len} bytes at {offset} of {}",
             self.len
         );
-        // SAFETY: the offset is within the span.
+        // SAFETY: the offset is in bounds.
         unsafe { self.start.add(offset) }
     }
 
@@ -138,24 +139,24 @@ impl HostMemory {
         len: usize,
         read: impl FnOnce(&[u8]) -> R,
     ) -> R {
-        // SAFETY: the range is within the span, which the invariant keeps valid.
+        // SAFETY: the range is in bounds, and valid by the invariant.
         read(unsafe { slice::from_raw_parts(self.at(offset, len).as_ptr(), len) })
     }
 
     pub(crate) fn write(&self, offset: usize, bytes: &[u8]) {
         let to = self.at(offset, bytes.len());
-        // SAFETY: the range is within the span, which the invariant keeps valid.
+        // SAFETY: the range is in bounds, and valid by the invariant.
         unsafe { bulk::copy_raw(to, NonNull::from(bytes).cast(), bytes.len()) }
     }
 
-    /// The two spans may overlap.
+    /// The two ranges may overlap.
     pub(crate) fn copy_from(&self, offset: usize, source: &Self, source_offset: usize, len: usize) {
-        // SAFETY: both ranges are within their spans, which the invariant keeps valid.
+        // SAFETY: both ranges are in bounds, and valid by the invariant.
         unsafe { bulk::copy_raw(self.at(offset, len), source.at(source_offset, len), len) }
     }
 
     pub(crate) fn fill(&self, offset: usize, len: usize, pattern: &[u8]) {
-        // SAFETY: the range is within the span, which the invariant keeps valid.
+        // SAFETY: the range is in bounds, and valid by the invariant.
         unsafe { bulk::fill_raw(self.at(offset, len), len, pattern) }
     }
 }
@@ -163,19 +164,6 @@ impl HostMemory {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn racing_writes_leave_each_byte_with_one_of_their_values() {
-        const LEN: usize = 1 << 16;
-        let memory = HostMemory::zeroed(LEN + 1, 1).unwrap();
-        std::thread::scope(|scope| {
-            scope.spawn(|| memory.fill(0, LEN, &[0x0f]));
-            scope.spawn(|| memory.write(0, &[0xf0; LEN]));
-        });
-        let bytes = memory.with_bytes(0, LEN + 1, <[u8]>::to_vec);
-        assert!(bytes[..LEN].iter().all(|byte| matches!(byte, 0x0f | 0xf0)));
-        assert_eq!(bytes[LEN], 0);
-    }
 
     #[test]
     fn a_copy_may_overlap_itself() {

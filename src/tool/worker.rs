@@ -20,7 +20,7 @@ use super::{Job, Result};
 use crate::base::child::{command_for, Channel};
 
 /// How much of a child's output is shown, at most.
-const OUTPUT_BYTES: usize = 2048;
+const OUTPUT_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, clap::Args, Serialize, Deserialize)]
 pub struct Timeout {

@@ -32,8 +32,10 @@ impl Finding<'_> {
     /// What tells one failure from another. A backtrace's outer frames do not.
     fn gist(&self) -> (&str, &Option<String>, Vec<&str>) {
         let lines = self.output.lines().filter(|line| !line.starts_with(' '));
-        // The driver's last message, the last pipe call, and the backtrace's heading.
-        (&self.message, &self.actual, lines.rev().take(3).collect())
+        let frames = self.output.lines().skip_while(|&line| line != "backtrace:");
+        // The driver's last message, the last pipe call, and the innermost frames.
+        let gist = lines.rev().take(3).chain(frames.take(6));
+        (&self.message, &self.actual, gist.collect())
     }
 
     /// All that is known of a failure, a field to a paragraph.
