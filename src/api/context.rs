@@ -80,7 +80,7 @@ impl Context {
         Ok(Program(program))
     }
 
-    /// Finds a kernel in whichever of the context's living programs has it. Fails if two do.
+    /// Finds a kernel in whichever of the context's live programs has it. Fails if two do.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let programs: Vec<_> = self
             .programs

@@ -71,8 +71,8 @@ impl Kernel {
         }
     }
 
-    /// Enqueues the kernel with a tuple of arguments. An error names the argument or dimension at
-    /// fault.
+    /// Enqueues the kernel with a tuple of arguments. An error names the wrong argument or
+    /// dimension.
     pub fn run(&mut self, queue: &Queue, arguments: impl Arguments) -> Result<Event> {
         Ok(queue.submit("Kernel::run", self.command(queue, arguments)?, &self.after))
     }

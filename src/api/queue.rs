@@ -17,7 +17,7 @@ pub struct Queue(pub(crate) core::Queue);
 pub struct Event(pub(crate) Arc<core::Event>);
 
 impl Event {
-    /// Waits for the event, and gives the command's error if it failed.
+    /// Waits for the event, and returns the command's error if it failed.
     pub fn wait(&self) -> Result<()> {
         self.0.wait()
     }
@@ -45,7 +45,7 @@ impl Queue {
         buffer.everything()
     }
 
-    /// Waits for the commands so far, and gives what a buffer or image holds, tightly packed.
+    /// Waits for the commands so far, and returns what a buffer or image holds, tightly packed.
     pub(crate) fn contents<T: Pod>(&self, memory: &Arc<Memory>) -> Result<Vec<T>> {
         memory.check_usable_on(&self.0)?;
         let (from, extent) = memory.everything()?;
@@ -56,12 +56,12 @@ impl Queue {
         Ok(host.with_bytes(0, host.size(), bytemuck::pod_collect_to_vec))
     }
 
-    /// Waits for the commands so far, and gives a buffer's contents.
+    /// Waits for the commands so far, and returns a buffer's contents.
     pub fn read<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
         self.contents(&buffer.0)
     }
 
-    /// Waits for the commands so far, and gives an image's pixels with no gaps between rows.
+    /// Waits for the commands so far, and returns an image's pixels with no gaps between rows.
     pub fn read_image<T: Pod>(&self, image: &Image) -> Result<Vec<T>> {
         self.contents(&image.0)
     }

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::LazyLock;
 use std::thread;
 
-/// The least that repays starting a thread.
+/// The smallest part that is worth starting a thread for.
 const BYTES_PER_THREAD: usize = 2 << 20;
 /// More than this would only wait for the memory.
 const MAX_THREADS: usize = 8;
-/// A fill copies from a run of patterns this long, which stays in the first cache.
+/// A fill copies from a run of patterns this long, which stays in the L1 cache.
 const RUN: usize = 16 << 10;
 const PAGE: usize = 4096;
 

@@ -36,7 +36,7 @@ extern "C" fn report(signal: c_int) {
     unsafe { libc::raise(signal) };
 }
 
-/// Has a crash print the last call into a driver, and a backtrace.
+/// Makes a crash print the last call into a driver, and a backtrace.
 pub(crate) fn report_crashes() {
     LAST_CALL.store(ptr::from_ref(&"none").cast_mut(), Ordering::Relaxed);
     for signal in [

@@ -127,7 +127,7 @@ macro_rules! bail {
 }
 pub(crate) use bail;
 
-/// Does as `bail!` does, unless the condition holds.
+/// Calls `bail!` unless the condition holds.
 macro_rules! ensure {
     ($condition:expr, $kind:ident, $($reason:tt)+) => {
         if !$condition {

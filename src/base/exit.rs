@@ -1,4 +1,4 @@
-//! Stopping the queues' threads before the C runtime destroys what the drivers stand on.
+//! Stopping the queues' threads before the C runtime destroys what the drivers depend on.
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,8 +12,8 @@ pub(crate) fn has_begun() -> bool {
     HAS_BEGUN.load(Ordering::Relaxed)
 }
 
-/// Has `exit` call `shut_down`, which is the same function each time. Handlers run in reverse, so
-/// this is called once a driver has a context, and with it has registered its own.
+/// Registers `shut_down` with `atexit`. It is the same function each time. Handlers run in reverse,
+/// so this is called once a driver has a context, and with it has registered its own.
 pub(crate) fn register(shut_down: fn()) {
     static REGISTERED: AtomicBool = AtomicBool::new(false);
     static HOOK: OnceLock<fn()> = OnceLock::new();

@@ -1,4 +1,5 @@
-//! Keeping the application's floating-point environment away from drivers and from Trefoil's sums.
+//! Keeping the application's floating-point environment away from drivers and from Trefoil's
+//! arithmetic.
 //!
 //! A rounding mode, flush-to-zero or an unmasked trap would reach a kernel that runs on the calling
 //! thread, a compiler's constant folding, and every thread that a driver starts meanwhile.

@@ -1,4 +1,4 @@
-//! What every other module stands on, and that knows nothing of OpenCL's objects or of Gallium.
+//! Utilities forevery other module, which know nothing of OpenCL's objects or of Gallium.
 
 pub(crate) mod bulk;
 pub(crate) mod call;

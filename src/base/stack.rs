@@ -1,4 +1,4 @@
-//! A roomy stack for calls into a driver.
+//! A large stack for calls into a driver.
 //!
 //! The application's threads do their queues' work, and may have very little stack. A driver may
 //! run a whole compiler on it, and llvmpipe keeps a kernel's private memory there.

@@ -12,7 +12,7 @@
 //! | `Storage::current` | A range moves between devices |
 //! | `Device::helper` | The device's own pipe context is in use; never two devices' at once |
 //! | `Reorder::state`, `Scheduler::spare` | A job or a spare snapshot moves to or from the state |
-//! | `RawScreen::images`, then `batches`, then `turns::TURN` | A call into a driver whose quirk needs it |
+//! | `RawScreen::images`, then `batches`, then `global_lock::LOCK` | A call into a driver whose quirk needs it |
 //! | `Scheduler::state` | A queue's lists and counters change; never two queues' at once |
 //! | `Event::listeners`, and every other lock | Its own data changes, and no lock is taken |
 //!

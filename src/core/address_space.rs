@@ -31,7 +31,8 @@ pub(crate) struct Usm {
 #[derive(Clone)]
 enum Backing {
     Host(HostMemory),
-    /// A buffer that only its address names. It holds the context until it is freed.
+    /// A buffer that the application knows only by its address. It holds the context until it is
+    /// freed.
     Owned(Arc<Memory>),
     /// A buffer that the application has a handle to.
     Published(Weak<Memory>),
@@ -54,7 +55,7 @@ impl Allocation {
         }
     }
 
-    /// Whether a command names it, or is a launch that was said to follow addresses in memory.
+    /// Whether a command names it, or is a launch with indirect access to memory.
     pub(super) fn is_named_by(&self, command: &Command) -> bool {
         let is_own_buffer = |memory: &Arc<Memory>| matches!(&self.backing, Backing::Owned(own) if Arc::ptr_eq(own, memory));
         let holds = |address: usize| {
@@ -129,7 +130,7 @@ impl Context {
             .filter_map(move |space| self.addresses.find(space, address))
     }
 
-    /// Every address that the application has been told.
+    /// Every address that the application has been given.
     pub fn published_addresses(&self) -> Vec<Range<u64>> {
         let all = self.addresses.0.locked();
         let range = |each: &Allocation| each.start..each.start + each.size as u64;
@@ -139,7 +140,7 @@ impl Context {
     fn allocate_on_host(&self, size: usize, align: usize, usm: Option<Usm>) -> Result<HostMemory> {
         Memory::check_buffer_size(self, size)?;
         let Some(memory) = HostMemory::zeroed(size, align.max(HostMemory::ALIGN)) else {
-            bail!(OutOfHostMemory, "the host has no {size} bytes");
+            bail!(OutOfHostMemory, "the host could not allocate {size} bytes");
         };
         let allocation = Allocation {
             start: memory.address() as u64,
@@ -187,7 +188,7 @@ impl Context {
         Some(memory.slice(offset, memory.size() - offset))
     }
 
-    /// Gives host memory, or else a buffer's address if the device cannot reach the host's.
+    /// Returns host memory, or else a buffer's address if the device cannot reach the host's.
     pub fn usm_alloc(self: &Arc<Self>, size: usize, usm: Usm) -> Result<u64> {
         let is_apart = |&index: &usize| !self.devices[index].caps.shares_host_memory();
         let Some(device) = usm.device.filter(is_apart) else {
@@ -232,7 +233,7 @@ impl Context {
         Ok(())
     }
 
-    /// Frees the allocations that would otherwise keep the context for ever.
+    /// Frees the allocations that would otherwise keep the context forever.
     pub fn free_device_allocations(&self) {
         let mut all = self.addresses.0.locked();
         let is_owned = |(_, each): &(_, Allocation)| matches!(each.backing, Backing::Owned(_));
@@ -270,7 +271,7 @@ impl Context {
         }
     }
 
-    /// Gives a buffer's address on a device, and lets kernels be given addresses within it.
+    /// Returns a buffer's address on a device, and lets kernels be given addresses within it.
     pub fn publish_address(&self, device: usize, buffer: &Arc<Memory>) -> Result<u64> {
         let start = self.address_on(device, buffer)?;
         if buffer.parent.is_none() {

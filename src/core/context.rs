@@ -101,7 +101,7 @@ impl Context {
         queues.push(queue);
     }
 
-    /// Has each queue of a device unbind and delete whatever it made from a dying object.
+    /// Makes each queue of a device unbind and delete whatever it created from a destroyed object.
     pub(super) fn discard(&self, device: usize, object: DeferredDestroy) {
         let queues: Vec<_> = self
             .queues

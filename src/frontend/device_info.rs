@@ -1,4 +1,4 @@
-//! All that can be asked about a device.
+//! The queries of `clGetDeviceInfo`.
 
 use super::device::Device;
 use super::ext::{mutable_dispatch, unified_shared_memory};

@@ -1,4 +1,4 @@
-//! Events, and the markers and barriers that exist for their sake.
+//! Events, markers and barriers.
 
 use smallvec::SmallVec;
 

@@ -1,4 +1,4 @@
-//! Creating images, and what can be asked about them.
+//! Creating images, and querying them.
 //!
 //! OpenCL counts the layers of a 1D array along y. Core, like Gallium, counts all layers along z.
 
@@ -232,7 +232,7 @@ pub(super) fn clCreateImage(
     clCreateImageWithProperties(context, In::NULL, flags, image_format, image_desc, host_ptr)
 }
 
-/// OpenCL 1.1 has no description to blame, so it blames the size.
+/// OpenCL 1.1 has no image descriptor, so it reports an invalid size instead.
 fn create_1_1(
     context: Ref<Context>,
     flags: cl_mem_flags,

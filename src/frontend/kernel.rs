@@ -235,10 +235,7 @@ pub(super) fn set_exec_info(
             let addresses = param_value.cast::<cl_mem_device_address_ext>().iter(count);
             buffer_device_address::set_indirect(kernel, addresses)?;
         }
-        _ => bail!(
-            InvalidValue,
-            "{param_name:#x} is not something that a kernel can be told"
-        ),
+        _ => bail!(InvalidValue, "{param_name:#x} is not a valid param_name"),
     }
     // Each of these is about memory that the kernel reaches through addresses.
     kernel.note_indirect_access();

@@ -1,4 +1,4 @@
-//! What can be asked about a kernel.
+//! Kernel queries.
 
 use super::device::Device;
 use super::kernel::Kernel;

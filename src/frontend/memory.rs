@@ -237,7 +237,7 @@ impl Mem {
         Ok(access)
     }
 
-    /// Maps a region, and gives its address. The caller holds the object, as callbacks may run.
+    /// Maps a region, and returns its address. The caller holds the object, as callbacks may run.
     pub fn map(
         &self,
         enqueue: Enqueue,
@@ -377,7 +377,7 @@ pub(super) fn clEnqueueMigrateMemObjects(
         objects.push(handle.check::<Mem>()?.usable_on(command_queue)?.clone());
     }
     check_migration_flags(flags)?;
-    // The host keeps no copy but through maps, and undefined contents need no moving.
+    // The host has a copy only while it is mapped, and undefined contents need not be moved.
     let command = if flags == 0 {
         Command::Migrate(objects)
     } else {

@@ -57,12 +57,12 @@ impl Platform {
         self.devices.get_or_init(|| self.open_devices())
     }
 
-    /// None, if nothing has asked for them yet.
+    /// `None` if nothing has asked for them yet.
     pub fn opened_devices(&self) -> &[Held<Device>] {
         self.devices.get().map_or(&[], Vec::as_slice)
     }
 
-    /// `RUSTICL_CL_VERSION` can hold it back at 3.0, along with the devices.
+    /// `RUSTICL_CL_VERSION` can lower it to 3.0, along with the devices.
     pub fn version() -> [u32; 3] {
         match Settings::from_env().cl_version {
             Some(version) if version < (3, 1) => [3, 0, 0],

@@ -64,7 +64,8 @@ pub(super) fn clCreateProgramWithSource(
             None | Some(0) => string.c_str().unwrap_or_default().to_bytes(),
             Some(length) => string.bytes(length, "string")?,
         };
-        // Each string may be a file of its own, and clang takes the mark only at the very start.
+        // Each string may be a file of its own, and clang accepts a byte-order mark only at the
+        // very start.
         if index > 0 {
             bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
         }

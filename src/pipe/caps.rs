@@ -134,14 +134,14 @@ pub struct Caps {
 
     /// In nanoseconds. Zero if the driver has no timestamps.
     pub timer_resolution: u32,
-    /// Whether contexts of other than medium priority can be had.
+    /// Whether a context can have a priority other than medium.
     pub context_priorities: bool,
     pub device_uuid: Option<[u8; 16]>,
     pub driver_uuid: Option<[u8; 16]>,
     /// The PCI domain, bus, device and function.
     pub pci_address: Option<[u32; 4]>,
 
-    /// Every call has done its work by the time it returns, so barriers and fences are needless.
+    /// Every call has done its work by the time it returns, so barriers and fences are unnecessary.
     pub synchronous: bool,
     /// `variable_shared_mem` does not work: all of it goes into `static_shared_mem`.
     pub static_shared_only: bool,
@@ -160,7 +160,7 @@ pub struct Caps {
     pub(crate) floats: FloatCaps,
 }
 
-/// What arithmetic on `float` is sure of, beyond OpenCL's least.
+/// What `float` arithmetic guarantees beyond OpenCL's minimum.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct FloatCaps {
     pub denormals: bool,

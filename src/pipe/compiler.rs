@@ -151,7 +151,7 @@ pub trait Compiler: Send + Sync {
         variant: &Variant,
     ) -> Result<Shader, String>;
 
-    /// A shader's code as text, for people.
+    /// A shader's code as readable text.
     fn disassemble(&self, shader: &Shader) -> String;
 
     /// The hooks that `trefoil requirements` asks, if the compiler has them.

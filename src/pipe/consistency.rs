@@ -2,7 +2,7 @@
 
 use super::{Caps, Features};
 
-/// A cap of images, and the least that OpenCL's full profile allows.
+/// A cap of images, and the minimum that OpenCL's full profile allows.
 struct Minimum {
     name: &'static str,
     of: fn(&Caps) -> u32,
@@ -57,7 +57,7 @@ impl Caps {
         }
         if let size @ ..1024 = self.max_local_size {
             problems.push(format!(
-                "max_local_size is {size}, and OpenCL's least is 1024"
+                "max_local_size is {size}, and OpenCL's minimum is 1024"
             ));
         }
         if let size @ ..512 = self.max_const_buffer0_size {
@@ -74,7 +74,7 @@ impl Caps {
         let size = self.max_texture_2d_size;
         if self.features.contains(Features::IMAGES) && size < 2048 {
             problems.push(format!(
-                "max_texture_2d_size is {size}, and OpenCL's least is 2048"
+                "max_texture_2d_size is {size}, and OpenCL's minimum is 2048"
             ));
         }
         problems

@@ -18,9 +18,9 @@ pub enum Addressing {
     ClampToEdge,
     /// Reads the border colour, which is zero.
     Clamp,
-    /// Wraps round.
+    /// Wraps around.
     Repeat,
-    /// Wraps round, flipping at each edge.
+    /// Wraps around, flipping at each edge.
     MirroredRepeat,
 }
 
@@ -218,7 +218,7 @@ pub trait PipeContext: Send {
     /// Binds sampler views from slot 0.
     fn set_sampler_views(&mut self, views: &[&SamplerView]);
 
-    /// Gives up a sampler view.
+    /// Releases a sampler view.
     fn sampler_view_release(&mut self, view: SamplerView);
 
     /// Binds writable images from slot 0.

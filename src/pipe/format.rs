@@ -146,7 +146,7 @@ impl Format {
     }
 
     /// For a packed format, each field's letter and width, from the least significant up. OpenCL
-    /// lists the channels the other way round, and what is left over at the top is padding.
+    /// lists the channels in the opposite order, and what is left over at the top is padding.
     pub(crate) fn packing(self) -> Option<Vec<(char, u32)>> {
         let letters = self
             .order

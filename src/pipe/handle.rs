@@ -72,7 +72,7 @@ owned_handle! {
 }
 
 impl Resource {
-    /// A number that no other living resource has.
+    /// A number that no other live resource has.
     pub fn id(&self) -> usize {
         Arc::as_ptr(&self.0).cast::<()>() as usize
     }

@@ -17,11 +17,11 @@ pub enum Input {
     Arg(usize),
     /// One dword: the number of axes.
     WorkDim,
-    /// Three addresses wide: the application's global offset.
+    /// Three address-sized integers: the application's global offset.
     GlobalOffset,
-    /// Three addresses wide: the id of this `launch_grid`'s first workgroup.
+    /// Three address-sized integers: the id of this `launch_grid`'s first workgroup.
     GroupOffset,
-    /// Three addresses wide: the workgroups of the whole range, however it was split.
+    /// Three address-sized integers: the workgroups of the whole range, however it was split.
     GroupCount,
     /// Three dwords: an image's width, height, and depth or layers.
     ImageSize(usize),
@@ -40,7 +40,7 @@ pub enum Input {
     /// multiple of 4 bytes. A call whose record does not fit leaves the number 0, for which the
     /// buffer has one more dword than its capacity.
     PrintfBuffer,
-    /// Three addresses wide: the work-items of the whole range.
+    /// Three address-sized integers: the work-items of the whole range.
     GlobalSize,
     /// Three dwords: the size of a full workgroup.
     EnqueuedBlock,

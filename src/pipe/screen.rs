@@ -74,7 +74,7 @@ impl ResourceTemplate {
     }
 }
 
-/// A context's claim on the device.
+/// A context's scheduling priority.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[expect(missing_docs, reason = "Gallium's own names")]
 pub enum Priority {
@@ -101,8 +101,8 @@ pub trait PipeScreen: Send + Sync {
     /// Allocates a resource, with undefined contents.
     fn resource_create(&self, template: &ResourceTemplate) -> PipeResult<Resource>;
 
-    /// Makes a buffer whose storage is `memory` itself, or gives `None`, which is no error. The
-    /// resource keeps a clone of `memory`.
+    /// Makes a buffer whose storage is `memory` itself, or returns `None`, which is not an error.
+    /// The resource keeps a clone of `memory`.
     fn resource_from_user_memory(
         &self,
         template: &ResourceTemplate,
@@ -112,7 +112,7 @@ pub trait PipeScreen: Send + Sync {
     /// The address that kernels see for a buffer, if [`Caps::fixed_addresses`] is set.
     fn resource_get_address(&self, resource: &Resource) -> Option<u64>;
 
-    /// Waits for a fence, for ever if there is no timeout. Returns whether it has signalled.
+    /// Waits for a fence, forever if there is no timeout. Returns whether it has signalled.
     fn fence_finish(&self, fence: &Fence, timeout: Option<Duration>) -> bool;
 
     /// The device's clock in nanoseconds, if [`Caps::timer_resolution`] is not zero.

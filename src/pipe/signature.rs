@@ -33,9 +33,9 @@ impl Signature {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Arg {
-    /// Its name, or nothing if the module does not say.
+    /// Its name, or empty if the module does not say.
     pub name: String,
-    /// Its type as the source spelled it, or nothing if the module does not say.
+    /// Its type as the source spelled it, or empty if the module does not say.
     pub type_name: String,
     /// The qualifiers of a pointer.
     pub qualifiers: Qualifiers,

@@ -1,11 +1,11 @@
-//! What a kernel can find out about its range.
+//! Which built-in variables a kernel reads.
 
 use std::collections::{HashMap, HashSet};
 
 use super::{BuiltIn, Capability, Decoration, Op, Spirv};
 
 impl Spirv {
-    /// Whether a kernel asks nothing of its range and its group but its global id.
+    /// Whether a kernel reads no built-in variable other than its global id.
     ///
     /// Any operand that equals an id counts as a use of it, so a literal can only make this false.
     pub(crate) fn sees_only_global_ids(&self, kernel: &str) -> bool {

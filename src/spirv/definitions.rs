@@ -43,8 +43,8 @@ impl<'a> Definitions<'a> {
         for Instruction { at, op, operands } in spirv.instructions() {
             let id = match *operands {
                 [id, ..] if defines_type(op) || op == Op::ExtInstImport => id,
-                // Whatever starts with a type goes on with its result, whether its opcode is known
-                // or not.
+                // If the first operand is a type, the second is the result, even for an unknown
+                // opcode.
                 [type_id, id, ..] if this.is_type(type_id) => id,
                 _ => continue,
             };

@@ -140,7 +140,7 @@ impl<'a> Editor<'a> {
         id
     }
 
-    /// Declares a function for the linker to supply.
+    /// Declares a function for the linker to resolve.
     pub fn import_function(
         &mut self,
         name: &str,
@@ -198,7 +198,7 @@ impl<'a> Editor<'a> {
         encode(&mut self.added.names, Op::Name, &operands);
     }
 
-    /// Adds an instruction to the next replacement, and gives its result.
+    /// Adds an instruction to the next replacement, and returns its result.
     pub fn emit(&mut self, op: Op, type_id: u32, operands: &[u32]) -> u32 {
         let id = self.new_id();
         self.emit_raw(op, &[&[type_id, id], operands].concat());
@@ -210,7 +210,8 @@ impl<'a> Editor<'a> {
         encode(&mut self.pending, op, operands);
     }
 
-    /// Has `compute` make each component of a result from those of `values`, which have its type.
+    /// Calls `compute` to make each component of a result from those of `values`, which have its
+    /// type.
     pub fn map_components(
         &mut self,
         Components { scalar, count }: Components,

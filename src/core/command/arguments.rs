@@ -41,7 +41,7 @@ pub(crate) struct Arguments<M> {
     pub bytes: Vec<u8>,
     /// Buffers that the kernel reaches through addresses in memory.
     pub indirect: Vec<M>,
-    /// Whether the application has said that the kernel reaches any memory in that way.
+    /// Whether the application has enabled indirect access to any memory.
     pub follows_addresses: bool,
 }
 

@@ -16,7 +16,7 @@ use crate::core::{DeviceKernel, Memory, Step};
 use crate::pipe::HostMemory;
 
 pub(crate) enum Command {
-    /// Nothing but its place in the queue.
+    /// Does nothing, but takes a place in the queue.
     Marker,
     Launch(Launch),
     /// Every read, write, copy, map and unmap. The extent is bytes, rows and layers; only the
@@ -282,7 +282,7 @@ impl Command {
         Self::Sequence(parts.map(part).into())
     }
 
-    /// Compiles now whatever running it would.
+    /// Compiles now the variants that running it would need.
     #[cfg(feature = "tool")]
     pub fn prepare(&self) -> Result<()> {
         match self {
@@ -336,7 +336,7 @@ impl Command {
         }
     }
 
-    /// Releases all that it holds, and gives a launch's storage for its arguments, empty.
+    /// Releases all that it holds, and returns a launch's storage for its arguments, empty.
     pub(super) fn into_spare_arguments(self) -> Option<Arguments<Arc<Memory>>> {
         let Self::Launch(Launch { mut arguments, .. }) = self else {
             return None;

@@ -113,8 +113,8 @@ impl NdRange {
         Ok(range)
     }
 
-    /// For a large range that was left to choose its local size, and found no divisor to fill a
-    /// device's lanes: nearly all of it, which has one, and then the rest.
+    /// Splits a large range that has no given local size, and no divisor that fills the device's
+    /// SIMD lanes. The first part has such a divisor and covers nearly all of it.
     pub fn body_and_tail(&self, code: &DeviceKernel) -> Option<[Self; 2]> {
         if self.items() < MIN_ITEMS_TO_CUT || !self.is_uniform() {
             return None;
@@ -189,7 +189,7 @@ impl NdRange {
         })
     }
 
-    /// The same work-groups in as unlike an order as a few dozen launches allow.
+    /// The same work-groups, reordered as much as a few dozen launches allow.
     pub fn pieces_backwards(&self, caps: &Caps) -> impl Iterator<Item = Piece> {
         let mut caps = caps.clone();
         caps.max_groups = volume(self.groups).div_ceil(64).min(caps.max_groups);
@@ -275,9 +275,9 @@ fn check_block(block: [u64; 3], limits: ComputeStateInfo, caps: &Caps) -> Result
     Ok(block.map(|size| size as u32))
 }
 
-/// Work-groups as large as still leave enough of them to fill the device, and a whole number of
-/// SIMD widths along x where the range allows. With `non_uniform`, a range that has no such
-/// divisors gets them all the same.
+/// Chooses the largest work-groups that are still numerous enough to fill the device, with a whole
+/// number of SIMD widths along x if possible. With `non_uniform`, the size need not divide the
+/// range.
 fn choose_block(
     global: [u64; 3],
     non_uniform: bool,
@@ -326,8 +326,8 @@ fn choose_block(
     if !non_uniform {
         return uniform;
     }
-    // Smaller last work-groups cost more launches and a slower variant, so a fair divisor is
-    // better.
+    // Smaller last work-groups cost more launches and a slower variant, so a reasonably large
+    // divisor is better.
     let full = choose(false);
     let items = |block: [u32; 3]| block.iter().product::<u32>();
     let fills_lanes = u64::from(uniform[0]) % simd == 0 || 2 * uniform[0] > full[0];

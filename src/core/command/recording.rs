@@ -1,7 +1,7 @@
 //! The commands of a command buffer.
 //!
 //! They run in the order of their recording, which meets any dependency between them. An enqueue
-//! shares them, and keeps those of its own time if some are replaced later.
+//! shares them, and is not affected if some are replaced later.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -66,7 +66,8 @@ impl Recording {
         Ok(())
     }
 
-    /// Adds a command, or with `None` a place for a launch that lacks an argument. Gives its index.
+    /// Adds a command, or with `None` a place for a launch that lacks an argument. Returns its
+    /// index.
     pub fn add(&mut self, step: Option<Step>) -> Result<usize> {
         self.check_open()?;
         let index = self.len();
@@ -87,7 +88,7 @@ impl Recording {
         Ok(())
     }
 
-    /// Gives the command that was there.
+    /// Returns the command that was there.
     pub fn replace(&mut self, index: usize, step: Step) -> Arc<Step> {
         self.incomplete.remove(&index);
         std::mem::replace(

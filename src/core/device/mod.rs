@@ -24,7 +24,7 @@ impl Device {
     pub const BASE_ALIGN: usize = HostMemory::ALIGN;
 
     /// What OpenCL asks of a full-profile device.
-    pub const LEAST_PRINTF_BUFFER_SIZE: u32 = 1 << 20;
+    pub const MIN_PRINTF_BUFFER_SIZE: u32 = 1 << 20;
 
     pub fn new(screen: Arc<dyn PipeScreen>, settings: &Settings) -> Result<Arc<Self>> {
         let screen = layers::stack(screen, settings);
@@ -115,7 +115,7 @@ impl Device {
         if !self.caps.synchronous {
             allowed = allowed.min(rlimit::file_size());
         }
-        let share = (allowed / 16).max(Self::LEAST_PRINTF_BUFFER_SIZE.into());
+        let share = (allowed / 16).max(Self::MIN_PRINTF_BUFFER_SIZE.into());
         wanted.min(share).min(self.caps.max_mem_alloc_size) as u32
     }
 

@@ -1,6 +1,6 @@
-//! Mapping: copies between a memory object and its home on the host.
+//! Mapping: copies between a memory object and its backing memory on the host.
 //!
-//! Where the device works in that very memory, a copy finds its two ends equal and does nothing.
+//! Where the device works in that same memory, a copy finds its two ends equal and does nothing.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ pub(crate) enum MapAccess {
     Overwrite,
 }
 
-/// One outstanding map, which does not hold its object: that would never be destroyed.
+/// One outstanding map, which holds no reference to its object, since that would be a cycle.
 struct Map {
     origin: [usize; 3],
     region: [usize; 3],
@@ -77,8 +77,8 @@ impl Memory {
         })
     }
 
-    /// Gives the command that fetches a region, and the address where it will be. A buffer's region
-    /// is bytes along the first axis.
+    /// Returns the command that fetches a region, and the address where it will be. A buffer's
+    /// region is bytes along the first axis.
     pub fn map(
         self: &Arc<Self>,
         origin: [usize; 3],
@@ -103,7 +103,7 @@ impl Memory {
         Ok((command, ends.pointer))
     }
 
-    /// Ends a map, and gives the command that stores what the host may have written.
+    /// Ends a map, and returns the command that stores what the host may have written.
     pub fn unmap(self: &Arc<Self>, address: usize) -> Result<Command> {
         let Some(map) = self.maps.locked().take_latest_at(address) else {
             bail!(

@@ -20,7 +20,7 @@ pub(crate) enum Contents {
     Undefined,
     /// A copy of these bytes.
     Copy(HostMemory),
-    /// These bytes, which stay its home on the host.
+    /// These bytes, which remain its backing memory on the host.
     Use(HostMemory),
 }
 
@@ -162,7 +162,7 @@ impl Memory {
     pub fn scratch(size: usize) -> Result<HostMemory> {
         match HostMemory::zeroed(size, HostMemory::ALIGN) {
             Some(memory) => Ok(memory),
-            None => bail!(OutOfHostMemory, "the host has no {size} bytes"),
+            None => bail!(OutOfHostMemory, "the host could not allocate {size} bytes"),
         }
     }
 
@@ -204,7 +204,7 @@ impl Memory {
             .is_some_and(|home| self.context().svm_at(home.address()).is_some())
     }
 
-    /// Where kernels on a device see a buffer, if the driver tells.
+    /// Where kernels on a device see a buffer, if the driver reports that.
     pub fn addresses_on(&self, index: usize) -> Option<std::ops::Range<u64>> {
         let device = &self.context().devices[index];
         if !device.caps.fixed_addresses {

@@ -6,7 +6,7 @@ use std::ops::Range;
 /// A set of devices, with a bit for each. It is empty for bytes that nothing has used.
 pub(super) type Devices = u64;
 
-/// Sub-buffers may be written on different devices at once, so one set for it all would not do.
+/// Sub-buffers may be written on different devices at once, so each range needs its own set.
 #[derive(Default)]
 pub(super) struct Owners {
     /// The owners of the bytes from each key to the next. Neighbours differ.

@@ -156,7 +156,11 @@ impl Storage {
         }
         match HostMemory::zeroed(self.size, HostMemory::ALIGN) {
             Some(memory) => Ok(self.host.get_or_init(|| memory)),
-            None => bail!(OutOfHostMemory, "the host has no {} bytes", self.size),
+            None => bail!(
+                OutOfHostMemory,
+                "the host could not allocate {} bytes",
+                self.size
+            ),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::core::{Context, DeferredDestroy, Device, Memory};
 use crate::pipe::*;
 use crate::settings::Lowerings;
 
-/// A launch of fewer work-items than this would not repay compiling for its local size.
+/// A launch of fewer work-items than this is not worth a variant for its local size.
 const SPECIALIZE_FROM_ITEMS: u64 = 4096;
 /// An application that keeps changing the local size gets the generic variant after this many.
 const MAX_SPECIALIZED: usize = 4;
@@ -20,7 +20,8 @@ pub(crate) struct Compiled {
     /// Never reused, so that queues can cache compute states by it.
     pub id: u64,
     variant: Variant,
-    /// Whether it runs as the generic variant told the application that the kernel would.
+    /// Whether it meets the limits that were reported to the application, which are the generic
+    /// variant's.
     keeps_limits: bool,
     pub shader: Arc<Shader>,
     pub constant_data: Option<Arc<Memory>>,
@@ -108,7 +109,7 @@ impl DeviceKernel {
         self.device().caps.lowerings.contains(Lowerings::BLOCK)
     }
 
-    /// What stands in for the generic variant, on a driver with no variable block size.
+    /// What replaces the generic variant, on a driver with no variable block size.
     #[cold]
     fn for_block(&self, block: [u32; 3]) -> Result<&Compiled> {
         if block == self.signature.required_block.unwrap_or([1; 3]) {
@@ -206,8 +207,8 @@ impl DeviceKernel {
         }
     }
 
-    /// A driver with several sub-group sizes may choose another once it knows the local size.
-    /// This runs under `compiling`, after a launch has had the generic variant's limits found.
+    /// A driver with several sub-group sizes may choose another once it knows the local size. This
+    /// runs under `compiling`, after a launch has queried the generic variant's limits.
     fn keeps_limits(&self, shader: &Arc<Shader>, block: Option<[u32; 3]>) -> Result<bool> {
         let has_choice = self.device().caps.subgroup_sizes.count_ones() > 1;
         let Some(block) = block.filter(|_| has_choice) else {

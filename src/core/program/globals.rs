@@ -1,7 +1,7 @@
 //! The buffer that holds a program's variables on one device.
 //!
 //! An initialiser may be another variable's address, so the buffer's own address must be known
-//! before it is filled. A driver without `resource_get_address` tells addresses only through
+//! before it is filled. A driver without `resource_get_address` reports addresses only through
 //! `set_global_binding`, and does not promise to keep them. Drivers have no reason to move a buffer
 //! that the host never writes again, so the address is asked for once, and each launch checks it.
 

@@ -21,7 +21,7 @@ pub(crate) struct Kernel {
     /// Where each argument's bytes start.
     offsets: Arc<[usize]>,
     arguments: Mutex<Arguments<Weak<Memory>>>,
-    /// Whether the kernel was said to reach SVM through addresses in memory.
+    /// Whether the kernel has indirect access to SVM.
     reaches_svm: AtomicBool,
     /// The same for any device allocation of unified shared memory.
     reaches_device_allocations: AtomicBool,

@@ -1,4 +1,4 @@
-//! Programs, and their way from source, SPIR-V or a binary to kernels.
+//! Programs: building kernels from source, SPIR-V or a binary.
 
 pub(super) mod binary;
 pub(super) mod device_kernel;
@@ -210,7 +210,7 @@ impl Program {
         )
     }
 
-    /// Gives the new program even if linking fails, since it holds the log.
+    /// Returns the new program even if linking fails, since it holds the log.
     pub fn link(
         context: &Arc<Context>,
         devices: &[Arc<Device>],
@@ -515,7 +515,7 @@ fn check_subgroup_sizes(
     Ok(())
 }
 
-/// What keeps one set of argument values from serving both.
+/// The difference that prevents one set of argument values from serving both.
 fn difference(a: &Signature, b: &Signature) -> Option<String> {
     if a.args.len() != b.args.len() {
         return Some(format!(

@@ -6,7 +6,7 @@ use crate::core::Context;
 
 /// The addresses that an application may have handed to a kernel, or been handed by one.
 pub(super) struct Addresses {
-    /// In order, and apart.
+    /// Sorted and disjoint.
     ranges: Vec<Range<u64>>,
 }
 

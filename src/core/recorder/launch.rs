@@ -13,7 +13,7 @@ use crate::core::Memory;
 use crate::pipe::HostMemory;
 use crate::spirv::Capability;
 
-/// The SVM allocations that a launch is given, whose results no later command need show.
+/// The SVM allocations that a launch is given, whose results no later command may ever read back.
 pub(super) type Allocations = Vec<(Id, HostMemory)>;
 
 /// A record, or the reason why there can be none.

@@ -30,7 +30,7 @@ use crate::settings::CaptureSettings;
 /// Why recording has to stop.
 type Failure = Box<dyn std::error::Error>;
 
-/// A queue's way to the process's capture.
+/// A queue's handle to the process's capture.
 #[derive(Clone, Copy)]
 pub(super) struct Capture(&'static Mutex<Option<Recorder>>);
 

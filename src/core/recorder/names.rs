@@ -1,7 +1,8 @@
 //! The ids that a capture gives to programs, kernels and memory.
 //!
-//! Things are found by their addresses, which weak references keep from being used again. Those
-//! that have died are swept out now and then, so nothing else has to know that a capture is on.
+//! Objects are looked up by address, and weak references keep an address from being reused.
+//! Destroyed objects are swept out periodically, so no other code has to know that a capture is
+//! running.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -12,7 +13,7 @@ use crate::capture::{Id, ImageDesc, Numbered, Object, Record, Writer};
 use crate::core::{DeviceKernel, Memory};
 use crate::pipe::{HostMemory, Spirv};
 
-/// Below this many things, each new one brings a sweep, so a replay frees large buffers in time.
+/// Below this many objects, each new one triggers a sweep, so a replay frees large buffers in time.
 const FEW: usize = 256;
 
 /// A whole buffer or texture.
@@ -47,7 +48,7 @@ pub(super) struct Names {
     programs: BTreeMap<(usize, usize), Program>,
     /// By address and size.
     svm: BTreeMap<(usize, usize), SvmAllocation>,
-    /// The id that brings the next sweep.
+    /// The id that triggers the next sweep.
     sweep_at: Id,
 }
 

@@ -42,7 +42,7 @@ impl Dispatch {
         let request = self.sizes.request();
         self.memory = self.kernel.memory();
         if may_defer && self.kernel.lacks_arguments() {
-            // The range can be checked all the same.
+            // The range can still be checked.
             self.kernel.suggest_block(queue, &request)?;
             return Ok(None);
         }
@@ -112,7 +112,7 @@ impl Object for MutableCommand {
 }
 
 impl MutableCommand {
-    /// Gives the launch's first step too, unless that has to wait for an argument.
+    /// Returns the launch's first step too, unless that has to wait for an argument.
     pub fn new(
         command_buffer: &Held<CommandBuffer>,
         properties: In<cl_command_properties_khr>,

@@ -198,7 +198,7 @@ fn clGetSemaphoreInfoKHR(
     answer.reply(param_value_size, param_value, param_value_size_ret)
 }
 
-/// It is of `cl_khr_external_semaphore`, but programs look it up along with the others.
+/// It belongs to `cl_khr_external_semaphore`, but programs look it up along with the others.
 fn clGetSemaphoreHandleForTypeKHR(
     _sema_object: Ref<Semaphore>,
     _device: Ref<Device>,

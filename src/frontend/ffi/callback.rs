@@ -76,7 +76,7 @@ impl<F: Copy> Callback<F> {
     }
 }
 
-/// The commonest callback, which takes the object that it was registered on and `user_data`.
+/// The most common callback, which takes the object that it was registered on and `user_data`.
 pub(crate) type Notify = unsafe extern "C" fn(Raw, *mut c_void);
 
 impl Callback<Notify> {

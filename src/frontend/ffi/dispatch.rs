@@ -21,7 +21,7 @@ pub(super) union TaggedDispatch {
 /// `CL_ICD2_TAG_KHR`.
 pub(super) const ICD2_TAG: usize = u64::from_be_bytes(*b"OPENCL31") as usize;
 
-/// What handles point to. Two slots, which no loader calls, say that they are of `cl_khr_icd` 2.0.
+/// What handles point to. Two slots, which no loader calls, mark them as `cl_khr_icd` 2.0 handles.
 pub(super) static TAGGED_DISPATCH: TaggedDispatch = {
     let mut table = TaggedDispatch {
         functions: DISPATCH,

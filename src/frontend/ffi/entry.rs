@@ -82,7 +82,7 @@ fn report(name: &str, error: &Error, context: Option<Arc<Context>>) -> cl_int {
     error.kind() as cl_int
 }
 
-/// Runs `body` with the entry point `F` and its first argument, whose context hears of a failure.
+/// Runs `body` with the entry point `F` and its first argument, whose context is told of a failure.
 ///
 /// # Safety
 ///
@@ -106,7 +106,7 @@ unsafe fn enter<F: Copy, First: Param, R>(
     result
 }
 
-/// Gives the pointer that the C function of `F` returns.
+/// Returns the pointer that the C function of `F` returns.
 fn finish_creating<F>(result: Result<Created, cl_int>, errcode_ret: Out<cl_int>) -> Raw {
     match result {
         Ok(Created { object, failure }) => {

@@ -21,7 +21,7 @@ pub(crate) fn make_version([major, minor, patch]: [u32; 3]) -> cl_version {
 }
 
 pub(crate) fn unknown_query(param_name: u32) -> Error {
-    let reason = format!("{param_name:#x} is not a query that the call knows");
+    let reason = format!("{param_name:#x} is not a valid param_name");
     Error::new(ErrorKind::InvalidValue, reason)
 }
 

@@ -25,7 +25,7 @@ pub(crate) trait Param {
 
     fn lend(decoded: &Self::Decoded) -> Self::Lent<'_>;
 
-    /// The context that should hear of the call's failure, if this is its first parameter.
+    /// The context to notify of the call's failure, if this is its first parameter.
     fn context(_decoded: &Self::Decoded) -> Option<Arc<core::Context>> {
         None
     }

@@ -89,7 +89,7 @@ impl<'call, T: Element> In<'call, T> {
         (0..len).map(move |index| self.element(index))
     }
 
-    /// A list that must have something in it.
+    /// A list that must not be empty.
     pub fn list(
         self,
         len: u32,
@@ -178,7 +178,7 @@ impl<'call> In<'call, c_void> {
         }
     }
 
-    /// A command that copies a box from here. The span is never handed out, since it is `const`.
+    /// A command that copies a box from here. The memory is never handed out, since it is `const`.
     pub fn copy_to(self, layout: Strided, to: Location, extent: [usize; 3]) -> Result<Command> {
         // SAFETY: the application keeps a copy's source valid until it ends, and nothing writes it.
         let from = unsafe { borrow(self.pointer.cast_mut(), layout.offset + layout.span(extent)) }?;
@@ -302,7 +302,7 @@ impl<'call, T> Out<'call, T> {
         ensure!(
             self.is_null() || num_entries != 0,
             InvalidValue,
-            "a list was given with room for nothing"
+            "a list was given, but its capacity is zero"
         );
         count_ret.write(items.len() as u32);
         self.write_list(num_entries as usize, items);

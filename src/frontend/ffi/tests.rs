@@ -25,7 +25,7 @@ fn check_in_c<E: AsRef<str>>(facts: impl IntoIterator<Item = (E, i128)>) {
     }
 
     let cflags = fs::read_to_string(concat!(env!("TREFOIL_MESA_BUILD"), "/cflags")).unwrap();
-    let has_headers = |folder: &&str| Path::new(folder).join("CL/cl_icd.h").exists();
+    let has_headers = |directory: &&str| Path::new(directory).join("CL/cl_icd.h").exists();
     let include = cflags
         .lines()
         .filter_map(|flag| flag.strip_prefix("-I"))
@@ -51,8 +51,8 @@ fn constants_have_the_headers_values() {
     check_in_c(CONSTANTS.iter().copied());
 }
 
-fn find_unlisted(folder: &Path, unlisted: &mut Vec<String>) {
-    for entry in fs::read_dir(folder).unwrap() {
+fn find_unlisted(directory: &Path, unlisted: &mut Vec<String>) {
+    for entry in fs::read_dir(directory).unwrap() {
         let path = entry.unwrap().path();
         if path.is_dir() {
             find_unlisted(&path, unlisted);

@@ -9,7 +9,7 @@ pub trait ScreenSurvey {
     /// Goes through the driver's hooks and caps. It may create and destroy a context.
     fn examine(&self) -> Survey;
 
-    /// Compiles a shader, and gives what the driver says of it for shader-db, a line each.
+    /// Compiles a shader, and returns what the driver says of it for shader-db, a line each.
     fn statistics(&self, _shader: &Shader) -> PipeResult<Vec<String>> {
         Ok(Vec::new())
     }

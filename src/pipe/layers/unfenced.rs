@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use crate::base::sync::Lock;
 use crate::pipe::*;
 
-/// Along the first axis, which is all of a buffer's and the only one told apart in a texture.
+/// The range along the first axis. A texture's other axes are not tracked.
 fn columns(region: Region) -> Range<u32> {
     region.origin[0]..region.origin[0].saturating_add(region.extent[0])
 }
@@ -116,7 +116,7 @@ impl BatchFence {
     ) -> bool {
         let Self { inner, batch, work } = fence.get();
         let signalled = screen.fence_finish(inner, timeout);
-        // Nothing more can be done about a wait without end that fails.
+        // Nothing more can be done if a wait with no timeout fails.
         if signalled || timeout.is_none() {
             work.0.locked().uses.retain(|_, work| work.batch > *batch);
         }

@@ -11,7 +11,7 @@ use super::resource::MesaResource;
 use super::screen::RawScreen;
 use crate::pipe::{PipeError, PipeResult, Resource};
 
-/// iris's `IRIS_MAX_GLOBAL_BINDINGS`, which no cap tells.
+/// iris's `IRIS_MAX_GLOBAL_BINDINGS`, which no cap reports.
 pub(super) const FEW_SLOTS: usize = 128;
 
 /// # Invariants
@@ -22,7 +22,7 @@ pub(super) struct Globals {
     raw: Vec<*mut sys::pipe_resource>,
     slots: usize,
     kept: Vec<Resource>,
-    /// These two are members only for their allocations.
+    /// These two are fields only so that their allocations are reused.
     handles: Vec<*mut u32>,
     offsets: Vec<u64>,
 }
@@ -37,7 +37,7 @@ impl Globals {
         self.raw.get_mut(self.slots..).unwrap_or_default()
     }
 
-    /// Does as [`PipeContext::set_global_binding`](crate::pipe::PipeContext) does.
+    /// Implements [`PipeContext::set_global_binding`](crate::pipe::PipeContext).
     ///
     /// # Safety
     ///

@@ -91,7 +91,7 @@ impl Images {
         }
     }
 
-    /// Has everything bound for just as long as `launch` runs.
+    /// Binds everything for the duration of `launch`.
     ///
     /// # Safety
     ///

@@ -39,7 +39,7 @@ init_nodeless(void)
 }
 
 /* The loader's software device lacks zink's options, and cannot name its driver except through
- * GALLIUM_DRIVER, so this goes round it.
+ * GALLIUM_DRIVER, so this bypasses it.
  */
 struct pipe_screen *
 trefoil_create_nodeless_screen(const char *driver, bool inferred)

@@ -117,7 +117,7 @@ fn may_have_nodeless_gpu() -> bool {
 }
 
 /// The drivers of this build that need no DRM node, but for zink and llvmpipe. Those two may be
-/// opened unasked, and these only by name.
+/// opened by default, and these only by name.
 fn other_nodeless_drivers() -> impl Iterator<Item = &'static str> {
     let names = CStr::from_bytes_with_nul(sys::TREFOIL_NODELESS_DRIVERS).unwrap_or_default();
     let names = names.to_str().unwrap_or_default().split_whitespace();
@@ -179,7 +179,7 @@ pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScr
     // Programs that have always had another first device must not get one of these instead.
     screens.retain(|screen| by_name || !screen.has_only_gl_compute);
 
-    // Unless it is named, zink stands in only where no native driver works.
+    // Unless it is named, zink is used only where no native driver works.
     let software = std::env::var("GALLIUM_DRIVER")
         .ok()
         .filter(|driver| !driver.is_empty());

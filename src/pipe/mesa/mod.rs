@@ -8,6 +8,7 @@
 mod caps;
 mod context;
 mod format;
+mod global_lock;
 mod globals;
 mod images;
 mod layered;
@@ -22,7 +23,6 @@ mod shader_buffers;
 mod state;
 mod survey;
 mod transfer;
-mod turns;
 
 use std::ffi::{c_char, c_void, CStr};
 use std::sync::Arc;
@@ -45,7 +45,7 @@ macro_rules! hook {
         let object = $object;
         let hook = (*object).$name.expect(concat!("the driver has no ", stringify!($name)));
         $crate::base::crash::note_call(&stringify!($name));
-        let _turn = $crate::pipe::mesa::turns::take();
+        let _guard = $crate::pipe::mesa::global_lock::take();
         hook(object $(, $argument)*)
     }};
 }

@@ -10,7 +10,7 @@ use mesa_sys as sys;
 use super::format::{pipe_bind, pipe_format, pipe_target};
 use super::quirks::Quirks;
 use super::screen::RawScreen;
-use super::{hook, turns};
+use super::{global_lock, hook};
 use crate::pipe::{Bind, Format, HostMemory, Region, Resource, ResourceTemplate, Target};
 use crate::settings::Lowerings;
 
@@ -23,7 +23,7 @@ static CREATED: AtomicU32 = AtomicU32::new(0);
 pub(super) struct MesaResource {
     raw: NonNull<sys::pipe_resource>,
     pub template: ResourceTemplate,
-    /// Never zero, and too small for the tag of a generic pointer. It repeats in the end.
+    /// Never zero, and too small for the tag of a generic pointer. It eventually wraps around.
     pub serial: u32,
     /// Whether a view or an image has ever been made of it.
     pub has_been_viewed: AtomicBool,
@@ -139,7 +139,7 @@ impl MesaResource {
         resource
     }
 
-    /// Where kernels see a buffer, if the driver tells.
+    /// Where kernels see a buffer, if the driver reports that.
     pub fn address(&self) -> Option<u64> {
         assert!(self.is_buffer());
         let screen = self.screen.as_ptr();
@@ -205,7 +205,7 @@ impl MesaResource {
     }
 }
 
-/// Drivers ignore an axis that the target lacks, and Gallium has no resource of no size.
+/// Drivers ignore an axis that the target lacks, and Gallium has no empty resources.
 fn is_well_formed(template: &ResourceTemplate) -> bool {
     let [_, height, depth] = template.size;
     let has_its_axes = match template.target {
@@ -222,7 +222,7 @@ fn is_well_formed(template: &ResourceTemplate) -> bool {
 
 impl Drop for MesaResource {
     fn drop(&mut self) {
-        let _turn = turns::take();
+        let _guard = global_lock::take();
         // SAFETY: this is the reference that the invariant owns, and the screen is still alive.
         unsafe { sys::trefoil_resource_unref(self.as_ptr()) }
     }

@@ -12,7 +12,9 @@ use super::format::{pipe_bind, pipe_format, pipe_target, sampled_format};
 use super::loader::LoaderDevice;
 use super::quirks::{Driver, Quirks};
 use super::resource::{MesaFence, MesaResource};
-use super::{caps, context, hook, lowerings, string, survey, take_bytes, turns, CreateCompiler};
+use super::{
+    caps, context, global_lock, hook, lowerings, string, survey, take_bytes, CreateCompiler,
+};
 use crate::base::sync::Lock;
 use crate::pipe::ext::{ScreenSurvey, Survey};
 use crate::pipe::*;
@@ -33,7 +35,7 @@ pub(crate) struct RawScreen {
     lowerings: Lowerings,
     /// With `shares_bind_counts`, held while any context has an image bound, or transfers one.
     pub(super) images: Mutex<()>,
-    /// With `recycles_batches`, held during a flush, and while a fence is first looked at.
+    /// With `recycles_batches`, held during a flush, and during the first check of a fence.
     pub(super) batches: Mutex<()>,
     _device: Option<LoaderDevice>,
 }
@@ -104,9 +106,9 @@ impl RawScreen {
         // SAFETY: the screen is alive, and the context is ours alone until it is destroyed.
         unsafe {
             let create = (*screen).context_create?;
-            let turn = turns::take();
+            let guard = global_lock::take();
             let pipe = create(screen, ptr::null_mut(), sys::PIPE_CONTEXT_COMPUTE_ONLY);
-            drop(turn);
+            drop(guard);
             let hooks = *pipe.as_ref()?;
             hook!(pipe, destroy);
             Some(hooks)
@@ -129,7 +131,7 @@ pub(super) struct MesaScreen {
     caps: Caps,
     compiler: Box<dyn Compiler>,
     quirks: Quirks,
-    /// Whether it is usable only because Trefoil stands in for `set_global_binding`.
+    /// Whether it is usable only because Trefoil emulates `set_global_binding`.
     pub has_only_gl_compute: bool,
 }
 
@@ -164,7 +166,7 @@ impl MesaScreen {
         let raw = Arc::new(raw);
 
         if quirks.shares_one_socket {
-            turns::require();
+            global_lock::enable();
         }
         let mut caps = caps::read(&raw, driver, quirks);
         if let Some(hooks) = &hooks {

@@ -21,7 +21,7 @@ pub(super) struct ShaderBuffers {
     /// What the driver has bound, and keeps alive. Null for a null pointer.
     bound: Vec<*mut sys::pipe_resource>,
     writable: u32,
-    /// A member only for its allocation.
+    /// A field only so that its allocation is reused.
     wanted: Vec<sys::pipe_shader_buffer>,
 }
 
@@ -112,7 +112,7 @@ impl ShaderBuffers {
         }
     }
 
-    /// Has the next launch bind its buffers again. A driver notes only as it binds a buffer that
+    /// Makes the next launch bind its buffers again. A driver notes only as it binds a buffer that
     /// kernels may write it, and may forget that at a transfer or a flush.
     pub fn invalidate(&mut self) {
         self.bound.fill(ptr::dangling_mut());

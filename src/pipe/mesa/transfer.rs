@@ -8,7 +8,7 @@ use mesa_sys as sys;
 
 use super::resource::MesaResource;
 use super::screen::RawScreen;
-use super::{hook, turns};
+use super::{global_lock, hook};
 use crate::pipe::{Mapping, PipeError, PipeResult, Region, Resource};
 
 /// # Invariants
@@ -18,7 +18,7 @@ pub(super) struct Transfers<'a> {
     pipe: *mut sys::pipe_context,
     screen: &'a Arc<RawScreen>,
     /// The screen's lock on images, if these transfers need it.
-    _turn: Option<MutexGuard<'a, ()>>,
+    _guard: Option<MutexGuard<'a, ()>>,
 }
 
 /// A region that the driver has mapped, and unmaps when this is dropped.
@@ -55,12 +55,12 @@ impl<'a> Transfers<'a> {
     pub unsafe fn new(
         pipe: NonNull<sys::pipe_context>,
         screen: &'a Arc<RawScreen>,
-        turn: Option<MutexGuard<'a, ()>>,
+        guard: Option<MutexGuard<'a, ()>>,
     ) -> Self {
         Self {
             pipe: pipe.as_ptr(),
             screen,
-            _turn: turn,
+            _guard: guard,
         }
     }
 
@@ -197,7 +197,7 @@ impl<'a> Transfers<'a> {
         let raw = self.buffer_range(buffer, offset, size);
         assert!(size as usize % pattern.len() == 0);
         let value = aligned(pattern);
-        let _turn = turns::take();
+        let _guard = global_lock::take();
         // SAFETY: the range lies within the buffer, and is a whole number of patterns.
         unsafe {
             let clear = (*self.pipe)
@@ -219,7 +219,7 @@ impl<'a> Transfers<'a> {
         assert!(!texture.is_buffer() && pixel.len() == texture.pixel_size());
         let area = texture.pipe_box(region);
         let value = aligned(pixel);
-        let _turn = turns::take();
+        let _guard = global_lock::take();
         // SAFETY: the box lies within the texture, and the value holds one of its pixels.
         unsafe {
             let clear = (*self.pipe)

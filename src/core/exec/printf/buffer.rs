@@ -14,7 +14,7 @@ use crate::core::memory::storage::staging_template;
 use crate::core::Device;
 use crate::pipe::*;
 
-const SMALLEST: u32 = Device::LEAST_PRINTF_BUFFER_SIZE;
+const SMALLEST: u32 = Device::MIN_PRINTF_BUFFER_SIZE;
 
 /// The first map reads this much, which is all that most launches print.
 const FIRST_READ: u32 = 64 << 10;

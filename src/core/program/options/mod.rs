@@ -47,7 +47,7 @@ const PREFIXES: &[&str] = &["-D", "-U", "-I", "-W", "-f"];
 
 const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CL3.1"];
 
-/// Checks a compiler's options, and gives those that clang should see.
+/// Checks a compiler's options, and returns those that clang should see.
 pub(crate) fn for_compiler(options: &str) -> Result<Vec<String>, String> {
     let mut words = split(options)?.into_iter();
     let mut kept = Vec::new();
@@ -85,7 +85,7 @@ pub(crate) fn asks_for_3_1(options: &[String]) -> bool {
         .is_some_and(|standard| standard.ends_with("3.1"))
 }
 
-/// Checks a linker's options, and says whether they ask for a library.
+/// Checks a linker's options, and returns whether they ask for a library.
 pub(crate) fn for_linker(options: &str) -> Result<bool, String> {
     let words = split(options)?;
     let has = |option: &str| words.iter().any(|word| word == option);

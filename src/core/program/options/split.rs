@@ -25,7 +25,7 @@ pub(super) fn split(options: &str) -> Result<Vec<String>, String> {
     Ok(words)
 }
 
-/// The constant, such as `'a'` or `'\n'`, that some C starts with.
+/// The character constant, such as `'a'` or `'\n'`, at the start of some C text.
 fn character_constant(text: &str) -> Option<&str> {
     let inside = text.strip_prefix('\'')?;
     let length = match inside.as_bytes() {
@@ -64,7 +64,7 @@ impl Splitter<'_> {
         Some(character)
     }
 
-    /// Skips spaces and comments, and says whether anything is left.
+    /// Skips spaces and comments, and returns whether anything is left.
     fn find_word(&mut self) -> bool {
         loop {
             self.rest = self.rest.trim_start_matches(is_space);

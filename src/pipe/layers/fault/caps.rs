@@ -1,4 +1,4 @@
-//! Making a driver's caps those of a smaller one.
+//! Reducing a driver's caps.
 
 use crate::pipe::{Caps, Features};
 use crate::settings::fault::{Fault, Limit, Optional};

@@ -1,7 +1,7 @@
 //! Imitating the maps of drivers that do not track what kernels do to a global buffer.
 //!
-//! The driver below does wait, so the layer brings about the worst that could come of not waiting:
-//! a write is lost, as if the earlier work had run after it, and a read gives other bytes.
+//! The driver below does wait, so the layer simulates the worst result of not waiting: a write is
+//! lost, as if the earlier work had run after it, and a read gives other bytes.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -53,7 +53,8 @@ impl Imitation {
         }
     }
 
-    /// Makes a region valid, and says whether it is a buffer's of which no byte was.
+    /// Makes a region valid, and returns whether it is a buffer range that had no valid byte
+    /// before.
     fn make_valid(&self, resource: &Resource, region: Region) -> bool {
         let start = region.origin[0];
         let end = start + region.extent[0];
@@ -129,8 +130,8 @@ impl Context {
         self.imitation.unsynchronized && self.unfenced.conflicts(resource, region, access)
     }
 
-    /// Notes a clear or copy to a region, and says whether it takes effect. As on panfrost, it is
-    /// a map, which waits for launches only if some of the region is valid.
+    /// Notes a clear or copy to a region, and returns whether it takes effect. As on panfrost, it
+    /// is a map, which waits for launches only if some of the region is valid.
     fn admit_transfer(&self, resource: &Resource, region: Region) -> bool {
         let is_fresh = self.imitation.make_valid(resource, region);
         self.unfenced.add_transfer(resource, region, Access::Write);

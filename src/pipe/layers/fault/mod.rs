@@ -50,7 +50,7 @@ impl Injector {
         }
     }
 
-    /// Says whether a call may go on to the driver.
+    /// Returns whether a call may go on to the driver.
     fn admit(&self, kind: Kind, hook: &'static str) -> PipeResult<()> {
         self.check_alive()?;
         if self.is_due(kind) | self.is_due(Kind::Any) {
@@ -100,8 +100,8 @@ impl PipeScreen for Screen {
         template: &ResourceTemplate,
         memory: &HostMemory,
     ) -> Option<Resource> {
-        // Failing here is no error, so buffers are left to `resource_create` if allocations are to
-        // fail.
+        // Failing here is not an error, so buffers are left to `resource_create` if allocations are
+        // to fail.
         let refuses = |fault: &Fault| match fault {
             Fault::Hide(hook) => *hook == Optional::ResourceFromUserMemory,
             Fault::Fail(kind, _) => {

@@ -19,7 +19,7 @@ use timeline::Timeline;
 use crate::pipe::*;
 
 /// Wraps a screen so that `sink` is given a line of text for each call, before the driver sees it.
-/// The text is for people, and may change.
+/// The text is not meant to be parsed, and may change.
 pub fn trace(
     screen: Arc<dyn PipeScreen>,
     sink: impl Fn(&str) + Send + Sync + 'static,

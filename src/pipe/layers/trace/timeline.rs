@@ -108,7 +108,7 @@ impl Timeline {
         state.end += text.len() as u64;
         text.extend(state.open.values().map(|open| self.cause(open)));
         text.push_str("]\n");
-        // A trace that does not fit the disk is no reason to fail the application's call.
+        // A full disk must not fail the application's call.
         _ = self
             .file
             .write_all_at(text.as_bytes(), start)

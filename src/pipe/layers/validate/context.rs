@@ -106,7 +106,7 @@ impl Context {
         )
     }
 
-    /// Forgets an object, and says whether the driver may be told to delete it.
+    /// Forgets an object, and returns whether the driver may be told to delete it.
     fn retire(&mut self, hook: &str, id: u64) -> PipeResult<()> {
         self.check_own(hook, [id].into_iter())?;
         self.alive.remove(&id);
@@ -118,7 +118,7 @@ impl Context {
         )
     }
 
-    /// Checks a view, and gives it as the driver must see it.
+    /// Checks a view, and returns it as the driver must see it.
     fn view(&self, hook: &str, view: &View, bind: Bind) -> PipeResult<View> {
         let tracked: &Tracked = view.resource.get();
         let mut window = view.window;
@@ -141,7 +141,7 @@ impl Context {
         })
     }
 
-    /// Binds the globals, and gives their addresses.
+    /// Binds the globals, and returns their addresses.
     fn bind_globals(&mut self) -> PipeResult<Vec<u64>> {
         let screen = &self.shared.screen;
         let mut resources = Vec::new();
@@ -466,7 +466,7 @@ impl PipeContext for Context {
         self.bound.check_launch(&self.shared, info)?;
         let workarounds = self.shared.screen.caps().workarounds;
         if workarounds.rebind_globals && !self.bound.globals.is_empty() {
-            // Looking at the bands was a transfer, after which zink wants globals bound again.
+            // Reading the bands was a transfer, after which zink wants globals bound again.
             self.bind_globals()?;
         }
         if self.needs_fences() {

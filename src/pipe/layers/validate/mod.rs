@@ -47,7 +47,7 @@ pub(super) fn validate(
 struct Shared {
     screen: Arc<dyn PipeScreen>,
     report: Reporter,
-    /// Where each living buffer that the driver allocated starts and ends, once that is known.
+    /// Where each live buffer that the driver allocated starts and ends, once that is known.
     extents: Mutex<BTreeMap<u64, u64>>,
 }
 
@@ -121,7 +121,7 @@ impl PipeScreen for Screen {
         template: &ResourceTemplate,
         memory: &HostMemory,
     ) -> Option<Resource> {
-        // Where the application cannot tell, a buffer is better off with guards.
+        // If the application cannot tell the difference, prefer a buffer that has guard bands.
         self.check_template(template).ok()?;
         if memory.is_own() {
             return None;

@@ -107,7 +107,7 @@ impl Tracked {
         self.template.format.map_or(1, Format::pixel_size)
     }
 
-    /// Checks a region, and gives it as the driver must see it.
+    /// Checks a region, and returns it as the driver must see it.
     pub fn region(&self, hook: &str, Region { mut origin, extent }: Region) -> PipeResult<Region> {
         let size = self.template.size;
         let fits = (0..3)
@@ -149,7 +149,7 @@ impl Tracked {
             report,
             Handle,
             is_valid,
-            "{hook} put a buffer at {address:#x}, which is no {bits}-bit address"
+            "{hook} put a buffer at {address:#x}, which is not a {bits}-bit address"
         )?;
         if self.address.set(address).is_err() {
             let before = self.address.get().copied().unwrap_or(address);
@@ -169,7 +169,7 @@ impl Tracked {
             report,
             Alignment,
             address % align == 0,
-            "{hook} put a buffer at {address:#x}, off a multiple of {align}"
+            "{hook} put a buffer at {address:#x}, which is not a multiple of {align}"
         );
         let mut extents = self.shared.extents.locked();
         let clash = extents
@@ -194,7 +194,7 @@ impl Tracked {
             for &band in &self.bands {
                 pipe.buffer_subdata(&self.inner, band, &FILLING)?;
             }
-            // Another context may be the next to look.
+            // Another context may be the next to read them.
             self.shared.screen.fence_finish(&pipe.flush()?, None);
         }
         *armed = true;

@@ -9,7 +9,7 @@ macro_rules! rules {
             $($rule,)*
         }
 
-        /// Each starts with who is at fault.
+        /// Each starts with the component that broke the rule.
         pub(super) const IDS: &[&str] = &[$($id,)*];
     };
 }
@@ -50,7 +50,7 @@ pub(super) struct Reporter {
 }
 
 impl Reporter {
-    /// Reports a broken rule, and gives the error for a call that must then not reach the driver.
+    /// Reports a broken rule, and returns the error for a call that must then not reach the driver.
     #[cold]
     pub fn broken(&self, rule: Rule, details: std::fmt::Arguments<'_>) -> PipeResult<()> {
         let message = format!("[{}] {details}", IDS[rule as usize]);
@@ -59,7 +59,7 @@ impl Reporter {
     }
 }
 
-/// Reports a rule as broken unless the condition holds, and gives a `PipeResult<()>`.
+/// Reports a rule as broken unless the condition holds, and returns a `PipeResult<()>`.
 macro_rules! require {
     ($reporter:expr, $rule:ident, $condition:expr, $($details:tt)+) => {
         if $condition {

@@ -17,7 +17,7 @@ use super::resource::{MesaFence, MesaResource};
 use super::screen::RawScreen;
 use super::shader_buffers::ShaderBuffers;
 use super::transfer::Transfers;
-use super::{hook, missing_hooks, shader, state, turns};
+use super::{global_lock, hook, missing_hooks, shader, state};
 use crate::base::sync::Lock;
 use crate::pipe::{check_running, *};
 use crate::settings::Lowerings;
@@ -185,9 +185,9 @@ impl MesaContext {
         if let Some(buffers) = &mut self.shader_buffers {
             buffers.invalidate();
         }
-        let turn = self.turn_with(resources);
+        let guard = self.lock_images(resources);
         // SAFETY: by the invariant, and `self` stays borrowed.
-        unsafe { Transfers::new(self.raw, &self.screen, turn) }
+        unsafe { Transfers::new(self.raw, &self.screen, guard) }
     }
 
     /// How much shared memory a kernel touches when it uses `size` bytes.
@@ -215,7 +215,7 @@ impl MesaContext {
     }
 
     /// Keeps other contexts from binding any of these resources meanwhile, if that matters.
-    fn turn_with(&self, resources: &[&Resource]) -> Option<MutexGuard<'_, ()>> {
+    fn lock_images(&self, resources: &[&Resource]) -> Option<MutexGuard<'_, ()>> {
         let matters = self.quirks.shares_bind_counts
             && resources
                 .iter()
@@ -238,7 +238,7 @@ impl MesaContext {
             data = self.blob.as_ptr();
         }
         let size = bytes.len() as u32;
-        let _turn = turns::take();
+        let _guard = global_lock::take();
         // SAFETY: the bytes are uploaded before it returns, or are ours until the next binding.
         let is_bound =
             unsafe { sys::trefoil_set_user_constants(self.pipe(), 0, data.cast(), size) };
@@ -517,7 +517,7 @@ impl PipeContext for MesaContext {
         // SAFETY: a compute state is bound, and `globals` keeps the resources alive.
         let launch = || unsafe { hook!(pipe, launch_grid, &info) };
         if self.quirks.shares_bind_counts && !self.images.is_empty() {
-            let _turn = self.screen.images.locked();
+            let _guard = self.screen.images.locked();
             // SAFETY: by the invariant.
             unsafe { self.images.lend(pipe, &self.quirks, launch) };
         } else {

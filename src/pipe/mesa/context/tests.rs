@@ -1,4 +1,4 @@
-//! The faults of hardware drivers, each imitated by putting a hook of our own into llvmpipe.
+//! Bugs of hardware drivers, each imitated by putting a hook of our own into llvmpipe.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::c_uint;
