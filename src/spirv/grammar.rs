@@ -131,10 +131,8 @@ mod tests {
                 is_access_chain(op),
                 format!("{op:?}").ends_with("AccessChain"),
             );
-            check(
-                defines_type(op),
-                class == "Type-Declaration" && kinds[0] == "IdResult",
-            );
+            let is_type = format!("{op:?}").starts_with("Type");
+            check(defines_type(op), is_type && kinds[0] == "IdResult");
             if is_alu(op)
                 || is_atomic(op)
                 || is_conversion(op) && op != Op::GenericCastToPtrExplicit

@@ -54,6 +54,21 @@ mod tests {
             prefetch(p, 1);
         }";
 
+    /// Replaces some built-ins by others of the same type, which only other compilers emit.
+    fn with_unemitted_built_ins(spirv: &Spirv) -> Spirv {
+        let mut words = spirv.words().to_vec();
+        for call in spirv.instructions().filter(|it| it.op == Op::ExtInst) {
+            words[call.at + 4] = match OpenclStd100Op::from_u32(call.operands[3]).unwrap() {
+                fmin => fmin_common,
+                fmax => fmax_common,
+                clz => popcount,
+                u_upsample => s_upsample,
+                other => other,
+            } as u32;
+        }
+        Spirv::new(&words)
+    }
+
     #[test]
     fn spirv_to_nir_needs_no_library_for_the_native_built_ins() {
         let settings = crate::Settings::default()
@@ -67,16 +82,18 @@ mod tests {
                 ..Source::new(SOURCE.as_bytes())
             };
             let spirv = compiler.compile(&source, &mut String::new()).unwrap();
+            let modules = [with_unemitted_built_ins(&spirv), spirv];
             for &function in NATIVE {
-                let mut calls = spirv.instructions().filter(|it| it.op == Op::ExtInst);
-                assert!(
-                    calls.any(|call| call.operands[3] == function as u32),
-                    "{function:?}"
-                );
+                let mut all = modules.iter().flat_map(Spirv::instructions);
+                let is_called =
+                    all.any(|it| it.op == Op::ExtInst && it.operands[3] == function as u32);
+                assert!(is_called, "{function:?}");
             }
-            assert!(!is_needed_by(&spirv));
             let target = Target::new(screen, caps, quirks, settings);
-            Nir::translate(&target, &spirv, "k", None).unwrap();
+            for spirv in &modules {
+                assert!(!is_needed_by(spirv));
+                Nir::translate(&target, spirv, "k", None).unwrap();
+            }
             compiler
         });
         assert_eq!(screens.len(), 1);

@@ -127,7 +127,7 @@ impl Strided {
     }
 
     pub fn is_contiguous(&self, extent: [usize; 3]) -> bool {
-        self.span(extent) == extent.iter().product()
+        self.span(extent) == extent.iter().product::<usize>()
     }
 
     /// Where each row starts, in ascending order.
