@@ -53,7 +53,7 @@ struct trefoil_target {
    /* Whether the driver keeps denormal floats, so that NIR has to. */
    bool float_denormals;
 
-   /* Whether the driver is given atomic sums of 32-bit floats. */
+   /* Whether the driver is given 32-bit atomic fadd. */
    bool adds_floats_atomically;
 
    /* A field for each row of src/pipe/mesa/quirks. */

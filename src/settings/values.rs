@@ -63,7 +63,7 @@ pub(crate) struct DumpSettings {
     /// All of them if empty.
     pub kernels: Vec<String>,
     pub folder: Option<PathBuf>,
-    /// With no folder, whether they go to standard output rather than standard error.
+    /// With no directory, whether they go to standard output rather than standard error.
     pub to_stdout: bool,
 }
 

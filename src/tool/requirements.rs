@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anstream::println;
+use glob::Pattern;
 
 use super::drivers::{Choice, Drivers};
 use super::intercept::intercept;
@@ -21,6 +22,9 @@ pub(super) struct Options {
     /// Build options for OpenCL C, as clBuildProgram takes them
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
     options: Option<String>,
+    /// Only the kernels of these checks of the ladder: alu.op-imod, 'image.*'
+    #[arg(long, value_name = "PATTERN", conflicts_with = "file")]
+    check: Option<Pattern>,
     #[command(flatten)]
     choice: Choice,
 }
@@ -48,7 +52,14 @@ fn print(table: &Table) {
 impl Options {
     fn compile(self, device: &Device) -> Result<()> {
         let Some(file) = self.file else {
-            for check in ladder::checks() {
+            let mut checks = ladder::checks();
+            if let Some(pattern) = &self.check {
+                checks.retain(|check| pattern.matches(&check.name));
+                if checks.is_empty() {
+                    fail!("no check matches '{pattern}'; `trefoil check --list` shows them all");
+                }
+            }
+            for check in checks {
                 // Nothing runs, so most checks end at their first result.
                 _ = check.run(&Fixture::new(device, &|_| ()));
             }

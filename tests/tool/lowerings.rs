@@ -1,28 +1,60 @@
-//! Drivers that have only GL's compute, and llvmpipe made to do without what they lack.
+//! Drivers that have only GL compute, and llvmpipe made to do without what they lack.
+
+use glob::Pattern;
+use serde_json::Value;
 
 use crate::{baseline, run, Shell};
 
-fn climb(variables: &str, driver: &str, options: &str) {
-    let baseline = baseline(variables, driver);
-    run(&format!(
-        "{variables} trefoil check --driver {driver} {baseline} {options}"
-    ))
-    .expect(0, &["Pass"]);
+/// The checks that may and must be skipped, by the lowering or the driver that lacks their feature.
+#[rustfmt::skip]
+const SKIPS: &[(&[&str], &str)] = &[
+    (&["global", "all", "softpipe", "virgl"], "global.address limit.indirect-buffers language.variables*"),
+    (&["int64", "all", "softpipe", "virgl"], "atomic.*-64 atomic.*-fp64"),
+    (&["block", "all", "softpipe", "virgl"], "language.non-uniform"),
+    (&["stage", "all", "softpipe", "virgl"], "language.float-denormals"),
+    (&["stage", "all"], "constant.double2 alu.fp64* atomic.*-fp64 convert.double-* convert.op-*2f64 library.*-double"),
+    (&["llvmpipe"], "image.write-rgb-unorm565"),
+    (&["llvmpipe", "softpipe", "virgl"], "context.priorities"),
+    (&["softpipe", "virgl"], "constant.half alu.fp16 convert.*-to-half convert.op-*2f16*"),
+    (&["softpipe", "virgl"], "image.read-write image.*from-buffer subgroup.*"),
+    (&["softpipe", "virgl"], "language.clock-device language.exact-divide-sqrt"),
+    (&["softpipe"], "language.clock-subgroup"),
+    (&["virgl"], "global.many"),
+];
+
+/// Runs the ladder, which must have exactly the known failures and skips.
+fn climb(driver: &str, lowering: &str, options: &str) {
+    let shell = Shell::new();
+    let variables = format!("TREFOIL_LOWER={lowering}");
+    let baseline = baseline(&variables, driver);
+    let line = format!("{variables} trefoil check -d {driver} {baseline} --json j {options}");
+    shell.run(&line).expect(0, &["Pass"]);
+
+    let applies = |users: &[&str]| users.contains(&driver) || users.contains(&lowering);
+    let rows = SKIPS.iter().filter(|(users, _)| applies(users));
+    let patterns = rows.flat_map(|(_, patterns)| patterns.split(' '));
+    let patterns = Vec::from_iter(patterns.map(|text| Pattern::new(text).unwrap()));
+    let report: Value = serde_json::from_str(&shell.read("j")).unwrap();
+    for check in report["checks"].as_array().unwrap() {
+        let name = check["name"].as_str().unwrap();
+        let is_listed = patterns.iter().any(|pattern| pattern.matches(name));
+        assert_eq!(check["status"] == "Skip", is_listed, "{check:#}");
+    }
 }
 
 #[test]
-fn softpipe_has_only_its_known_faults() {
-    climb("", "softpipe", "");
+fn softpipe_has_only_its_known_bugs() {
+    climb("softpipe", "", "");
 }
 
 #[test]
-fn virgl_has_only_its_known_faults() {
-    climb("", "virgl", "");
+fn virgl_has_only_its_known_bugs() {
+    climb("virgl", "", "");
 }
 
 #[test]
 fn llvmpipe_passes_with_all_of_them() {
-    climb("TREFOIL_LOWER=all", "llvmpipe", "");
+    climb("llvmpipe", "all", "");
 }
 
 /// The lowerings that the sweep of opcodes is worth its time under.
@@ -34,12 +66,11 @@ macro_rules! forced_alone {
             #[test]
             fn $lowering() {
                 // No lowering touches transfers, and the limits take as long as all the rest.
-                let variables = concat!("TREFOIL_LOWER=", stringify!($lowering));
                 let mut options = String::from("-x buffer -x texture -x limit");
                 if !super::OF_ARITHMETIC.contains(&stringify!($lowering)) {
                     options += " -x '*.op-*'";
                 }
-                super::climb(variables, "llvmpipe", &options);
+                super::climb("llvmpipe", stringify!($lowering), &options);
             }
         )*}
     };

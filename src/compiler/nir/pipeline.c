@@ -380,7 +380,7 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, trefoil_widen_global_access);
    if (target->quirks.broadcasts_only_dwords)
       NIR_PASS(_, nir, trefoil_broadcast_dwords);
-   /* NVIDIA miscompiles the product that this makes of a ulong's division, and has its own. */
+   /* NVIDIA miscompiles the multiplication that this makes of a 64-bit udiv. */
    if (!target->quirks.misfolds_constants)
       NIR_PASS(_, nir, nir_opt_idiv_const, 32);
    NIR_PASS(_, nir, nir_lower_alu);

@@ -1,6 +1,6 @@
 /* 8- and 16-bit values, for a driver that has none.
  *
- * nir_lower_bit_size does the arithmetic in 32 bits, and leaves conversions round it. Here each
+ * nir_lower_bit_size does the arithmetic in 32 bits, and leaves conversions around it. Here each
  * narrow value then becomes a dword whose upper bits mean nothing, so that narrowing is a move, and
  * widening a mask or two shifts.
  */

@@ -1,6 +1,6 @@
 /* For gallivm (llvmpipe and lavapipe), up to Mesa 26.2 at least.
  *
- * gallivm writes out an atomic on shared memory for each lane, with branches round it, and LLVM
+ * gallivm writes out an atomic on shared memory for each lane, with branches around it, and LLVM
  * takes time in the square of a coroutine's blocks. So in a kernel that has many such atomics,
  * those of one kind share a function. For a driver that has no functions, runs of them share a
  * loop.

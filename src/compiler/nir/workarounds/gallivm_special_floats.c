@@ -1,7 +1,7 @@
 /* For gallivm (llvmpipe and lavapipe), up to Mesa 26.2 at least.
  *
- * Where the zero is a constant, it takes 0 / x for 0 and x / 0 for undefined. The older one that
- * may be below another driver also takes -0 + 0 for -0.
+ * If the zero is a constant, it folds 0 / x to 0, and x / 0 to an undefined value. lavapipe also
+ * folds -0 + 0 to -0.
  */
 
 #include "passes.h"

@@ -2,7 +2,7 @@
 
 #include "emulate/emulate.h"
 
-/* lavapipe has the fault that gallivm_uniform_loads.c describes, and zink optimises that cure away.
+/* lavapipe has the bug that gallivm_uniform_loads.c describes, and zink optimises that fix away.
  * But a load from an address that may differ between lanes is masked.
  */
 static bool

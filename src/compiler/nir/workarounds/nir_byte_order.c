@@ -1,6 +1,6 @@
 /* For NIR on a big-endian host, up to Mesa 26.2 at least.
  *
- * nir_lower_mem_access_bit_sizes takes the lowest address for a value's lowest bits. So a value
+ * nir_lower_mem_access_bit_sizes assumes little-endian memory. So a value
  * that it is going to split has its bytes reversed, and is split all the way into bytes.
  */
 

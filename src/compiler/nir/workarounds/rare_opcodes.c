@@ -41,13 +41,13 @@ modulo(nir_builder *b, nir_def *x, nir_def *y)
 }
 
 static bool
-is_halving_sum(nir_op op)
+is_hadd(nir_op op)
 {
    return op == nir_op_ihadd || op == nir_op_uhadd || op == nir_op_irhadd || op == nir_op_urhadd;
 }
 
 static nir_def *
-halving_sum(nir_builder *b, nir_op op, nir_def *x, nir_def *y)
+hadd(nir_builder *b, nir_op op, nir_def *x, nir_def *y)
 {
    const bool is_signed = op == nir_op_ihadd || op == nir_op_irhadd;
    const bool rounds_up = op == nir_op_irhadd || op == nir_op_urhadd;
@@ -71,7 +71,7 @@ needs_lowering(const nir_alu_instr *alu, const struct trefoil_target *target)
       /* GLSL leaves the remainder of a negative number undefined. */
       return target->quirks.mishandles_imod || target->lower & TREFOIL_LOWER_OPCODES;
    default:
-      return is_halving_sum(alu->op) && is_wide && target->quirks.lacks_64_bit_hadd;
+      return is_hadd(alu->op) && is_wide && target->quirks.lacks_64_bit_hadd;
    }
 }
 
@@ -92,8 +92,8 @@ lower(nir_builder *b, nir_alu_instr *alu, void *target)
       result = sign(b, x[0]);
    else if (alu->op == nir_op_imod)
       result = modulo(b, x[0], x[1]);
-   else if (is_halving_sum(alu->op))
-      result = halving_sum(b, alu->op, x[0], x[1]);
+   else if (is_hadd(alu->op))
+      result = hadd(b, alu->op, x[0], x[1]);
    else if (alu->op == nir_op_bitfield_insert)
       result = insert(b, x[0], x[1], x[2], x[3]);
    else

@@ -112,7 +112,7 @@ quirks! {
     split_long_batches {
         kind: Precaution,
         applies: any,
-        cause: "zink flushes a very long batch itself, and then forgets the globals.",
+        cause: "zink flushes a batch of 30,000 launches itself, which defeats `recycles_batches`.",
         effect: "Trefoil flushes after 4096 launches.",
         check: RACE,
     }
