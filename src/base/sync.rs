@@ -6,14 +6,14 @@
 //!
 //! | Lock | Held while |
 //! |---|---|
-//! | A queue's executor, taken out of `Scheduler::state` | The queue's pipe context is in use |
+//! | A queue's executor, taken out of its state | The queue's pipe context is in use |
 //! | `RECORDER` | A command is written to a capture, which may read memory back |
 //! | `DeviceKernel::compiling` | A variant is compiled, or the kernel's limits are asked for |
 //! | `Storage::current` | A range moves between devices |
 //! | `Device::helper` | The device's own pipe context is in use; never two devices' at once |
-//! | `Reorder::state`, `Scheduler::spare` | A job or a spare snapshot moves to or from the state |
+//! | `Reorder::state` | A job moves to the queue's state |
 //! | `RawScreen::images`, then `batches`, then `global_lock::LOCK` | A call into a driver whose quirk needs it |
-//! | `Scheduler::state` | A queue's lists and counters change; never two queues' at once |
+//! | `Monitor::shared` | A queue's lists and counters change; never two queues' at once |
 //! | `Event::listeners`, and every other lock | Its own data changes, and no lock is taken |
 //!
 //! A thread that holds `current` or `helper` never maps a resource that a queue may have bound.
@@ -30,7 +30,8 @@
 //! A panic is caught before it reaches C, and becomes an error for one call. Poisoning would make
 //! it an error for every later call on the same object as well, so these locks ignore it.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::PoisonError;
+pub(crate) use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
 pub(crate) trait Lock<T> {

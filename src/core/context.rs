@@ -109,7 +109,10 @@ impl Context {
             .iter()
             .filter_map(QueueWatch::scheduler)
             .collect();
-        for queue in queues.iter().filter(|queue| queue.device_index == device) {
+        for queue in queues
+            .iter()
+            .filter(|queue| queue.work.device_index == device)
+        {
             queue.defer_destroy(object.clone());
         }
     }

@@ -75,6 +75,7 @@ impl<'call> Enqueue<'call> {
         command_type: cl_command_type,
         action: impl FnOnce() + Send + 'static,
     ) -> Result<()> {
+        self.queue.core.prepare_for_actions()?;
         self.finish(command_type, |queue, wait_list, event| {
             queue.enqueue_action(current_call(), action, wait_list, event)
         })

@@ -81,8 +81,7 @@ pub(super) fn clSetEventCallback(
     event.core.on(Status(trigger), move |Status(status)| {
         // SAFETY: the application gave the callback for this data and this event, which is held.
         unsafe { notify(held.raw(), status, user_data.get()) }
-    });
-    Ok(())
+    })
 }
 
 pub(super) fn clGetEventInfo(

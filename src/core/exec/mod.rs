@@ -38,7 +38,7 @@ struct Timestamp {
 }
 
 /// A batch that has been flushed.
-pub(super) struct Submission {
+pub(crate) struct Submission {
     fence: Fence,
     batch: u64,
 }
@@ -60,7 +60,7 @@ impl Submission {
 }
 
 /// A queue's pipe context, and what the state tracker remembers about it.
-pub(super) struct Executor {
+pub(crate) struct Executor {
     pub device: Arc<Device>,
     pub device_index: usize,
     /// Before the context, since it has fences to drop while that is alive.
@@ -234,10 +234,6 @@ impl Executor {
 
     pub fn has_queries(&self) -> bool {
         !self.timestamps.is_empty()
-    }
-
-    pub fn has_printed(&self) -> bool {
-        !self.printed.is_empty()
     }
 
     pub fn take_printed(&mut self) -> Vec<Printed> {

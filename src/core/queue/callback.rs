@@ -13,7 +13,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::base::sync::{self, Lock};
-use crate::base::Error;
+use crate::base::{bail, Error, Result};
 use crate::core::Status;
 
 /// How deep the callbacks of user events may nest.
@@ -161,24 +161,37 @@ impl CallbackThread {
         self.outstanding.load(Ordering::Acquire)
     }
 
-    /// Hands the callbacks back if there can be no thread for them.
-    pub fn post(self: &Arc<Self>, callbacks: Vec<Callback>) -> Result<(), Vec<Callback>> {
-        let mut state = self.state.locked();
-        if state.thread.is_none() {
+    /// Starts the thread, unless it has been.
+    pub fn start(self: &Arc<Self>) -> Result<()> {
+        self.start_locked(&mut self.state.locked())
+    }
+
+    fn start_locked(self: &Arc<Self>, state: &mut State) -> Result<()> {
+        if state.thread.is_none() && !state.closed {
             let this = self.clone();
             let builder = thread::Builder::new()
                 .name("trefoil:notify".into())
                 .stack_size(STACK_SIZE);
             match builder.spawn(move || this.run()) {
                 Ok(thread) => state.thread = Some(thread),
-                Err(_) => return Err(callbacks),
+                Err(error) => bail!(OutOfHostMemory, "no thread for callbacks started: {error}"),
             }
         }
+        Ok(())
+    }
+
+    /// If the thread cannot be started, the callbacks wait until it can be, or until `close`.
+    #[inline]
+    pub fn post(self: &Arc<Self>, callbacks: Vec<Callback>) -> Result<()> {
+        if callbacks.is_empty() {
+            return Ok(());
+        }
+        let mut state = self.state.locked();
         self.outstanding
             .fetch_add(callbacks.len(), Ordering::Release);
         state.waiting.extend(callbacks);
         self.posted.notify_one();
-        Ok(())
+        self.start_locked(&mut state)
     }
 
     fn run(&self) {
@@ -206,14 +219,17 @@ impl CallbackThread {
     /// Waits for the callbacks so far, as programs expect though OpenCL does not promise it. It
     /// gives up on one that does not return, which may be waiting for the caller.
     #[inline]
-    pub fn catch_up(&self) {
+    pub fn catch_up(self: &Arc<Self>) {
         if self.outstanding() != 0 && !is_callback_thread() {
             self.wait_while_they_return();
         }
     }
 
-    fn wait_while_they_return(&self) {
+    fn wait_while_they_return(self: &Arc<Self>) {
         let mut state = self.state.locked();
+        if self.start_locked(&mut state).is_err() {
+            return;
+        }
         let goal = state.returned + self.outstanding() as u64;
         while state.returned < goal && state.stalled_at != Some(state.returned) {
             let before = state.returned;
@@ -232,10 +248,13 @@ impl CallbackThread {
         let mut state = self.state.locked();
         state.closed = true;
         self.posted.notify_one();
-        let thread = state.thread.take().filter(|_| self.outstanding() == 0);
+        let thread = state.thread.take();
         drop(state);
-        if let Some(thread) = thread {
-            _ = thread.join();
+        match (thread, self.outstanding()) {
+            (Some(thread), 0) => _ = thread.join(),
+            // No thread could be started for them, and no command depends on the caller any more.
+            (None, 1..) => self.run(),
+            _ => {}
         }
     }
 }

@@ -95,7 +95,7 @@ impl Event {
     ) -> Arc<Self> {
         let event = Self::new(context, Some(scheduler), Status::QUEUED);
         if timed {
-            event.record(Stage::Queued, scheduler.device.now().max(1));
+            event.record(Stage::Queued, scheduler.work.device.now().max(1));
         }
         event
     }
@@ -227,7 +227,10 @@ impl Event {
     }
 
     /// Calls back when the event reaches `trigger` or fails, which may be now.
-    pub fn on(&self, trigger: Status, call: impl FnOnce(Status) + Send + 'static) {
+    pub fn on(&self, trigger: Status, call: impl FnOnce(Status) + Send + 'static) -> Result<()> {
+        if let Some(scheduler) = self.scheduler.as_ref().filter(|_| self.status() > trigger) {
+            scheduler.work.callbacks.start()?;
+        }
         let listener = Listener {
             trigger,
             call: Box::new(call),
@@ -240,6 +243,7 @@ impl Event {
         } else {
             listeners.callbacks.push(listener);
         }
+        Ok(())
     }
 
     /// Waits for the event to end, doing its queue's work meanwhile.

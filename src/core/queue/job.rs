@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::state::JobFacts;
 use super::Scheduler;
-use crate::base::{bail, Error, Result};
+use crate::base::{bail, Result};
 use crate::core::exec::Executor;
 use crate::core::{Command, Event, Stage};
 
-pub(super) struct Job {
+pub(crate) struct Job {
     pub call: &'static str,
     pub command: Command,
     pub waits: SmallVec<[Arc<Event>; 4]>,
@@ -73,11 +74,6 @@ impl Job {
         self.event.as_ref().filter(|event| event.is_timed())
     }
 
-    /// Whether a driver that only records can take it without waiting for earlier work.
-    pub fn never_waits(&self) -> bool {
-        self.command.never_waits() && self.timed().is_none()
-    }
-
     /// Hands the command to the driver, unless something that it waited for has failed.
     pub fn run(&self, executor: &mut Executor) -> Result<()> {
         let timed = self.timed();
@@ -90,6 +86,20 @@ impl Job {
                 "an event in its wait list has failed"
             );
         }
-        Error::catching(|| executor.run(self.call, &self.command, timed))
+        executor.run(self.call, &self.command, timed)
+    }
+}
+
+impl JobFacts for Job {
+    fn has_event(&self) -> bool {
+        self.event.is_some()
+    }
+
+    fn has_wait_list(&self) -> bool {
+        !self.waits.is_empty()
+    }
+
+    fn never_waits(&self) -> bool {
+        self.command.never_waits() && self.timed().is_none()
     }
 }

@@ -3,9 +3,14 @@
 pub(super) mod callback;
 pub(super) mod event;
 mod job;
+#[cfg(test)]
+mod model;
 mod reorder;
 mod scheduler;
 pub(super) mod semaphore;
+mod state;
+mod wake;
+mod work;
 mod worker;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,11 +19,11 @@ use std::sync::{Arc, Weak};
 use callback::CallbackThread;
 use job::Job;
 use reorder::{Constraints, Reorder};
-pub(super) use scheduler::Scheduler;
+pub(super) use work::Scheduler;
 pub(crate) use worker::halt_workers;
 use worker::Worker;
 
-use crate::base::{ErrorKind, Result};
+use crate::base::{sync, Result};
 use crate::core::address_space::Allocation;
 use crate::core::command::arguments::Arguments;
 use crate::core::exec::Executor;
@@ -89,7 +94,7 @@ impl Queue {
         options: QueueOptions,
     ) -> Result<Self> {
         let executor = Executor::new(device, context.index_of(device)?, options.priority)?;
-        let scheduler = Scheduler::new(executor, context.hooks.clone());
+        let scheduler = Scheduler::for_executor(executor, context.hooks.clone());
         let reorder = Reorder::new(&scheduler);
         context.add_queue(QueueWatch {
             scheduler: Arc::downgrade(&scheduler),
@@ -129,18 +134,18 @@ impl Queue {
     }
 
     pub fn device(&self) -> &Arc<Device> {
-        &self.scheduler.device
+        &self.scheduler.work.device
     }
 
     /// Empty storage for a launch's arguments, from an earlier launch if one has finished.
     pub(super) fn spare_arguments(&self) -> Arguments<Arc<Memory>> {
-        self.scheduler.spare_arguments()
+        self.scheduler.work.spare_arguments()
     }
 
     /// A variant's limits, unless the queue's context is in use.
     pub(super) fn state_info(&self, compiled: &Compiled) -> Option<Result<ComputeStateInfo>> {
         self.scheduler
-            .borrow_executor(|executor| executor.state_info(compiled))
+            .ask_driver(|executor| executor.state_info(compiled))
     }
 
     /// An event for a command that is about to be enqueued.
@@ -181,6 +186,11 @@ impl Queue {
         self.add(Job::new(call, Command::Marker, waits, event), constraints);
     }
 
+    /// Starts the thread that `enqueue_action` needs.
+    pub fn prepare_for_actions(&self) -> Result<()> {
+        self.actions.start()
+    }
+
     /// Adds a command that consists of calling the application. `action` keeps the queue alive.
     pub fn enqueue_action(
         &self,
@@ -197,16 +207,13 @@ impl Queue {
 
         let actions = self.actions.clone();
         ready.at_end(move |status| {
-            let failed = done.clone();
             let run = move || {
                 if status == Status::COMPLETE {
                     action();
                 }
                 _ = done.set_user_status(status);
             };
-            if actions.post(vec![Box::new(run)]).is_err() {
-                _ = failed.set_user_status(Status(ErrorKind::OutOfHostMemory as i32));
-            }
+            _ = actions.post(vec![Box::new(run)]);
         });
         self.enqueue(call, Command::Marker, waits, Some(&ready));
         self.add(after, Constraints::default());
@@ -224,7 +231,7 @@ impl Queue {
         if self.is_out_of_order() {
             self.reorder.add(job, &self.context, constraints);
         } else {
-            self.scheduler.admit(job);
+            self.scheduler.enqueue(job);
         }
     }
 

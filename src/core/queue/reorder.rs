@@ -71,7 +71,7 @@ impl Reorder {
         after.extend(state.barrier.clone());
         if after.iter().all(|event| self.is_met(event)) {
             drop(state);
-            return self.scheduler.admit(job);
+            return self.scheduler.enqueue(job);
         }
 
         let event = job

@@ -1,478 +1,208 @@
-//! Moving a queue's jobs along, on whichever thread is there to do it.
+//! Taking a queue's steps, on whichever thread is there to do it.
 //!
-//! Jobs are numbered from 1 as they are admitted, and pass four steps in that order: they are
-//! *executed* on the pipe context, *submitted* by a flush, *finished* when its fence signals, and
-//! *retired* by releasing what they hold and ending their events. Each step takes the state's lock,
-//! lets go of it for the slow part, and takes it again. The pipe context has one user at a time
-//! because that user takes the executor out of the state.
-//!
-//! Steps are taken by the queue's worker, and by *waiters*: the application's threads that would
-//! otherwise block. Neither kind runs the application's callbacks, and nothing of the application's
-//! is dropped with the lock held or with the executor taken.
+//! `state.rs` chooses each step, `wake.rs` has the threads sleep and wake, and [`Work`] does the
+//! slow part of a step, without the lock. Nothing of the application's is called or dropped with
+//! the lock held or with the executor taken.
 
-use std::collections::VecDeque;
-use std::ops::ControlFlow;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::callback::{self, Callback, CallbackThread, Due};
-use super::job::Job;
-use super::worker::{self, WorkerState};
-use crate::base::sync::{Lock, Padded};
-use crate::base::{stack, sync, Error, ErrorKind, Result};
-use crate::core::command::arguments::Arguments;
-use crate::core::exec::{Executor, Printed, Submission};
-use crate::core::{Command, DeferredDestroy, Device, Hooks, Memory, Status};
+use super::state::{Mode, Parts, State, Step};
+use super::wake::{Locked, Monitor, WorkerState, POLL_INTERVAL};
+use crate::base::{Error, Result};
 
-/// The most commands between two flushes.
-const BATCH: u64 = 512;
-/// The most finished jobs that wait to be retired with the next.
-const RETIRE_TOGETHER: u64 = 16;
-/// An application that is this many jobs ahead waits for the queue to halve that.
-const BACKLOG: u64 = 8 * BATCH;
+/// An application that is this many batches ahead waits for the queue to halve that.
+pub(super) const BACKLOG_BATCHES: u64 = 8;
 /// That wait ends if no job does in this time, since the running one may wait for the application.
 const BACKLOG_TIMEOUT: Duration = Duration::from_millis(100);
-/// A fence is waited for this long at first, and then twice as long each time, up to the second.
-/// In between, the commands that have come meanwhile are recorded.
-const FIRST_FENCE_WAIT: Duration = Duration::from_micros(200);
-const LONGEST_FENCE_WAIT: Duration = Duration::from_millis(4);
-/// The most argument snapshots that are kept for reuse.
-const SPARE_ARGUMENTS: usize = 2 * BACKLOG as usize;
 
-/// Empty storage for the arguments of launches.
-type Snapshots = Vec<Arguments<Arc<Memory>>>;
+/// What the steps consist of. `work.rs` does them on a driver, and `model.rs` on a model of one.
+pub(crate) trait Work: Parts + Sized {
+    /// Tells a job its number. This and the next three are called with the lock held.
+    fn set_number(job: &Self::Job, number: u64);
+    /// Whether the first pending job can run. If not, [`Scheduler::wake_now`] will be called.
+    fn is_ready(scheduler: &Arc<Scheduler<Self>>, job: &mut Self::Job) -> bool;
+    /// Whether it has been found to wait for something that is not its own queue's doing.
+    fn is_blocked(job: &Self::Job) -> bool;
+    fn fail(job: &Self::Job, error: &Error);
 
-/// The last job to have passed each step. None is greater than the one before it.
-#[derive(Default)]
-struct Progress {
-    admitted: u64,
-    executed: u64,
-    submitted: u64,
-    finished: u64,
-    retired: u64,
+    /// Gives the failure that no event reports.
+    fn execute(&self, executor: &mut Self::Executor, job: &Self::Job) -> Result<()>;
+    fn flush_waits(executor: &Self::Executor) -> bool;
+    /// Gives no fence if the driver has had no work since the last time.
+    fn submit(&self, executor: &mut Self::Executor) -> Result<Option<Self::Fence>>;
+    /// Says whether the fence has signalled.
+    fn wait(&self, fence: &Self::Fence, timeout: Duration) -> Result<bool>;
+    fn finish(&self, executor: &mut Self::Executor, fence: Self::Fence) -> Result<()>;
+    /// Empties the list, even if it fails.
+    fn retire(&self, jobs: &mut Vec<Self::Job>) -> Result<()>;
+    fn destroy(&self, executor: &mut Self::Executor, objects: Vec<Self::Object>);
+
+    /// Whether the process is exiting, so that the worker starts nothing more.
+    fn is_halted(&self) -> bool;
 }
 
-/// The jobs between two flushes.
-struct Batch {
-    last_job: u64,
-    /// `None` if the driver was given no work.
-    submission: Option<Submission>,
-    /// How long the next wait for it may take, or `None` once its fence has signalled.
-    next_wait: Option<Duration>,
-}
-
-impl Batch {
-    /// Waits a while for the fence, unless it has signalled.
-    fn wait(&mut self, device: &Device) -> Result<()> {
-        if let (Some(submission), Some(timeout)) = (&self.submission, self.next_wait.take()) {
-            if !Error::catching(|| Ok(submission.wait_for(device, timeout)?))? {
-                self.next_wait = Some(LONGEST_FENCE_WAIT.min(2 * timeout));
-            }
-        }
-        Ok(())
-    }
-}
-
-#[derive(Default)]
-struct Jobs {
-    /// How many an out-of-order queue has yet to admit.
-    held_back: usize,
-    /// Admitted, and not executed.
-    pending: VecDeque<Job>,
-    /// Executed, and not retired.
-    in_flight: VecDeque<Job>,
-    /// Submitted, and not finished.
-    batches: VecDeque<Batch>,
-}
-
-/// The lists that retiring fills and empties, kept for their allocations.
-struct RetireLists {
-    jobs: Vec<Job>,
-    snapshots: Snapshots,
-}
-
-#[derive(Default)]
-struct Retirement {
-    /// `None` while a thread is retiring jobs.
-    lists: Option<RetireLists>,
-    /// What kernels have printed, which goes out before their events end.
-    printed: Vec<Printed>,
-    /// What retired launches have left, until `Scheduler::spare` runs out.
-    snapshots: Snapshots,
-}
-
-/// What the threads that serve the queue are doing.
-#[derive(Default)]
-struct Threads {
-    worker: WorkerState,
-    waiters: usize,
-    /// A waiter has just returned, and so will probably be back.
-    had_waiter: bool,
-    /// The lowest job that a sleeping waiter waits for.
-    awaited: Option<u64>,
+pub(crate) struct Scheduler<W: Work> {
+    pub work: W,
+    monitor: Monitor<W>,
     /// The last job to be retired before a wait for the backlog was given up.
-    stalled_at: Option<u64>,
-    /// How many are running callbacks themselves, for want of a thread.
-    in_callbacks: usize,
-    /// One is waiting for the oldest batch's fence, without the executor.
-    in_fence_wait: bool,
-}
-
-#[derive(Default)]
-struct State {
-    /// `None` while a thread is using it, and once the worker has exited.
-    executor: Option<Box<Executor>>,
-    progress: Progress,
-    jobs: Jobs,
-    retirement: Retirement,
-    threads: Threads,
-    deferred_destroys: Vec<DeferredDestroy>,
-    /// The driver's first failure that no event reports.
-    unreported: Option<Error>,
-    /// The queue has been released, so the worker exits once it is idle.
-    closed: bool,
-}
-
-impl State {
-    fn is_idle(&self) -> bool {
-        self.progress.retired == self.progress.admitted
-            && self.jobs.held_back == 0
-            && self.threads.in_callbacks == 0
-            && self.executor.is_some()
-    }
-
-    fn is_blocked(&self) -> bool {
-        self.jobs.pending.front().is_some_and(Job::is_blocked)
-    }
-
-    fn has_work(&self) -> bool {
-        self.progress.retired < self.progress.admitted
-            || !self.deferred_destroys.is_empty()
-            || self.closed
-    }
-
-    fn is_batch_full(&self) -> bool {
-        self.progress.executed - self.progress.submitted >= BATCH
-    }
-
-    /// A flush that collects timestamps waits for them.
-    fn can_submit_at_once(&self) -> bool {
-        self.executor
-            .as_ref()
-            .is_some_and(|executor| !executor.has_queries())
-    }
-
-    fn push(&mut self, job: Job) {
-        self.progress.admitted += 1;
-        if let Some(event) = &job.event {
-            event.set_job_number(self.progress.admitted);
-        }
-        self.jobs.pending.push_back(job);
-    }
-
-    fn await_job(&mut self, job: u64) {
-        let awaited = &mut self.threads.awaited;
-        *awaited = Some(awaited.map_or(job, |other| other.min(job)));
-    }
-
-    fn fail_in_flight(&mut self, error: Error) {
-        for job in &self.jobs.in_flight {
-            if let Some(event) = &job.event {
-                event.fail(error.clone());
-            }
-        }
-        self.unreported.get_or_insert(error);
-    }
-}
-
-type Guard<'a> = MutexGuard<'a, State>;
-
-pub(crate) struct Scheduler {
-    pub device: Arc<Device>,
-    pub device_index: usize,
-    hooks: Hooks,
-    callbacks: Arc<CallbackThread>,
-    state: Padded<Mutex<State>>,
-    worker_wakeup: Condvar,
-    waiter_wakeup: Condvar,
-    spare: Padded<Mutex<Snapshots>>,
+    stalled_at: AtomicU64,
 }
 
 /// Giving the queue work.
-impl Scheduler {
-    pub(super) fn new(executor: Executor, hooks: Hooks) -> Arc<Self> {
-        let device = executor.device.clone();
-        let device_index = executor.device_index;
-        let mut state = State {
-            executor: Some(Box::new(executor)),
-            ..State::default()
-        };
-        state.jobs.in_flight.reserve(RETIRE_TOGETHER as usize);
-        state.retirement.lists = Some(RetireLists {
-            jobs: Vec::with_capacity(RETIRE_TOGETHER as usize),
-            snapshots: Vec::with_capacity(RETIRE_TOGETHER as usize),
-        });
+impl<W: Work> Scheduler<W> {
+    pub(super) fn new(work: W, mode: Mode, executor: W::Executor) -> Arc<Self> {
         Arc::new(Self {
-            device,
-            device_index,
-            hooks,
-            callbacks: Arc::default(),
-            state: Padded(Mutex::new(state)),
-            worker_wakeup: Condvar::new(),
-            waiter_wakeup: Condvar::new(),
-            spare: Padded::default(),
+            work,
+            monitor: Monitor::new(State::new(mode, executor)),
+            stalled_at: AtomicU64::new(u64::MAX),
         })
     }
 
-    pub(super) fn spare_arguments(&self) -> Arguments<Arc<Memory>> {
-        let mut spare = self.spare.locked();
-        if spare.is_empty() {
-            spare.append(&mut self.state.locked().retirement.snapshots);
-        }
-        spare.pop().unwrap_or_default()
-    }
-
-    /// Gives a job its number. If the driver only records, the caller has it do that at once.
-    pub(super) fn admit(self: &Arc<Self>, job: Job) {
-        let mut state = self.state.locked();
-        state.push(job);
-        if !self.device.caps.synchronous && !self.device.settings.sync {
+    /// Gives a job its number. If the driver only records, and the caller `may_record`, the caller
+    /// has it do that at once.
+    #[inline]
+    pub(super) fn admit(self: &Arc<Self>, job: W::Job, may_record: bool) -> u64 {
+        let mut state = self.monitor.lock();
+        let number = state.progress().admitted + 1;
+        W::set_number(&job, number);
+        state.admit(job);
+        if may_record {
             state = self.record_pending(state);
         }
-        self.wake_if_sleeping(&mut state);
-        if state.progress.admitted % BATCH == 0 && !callback::is_callback_thread() {
-            self.limit_backlog(state);
-        }
-    }
-
-    #[cold]
-    fn limit_backlog(&self, state: Guard<'_>) {
-        if state.progress.admitted - state.progress.retired >= BACKLOG {
-            self.wait_for_backlog(state);
-        } else {
-            drop(state);
-        }
-        if self.callbacks.outstanding() as u64 >= BACKLOG {
-            self.callbacks.catch_up();
-        }
-    }
-
-    /// Executes pending jobs for as long as that takes no waiting.
-    fn record_pending<'a>(self: &'a Arc<Self>, mut state: Guard<'a>) -> Guard<'a> {
-        let can_record = |job: &mut Job| job.never_waits() && job.is_ready(self);
-        while state.executor.is_some() && state.jobs.pending.front_mut().is_some_and(can_record) {
-            state = self.execute(state);
-            if state.is_batch_full() && state.can_submit_at_once() {
-                state = self.submit(state);
-            }
-        }
-        self.wake_waiters(&mut state);
-        state
-    }
-
-    /// Bounds the memory of an application that never waits. The caller does none of the work,
-    /// since a kernel may be waiting for it.
-    fn wait_for_backlog(&self, mut state: Guard<'_>) {
-        let goal = state.progress.admitted - BACKLOG / 2;
-        self.wake_now_locked(&mut state);
-        loop {
-            let retired = state.progress.retired;
-            if retired >= goal || state.threads.stalled_at == Some(retired) || state.is_blocked() {
-                return;
-            }
-            let deadline = Instant::now() + BACKLOG_TIMEOUT;
-            state.await_job(goal);
-            state = sync::wait_timeout(&self.waiter_wakeup, state, BACKLOG_TIMEOUT);
-            if state.progress.retired == retired && Instant::now() >= deadline {
-                state.threads.stalled_at = Some(retired);
-            }
-        }
+        state.wake_soon();
+        number
     }
 
     /// Counts a job that an out-of-order queue holds back, for which the worker has to stay.
     pub(super) fn hold_back(&self) {
-        self.state.locked().jobs.held_back += 1;
+        self.monitor.lock().hold_back();
     }
 
     /// Gives such a job its number, and leaves it to the worker.
-    pub(super) fn admit_held_back(&self, job: Job) {
-        let mut state = self.state.locked();
-        state.jobs.held_back -= 1;
-        state.push(job);
-        self.wake_now_locked(&mut state);
+    pub(super) fn admit_held_back(&self, job: W::Job) {
+        let mut state = self.monitor.lock();
+        W::set_number(&job, state.progress().admitted + 1);
+        state.stop_holding_back();
+        state.admit(job);
+        state.wake_now();
     }
 
-    pub(crate) fn defer_destroy(&self, object: DeferredDestroy) {
-        let mut state = self.state.locked();
-        if state.threads.worker != WorkerState::Exited {
-            state.deferred_destroys.push(object);
-            self.wake_if_sleeping(&mut state);
+    pub(crate) fn defer_destroy(&self, object: W::Object) {
+        let mut state = self.monitor.lock();
+        if state.worker() != WorkerState::Exited {
+            state.destroy_later(object);
+            state.wake_soon();
         }
     }
 
     /// Uses the executor between two steps, if it is free.
-    pub(super) fn borrow_executor<T>(
-        &self,
-        work: impl FnOnce(&mut Executor) -> Result<T>,
-    ) -> Option<Result<T>> {
-        let state = self.state.locked();
-        state.executor.as_ref()?;
-        let (mut state, result) =
-            self.with_executor(state, |executor| Error::catching(|| work(executor)));
-        self.leave_to_others(&mut state);
+    pub(super) fn borrow_executor<T>(&self, work: impl FnOnce(&mut W::Executor) -> T) -> Option<T> {
+        let state = Some(self.monitor.lock()).filter(|state| state.is_executor_free())?;
+        let (mut state, result) = Self::with_executor(state, work);
+        state.leave_to_others();
         Some(result)
-    }
-}
-
-/// Waiting and waking.
-impl Scheduler {
-    /// Makes sure that the work is looked at soon, which costs nothing while the worker is polling.
-    fn wake_if_sleeping(&self, state: &mut State) {
-        if state.threads.worker == WorkerState::Sleeping {
-            state.threads.worker = WorkerState::Running;
-            self.worker_wakeup.notify_one();
-        }
     }
 
     /// Has the work looked at now.
     pub(super) fn wake_now(&self) {
-        self.wake_now_locked(&mut self.state.locked());
-    }
-
-    fn wake_now_locked(&self, state: &mut State) {
-        if state.has_work() {
-            state.threads.had_waiter = false;
-            self.wake_waiters(state);
-            if let WorkerState::Sleeping | WorkerState::Polling = state.threads.worker {
-                state.threads.worker = WorkerState::Running;
-                self.worker_wakeup.notify_one();
-            }
-        }
-    }
-
-    fn wake_waiters(&self, state: &mut State) {
-        if state.threads.awaited.take().is_some() {
-            self.waiter_wakeup.notify_all();
-        }
-    }
-
-    /// For a thread that stops taking steps.
-    fn leave_to_others(&self, state: &mut State) {
-        self.wake_waiters(state);
-        if state.has_work() {
-            self.wake_if_sleeping(state);
-        }
-    }
-
-    pub(super) fn finish(self: &Arc<Self>) -> Result<()> {
-        worker::resume_for_exit_handler();
-        let state = self.state.locked();
-        let last = state.progress.admitted;
-        let unreported = self.run_until(state, last).unreported.take();
-        self.callbacks.catch_up();
-        unreported.map_or(Ok(()), Err)
-    }
-
-    /// The last job that is wanted, or that can end with no event from outside the queue.
-    pub(super) fn last_ungated_or(self: &Arc<Self>, is_wanted: impl Fn(&Command) -> bool) -> u64 {
-        let state = self.state.locked();
-        let pending = &state.jobs.pending;
-        let ungated = pending.iter().take_while(|job| !job.is_gated(self)).count();
-        let last_wanted = pending.iter().rposition(|job| is_wanted(&job.command));
-        let needed = last_wanted.map_or(ungated, |index| ungated.max(index + 1));
-        state.progress.admitted - (pending.len() - needed) as u64
-    }
-
-    pub(super) fn wait_for(self: &Arc<Self>, job: u64) {
-        worker::resume_for_exit_handler();
-        drop(self.run_until(self.state.locked(), job));
-        self.callbacks.catch_up();
-    }
-
-    /// Returns once job `goal` is retired.
-    fn run_until<'a>(self: &'a Arc<Self>, mut state: Guard<'a>, goal: u64) -> Guard<'a> {
-        state.threads.waiters += 1;
-        while state.progress.retired < goal {
-            state = match self.step(state, goal) {
-                ControlFlow::Continue(state) => state,
-                ControlFlow::Break(mut state) => {
-                    state.await_job(goal);
-                    sync::wait(&self.waiter_wakeup, state)
-                }
-            };
-        }
-        state.threads.waiters -= 1;
-        state.threads.had_waiter = true;
-        self.leave_to_others(&mut state);
-        state
-    }
-
-    /// The body of the worker's thread, which returns once the queue is closed and idle.
-    pub(super) fn run_worker(self: &Arc<Self>) {
-        let mut state = self.state.locked();
-        let mut last_seen = 0;
-        loop {
-            let had_waiter = std::mem::take(&mut state.threads.had_waiter);
-            if state.threads.waiters == 0 && !had_waiter {
-                state = self.run_until_blocked(state);
-            }
-            self.wake_waiters(&mut state);
-            if state.closed && state.is_idle() {
-                break;
-            }
-
-            if had_waiter || state.progress.admitted != last_seen {
-                last_seen = state.progress.admitted;
-                state.threads.worker = WorkerState::Polling;
-                state = sync::wait_timeout(&self.worker_wakeup, state, worker::POLL_INTERVAL);
-            } else {
-                state.threads.worker = WorkerState::Sleeping;
-                state = sync::wait(&self.worker_wakeup, state);
-            }
-            state.threads.worker = WorkerState::Running;
-        }
-
-        state.threads.worker = WorkerState::Exited;
-        let executor = state.executor.take();
-        drop(state);
-        drop(executor);
-        self.callbacks.close();
-    }
-
-    fn run_until_blocked<'a>(self: &'a Arc<Self>, mut state: Guard<'a>) -> Guard<'a> {
-        while !worker::is_halted() {
-            state = match self.step(state, u64::MAX) {
-                ControlFlow::Continue(state) => state,
-                ControlFlow::Break(state) => return state,
-            };
-        }
-        state
+        self.monitor.lock().wake_now();
     }
 
     /// Lets the worker exit once the queue is idle, and says whether it is already.
     pub(super) fn close(&self) -> bool {
-        let mut state = self.state.locked();
-        state.closed = true;
-        self.wake_now_locked(&mut state);
-        state.is_idle()
+        let mut state = self.monitor.lock();
+        state.close();
+        state.wake_now();
+        state.is_over()
     }
 
-    /// For a halted queue: waits for what the driver has been given, until the deadline at most.
-    pub(super) fn drain(&self, deadline: Instant) {
-        let is_busy = |state: &State| {
-            let is_taken = state.executor.is_none() && state.threads.worker != WorkerState::Exited;
-            let has_callbacks = self.callbacks.outstanding() > 0 && !callback::is_callback_thread();
-            state.threads.worker == WorkerState::Running || is_taken || has_callbacks
-        };
+    pub(super) fn inspect<T>(&self, look: impl FnOnce(&State<W>) -> T) -> T {
+        look(&self.monitor.lock())
+    }
+}
+
+/// Serving it.
+impl<W: Work> Scheduler<W> {
+    /// Returns once job `goal` is retired.
+    pub(super) fn run_until(self: &Arc<Self>, goal: u64) {
+        drop(self.serve_until(self.monitor.lock(), goal));
+    }
+
+    /// Returns once every job so far is retired, with the first failure that no event has reported.
+    pub(super) fn run_all(self: &Arc<Self>) -> Option<Error> {
+        let state = self.monitor.lock();
+        let last = state.progress().admitted;
+        self.serve_until(state, last).take_unreported()
+    }
+
+    fn serve_until<'a>(self: &Arc<Self>, state: Locked<'a, W>, goal: u64) -> Locked<'a, W> {
+        state.as_waiter(|mut state| {
+            while state.progress().retired < goal {
+                state = match self.next_step(&mut state, goal) {
+                    Some(step) => self.take(state, step),
+                    None => state.await_job(goal, None),
+                };
+            }
+            state
+        })
+    }
+
+    /// The body of the worker's thread, which returns once the queue is closed and idle.
+    pub(super) fn run_worker(self: &Arc<Self>) {
+        let mut state = self.monitor.lock().as_worker(|mut state| {
+            while !self.work.is_halted() {
+                let Some(step) = self.next_step(&mut state, u64::MAX) else {
+                    break;
+                };
+                state = self.take(state, step);
+            }
+            state
+        });
+        let executor = state.take_executor();
+        drop(state);
+        drop(executor);
+    }
+
+    /// Bounds the memory of an application that never waits. The caller does none of the work,
+    /// since a kernel may be waiting for it.
+    pub(super) fn wait_for_backlog(&self) {
+        let backlog = BACKLOG_BATCHES * W::BATCH;
+        let mut state = self.monitor.lock();
+        if state.progress().admitted - state.progress().retired < backlog {
+            return;
+        }
+        let goal = state.progress().admitted - backlog / 2;
+        state.wake_now();
+        loop {
+            let retired = state.progress().retired;
+            let is_blocked = state.pending().front().is_some_and(W::is_blocked);
+            if retired >= goal || is_blocked || self.stalled_at.load(Ordering::Relaxed) == retired {
+                return;
+            }
+            let start = Instant::now();
+            state = state.await_job(goal, Some(BACKLOG_TIMEOUT));
+            if state.progress().retired == retired && start.elapsed() >= BACKLOG_TIMEOUT {
+                self.stalled_at.store(retired, Ordering::Relaxed);
+            }
+        }
+    }
+
+    /// For a halted queue: waits for what the driver has been given, and for as long as `is_busy`,
+    /// until the deadline at most.
+    pub(super) fn drain(self: &Arc<Self>, deadline: Instant, is_busy: impl Fn() -> bool) {
         while Instant::now() < deadline {
-            let state = self.state.locked();
-            let is_free = state.executor.is_some() && !state.threads.in_fence_wait;
-            if is_free && !state.jobs.batches.is_empty() {
-                let mut state = self.wait_for_oldest_batch(state);
-                self.wake_waiters(&mut state);
-            } else if is_busy(&state) {
-                drop(state);
-                std::thread::sleep(worker::POLL_INTERVAL);
+            let state = self.monitor.lock();
+            let is_served = match state.worker() {
+                WorkerState::Running => true,
+                WorkerState::Polling | WorkerState::Sleeping => !state.is_executor_free(),
+                WorkerState::Exited => false,
+            };
+            if let Some(step) = state.next_fence_step() {
+                self.take(state, step).leave_to_others();
+            } else if is_served || is_busy() {
+                state.unlocked(|| std::thread::sleep(POLL_INTERVAL));
             } else {
                 return;
             }
@@ -481,284 +211,112 @@ impl Scheduler {
 }
 
 /// The steps.
-impl Scheduler {
-    /// Takes one step towards retiring job `goal`, or breaks if none can be taken now.
-    fn step<'a>(
-        self: &'a Arc<Self>,
-        mut state: Guard<'a>,
-        goal: u64,
-    ) -> ControlFlow<Guard<'a>, Guard<'a>> {
-        if state.progress.retired < state.progress.finished
-            && state.retirement.lists.is_some()
-            && !self.may_retire_later(&state)
-        {
-            return ControlFlow::Continue(self.retire(state));
-        }
-        if state.executor.is_none() {
-            return ControlFlow::Break(state);
-        }
-        if !state.deferred_destroys.is_empty() {
-            return ControlFlow::Continue(self.destroy_deferred(state));
-        }
-        if state.progress.executed < goal && !state.is_batch_full() {
-            let next = state.jobs.pending.front_mut();
-            if next.is_some_and(|job| job.is_ready(self)) {
-                return ControlFlow::Continue(self.execute(state));
-            }
-        }
-        let progress = &state.progress;
-        if progress.submitted < progress.executed.min(goal) {
-            return ControlFlow::Continue(self.submit(state));
-        }
-        if progress.finished < progress.submitted.min(goal) && !state.threads.in_fence_wait {
-            return ControlFlow::Continue(self.await_batch(state));
-        }
-        ControlFlow::Break(state)
+impl<W: Work> Scheduler<W> {
+    fn next_step(self: &Arc<Self>, state: &mut Locked<'_, W>, goal: u64) -> Option<Step> {
+        let demand = state.demand(goal);
+        state.next_step(demand, |job| W::is_ready(self, job))
     }
 
-    /// Retiring costs locks, so jobs that nobody watches wait for a few more while those come.
-    fn may_retire_later(&self, state: &State) -> bool {
-        let Jobs {
-            pending, in_flight, ..
-        } = &state.jobs;
-        state.threads.waiters == 0
-            && self.device.caps.synchronous
-            && state.progress.finished - state.progress.retired < RETIRE_TOGETHER
-            && state.executor.is_some()
-            && in_flight.back().is_some_and(|job| job.event.is_none())
-            && pending.front().is_some_and(|job| job.waits.is_empty())
+    fn take<'a>(self: &Arc<Self>, state: Locked<'a, W>, step: Step) -> Locked<'a, W> {
+        match step {
+            Step::Retire => self.retire(state),
+            Step::Destroy => self.destroy(state),
+            Step::Execute => self.execute(state),
+            Step::Submit => self.submit(state),
+            Step::WaitForFence => self.wait_for_fence(state),
+            Step::Finish => self.finish_batch(state),
+        }
     }
 
-    fn with_executor<'a, T>(
-        &'a self,
-        mut state: Guard<'a>,
-        work: impl FnOnce(&mut Executor) -> T,
-    ) -> (Guard<'a>, T) {
-        let executor = state.executor.take();
-        let mut executor = executor.expect("the caller saw that the executor is free");
-        drop(state);
-        let result = stack::with_room(|| work(&mut executor));
-        let mut state = self.state.locked();
-        state.executor = Some(executor);
+    /// Executes pending jobs for as long as that takes no waiting.
+    fn record_pending<'a>(self: &Arc<Self>, mut state: Locked<'a, W>) -> Locked<'a, W> {
+        while let Some(step) = state.next_recording_step(|job| W::is_ready(self, job)) {
+            state = self.take(state, step);
+        }
+        state.wake_waiters();
+        state
+    }
+
+    #[inline]
+    fn with_executor<T>(
+        mut state: Locked<'_, W>,
+        work: impl FnOnce(&mut W::Executor) -> T,
+    ) -> (Locked<'_, W>, T) {
+        let mut executor = state.take_executor();
+        let (mut state, result) = state.unlocked(|| work(&mut executor));
+        state.return_executor(executor);
         (state, result)
     }
 
-    fn destroy_deferred<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let objects = std::mem::take(&mut state.deferred_destroys);
-        let (state, _) = self.with_executor(state, |executor| {
-            Error::catching(|| executor.forget(objects))
+    fn destroy<'a>(&self, mut state: Locked<'a, W>) -> Locked<'a, W> {
+        let objects = state.begin_destroy();
+        Self::with_executor(state, |executor| self.work.destroy(executor, objects)).0
+    }
+
+    fn execute<'a>(&self, mut state: Locked<'a, W>) -> Locked<'a, W> {
+        let job = state.begin_execute();
+        let (mut state, (result, flush_waits)) = Self::with_executor(state, |executor| {
+            (self.work.execute(executor, &job), W::flush_waits(executor))
         });
+        state.end_execute(job, flush_waits);
+        result.unwrap_or_else(|error| state.keep_unreported(error));
         state
     }
 
-    /// Executes the first pending job, or only posts the callbacks that are due before it.
-    fn execute<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let synchronous = self.device.caps.synchronous;
-        let job = state.jobs.pending.pop_front();
-        let job = job.expect("the caller saw a job that is ready");
-        if let Some(event) = &job.event {
-            // A driver that only records does not say when the command starts.
-            let status = if synchronous {
-                Status::RUNNING
-            } else {
-                Status::SUBMITTED
-            };
-            let mut due = Due::default();
-            event.advance(status, &mut due);
-            if !due.callbacks.is_empty() {
-                state.jobs.pending.push_front(job);
-                return self.call_back(state, due.callbacks);
-            }
-        }
-
-        let (mut state, outcome) = self.with_executor(state, |executor| {
-            let error = job.run(executor).err();
-            let printed = executor.has_printed();
-            (error.is_some() || printed).then(|| (error, executor.take_printed()))
-        });
-        state.jobs.in_flight.push_back(job);
-        let progress = &mut state.progress;
-        progress.executed += 1;
-        if synchronous {
-            progress.submitted = progress.executed;
-            progress.finished = progress.executed;
-        }
-        match outcome {
-            None => state,
-            Some((error, printed)) => self.report(state, error, printed),
-        }
-    }
-
-    /// Passes on what the job that has just been executed printed, and why it failed.
-    #[cold]
-    fn report<'a>(
-        &'a self,
-        mut state: Guard<'a>,
-        error: Option<Error>,
-        printed: Vec<Printed>,
-    ) -> Guard<'a> {
-        state.retirement.printed.extend(printed);
-        if let Some(error) = error {
-            state = self.fail_last_executed(state, error);
-        }
-        // The next kernel may hang or crash, so the text does not wait for it.
-        if !state.retirement.printed.is_empty() && state.retirement.lists.is_some() {
-            state = self.retire(state);
-        }
+    fn submit<'a>(&self, state: Locked<'a, W>) -> Locked<'a, W> {
+        let (mut state, result) = Self::with_executor(state, |executor| self.work.submit(executor));
+        let fence = Self::or_fail_in_flight(&mut state, result).flatten();
+        state.end_submit(fence);
         state
     }
 
-    /// Fails the job's event, or keeps the error for `finish` to return.
-    fn fail_last_executed<'a>(&'a self, mut state: Guard<'a>, error: Error) -> Guard<'a> {
-        let job = state.jobs.in_flight.back();
-        let job = job.expect("the caller has just executed a job");
-        if let Some(event) = &job.event {
-            event.fail(error.clone());
+    /// If the batch is still running afterwards, this gives the driver the next one.
+    fn wait_for_fence<'a>(self: &Arc<Self>, mut state: Locked<'a, W>) -> Locked<'a, W> {
+        let wait = state.begin_fence_wait();
+        if state.is_executor_free() {
+            state.wake_waiters();
         }
-        if error.kind() == ErrorKind::ExecStatusErrorForEventsInWaitList {
-            return state;
-        }
-        let message = format!("{}: {error}", job.call);
-        if job.event.is_none() {
-            state.unreported.get_or_insert(error);
-        }
-        let report = self.hooks.report.clone();
-        self.call_back(state, vec![Box::new(move || report(&message))])
-    }
-
-    fn submit<'a>(&'a self, state: Guard<'a>) -> Guard<'a> {
-        let (mut state, result) =
-            self.with_executor(state, |executor| Error::catching(|| executor.flush()));
-        let submission = result.unwrap_or_else(|error| {
-            state.fail_in_flight(error);
-            None
-        });
-        let last_job = state.progress.executed;
-        state.progress.submitted = last_job;
-        state.jobs.batches.push_back(Batch {
-            last_job,
-            submission,
-            next_wait: Some(FIRST_FENCE_WAIT),
-        });
-        state
-    }
-
-    /// Waits a while for the oldest batch. If it is still running, gives the driver the next one.
-    fn await_batch<'a>(self: &'a Arc<Self>, state: Guard<'a>) -> Guard<'a> {
-        let finished = state.progress.finished;
-        let mut state = self.wait_for_oldest_batch(state);
-        if state.progress.finished == finished && !worker::is_halted() {
+        let (mut state, result) = state.unlocked(|| self.work.wait(&wait.fence, wait.timeout));
+        let is_over = Self::or_fail_in_flight(&mut state, result).unwrap_or(true);
+        state.end_fence_wait(wait, is_over);
+        if !is_over && !self.work.is_halted() {
             state = self.record_pending(state);
-            if state.progress.submitted < state.progress.executed && state.can_submit_at_once() {
+            if state.can_submit_at_once() {
                 state = self.submit(state);
             }
         }
         state
     }
 
-    fn wait_for_oldest_batch<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let batch = state.jobs.batches.pop_front();
-        let mut batch = batch.expect("the caller saw a job that is submitted");
-        let device = &*self.device;
-        if batch.submission.is_none() {
-            state.progress.finished = batch.last_job;
-            return state;
+    fn finish_batch<'a>(&self, mut state: Locked<'a, W>) -> Locked<'a, W> {
+        if let Some(fence) = state.begin_finish() {
+            let result;
+            (state, result) =
+                Self::with_executor(state, |executor| self.work.finish(executor, fence));
+            Self::or_fail_in_flight(&mut state, result);
         }
-
-        if batch.next_wait.is_some() && !device.caps.workarounds.fences_need_context {
-            state.threads.in_fence_wait = true;
-            self.wake_waiters(&mut state);
-            drop(state);
-            let result = stack::with_room(|| batch.wait(device));
-            let mut state = self.state.locked();
-            if let Err(error) = result {
-                state.fail_in_flight(error);
-            }
-            state.threads.in_fence_wait = false;
-            state.jobs.batches.push_front(batch);
-            return state;
-        }
-
-        let (mut state, result) = self.with_executor(state, |executor| {
-            batch.wait(device)?;
-            match batch.submission.take_if(|_| batch.next_wait.is_none()) {
-                Some(done) => Error::catching(|| device.watch(executor.note_finished(done))),
-                None => Ok(()),
-            }
-        });
-        if let Err(error) = result {
-            state.fail_in_flight(error);
-        }
-        if batch.submission.is_none() {
-            state.progress.finished = batch.last_job;
-        } else {
-            state.jobs.batches.push_front(batch);
-        }
+        state.end_finish();
         state
     }
 
-    fn retire<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        let lists = state.retirement.lists.take();
-        let mut lists = lists.expect("the caller saw that nobody is retiring");
-        let count = state.progress.finished - state.progress.retired;
-        let finished = state.jobs.in_flight.drain(..count as usize);
-        lists.jobs.extend(finished);
-        if state.retirement.printed.is_empty() {
-            drop(state);
-        } else {
-            self.print(state);
-        }
-
-        let mut due = Due::default();
-        callback::collect_destructors(&mut due, |due| {
-            for Job { command, event, .. } in lists.jobs.drain(..) {
-                // What the command held goes first, so that it is free by the time its event ends.
-                lists.snapshots.extend(command.into_spare_arguments());
-                if let Some(event) = event {
-                    event.settle(due);
-                }
-            }
-        });
-        due.wake_dependents();
-
-        let mut state = self.state.locked();
-        let retirement = &mut state.retirement;
-        retirement.snapshots.append(&mut lists.snapshots);
-        retirement.snapshots.truncate(SPARE_ARGUMENTS);
-        retirement.lists = Some(lists);
-        state.progress.retired += count;
-        if !due.callbacks.is_empty() {
-            state = self.call_back(state, due.callbacks);
-        }
-        let retired = state.progress.retired;
-        if state.threads.awaited.is_some_and(|goal| goal <= retired) {
-            self.wake_waiters(&mut state);
-        }
+    fn retire<'a>(&self, mut state: Locked<'a, W>) -> Locked<'a, W> {
+        let mut jobs = state.begin_retire();
+        let count = jobs.len();
+        let (mut state, result) = state.unlocked(|| self.work.retire(&mut jobs));
+        state.end_retire(jobs, count);
+        result.unwrap_or_else(|error| state.keep_unreported(error));
+        state.wake_satisfied_waiters();
         state
     }
 
-    #[cold]
-    fn print(&self, mut state: Guard<'_>) {
-        let printed = std::mem::take(&mut state.retirement.printed);
-        drop(state);
-        for launch in printed {
-            launch.write(self.hooks.print);
-        }
-    }
-
-    /// Posts callbacks with the lock held, so that a waiter who sees their cause finds them too.
-    fn call_back<'a>(&'a self, mut state: Guard<'a>, callbacks: Vec<Callback>) -> Guard<'a> {
-        let Err(callbacks) = self.callbacks.post(callbacks) else {
-            return state;
+    /// When a flush or a fence fails, nothing that the driver has been given is known to have run.
+    fn or_fail_in_flight<T>(state: &mut State<W>, result: Result<T>) -> Option<T> {
+        let fail = |error| {
+            for job in state.in_flight() {
+                W::fail(job, &error);
+            }
+            state.keep_unreported(error);
         };
-        // With no thread to be had, running them here is better than losing them.
-        state.threads.in_callbacks += 1;
-        self.wake_waiters(&mut state);
-        drop(state);
-        callback::run_nested(callbacks);
-        let mut state = self.state.locked();
-        state.threads.in_callbacks -= 1;
-        self.leave_to_others(&mut state);
-        state
+        result.map_err(fail).ok()
     }
 }

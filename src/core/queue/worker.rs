@@ -1,8 +1,4 @@
 //! The thread that does a queue's work when the application is not waiting for it.
-//!
-//! Waking a thread costs more than a launch. So while commands keep coming the worker polls the
-//! queue on a timer rather than being woken, and leaves the work alone while the application keeps
-//! doing it by waiting. Once the queue is quiet the worker sleeps, and uses no CPU.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,7 +11,6 @@ use super::Scheduler;
 use crate::base::sync::Lock;
 use crate::base::{bail, exit, fenv, Result};
 
-pub(super) const POLL_INTERVAL: Duration = Duration::from_micros(500);
 /// How long exit waits for work that has reached the driver. A kernel may never end.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 /// Drivers are called on another stack, unless there is no memory for that.
@@ -26,17 +21,6 @@ static SCHEDULERS: Mutex<Vec<Weak<Scheduler>>> = Mutex::new(Vec::new());
 
 thread_local! {
     static IS_EXITING: Cell<bool> = const { Cell::new(false) };
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum WorkerState {
-    #[default]
-    Running,
-    /// Waiting for [`POLL_INTERVAL`] at most.
-    Polling,
-    /// Waiting to be woken.
-    Sleeping,
-    Exited,
 }
 
 /// Dropping it lets the thread end once the queue is empty.
@@ -56,7 +40,11 @@ impl Worker {
         let builder = thread::Builder::new()
             .name("trefoil:queue".into())
             .stack_size(STACK_SIZE);
-        match builder.spawn(move || fenv::with_default(|| own.run_worker())) {
+        let body = move || {
+            fenv::with_default(|| own.run_worker());
+            own.work.callbacks.close();
+        };
+        match builder.spawn(body) {
             Ok(thread) => Ok(Self {
                 scheduler: scheduler.clone(),
                 thread: Some(thread),
@@ -110,6 +98,6 @@ pub(crate) fn halt_workers() {
     HALTED.store(true, Ordering::Relaxed);
     let deadline = Instant::now() + EXIT_TIMEOUT;
     for scheduler in schedulers() {
-        scheduler.drain(deadline);
+        scheduler.wait_before_exit(deadline);
     }
 }
