@@ -9,6 +9,7 @@ const FUNCTIONS: &[&str] = &[
     "blob_reader_init",
     "disk_cache_.*",
     "glsl_type_singleton_.*",
+    "nir_(alu_binop_identity|atomic_op_to_alu|eval_const_opcode|instr_as_str|instr_def)",
     "nir_(de)?serialize",
     "os_get_total_physical_memory",
     "pipe_loader_(probe|create_screen|release)",
@@ -18,8 +19,7 @@ const FUNCTIONS: &[&str] = &[
     "u_default_clear_(buffer|texture)",
 ];
 const TYPES: &str = "pipe_.*|clc_.*|trefoil_.*";
-const OPAQUE: &str =
-    "nir_shader|nir_shader_compiler_options|pipe_(draw|video|blend|rasterizer|depth|ml)_.*";
+const OPAQUE: &str = "nir_shader_compiler_options|pipe_(draw|video|blend|rasterizer|depth|ml)_.*";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let build = env::var("TREFOIL_MESA_BUILD").map_err(|_| {
@@ -35,6 +35,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .clang_args(fs::read_to_string(cflags)?.lines())
         .allowlist_function(FUNCTIONS.join("|"))
         .allowlist_type(TYPES)
+        .allowlist_type("float_controls|nir_(.*_instr|fp_math_control|if|loop|phi_src)")
+        .allowlist_item("NIR_ALU_TYPE_.*|nir_intrinsic_index_flag|nir_(intrinsic|op)_infos")
         .allowlist_var("PIPE_.*|TREFOIL_.*|trefoil_.*")
         .opaque_type(OPAQUE)
         .prepend_enum_name(false)

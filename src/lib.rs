@@ -24,6 +24,12 @@ mod capture;
 mod compiler;
 mod core;
 mod frontend;
+#[cfg(feature = "tool")]
+#[cfg_attr(
+    not(feature = "mesa"),
+    allow(unused, reason = "only Mesa's compiler makes its shaders")
+)]
+mod interpreter;
 pub mod pipe;
 mod settings;
 mod spirv;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 const ALLOWED: &[(&str, &[&str])] = &[
     ("base", &[]),
     ("spirv", &["base"]),
+    ("interpreter", &[]),
     ("settings", &["base"]),
     ("pipe/mesa", &["base", "settings", "spirv", "mesa_sys"]),
     ("pipe/features", &["base", "pipe", "settings", "mesa_sys"]),
@@ -16,6 +17,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
         "compiler",
         &[
             "base",
+            "interpreter",
             "pipe",
             "pipe::mesa",
             "settings",
@@ -30,7 +32,15 @@ const ALLOWED: &[(&str, &[&str])] = &[
     (
         "tool",
         &[
-            "api", "base", "capture", "core", "pipe", "settings", "spirv",
+            "api",
+            "base",
+            "capture",
+            "compiler",
+            "core",
+            "interpreter",
+            "pipe",
+            "settings",
+            "spirv",
         ],
     ),
 ];

@@ -4,6 +4,8 @@
 #include <spirv-tools/libspirv.h>
 
 #include "compiler/glsl_types.h"
+#include "compiler/nir/nir.h"
+#include "compiler/nir/nir_constant_expressions.h"
 #include "compiler/nir/nir_serialize.h"
 #include "pipe-loader/pipe_loader.h"
 #include "pipe/p_context.h"
@@ -18,8 +20,8 @@
 
 #include "toolchain_config.h"
 #include "trefoil/compiler.h"
-#include "trefoil/debugger.h"
 #include "trefoil/gallium.h"
 #include "trefoil/inlines.h"
+#include "trefoil/instrument.h"
 #include "trefoil/mesa_config.h"
 #include "trefoil/nir.h"

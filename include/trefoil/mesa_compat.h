@@ -28,8 +28,6 @@
  * a driver that lacks it. 26.1 has one opcode, which is split if the driver sets lower_ffma*.
  */
 #if TREFOIL_HAVE_FLOAT_MUL_ADD
-#define trefoil_may_round_twice(op) ((op) == nir_op_ffma_weak)
-
 static inline bool
 trefoil_has_ffma(const nir_shader_compiler_options *options, unsigned bit_size)
 {
@@ -57,8 +55,7 @@ trefoil_distrust_ffma(nir_shader_compiler_options *options)
 {
 }
 #else
-#define nir_op_ffma_weak            nir_op_ffma
-#define trefoil_may_round_twice(op) false
+#define nir_op_ffma_weak nir_op_ffma
 
 static inline bool
 trefoil_has_ffma(const nir_shader_compiler_options *options, unsigned bit_size)

@@ -1,299 +1,265 @@
-//! [`ShaderDebugger`]'s objects, over `include/trefoil/debugger.h`.
+//! What `trefoil reduce` needs of NIR, over `include/trefoil/instrument.h`.
+//!
+//! Only the command calls this, so the linker leaves it out of the library that applications load.
 
-use std::ffi::{CStr, CString};
-use std::ptr::NonNull;
+use std::collections::HashSet;
+use std::ffi::{c_char, CStr};
+use std::ptr::{self, NonNull};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use mesa_sys as sys;
+use serde::{Deserialize, Serialize};
 
-use crate::compiler::target::Target;
-use crate::pipe::ext::debugger::*;
-use crate::pipe::mesa::screen::RawScreen;
+use super::mesa::MesaCompiler;
+use super::nir::from_nir;
+use super::target::Target;
+use crate::interpreter::{self, Launch, Machine, Operation};
 use crate::pipe::mesa::{shader, slice, string};
-use crate::pipe::{PipeError, PipeResult, Shader};
+use crate::pipe::{Compiler, PipeResult, Shader};
+use crate::settings::Settings;
 
+/// An opcode at one size, and how the name of a function of OpenCL C has to start for its calls to
+/// become that opcode. See `opcode_calls.c`.
+pub(crate) fn find_opcode(name: &str, bit_size: u32) -> Option<(Operation, String)> {
+    let prefix = CStr::from_bytes_with_nul(sys::TREFOIL_NAME_OPCODE).ok()?;
+    let function = format!("{}{name}__{bit_size}", prefix.to_string_lossy());
+    Some((from_nir::named_operation(name, bit_size)?, function))
+}
+
+/// A way to make a test case smaller. An instruction is named by its position, and values are taken
+/// from where the last run stopped.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Edit {
+    /// Launches only the workgroup that the run stopped in.
+    OneWorkgroup,
+    /// Lays the workgroup out along x.
+    Flatten,
+    /// Leaves only an instruction and some levels of the arithmetic before it. If `masked`, they are
+    /// in a branch that the same invocations take as reached it.
+    Isolate { at: u32, depth: u32, masked: bool },
+    /// Keeps a value alive and traced.
+    Keep(u32),
+    /// Removes an instruction that has an effect.
+    Remove(u32),
+    /// Makes a constant of a condition.
+    Decide(u32, bool),
+    /// Makes a constant of what a value was in the invocation that went wrong.
+    Freeze(u32),
+    /// Has each invocation load from the table what a value was.
+    Cut(u32),
+}
+
+pub(crate) struct Debugger {
+    target: Arc<Target>,
+    /// Gives the shaders that test cases are made of. No driver can run them.
+    pub compiler: Arc<dyn Compiler>,
+}
+
+/// A kernel, the shape of one launch of it, and a table of values that it loads.
+///
 /// # Invariants
 ///
-/// `trefoil_describe_opcode` filled `raw`.
-struct NirOpcode {
-    name: String,
-    raw: sys::trefoil_opcode,
+/// `raw` is owned, and was made for `target`. `shader` is a copy of its kernel, and `instrs` has that
+/// kernel's instruction at each position.
+pub(crate) struct TestCase {
+    raw: NonNull<sys::trefoil_test_case>,
+    target: Arc<Target>,
+    shader: Rc<interpreter::Shader>,
+    instrs: Vec<*const sys::nir_instr>,
 }
 
-fn operand(raw: sys::trefoil_value_type) -> Operand {
-    Operand {
-        kind: match raw.value_class {
-            sys::TREFOIL_VALUE_FLOAT => ValueKind::Float,
-            sys::TREFOIL_VALUE_BOOLEAN => ValueKind::Boolean,
-            _ => ValueKind::Integer,
-        },
-        bit_size: (raw.bit_size != 0).then_some(raw.bit_size),
-    }
-}
-
-impl Opcode for NirOpcode {
-    fn inputs(&self) -> Vec<Operand> {
-        let inputs = &self.raw.inputs[..self.raw.num_inputs as usize];
-        inputs.iter().copied().map(operand).collect()
-    }
-
-    fn output(&self) -> Operand {
-        operand(self.raw.output)
-    }
-
-    fn function(&self, suffix: &str) -> String {
-        let prefix = CStr::from_bytes_with_nul(sys::TREFOIL_NAME_OPCODE).unwrap_or_default();
-        format!("{}{}__{suffix}", prefix.to_string_lossy(), self.name)
-    }
-
-    fn refute(&self, bit_size: u32, inputs: [u64; 4], actual: u64) -> Option<u64> {
-        let is_sound = |operand: &Operand| match (operand.bit_size, operand.kind) {
-            (Some(_), _) => true,
-            (None, ValueKind::Float) => [16, 32, 64].contains(&bit_size),
-            (None, _) => [8, 16, 32, 64].contains(&bit_size),
-        };
-        assert!(self.inputs().iter().all(is_sound) && is_sound(&self.output()));
-        let mut expected = 0;
-        // SAFETY: by the invariant it is an opcode, and NIR has its types in that size.
-        let is_allowed = unsafe {
-            let inputs = inputs.as_ptr();
-            sys::trefoil_opcode_allows(self.raw.op, bit_size, inputs, actual, &mut expected)
-        };
-        (!is_allowed).then_some(expected)
-    }
-}
-
-/// What a specimen and all those that are edited from it point into.
-struct Shared {
-    screen: Arc<RawScreen>,
-    launch: Launch,
-    _buffers: Vec<sys::trefoil_buffer>,
-}
-
-/// # Invariants
+/// Returns a shader's code, and frees it.
 ///
-/// `raw` is owned, and was made for the screen and the launch of `shared`.
-struct NirSpecimen {
-    raw: NonNull<sys::trefoil_specimen>,
-    shared: Rc<Shared>,
+/// # Safety
+///
+/// `nir` is the caller's, and was made for `target`.
+unsafe fn into_code(target: &Target, nir: *mut sys::nir_shader) -> PipeResult<Vec<u8>> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let code = shader::serialize(&target.screen, nir);
+        sys::ralloc_free(nir.cast());
+        code
+    }
 }
 
-impl Drop for NirSpecimen {
+/// # Safety
+///
+/// `raw` is a C string from ralloc, and the caller's.
+unsafe fn into_string(raw: *mut c_char) -> String {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let text = string(raw);
+        sys::ralloc_free(raw.cast());
+        text
+    }
+}
+
+impl Debugger {
+    /// Returns `None` unless the compiler is Mesa's.
+    pub fn of(compiler: &dyn Compiler, settings: &Settings) -> Option<Self> {
+        let target = MesaCompiler::of(compiler)?.target.clone();
+        let compiler = Arc::new(MesaCompiler::unfinalized(target.clone(), settings));
+        Some(Self { target, compiler })
+    }
+
+    /// The code of a kernel that does nothing.
+    pub fn blank(&self) -> PipeResult<Vec<u8>> {
+        let target = &self.target;
+        // SAFETY: the new shader is ours, and is made for the target.
+        target.for_nir(|raw| unsafe { into_code(target, sys::trefoil_nir_blank(raw)) })
+    }
+
+    /// The launch's last slot is the workspace, which takes the table and then the trace.
+    pub fn test_case(&self, shader: &Shader, launch: &Launch) -> PipeResult<TestCase> {
+        let nir = shader::deserialize(&self.target.screen, &shader.code, 0)?;
+        let (&workspace_address, slots) = launch.slots.split_last().expect("it has a workspace");
+        let description = sys::trefoil_test_case {
+            nir: nir.as_ptr(),
+            target: self.target.for_nir(|target| *target),
+            block: launch.block,
+            grid: launch.grid,
+            workspace_address,
+            workspace_slot: slots.len() as u32,
+            ..Default::default()
+        };
+        // SAFETY: the shader is ours, and the test case keeps the target alive.
+        Ok(unsafe { TestCase::adopt(sys::trefoil_test_case_create(&description), &self.target) })
+    }
+}
+
+impl Drop for TestCase {
     fn drop(&mut self) {
         // SAFETY: by the invariant nothing else frees it.
         unsafe { sys::ralloc_free(self.raw.as_ptr().cast()) }
     }
 }
 
-fn raw_buffer(address: u64, bytes: &[u8]) -> sys::trefoil_buffer {
-    sys::trefoil_buffer {
-        address,
-        size: bytes.len() as u64,
-        bytes: bytes.as_ptr(),
-    }
-}
-
-fn raw_edit(edit: &Edit) -> sys::trefoil_edit {
-    let (kind, instr, number) = match *edit {
-        Edit::OneWorkgroup => (sys::TREFOIL_EDIT_ONE_WORKGROUP, 0, 0),
-        Edit::Flatten => (sys::TREFOIL_EDIT_FLATTEN, 0, 0),
-        Edit::Isolate { at, depth, masked } if masked => {
-            (sys::TREFOIL_EDIT_ISOLATE_MASKED, at, depth)
+impl TestCase {
+    /// # Safety
+    ///
+    /// `raw` is new, and was made for `target`.
+    unsafe fn adopt(raw: *mut sys::trefoil_test_case, target: &Arc<Target>) -> Self {
+        // SAFETY: a test case's kernel has one function, and is numbered.
+        let (shader, instrs) = unsafe { from_nir::shader(&*(*raw).nir) };
+        Self {
+            raw: NonNull::new(raw).expect("it has just been read"),
+            target: target.clone(),
+            shader: Rc::new(shader),
+            instrs,
         }
-        Edit::Isolate { at, depth, .. } => (sys::TREFOIL_EDIT_ISOLATE, at, depth),
-        Edit::Keep(at) => (sys::TREFOIL_EDIT_KEEP, at, 0),
-        Edit::Remove(at) => (sys::TREFOIL_EDIT_REMOVE, at, 0),
-        Edit::Decide(at, value) => (sys::TREFOIL_EDIT_DECIDE, at, value.into()),
-        Edit::Freeze(at) => (sys::TREFOIL_EDIT_FREEZE, at, 0),
-        Edit::Cut(at) => (sys::TREFOIL_EDIT_CUT, at, 0),
-    };
-    sys::trefoil_edit {
-        kind,
-        instr,
-        number,
     }
-}
 
-/// Gives a shader's code, and frees it.
-///
-/// # Safety
-///
-/// `nir` is the caller's, and was made for `screen`.
-unsafe fn into_code(screen: &RawScreen, nir: *mut sys::nir_shader) -> PipeResult<Vec<u8>> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        let code = shader::serialize(screen, nir);
-        sys::ralloc_free(nir.cast());
-        code
-    }
-}
-
-impl NirSpecimen {
-    fn fields(&self) -> &sys::trefoil_specimen {
-        // SAFETY: by the invariant it is alive, and only calls that take `&mut self` change it.
+    fn fields(&self) -> &sys::trefoil_test_case {
+        // SAFETY: by the invariant it is alive, and these fields never change.
         unsafe { self.raw.as_ref() }
     }
 
-    fn finding(&self, verdict: sys::trefoil_verdict) -> Finding {
-        let fields = self.fields();
-        // SAFETY: each is null or a string of the specimen's.
-        let [text, name] = [fields.finding, fields.suspect_name].map(|raw| unsafe { string(raw) });
-        match verdict {
-            sys::TREFOIL_VERDICT_RIGHT => Finding::Right,
-            sys::TREFOIL_VERDICT_WRONG => {
-                let position = u32::try_from(fields.suspect).ok();
-                let suspect = position.map(|position| Suspect { position, name });
-                Finding::Wrong { suspect, text }
-            }
-            _ => Finding::Undefined(text),
-        }
-    }
-}
-
-impl Specimen for NirSpecimen {
-    fn roles(&self) -> Vec<Role> {
-        let fields = self.fields();
-        let role = |raw: &sys::trefoil_role| match *raw {
-            sys::TREFOIL_ROLE_VALUE => Role::Value,
-            sys::TREFOIL_ROLE_CONDITION => Role::Condition,
-            sys::TREFOIL_ROLE_EFFECT => Role::Effect,
-            _ => Role::Other,
-        };
-        // SAFETY: the specimen has a role for each instruction.
-        let roles = unsafe { slice(fields.roles, fields.num_instrs as usize) };
-        roles.iter().map(role).collect()
+    /// What the workspace has to start with.
+    pub fn table(&self) -> &[u8] {
+        // SAFETY: the table has that size.
+        unsafe { slice(self.fields().table, self.fields().table_size as usize) }
     }
 
-    fn text(&mut self) -> String {
-        // SAFETY: by the invariant. The specimen owns the text.
-        unsafe { string(sys::trefoil_specimen_print(self.raw.as_ptr())) }
-    }
-
-    fn has_race(&self) -> bool {
-        self.fields().has_race
-    }
-
-    fn rehearse(&mut self) -> Finding {
-        // SAFETY: by the invariant.
-        let verdict = unsafe { sys::trefoil_specimen_rehearse(self.raw.as_ptr()) };
-        self.finding(verdict)
-    }
-
-    fn examine(
-        &mut self,
-        sparse: bool,
-        driver: &mut dyn FnMut(Trial<'_>) -> PipeResult<Results>,
-    ) -> PipeResult<Finding> {
-        if let undefined @ Finding::Undefined(_) = self.rehearse() {
-            return Ok(undefined);
-        }
-        let raw = self.raw.as_ptr();
-        // SAFETY: it has been rehearsed, and the shader that it gives is ours.
-        let code = unsafe {
-            into_code(
-                &self.shared.screen,
-                sys::trefoil_specimen_instrument(raw, sparse),
-            )
-        }?;
-        let fields = self.fields();
-        let results = driver(Trial {
-            code,
-            block: fields.launch.block,
-            grid: fields.launch.grid,
-            // SAFETY: the specimen's table has that size.
-            table: unsafe { slice(fields.table, fields.table_size as usize) },
-            trace_size: fields.trace_size,
-        })?;
-
-        let sizes = self.shared.launch.buffers.iter().map(|it| it.bytes.len());
-        assert!(results.buffers.iter().map(Vec::len).eq(sizes));
-        assert_eq!(results.trace.len(), fields.trace_size as usize);
-        let trace: Vec<u32> = bytemuck::pod_collect_to_vec(&results.trace);
-        let buffers = Vec::from_iter(results.buffers.iter().map(|bytes| bytes.as_ptr()));
-        // SAFETY: the trace and the buffers have the sizes that the specimen takes them to.
-        let verdict = unsafe {
-            (*raw).launch.subgroup_size = results.subgroup_size.max(1);
-            sys::trefoil_specimen_judge(raw, trace.as_ptr().cast(), buffers.as_ptr())
-        };
-        Ok(self.finding(verdict))
-    }
-
-    fn edited(&mut self, edits: &[Edit]) -> Option<Box<dyn Specimen>> {
-        let edits = Vec::from_iter(edits.iter().map(raw_edit));
-        let count = edits.len() as u32;
-        // SAFETY: by the invariant. The call checks each edit.
-        let raw = unsafe { sys::trefoil_specimen_edit(self.raw.as_ptr(), edits.as_ptr(), count) };
-        Some(Box::new(Self {
-            raw: NonNull::new(raw)?,
-            shared: self.shared.clone(),
-        }))
-    }
-}
-
-impl ShaderDebugger for Target {
-    fn opcode(&self, name: &str) -> Option<Box<dyn Opcode>> {
-        let c_name = CString::new(name).ok()?;
-        let mut raw = sys::trefoil_opcode::default();
-        // SAFETY: the name outlives the call.
-        let exists = unsafe { sys::trefoil_describe_opcode(c_name.as_ptr(), &mut raw) };
-        let name = name.into();
-        exists.then(|| Box::new(NirOpcode { name, raw }) as _)
-    }
-
-    fn blank(&self) -> PipeResult<Vec<u8>> {
-        // SAFETY: the new shader is ours, and is made for the target's screen.
-        self.for_nir(|target| unsafe { into_code(&self.screen, sys::trefoil_nir_blank(target)) })
-    }
-
-    fn specimen(&self, shader: &Shader, launch: Launch) -> PipeResult<Box<dyn Specimen>> {
-        let has_size = |size: [u32; 3]| !size.contains(&0);
-        if !self.facts.defers_finalize
-            || !has_size(launch.info.block)
-            || !has_size(launch.info.grid)
-        {
-            return Err(PipeError::Failed("it is no launch to debug".into()));
-        }
-        let nir = shader::deserialize(&self.screen, &shader.code, 0)?;
-        let buffers = launch.buffers.iter();
-        let buffers = Vec::from_iter(buffers.map(|it| raw_buffer(it.address, &it.bytes)));
-        let raw_launch = sys::trefoil_launch {
-            block: launch.info.block,
-            grid: launch.info.grid,
-            subgroup_size: launch.subgroup_size.max(1),
-            shared_size: launch.shared_size,
-            blob: raw_buffer(0, &launch.blob),
-            buffers: buffers.as_ptr(),
-            num_buffers: buffers.len() as u32,
-            slots: launch.slots.as_ptr(),
-            num_slots: launch.slots.len() as u32,
-            workspace_address: launch.workspace.start,
-            workspace_size: (launch.workspace.end - launch.workspace.start) as u32,
-        };
-        // SAFETY: the shader is ours. What `raw_launch` points to is on the heap, and goes into
-        // `Shared` with the screen.
-        let raw = self.for_nir(|target| unsafe {
-            sys::trefoil_specimen_create(nir.as_ptr(), target, &raw_launch)
+    /// A machine for this test case, from the launch that the first of its line was made of. The
+    /// table is its last buffer.
+    pub fn machine(&self, launch: &Launch) -> Machine {
+        let mut launch = launch.clone();
+        (launch.block, launch.grid) = (self.fields().block, self.fields().grid);
+        launch.buffers.push(interpreter::Buffer {
+            address: self.fields().workspace_address,
+            bytes: self.table().into(),
         });
-        Ok(Box::new(NirSpecimen {
-            raw: NonNull::new(raw).ok_or(PipeError::OutOfMemory("compiler"))?,
-            shared: Rc::new(Shared {
-                screen: self.screen.clone(),
-                launch,
-                _buffers: buffers,
-            }),
-        }))
+        Machine::new(self.shader.clone(), launch)
     }
 
-    fn skip_pass(&self, name: &str) {
-        let name = CString::new(name).unwrap_or_default();
-        // SAFETY: it writes within a string of the environment, and leaves its length. A compiler
-        // thread of the driver's that reads it meanwhile sees some list of names.
-        unsafe { sys::trefoil_skip_nir_pass(name.as_ptr()) }
+    pub fn print(&self) -> String {
+        // SAFETY: by the invariant the shader is alive, and the text is ours.
+        let text = unsafe { into_string(sys::trefoil_nir_print(self.fields().nir)) };
+        // What comes before the function is long, and says little.
+        text[text.find("\nimpl ").map_or(0, |at| at + 1)..].into()
     }
 
-    fn print_passes(&self, is_on: bool) -> bool {
-        // SAFETY: it only sets flags that NIR tests before each pass.
-        unsafe { sys::trefoil_print_nir_passes(is_on) }
+    pub fn print_instr(&self, position: usize) -> String {
+        let instr = self.instrs[position];
+        // SAFETY: by the invariant the instruction is alive, and the text is ours.
+        let text = unsafe { into_string(sys::nir_instr_as_str(instr, ptr::null_mut())) };
+        text.trim_start().into()
+    }
+
+    /// The code of a copy that writes a trace. `trefoil_test_case_instrument` has the arguments.
+    pub fn instrument(
+        &self,
+        is_traced: &[bool],
+        capacity: u32,
+        stride: u32,
+    ) -> PipeResult<Vec<u8>> {
+        let mut instrs = self.shader.instrs.iter().enumerate();
+        assert!(instrs.all(|(at, instr)| !is_traced[at] || instr.has_value()));
+        let (raw, is_traced) = (self.raw.as_ptr(), is_traced.as_ptr());
+        // SAFETY: there is a flag for each position, and the new shader is ours.
+        unsafe {
+            let nir = sys::trefoil_test_case_instrument(raw, is_traced, capacity, stride);
+            into_code(&self.target, nir)
+        }
+    }
+
+    /// Whether the edits meet what `instrument.h` asks.
+    fn can_make(&self, edits: &[Edit]) -> bool {
+        let mut edited = HashSet::new();
+        let mut instr = |at: u32| {
+            self.shader
+                .instrs
+                .get(at as usize)
+                .filter(|_| edited.insert(at))
+        };
+        edits.iter().all(|&edit| match edit {
+            Edit::OneWorkgroup | Edit::Flatten => edits.len() == 1,
+            Edit::Isolate { at, .. } => edits.len() == 1 && instr(at).is_some(),
+            Edit::Remove(at) => instr(at).is_some_and(|it| it.has_effect),
+            Edit::Keep(at) | Edit::Decide(at, _) | Edit::Freeze(at) | Edit::Cut(at) => {
+                instr(at).is_some_and(|it| it.has_value())
+            }
+        })
+    }
+
+    /// Takes this test case's machine, and the lane that went wrong in its last run. Returns `None`
+    /// if the edits cannot be made.
+    pub fn edit(&self, machine: &Machine, lane: usize, edits: &[Edit]) -> Option<Self> {
+        assert!(Rc::ptr_eq(&machine.shader, &self.shader) && lane < machine.num_lanes());
+        if !self.can_make(edits) {
+            return None;
+        }
+        let mut is_active = vec![0; machine.num_lanes()];
+        machine.active.iter().for_each(|&lane| is_active[lane] = 1);
+        let values = Vec::from_iter(machine.values().iter().map(|it| it.as_ptr()));
+        let stop = sys::trefoil_stop {
+            workgroup: machine.workgroup,
+            num_lanes: machine.num_lanes() as u32,
+            lane: lane as u32,
+            is_active: is_active.as_ptr(),
+            values: values.as_ptr(),
+        };
+        // SAFETY: the machine has every value of this kernel in each lane, and outlives the editor.
+        // The edits have been checked.
+        unsafe {
+            let editor = sys::trefoil_edit_begin(self.raw.as_ptr(), &stop);
+            let mut is_made = true;
+            for &edit in edits {
+                match edit {
+                    Edit::OneWorkgroup => is_made = sys::trefoil_edit_keep_workgroup(editor),
+                    Edit::Flatten => is_made = sys::trefoil_edit_flatten(editor),
+                    Edit::Isolate { at, depth, masked } => {
+                        is_made = sys::trefoil_edit_isolate(editor, at, depth, masked)
+                    }
+                    Edit::Keep(at) => sys::trefoil_edit_keep(editor, at),
+                    Edit::Remove(at) => sys::trefoil_edit_remove(editor, at),
+                    Edit::Decide(at, value) => sys::trefoil_edit_decide(editor, at, value),
+                    Edit::Freeze(at) => sys::trefoil_edit_freeze(editor, at),
+                    Edit::Cut(at) => sys::trefoil_edit_cut(editor, at),
+                }
+            }
+            Some(Self::adopt(sys::trefoil_edit_end(editor), &self.target)).filter(|_| is_made)
+        }
     }
 }

@@ -15,18 +15,18 @@ use crate::compiler::nir::Nir;
 use crate::compiler::process::Processes;
 use crate::compiler::stages::Request;
 use crate::compiler::target::Target;
-use crate::pipe::ext::debugger::ShaderDebugger;
 use crate::pipe::ext::{Operation, ShaderInventory};
 use crate::pipe::mesa::quirks::Quirks;
 use crate::pipe::mesa::screen::RawScreen;
 use crate::pipe::*;
 use crate::settings::{DumpSettings, Settings};
 
-struct MesaCompiler {
-    target: Arc<Target>,
+pub(crate) struct MesaCompiler {
+    pub(super) target: Arc<Target>,
     processes: Processes,
     dump: DumpSettings,
     cache: OnceLock<DiskCache>,
+    finalizes: bool,
 }
 
 pub(crate) fn create(
@@ -35,13 +35,35 @@ pub(crate) fn create(
     quirks: Quirks,
     settings: &Settings,
 ) -> Box<dyn Compiler> {
-    let target = Arc::new(Target::new(screen, caps, quirks, settings));
+    let target = Arc::new(Target::new(screen, caps, quirks));
     Box::new(MesaCompiler {
         processes: Processes::new(target.clone(), settings),
         target,
         dump: settings.dump.clone(),
         cache: OnceLock::new(),
+        finalizes: true,
     })
+}
+
+#[cfg(feature = "tool")]
+impl MesaCompiler {
+    /// Returns `None` for any other compiler, even one that wraps this.
+    pub fn of(compiler: &dyn Compiler) -> Option<&Self> {
+        let is_ours = compiler.type_id() == std::any::TypeId::of::<Self>();
+        // SAFETY: that is its type.
+        is_ours.then(|| unsafe { &*std::ptr::from_ref(compiler).cast() })
+    }
+
+    /// A compiler whose shaders the reducer finalizes, once it has edited them.
+    pub(super) fn unfinalized(target: Arc<Target>, settings: &Settings) -> Self {
+        Self {
+            processes: Processes::without_nir_variables(target.clone(), settings),
+            target,
+            dump: settings.dump.clone(),
+            cache: DiskCache::DISABLED.into(),
+            finalizes: false,
+        }
+    }
 }
 
 impl MesaCompiler {
@@ -121,6 +143,9 @@ impl Compiler for MesaCompiler {
         };
         let lower = || {
             let shader: Shader = self.ask(&request, Some(spirv))?;
+            if !self.finalizes {
+                return Ok(shader);
+            }
             let finalize = || Nir::finalize(&self.target, &shader.code, dump.as_ref());
             let code = stack::with_room(finalize).map_err(|error| format!("{error}\n"))?;
             Ok(Shader { code, ..shader })
@@ -135,10 +160,6 @@ impl Compiler for MesaCompiler {
 
     fn inventory(&self) -> Option<&dyn ShaderInventory> {
         Some(self)
-    }
-
-    fn debugger(&self) -> Option<&dyn ShaderDebugger> {
-        Some(&*self.target)
     }
 
     fn disassemble(&self, shader: &Shader) -> String {

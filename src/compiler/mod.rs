@@ -5,8 +5,8 @@
 mod cache;
 #[cfg(feature = "mesa")]
 mod clang;
-#[cfg(feature = "mesa")]
-mod debugger;
+#[cfg(all(feature = "mesa", feature = "tool"))]
+pub(crate) mod debugger;
 #[cfg(feature = "mesa")]
 mod describe;
 #[cfg(feature = "mesa")]
@@ -35,3 +35,5 @@ mod target;
 
 #[cfg(feature = "mesa")]
 pub(crate) use mesa::create;
+#[cfg(all(feature = "mesa", feature = "tool"))]
+pub(crate) use mesa::MesaCompiler;

@@ -11,7 +11,7 @@ use crate::pipe::features::FEATURES;
 use crate::pipe::mesa::quirks::Quirks;
 use crate::pipe::mesa::screen::RawScreen;
 use crate::pipe::{Caps, Features};
-use crate::settings::{Lowerings, Settings};
+use crate::settings::Lowerings;
 
 const COMPUTE: usize = sys::MESA_SHADER_COMPUTE as usize;
 
@@ -55,7 +55,6 @@ pub(super) struct Facts {
     float_denormals: bool,
     adds_floats_atomically: bool,
     quirks: Quirks,
-    pub defers_finalize: bool,
 }
 
 impl OwnOptions {
@@ -79,7 +78,7 @@ fn nir_options(
 
 impl Target {
     /// Nothing else may use the screen yet, since this may replace its NIR options.
-    pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks, settings: &Settings) -> Self {
+    pub fn new(screen: Arc<RawScreen>, caps: &Caps, quirks: Quirks) -> Self {
         let raw = screen.as_ptr();
         if quirks.sets_lower_ffma_needlessly {
             // SAFETY: the screen is alive and has options, which no other thread reads.
@@ -124,7 +123,6 @@ impl Target {
                 && !quirks.mistypes_float_atomics
                 && !quirks.lacks_float_instructions,
             quirks,
-            defers_finalize: settings.defers_finalize,
         };
         Self::with_facts(screen, facts)
     }

@@ -1,10 +1,10 @@
 //! From source text to something that `create_compute_state` takes.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::ext::debugger::ShaderDebugger;
 use super::ext::ShaderInventory;
 use super::{Abi, Features, Layout, Signature, Spirv};
 
@@ -130,7 +130,7 @@ impl Shader {
 }
 
 /// A device's compiler. Each error is text for the build log. Any thread may use it at any time.
-pub trait Compiler: Send + Sync {
+pub trait Compiler: Any + Send + Sync {
     /// Compiles OpenCL C, adding any warnings to `log`.
     fn compile(&self, source: &Source<'_>, log: &mut String) -> Result<Spirv, String>;
 
@@ -156,15 +156,6 @@ pub trait Compiler: Send + Sync {
 
     /// The hooks that `trefoil requirements` asks, if the compiler has them.
     fn inventory(&self) -> Option<&dyn ShaderInventory> {
-        None
-    }
-
-    #[doc(hidden)]
-    #[expect(
-        private_interfaces,
-        reason = "only Trefoil's own compiler has this family"
-    )]
-    fn debugger(&self) -> Option<&dyn ShaderDebugger> {
         None
     }
 }

@@ -173,9 +173,6 @@ pub struct Settings {
     pub(crate) capture: CaptureSettings,
     pub(crate) cl_version: Option<(u32, u32)>,
     pub(crate) compile_limits: CompileLimits,
-    /// Shaders are left for a debugger to finish, and no driver can run them. No variable sets it.
-    #[cfg_attr(not(feature = "mesa"), allow(dead_code, reason = "it is for Mesa"))]
-    pub(crate) defers_finalize: bool,
     pub(crate) device_type: Option<DeviceType>,
     pub(crate) dump: DumpSettings,
     pub(crate) dump_code: bool,

@@ -38,8 +38,9 @@ pub(super) struct Notes {
 struct Screen {
     inner: Arc<dyn PipeScreen>,
     notes: Arc<Mutex<Notes>>,
-    /// Launches keep their buffers alive, so they are recorded only on request.
-    notes_launches: bool,
+    /// The reducer's, in place of the driver's. Launches keep their buffers alive, so they are
+    /// recorded only for the reducer.
+    compiler: Option<Arc<dyn Compiler>>,
 }
 
 struct Context {
@@ -51,13 +52,13 @@ struct Context {
 pub(super) fn intercept(
     inner: &Arc<dyn PipeScreen>,
     settings: &Settings,
-    notes_launches: bool,
+    compiler: Option<Arc<dyn Compiler>>,
 ) -> Result<(Device, Arc<Mutex<Notes>>)> {
     let notes = Arc::<Mutex<Notes>>::default();
     let screen = Screen {
         inner: inner.clone(),
         notes: notes.clone(),
-        notes_launches,
+        compiler,
     };
     Ok((Device::new(Arc::new(screen), settings)?, notes))
 }
@@ -70,8 +71,12 @@ impl Screen {
 }
 
 impl PipeScreen for Screen {
-    forward!(caps, compiler, is_format_supported);
+    forward!(caps, is_format_supported);
     forward!(resource_get_address, fence_finish, get_timestamp);
+
+    fn compiler(&self) -> &dyn Compiler {
+        self.compiler.as_deref().unwrap_or(self.inner.compiler())
+    }
 
     fn context_create(&self, priority: Priority) -> PipeResult<Box<dyn PipeContext>> {
         Ok(Box::new(Context {
@@ -79,7 +84,7 @@ impl PipeScreen for Screen {
             screen: Self {
                 inner: self.inner.clone(),
                 notes: self.notes.clone(),
-                notes_launches: self.notes_launches,
+                compiler: self.compiler.clone(),
             },
             bound: Bound::default(),
         }))
@@ -197,7 +202,7 @@ impl PipeContext for Context {
     }
 
     fn launch_grid(&mut self, info: &GridInfo) -> PipeResult<()> {
-        if self.screen.notes_launches {
+        if self.screen.compiler.is_some() {
             let launch = (self.bound.clone(), *info);
             self.screen.notes.locked().launches.push(launch);
         }

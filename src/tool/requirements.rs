@@ -82,7 +82,7 @@ impl Options {
                 screen.caps().driver
             );
         };
-        let (device, notes) = intercept(&screen, &settings, false)?;
+        let (device, notes) = intercept(&screen, &settings, None)?;
         self.compile(&device)?;
 
         let mut table = Table::new();

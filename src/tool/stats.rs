@@ -47,7 +47,7 @@ impl Options {
         }
         let settings = Drivers::settings(self.choice.driver.as_deref())?;
         let screen = drivers.screen(&settings)?;
-        let (device, notes) = intercept(&screen, &settings, false)?;
+        let (device, notes) = intercept(&screen, &settings, None)?;
         let context = Context::new(&[&device])?;
 
         let mut lines = 0;

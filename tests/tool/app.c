@@ -202,6 +202,30 @@ CASE(formula_by_zero)
    run_on_numbers(FORMULA("isnan(0.0f / in[id & 1])"));
 }
 
+CASE(to_half)
+{
+   run_on_numbers("kernel void k(global half *out, global const float *in) {"
+                  "   vstore_half_rte(in[get_global_id(0)], get_global_id(0), out); }");
+}
+
+CASE(memories)
+{
+   cl_kernel k = kernel("kernel void k(global int *out, global const int4 *in) {"
+                        "   local int shared[16], total; int id = get_local_id(0), own[9];"
+                        "   int4 v = in[get_global_id(0)];"
+                        "   for (int i = 0; i < 9 + (v.x & 1); i++) own[i] = v.y * i + v.w;"
+                        "   shared[id] = own[id % 9]; if (!id) total = 5;"
+                        "   barrier(CLK_LOCAL_MEM_FENCE);"
+                        "   atomic_add(&total, id); atomic_cmpxchg(&out[get_global_id(0)], 0, v.z);"
+                        "   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"
+                        "   int sum = shared[id ^ 1] + total + out[get_global_id(0)];"
+                        "   out[get_global_id(0)] = (sum | INT_MIN) >> id; }");
+   ARG(k, 0, zeroed(32 * sizeof(int)));
+   ARG(k, 1, counting(128));
+   OK(clEnqueueNDRangeKernel(queue, k, 1, NULL, SIZES(32), SIZES(16), NO_EVENTS));
+   OK(clFinish(queue));
+}
+
 /* A driver that fuses the product leaves its rounding error, and one that does not leaves zero. */
 CASE(cancellation)
 {

@@ -18,13 +18,13 @@ fn assert_names(output: &Output, opcode: &str) {
 }
 
 /// softpipe is the reference, since it has no use for LLVM's builder.
-fn assert_reduces_to(opcode: &str, asked: &str, given: &str) {
+fn assert_reduces_to(case: &str, opcode: &str, asked: &str, given: &str) -> Output {
     let shell = application();
     let source = format!("'{}/tool/miscompile.c'", crate::TESTS);
     let calls = format!("-DASKED=LLVMBuild{asked} -DGIVEN=LLVMBuild{given}");
     shell
         .run(&format!(
-            "cc -shared -fPIC {calls} {source} -o bug.so && trefoil capture -o c -- ./app formula"
+            "cc -shared -fPIC {calls} {source} -o bug.so && trefoil capture -o c -- ./app {case}"
         ))
         .expect(0, &[]);
     let output = shell
@@ -34,21 +34,66 @@ fn assert_reduces_to(opcode: &str, asked: &str, given: &str) {
         )
         .expect(0, &["launch 1 (k)"]);
     assert_names(&output, opcode);
+    output
 }
 
 #[test]
 fn a_shift_that_loses_its_sign() {
-    assert_reduces_to("ishr", "AShr", "LShr");
+    assert_reduces_to("formula", "ishr", "AShr", "LShr");
 }
 
 #[test]
 fn a_division_that_gives_the_remainder() {
-    assert_reduces_to("udiv", "UDiv", "URem");
+    assert_reduces_to("formula", "udiv", "UDiv", "URem");
 }
 
 #[test]
 fn an_fmul_that_adds() {
-    assert_reduces_to("fmul", "FMul", "FAdd");
+    assert_reduces_to("formula", "fmul", "FMul", "FAdd");
+}
+
+/// An interpreter that misread any of the memory accesses would blame that instead.
+#[test]
+fn a_wrong_result_after_every_kind_of_memory_access() {
+    assert_reduces_to("memories", "ishr", "AShr", "LShr");
+}
+
+/// llvmpipe lowers the conversion to integer operations, and has an instruction for it otherwise.
+#[test]
+fn the_pass_that_leads_to_a_bug_is_named() {
+    let output = assert_reduces_to("to_half", "f2f16", "Or", "And");
+    let verdict = match cfg!(debug_assertions) {
+        true => "Skipping this pass cures it: nir_lower_fp16_casts\n",
+        false => "Only a Mesa with assertions",
+    };
+    output.expect(0, &[verdict]);
+}
+
+#[test]
+fn opcodes_are_checked_through_a_compiler_that_wraps_ours() {
+    let check = "trefoil check -d planted alu.op-uhadd alu.op-urhadd";
+    crate::run(&format!("PLANTED_BUG=urhadd-rounds-down {check}"))
+        .expect(1, &["urhadd(", "1 Pass, 1 Fail"]);
+}
+
+#[test]
+fn only_the_command_holds_the_interpreter_and_the_debugger() {
+    let symbols = |file: &str| {
+        let line = format!("nm --demangle '{}'/{file}", env!("TREFOIL_MESA_BUILD"));
+        crate::run(&line).expect(0, &["trefoil_nir_finalize"]).out
+    };
+    let [library, command] = ["libRusticlOpenCL.so.1", "trefoil"].map(symbols);
+    for name in [
+        "trefoil::compiler::debugger::",
+        "trefoil::interpreter::",
+        "trefoil::tool::",
+        "trefoil_edit_",
+        "trefoil_lower_opcode_calls",
+        "trefoil_test_case_",
+    ] {
+        assert!(command.contains(name), "the command has no {name}");
+        assert!(!library.contains(name), "the library has {name}");
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! An owned NIR shader, and the steps of `include/trefoil/nir.h` on it.
 
+#[cfg(feature = "tool")]
+pub(super) mod from_nir;
 mod inputs;
 pub(super) mod libclc;
 mod request;
@@ -211,10 +213,8 @@ impl Nir {
     pub fn finalize(target: &Target, code: &[u8], dump: Option<&Dump>) -> PipeResult<Vec<u8>> {
         let mut nir = Self::deserialize(&target.screen, code)?;
         let raw = nir.raw.as_ptr();
-        if !target.facts.defers_finalize {
-            // SAFETY: the shader is ours, and was made for this target.
-            target.for_nir(|target| unsafe { sys::trefoil_nir_finalize(raw, target) });
-        }
+        // SAFETY: the shader is ours, and was made for this target.
+        target.for_nir(|target| unsafe { sys::trefoil_nir_finalize(raw, target) });
         nir.dump(dump, DumpStage::Final);
         // SAFETY: as above.
         unsafe { shader::serialize(&target.screen, raw) }

@@ -30,6 +30,7 @@ pub(super) struct Setup {
     pub screen: Vec<u8>,
     pub facts: Facts,
     pub uses_disk_cache: bool,
+    pub ignores_nir_variables: bool,
 }
 
 /// Each later one.

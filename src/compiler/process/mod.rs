@@ -30,6 +30,7 @@ pub(super) struct Processes {
     limits: CompileLimits,
     /// With `TREFOIL_DEBUG=no_guard`, there are none.
     are_wanted: bool,
+    ignores_nir_variables: bool,
     pool: Mutex<Pool>,
     one_is_done: Condvar,
     /// For compiling in the application's process instead.
@@ -65,9 +66,20 @@ impl Processes {
             target,
             limits: settings.compile_limits,
             are_wanted: !settings.no_guard,
+            ignores_nir_variables: false,
             pool: Mutex::default(),
             one_is_done: Condvar::new(),
             own_stages: OnceLock::new(),
+        }
+    }
+
+    /// For an application in which `NIR_SKIP` and `NIR_DEBUG` are meant for the driver alone.
+    #[cfg(feature = "tool")]
+    pub fn without_nir_variables(target: Arc<Target>, settings: &Settings) -> Self {
+        Self {
+            are_wanted: true,
+            ignores_nir_variables: true,
+            ..Self::new(target, settings)
         }
     }
 
@@ -132,6 +144,7 @@ impl Processes {
             screen: screen.ok_or(io::ErrorKind::OutOfMemory)?,
             facts: self.target.facts.clone(),
             uses_disk_cache,
+            ignores_nir_variables: self.ignores_nir_variables,
         })
     }
 }

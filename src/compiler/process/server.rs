@@ -76,6 +76,11 @@ fn serve() -> io::Result<()> {
     channel.send(&std::fs::canonicalize("/proc/self")?)?;
 
     let setup: Setup = channel.receive()?;
+    if setup.ignores_nir_variables {
+        // No other thread has started yet, and NIR has not read them.
+        std::env::remove_var("NIR_DEBUG");
+        std::env::remove_var("NIR_SKIP");
+    }
     // SAFETY: the application described the screen, and this process runs the same binary.
     let screen = unsafe { RawScreen::stand_in(&setup.screen) };
     let screen = screen.ok_or(io::ErrorKind::OutOfMemory)?;

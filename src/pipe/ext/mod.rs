@@ -5,7 +5,6 @@
 //! Whatever depends on a family is decided from its accessor, never from [`Caps`](super::Caps), so
 //! a layer that is older than the family hides it rather than claim it.
 
-pub(crate) mod debugger;
 mod inventory;
 mod survey;
 

@@ -8,8 +8,13 @@ use half::f16;
 use super::fixture::{Fixture, WorkSize};
 use super::outcome::{need, Outcome, Problem};
 use super::Builder;
-use crate::pipe::ext::debugger::{Opcode, Operand, ValueKind};
-use crate::pipe::Features;
+#[cfg(feature = "mesa")]
+use crate::compiler::{debugger::find_opcode, MesaCompiler};
+use crate::interpreter::{self, BaseType, Operation};
+use crate::pipe::{Features, Variant};
+use crate::tool::values::accuracy::{epsilon, least_normal};
+use crate::tool::values::element::{Class, Scalar};
+use crate::tool::values::opcodes::{greatest, show, Rule};
 
 const INTEGERS: &[u32] = &[8, 16, 32, 64];
 const FLOATS: &[u32] = &[16, 32, 64];
@@ -112,53 +117,40 @@ impl Band {
 /// An operand's or a result's type in one size of an opcode.
 #[derive(Clone, Copy)]
 struct Type {
-    kind: ValueKind,
+    kind: BaseType,
     bits: u32,
     /// A number of bits, such as a shift's.
     is_count: bool,
 }
 
 impl Type {
-    fn of(operand: Operand, bit_size: u32, may_be_count: bool) -> Self {
-        let is_boolean = operand.kind == ValueKind::Boolean;
+    fn of(operand: interpreter::Type, may_be_count: bool) -> Self {
         Self {
-            kind: operand.kind,
-            bits: if is_boolean {
-                32
-            } else {
-                operand.bit_size.unwrap_or(bit_size)
+            kind: operand.base,
+            bits: match operand.base {
+                BaseType::Bool => 32,
+                _ => operand.bit_size,
             },
-            is_count: may_be_count && operand.bit_size.is_some(),
+            is_count: may_be_count && operand.is_sized,
         }
     }
 
     fn name(self) -> &'static str {
-        ["uchar", "ushort", "uint", "ulong"][self.bits.ilog2() as usize - 3]
+        let scalar = Scalar::of(Class::Unsigned, self.bits as usize / 8);
+        scalar.expect("the tables have only OpenCL's sizes").name()
     }
 
     fn needs(self) -> Features {
         match (self.kind, self.bits) {
-            (ValueKind::Float, 16) => Features::FP16,
-            (ValueKind::Float, 64) => Features::FP64 | Features::INT64,
+            (BaseType::Float, 16) => Features::FP16,
+            (BaseType::Float, 64) => Features::FP64 | Features::INT64,
             (_, 64) => Features::INT64,
             _ => Features::empty(),
         }
     }
 
     fn float(self, index: usize, random: &mut fastrand::Rng) -> u64 {
-        let (epsilon, least, greatest) = match self.bits {
-            16 => (
-                f16::EPSILON.into(),
-                f16::MIN_POSITIVE.into(),
-                f16::MAX.into(),
-            ),
-            32 => (
-                f32::EPSILON.into(),
-                f32::MIN_POSITIVE.into(),
-                f32::MAX.into(),
-            ),
-            _ => (f64::EPSILON, f64::MIN_POSITIVE, f64::MAX),
-        };
+        let [epsilon, least, greatest] = [epsilon, least_normal, greatest].map(|it| it(self.bits));
         #[rustfmt::skip]
         let edges: [f64; EDGES] = [
             0.0, -1.5, 1.0, 1.0 + epsilon, -0.0, 0.5 - epsilon / 4.0, 2.5, -129.75,
@@ -182,8 +174,8 @@ impl Type {
         let half = 1u64 << (self.bits / 2);
         #[rustfmt::skip]
         let edges: [u64; EDGES] = match self.kind {
-            ValueKind::Boolean => return (index.count_ones() % 2).into(),
-            ValueKind::Float => return self.float(index, random),
+            BaseType::Bool => return (index.count_ones() % 2).into(),
+            BaseType::Float => return self.float(index, random),
             _ if self.is_count => [0, 1, 2, 3, 4, 5, 7, 8, 15, 16, 24, 31, 32, 33, 63, 65],
             _ => [
                 1, 0x9e37_79b9_7f4a_7c15 >> (64 - self.bits), !0, sign, 0, 3, 10, 127, 255,
@@ -200,13 +192,9 @@ impl Type {
     }
 
     fn show(self, bits: u64) -> String {
-        let hexadecimal = format!("{bits:#0digits$x}", digits = 2 + self.bits as usize / 4);
-        match (self.kind, self.bits) {
-            (ValueKind::Boolean, _) => bits.to_string(),
-            (ValueKind::Float, 16) => format!("{hexadecimal} ({})", f16::from_bits(bits as u16)),
-            (ValueKind::Float, 32) => format!("{hexadecimal} ({:?})", f32::from_bits(bits as u32)),
-            (ValueKind::Float, _) => format!("{hexadecimal} ({:?})", f64::from_bits(bits)),
-            _ => hexadecimal,
+        match self.kind {
+            BaseType::Bool => bits.to_string(),
+            kind => show(bits, self.bits, kind == BaseType::Float),
         }
     }
 }
@@ -219,6 +207,8 @@ fn rows() -> impl Iterator<Item = (Band, usize, usize)> {
 /// One size of an opcode. Each of its operands, and its results, are an array with a value for
 /// each work-item.
 struct Instance {
+    operation: Operation,
+    function: String,
     bit_size: u32,
     inputs: Vec<Type>,
     output: Type,
@@ -325,12 +315,22 @@ impl Instance {
         )
     }
 
-    fn judge(&self, name: &str, opcode: &dyn Opcode, results: &[u8]) -> Outcome {
+    /// Returns the right result if `actual` is not one that a driver may give.
+    fn refute(&self, rule: Rule, operands: [u64; 4], actual: u64) -> Option<u64> {
+        let (expected, is_defined) = self.operation.on_scalars(operands);
+        let bit_size = self.operation.output.bit_size;
+        let leeway = rule.leeway(&self.operation, operands, expected);
+        let fits = bit_size > 1 || actual <= 1;
+        (!fits || is_defined && !leeway.allows(expected, actual, bit_size)).then_some(expected)
+    }
+
+    fn judge(&self, results: &[u8]) -> Outcome {
+        let (name, rule) = (self.operation.name, Rule::of(&self.operation));
         let size = self.output.bits as usize / 8;
         let results = results[self.output_offset..].chunks(size);
         let mut wrong = rows().zip(results).filter_map(|(row, bytes)| {
             let actual = crate::pipe::ByteOrder::HOST.decode(bytes);
-            let expected = opcode.refute(self.bit_size, self.operands(row), actual)?;
+            let expected = self.refute(rule, self.operands(row), actual)?;
             Some((row, expected, actual))
         });
         let Some((row, expected, actual)) = wrong.next() else {
@@ -352,26 +352,45 @@ impl Instance {
     }
 }
 
-fn sweep(fx: &Fixture<'_>, name: &str, sizes: &[u32]) -> Outcome {
-    let debugger = fx.screen().compiler().debugger();
-    let Some(opcode) = debugger.and_then(|debugger| debugger.opcode(name)) else {
-        return Err(Problem::Skip(format!(
-            "the driver's compiler has no {name}"
-        )));
+#[cfg(not(feature = "mesa"))]
+fn find_opcode(_name: &str, _bit_size: u32) -> Option<(Operation, String)> {
+    None
+}
+
+/// Whether the driver's compiler gives NIR, as Mesa's does, and one that wraps it.
+fn compiles_to_nir(fx: &Fixture<'_>) -> bool {
+    let compiler = fx.screen().compiler();
+    #[cfg(feature = "mesa")]
+    if MesaCompiler::of(compiler).is_some() {
+        return true;
+    }
+    let probe = || {
+        let kernel = fx.unannounced_program("", "", "").ok()?;
+        let code = kernel.core.code_on(&fx.device.0).ok()?;
+        let variant = Variant::new(fx.caps().abi);
+        compiler.lower(&code.spirv, &code.signature, &variant).ok()
     };
+    probe().is_some_and(|shader| compiler.disassemble(&shader).starts_with("shader: MESA_"))
+}
+
+fn sweep(fx: &Fixture<'_>, name: &str, sizes: &[u32]) -> Outcome {
+    let no_opcode = || Problem::Skip(format!("the driver's compiler has no {name}"));
+    if !compiles_to_nir(fx) {
+        return Err(no_opcode());
+    }
     let has_counts = ["ishl", "ishr", "ushr", "urol"].contains(&name) || name.contains("bitfield");
     let array_size = 8 * rows().count();
     let mut instances = Vec::<Instance>::new();
     let mut inputs = Vec::<u8>::new();
     for &bit_size in sizes {
-        let types = opcode
-            .inputs()
-            .into_iter()
-            .map(|it| Type::of(it, bit_size, has_counts));
+        let (operation, function) = find_opcode(name, bit_size).ok_or_else(no_opcode)?;
+        let types = operation.inputs.iter().map(|&it| Type::of(it, has_counts));
         let mut instance = Instance {
             bit_size,
             inputs: types.collect(),
-            output: Type::of(opcode.output(), bit_size, false),
+            output: Type::of(operation.output, false),
+            operation,
+            function,
             input_offsets: Vec::new(),
             output_offset: instances.len() * array_size,
         };
@@ -405,8 +424,7 @@ fn sweep(fx: &Fixture<'_>, name: &str, sizes: &[u32]) -> Outcome {
         uint first = (band * {EDGES} + group) * {EDGES};\n"
     );
     for instance in &instances {
-        let functions =
-            ["", "2"].map(|width| opcode.function(&format!("{}x{width}", instance.bit_size)));
+        let functions = ["", "2"].map(|width| format!("{}x{width}", instance.function));
         instance.declare(&functions[0], "", &mut preamble)?;
         instance.declare(&functions[1], "2", &mut preamble)?;
         instance.compute(&functions, &mut body)?;
@@ -423,9 +441,7 @@ fn sweep(fx: &Fixture<'_>, name: &str, sizes: &[u32]) -> Outcome {
         instances.len() * array_size,
         &[&fx.buffer(&inputs)?],
     )?;
-    instances
-        .iter()
-        .try_for_each(|it| it.judge(name, &*opcode, &results))
+    instances.iter().try_for_each(|it| it.judge(&results))
 }
 
 fn add_all(rung: &mut Builder, table: &'static Table) {

@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::candidate::{Candidate, Finding, Role};
+use super::judge::Recording;
 use super::launch_state::LaunchState;
 use crate::base::child::Channel;
 use crate::base::crash::flush_c_streams;
 use crate::base::sync::Lock;
 use crate::capture::{Reader, Record};
-use crate::pipe::ext::debugger::{Edit, Finding, Role, Specimen};
+use crate::compiler::debugger::{Debugger, Edit};
 use crate::tool::drivers::Drivers;
 use crate::tool::intercept::intercept;
 use crate::tool::replay::arithmetic::Arithmetic;
@@ -16,12 +18,14 @@ use crate::tool::Result;
 use crate::Settings;
 
 /// How closely the driver is watched.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Watch {
     Dense,
     Sparse,
     /// It is not run at all.
     Not,
+    /// It is not run, and the interpreter repeats what it did in an earlier attempt.
+    Recorded(Recording),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,9 +42,6 @@ pub enum Request {
     Try(Attempt),
     /// Goes on from the last attempt.
     Accept,
-    Skip(String),
-    /// Gets whether that can be done.
-    PrintPasses(bool),
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -66,15 +67,15 @@ fn play(player: &mut Player, reader: &mut Reader) -> Result<()> {
 }
 
 /// The edited kernel, unless it is no use or no longer defined.
-fn candidate(
-    current: &mut dyn Specimen,
+fn candidate<'a>(
+    current: &Candidate<'a>,
     attempt: &Attempt,
     may_race: bool,
-) -> Option<Box<dyn Specimen>> {
+) -> Option<Candidate<'a>> {
     let mut edited = current.edited(&attempt.edits)?;
     let is_smaller = edited.roles().len() < current.roles().len();
     let is_usable = (is_smaller || !attempt.must_shrink)
-        && matches!(edited.rehearse(), Finding::Right)
+        && matches!(edited.dry_run(), Finding::Right)
         && (may_race || !edited.has_race());
     is_usable.then_some(edited)
 }
@@ -88,28 +89,27 @@ pub fn serve(
     parent: &Channel,
 ) -> Result<()> {
     let settings = Settings {
-        defers_finalize: true,
         strict: true,
         ..Drivers::settings(Some(driver))?
     };
     let screen = drivers.screen(&settings)?;
-    let Some(debugger) = screen.compiler().debugger() else {
+    let Some(debugger) = Debugger::of(screen.compiler(), &settings) else {
         fail!("the driver's compiler is not Trefoil's");
     };
-    let (device, notes) = intercept(&screen, &settings, true)?;
+    let (device, notes) = intercept(&screen, &settings, Some(debugger.compiler.clone()))?;
     let mut player = Player::new(device, Arithmetic::AsBuilt)?;
     play(&mut player, reader)?;
 
     let notes = std::mem::take(&mut *notes.locked());
-    let (mut launch_state, mut launch) = LaunchState::new(&*screen, debugger, &notes, piece)?;
-    launch.subgroup_size = 1 << screen.caps().subgroup_sizes.max(1).ilog2();
+    let (mut state, launch) = LaunchState::new(screen, &debugger, &notes, piece)?;
     let (shader, _) = notes.launches[piece]
         .0
         .shader
         .as_ref()
         .ok_or("no kernel is bound")?;
-    let mut current = debugger.specimen(shader, launch)?;
-    if let Finding::Undefined(reason) = current.rehearse() {
+    let case = debugger.test_case(shader, &launch)?;
+    let mut current = Candidate::new(case, &launch, state.workspace_size as usize);
+    if let Finding::Undefined(reason) = current.dry_run() {
         fail!("its result cannot be worked out:\n{reason}");
     }
     let mut may_race = current.has_race();
@@ -117,40 +117,37 @@ pub fn serve(
 
     let mut latest = None;
     loop {
-        match parent.receive()? {
-            Request::Try(attempt) => {
-                latest = candidate(&mut *current, &attempt, may_race);
-                let describe = |specimen: &mut Box<dyn Specimen>| {
-                    let roles = specimen.roles();
-                    let text = (roles.len() <= LONGEST_SHOWN).then(|| specimen.text());
-                    Kernel {
-                        roles,
-                        text: text.unwrap_or_default(),
-                    }
-                };
-                parent.send(&latest.as_mut().map(describe))?;
-                let Some(specimen) = &mut latest else {
-                    continue;
-                };
-                let mut finding = match attempt.watch {
-                    Watch::Not => Finding::Right,
-                    watch => specimen
-                        .examine(watch == Watch::Sparse, &mut |trial| {
-                            launch_state.run(&*screen, trial)
-                        })
-                        .unwrap_or_else(|error| Finding::Undefined(error.to_string())),
-                };
-                // With the driver's values, a race may show that the rehearsal did not.
-                may_race |= specimen.has_race() && attempt.edits.is_empty();
-                if specimen.has_race() && !may_race {
-                    finding = Finding::Undefined("it has a race".into());
-                }
-                flush_c_streams();
-                parent.send(&finding)?;
+        let Request::Try(attempt) = parent.receive()? else {
+            current = latest.take().ok_or("there is nothing to accept")?;
+            continue;
+        };
+        latest = candidate(&current, &attempt, may_race);
+        parent.send(&latest.as_ref().map(|it| {
+            let roles = it.roles();
+            let text = (roles.len() <= LONGEST_SHOWN).then(|| it.case.print());
+            let text = text.unwrap_or_default();
+            Kernel { roles, text }
+        }))?;
+        let Some(latest) = &mut latest else {
+            continue;
+        };
+        let mut finding = match &attempt.watch {
+            Watch::Not => Finding::Right,
+            Watch::Recorded(recording) => {
+                latest.repeat(recording);
+                may_race |= recording.has_race;
+                Finding::Right
             }
-            Request::Accept => current = latest.take().ok_or("there is nothing to accept")?,
-            Request::Skip(pass) => debugger.skip_pass(&pass),
-            Request::PrintPasses(is_on) => parent.send(&debugger.print_passes(is_on))?,
+            watch => latest
+                .examine(matches!(watch, Watch::Sparse), &mut state)
+                .unwrap_or_else(|error| Finding::Undefined(error.to_string())),
+        };
+        // With the driver's values, a race may show that the dry run did not.
+        may_race |= latest.has_race() && attempt.edits.is_empty();
+        if latest.has_race() && !may_race {
+            finding = Finding::Undefined("it has a race".into());
         }
+        flush_c_streams();
+        parent.send(&finding)?;
     }
 }

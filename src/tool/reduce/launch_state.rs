@@ -1,8 +1,10 @@
 //! One `launch_grid` of a capture, set up on a pipe context so that other code can run in its place.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::pipe::ext::debugger::{Launch, Memory, Results, ShaderDebugger, Trial};
+use crate::compiler::debugger::Debugger;
+use crate::interpreter::{self, Launch};
 use crate::pipe::*;
 use crate::tool::intercept::{Binding, Bound, Notes};
 use crate::tool::Result;
@@ -12,10 +14,19 @@ const WORKSPACE_SIZE: u32 = 128 << 20;
 /// A buffer that the kernel can reach, with what it held before the launch.
 struct Buffer {
     resource: Resource,
-    before: Vec<u8>,
+    before: Rc<[u8]>,
+}
+
+/// What the driver made of a kernel.
+pub struct Results {
+    pub subgroup_size: u32,
+    pub trace: Vec<u32>,
+    /// In the order of [`Launch::buffers`].
+    pub buffers: Vec<Vec<u8>>,
 }
 
 pub struct LaunchState {
+    screen: Arc<dyn PipeScreen>,
     pipe: Box<dyn PipeContext>,
     /// With one more global than the kernel had, which is the workspace.
     shader: Shader,
@@ -24,6 +35,7 @@ pub struct LaunchState {
     info: GridInfo,
     buffers: Vec<Buffer>,
     workspace: Resource,
+    pub workspace_size: u32,
     addresses: Vec<u64>,
 }
 
@@ -52,8 +64,8 @@ fn add_global(shader: &mut Shader) {
 
 impl LaunchState {
     pub fn new(
-        screen: &dyn PipeScreen,
-        debugger: &dyn ShaderDebugger,
+        screen: Arc<dyn PipeScreen>,
+        debugger: &Debugger,
         notes: &Notes,
         piece: usize,
     ) -> Result<(Self, Launch)> {
@@ -65,7 +77,7 @@ impl LaunchState {
             if !buffers.iter().any(|buffer| buffer.resource == *resource) {
                 buffers.push(Buffer {
                     resource: resource.clone(),
-                    before: read(&mut *pipe, resource, 0, notes.sizes[&resource.id()])?,
+                    before: read(&mut *pipe, resource, 0, notes.sizes[&resource.id()])?.into(),
                 });
             }
         }
@@ -79,6 +91,7 @@ impl LaunchState {
         }
         bound.blob.resize(shader.layout.size, 0);
         let mut this = Self {
+            screen,
             pipe,
             shader,
             static_shared,
@@ -86,15 +99,16 @@ impl LaunchState {
             info,
             buffers,
             workspace,
+            workspace_size: size,
             addresses: Vec::new(),
         };
         this.addresses = this.with_state(debugger.blank()?, |this, _| this.bind_globals())?;
-        let launch = this.relocate(size);
+        let launch = this.relocate();
         Ok((this, launch))
     }
 
     /// Puts the true addresses into the blob, and describes the launch.
-    fn relocate(&mut self, workspace_size: u32) -> Launch {
+    fn relocate(&mut self) -> Launch {
         let layout = &self.shader.layout;
         let globals = &self.bound.globals;
         let start_of = |index: usize| self.addresses[index] - globals[index].offset;
@@ -110,6 +124,7 @@ impl LaunchState {
             let mut address = found.map_or(0, |index| self.addresses[index]);
             if number == layout.globals.len() {
                 address = workspace;
+                slots.push(workspace);
             } else {
                 slots.push(found.map_or(0, start_of));
             }
@@ -118,19 +133,19 @@ impl LaunchState {
 
         let memory = |buffer: &Buffer| {
             let index = globals.iter().position(|it| it.resource == buffer.resource);
-            Memory {
+            interpreter::Buffer {
                 address: index.map_or(0, start_of),
                 bytes: buffer.before.clone(),
             }
         };
         Launch {
-            info: self.info,
-            subgroup_size: 1,
-            shared_size: self.static_shared + self.info.variable_shared_mem,
-            blob: self.bound.blob.clone(),
+            block: self.info.block,
+            grid: self.info.grid,
+            subgroup_size: 1 << self.screen.caps().subgroup_sizes.max(1).ilog2(),
+            shared_size: (self.static_shared + self.info.variable_shared_mem) as usize,
+            blob: self.bound.blob[..].into(),
             buffers: self.buffers.iter().map(memory).collect(),
             slots,
-            workspace: workspace..workspace + u64::from(workspace_size),
         }
     }
 
@@ -197,15 +212,16 @@ impl LaunchState {
         result
     }
 
-    /// Runs a trial, and leaves every buffer as it was before.
-    pub fn run(&mut self, screen: &dyn PipeScreen, trial: Trial<'_>) -> PipeResult<Results> {
-        let Trial {
-            code,
-            block,
-            grid,
-            table,
-            trace_size,
-        } = trial;
+    /// Runs other code with the block and the grid of a launch, and leaves every buffer as it was
+    /// before. The workspace starts with the table, and the trace follows that.
+    pub fn run(
+        &mut self,
+        code: Vec<u8>,
+        &Launch { block, grid, .. }: &Launch,
+        table: &[u8],
+        trace_dwords: usize,
+    ) -> PipeResult<Results> {
+        let trace_size = 4 * trace_dwords as u32;
         let start = [table, &vec![0xcd; trace_size as usize]].concat();
         self.pipe.buffer_subdata(&self.workspace, 0, &start)?;
         let info = GridInfo {
@@ -217,20 +233,21 @@ impl LaunchState {
             this.launch(&info)?;
             Ok(this.pipe.get_compute_state_subgroup_size(state, block))
         })?;
-        screen.fence_finish(&self.pipe.flush()?, None);
+        self.screen.fence_finish(&self.pipe.flush()?, None);
 
         let pipe = &mut *self.pipe;
         let mut buffers = Vec::new();
         for Buffer { resource, before } in &self.buffers {
             let after = read(pipe, resource, 0, before.len() as u32)?;
-            if after != *before {
+            if after != **before {
                 pipe.buffer_subdata(resource, 0, before)?;
             }
             buffers.push(after);
         }
+        let trace = read(pipe, &self.workspace, table.len() as u32, trace_size)?;
         Ok(Results {
             subgroup_size,
-            trace: read(pipe, &self.workspace, table.len() as u32, trace_size)?,
+            trace: bytemuck::pod_collect_to_vec(&trace),
             buffers,
         })
     }

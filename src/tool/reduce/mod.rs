@@ -1,8 +1,15 @@
 //! `trefoil reduce`: the smallest case that can be found in which a launch still goes wrong.
 
+#[cfg(feature = "mesa")]
 pub mod attempts;
+#[cfg(feature = "mesa")]
+mod candidate;
 pub mod extract;
+#[cfg(feature = "mesa")]
+mod judge;
+#[cfg(feature = "mesa")]
 mod launch_state;
+#[cfg(feature = "mesa")]
 mod shrink;
 
 use std::path::{Path, PathBuf};
@@ -19,7 +26,6 @@ use crate::tool::replay::case::Case;
 use crate::tool::replay::job::Task;
 use crate::tool::replay::protocol::{follow, Message};
 use crate::tool::{about, Result, Verdict};
-use shrink::Search;
 
 /// Inputs are not worth shortening below this many bytes.
 const SHORT: usize = 256;
@@ -203,7 +209,8 @@ impl Reduction {
             case.signature.name, failure.text
         );
 
-        match Search::run(
+        #[cfg(feature = "mesa")]
+        match shrink::Search::run(
             &scratch,
             &self.sides.driver,
             self.sides.timeout,

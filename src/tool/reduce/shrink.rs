@@ -1,14 +1,16 @@
 //! Shrinking a case's kernel, as NIR, to the instruction that the driver gets wrong.
 //!
-//! The search is here, and the kernels are in a worker. One that the driver crashes is replaced by
-//! another, which makes the same edits again.
+//! The search is here, and the kernels are in a worker, which the driver may crash. A kernel holds
+//! that worker's addresses, so another makes the same edits again, from recordings of each run.
 
 use std::fmt;
+use std::mem::take;
 use std::path::Path;
 use std::time::Instant;
 
 use super::attempts::{Attempt, Kernel, Request, Watch};
-use crate::pipe::ext::debugger::{Edit, Finding, Role, ROOM_TO_SKIP};
+use super::candidate::{Finding, Role};
+use crate::compiler::debugger::Edit;
 use crate::tool::replay::job::{Job, Task};
 use crate::tool::worker::{Loss, Timeout, Worker};
 use crate::tool::{self, indented, Result};
@@ -26,12 +28,12 @@ enum Outcome {
 }
 
 impl Outcome {
-    fn is_fault(&self) -> bool {
+    fn shows_bug(&self) -> bool {
         matches!(self, Self::Judged(Finding::Wrong { .. }) | Self::Crash)
     }
 
     fn is_like(&self, other: &Self) -> bool {
-        self.is_fault() && std::mem::discriminant(self) == std::mem::discriminant(other)
+        self.shows_bug() && std::mem::discriminant(self) == std::mem::discriminant(other)
     }
 }
 
@@ -81,7 +83,7 @@ fn passes_in(printed: &str) -> Vec<String> {
 }
 
 impl<'a> Search<'a> {
-    /// Fails with the reason if there is no fault to be found in the kernel.
+    /// Fails with the reason if there is no bug to be found in the kernel.
     pub fn run(
         file: &'a Path,
         driver: &'a str,
@@ -102,14 +104,15 @@ impl<'a> Search<'a> {
             outcome: Outcome::Nothing,
             cures: None,
         };
-        search.find_fault()?;
+        let watch = search.find_bug()?;
         search.first_size = search.kernel.roles.len();
-        search.shrink()?;
-        search.cures = search.find_cures()?;
+        search.shrink(watch)?;
+        search.cures = search.find_cures();
         Ok(search)
     }
 
-    fn start(&mut self) -> Result<Worker> {
+    /// Starts a worker with these variables, and brings it to the smallest kernel so far.
+    fn start(&mut self, variables: &[(&str, &str)]) -> Result<Worker> {
         let job = tool::Job::Play(Job {
             file: self.file.into(),
             task: Task::Attempts {
@@ -117,9 +120,7 @@ impl<'a> Search<'a> {
                 piece: self.piece,
             },
         });
-        let (variable, length) = ROOM_TO_SKIP;
-        let room = ",".repeat(length);
-        let environment = [(variable, &*room), ("MESA_SHADER_CACHE_DISABLE", "true")];
+        let environment = [variables, &[("MESA_SHADER_CACHE_DISABLE", "true")]].concat();
         let mut worker = Worker::start_with(&job, self.timeout, &environment)?;
         self.pieces = match worker.receive::<Result<usize, String>>() {
             Ok(pieces) => pieces?,
@@ -127,7 +128,7 @@ impl<'a> Search<'a> {
         };
         for attempt in &self.accepted {
             if !matches!(ask(&mut worker, attempt).1, Outcome::Judged(_)) {
-                fail!("the driver does not do the same each time");
+                fail!("its edits cannot be made again in a new process");
             }
             worker.send(&Request::Accept);
         }
@@ -135,35 +136,40 @@ impl<'a> Search<'a> {
     }
 
     fn with_worker<T>(&mut self, work: impl FnOnce(&mut Worker) -> T) -> Result<T> {
-        let mut worker = self.worker.take().map_or_else(|| self.start(), Ok)?;
+        let mut worker = self.worker.take().map_or_else(|| self.start(&[]), Ok)?;
         let result = work(&mut worker);
         self.worker = worker.is_alive().then_some(worker);
         Ok(result)
     }
 
-    fn accept(&mut self, mut attempt: Attempt, (kernel, outcome): (Kernel, Outcome)) {
-        match &mut self.worker {
-            Some(worker) => worker.send(&Request::Accept),
-            None => attempt.watch = Watch::Not,
+    fn accept(&mut self, mut attempt: Attempt, (kernel, mut outcome): (Kernel, Outcome)) {
+        if let Some(worker) = &mut self.worker {
+            worker.send(&Request::Accept);
         }
+        attempt.watch = match &mut outcome {
+            Outcome::Judged(Finding::Wrong { recording, .. }) => Watch::Recorded(take(recording)),
+            _ => Watch::Not,
+        };
         self.accepted.push(attempt);
         self.kernel = kernel;
         self.outcome = outcome;
     }
 
-    fn find_fault(&mut self) -> Result<()> {
+    /// Returns how closely the driver has to be watched for the bug to show.
+    fn find_bug(&mut self) -> Result<Watch> {
         let mut last = Outcome::Nothing;
         while self.piece < self.pieces {
             for watch in [Watch::Dense, Watch::Sparse] {
                 let attempt = Attempt {
                     edits: Vec::new(),
-                    watch,
+                    watch: watch.clone(),
                     must_shrink: false,
                 };
                 let result = self.with_worker(|worker| ask(worker, &attempt))?;
-                if result.1.is_fault() {
+                if result.1.shows_bug() {
+                    let has_crashed = matches!(result.1, Outcome::Crash);
                     self.accept(attempt, result);
-                    return Ok(());
+                    return Ok(if has_crashed { Watch::Sparse } else { watch });
                 }
                 last = result.1;
             }
@@ -182,7 +188,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Keeps the edits if the fault stays, and says whether it did.
+    /// Keeps the edits if the bug stays, and says whether it did.
     fn attempt(&mut self, edits: &[Edit], watch: Watch, must_shrink: bool) -> Result<bool> {
         if Instant::now() > self.deadline {
             return Ok(false);
@@ -213,12 +219,12 @@ impl<'a> Search<'a> {
 
     fn suspect(&self) -> Option<u32> {
         match &self.outcome {
-            Outcome::Judged(Finding::Wrong { suspect, .. }) => Some(suspect.as_ref()?.position),
+            Outcome::Judged(Finding::Wrong { suspect, .. }) => Some(suspect.as_ref()?.0),
             _ => None,
         }
     }
 
-    /// Most faults need only the first wrong instruction, and little of what leads to it.
+    /// Most bugs need only the first wrong instruction, and little of what leads to it.
     fn jump_to_suspect(&mut self) -> Result<()> {
         let Some(at) = self.suspect() else {
             return Ok(());
@@ -275,13 +281,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn shrink(&mut self) -> Result<()> {
-        let first_watch = self.accepted[0].watch;
-        let watch = if first_watch == Watch::Not {
-            Watch::Sparse
-        } else {
-            first_watch
-        };
+    fn shrink(&mut self, watch: Watch) -> Result<()> {
         self.attempt(&[Edit::OneWorkgroup], watch, false)?;
         self.jump_to_suspect()?;
         loop {
@@ -305,38 +305,32 @@ impl<'a> Search<'a> {
         self.attempt(&[], Watch::Dense, false).map(drop)
     }
 
-    fn find_cures(&mut self) -> Result<Option<Vec<String>>> {
+    /// Has a new worker run the smallest kernel, with one of NIR's variables set. Returns what the
+    /// driver did with it, and what it printed meanwhile.
+    fn try_with(&mut self, variable: &str, value: &str) -> Option<(Outcome, String)> {
         let again = Attempt {
             edits: Vec::new(),
             watch: Watch::Sparse,
             must_shrink: false,
         };
-        let printed = self.with_worker(|worker| {
-            worker.take_output();
-            worker.send(&Request::PrintPasses(true));
-            let can_print = worker.receive().unwrap_or(false);
-            ask(worker, &again);
-            worker.send(&Request::PrintPasses(false));
-            _ = worker.receive::<bool>();
-            can_print.then(|| worker.take_all_output())
-        })?;
-        let Some(printed) = printed else {
-            return Ok(None);
-        };
-        let mut cures = Vec::new();
-        for pass in passes_in(&printed) {
-            if Instant::now() > self.deadline {
-                break;
-            }
-            let (_, outcome) = self.with_worker(|worker| {
-                worker.send(&Request::Skip(pass.clone()));
-                ask(worker, &again)
-            })?;
-            if matches!(outcome, Outcome::Judged(Finding::Right)) {
-                cures.push(pass);
-            }
+        let mut worker = self.start(&[(variable, value)]).ok()?;
+        worker.take_output();
+        Some((ask(&mut worker, &again).1, worker.take_all_output()))
+    }
+
+    fn find_cures(&mut self) -> Option<Vec<String>> {
+        self.worker = None;
+        // Rust has assertions if Mesa has, and NIR ignores both variables without them.
+        if !cfg!(debug_assertions) {
+            return None;
         }
-        Ok(Some(cures))
+        let printed = self.try_with("NIR_DEBUG", "print_cs,print_ks");
+        let mut passes = passes_in(&printed.map(|it| it.1).unwrap_or_default());
+        let is_right = |(outcome, _)| matches!(outcome, Outcome::Judged(Finding::Right));
+        passes.retain(|pass| {
+            Instant::now() <= self.deadline && self.try_with("NIR_SKIP", pass).is_some_and(is_right)
+        });
+        Some(passes)
     }
 }
 
@@ -353,14 +347,10 @@ impl fmt::Display for Search<'_> {
         }
         match &self.outcome {
             Outcome::Judged(Finding::Wrong {
-                suspect: Some(suspect),
+                suspect: Some((_, name)),
                 text,
-            }) => writeln!(
-                f,
-                "The first to go wrong is {}:\n{}",
-                suspect.name,
-                indented(text, 2)
-            )?,
+                ..
+            }) => writeln!(f, "The first to go wrong is {name}:\n{}", indented(text, 2))?,
             Outcome::Judged(Finding::Wrong { text, .. }) => {
                 writeln!(f, "Every value is right, but {text}.")?
             }

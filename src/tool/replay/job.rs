@@ -10,7 +10,9 @@ use crate::base::child::Channel;
 use crate::capture::{Ending, Reader};
 use crate::tool::diff::{self, sides::Sides};
 use crate::tool::drivers::Drivers;
-use crate::tool::reduce::{attempts, extract};
+#[cfg(feature = "mesa")]
+use crate::tool::reduce::attempts;
+use crate::tool::reduce::extract;
 use crate::tool::values::Tolerance;
 use crate::tool::Result;
 
@@ -34,6 +36,7 @@ pub enum Task {
         launch: u64,
     },
     /// Tries edits of a case's kernel, in one of its calls of `launch_grid`.
+    #[cfg(feature = "mesa")]
     Attempts {
         driver: String,
         piece: usize,
@@ -69,6 +72,7 @@ impl Job {
                 Task::Extract { sides, launch } => {
                     extract::serve(drivers, sides, *launch, &mut reader, &mut reporter)
                 }
+                #[cfg(feature = "mesa")]
                 Task::Attempts { driver, piece } => {
                     let parent = &mut reporter.parent;
                     attempts::serve(drivers, driver, *piece, &mut reader, parent)

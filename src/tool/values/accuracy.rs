@@ -34,7 +34,6 @@ const NATIVE_ULP: f64 = 259.0;
 
 impl Operation {
     /// What a NIR opcode stands for, if it is one that need not be correctly rounded.
-    #[allow(dead_code, reason = "the interpreter is still C")]
     pub fn of_opcode(name: &str) -> Option<Self> {
         let function = match name {
             "fdiv" | "frcp" => return Some(Self::Divide),
@@ -109,7 +108,6 @@ impl AllowedError {
     }
 
     /// How far a result may be from `rounded`, the correctly rounded one for this first argument.
-    #[allow(dead_code, reason = "the interpreter is still C")]
     pub fn slack(self, bits: u32, argument: f64, rounded: f64) -> f64 {
         let magnitude = rounded.abs().max(least_normal(bits));
         let scale = match self.is_periodic {

@@ -4,6 +4,7 @@ pub mod accuracy;
 pub mod contents;
 pub mod element;
 pub mod literal;
+pub mod opcodes;
 pub mod types;
 
 use serde::{Deserialize, Serialize};

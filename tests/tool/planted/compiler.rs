@@ -28,6 +28,8 @@ fn miscompile(text: &str) -> String {
             .replace("sqrt(x)", "x * (1 / sqrt(x))")
     } else if bug("subgroups-drop-upper-half") {
         format!("{LOWER_HALF_ONLY}\n{text}")
+    } else if bug("urhadd-rounds-down") {
+        text.replace("__trefoil_op_urhadd__", "__trefoil_op_uhadd__")
     } else {
         text.into()
     }
