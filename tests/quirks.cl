@@ -1,10 +1,10 @@
-/* Kernels for quirks.rs. With a quirk's name defined, `k` compiles differently without that quirk. */
+/* Kernels for quirks.rs. With a row's name defined, `k` compiles differently without that row. */
 
 kernel void store_one(global int *out) { *out = 1; }
 
-#define TIMES_4(f, n)   f(4 * (n)) f(4 * (n) + 1) f(4 * (n) + 2) f(4 * (n) + 3)
-#define TIMES_16(f, n)  TIMES_4(f, 4 * (n)) TIMES_4(f, 4 * (n) + 1) TIMES_4(f, 4 * (n) + 2) TIMES_4(f, 4 * (n) + 3)
-#define TIMES_80(f)     TIMES_16(f, 0) TIMES_16(f, 1) TIMES_16(f, 2) TIMES_16(f, 3) TIMES_16(f, 4)
+#define TIMES_4(f, n)  f(n) f(n + 1) f(n + 2) f(n + 3)
+#define TIMES_16(f, n) TIMES_4(f, n) TIMES_4(f, n + 4) TIMES_4(f, n + 8) TIMES_4(f, n + 12)
+#define TIMES_80(f)    TIMES_16(f, 0) TIMES_16(f, 16) TIMES_16(f, 32) TIMES_16(f, 48) TIMES_16(f, 64)
 
 kernel void k(global int *ints, global float *floats, global uchar4 *bytes, int n)
 {
@@ -40,7 +40,11 @@ kernel void k(global int *ints, global float *floats, global uchar4 *bytes, int 
    ints[id] = counters[n];
 #elif defined(hoists_every_constant)
    int x = ints[id];
-#define CASE(i) case i: x = ((x ^ (1000 + (i))) * (2001 + 2 * (i)) & ~(3000 + (i))) + 4000 + (i); ints[x] = 5000 + (i); break;
+#define CASE(i)                                                                                    \
+   case i:                                                                                         \
+      x = ((x ^ (1000 + (i))) * (2001 + 2 * (i)) & ~(3000 + (i))) + 4000 + (i);                    \
+      ints[x] = 5000 + (i);                                                                        \
+      break;
    for (int i = 0; i < n; i++)
       switch (x & 127) { TIMES_80(CASE) }
 #endif

@@ -1,5 +1,7 @@
 //! What `doctor` found, as text and as JSON.
 
+use std::slice;
+
 use json_writer::{JSONObjectWriter, PrettyJSONWriter};
 
 use super::{Diagnosis, Report};
@@ -32,7 +34,7 @@ impl Diagnosis {
     /// What must be fixed comes first, then what could be added, then what Trefoil does by itself.
     pub(super) fn text(&self) -> String {
         let driver = &self.driver;
-        let output = section("The driver printed:", &[self.output.clone()]);
+        let output = section("The driver printed:", slice::from_ref(&self.output));
         let report = match &self.report {
             Ok(Some(report)) => report,
             Ok(None) => {
@@ -54,7 +56,7 @@ impl Diagnosis {
         let smoke_test = match &self.failure {
             Some((check, details)) => section(
                 &format!("Running a kernel failed at {check}:"),
-                &[details.clone()],
+                slice::from_ref(details),
             ),
             None if is_usable => "\n  Kernels build and run, with libclc's functions too.".into(),
             None => String::new(),

@@ -22,7 +22,7 @@ quirks! {
         applies: gallivm,
         cause: "A launch's workgroups are counted in an `int`.",
         effect: "Trefoil splits larger grids.",
-        check: Unchecked("With the row a check takes minutes, so tests/quirks.rs has only the failure."),
+        check: Unchecked("Passing takes minutes, so tests/quirks.rs has only the failure."),
     }
     misrounds_doubles {
         kind: Bug,
@@ -71,7 +71,8 @@ quirks! {
     ignores_volatile {
         kind: Bug,
         applies: |driver| {
-            zink(driver) || llvmpipe(driver) && !patched(driver, sys::TREFOIL_LLVMPIPE_PINS_VOLATILE)
+            let is_fixed = patched(driver, sys::TREFOIL_LLVMPIPE_PINS_VOLATILE);
+            zink(driver) || llvmpipe(driver) && !is_fixed
         },
         cause: "Unpatched llvmpipe, and zink on any device, drop `volatile`.",
         effect: "Trefoil puts a memory barrier before each volatile access.",

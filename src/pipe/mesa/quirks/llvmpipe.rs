@@ -57,7 +57,7 @@ quirks! {
         applies: llvmpipe,
         cause: "After a barrier, scratch that only callees use is on a dead stack.",
         effect: "Trefoil ends the kernel with a store to it.",
-        check: Unchecked("A dead stack often keeps its contents. tests/icd/barrier_calls.c tries it."),
+        check: Unchecked("A dead stack often survives. tests/icd/barrier_calls.c tries it."),
     }
     lacks_float_instructions {
         kind: Bug,

@@ -86,7 +86,7 @@ quirks! {
         applies: lavapipe,
         cause: "Recent lavapipe has `unmasked_uniform_loads` too, and zink removes the guard.",
         effect: "Trefoil makes addresses look divergent.",
-        check: Unchecked("lavapipe 25.0 lacks the bug, so tests/quirks.rs tries the row on llvmpipe."),
+        check: Unchecked("lavapipe 25.0 lacks the bug, so tests/quirks.rs tries it on llvmpipe."),
     }
     folds_zero_terms {
         kind: Bug,
