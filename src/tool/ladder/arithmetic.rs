@@ -1,6 +1,5 @@
 //! What work-items compute on their own: operations, conversions and libclc.
 
-use bytemuck::bytes_of;
 use half::f16;
 
 use super::fixture::{noise, WorkSize};
@@ -60,24 +59,15 @@ impl Expression<'_> {
         ];
         self.rung.add(self.name, self.suspect, move |fx| {
             let expected = INPUTS.map(|[x, y]| model(x.into(), y.into()) as f32);
-            compare(
-                &fx.evaluate(self.text, &INPUTS)?,
-                expected,
-                is_allowed(operation),
-            )
+            compare(&fx.evaluate(self.text, &INPUTS)?, expected, |a, b| {
+                operation.accepts(a, b)
+            })
         });
     }
 }
 
 fn call(function: Function) -> Operation {
     Operation::Call(function, 1)
-}
-
-/// Tells whether a result is close enough to the correctly rounded one.
-fn is_allowed<T: Number>(operation: Operation) -> impl Fn(&T, &T) -> bool {
-    let allowed = operation.allowed_error(T::SCALAR.bits());
-    let steps = allowed.map_or(0, |error| error.steps());
-    move |a, b| T::SCALAR.distance(bytes_of(a), bytes_of(b)) <= steps
 }
 
 pub(super) fn alu(rung: &mut Builder) {
@@ -382,7 +372,7 @@ pub(super) fn library(rung: &mut Builder) {
         compare(
             &fx.evaluate("exp(x)", &inputs)?,
             inputs.map(|[x]| x.exp()),
-            is_allowed(call(Function::exp)),
+            |a, b| call(Function::exp).accepts(a, b),
         )
     });
     let suspect = "denormal floats, which may be flushed but must not make a NaN";

@@ -6,7 +6,7 @@ use crate::spirv::{
     decode_string, Components, Decoration, Definitions, Editor, ExecutionMode, Instruction, Number,
     Op, OpenclStd100Op as Function, Spirv, StorageClass,
 };
-use crate::tool::values::accuracy::{epsilon, Operation};
+use crate::tool::values::accuracy::Operation;
 
 /// What the source needs for the same effect as [`separate`] has on its module.
 const PREAMBLE: &str = "#pragma OPENCL FP_CONTRACT OFF
@@ -196,7 +196,7 @@ fn skew(editor: &mut Editor<'_>, pattern: u32) {
         };
 
         let value = editor.emit(instruction.op, type_id, operands);
-        let relative = allowed.ulp * epsilon(floats.bits);
+        let relative = allowed.relative(floats.bits);
         let terms = [floats.value(editor, |_| 1.0), error(editor, relative)];
         let factor = editor.emit(Op::FAdd, type_id, &terms);
         let mut skewed = editor.emit(Op::FMul, type_id, &[value, factor]);
@@ -205,8 +205,8 @@ fn skew(editor: &mut Editor<'_>, pattern: u32) {
             if let (true, &[set, _, angle]) = (allowed.is_periodic, operands) {
                 let [one, per_pi] = [1.0, FRAC_1_PI].map(|it| floats.value(editor, |_| it));
                 let size = editor.emit(Op::ExtInst, type_id, &[set, Function::fabs as u32, angle]);
-                let turns = editor.emit(Op::FMul, type_id, &[size, per_pi]);
-                let fmax = [set, Function::fmax as u32, turns, one];
+                let half_turns = editor.emit(Op::FMul, type_id, &[size, per_pi]);
+                let fmax = [set, Function::fmax as u32, half_turns, one];
                 let scale = editor.emit(Op::ExtInst, type_id, &fmax);
                 term = editor.emit(Op::FMul, type_id, &[term, scale]);
             }

@@ -6,6 +6,9 @@
 
 use std::f64::consts::PI;
 
+use bytemuck::bytes_of;
+
+use super::element::Number;
 pub(crate) use crate::spirv::OpenclStd100Op as Function;
 
 /// An operation whose result need not be correctly rounded.
@@ -64,6 +67,13 @@ impl Operation {
         })
     }
 
+    /// Whether a result is close enough to the correctly rounded one, leaving `absolute` aside.
+    pub fn accepts<T: Number>(self, result: &T, rounded: &T) -> bool {
+        let allowed = self.allowed_error(T::SCALAR.bits());
+        let steps = allowed.map_or(0.0, |error| (error.ulp + 0.5).ceil());
+        T::SCALAR.distance(bytes_of(result), bytes_of(rounded)) <= steps as u64
+    }
+
     /// For fp16, fp32 and fp64.
     #[rustfmt::skip]
     fn ulp(self) -> [f64; 3] {
@@ -102,9 +112,9 @@ impl Operation {
 }
 
 impl AllowedError {
-    /// How many floats may lie between a result and the correctly rounded one, counting one end.
-    pub fn steps(self) -> u64 {
-        (self.ulp + 0.5).ceil() as u64
+    /// The part of the error that is in proportion to the result.
+    pub fn relative(self, bits: u32) -> f64 {
+        self.ulp * epsilon(bits)
     }
 
     /// How far a result may be from `rounded`, the correctly rounded one for this first argument.
@@ -136,5 +146,54 @@ pub fn least_normal(bits: u32) -> f64 {
         16 => half::f16::MIN_POSITIVE.into(),
         32 => f32::MIN_POSITIVE.into(),
         _ => f64::MIN_POSITIVE,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tool::values::contents::is_within_errors;
+    use crate::tool::values::element::Element;
+    use crate::tool::values::Tolerance;
+
+    /// Whether the ladder, `diff` and `reduce` each accept an opcode's result.
+    fn verdicts(opcode: &str, result: f32, rounded: f32) -> [bool; 3] {
+        let operation = Operation::of_opcode(opcode).unwrap();
+        let allowed = operation.allowed_error(32).unwrap();
+        let skewed = (f64::from(rounded) * (1.0 + allowed.relative(32)) + allowed.absolute) as f32;
+        let float = Element::named("float").unwrap().into();
+        let versions = [&rounded, &result, &rounded].map(bytes_of);
+        [
+            operation.accepts(&result, &rounded),
+            is_within_errors(&float, versions, &[bytes_of(&skewed)], Tolerance { ulp: 1 }),
+            f64::from(result - rounded).abs() <= allowed.slack(32, 1.0, rounded.into()),
+        ]
+    }
+
+    #[test]
+    fn the_ladder_diff_and_reduce_agree() {
+        // Each with the whole number of ULP that the specification allows it.
+        for (opcode, ulp) in [
+            ("fdiv", 2),
+            ("frcp", 2),
+            ("fsqrt", 3),
+            ("frsq", 2),
+            ("fexp2", 259),
+            ("flog2", 259),
+            ("fsin", 259),
+            ("fcos", 259),
+        ] {
+            for rounded in [0.5f32, 0.75, 0.99] {
+                let off_by = |steps: u32| f32::from_bits(rounded.to_bits() + steps);
+                let judge = |steps| verdicts(opcode, off_by(steps), rounded);
+                assert_eq!(judge(ulp), [true; 3], "{opcode}");
+                assert_eq!(judge(200 * ulp), [false; 3], "{opcode}");
+                // `diff` must not blame a launch in which `reduce` then finds nothing wrong.
+                for steps in (0..200 * ulp).step_by(ulp as usize / 2) {
+                    let [_, diff, reduce] = judge(steps);
+                    assert!(diff || !reduce, "{opcode}, {steps} ULP from {rounded}");
+                }
+            }
+        }
     }
 }
