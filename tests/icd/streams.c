@@ -1,8 +1,7 @@
 /* Random streams of commands over several queues and devices, against a sequential model.
  *
- * Each command waits for the last one that wrote what it uses, and for the readers of what it
- * writes. So every order that the events allow has the same result as running the commands one by
- * one.
+ * Each command waits for the last one that wrote what it uses, for the readers of what it writes,
+ * and for a few others. So every order that the events allow gives the sequential result.
  *
  * STREAMS says how many streams to run, and FIRST_STREAM the seed of the first.
  */
@@ -18,7 +17,7 @@ RUN_AS("discrete", "llvmpipe", "TREFOIL_LAYERS=fault",
 
 /* Every object is 32 rows of 16 dwords. A buffer's two halves are sub-buffers too. */
 enum { WIDTH = 16, HEIGHT = 32, DWORDS = WIDTH * HEIGHT, HALF = DWORDS / 2 };
-enum { BUFFERS = 4, IMAGES = 2, OBJECTS = BUFFERS + IMAGES, QUEUES = 4, COMMANDS = 60 };
+enum { BUFFERS = 4, IMAGES = 2, OBJECTS = BUFFERS + IMAGES, QUEUES = 4, COMMANDS = 60, GATES = 4 };
 /* A command has two events if it is a map and its unmap, and each object starts with one. */
 enum { EVENTS = 2 * COMMANDS + OBJECTS };
 
@@ -40,7 +39,7 @@ static const char source[] = SOURCE(
    });
 
 static cl_kernel set, stir, paint, look;
-/* Two for each of the first and the last device. The last queue is out of order. */
+/* Two for each of the first and the last device. The second of each is out of order. */
 static cl_command_queue queues[QUEUES];
 static unsigned seed;
 static cl_ulong random_state;
@@ -74,8 +73,8 @@ static struct {
    unsigned num_commands;
    /* The queues that this stream uses. */
    unsigned first_queue, num_queues;
-   /* A user event that holds commands back, so that they reach the driver together. */
-   cl_event gate;
+   /* User events that hold commands back, so that they reach the driver together. */
+   cl_event gates[GATES];
    cl_event waits[EVENTS + 1];
    cl_uint num_waits;
 } stream;
@@ -147,11 +146,13 @@ smaller(struct view a, struct view b)
 }
 
 static void
-open_gate(void)
+open_gates(void)
 {
-   if (stream.gate)
-      OK(clSetUserEventStatus(stream.gate, CL_COMPLETE) | clReleaseEvent(stream.gate));
-   stream.gate = NULL;
+   for (cl_event *gate = stream.gates; gate < stream.gates + GATES; gate++) {
+      if (*gate)
+         OK(clSetUserEventStatus(*gate, CL_COMPLETE) | clReleaseEvent(*gate));
+      *gate = NULL;
+   }
 }
 
 /* Chooses a queue for a command, and makes its wait list. */
@@ -168,14 +169,17 @@ begin(unsigned reads, unsigned writes)
    for (int i = stream.num_commands++ - 1; i >= 0; i--) {
       const struct command *earlier = &stream.commands[i];
       const int conflicts = (earlier->writes & (reads | writes)) || (earlier->reads & writes);
-      const int is_ordered = earlier->queue == command->queue && earlier->queue != queues[3];
-      if (conflicts && !is_ordered)
+      const int is_in_order = command->queue == queues[0] || command->queue == queues[2];
+      const int is_ordered = is_in_order && earlier->queue == command->queue;
+      if ((conflicts && !is_ordered) || !below(60))
          stream.waits[stream.num_waits++] = earlier->event;
       reads &= ~earlier->writes;
       writes &= ~earlier->writes;
    }
-   if (!stream.gate && !below(8))
-      stream.waits[stream.num_waits++] = stream.gate = CREATE(clCreateUserEvent, context);
+   if (!below(8)) {
+      cl_event *gate = &stream.gates[below(GATES)];
+      stream.waits[stream.num_waits++] = *gate = *gate ?: CREATE(clCreateUserEvent, context);
+   }
    return command;
 }
 
@@ -414,7 +418,7 @@ map_and_unmap(void)
       mapped = CREATE(clEnqueueMapBuffer, map->queue, view.mem, CL_FALSE, flags, 4 * rect.x,
                       4 * rect.width, EVENTS_OF(map));
    }
-   open_gate();
+   open_gates();
    OK(clWaitForEvents(1, &map->event));
 
    struct rect in_map = tight(rect);
@@ -437,6 +441,14 @@ migrate(void)
    const struct view view = below(3) ? any_buffer() : any_image();
    struct command *command = begin(view.parts, 0);
    OK(clEnqueueMigrateMemObjects(command->queue, 1, &view.mem, 0, EVENTS_OF(command)));
+}
+
+static void
+marker_or_barrier(void)
+{
+   struct command *command = begin(0, 0);
+   OK((below(2) ? clEnqueueMarkerWithWaitList
+                : clEnqueueBarrierWithWaitList)(command->queue, EVENTS_OF(command)));
 }
 
 /* cl_khr_command_buffer 0.9.8, which the system's headers may predate. */
@@ -498,7 +510,7 @@ static void
 flush_or_finish(void)
 {
    cl_command_queue chosen = queues[below(QUEUES)];
-   open_gate();
+   open_gates();
    OK(below(2) ? clFlush(chosen) : clFinish(chosen));
 }
 
@@ -506,7 +518,7 @@ static void (*const KINDS_OF_COMMAND[])(void) = {
    launch_on_buffers, launch_on_buffers, launch_on_buffers, launch_on_buffers, launch_on_image,
    fill_buffer,       copy_buffer,       write_buffer,      write_buffer,      read_buffer,
    transfer_image,    transfer_image,    map_and_unmap,     migrate,           run_command_buffer,
-   flush_or_finish,
+   flush_or_finish,   marker_or_barrier,
 };
 
 static void
@@ -580,7 +592,7 @@ run_stream(void)
    for (int i = 0; i < COMMANDS; i++)
       KINDS_OF_COMMAND[below(sizeof(KINDS_OF_COMMAND) / sizeof(*KINDS_OF_COMMAND))]();
 
-   open_gate();
+   open_gates();
    for (unsigned i = 0; i < stream.num_commands; i++) {
       struct command *command = &stream.commands[i];
       OK(clWaitForEvents(1, &command->event) | clReleaseEvent(command->event));
@@ -605,7 +617,7 @@ CASE(they_match_a_sequential_model)
    look = CREATE(clCreateKernel, program, "look");
    for (int i = 0; i < QUEUES; i++) {
       cl_device_id device = i >= 2 && devices[1] ? devices[1] : devices[0];
-      const cl_command_queue_properties order = i == 3 ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0;
+      const cl_command_queue_properties order = i % 2 ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0;
       queues[i] = CREATE(clCreateCommandQueue, context, device, order);
    }
 
