@@ -20,7 +20,7 @@ test_long_forms() {
 # The tests that run kernels on llvmpipe, which include the ladder of `trefoil check`.
 test_vector_width() {
   LP_NATIVE_VECTOR_WIDTH=$1 "$ROOT/dev" test --no-fail-fast \
-    --test drivers --test icd --test tool -- llvmpipe
+    --test drivers --test icd --test kernels --test tool -- llvmpipe
 }
 
 # run_part NAME COMMAND...: adds a line to `summary`, and sets `status` if the command fails.

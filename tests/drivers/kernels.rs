@@ -1,17 +1,14 @@
 //! Each kind of binding, and the order of commands, by their results.
 
 use trefoil::pipe::{Access, Addressing, ChannelOrder, ChannelType, Format, Sampler};
-use trefoil::{Context, ErrorKind, Kernel, Local, Null, Queue};
+use trefoil::{Context, ErrorKind, Kernel, Local, Queue};
 
 on_each_driver!(
     launch_fill_launch_stays_ordered,
     dependent_launches_stay_ordered,
-    guarded_null_pointers_are_not_read,
-    constant_data_and_built_ins,
     local_sizes_can_keep_changing,
     images_and_samplers_find_their_slots,
     images_in_three_dimensions,
-    packed_structs_in_every_address_space,
     what_cannot_run_fails_to_build_and_says_why,
 );
 
@@ -66,44 +63,6 @@ fn dependent_launches_stay_ordered(context: &Context, queue: &Queue) {
         .into_iter()
         .eq((1200..).take(COUNT)));
 }
-
-fn guarded_null_pointers_are_not_read(context: &Context, queue: &Queue) {
-    let source = "
-        kernel void k(global int *out, global int *g, constant int *c, int count) {
-            out[0] = g ? *g : -1;
-            out[1] = c ? *c : -1;
-            out[2] = 0;
-            for (int i = 0; i < count; i++) out[2] += g[i];
-            if (get_global_id(0) == 7 && count > 0) out[3] = c[1 << 20];
-        }";
-    let mut kernel = kernel(context, source).global([1]);
-    let out = context.buffer(&[9; 4]).unwrap();
-    kernel.run(queue, (&out, Null, Null, 0)).unwrap();
-    assert_eq!(queue.read(&out).unwrap(), [-1, -1, 0, 9]);
-    let values = context.buffer(&[5, 6]).unwrap();
-    kernel.run(queue, (&out, &values, &values, 2)).unwrap();
-    assert_eq!(queue.read(&out).unwrap(), [5, 5, 11, 9]);
-}
-
-fn constant_data_and_built_ins(context: &Context, queue: &Queue) {
-    let source = "
-        constant float table[] = {0, 1, 2.5f, -3};
-        kernel void k(global float *out) { out[get_global_id(0)] = exp(table[get_global_id(0)]); }";
-    let out = context.buffer(&[0f32; 4]).unwrap();
-    kernel(context, source)
-        .global([4])
-        .run(queue, (&out,))
-        .unwrap();
-    for (got, x) in queue
-        .read(&out)
-        .unwrap()
-        .into_iter()
-        .zip([0f32, 1.0, 2.5, -3.0])
-    {
-        assert!((got / x.exp() - 1.0).abs() < 1e-6, "exp({x}) is {got}");
-    }
-}
-
 fn local_sizes_can_keep_changing(context: &Context, queue: &Queue) {
     let source = "
         __attribute__((reqd_work_group_size(4, 1, 1)))
@@ -190,37 +149,6 @@ fn images_in_three_dimensions(context: &Context, queue: &Queue) {
         .into_iter()
         .eq(pixels.into_iter().rev()));
 }
-
-fn packed_structs_in_every_address_space(context: &Context, queue: &Queue) {
-    let source = "
-        typedef struct __attribute__((packed)) { char c; int i; } odd;
-        kernel void k(global odd *data, int index) {
-            local odd shared[3];
-            odd own[3];
-            for (int i = 0; i < 3; i++) own[i].i = data[i].i + 1;
-            for (int i = 0; i < 3; i++) shared[i].i = own[(i + index) % 3].i;
-            barrier(CLK_LOCAL_MEM_FENCE);
-            for (int i = 0; i < 3; i++) data[i].i = shared[(i + index) % 3].i;
-        }";
-    let records = |values: [i32; 3]| {
-        values
-            .into_iter()
-            .flat_map(|i| [&[7][..], &i.to_ne_bytes()].concat())
-            .collect::<Vec<u8>>()
-    };
-    let data = context
-        .buffer(&records([0x1122_3344, 0x5566_7788, -2]))
-        .unwrap();
-    kernel(context, source)
-        .global([1])
-        .run(queue, (&data, 1))
-        .unwrap();
-    assert_eq!(
-        queue.read(&data).unwrap(),
-        records([-1, 0x1122_3345, 0x5566_7789])
-    );
-}
-
 fn what_cannot_run_fails_to_build_and_says_why(context: &Context, _: &Queue) {
     for (source, reason) in [
         ("kernel void k() { oops; }", "undeclared identifier 'oops'"),

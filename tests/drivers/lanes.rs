@@ -4,7 +4,6 @@ use trefoil::{Context, Local, Queue};
 
 on_each_driver!(
     indices_that_are_nearly_consecutive,
-    an_index_that_wraps_within_a_subgroup,
     stores_leave_the_gaps_alone,
     narrow_vectors_touch_only_their_own_bytes,
     loops_count_exactly_near_the_limits,
@@ -69,29 +68,6 @@ fn indices_that_are_nearly_consecutive(context: &Context, queue: &Queue) {
                 );
             }
         }
-    }
-}
-
-/// The lanes before the wrap are 4 GiB from those after it, and are switched off.
-fn an_index_that_wraps_within_a_subgroup(context: &Context, queue: &Queue) {
-    let source = "
-        kernel void k(global uint *out, global const uint *in, uint back) {
-            uint i = (uint)get_global_id(0) - back;
-            if (i < 1 << 20) out[i] = in[i];
-        }";
-    let program = context.build(source, "").unwrap();
-    let values = Vec::from_iter(1..=4100u32);
-    for (global, local) in RANGES {
-        let out = context.buffer(&vec![0u32; global - 3]).unwrap();
-        let input = context.buffer(&values).unwrap();
-        program
-            .kernel("k")
-            .unwrap()
-            .global([global])
-            .local([local])
-            .run(queue, (&out, &input, 3u32))
-            .unwrap();
-        assert_eq!(queue.read(&out).unwrap(), values[..global - 3]);
     }
 }
 

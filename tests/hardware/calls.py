@@ -15,28 +15,26 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ICD = HERE.parent / "icd"
+KERNELS = HERE.parent / "kernels"
 TIMEOUT_SECONDS = 60
 
 # The other files test the frontend alone, choose their own drivers, or take minutes.
 FILES = [
     "addresses",
     "arguments",
-    "atomics",
     "command_buffers",
     "events",
     "extensions",
-    "generic",
     "globals",
     "groups",
     "memory",
     "ordering",
-    "pointers",
-    "rounding",
     "seldom_used",
     "transfers",
     "unaligned",
     "variables",
 ]
+KERNEL_DIRECTORIES = ["atomics", "generic", "globals", "groups", "pointers", "rounding"]
 
 # What each name's process printed if it crashed or hung, or else None.
 Outcomes = dict[str, str | None]
@@ -92,11 +90,11 @@ def build(name: str, folder: Path) -> Path:
     return program
 
 
-def run_case(program: Path, case: str) -> str | None:
+def run_case(command: list[str | Path]) -> str | None:
     with tempfile.TemporaryDirectory() as folder:
         try:
             result = subprocess.run(
-                [program, case],
+                command,
                 cwd=folder,
                 capture_output=True,
                 timeout=TIMEOUT_SECONDS,
@@ -113,10 +111,17 @@ def run_c_tests(folder: Path, left_out: list[str]) -> Outcomes:
     folder.mkdir(exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         runs = {
-            f"{program.name}::{case}": pool.submit(run_case, program, case)
+            f"{program.name}::{case}": pool.submit(run_case, [program, case])
             for program in (build(name, folder) for name in FILES)
             for case in subprocess.check_output([program], text=True).split()
             if f"{program.name}::{case}" not in left_out
+        }
+        kernels = (file for name in KERNEL_DIRECTORIES for file in (KERNELS / name).glob("*.cl"))
+        runs |= {
+            name: pool.submit(run_case, ["trefoil", "run", file])
+            for file in kernels
+            if (name := f"{file.parent.name}/{file.stem}") not in left_out
+            and "// only on" not in file.read_text()
         }
     return {name: run.result() for name, run in runs.items()}
 
@@ -134,7 +139,7 @@ def main() -> int:
     args = parser.parse_args()
 
     left_out = left_out_on(args.gpu)
-    parts = {"ladder": climb_ladder(left_out), "C tests": run_c_tests(args.folder, left_out)}
+    parts = {"ladder": climb_ladder(left_out), "C and kernel tests": run_c_tests(args.folder, left_out)}
     status = 0
     for title, outcomes in parts.items():
         crashes = {name: output for name, output in outcomes.items() if output is not None}

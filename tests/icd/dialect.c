@@ -1,5 +1,5 @@
 /* C that real programs write, and that clang or the SPIR-V translator alone would refuse or get
- * wrong.
+ * wrong. tests/kernels/dialect has the cases that are one fixed program each.
  */
 #define _GNU_SOURCE
 #include <stdarg.h>
@@ -10,7 +10,6 @@
 /* n[i] is i, which the compiler cannot know. */
 #define KERNEL(...) "\nkernel void k(global long *o, global const int *n) {" #__VA_ARGS__ "}"
 #define OVERLOAD "__attribute__((overloadable)) "
-#define CL_3_0 "-cl-std=CL3.0"
 
 __attribute__((format(printf, 1, 2))) static char *
 text(const char *format, ...)
@@ -57,20 +56,6 @@ linked_value(const char *first, const char *second)
    return run(CREATE(clLinkProgram, context, 0, NULL, "", 2, objects, NULL, NULL));
 }
 
-CASE(a_programs_own_overload_is_the_one_that_runs)
-{
-   EQ(value(OVERLOAD "float mad(float a, float b, float c) { return 7; }"
-            KERNEL(*o = mad(1.0f, 1.0f, (float)n[1]);)), 7);
-   EQ(value(OVERLOAD "uchar convert_colour(float v) { return v * 255; }"
-            KERNEL(*o = convert_colour((float)n[1]);)), 255);
-   EQ(value(OVERLOAD "size_t get_local_id(uint d);" KERNEL(*o = get_local_id(n[5]);)
-            OVERLOAD "size_t get_local_id(uint d) { return d + 2; }"), 7);
-
-   /* libclc's own calls still reach libclc's. */
-   EQ(value(OVERLOAD "float exp(float x) { return 7; }"
-            KERNEL(*o = exp((float)n[1]) + 10 * (int)exp((float2)n[1]).y;)), 27);
-}
-
 CASE(asm_renames_a_kernel)
 {
    EQ(value("kernel void first(global long *o, global const int *n) __asm__(\"k\");"
@@ -81,58 +66,12 @@ CASE(asm_renames_a_kernel)
                    KERNEL(put(o, n[9]);)), 9);
 }
 
-CASE(built_ins_stay_beside_a_programs_own_overloads)
-{
-   EQ(value("typedef struct { float a; } S;"
-            OVERLOAD "S mad(S x, S y, S z) { return (S){mad(x.a, y.a, z.a)}; }"
-            OVERLOAD "static int min(S x, int mad) { return min((int)x.a, mad); }"
-            OVERLOAD "static int min(int a, int b) { return 100; }"
-            KERNEL(S s = {n[2]}; *o = min(mad(s, s, s), 9) + min(1, 2) + min(n[9] * 100L, 1000L);)),
-      1006);
-   EQ(value(OVERLOAD "int abs_diff(int a, int b, int c); " OVERLOAD "float fabs(float);"
-            KERNEL(*o = abs_diff(n[2], n[7]) + fabs(-2.0f * n[1]);)), 7);
-}
-
 CASE(a_programs_own_overload_is_linked)
 {
    const char *definition = OVERLOAD "int convert_x(float v) { return v + 1; }"
                             OVERLOAD "int dot(int a, int b, int c) { return a + b + c; }";
    EQ(linked_value(OVERLOAD "int convert_x(float);" OVERLOAD "int dot(int, int, int);"
                    KERNEL(*o = convert_x(n[1]) + dot(1, 2, n[2]);), definition), 7);
-}
-
-CASE(no_built_in_function_is_a_macro)
-{
-   EQ(run(build("#if defined(barrier) || defined(get_global_id) || defined(mem_fence)\n"
-                "#error\n"
-                "#endif\n"
-                "#define get_local_id get_local_id\n"
-                "#define work_group_barrier(x) barrier(x)\n"
-                OVERLOAD "void barrier(cl_mem_fence_flags);"
-                "struct s { int get_group_id; }; int mem_fence(int a, int b) { return a + b; }"
-                KERNEL(struct s s = {4}; work_group_barrier(n[1]);
-                       *o = mem_fence(s.get_group_id, 3) + get_local_id(0);),
-                "-Werror -Dvalue=1 -Daxis=2 " CL_3_0)), 7);
-}
-
-CASE(a_fence_takes_any_flags)
-{
-   EQ(run(build("constant uint both = CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE;"
-                KERNEL(const uint local_fence = CLK_LOCAL_MEM_FENCE;
-                       barrier(local_fence | CLK_GLOBAL_MEM_FENCE);
-                       mem_fence(both);
-                       barrier(n[(*o)++]);
-                       sub_group_barrier(n[1]);
-                       work_group_barrier(n[1], n[1]);
-                       atomic_work_item_fence(n[2], n[4], n[2]);), CL_3_0)), 1);
-}
-
-CASE(attributes_for_a_linker_change_nothing)
-{
-   EQ(value("__attribute__((used)) static int spare(int x) { return x; }"
-            "__attribute__((used, section(\"data\"))) static constant int three = 3;"
-            "__attribute__((used, annotate(\"note\"))) int four(void) { return 4; }"
-            KERNEL(*o = three + four();)), 7);
 }
 
 CASE(every_inline_function_is_defined)
@@ -144,35 +83,6 @@ CASE(every_inline_function_is_defined)
             KERNEL(*o = a(b(c(d(n[0]))));)), 7);
    EQ(linked_value("extern inline int f(int x) { return x + 1; }",
                    "int f(int);" KERNEL(*o = f(n[6]);)), 7);
-}
-
-CASE(hinted_loops_of_each_kind)
-{
-   static const char *const hints[] = {
-      "_Pragma(\"unroll\")", "_Pragma(\"unroll 3\")", "_Pragma(\"nounroll\")",
-      "__attribute__((opencl_unroll_hint(2)))",
-   };
-   for (size_t i = 0; i < sizeof(hints) / sizeof(*hints); i++) {
-      const char *source = KERNEL(
-         HINT for (int j = 0; j < 2; j++) {
-            int i = 0;
-            HINT do *o += n[i]; while (++i < 8);
-            HINT while (i--) { if (i & 1) continue; ++*o; }
-            HINT do { ++*o; } while (0);
-            HINT do { if (++i == n[3]) break; } while (i < 9 && n[1]);
-            *o += i;
-         });
-      EQ(run(build(text("#define HINT %s%s", hints[i], source), CL_3_0)), 2 * (28 + 4 + 1 + 3));
-   }
-}
-
-CASE(long_long_is_long)
-{
-   EQ(value(KERNEL(ulong x = n[5]; *o = ((x << 32 | x) & 0xffffffffULL) + (1ULL << n[40]);)),
-      (1l << 40) + 5);
-   EQ(value(KERNEL(unsigned long long x = ~0ULL; x += n[3]; *o = x + sizeof(long long);)), 10);
-   EQ(value(KERNEL(*o = min((ulong)n[9], 5ULL) + clz(1ULL << 62) + ((long2)n[3] & 1LL).y;)), 7);
-   EQ(value(KERNEL(*o = __LONG_LONG_MAX__ - __SIZEOF_LONG_LONG__;)), CL_LONG_MAX - 8);
 }
 
 CASE(a_function_is_overloaded_on_both_long_and_long_long)
@@ -190,80 +100,6 @@ CASE(a_function_is_overloaded_on_both_long_and_long_long)
    EQ(value(KERNEL(*o = _Generic(1LL, long: 1, long long: 7);)), 7);
 }
 
-CASE(arithmetic_on_one_bit)
-{
-   EQ(value(KERNEL(bool a = n[1], b = n[0], c[2] = {n[1]}; a--; --b;
-                   *o = 1000 * a + 100 * b + 10 * c[n[0]]--; *o += c[0] + 2 * --c[1];)), 112);
-   EQ(value(KERNEL(unsigned _BitInt(1) one = n[1], zero = n[0], real = (float)n[1];
-                   int bits[] = {real, zero < one, one >> zero, one % one,
-                                 one / one, one * one, zero - one, one + one};
-                   for (int i = 0; i < 8; i++) *o = *o << 1 | bits[i];)), 0xee);
-}
-
-CASE(a_constant_array_in_an_initialiser_that_is_not_constant)
-{
-   EQ(value(KERNEL(float m[2][5] = {{n[1], n[2], 0, 0, n[3]}, {0, 0, 0, 0, 1}};
-                   *o = m[n[0]][4] * 10 + m[n[1]][4];)), 31);
-   const char *structs = "typedef struct { char c; short2 v; } P;"
-                         "typedef struct { int first; P p[3]; long sparse[99]; char s[40]; } S;"
-                         "int f(int i) {"
-                         "   S s = {i, {{1, 2}, {3, (short2)(4, 5)}, {6, 7}}, {8, 9}, \"abc\"};"
-                         "   return s.first + 10 * s.p[i].v.y + 100 * s.sparse[i] + s.s[i] - 'b';"
-                         "}" KERNEL(*o = f(n[1]););
-   EQ(value(structs), 951);
-   EQ(run(build(structs, CL_3_0)), 951);
-   EQ(value("constant int a = 3, b = 4;"
-            KERNEL(struct { int i; constant int *p[3]; } s = {n[1], {&a, &b, &a}};
-                   *o = *s.p[s.i] + *s.p[n[2]];)), 7);
-}
-
-/* `s` clamps to the edge, and `fixed` to the border, which is zero. The image has one pixel of 7. */
-#define SAMPLING(...) \
-   "kernel void k(global int *o, read_only image2d_t image, sampler_t s) {" #__VA_ARGS__ "}"
-#define READ "int at(read_only image2d_t image, sampler_t s)"
-#define READ_BODY "{ return 1 + read_imagei(image, s, (int2)5).x; }"
-
-CASE(a_sampler_is_passed_to_a_function)
-{
-   static const char *const sources[] = {
-      READ READ_BODY SAMPLING(*o = at(image, s) + 1;),
-      READ ";" SAMPLING(*o = at(image, s) + 1;) READ READ_BODY,
-      READ READ_BODY "constant sampler_t fixed = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;"
-      SAMPLING(*o = at(image, fixed) + at(image, s);),
-      READ READ_BODY "int both(sampler_t a, read_only image2d_t image, sampler_t b) {"
-                     "   return at(image, a) + at(image, b);"
-                     "}"
-                     "kernel void other(global int *o, read_only image2d_t image, sampler_t s) {"
-                     "   *o = both(s, image, CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST);"
-                     "}" SAMPLING(other(o, image, s);),
-   };
-   const cl_image_format format = {CL_R, CL_SIGNED_INT32};
-   const cl_image_desc desc = {CL_MEM_OBJECT_IMAGE2D, .image_width = 1, .image_height = 1};
-   cl_mem image = CREATE(clCreateImage, context, CL_MEM_COPY_HOST_PTR, &format, &desc, &(int){7});
-   cl_sampler sampler =
-      CREATE(clCreateSampler, context, CL_FALSE, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_NEAREST);
-   for (size_t i = 0; i < sizeof(sources) / sizeof(*sources); i++) {
-      cl_kernel k = kernel(sources[i]);
-      ARG(k, 1, image);
-      ARG(k, 2, sampler);
-      EQ(result_of(k), 9);
-   }
-}
-
-CASE(sub_groups_in_every_version_of_the_language)
-{
-   const char *source = "#pragma OPENCL EXTENSION cl_khr_subgroups : enable"
-                        KERNEL(sub_group_barrier(CLK_LOCAL_MEM_FENCE);
-                               *o = sub_group_reduce_add(n[3]) + sub_group_broadcast(n[3], 0) +
-                                    get_sub_group_size() + get_sub_group_local_id(););
-   EQ(run(build(source, "")), 7);
-   EQ(run(build(source, "-cl-std=CL2.0")), 7);
-   EQ(run(build(source, CL_3_0)), 7);
-
-   /* A program that was written for a device without them may have its own. */
-   EQ(value("int sub_group_all(int x) { return x + 1; }" KERNEL(*o = sub_group_all(n[6]);)), 7);
-}
-
 CASE(cl_khr_subgroups_is_offered_only_with_the_forward_progress_that_it_promises)
 {
    const cl_bool progress =
@@ -271,67 +107,6 @@ CASE(cl_khr_subgroups_is_offered_only_with_the_forward_progress_that_it_promises
    EQ(has_extension("cl_khr_subgroups"), progress);
    EQ(run(build("#ifndef cl_khr_subgroups\n#define cl_khr_subgroups 0\n#endif"
                 KERNEL(*o = cl_khr_subgroups;), "-cl-std=CL2.0")), progress);
-}
-
-CASE(a_pointer_of_another_type_is_only_a_warning)
-{
-   EQ(value(KERNEL(global const int2 *pairs = n; *o = pairs[3].y;)), 7);
-}
-
-CASE(a_vector_is_accessed_as_narrower_or_wider_elements)
-{
-   static const char *const vectors[] = {"char3", "short3", "int3", "long3", "int8", "long16"};
-   static const char *const parts[] = {"uchar", "short", "ushort3", "int3", "long3"};
-   static const unsigned vector_sizes[] = {3, 6, 12, 24, 32, 128}, part_sizes[] = {1, 2, 6, 12, 24};
-
-   char *body = "";
-   unsigned count = 0;
-   for (unsigned i = 0; i < 6; i++) {
-      for (unsigned j = 0; j < 5 && part_sizes[j] <= vector_sizes[i]; j++, count++)
-         body = text("%s TRY(%s, %s)", body, vectors[i], parts[j]);
-   }
-   EQ(value(text("#define TRY(V, P) {"
-                 "   V v = (V)(-n[1]); P read = *(P *)&v; *(P *)&v = (P)n[0];"
-                 "   *o += *(char *)&read == -1 && v.x != -1 && *(char *)&v == 0;"
-                 "}\n#define BODY %s%s", body, KERNEL(BODY))), count);
-}
-
-CASE(the_least_and_greatest_half_of_a_sub_group)
-{
-   SKIP_UNLESS(has_extension("cl_khr_fp16"), "");
-   cl_kernel k = kernel("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
-                        "kernel void k(global int *o) {"
-                        "   const half x = 1.5h + get_local_id(0);"
-                        "   *o = 20 * sub_group_reduce_max(x) + 2 * sub_group_reduce_min(x);"
-                        "}");
-   EQ(result_of_groups(k, 4, 4), 93);
-}
-
-CASE(a_variable_is_used_where_its_address_is_compared_with_null)
-{
-   EQ(value(KERNEL(int x = n[7], *p = &x;
-                   if (p == 0) {
-                      x = n[1];
-                      o[1] = 1;
-                   }
-                   *o = x;)), 7);
-}
-
-CASE(arrays_of_no_size)
-{
-   EQ(value("extern constant int t[];" KERNEL(*o = t[n[1]] + t[0];)
-            "constant int t[] = {1, 6};"), 7);
-   EQ(value(KERNEL(struct { char c; union { uchar bytes[8]; ushort halves[0]; } u; } s;
-                   for (int i = 0; i < 8; i++) s.u.bytes[i] = n[i];
-                   *o = s.u.halves[1] + s.u.halves[n[2]] + (sizeof(s) << 16);)), 0xa0806);
-   EQ(value("typedef struct row { char c; int2 a[]; } row;"
-            "typedef struct { global const row *r; int i; } cursor;"
-            "cursor next(cursor c) { c.i++; return c; }"
-            KERNEL(cursor c = {(global const row *)n, 1}; c = next(c); *o = c.r->a[c.i].y;)), 7);
-   EQ(value("typedef struct { char c; long mark[0]; short s; } S;"
-            "constant S table[] = {{1, {}, 2}, {3, {}, 4}}; constant S *constant last = &table[1];"
-            KERNEL(S copy[2]; copy[n[1]] = table[n[0]];
-                   *o = last->c + *(constant short *)last->mark + 10 * copy[1].s;)), 27);
 }
 
 CASE(a_table_is_declared_in_one_object_and_defined_in_another)
@@ -415,27 +190,6 @@ CASE(what_the_translator_gives_up_on_fails_only_the_build)
          HAS(reason, "the compiler gave up");
    }
    check_usable();
-}
-
-CASE(memmove_takes_any_overlap)
-{
-   static const char *const declarations[] = {
-      "int a[8]", "local int a[8]", "global int *a = (global int *)(o + 1)",
-   };
-   for (size_t i = 0; i < sizeof(declarations) / sizeof(*declarations); i++) {
-      const char *source = KERNEL(
-         DECLARATION;
-         for (int i = 0; i < 8; i++) a[i] = n[i];
-         __builtin_memmove(a + 1, a, 12);
-         __builtin_memmove(a + n[4], a + 5, 4 * n[2]);
-         __builtin_memmove(a + n[3], a + 2, 4 * n[3]);
-         __builtin_memmove(a, a + 7, 4 * n[0]);
-         for (int i = 0; i < 8; i++) *o = *o << 4 | a[i];);
-      const char *whole = text("#define DECLARATION %s%s", declarations[i], source);
-      EQ(run(build(whole, i == 1 ? CL_3_0 : "")), 0x00112567);
-   }
-   EQ(value(KERNEL(*o = 0x0504030201; __builtin_memmove((global char *)o + 1, o, n[3]);)),
-      0x0503020101);
 }
 
 /* The host's compiler evaluates the same expressions. */

@@ -90,3 +90,21 @@ BARE_CASE(denormal_doubles_are_not_flushed)
    EQ(_mm_getcsr() & FLUSH_TO_ZERO, FLUSH_TO_ZERO);
 }
 #endif
+
+/* The parameters keep clang from folding, so that NIR does. */
+CASE(constant_folding_ignores_the_host_s_floating_point_environment)
+{
+   CHECK(!fesetround(FE_UPWARD));
+   feenableexcept(FE_OVERFLOW | FE_INVALID | FE_DIVBYZERO);
+#ifdef __SSE__
+   _mm_setcsr(_mm_getcsr() | FLUSH_TO_ZERO);
+#endif
+   EQ(result_of(kernel(SOURCE(
+      float sum(float a, float b) { return a + b; }
+      double product(double a, double b) { return a * b; }
+      kernel void k(global int *o) {
+         *o = as_int(sum(1, 0x1p-30f)) - as_int(1.0f) + 10 * isinf(sum(FLT_MAX, FLT_MAX)) +
+              100 * as_long(product(as_double(2l), 3));
+      }))), 610);
+   EQ(fegetround(), FE_UPWARD);
+}

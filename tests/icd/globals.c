@@ -19,21 +19,6 @@ CASE(kernels_of_one_program_share_them)
    EQ(result_of(kernel_3_0(counter)), 1041);
 }
 
-CASE(initialisers_follow_the_layout_of_their_types)
-{
-   EQ(result_of(kernel_3_0(SOURCE(
-      struct __attribute__((packed)) tight { char a; int b; };
-      char first = 1;
-      struct { char a; short3 b; struct tight c[2]; float d; bool e; } mixed =
-         {2, (short3)(3, 4, -5), {{6, 7}, {8, 9}}, 10, 1};
-      int zeros[1 << 20], aligned __attribute__((aligned(64))) = 11;
-      kernel void k(global int *o) {
-         *o = first == 1 && mixed.a == 2 && mixed.b.z == -5 && mixed.c[1].b == 9 &&
-              mixed.d == 10 && mixed.e &&
-              zeros[*o + (1 << 20) - 1] == 0 && aligned == 11 && (size_t)&aligned % 64 == 0;
-      }))), 1);
-}
-
 CASE(initialisers_hold_pointers)
 {
    cl_kernel k = kernel_3_0(SOURCE(
@@ -50,14 +35,6 @@ CASE(initialisers_hold_pointers)
       }));
    EQ(result_of(k), 306);
    EQ(result_of(k), 1408);
-}
-
-CASE(constants_hold_pointers)
-{
-   EQ(result_of(kernel(SOURCE(
-      constant int one = 1, pair[2] = {20, 30};
-      constant int *constant table[] = {&one, &pair[1]};
-      kernel void k(global int *o) { *o = *table[*o] + *table[*o + 1]; }))), 31);
 }
 
 CASE(linked_programs_share_them)

@@ -139,14 +139,6 @@ CASE(integers_convert_in_every_mode)
    CHECK_INTEGERS(ulong);
 }
 
-CASE(a_constant_double_rounds_once)
-{
-   EQ(result_of(kernel(SOURCE(kernel void k(global half *h) {
-         vstore_half(1 + 0x1p-11 + 0x1p-40, 0, h);
-         vstore_half_rtp(1 + 0x1p-40, 1, h);
-      }))), 0x3c013c01);
-}
-
 CASE(fma_rounds_once)
 {
    static float terms[COUNT][3] = {{683, 3, 0x1p-14}, {683, 3, -0x1p-24}, {0x1p-24, -0x1p-24, 0}};

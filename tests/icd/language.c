@@ -1,12 +1,6 @@
 /* Parts of OpenCL C that the state tracker helps to implement, and one use of each extension. */
 #include "harness.h"
 
-#define EXPECT(expression, expected)                                                               \
-   EQ(result_of(                                                                                   \
-         kernel_of(build("kernel void k(global int *o) { int zero = *o; *o = " expression "; }",   \
-                         "-cl-std=CL3.0"))),                                                       \
-      expected)
-
 CASE(printf_formats_vectors_and_strings)
 {
    cl_kernel k = kernel("kernel void k() { printf(\"%v3hd %s %5.2f %#x\\n\", (short3)(1, -2, 3), "
@@ -21,21 +15,6 @@ CASE(printf_formats_vectors_and_strings)
    CHECK(!strcmp(text, "1,-2,3 text  1.50 0xff\n1,-2,3 text  1.50 0xff\n1,-2,3 text  1.50 0xff\n"));
 }
 
-CASE(dimensions_beyond_the_third_have_defined_values)
-{
-   EXPECT("get_global_id(3) + get_global_offset(zero - 1) + get_global_size(7) + 10 * "
-          "get_num_groups(zero + 3)",
-          11);
-}
-
-CASE(integer_extensions)
-{
-   EXPECT("dot((uchar4)(1, 2, 3, 4 + zero), (uchar4)(10))", 100);
-   EXPECT("dot_acc_sat_4x8packed_su_int(0xff02 + zero, 0x0304, 100)", 105);
-   EXPECT("bitfield_extract_unsigned(0xabcd + zero, 4, 8)", 0xbc);
-   EXPECT("__builtin_expect(zero + 3, 3)", 3);
-}
-
 CASE(the_suggested_local_size_is_the_one_that_runs)
 {
    clGetKernelSuggestedLocalWorkSizeKHR_fn suggest =
@@ -48,14 +27,6 @@ CASE(the_suggested_local_size_is_the_one_that_runs)
    launch(k, 96 * 1001);
    CHECK(local > 1);
    EQ(read_int(out, 0), local);
-}
-
-CASE(half_arithmetic)
-{
-   CHECK(has_extension("cl_khr_fp16"));
-   EQ(result_of(kernel("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
-                       "kernel void k(global int *o) { *o = as_ushort((half)*o + 1.5h * 2.0h); }")),
-      0x4200);
 }
 
 CASE(sub_groups)

@@ -122,10 +122,8 @@ fn records_that_make_no_sense_are_refused_without_a_panic() {
 #[test]
 fn the_tests_of_the_api_survive_capture_and_replay() {
     for name in [
-        "atomics",
         "command_buffers",
         "events",
-        "generic",
         "globals",
         "groups",
         "memory",
@@ -152,6 +150,18 @@ fn the_tests_of_the_api_survive_capture_and_replay() {
             let has_results = !output.err.contains("nothing was compared");
             output.expect(if has_results { 0 } else { 2 }, &[]);
         }
+    }
+}
+
+#[test]
+fn kernel_tests_survive_capture_and_replay() {
+    for name in [
+        "atomics/long_carries",
+        "generic/space_chosen_by_each_work_item",
+        "groups/smaller_last_groups",
+    ] {
+        let capture = format!("TREFOIL_CAPTURE=c trefoil run '{TESTS}/kernels/{name}.cl'");
+        run(&format!("{capture} && trefoil replay c")).expect(0, &["results are as recorded"]);
     }
 }
 
@@ -187,6 +197,37 @@ fn an_image_that_differs_gets_pictures() {
     shell
         .run("cc -Wall -Werror case.c -lOpenCL && ./a.out")
         .expect(0, &["PASS"]);
+}
+
+#[test]
+fn a_reduced_bug_is_a_kernel_test_that_fails_only_with_the_bug() {
+    for (options, case, bug, difference) in [
+        (
+            "--launches 2345",
+            "thousands",
+            "block-depth-ignored",
+            "element 8: ",
+        ),
+        (
+            "--launches 1",
+            "everything",
+            "mirror-is-repeat",
+            "element 4, component 1: ",
+        ),
+        ("", "awkward_name", "block-depth-ignored", "element 1: "),
+    ] {
+        let shell = captured(options, case);
+        let planted = format!("PLANTED_BUG={bug} trefoil");
+        shell
+            .run(&format!("{planted} reduce c -d planted --test bug.cl"))
+            .expect(0, &[]);
+        shell
+            .run(&format!("{planted} run bug.cl -d planted"))
+            .expect(1, &[difference, "bug.cl:1: Fail"]);
+        shell
+            .run("trefoil run bug.cl && trefoil run bug.cl -d zink")
+            .expect(0, &["bug.cl:1: Pass"]);
+    }
 }
 
 #[test]
