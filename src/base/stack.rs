@@ -11,7 +11,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use memmap2::{MmapMut, MmapOptions};
 
-use super::fenv;
+use super::{bail, fenv, Result};
 
 /// Only the pages that are touched cost anything.
 const SIZE: usize = 64 << 20;
@@ -30,14 +30,17 @@ fn new_stack() -> Option<MmapMut> {
     (status == 0).then_some(stack)
 }
 
-/// Runs `work` in the default floating-point environment and on this thread's spare stack, or where
-/// it is if there is no memory for one.
-pub(crate) fn with_room<T>(work: impl FnOnce() -> T) -> T {
+/// Runs `work` in the default floating-point environment and on this thread's spare stack. Fails if
+/// there is no memory for one, since the driver might overflow the thread's own.
+pub(crate) fn with_room<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     let _saved = fenv::enter_default();
     // An exit handler runs after the thread's own values have been destroyed.
     let spare = SPARE.try_with(Cell::take).ok().flatten();
     let Some(mut stack) = spare.or_else(new_stack) else {
-        return work();
+        bail!(
+            OutOfHostMemory,
+            "the host could not map a stack of {SIZE} bytes for the driver"
+        );
     };
     let caught = || panic::catch_unwind(AssertUnwindSafe(work));
     // SAFETY: the mapping is aligned to a page and has no other user, and `caught` does not unwind.

@@ -146,7 +146,7 @@ impl Compiler for MesaCompiler {
             if !self.finalizes {
                 return Ok(shader);
             }
-            let finalize = || Nir::finalize(&self.target, &shader.code, dump.as_ref());
+            let finalize = || Ok(Nir::finalize(&self.target, &shader.code, dump.as_ref())?);
             let code = stack::with_room(finalize).map_err(|error| format!("{error}\n"))?;
             Ok(Shader { code, ..shader })
         };

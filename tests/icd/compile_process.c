@@ -235,3 +235,28 @@ CASE(a_build_fits_under_a_limit_on_the_address_space)
    build("kernel void k(global int *o) { *o = 7; }", "");
    refused(CRASH, "crashed");
 }
+
+static void *
+fill_with_no_room_for_a_stack(void *buffer)
+{
+   cl_command_queue fresh = CREATE(clCreateCommandQueue, context, device, 0);
+   struct rlimit limit = {(mapped_mebibytes() + 32) << 20, RLIM_INFINITY};
+   CHECK(!setrlimit(RLIMIT_AS, &limit));
+   OK(clEnqueueFillBuffer(fresh, buffer, "a", 1, 0, 4, NO_EVENTS));
+   EQ(clFinish(fresh), CL_OUT_OF_HOST_MEMORY);
+
+   limit.rlim_cur = RLIM_INFINITY;
+   CHECK(!setrlimit(RLIMIT_AS, &limit));
+   OK(clEnqueueFillBuffer(fresh, buffer, "b", 1, 0, 4, NO_EVENTS));
+   OK(clFinish(fresh));
+   return NULL;
+}
+
+CASE(a_driver_is_never_called_on_the_applications_stack)
+{
+   cl_mem buffer = zeroed(4);
+   pthread_t thread;
+   CHECK(!pthread_create(&thread, NULL, fill_with_no_room_for_a_stack, buffer));
+   CHECK(!pthread_join(thread, NULL));
+   EQ(read_int(buffer, 0), 0x62626262);
+}
