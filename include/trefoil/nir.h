@@ -228,9 +228,3 @@ void trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target);
 
 /* The caller frees the text with ralloc_free(). */
 char *trefoil_nir_print(nir_shader *nir);
-
-/* Told of an instruction's opcode or intrinsic, with its widest bit size and vector. */
-typedef void (*trefoil_operation_cb)(void *data, const char *kind, const char *name,
-                                     uint32_t bit_size, uint32_t num_components);
-
-void trefoil_nir_visit_operations(nir_shader *nir, trefoil_operation_cb operation, void *data);

@@ -15,7 +15,6 @@ use crate::compiler::nir::Nir;
 use crate::compiler::process::Processes;
 use crate::compiler::stages::Request;
 use crate::compiler::target::Target;
-use crate::pipe::ext::{Operation, ShaderInventory};
 use crate::pipe::mesa::quirks::Quirks;
 use crate::pipe::mesa::screen::RawScreen;
 use crate::pipe::*;
@@ -52,6 +51,11 @@ impl MesaCompiler {
         let is_ours = compiler.type_id() == std::any::TypeId::of::<Self>();
         // SAFETY: that is its type.
         is_ours.then(|| unsafe { &*std::ptr::from_ref(compiler).cast() })
+    }
+
+    /// The instructions that the driver's back end has to compile.
+    pub fn operations(&self, shader: &Shader) -> PipeResult<Vec<super::nir::Operation>> {
+        Ok(Nir::deserialize(&self.target.screen, &shader.code)?.operations())
     }
 
     /// A compiler whose shaders the reducer finalizes, once it has edited them.
@@ -158,21 +162,10 @@ impl Compiler for MesaCompiler {
         entry.get_or_compute(lower)
     }
 
-    fn inventory(&self) -> Option<&dyn ShaderInventory> {
-        Some(self)
-    }
-
     fn disassemble(&self, shader: &Shader) -> String {
         match Nir::deserialize(&self.target.screen, &shader.code) {
             Ok(mut nir) => nir.print(),
             Err(error) => format!("{error}\n"),
         }
-    }
-}
-
-impl ShaderInventory for MesaCompiler {
-    fn operations(&self, shader: &Shader) -> Vec<Operation> {
-        let nir = Nir::deserialize(&self.target.screen, &shader.code);
-        nir.map(|nir| nir.operations()).unwrap_or_default()
     }
 }

@@ -40,7 +40,6 @@ trefoil_compiler_files = files(
   'nir/lower/tables.c',
   'nir/lower/unroll_policy.c',
   'nir/lower/work_items.c',
-  'nir/operations.c',
   'nir/pipeline.c',
   'nir/translate.c',
   'nir/workarounds/empty_memory.c',

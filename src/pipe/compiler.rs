@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::ext::ShaderInventory;
 use super::{Abi, Features, Layout, Signature, Spirv};
 
 /// One OpenCL C translation unit.
@@ -153,9 +152,4 @@ pub trait Compiler: Any + Send + Sync {
 
     /// A shader's code as readable text.
     fn disassemble(&self, shader: &Shader) -> String;
-
-    /// The hooks that `trefoil requirements` asks, if the compiler has them.
-    fn inventory(&self) -> Option<&dyn ShaderInventory> {
-        None
-    }
 }

@@ -12,6 +12,7 @@ use super::ladder::{self, Fixture};
 use super::source::kernels_in;
 use super::{Result, Verdict};
 use crate::base::sync::Lock;
+use crate::pipe::{PipeScreen, Shader};
 use crate::{Context, Device};
 
 /// List the NIR opcodes and intrinsics that a driver would be sent, by bit size
@@ -30,12 +31,32 @@ pub(super) struct Options {
 }
 
 /// The bit sizes of each operation of each kind, with the most components that each size has.
-type Table = BTreeMap<String, BTreeMap<String, BTreeMap<u32, u32>>>;
+type Table = BTreeMap<&'static str, BTreeMap<&'static str, BTreeMap<u8, u8>>>;
+
+/// Adds the operations of a shader to a table.
+type Tabulate<'a> = Box<dyn Fn(&Shader, &mut Table) -> Result<()> + 'a>;
+
+/// Only Mesa's compiler can list a shader's operations.
+fn tabulator(screen: &dyn PipeScreen) -> Result<Tabulate<'_>> {
+    #[cfg(feature = "mesa")]
+    if let Some(compiler) = crate::compiler::MesaCompiler::of(screen.compiler()) {
+        return Ok(Box::new(|shader, table| {
+            for (kind, name, bit_size, components) in compiler.operations(shader)? {
+                let shapes = table.entry(kind).or_default().entry(name).or_default();
+                let widest = shapes.entry(bit_size).or_default();
+                *widest = components.max(*widest);
+            }
+            Ok(())
+        }));
+    }
+    let driver = &screen.caps().driver;
+    fail!("the compiler of {driver} cannot list its instructions");
+}
 
 fn print(table: &Table) {
     for (kind, operations) in table {
         for (name, shapes) in operations {
-            let shape = |(&bits, &components): (&u32, &u32)| match components {
+            let shape = |(&bits, &components): (&u8, &u8)| match components {
                 0 => String::new(),
                 1 => format!(" {bits}"),
                 _ => format!(" {bits}x{components}"),
@@ -76,12 +97,7 @@ impl Options {
     pub fn run(self, drivers: Drivers) -> Result<Verdict> {
         let settings = Drivers::settings(self.choice.driver.as_deref())?;
         let screen = drivers.screen(&settings)?;
-        let Some(inventory) = screen.compiler().inventory() else {
-            fail!(
-                "the compiler of {} cannot list its instructions",
-                screen.caps().driver
-            );
-        };
+        let tabulate = tabulator(&*screen)?;
         let (device, notes) = intercept(&screen, &settings, None)?;
         self.compile(&device)?;
 
@@ -89,14 +105,7 @@ impl Options {
         let mut seen = BTreeSet::new();
         let shaders = &notes.locked().shaders;
         for shader in shaders.iter().filter(|shader| seen.insert(&shader.code)) {
-            for operation in inventory.operations(shader) {
-                let shapes = table
-                    .entry(operation.kind)
-                    .or_default()
-                    .entry(operation.name);
-                let widest = shapes.or_default().entry(operation.bit_size).or_default();
-                *widest = operation.components.max(*widest);
-            }
+            tabulate(shader, &mut table)?;
         }
         print(&table);
         Ok(Verdict::Pass)

@@ -16,7 +16,7 @@ use crate::pipe::mesa::slice;
 /// # Safety
 ///
 /// They are of type `T`, which starts with its `exec_node`.
-unsafe fn items<'a, T: 'a>(list: &sys::exec_list) -> impl Iterator<Item = &'a T> {
+pub(super) unsafe fn items<'a, T: 'a>(list: &sys::exec_list) -> impl Iterator<Item = &'a T> {
     // SAFETY: every node has a next one, but for the sentinel at the end.
     let next = |node: &*mut sys::exec_node| Some(unsafe { (**node).next });
     iter::successors(Some(list.head_sentinel.next), next)
@@ -28,7 +28,7 @@ unsafe fn items<'a, T: 'a>(list: &sys::exec_list) -> impl Iterator<Item = &'a T>
 /// # Safety
 ///
 /// `base` is the first member of a `T`.
-unsafe fn cast<B, T>(base: &B) -> &T {
+pub(super) unsafe fn cast<B, T>(base: &B) -> &T {
     // SAFETY: the caller's promise.
     unsafe { &*ptr::from_ref(base).cast() }
 }
@@ -36,12 +36,12 @@ unsafe fn cast<B, T>(base: &B) -> &T {
 /// # Safety
 ///
 /// `name` is from one of NIR's constant tables.
-unsafe fn static_name(name: *const c_char) -> &'static str {
+pub(super) unsafe fn static_name(name: *const c_char) -> &'static str {
     // SAFETY: the caller's promise.
     unsafe { CStr::from_ptr(name) }.to_str().unwrap_or_default()
 }
 
-fn op_info(op: sys::nir_op) -> &'static sys::nir_op_info {
+pub(super) fn op_info(op: sys::nir_op) -> &'static sys::nir_op_info {
     // SAFETY: the table is constant.
     unsafe { &sys::nir_op_infos[op as usize] }
 }
@@ -388,7 +388,10 @@ unsafe fn instr(instr: &sys::nir_instr, controls: u32) -> Instr {
 /// # Safety
 ///
 /// See the module's rule.
-unsafe fn nodes(list: &sys::exec_list, raw: &mut Vec<*const sys::nir_instr>) -> Vec<Node> {
+pub(super) unsafe fn nodes(
+    list: &sys::exec_list,
+    raw: &mut Vec<*const sys::nir_instr>,
+) -> Vec<Node> {
     // SAFETY: each cast is to the type that the node's tag names, and the lists hold what NIR says.
     unsafe {
         let copy = |node: &sys::nir_cf_node| match node.type_ {

@@ -4,20 +4,23 @@
 pub(super) mod from_nir;
 mod inputs;
 pub(super) mod libclc;
+#[cfg(feature = "tool")]
+mod operations;
 mod request;
 
-use std::ffi::{c_char, c_void, CString};
+use std::ffi::{c_void, CString};
 use std::ptr;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
 use mesa_sys as sys;
+#[cfg(feature = "tool")]
+pub(super) use operations::Operation;
 
 use crate::compiler::cache::DiskCache;
 use crate::compiler::clang;
 use crate::compiler::dump::Dump;
 use crate::compiler::target::Target;
-use crate::pipe::ext::Operation;
 use crate::pipe::mesa::screen::RawScreen;
 use crate::pipe::mesa::{shader, slice, string};
 use crate::pipe::*;
@@ -130,28 +133,6 @@ impl Nir {
             sys::ralloc_free(raw.cast());
             text
         }
-    }
-
-    pub fn operations(&self) -> Vec<Operation> {
-        unsafe extern "C" fn push(
-            operations: *mut c_void,
-            kind: *const c_char,
-            name: *const c_char,
-            bit_size: u32,
-            components: u32,
-        ) {
-            // SAFETY: the names are C strings, and this is the vector borrowed below.
-            unsafe {
-                let operation = Operation::new(string(kind), string(name), bit_size, components);
-                (*operations.cast::<Vec<Operation>>()).push(operation)
-            }
-        }
-
-        let mut operations = Vec::<Operation>::new();
-        let data = ptr::from_mut(&mut operations).cast();
-        // SAFETY: the call only reads the shader, and calls back before it returns.
-        unsafe { sys::trefoil_nir_visit_operations(self.raw.as_ptr(), Some(push), data) };
-        operations
     }
 
     pub fn arg_type(&self, index: usize) -> Option<(sys::trefoil_arg_type, Vec<Component>)> {

@@ -1,10 +1,10 @@
-//! What a driver can tell `trefoil doctor` and `trefoil stats` beyond its caps.
+//! Optional hooks: what a driver can tell `trefoil doctor` and `trefoil stats` beyond its caps.
 
 use serde::{Deserialize, Serialize};
 
 use crate::pipe::{PipeResult, Shader};
 
-/// The family of [`PipeScreen::survey`](crate::pipe::PipeScreen::survey).
+/// What [`PipeScreen::survey`](crate::pipe::PipeScreen::survey) returns.
 pub trait ScreenSurvey {
     /// Goes through the driver's hooks and caps. It may create and destroy a context.
     fn examine(&self) -> Survey;
@@ -15,7 +15,7 @@ pub trait ScreenSurvey {
     }
 }
 
-/// A driver's account of itself. Hooks and caps have their Gallium names.
+/// What a driver reports about itself. Hooks and caps have their Gallium names.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Survey {
