@@ -227,12 +227,11 @@ impl Machine {
                         self.access(position, address, op, lane, run.observer);
                     }
                 }
-                (Kind::Alu(operation, swizzles), Some(def)) => {
-                    let sources = &mut run.sources[..swizzles.len()];
-                    self.run_alu(operation, (&instr.sources, swizzles), def, lanes, sources);
+                (Kind::Alu(operation, _), _) if operation.is_per_component() => {
+                    self.run_per_component(instr, lanes, &mut run.sources)
                 }
                 (Kind::Phi(_), _) | (_, None) => {}
-                (_, Some(def)) => self.run_other(instr, def, lanes),
+                (_, Some(def)) => self.run_other(instr, def, lanes, &mut run.sources),
             }
             run.observer.executed(self, position);
             if run.observer.is_done() {
@@ -267,38 +266,17 @@ impl Machine {
         }
     }
 
-    fn run_alu(
-        &mut self,
-        operation: &Operation,
-        (defs, swizzles): (&[Def], &[[u8; MAX_COMPONENTS]]),
-        def: Def,
-        lanes: &[usize],
-        sources: &mut [Vector],
-    ) {
-        let mut results = Vector::default();
-        if !operation.is_per_component() {
-            for &lane in lanes {
-                for (i, source) in sources.iter_mut().enumerate() {
-                    let last = defs[i].num_components - 1;
-                    *source = swizzles[i].map(|it| self.get(defs[i], last.min(it.into()), lane));
-                }
-                let undefined = (operation.evaluate)(sources, &mut results[..def.num_components]);
-                for (component, &bits) in results[..def.num_components].iter().enumerate() {
-                    self.set(def, component, lane, bits);
-                    if undefined >> component & 1 != 0 {
-                        self.mark_unspecified(component, lane);
-                    }
-                }
-            }
+    /// For speed, one component of many lanes is evaluated as a vector.
+    fn run_per_component(&mut self, instr: &Instr, lanes: &[usize], sources: &mut [Vector]) {
+        let (Kind::Alu(operation, swizzles), Some(def)) = (&instr.kind, instr.def) else {
             return;
-        }
-
-        // For speed, one component of many lanes is evaluated as a vector.
+        };
+        let mut results = Vector::default();
         for component in 0..def.num_components {
             for lanes in lanes.chunks(MAX_COMPONENTS) {
-                for (i, source) in sources.iter_mut().enumerate() {
-                    let row = self.row(defs[i], swizzles[i][component].into());
-                    for (bits, &lane) in source.iter_mut().zip(lanes) {
+                for (i, swizzle) in swizzles.iter().enumerate() {
+                    let row = self.row(instr.sources[i], swizzle[component].into());
+                    for (bits, &lane) in sources[i].iter_mut().zip(lanes) {
                         *bits = row[lane];
                     }
                 }
@@ -313,10 +291,20 @@ impl Machine {
         }
     }
 
-    fn run_other(&mut self, instr: &Instr, def: Def, lanes: &[usize]) {
+    fn run_other(&mut self, instr: &Instr, def: Def, lanes: &[usize], room: &mut [Vector]) {
         for c in 0..def.num_components {
             for &lane in lanes {
                 let result = match (&instr.kind, &instr.sources[..]) {
+                    (Kind::Alu(operation, swizzles), sources) => {
+                        for (i, &source) in sources.iter().enumerate() {
+                            for k in 0..operation.inputs[i].num_components.max(c + 1) {
+                                let own = usize::from(swizzles[i][k]) % source.num_components;
+                                room[i][k] = self.get(source, own, lane);
+                            }
+                        }
+                        let results = &mut Vector::default()[..def.num_components];
+                        ((operation.evaluate)(room, results) >> c & 1 == 0).then(|| results[c])
+                    }
                     (Kind::Copy(origins), _) => Some(self.get(origins[c].0, origins[c].1, lane)),
                     (Kind::Constant(values), _) => Some(values[c]),
                     (Kind::Deref(_), &[array, index]) => {
@@ -328,7 +316,7 @@ impl Machine {
                     (Kind::Subgroup(op), sources) => self.subgroup_value(op, sources, def, c, lane),
                     _ => None,
                 };
-                self.set(def, c, lane, def.truncate(result.unwrap_or(0)));
+                self.set(def, c, lane, truncate(result.unwrap_or(0), def.bit_size));
                 if result.is_none() {
                     self.mark_unspecified(c, lane);
                 }

@@ -205,9 +205,7 @@ impl Operation {
     }
 }
 
-impl Def {
-    /// Cuts a number to this value's size.
-    pub fn truncate(self, bits: u64) -> u64 {
-        bits & u64::MAX >> (64 - self.bit_size)
-    }
+/// The low bits of a number.
+pub fn truncate(bits: u64, bit_size: u32) -> u64 {
+    bits & u64::MAX >> (64 - bit_size)
 }

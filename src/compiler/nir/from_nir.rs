@@ -54,9 +54,6 @@ fn def(def: &sys::nir_def) -> Def {
     }
 }
 
-/// # Safety
-///
-/// See the module's rule.
 unsafe fn source(src: &sys::nir_src) -> Def {
     // SAFETY: the caller's promise.
     def(unsafe { &*src.ssa })
@@ -70,13 +67,9 @@ fn shift(bit_size: u32) -> u32 {
     }
 }
 
-fn mask(bit_size: u32) -> u64 {
-    u64::MAX >> (64 - bit_size)
-}
-
 fn bits_of(value: sys::nir_const_value, bit_size: u32) -> u64 {
     // SAFETY: NIR zeroes a value before it sets a narrow member.
-    (unsafe { value.u64_ } >> shift(bit_size)) & mask(bit_size)
+    truncate(unsafe { value.u64_ } >> shift(bit_size), bit_size)
 }
 
 /// `bit_size` is that of the types which have none of their own. Returns `None` if they cannot have
@@ -110,7 +103,7 @@ fn operation(op: sys::nir_op, bit_size: u32, fp_math: u32, controls: u32) -> Opt
         let mut pointers = [ptr::null_mut(); MAX_COMPONENTS];
         for (i, &size) in sizes.iter().enumerate() {
             if size == 1 || shift(size) != 0 {
-                sources[i] = sources[i].map(|bits| (bits & mask(size)) << shift(size));
+                sources[i] = sources[i].map(|bits| truncate(bits, size) << shift(size));
             }
             pointers[i] = sources[i].as_mut_ptr().cast();
         }
@@ -123,11 +116,8 @@ fn operation(op: sys::nir_op, bit_size: u32, fp_math: u32, controls: u32) -> Opt
             let sources = pointers.as_mut_ptr();
             sys::nir_eval_const_opcode(op, dest, &mut poison, count, bit_size, sources, controls);
         }
-        if shift(output.bit_size) != 0 {
-            results
-                .iter_mut()
-                .for_each(|it| *it >>= shift(output.bit_size));
-        }
+        let shift = shift(output.bit_size);
+        results.iter_mut().for_each(|bits| *bits >>= shift);
         // Mesa 26.1 makes a NaN of a double that is too large even for a float.
         if bit_size == 64 && matches!(op, sys::nir_op_f2f16 | sys::nir_op_f2f16_rtne) {
             let pairs = results.iter_mut().zip(sources[0].map(f64::from_bits));
@@ -171,9 +161,6 @@ pub(in crate::compiler) fn named_operation(name: &str, bit_size: u32) -> Option<
     operation(op, bit_size, sys::nir_fp_no_fast_math, controls)
 }
 
-/// # Safety
-///
-/// See the module's rule.
 unsafe fn alu(alu: &sys::nir_alu_instr, controls: u32) -> Instr {
     let info = op_info(alu.op);
     // SAFETY: it has a source for each input of its opcode.
@@ -304,9 +291,6 @@ impl Intrinsic<'_> {
     }
 }
 
-/// # Safety
-///
-/// See the module's rule.
 unsafe fn intrinsic(raw: &sys::nir_intrinsic_instr) -> Instr {
     // SAFETY: the table is constant, and says how many sources the instruction has.
     let it = unsafe {
@@ -327,9 +311,6 @@ unsafe fn intrinsic(raw: &sys::nir_intrinsic_instr) -> Instr {
     }
 }
 
-/// # Safety
-///
-/// See the module's rule.
 unsafe fn instr(instr: &sys::nir_instr, controls: u32) -> Instr {
     // SAFETY: each cast and each member of a union is the one that the tag beside it names, and each
     // array has the length beside it.
@@ -385,9 +366,6 @@ unsafe fn instr(instr: &sys::nir_instr, controls: u32) -> Instr {
     }
 }
 
-/// # Safety
-///
-/// See the module's rule.
 pub(super) unsafe fn nodes(
     list: &sys::exec_list,
     raw: &mut Vec<*const sys::nir_instr>,

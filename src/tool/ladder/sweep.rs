@@ -14,7 +14,7 @@ use crate::interpreter::{self, BaseType, Operation};
 use crate::pipe::{Features, Variant};
 use crate::tool::values::accuracy::{epsilon, least_normal};
 use crate::tool::values::element::{Class, Scalar};
-use crate::tool::values::opcodes::{greatest, show, Rule};
+use crate::tool::values::opcodes::{greatest, leeway, show};
 
 const INTEGERS: &[u32] = &[8, 16, 32, 64];
 const FLOATS: &[u32] = &[16, 32, 64];
@@ -316,21 +316,21 @@ impl Instance {
     }
 
     /// Returns the right result if `actual` is not one that a driver may give.
-    fn refute(&self, rule: Rule, operands: [u64; 4], actual: u64) -> Option<u64> {
+    fn refute(&self, operands: [u64; 4], actual: u64) -> Option<u64> {
         let (expected, is_defined) = self.operation.on_scalars(operands);
         let bit_size = self.operation.output.bit_size;
-        let leeway = rule.leeway(&self.operation, operands, expected);
+        let leeway = leeway(&self.operation, operands, expected);
         let fits = bit_size > 1 || actual <= 1;
         (!fits || is_defined && !leeway.allows(expected, actual, bit_size)).then_some(expected)
     }
 
     fn judge(&self, results: &[u8]) -> Outcome {
-        let (name, rule) = (self.operation.name, Rule::of(&self.operation));
+        let name = self.operation.name;
         let size = self.output.bits as usize / 8;
         let results = results[self.output_offset..].chunks(size);
         let mut wrong = rows().zip(results).filter_map(|(row, bytes)| {
             let actual = crate::pipe::ByteOrder::HOST.decode(bytes);
-            let expected = self.refute(rule, self.operands(row), actual)?;
+            let expected = self.refute(self.operands(row), actual)?;
             Some((row, expected, actual))
         });
         let Some((row, expected, actual)) = wrong.next() else {

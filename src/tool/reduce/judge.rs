@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::interpreter::*;
-use crate::tool::values::opcodes::{show, Leeway, Rule};
+use crate::tool::values::opcodes::{is_always_exact, leeway, show, Leeway};
 
 /// For each position, whether the value there is traced. A sparse trace disturbs the driver's code
 /// less, but may show a wrong value only some way on.
@@ -26,9 +26,7 @@ pub fn choose_traced(shader: &Shader, is_sparse: bool) -> Vec<bool> {
             Kind::Constant(_) | Kind::Deref(_) => return false,
             Kind::Copy(_) => true,
             Kind::Phi(_) => is_sparse,
-            Kind::Alu(op, _) => {
-                is_sparse && Rule::of(op) == Rule::Integer && !op.name.contains("bitfield")
-            }
+            Kind::Alu(operation, _) => is_sparse && is_always_exact(operation),
             _ => false,
         };
         (instr.def).is_some_and(|def| !follows_from_others || given_away.contains(&def.index))
@@ -83,8 +81,6 @@ struct Judge<'a> {
     races: &'a mut Races,
     bounds: Bounds,
     unset: Unset,
-    /// For the ALU instruction at each position.
-    rules: Vec<Option<Rule>>,
     is_traced: &'a [bool],
     trace: Option<Trace<'a>>,
     /// For each lane, how many dwords it has traced.
@@ -103,17 +99,12 @@ pub fn judge(
     trace: Option<Trace>,
 ) -> Run {
     let doubts = |races: &Races| races.unsettled.len() + races.contended.len();
-    let rule = |instr: &Instr| match &instr.kind {
-        Kind::Alu(operation, _) => Some(Rule::of(operation)),
-        _ => None,
-    };
     loop {
         let before = doubts(races);
         let mut judge = Judge {
             races,
             bounds: Bounds::default(),
             unset: Unset::default(),
-            rules: machine.shader.instrs.iter().map(rule).collect(),
             is_traced,
             trace,
             cursors: vec![0; machine.num_lanes()],
@@ -133,19 +124,19 @@ impl Judge<'_> {
     /// For one result of the instruction that has just run.
     fn leeway(&self, machine: &Machine, position: usize, c: usize, lane: usize) -> Leeway {
         let instr = &machine.shader.instrs[position];
-        let is_open = match (&instr.kind, self.rules[position], instr.def) {
+        let is_open = match (&instr.kind, instr.def) {
             _ if machine.is_unspecified(c, lane) => true,
-            (Kind::Alu(operation, swizzles), Some(rule), Some(def)) => {
+            (Kind::Alu(operation, swizzles), Some(def)) => {
                 let mut sources = [0; 4];
                 for (i, input) in operation.inputs.iter().take(4).enumerate() {
                     let own = if input.num_components == 0 { c } else { 0 };
                     sources[i] = machine.get(instr.sources[i], swizzles[i][own].into(), lane);
                 }
-                return rule.leeway(operation, sources, machine.get(def, c, lane));
+                return leeway(operation, sources, machine.get(def, c, lane));
             }
-            (Kind::Memory(..), ..) => matches!(self.reads[lane][c], Some((_, false))),
+            (Kind::Memory(..), _) => matches!(self.reads[lane][c], Some((_, false))),
             // Floats may be combined in any order.
-            (Kind::Subgroup(SubgroupOp::Combine(it, ..)), ..) => it.output.base == BaseType::Float,
+            (Kind::Subgroup(SubgroupOp::Combine(it, ..)), _) => it.output.base == BaseType::Float,
             _ => false,
         };
         match is_open {
@@ -155,8 +146,8 @@ impl Judge<'_> {
     }
 
     fn is_guess(&self, machine: &Machine, position: usize, def: Def) -> bool {
-        let may_be = match machine.shader.instrs[position].kind {
-            Kind::Alu(..) => self.rules[position] != Some(Rule::Integer),
+        let may_be = match &machine.shader.instrs[position].kind {
+            Kind::Alu(operation, _) => !is_always_exact(operation),
             Kind::Memory(..) | Kind::Subgroup(_) => true,
             _ => false,
         };
@@ -172,7 +163,7 @@ impl Judge<'_> {
             let bits = match def.bit_size {
                 1 => (dwords[component] != 0).into(),
                 64 => u64::from(dwords[2 * component]) | u64::from(dwords[2 * component + 1]) << 32,
-                _ => def.truncate(dwords[component].into()),
+                _ => truncate(dwords[component].into(), def.bit_size),
             };
             let expected = machine.get(def, component, lane);
             if bits == expected {
@@ -306,7 +297,7 @@ impl Observer for Repeat<'_> {
         {
             let def = machine.shader.instrs[position].def;
             if let Some(def) = def.filter(|def| next.component < def.num_components) {
-                machine.set(def, next.component, next.lane, def.truncate(next.bits));
+                machine.set(def, next.component, next.lane, next.bits);
             }
             self.deviations = &self.deviations[1..];
         }

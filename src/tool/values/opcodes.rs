@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use super::accuracy::{self, epsilon, least_normal, AllowedError};
+use super::accuracy::{self, epsilon, least_normal};
 use crate::interpreter::{BaseType, Operation, Type};
 
 /// How far a driver's result may be from the interpreter's.
@@ -13,30 +13,6 @@ pub enum Leeway {
     SameFloat,
     Within(f64),
     Any,
-}
-
-/// What is special about an opcode.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Rule {
-    /// It has no floats, and is defined for all operands.
-    Integer,
-    SignedDivision,
-    UnsignedDivision,
-    FindLsb,
-    BitfieldInsert,
-    CorrectlyRounded,
-    /// It may be contracted with a product.
-    Sum,
-    /// It may give either zero.
-    Selection,
-    /// With the index of the divisor.
-    Quotient(Option<AllowedError>, usize),
-    Root(Option<AllowedError>),
-    Native(Option<AllowedError>),
-    Fma,
-    /// It may round twice.
-    WeakFma,
-    Unbounded,
 }
 
 fn to_f64(bits: u64, bit_size: u32) -> f64 {
@@ -98,92 +74,74 @@ fn is_optional(operation: &Operation, value: f64, bit_size: u32) -> bool {
     }
 }
 
-impl Rule {
-    pub fn of(operation: &Operation) -> Self {
-        let is_float = |it: &Type| it.base == BaseType::Float;
-        let error = accuracy::Operation::of_opcode(operation.name)
-            .and_then(|it| it.allowed_error(operation.output.bit_size));
-        match operation.name {
-            "idiv" | "imod" | "irem" => Self::SignedDivision,
-            "udiv" | "umod" => Self::UnsignedDivision,
-            "find_lsb" => Self::FindLsb,
-            "bitfield_insert" => Self::BitfieldInsert,
-            "fadd" | "fsub" if !operation.preserves.rounding => Self::Sum,
-            "fmin" | "fmax" | "fsat" => Self::Selection,
-            "fdiv" => Self::Quotient(error, 1),
-            "frcp" => Self::Quotient(error, 0),
-            "fsqrt" | "frsq" => Self::Root(error),
-            "fsin" | "fcos" | "fexp2" | "flog2" => Self::Native(error),
-            "ffma" => Self::Fma,
-            "ffma_weak" => Self::WeakFma,
-            "ffract" | "flrp" | "fmod" | "fpow" => Self::Unbounded,
-            _ if is_float(&operation.output) || operation.inputs.iter().any(is_float) => {
-                Self::CorrectlyRounded
+/// Whether it has no floats, and one right result for all operands.
+pub fn is_always_exact(operation: &Operation) -> bool {
+    let is_float = |it: &Type| it.base == BaseType::Float;
+    let is_partial = match operation.name {
+        "idiv" | "imod" | "irem" | "udiv" | "umod" | "find_lsb" => true,
+        name => name.trim_start_matches(['i', 'u']).starts_with("bitfield"),
+    };
+    !(is_partial || is_float(&operation.output) || operation.inputs.iter().any(is_float))
+}
+
+/// For one component, with its sources and NIR's result.
+pub fn leeway(operation: &Operation, sources: [u64; 4], result: u64) -> Leeway {
+    let mut x = [0.0; 4];
+    for ((x, input), bits) in x.iter_mut().zip(&operation.inputs).zip(sources) {
+        if input.base == BaseType::Float {
+            *x = to_f64(bits, input.bit_size);
+            if input.num_components > 1 || is_optional(operation, *x, input.bit_size) {
+                return Leeway::Any;
             }
-            _ => Self::Integer,
         }
     }
-
-    /// For one component, with its sources and NIR's result.
-    pub fn leeway(self, operation: &Operation, sources: [u64; 4], result: u64) -> Leeway {
-        let bit_size = operation.output.bit_size;
+    let bit_size = operation.output.bit_size;
+    if operation.output.base != BaseType::Float {
         let sign = 1 << (bit_size - 1);
         // NIR defines these, and neither OpenCL nor every driver does.
-        let is_unspecified = match self {
-            Self::SignedDivision => sources[1] == 0 || sources[..2] == [sign, sign | (sign - 1)],
-            Self::UnsignedDivision => sources[1] == 0,
-            Self::FindLsb => sources[0] == 0,
-            Self::BitfieldInsert => sources[2] + sources[3] > bit_size.into(),
-            _ => false,
+        return match (operation.name, sources) {
+            ("idiv" | "imod" | "irem" | "udiv" | "umod", [_, 0, ..]) => Leeway::Any,
+            ("idiv" | "imod" | "irem", [a, b, ..]) if a == sign && b == a | (a - 1) => Leeway::Any,
+            ("find_lsb", [0, ..]) => Leeway::Any,
+            ("bitfield_insert", [.., at, count]) if at + count > bit_size.into() => Leeway::Any,
+            _ => Leeway::SameBits,
         };
-        if is_unspecified {
-            return Leeway::Any;
-        }
-
-        let mut x = [0.0; 4];
-        for ((x, input), bits) in x.iter_mut().zip(&operation.inputs).zip(sources) {
-            if input.base == BaseType::Float {
-                *x = to_f64(bits, input.bit_size);
-                if input.num_components > 1 || is_optional(operation, *x, input.bit_size) {
-                    return Leeway::Any;
-                }
-            }
-        }
-        if operation.output.base != BaseType::Float {
-            return Leeway::SameBits;
-        }
-        let result = to_f64(result, bit_size);
-        match self.slack(bit_size, x, result) {
-            _ if is_optional(operation, result, bit_size) => Leeway::Any,
-            Some(f64::INFINITY) => Leeway::Any,
-            Some(slack) if slack > 0.0 && result.abs() + slack > greatest(bit_size) => Leeway::Any,
-            Some(slack) => Leeway::Within(slack),
-            None if operation.preserves.signed_zero => Leeway::SameFloat,
-            None => Leeway::Within(0.0),
-        }
     }
-
-    /// Returns `None` for a result that has to be correctly rounded.
-    fn slack(self, bit_size: u32, x: [f64; 4], result: f64) -> Option<f64> {
-        let (epsilon, least) = (epsilon(bit_size), least_normal(bit_size));
-        let ulp = result.abs().max(least) * epsilon;
-        let by_table = |error: Option<AllowedError>| Some(error?.slack(bit_size, x[0], result));
-        match self {
-            Self::Sum => Some(ulp + (x[0].abs() + x[1].abs()) * epsilon),
-            Self::Selection => Some(0.0),
-            // The reciprocal may be denormal.
-            Self::Quotient(_, divisor) if x[divisor].abs() > 1.0 / least => Some(f64::INFINITY),
-            Self::Quotient(error, _) | Self::Root(error) if result.is_finite() => by_table(error),
-            // The native functions promise nothing for special values, or near underflow.
-            Self::Native(error) if result.is_finite() && x[0].abs().min(result.abs()) > least => {
-                by_table(error)
-            }
-            Self::Native(_) | Self::Unbounded => Some(f64::INFINITY),
-            Self::WeakFma => Some(ulp + (x[0] * x[1]).abs() * epsilon),
-            Self::Fma if bit_size == 16 && result.is_finite() => Some(ulp),
-            _ => None,
-        }
+    let result = to_f64(result, bit_size);
+    match slack(operation, x, result) {
+        _ if is_optional(operation, result, bit_size) => Leeway::Any,
+        Some(slack) if slack > 0.0 && result.abs() + slack > greatest(bit_size) => Leeway::Any,
+        Some(f64::INFINITY) => Leeway::Any,
+        None if operation.preserves.signed_zero => Leeway::SameFloat,
+        slack => Leeway::Within(slack.unwrap_or(0.0)),
     }
+}
+
+/// Returns `None` for a result that has to be correctly rounded.
+fn slack(operation: &Operation, x: [f64; 4], result: f64) -> Option<f64> {
+    let (name, bit_size) = (operation.name, operation.output.bit_size);
+    let (epsilon, least) = (epsilon(bit_size), least_normal(bit_size));
+    let ulp = result.abs().max(least) * epsilon;
+    let is_ordinary = result.is_finite() && x[0].abs().min(result.abs()) > least;
+    Some(match name {
+        // It may be contracted with a product.
+        "fadd" | "fsub" if !operation.preserves.rounding => {
+            ulp + (x[0].abs() + x[1].abs()) * epsilon
+        }
+        "ffma_weak" => ulp + (x[0] * x[1]).abs() * epsilon,
+        "fmin" | "fmax" | "fsat" => 0.0,
+        "ffract" | "flrp" | "fmod" | "fpow" => f64::INFINITY,
+        // The reciprocal may be denormal.
+        "fdiv" | "frcp" if x[usize::from(name == "fdiv")].abs() > 1.0 / least => f64::INFINITY,
+        // The native functions promise nothing for special values, or near underflow.
+        "fsin" | "fcos" | "fexp2" | "flog2" if !is_ordinary => f64::INFINITY,
+        _ if !result.is_finite() => return None,
+        "ffma" if bit_size == 16 => ulp,
+        _ => {
+            let error = accuracy::Operation::of_opcode(name)?.allowed_error(bit_size)?;
+            error.slack(bit_size, x[0], result)
+        }
+    })
 }
 
 #[cfg(all(test, feature = "mesa"))]
@@ -195,8 +153,7 @@ mod tests {
         let (operation, _) = find_opcode(name, 32).unwrap();
         let sources = [a, b, 0, 0].map(u64::from);
         let expected = operation.on_scalars(sources).0;
-        let leeway = Rule::of(&operation).leeway(&operation, sources, expected);
-        leeway.allows(expected, actual.into(), 32)
+        leeway(&operation, sources, expected).allows(expected, actual.into(), 32)
     }
 
     #[test]
