@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# `./dev test --full`: what CI has no time for. See CONTRIBUTING.md.
+# `./dev test --full`: the tests that are too slow for CI. See CONTRIBUTING.md.
 
-readonly FULL_PARTS=(long widths apps llvm-22)
+readonly FULL_PARTS=(long widths series apps llvm-22)
 
 # The widths in bits that llvmpipe can have on this host.
 vector_widths() {
@@ -23,18 +23,24 @@ test_vector_width() {
     --test drivers --test icd --test kernels --test tool -- llvmpipe
 }
 
+# The ladder on llvmpipe and on zink, with one series of patches and no other.
+test_series() {
+  TREFOIL_PATCHES=$1 "$ROOT/dev" test --test tool -- llvmpipe_has_only zink_has_only |
+    awk '{ print } / 2 passed;/ { both_ran = 1 } END { exit !both_ran }'
+}
+
 # run_part NAME COMMAND...: adds a line to `summary`, and sets `status` if the command fails.
 run_part() {
   local name=$1 log=$CACHE/full-$1.log start=$SECONDS verdict=ok
   shift
   say "Full test: $name"
   "$@" 2>&1 | tee "$log" || verdict=FAIL status=1
-  summary+=("$(printf '%-4s %-10s %5d s  %s' "$verdict" "$name" $((SECONDS - start)) "$log")")
+  summary+=("$(printf '%-4s %-15s %5d s  %s' "$verdict" "$name" $((SECONDS - start)) "$log")")
 }
 
 # test_fully [PART...]: each part is a ./dev of its own, so that one which fails ends only itself.
 test_fully() {
-  local part width summary=() status=0
+  local part width series summary=() status=0
   (($#)) || set -- "${FULL_PARTS[@]}"
   for part; do
     [[ " ${FULL_PARTS[*]} " == *" $part "* ]] || die "$part is not one of ${FULL_PARTS[*]}"
@@ -45,6 +51,9 @@ test_fully() {
     long) run_part long test_long_forms ;;
     widths)
       for width in $(vector_widths); do run_part "width-$width" test_vector_width "$width"; done
+      ;;
+    series)
+      for series in "${SERIES[@]}"; do run_part "series-$series" test_series "$series"; done
       ;;
     apps) run_part apps "$ROOT/dev" apps ;;
     llvm-22) run_part llvm-22 env TREFOIL_LLVM=22 "$ROOT/dev" test --no-fail-fast ;;

@@ -65,25 +65,27 @@ foreach name, probe : trefoil_probes
   trefoil_config.set10('TREFOIL_HAVE_' + name, trefoil_text.contains(probe[1]))
 endforeach
 
-# What llvmpipe does only with one of Trefoil's patches. A tree may have any of them without the
+# What a driver does only with one of Trefoil's patches. A tree may have any of them without the
 # others, so each probe searches for the code in question. Trefoil must be correct whenever a probe
 # finds nothing, even if the tree has the same change in other words.
 trefoil_gallivm = trefoil_src / 'gallium/auxiliary/gallivm'
 trefoil_lp_compute = trefoil_src / 'gallium/drivers/llvmpipe/lp_state_cs.c'
-trefoil_llvmpipe_probes = {
-  'HAS_HEAP_SCRATCH' : [trefoil_lp_compute, 'params.scratch_ptr = heap_scratch'],
-  'HAS_LANEWISE_ACCESS' : [trefoil_gallivm / 'lp_bld_nir_soa.c', 'lp_build_lanewise_load'],
-  'HAS_WIDE_VECTORS' : [trefoil_gallivm / 'lp_bld_init.h', 'lp_build_prefer_wide_vectors'],
-  'NARROWS_ON_REQUEST' : [trefoil_lp_compute, 'nir->info.max_subgroup_size == 8'],
-  'PACKS_16_LANES' : [trefoil_gallivm / 'lp_bld_nir_soa.c', 'shuffle[2 * LP_MAX_VECTOR_WIDTH / 32]'],
-  'PINS_VOLATILE' : [trefoil_gallivm / 'lp_bld_nir_soa.c', 'pin_volatile_access(bld, instr)'],
-  'ROUNDS_ANY_WIDTH' : [trefoil_gallivm / 'lp_bld_arit.c', 'type.width * type.length % 128 == 0'],
-  'SAMPLES_AS_OPENCL' : [trefoil_lp_compute, 'sampler_state.opencl'],
-  'WRAPS_BUFFER_VIEWS' : [trefoil_gallivm / 'lp_bld_sample.c', 'zero(view->u.tex2d_from_buf.height)'],
+trefoil_patch_probes = {
+  'LLVMPIPE_HAS_HEAP_SCRATCH' : [trefoil_lp_compute, 'params.scratch_ptr = heap_scratch'],
+  'LLVMPIPE_HAS_LANEWISE_ACCESS' : [trefoil_gallivm / 'lp_bld_nir_soa.c', 'lp_build_lanewise_load'],
+  'LLVMPIPE_HAS_OPENCL_ONLY' : [trefoil_gallivm / 'lp_bld_kernel.h', 'bool lp_opencl_only;'],
+  'LLVMPIPE_HAS_WIDE_VECTORS' : [trefoil_gallivm / 'lp_bld_init.h', 'lp_build_prefer_wide_vectors'],
+  'LLVMPIPE_NARROWS_ON_REQUEST' : [trefoil_lp_compute, 'nir->info.max_subgroup_size == 8'],
+  'LLVMPIPE_PACKS_16_LANES' : [trefoil_gallivm / 'lp_bld_nir_soa.c', 'shuffle[2 * LP_MAX_VECTOR_WIDTH / 32]'],
+  'LLVMPIPE_PINS_VOLATILE' : [trefoil_gallivm / 'lp_bld_nir_soa.c', 'pin_volatile_access(bld, instr)'],
+  'LLVMPIPE_ROUNDS_ANY_WIDTH' : [trefoil_gallivm / 'lp_bld_arit.c', 'type.width * type.length % 128 == 0'],
+  'LLVMPIPE_SAMPLES_AS_OPENCL' : [trefoil_lp_compute, 'sampler_state.opencl'],
+  'LLVMPIPE_WRAPS_BUFFER_VIEWS' : [trefoil_gallivm / 'lp_bld_sample.c', 'zero(view->u.tex2d_from_buf.height)'],
+  'ZINK_CAN_KEEP_FFMA' : [trefoil_src / 'gallium/drivers/zink/zink_public.h', 'bool zink_keep_ffma;'],
 }
-foreach name, probe : trefoil_llvmpipe_probes
+foreach name, probe : trefoil_patch_probes
   trefoil_text = fs.is_file(probe[0]) ? fs.read(probe[0]) : ''
-  trefoil_config.set10('TREFOIL_LLVMPIPE_' + name, trefoil_text.contains(probe[1]))
+  trefoil_config.set10('TREFOIL_' + name, trefoil_text.contains(probe[1]))
 endforeach
 
 # The drivers of this build that open by name, with no DRM node.

@@ -12,7 +12,27 @@
 
 #ifdef GALLIUM_LLVMPIPE
 #include "gallivm/lp_bld_init.h"
+#if TREFOIL_LLVMPIPE_HAS_OPENCL_ONLY
+#include "gallivm/lp_bld_kernel.h"
 #endif
+#endif
+
+/* What the patches do only for a frontend that asks. This must precede the first screen, whether
+ * that has a DRM node or not.
+ */
+__attribute__((constructor)) static void
+opt_in_to_patches(void)
+{
+#if defined(GALLIUM_LLVMPIPE) && TREFOIL_LLVMPIPE_HAS_OPENCL_ONLY
+   lp_opencl_only = true;
+#endif
+#if defined(GALLIUM_LLVMPIPE) && TREFOIL_LLVMPIPE_HAS_WIDE_VECTORS && TREFOIL_LLVMPIPE_PACKS_16_LANES
+   lp_build_prefer_wide_vectors();
+#endif
+#if defined(GALLIUM_ZINK) && TREFOIL_ZINK_CAN_KEEP_FFMA
+   zink_keep_ffma = true;
+#endif
+}
 
 static const driOptionDescription nodeless_driconf[] = {
 #include "pipe-loader/driinfo_gallium.h"
@@ -31,9 +51,6 @@ static struct sw_winsys *winsys;
 static void
 init_nodeless(void)
 {
-#if defined(GALLIUM_LLVMPIPE) && TREFOIL_LLVMPIPE_HAS_WIDE_VECTORS && TREFOIL_LLVMPIPE_PACKS_16_LANES
-   lp_build_prefer_wide_vectors();
-#endif
    driParseOptionInfo(&option_info, nodeless_driconf, ARRAY_SIZE(nodeless_driconf));
    winsys = null_sw_create();
 }
