@@ -15,6 +15,20 @@ CASE(printf_formats_vectors_and_strings)
    CHECK(!strcmp(text, "1,-2,3 text  1.50 0xff\n1,-2,3 text  1.50 0xff\n1,-2,3 text  1.50 0xff\n"));
 }
 
+CASE(a_vector_of_three_that_is_given_a_constant_stays_in_registers)
+{
+   cl_kernel k = kernel("void shade(int3 *color) { *color = (int3)(1, 2, 3); }"
+                        "kernel void k(global int *o) {"
+                        "   int3 color = 5;"
+                        "   if (!*o) shade(&color);"
+                        "   *o = color.x + 10 * color.z; }");
+   EQ(result_of(k), 31);
+   cl_ulong bytes;
+   OK(clGetKernelWorkGroupInfo(k, devices[0], CL_KERNEL_PRIVATE_MEM_SIZE, sizeof(bytes), &bytes,
+                               NULL));
+   EQ(bytes, 0);
+}
+
 CASE(the_suggested_local_size_is_the_one_that_runs)
 {
    clGetKernelSuggestedLocalWorkSizeKHR_fn suggest =

@@ -1,6 +1,9 @@
 /* clang, the SPIR-V translator and SPIRV-Tools may throw, which must not reach Rust. */
 
 #include <exception>
+#include <vector>
+
+#include <llvm/Config/llvm-config.h>
 
 #include "compiler/clc/clc_helpers.h"
 #include "trefoil/compiler.h"
@@ -26,7 +29,19 @@ compile(const clc_compile_args *args, const clc_logger *logger, clc_binary *out,
    trefoil_register_clang_plugin();
    trefoil_register_clang_dialect();
    trefoil_register_clang_limits();
-   return catching(logger, [&] { return clc_compile_c_to_spirv(args, logger, out, dependencies); });
+   return catching(logger, [&] {
+      std::vector<const char *> options(args->args, args->args + args->num_args);
+      /* Otherwise a three-component vector is stored as four, and NIR has to keep the variable in
+       * memory. dialect.cpp does the same for newer versions, which have no such option.
+       */
+      if (LLVM_VERSION_MAJOR < 20)
+         options.push_back("-fpreserve-vec3-type");
+
+      clc_compile_args all_args = *args;
+      all_args.args = options.data();
+      all_args.num_args = options.size();
+      return clc_compile_c_to_spirv(&all_args, logger, out, dependencies);
+   });
 }
 
 static bool

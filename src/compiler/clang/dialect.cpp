@@ -229,6 +229,10 @@ class dialect : public PluginASTAction {
       TransferrableTargetInfo &target = compiler.getTarget();
       target.LongLongWidth = target.LongWidth;
       target.LongLongAlign = target.LongAlign;
+#if LLVM_VERSION_MAJOR >= 20
+      /* See -fpreserve-vec3-type in clc.cpp. */
+      compiler.getLangOpts().PreserveVec3Type = true;
+#endif
       /* For clang to call shouldSkipFunctionBody. No body is skipped. */
       compiler.getFrontendOpts().SkipFunctionBodies = true;
       return std::make_unique<adjust_declarations>(compiler, distinct_long_long);
