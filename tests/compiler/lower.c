@@ -535,6 +535,33 @@ CASE(lower_misaligned_pointers_tests_only_what_it_cannot_prove)
    EQ(count(nir_intrinsic_load_deref), 3);
 }
 
+CASE(lower_misaligned_pointers_tells_packed_parameters_apart)
+{
+   nir_function *function = nir_function_create(b->shader, "f");
+   function->num_params = 1;
+   function->params = rzalloc(b->shader, nir_parameter);
+   function->params[0] = (nir_parameter){.num_components = 2, .bit_size = 64};
+   nir_variable *bytes =
+      nir_local_variable_create(b->impl, glsl_array_type(glsl_uint8_t_type(), 64, 1), "bytes");
+   nir_def *const indices[] = {nir_imul_imm(b, unknown(), 4), unknown()};
+   nir_def *pointers[2];
+   for (unsigned i = 0; i < 2; i++) {
+      nir_deref_instr *array = nir_build_deref_var(b, bytes);
+      pointers[i] = &nir_build_deref_array(b, array, nir_u2u64(b, indices[i]))->def;
+   }
+   nir_call(b, function, nir_vec(b, pointers, 2));
+
+   *b = nir_builder_at(nir_before_impl(nir_function_impl_create(function)));
+   for (unsigned i = 0; i < 2; i++) {
+      nir_def *pointer = nir_channel(b, nir_load_param(b, 0), i);
+      store(nir_load_deref(b, nir_build_deref_cast_with_alignment(b, pointer, nir_var_function_temp,
+                                                                  glsl_uint_type(), 0, 4, 0)));
+   }
+
+   RUN(trefoil_lower_misaligned_pointers, &(struct trefoil_lower_options){0});
+   EQ(count(nir_intrinsic_load_deref), 3);
+}
+
 CASE(remove_repeated_barriers_keeps_those_that_order_an_access)
 {
    nir_def *value = unknown();

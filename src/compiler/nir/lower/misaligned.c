@@ -28,6 +28,7 @@ static const struct zeros ALL_ZEROS = {ENOUGH_ZEROS, ENOUGH_ZEROS};
 
 struct function {
    struct zeros *defs;
+   /* parameters.c may pack several pointers in one vector, so each component has its own count. */
    struct zeros *params;
 };
 
@@ -76,6 +77,24 @@ update(struct analysis *analysis, struct zeros *known, struct zeros found)
    *known = both;
 }
 
+static struct zeros *
+param_zeros(const struct function *function, unsigned index)
+{
+   return &function->params[index * NIR_MAX_VEC_COMPONENTS];
+}
+
+static struct zeros
+component_zeros(const struct function *function, nir_def *def, unsigned component)
+{
+   const nir_scalar scalar = nir_scalar_resolved(def, component);
+   if (nir_scalar_is_intrinsic(scalar) &&
+       nir_scalar_intrinsic_op(scalar) == nir_intrinsic_load_param) {
+      const unsigned index = nir_intrinsic_param_idx(nir_def_as_intrinsic(scalar.def));
+      return param_zeros(function, index)[scalar.comp];
+   }
+   return function->defs[scalar.def->index];
+}
+
 static unsigned
 deref_zeros(nir_deref_instr *deref, const struct zeros *defs)
 {
@@ -94,12 +113,16 @@ deref_zeros(nir_deref_instr *deref, const struct zeros *defs)
 }
 
 static struct zeros
-alu_zeros(nir_alu_instr *alu, const struct zeros *defs)
+alu_zeros(nir_alu_instr *alu, const struct function *function)
 {
    struct zeros src[NIR_ALU_MAX_INPUTS] = {0};
    bool from_address = false;
    for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++) {
-      src[i] = defs[alu->src[i].src.ssa->index];
+      src[i] = ALL_ZEROS;
+      for (unsigned c = 0; c < nir_ssa_alu_instr_src_components(alu, i); c++) {
+         const nir_alu_src *source = &alu->src[i];
+         src[i] = either(src[i], component_zeros(function, source->src.ssa, source->swizzle[c]));
+      }
       from_address |= src[i].from_address && alu->def.bit_size > 1;
    }
 
@@ -179,7 +202,7 @@ def_zeros(const struct analysis *analysis, const struct function *function, nir_
          result = either(result, function->defs[source->src.ssa->index]);
       return result;
    case nir_instr_type_alu:
-      return alu_zeros(nir_instr_as_alu(instr), function->defs);
+      return alu_zeros(nir_instr_as_alu(instr), function);
    case nir_instr_type_deref:
       if (!nir_deref_mode_may_be(nir_instr_as_deref(instr), OFFSET_MODES))
          return (struct zeros){.as_pointer = ENOUGH_ZEROS};
@@ -188,8 +211,11 @@ def_zeros(const struct analysis *analysis, const struct function *function, nir_
       return result;
    case nir_instr_type_intrinsic: {
       const nir_intrinsic_instr *intr = nir_instr_as_intrinsic(instr);
-      if (intr->intrinsic == nir_intrinsic_load_param)
-         return function->params[nir_intrinsic_param_idx(intr)];
+      if (intr->intrinsic == nir_intrinsic_load_param) {
+         for (unsigned i = 0; i < intr->def.num_components; i++)
+            result = either(result, param_zeros(function, nir_intrinsic_param_idx(intr))[i]);
+         return result;
+      }
       if (intr->intrinsic == nir_intrinsic_load_kernel_input)
          return input_zeros(nir_intrinsic_base(intr), analysis->options);
       return (struct zeros){.as_pointer = analysis->stored.as_pointer};
@@ -209,9 +235,11 @@ analyse(nir_builder *b, nir_instr *instr, void *data)
       update(analysis, &function->defs[def->index], def_zeros(analysis, function, instr));
    } else if (instr->type == nir_instr_type_call) {
       const nir_call_instr *call = nir_instr_as_call(instr);
-      struct zeros *params = function_of(analysis, call->callee)->params;
-      for (unsigned i = 0; i < call->num_params; i++)
-         update(analysis, &params[i], function->defs[call->params[i].ssa->index]);
+      for (unsigned i = 0; i < call->num_params; i++) {
+         struct zeros *param = param_zeros(function_of(analysis, call->callee), i);
+         for (unsigned c = 0; c < nir_src_num_components(call->params[i]); c++)
+            update(analysis, &param[c], component_zeros(function, call->params[i].ssa, c));
+      }
    } else if (instr->type == nir_instr_type_intrinsic &&
               nir_instr_as_intrinsic(instr)->intrinsic == nir_intrinsic_store_deref) {
       const struct zeros value = function->defs[nir_instr_as_intrinsic(instr)->src[1].ssa->index];
@@ -321,7 +349,7 @@ trefoil_lower_misaligned_pointers(nir_shader *nir, const struct trefoil_lower_op
    nir_foreach_function_impl(impl, nir) {
       struct function *function = ralloc(analysis.functions, struct function);
       function->defs = best_case(function, impl->ssa_alloc);
-      function->params = best_case(function, impl->function->num_params);
+      function->params = best_case(function, impl->function->num_params * NIR_MAX_VEC_COMPONENTS);
       _mesa_hash_table_insert(analysis.functions, impl->function, function);
    }
 

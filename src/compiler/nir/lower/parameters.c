@@ -194,6 +194,9 @@ struct value {
       unsigned param;
       unsigned component;
    } places[NIR_MAX_VEC_COMPONENTS];
+
+   /* What takes the place of each instruction that reads it. */
+   nir_def *replacement;
 };
 
 static bool
@@ -280,10 +283,12 @@ lay_out_params(nir_function *function, struct util_dynarray *values)
    function->num_params = num_params;
 }
 
-static void
-read_new_params(nir_builder *b, const struct value *value, nir_instr *reader)
+/* NIR does not merge two loads of a parameter, nor take the pointers that they give for equal. So
+ * each value is read once, at the start.
+ */
+static nir_def *
+read_new_params(nir_builder *b, const struct value *value)
 {
-   b->cursor = nir_before_instr(reader);
    nir_def *components[NIR_MAX_VEC_COMPONENTS];
    for (unsigned i = 0; i < value->num_components; i++) {
       nir_def *param = nir_load_param(b, value->places[i].param);
@@ -298,7 +303,7 @@ read_new_params(nir_builder *b, const struct value *value, nir_instr *reader)
       nir_store_var(b, copy, result, ~0);
       result = &nir_build_deref_var(b, copy)->def;
    }
-   nir_def_replace(nir_instr_def(reader), result);
+   return result;
 }
 
 static void
@@ -342,9 +347,11 @@ trefoil_fit_parameters(const struct util_dynarray *functions)
       gather_values(function->impl, &values, &readers);
       lay_out_params(function, &values);
 
-      nir_builder b = nir_builder_create(function->impl);
+      nir_builder b = nir_builder_at(nir_before_impl(function->impl));
+      util_dynarray_foreach(&values, struct value, value)
+         value->replacement = read_new_params(&b, value);
       util_dynarray_foreach(&readers, nir_instr *, reader)
-         read_new_params(&b, find_value(&values, *reader), *reader);
+         nir_def_replace(nir_instr_def(*reader), find_value(&values, *reader)->replacement);
       nir_progress(true, function->impl, nir_metadata_control_flow);
 
       struct util_dynarray *own = _mesa_hash_table_search(calls, function)->data;
