@@ -89,7 +89,7 @@ mod tests {
                     all.any(|it| it.op == Op::ExtInst && it.operands[3] == function as u32);
                 assert!(is_called, "{function:?}");
             }
-            let target = Target::new(screen, caps, quirks, settings);
+            let target = Target::new(screen, caps, quirks);
             for spirv in &modules {
                 assert!(!is_needed_by(spirv));
                 Nir::translate(&target, spirv, "k", None).unwrap();

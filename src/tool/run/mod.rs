@@ -28,6 +28,7 @@ Each argument is written as its type asks:
   local            the number of elements
   image            FORMAT:SIZE[:PIXELS], as in rgba-unorm8:4x4:range:16
   sampler          any of nearest, linear, normalized, none, edge, clamp, repeat, mirror
+
 A pointer to a struct or a typedef needs a type in front, as in int:zeros:8.
 
 Example: trefoil run saxpy.cl saxpy --global 4 2.5 range:4 1,1,1,1
