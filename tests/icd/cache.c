@@ -83,6 +83,16 @@ copy_translator(struct dl_phdr_info *library, size_t, void *)
    return 1;
 }
 
+/* An LLVM other than the system's is found through the same variable. */
+static const char *
+searching_first(const char *directory)
+{
+   static char variable[4096];
+   snprintf(variable, sizeof(variable), "LD_LIBRARY_PATH=%s:%s", directory,
+            getenv("LD_LIBRARY_PATH") ?: "/nowhere");
+   return variable;
+}
+
 BARE_CASE(the_key_covers_the_toolchain)
 {
    /* This loads the translator into this process. The comment keeps the build out of the cache. */
@@ -92,8 +102,8 @@ BARE_CASE(the_key_covers_the_toolchain)
    SKIP_UNLESS(dl_iterate_phdr(copy_translator, NULL), "");
 
    CHECK(new_entries_with(NULL) > 0);
-   EQ(new_entries_with("LD_LIBRARY_PATH=/nowhere"), 0);
-   CHECK(new_entries_with("LD_LIBRARY_PATH=.") > 0);
+   EQ(new_entries_with(searching_first("/nowhere")), 0);
+   CHECK(new_entries_with(searching_first(".")) > 0);
 }
 
 /* Returns whether a new process needed a compile process to get that value. */
