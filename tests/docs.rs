@@ -4,8 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
-// Every test is linked with Mesa, which needs some of the crate's symbols.
-use trefoil as _;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const IGNORED: [&str; 5] = [".git", ".mypy_cache", ".ruff_cache", "build", "target"];

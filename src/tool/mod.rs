@@ -1,5 +1,10 @@
 //! The `trefoil` command. `docs/reference/command.md` is its manual.
 
+#![cfg_attr(
+    not(feature = "mesa"),
+    allow(dead_code, reason = "the debugger needs Mesa's compiler")
+)]
+
 #![forbid(unsafe_code)]
 
 /// Returns an error with a formatted message.

@@ -88,7 +88,6 @@ fn only_the_command_holds_the_interpreter_and_the_debugger() {
         "trefoil::interpreter::",
         "trefoil::tool::",
         "trefoil_edit_",
-        "trefoil_lower_opcode_calls",
         "trefoil_test_case_",
     ] {
         assert!(command.contains(name), "the command has no {name}");

@@ -282,11 +282,6 @@ bool trefoil_opt_dead_writes(nir_shader *nir);
 /* Turns each call of a function that is named with TREFOIL_NAME_OPCODE into that opcode. */
 bool trefoil_lower_opcode_calls(nir_shader *nir);
 
-/* That pass in an executable, for the command's checks. It is null in the library, which is thus
- * linked without it.
- */
-extern bool (*trefoil_opcode_calls_pass)(nir_shader *nir);
-
 /* Null outside any loop. */
 static inline nir_loop *
 trefoil_innermost_loop(nir_block *block)

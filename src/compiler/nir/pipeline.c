@@ -293,8 +293,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    if (!check_args(nir, options->num_args, logger))
       return false;
 
-   if (trefoil_opcode_calls_pass)
-      NIR_PASS(_, nir, trefoil_opcode_calls_pass);
+   NIR_PASS(_, nir, trefoil_lower_opcode_calls);
    NIR_PASS(_, nir, trefoil_lower_rare_opcodes, target);
    NIR_PASS(_, nir, trefoil_read_unroll_hints);
    NIR_PASS(_, nir, trefoil_copy_cast_built_ins);

@@ -5,7 +5,6 @@
 
 #include <string.h>
 
-#include "passes.h"
 #include "trefoil/compiler.h"
 
 /* A shared library has no main, and some tests have none of Trefoil's Rust. */
@@ -15,12 +14,10 @@ void trefoil_serve_compiles(void) __attribute__((weak));
 int __wrap_main(int argc, char **argv, char **environment);
 
 static bool is_in_executable;
-bool (*trefoil_opcode_calls_pass)(nir_shader *nir);
 
 int
 __wrap_main(int argc, char **argv, char **environment)
 {
-   trefoil_opcode_calls_pass = trefoil_lower_opcode_calls;
    if (argc == 2 && strcmp(argv[1], TREFOIL_COMPILE_PROCESS_OPTION) == 0 && trefoil_serve_compiles)
       trefoil_serve_compiles();
 
