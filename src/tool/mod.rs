@@ -4,7 +4,6 @@
     not(feature = "mesa"),
     allow(dead_code, reason = "the debugger needs Mesa's compiler")
 )]
-
 #![forbid(unsafe_code)]
 
 /// Returns an error with a formatted message.

@@ -239,7 +239,7 @@ CASE(a_build_fits_under_a_limit_on_the_address_space)
 static void *
 fill_with_no_room_for_a_stack(void *buffer)
 {
-   cl_command_queue fresh = CREATE(clCreateCommandQueue, context, device, 0);
+   cl_command_queue fresh = CREATE(clCreateCommandQueue, context, devices[0], 0);
    struct rlimit limit = {(mapped_mebibytes() + 32) << 20, RLIM_INFINITY};
    CHECK(!setrlimit(RLIMIT_AS, &limit));
    OK(clEnqueueFillBuffer(fresh, buffer, "a", 1, 0, 4, NO_EVENTS));

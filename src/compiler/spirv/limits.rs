@@ -11,6 +11,8 @@ const MAX_TYPE_DEPTH: u64 = 256;
 /// Each use of a struct counts all its members again, as NIR does when it lays a type out.
 const MAX_MEMBERS: u64 = 1 << 16;
 const MAX_PRIVATE_VARIABLE: u64 = 1 << 20;
+/// Each element of an argument is copied separately. No device reports more than 4 KiB for all.
+const MAX_ARGUMENT: u64 = 64 << 10;
 const MAX_LOCAL_VARIABLE: u64 = 16 << 20;
 /// `spirv_to_nir` allocates each element of a constant separately.
 const MAX_CONSTANT: u64 = 64 << 20;
@@ -89,8 +91,20 @@ pub(super) fn check_sizes(spirv: &Spirv, address_size: u64) -> Result<(), String
     let mut functions = functions(spirv);
     for (_, kernel) in spirv.entry_points() {
         call_depth(&mut functions, kernel, 0)?;
+        for parameter in definitions.parameters(kernel) {
+            let size = argument_size(&types, parameter).unwrap_or(0);
+            at_most(size, MAX_ARGUMENT, "bytes in an argument")?;
+        }
     }
     Ok(())
+}
+
+/// A struct is passed either as a value, or as a private pointer to a copy.
+fn argument_size(types: &Types<'_>, parameter: u32) -> Option<u64> {
+    let type_id = types.definitions.type_of(parameter)?;
+    let pointer = types.definitions.pointer_type(type_id);
+    let copy = pointer.filter(|pointer| pointer.storage == StorageClass::Function);
+    types.size(copy.map_or(type_id, |pointer| pointer.pointee))
 }
 
 fn variable_size(types: &Types<'_>, instruction: Instruction<'_>) -> Option<(StorageClass, u64)> {
@@ -202,6 +216,28 @@ mod tests {
         assert!(variables("Workgroup", 16 << 20, 128).contains("of local variables"));
         assert!(variables("UniformConstant", 1 << 30, 2).contains("of constant variables"));
         assert!(variables("CrossWorkgroup", 1 << 31, 1).contains("bytes in a type"));
+    }
+
+    #[test]
+    fn an_argument_is_limited_unless_it_points_to_memory() {
+        let argument = |bytes: u32, type_name: &str| {
+            let module = assemble(&format!(
+                r#"OpEntryPoint Kernel %k "k"
+                   %void = OpTypeVoid
+                   %uchar = OpTypeInt 8 0
+                   %length = OpConstant %uchar {bytes}
+                   %value = OpTypeArray %uchar %length
+                   %copy = OpTypePointer Function %value
+                   %global = OpTypePointer CrossWorkgroup %value
+                   %k = OpFunction %void 0 %signature
+                   %argument = OpFunctionParameter %{type_name}"#
+            ));
+            check_sizes(&module.spirv, 8).err().unwrap_or_default()
+        };
+        assert_eq!(argument(1 << 16, "copy"), "");
+        assert_eq!(argument(1 << 17, "global"), "");
+        assert!(argument(1 << 17, "copy").contains("an argument"));
+        assert!(argument(1 << 17, "value").contains("an argument"));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The math functions that libclc 15 or `spirv_to_nir` (Mesa 26.1) gets wrong, or that are slow in
+//! The math functions that libclc 15 or 22, or `spirv_to_nir` (Mesa 26.1) gets wrong, or that are slow in
 //! SIMD lanes.
 
 use serde::{Deserialize, Serialize};
@@ -103,8 +103,8 @@ impl Call<'_> {
             editor.emit(op, bools, operands)
         };
         Some(match (self.function, bits, self.arguments) {
-            // libclc 15 loses the sign of a zero.
-            (atan | atanpi | erf | expm1 | sin | sincos | tan, 64, _) => {
+            // libclc 15 or 22 loses the sign of a zero.
+            (asin | asinpi | atan | atanpi | erf | expm1 | sin | sincos | tan, 64, _) => {
                 let zero = editor.null(self.result_type);
                 [test(editor, Op::FOrdEqual, &[x, zero]), x]
             }
@@ -188,6 +188,7 @@ impl Call<'_> {
             }
             (fma, 64) if !arithmetic.fuses_doubles => replace_by(ternary("double, fma_double")),
             (ldexp, 64) => self.clamp_exponent(editor),
+            (pow | powr, 64) => self.clamp_power(editor, components.count),
             (fract | frexp | ilogb | ldexp | lgamma_r | modf | remquo | sincos | tgamma, 16) => {
                 self.through_float(editor, library, components.count)
             }
@@ -280,6 +281,24 @@ impl Call<'_> {
         let scale = editor.emit(Op::Select, self.result_type, &[is_tiny, huge, one]);
         let scaled = [y, x].map(|value| editor.emit(Op::FMul, self.result_type, &[value, scale]));
         Some(self.emit_other(editor, self.function, &scaled))
+    }
+
+    /// libclc 22's `pow` of doubles overflows when it multiplies by a huge power. Any power
+    /// from `HUGE` on is even, and gives zero, one or infinity.
+    fn clamp_power(self, editor: &mut Editor<'_>, count: u32) -> Option<u32> {
+        let &[x, power] = self.arguments else {
+            return None;
+        };
+        let scalar = editor.declare_type(Op::TypeFloat, &[32]);
+        let [low, high] = [-HUGE, HUGE].map(|limit| {
+            let limit = editor.splat(Components { scalar, count }, limit.to_bits());
+            editor.emit(Op::FConvert, self.result_type, &[limit])
+        });
+        let clamped = self.emit_other(editor, Function::fclamp, &[power, low, high]);
+        let bools = editor.bool_type(count);
+        let is_finite = editor.emit(Op::IsFinite, bools, &[power]);
+        let power = editor.emit(Op::Select, self.result_type, &[is_finite, clamped, power]);
+        Some(self.emit_other(editor, self.function, &[x, power]))
     }
 
     /// libclc 15's `ldexp` overflows when it adds a huge exponent.

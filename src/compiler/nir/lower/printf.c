@@ -29,6 +29,13 @@ is_char(const glsl_type *type)
    return type == glsl_uint8_t_type() || type == glsl_int8_t_type();
 }
 
+/* With opaque pointers, the translator may infer that a pointer is to the whole array. */
+static bool
+points_to_chars(const nir_deref_instr *pointer)
+{
+   return is_char(glsl_without_array(pointer->type));
+}
+
 /* The constant array of chars that a pointer is known to point into, or null. */
 static const nir_variable *
 find_literal(nir_deref_instr *pointer, uint64_t *offset)
@@ -156,7 +163,7 @@ gather_arguments(nir_builder *b, nir_call_instr *call, u_printf_info *info)
          break;
 
       const bool is_string = is_format_known ? info->strings[end] == 's'
-                                             : pointer && is_char(pointer->type) &&
+                                             : pointer && points_to_chars(pointer) &&
                                                   nir_deref_mode_is(pointer, nir_var_mem_constant);
       const unsigned offset = info->string_size;
       if (pointer ? trefoil_is_opaque(pointer->type) : is_string) {
