@@ -19,7 +19,7 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 STATIC_LIBRARY = "libtrefoil_icd.a"
 SHARED_LIBRARY = "libRusticlOpenCL.so.1.0.0"
 PEER = "trefoil-peer"
-RUST_CPUS = {"arm": "armv7", "riscv64": "riscv64gc"}
+RUST_CPUS = {"arm": "armv7", "i386": "i686", "riscv64": "riscv64gc"}
 
 
 def write_if_changed(path: Path, lines: list[str]) -> None:
@@ -76,7 +76,11 @@ def rust_target(rust: list[str], cc: list[str]) -> str:
     """The target that the cross file gives rustc, or else Rust's name for the C compiler's."""
     if named := re.search(r"--target[= ](\S+)", " ".join(rust)):
         return named[1]
-    cpu, *_, abi = subprocess.check_output([*cc, "-dumpmachine"], text=True).strip().split("-")
+    # The first also follows flags such as -m32, but a compiler may have no answer to it.
+    questions = ("-print-multiarch", "-dumpmachine")
+    answers = (subprocess.run([*cc, flag], capture_output=True, text=True) for flag in questions)
+    cpu, *_, abi = next(it.stdout.strip() for it in answers if it.stdout.strip()).split("-")
+    abi = "gnu" if abi == "linux" else abi
     return f"{RUST_CPUS.get(cpu, cpu)}-unknown-linux-{abi}"
 
 

@@ -25,7 +25,7 @@ test_vector_width() {
 
 # The ladder on llvmpipe and on zink, with one series of patches and no other.
 test_series() {
-  TREFOIL_PATCHES=$1 "$ROOT/dev" test --test tool -- llvmpipe_has_only zink_has_only |
+  TREFOIL_PATCHES=$1 "$ROOT/dev" test --test tool -- passes_the_ladder |
     awk '{ print } / 2 passed;/ { both_ran = 1 } END { exit !both_ran }'
 }
 

@@ -61,7 +61,8 @@ fn text(output: &Output) -> String {
     String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into()
 }
 
-fn ladder_checks_need_their_rows(name: &str) {
+/// `also` switches off the rows that hide the features which other rows are about.
+fn ladder_checks_need_their_rows(name: &str, also: &str) {
     let driver = Driver(name, &[]);
     let Device { device, quirks, .. } = driver.doctor();
     let shows_here = |row: &&Quirk| row.check_on.iter().all(|part| device.contains(part));
@@ -71,28 +72,30 @@ fn ladder_checks_need_their_rows(name: &str) {
     let checks = Vec::from_iter(rows.iter().map(|&(_, check)| check));
     assert!(!checks.is_empty());
     assert!(driver.passes("", &checks), "one of {checks:?} fails anyway");
-    rows.retain(|(row, check)| driver.passes(&format!("no_{row}"), &[check]));
+    let hangs_or_fails =
+        |row, check| !driver.passes(&format!("{also},no_{row}"), &["--timeout=20", check]);
+    rows.retain(|&(row, check)| !hangs_or_fails(row, check));
     assert!(rows.is_empty(), "{name} no longer needs {rows:?}");
 }
 
 #[test]
 fn llvmpipe_needs_each_row() {
-    ladder_checks_need_their_rows("llvmpipe");
+    ladder_checks_need_their_rows("llvmpipe", "");
 }
 
 #[test]
 fn zink_needs_each_row() {
-    ladder_checks_need_their_rows("zink");
+    ladder_checks_need_their_rows("zink", "no_flushes_doubles_below");
 }
 
 #[test]
 fn softpipe_needs_each_row() {
-    ladder_checks_need_their_rows("softpipe");
+    ladder_checks_need_their_rows("softpipe", "");
 }
 
 #[test]
 fn virgl_needs_each_row() {
-    ladder_checks_need_their_rows("virgl");
+    ladder_checks_need_their_rows("virgl", "");
 }
 
 #[test]

@@ -14,6 +14,9 @@ struct pipe_transfer;
  */
 struct pipe_screen *trefoil_create_nodeless_screen(const char *driver, bool inferred);
 
+/* Switches off llvmpipe's 8-bit sampling. Call it before any screen of llvmpipe has a context. */
+void trefoil_llvmpipe_sample_in_floats(void);
+
 /* Whether the driver has doubles without a software library. */
 bool trefoil_has_native_fp64(const struct pipe_screen *screen);
 

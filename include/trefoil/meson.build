@@ -78,6 +78,7 @@ trefoil_patch_probes = {
   'LLVMPIPE_NARROWS_ON_REQUEST' : [trefoil_lp_compute, 'nir->info.max_subgroup_size == 8'],
   'LLVMPIPE_PACKS_16_LANES' : [trefoil_gallivm / 'lp_bld_nir_soa.c', 'shuffle[2 * LP_MAX_VECTOR_WIDTH / 32]'],
   'LLVMPIPE_PINS_VOLATILE' : [trefoil_gallivm / 'lp_bld_nir_soa.c', 'pin_volatile_access(bld, instr)'],
+  'LLVMPIPE_REPEATS_AS_OPENCL' : [trefoil_gallivm / 'lp_bld_sample_soa.c', 'static_sampler_state->opencl'],
   'LLVMPIPE_ROUNDS_ANY_WIDTH' : [trefoil_gallivm / 'lp_bld_arit.c', 'type.width * type.length % 128 == 0'],
   'LLVMPIPE_SAMPLES_AS_OPENCL' : [trefoil_lp_compute, 'sampler_state.opencl'],
   'LLVMPIPE_WRAPS_BUFFER_VIEWS' : [trefoil_gallivm / 'lp_bld_sample.c', 'zero(view->u.tex2d_from_buf.height)'],

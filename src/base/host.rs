@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use std::{alloc, slice};
 
 use super::bulk;
+use super::pages::Pages;
 
 /// A range of host memory, either the application's or Trefoil's own.
 ///
@@ -24,9 +25,9 @@ pub struct HostMemory {
     owner: Option<Arc<Allocation>>,
 }
 
-struct Allocation {
-    base: NonNull<u8>,
-    layout: Layout,
+enum Allocation {
+    Heap { base: NonNull<u8>, layout: Layout },
+    Pages(Pages),
 }
 
 // SAFETY: plain bytes belong to no thread, and by the invariant accesses to them do not race.
@@ -40,8 +41,10 @@ unsafe impl Sync for Allocation {}
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // SAFETY: `HostMemory::zeroed` allocated this pointer with this layout.
-        unsafe { alloc::dealloc(self.base.as_ptr(), self.layout) }
+        if let Self::Heap { base, layout } = *self {
+            // SAFETY: `HostMemory::zeroed` allocated this pointer with this layout.
+            unsafe { alloc::dealloc(base.as_ptr(), layout) }
+        }
     }
 }
 
@@ -71,8 +74,25 @@ impl HostMemory {
         Some(Self {
             start,
             len,
-            owner: Some(Arc::new(Allocation { base, layout })),
+            owner: Some(Arc::new(Allocation::Heap { base, layout })),
         })
+    }
+
+    pub(crate) fn from_pages(pages: Pages) -> Self {
+        // INVARIANT: the owner keeps the bytes alive.
+        Self {
+            start: pages.start(),
+            len: pages.len(),
+            owner: Some(Arc::new(Allocation::Pages(pages))),
+        }
+    }
+
+    /// The pages that it was made from, if any.
+    pub(crate) fn pages(&self) -> Option<&Pages> {
+        match self.owner.as_deref()? {
+            Allocation::Pages(pages) => Some(pages),
+            Allocation::Heap { .. } => None,
+        }
     }
 
     /// # Safety

@@ -1,4 +1,4 @@
-//! Utilities forevery other module, which know nothing of OpenCL's objects or of Gallium.
+//! Utilities for every other module, which know nothing of OpenCL's objects or of Gallium.
 
 pub(crate) mod bulk;
 pub(crate) mod call;
@@ -10,6 +10,7 @@ pub(crate) mod fenv;
 #[cfg(test)]
 pub(crate) mod generated;
 mod host;
+pub(crate) mod pages;
 pub(crate) mod rlimit;
 #[cfg(test)]
 pub(crate) mod seeded;

@@ -1,5 +1,5 @@
 //! A kernel's [`Signature`], pieced together from three sources: clc has the names and qualifiers,
-//! NIR has the layout of each type, and only the SPIR-V itself has signs and alignments.
+//! NIR has the layout of each type and the values of execution modes, and only the SPIR-V itself has signs and alignments.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,16 +11,19 @@ use crate::compiler::nir::Nir;
 use crate::compiler::spirv::{host_strings, Slices};
 use crate::pipe::mesa::{slice, string};
 use crate::pipe::*;
-use crate::spirv::{Decoration, Definitions, FunctionParameterAttribute};
+use crate::spirv::{Decoration, Definitions, FunctionParameterAttribute, Op};
 
-/// What a parameter's decorations say.
+/// What a parameter's decorations and type say.
 #[derive(Clone, Copy, Default)]
 struct Parameter {
     signed: bool,
     align: Option<u32>,
+    max_size: Option<u64>,
+    is_depth_image: bool,
 }
 
 fn parameters(spirv: &Spirv, function: u32) -> Vec<Parameter> {
+    let definitions = Definitions::new(spirv);
     let mut decorated = HashMap::<u32, Parameter>::new();
     for decorate in spirv.decorations() {
         let parameter = decorated.entry(decorate.target).or_default();
@@ -29,11 +32,25 @@ fn parameters(spirv: &Spirv, function: u32) -> Vec<Parameter> {
                 parameter.signed |= attribute == FunctionParameterAttribute::Sext as u32;
             }
             (Decoration::Alignment, &[align]) => parameter.align = parameter.align.or(Some(align)),
+            (Decoration::MaxByteOffset, &[offset]) => parameter.max_size = Some(offset.into()),
             _ => {}
         }
     }
-    let definitions = Definitions::new(spirv);
-    let parameter = |id| decorated.get(&id).copied().unwrap_or_default();
+    for instruction in spirv.instructions().filter(|it| it.op == Op::DecorateId) {
+        if let &[target, decoration, offset] = instruction.operands {
+            if decoration == Decoration::MaxByteOffsetId as u32 {
+                decorated.entry(target).or_default().max_size = definitions.literal(offset);
+            }
+        }
+    }
+    let parameter = |id| {
+        let declaration = definitions.type_of(id).and_then(|id| definitions.get(id));
+        Parameter {
+            is_depth_image: declaration
+                .is_some_and(|it| it.op == Op::TypeImage && it.operands.get(3) == Some(&1)),
+            ..decorated.get(&id).copied().unwrap_or_default()
+        }
+    };
     definitions.parameters(function).map(parameter).collect()
 }
 
@@ -104,13 +121,21 @@ fn signature(spirv: &Spirv, function: u32, nir: &Nir) -> Result<Signature, Strin
                 is_volatile: qualifier(sys::CLC_KERNEL_ARG_TYPE_VOLATILE),
             },
             kind: kind(arg, parameter, layout, components),
+            is_depth_image: parameter.is_depth_image,
+            max_size: parameter.max_size,
         });
     }
+    // clc has only literal sizes, and NIR has only their low 16 bits.
+    let modes = nir.execution_modes();
+    let sizes = [kernel.local_size, modes.block];
+    let unless_zero = |number: u32| (number != 0).then_some(number);
     Ok(Signature {
         name,
         args,
-        required_block: Some(kernel.local_size).filter(|size| !size.contains(&0)),
+        required_block: sizes.into_iter().find(|size| !size.contains(&0)),
         attributes: attributes(kernel),
+        required_subgroup_size: unless_zero(modes.subgroup_size),
+        required_subgroups: unless_zero(modes.subgroups),
     })
 }
 

@@ -2,13 +2,14 @@
 //! of the buffers that have one on a device.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, Mutex, Weak};
 
 use crate::base::sync::Lock;
 use crate::base::{bail, ensure, Result};
-use crate::core::command::arguments::Stored;
+use crate::core::command::arguments::{Arguments, Reach, Stored};
 use crate::core::command::Launch;
+use crate::core::memory::mirror;
 use crate::core::{Command, Contents, Context, Event, Location, Memory, Status};
 use crate::pipe::{Access, HostMemory};
 
@@ -36,6 +37,8 @@ enum Backing {
     Owned(Arc<Memory>),
     /// A buffer that the application has a handle to.
     Published(Weak<Memory>),
+    /// What makes an allocation of host memory resident on a device. It holds the context too.
+    Mirror(Arc<Memory>),
 }
 
 #[derive(Clone)]
@@ -49,9 +52,19 @@ pub(crate) struct Allocation {
 impl Allocation {
     fn buffer(&self) -> Option<Arc<Memory>> {
         match &self.backing {
-            Backing::Host(_) => None,
+            Backing::Host(_) | Backing::Mirror(_) => None,
             Backing::Owned(buffer) => Some(buffer.clone()),
             Backing::Published(buffer) => buffer.upgrade(),
+        }
+    }
+
+    /// The kinds of access that make a launch on its device need it.
+    fn reached_by(&self) -> Reach {
+        match self.backing {
+            Backing::Host(_) => Reach::empty(),
+            Backing::Owned(_) => Reach::DEVICE_USM,
+            Backing::Published(_) => Reach::PUBLISHED,
+            Backing::Mirror(_) => Reach::HOST_MEMORY,
         }
     }
 
@@ -73,6 +86,7 @@ impl Allocation {
                     || arguments.values.iter().any(|value| match value {
                         Stored::Memory(memory, _) => is_own_buffer(memory),
                         Stored::Svm(address) => holds(*address),
+                        Stored::Address(_) => true,
                         _ => false,
                     })
             }
@@ -90,6 +104,12 @@ impl Allocation {
 enum Space {
     Host,
     Device(usize),
+}
+
+impl Space {
+    fn keys(self) -> RangeInclusive<(Self, u64)> {
+        (self, 0)..=(self, u64::MAX)
+    }
 }
 
 /// Dropping a buffer runs its destructors, which lock this. So none is dropped under the lock.
@@ -152,6 +172,36 @@ impl Context {
         Ok(memory)
     }
 
+    fn allocate_mirrored(
+        self: &Arc<Self>,
+        size: usize,
+        usm: Usm,
+        devices: &[usize],
+    ) -> Result<u64> {
+        Memory::check_buffer_size(self, size)?;
+        let (memory, mirrors) = mirror::allocate(self, devices, size)?;
+        let start = memory.address() as u64;
+        let allocation = |usm, backing| Allocation {
+            start,
+            size,
+            usm,
+            backing,
+        };
+        for (&device, mirror) in devices.iter().zip(mirrors) {
+            let mirror = allocation(None, Backing::Mirror(mirror));
+            self.addresses.insert(Space::Device(device), mirror);
+        }
+        let on_host = allocation(Some(usm), Backing::Host(memory));
+        self.addresses.insert(Space::Host, on_host);
+        Ok(start)
+    }
+
+    /// Whether a device without SVM reaches the host memory at an address.
+    pub fn is_mirrored(&self, device: usize, address: usize) -> bool {
+        let found = self.addresses.find(Space::Device(device), address as u64);
+        found.is_some_and(|found| matches!(found.backing, Backing::Mirror(_)))
+    }
+
     pub fn svm_alloc(&self, size: usize, align: usize) -> Result<HostMemory> {
         self.allocate_on_host(size, align, None)
     }
@@ -191,8 +241,17 @@ impl Context {
     /// Returns host memory, or else a buffer's address if the device cannot reach the host's.
     pub fn usm_alloc(self: &Arc<Self>, size: usize, usm: Usm) -> Result<u64> {
         let is_apart = |&index: &usize| !self.devices[index].caps.shares_host_memory();
-        let Some(device) = usm.device.filter(is_apart) else {
-            return Ok(self.allocate_on_host(size, 0, Some(usm))?.address() as u64);
+        let Some(device) = usm
+            .device
+            .filter(is_apart)
+            .filter(|_| usm.kind == UsmKind::Device)
+        else {
+            let users = usm.device.map_or(0..self.devices.len(), |one| one..one + 1);
+            let mirrors = |&index: &usize| self.devices[index].mirrors_host_memory();
+            return match Vec::from_iter(users.filter(mirrors))[..] {
+                [] => Ok(self.allocate_on_host(size, 0, Some(usm))?.address() as u64),
+                ref devices => self.allocate_mirrored(size, usm, devices),
+            };
         };
         let limit = self.devices[device].max_buffer_size();
         ensure!(
@@ -225,18 +284,25 @@ impl Context {
     pub fn usm_free(&self, address: u64) -> Result<()> {
         let is_usm = |found: &Allocation| found.usm.is_some();
         let remove = |space| self.addresses.remove_if((space, address), is_usm);
-        ensure!(
-            self.spaces().find_map(remove).is_some(),
-            InvalidValue,
-            "{address:#x} is not the start of an allocation of unified shared memory"
-        );
+        let Some(_freed) = self.spaces().find_map(remove) else {
+            bail!(
+                InvalidValue,
+                "{address:#x} is not the start of an allocation of unified shared memory"
+            );
+        };
+        let is_mirror = |found: &Allocation| matches!(found.backing, Backing::Mirror(_));
+        for space in self.spaces() {
+            self.addresses.remove_if((space, address), is_mirror);
+        }
         Ok(())
     }
 
     /// Frees the allocations that would otherwise keep the context forever.
     pub fn free_device_allocations(&self) {
         let mut all = self.addresses.0.locked();
-        let is_owned = |(_, each): &(_, Allocation)| matches!(each.backing, Backing::Owned(_));
+        let is_owned = |(_, each): &(_, Allocation)| {
+            matches!(each.backing, Backing::Owned(_) | Backing::Mirror(_))
+        };
         let freed: BTreeMap<_, _>;
         (freed, *all) = std::mem::take(&mut *all).into_iter().partition(is_owned);
         drop(all);
@@ -254,12 +320,25 @@ impl Context {
         Some((allocation.buffer()?, (address - allocation.start) as usize))
     }
 
-    /// Adds the buffers behind a device's allocations to a list.
-    pub(super) fn list_device_allocations(&self, device: usize, list: &mut Vec<Arc<Memory>>) {
-        let space = Space::Device(device);
+    pub(super) fn has_reachable(&self, device: usize, reach: Reach) -> bool {
+        let is_reached = |(_, each): (_, &Allocation)| each.reached_by().intersects(reach);
+        let keys = Space::Device(device).keys();
+        !reach.is_empty() && self.addresses.0.locked().range(keys).any(is_reached)
+    }
+
+    /// Adds to a launch's indirect buffers all of the device's that it may reach.
+    pub(super) fn add_reachable(&self, device: usize, arguments: &mut Arguments<Arc<Memory>>) {
         let all = self.addresses.0.locked();
-        let own = all.range((space, 0)..=(space, u64::MAX));
-        list.extend(own.filter_map(|(_, each)| each.usm.and_then(|_| each.buffer())));
+        for (_, allocation) in all.range(Space::Device(device).keys()) {
+            if !allocation.reached_by().intersects(arguments.reach) {
+                continue;
+            }
+            if let Backing::Mirror(mirror) = &allocation.backing {
+                arguments.indirect.push(mirror.clone());
+                arguments.has_mirrors = true;
+            }
+            arguments.indirect.extend(allocation.buffer());
+        }
     }
 
     /// Where the whole of a buffer's storage starts.

@@ -19,7 +19,7 @@ mod recorder;
 
 pub(crate) use crate::pipe::features::Named;
 pub(crate) use address_space::{Usm, UsmKind};
-pub(crate) use command::arguments::Value;
+pub(crate) use command::arguments::{Reach, Value};
 pub(crate) use command::ndrange::RangeRequest;
 pub(crate) use command::recording::{Recording, Step};
 pub(crate) use command::{Command, Location, Strided};
@@ -33,7 +33,7 @@ pub(crate) use memory::{Contents, Memory};
 use perf::slow_path;
 pub(crate) use program::binary::{Binary, BinaryKind};
 pub(crate) use program::device_kernel::DeviceKernel;
-pub(crate) use program::kernel::Kernel;
+pub(crate) use program::kernel::{IndirectList, Kernel};
 pub(crate) use program::{BuildStatus, Origin, Program};
 pub(crate) use queue::event::{Event, Stage, Status};
 pub(crate) use queue::semaphore::Semaphore;

@@ -191,7 +191,9 @@ impl Device {
                 Features::ALL_DEVICES_ATOMICS,
                 CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES,
             );
-        let float_atomics = CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT
+        let float_atomics = CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT
+            | CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT
+            | CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT
             | CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT
             | CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT
             | CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT;
@@ -236,9 +238,11 @@ impl Device {
             }
             CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL => usm(UsmKind::Device),
             CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL => usm(UsmKind::Host),
-            CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
-            | CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
-            | CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => usm(UsmKind::Shared),
+            CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => usm(UsmKind::Shared),
+            CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
+            | CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => {
+                bits(caps.shares_host_memory(), usm(UsmKind::Device))
+            }
             _ => return None,
         }))
     }
@@ -269,7 +273,9 @@ impl Device {
                     0
                 })
             }
-            CL_DEVICE_HOST_UNIFIED_MEMORY => Answer::flag(caps.uma),
+            CL_DEVICE_HOST_UNIFIED_MEMORY => {
+                Answer::flag(caps.uma || self.core.screen.caps().device_type == DeviceType::Cpu)
+            }
             CL_DEVICE_LOCAL_MEM_SIZE => Answer::ulong(caps.max_local_size.into()),
             CL_DEVICE_LOCAL_MEM_TYPE => Answer::uint(if caps.device_type == DeviceType::Cpu {
                 CL_GLOBAL

@@ -7,7 +7,7 @@ use super::prelude::*;
 use super::program::Program;
 use super::sampler::Sampler;
 use super::svm::check_svm;
-use crate::core::{UsmKind, Value};
+use crate::core::{Reach, UsmKind, Value};
 use crate::pipe::ArgKind;
 
 #[derive(Clone)]
@@ -106,15 +106,23 @@ pub(super) fn set_arg(
     arg_size: usize,
     arg_value: In<c_void>,
 ) -> Result<()> {
-    use ErrorKind::{InvalidArgValue, InvalidSampler};
+    use ErrorKind::{InvalidArgValue, InvalidContext};
     let index = arg_index as usize;
     let reject = |kind, problem: &str| Err(kernel.arg_error(kind, index, problem));
     let arg = kernel.arg(index)?;
+    let check_size = |size: usize| match arg.max_size {
+        Some(limit) if size as u64 > limit => {
+            let problem = format!("takes at most {limit} bytes, got {size}");
+            reject(ErrorKind::MaxSizeRestrictionExceeded, &problem)
+        }
+        _ => Ok(()),
+    };
     match &arg.kind {
         ArgKind::Local { .. } if arg_size == 0 && Platform::version() < [3, 1, 0] => {
             reject(ErrorKind::InvalidArgSize, "cannot have 0 bytes")
         }
         ArgKind::Local { .. } if arg_value.is_null() => {
+            check_size(arg_size)?;
             kernel.set_arg(index, Value::Local(arg_size))
         }
         ArgKind::Local { .. } => reject(InvalidArgValue, "takes a size and a null value"),
@@ -126,9 +134,10 @@ pub(super) fn set_arg(
                 let problem = "is not const, and was given an immutable buffer";
                 return reject(InvalidArgValue, problem);
             }
+            check_size(buffer.core.size)?;
             kernel.set_arg(index, Value::Memory(&buffer.core, 0))
         }
-        ArgKind::Value(_) | ArgKind::Image { .. } if arg_value.is_null() => {
+        ArgKind::Value(_) if arg_value.is_null() => {
             reject(InvalidArgValue, "was given a null pointer for its value")
         }
         ArgKind::Value(value_type) => {
@@ -143,7 +152,7 @@ pub(super) fn set_arg(
             Some(sampler) if Arc::ptr_eq(&sampler.context.core, &kernel.program.context) => {
                 kernel.set_arg(index, Value::Sampler(sampler.state))
             }
-            Some(_) => reject(InvalidSampler, "was given a sampler of another context"),
+            Some(_) => reject(InvalidContext, "was given a sampler of another context"),
             None => Err(wrong_object::<Sampler>(kernel, index, "was given null")),
         },
     }
@@ -203,29 +212,26 @@ pub(super) fn set_exec_info(
         Ok(param_value.cast::<cl_bool>().read() != Some(CL_FALSE))
     };
     let devices = &kernel.program.context.devices;
+    let reach_usm = |kind| {
+        unified_shared_memory::check_support(devices, UsmKind::Device)?;
+        flag().map(|is_reached| kernel.set_reach(kind, is_reached))
+    };
     match param_name {
         // Devices with SVM reach all host memory, whatever is listed.
         CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM => {
             check_svm(devices)?;
-            kernel.set_reaches_svm(count_addresses(size_of::<Raw>())? != 0);
+            kernel.set_reach(Reach::SVM, count_addresses(size_of::<Raw>())? != 0);
         }
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
         | CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM => {
-            check_svm(devices)?;
-            flag()?;
+            if flag()? {
+                check_svm(devices)?;
+            }
         }
-        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => {
-            unified_shared_memory::check_support(devices, UsmKind::Host)?;
-            flag()?;
-        }
-        CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
-            unified_shared_memory::check_support(devices, UsmKind::Shared)?;
-            flag()?;
-        }
-        CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => {
-            unified_shared_memory::check_support(devices, UsmKind::Device)?;
-            kernel.set_reaches_device_allocations(flag()?);
-        }
+        // DPC++ sets all three on any device with USM, and gives up at an error.
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => reach_usm(Reach::HOST_USM)?,
+        CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => reach_usm(Reach::SHARED_USM)?,
+        CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => reach_usm(Reach::DEVICE_USM)?,
         CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
             let count = count_addresses(size_of::<Raw>())?;
             unified_shared_memory::set_indirect(kernel, param_value.cast::<usize>().iter(count))?;

@@ -164,10 +164,11 @@ pub(super) fn clGetKernelSubGroupInfo(
     };
 
     let answer = match param_name {
-        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => Answer::size(0),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => {
+            Answer::size(code.signature.required_subgroups.unwrap_or(0) as usize)
+        }
         CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL if device.requirable_subgroup_size().is_some() => {
-            let size = code.spirv.required_subgroup_size(&code.signature.name);
-            Answer::size(size.unwrap_or(0) as usize)
+            Answer::size(code.signature.required_subgroup_size.unwrap_or(0) as usize)
         }
         CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
             let [count, ..] = read_input(1)?;

@@ -42,6 +42,13 @@ impl WorkSizes {
         Ok(work_dim as usize)
     }
 
+    /// Whether these sizes leave the last work-groups full, as far as they are given.
+    pub fn is_uniform(&self) -> bool {
+        let divides = |(local, global): (usize, usize)| global.checked_rem(local).unwrap_or(0) == 0;
+        let local = self.local.unwrap_or([1; 3]);
+        local.into_iter().zip(self.global).all(divides)
+    }
+
     pub fn request(&self) -> RangeRequest<'_> {
         RangeRequest {
             global: &self.global[..self.work_dim],
@@ -121,6 +128,12 @@ pub(super) fn clGetKernelSuggestedLocalWorkSize(
         !suggested_local_work_size.is_null(),
         InvalidValue,
         "the suggestion's pointer is null"
+    );
+    ensure!(
+        !kernel.core.lacks_arguments(),
+        InvalidKernelArgs,
+        "an argument of kernel {} is not set",
+        kernel.core.signature.name
     );
     let request = sizes.request();
     let block = kernel.core.suggest_block(&command_queue.core, &request)?;

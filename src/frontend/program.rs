@@ -183,6 +183,8 @@ pub(super) fn clCompileProgram(
     let mut headers: Vec<(String, Arc<[u8]>)> = Vec::new();
     for (handle, name) in handles.zip(names) {
         let header = handle.check::<Program>()?;
+        let context = &program.core.context;
+        context.check_owns(&header.core.context, "a header")?;
         let name = name.text();
         let Origin::Source(text) = &header.core.origin else {
             bail!(InvalidOperation, "header {name} has no source")
@@ -214,7 +216,9 @@ pub(super) fn clLinkProgram(
     context.check_has_devices(&devices)?;
     let mut inputs = Vec::new();
     for handle in input_programs.list(num_input_programs, "programs")? {
-        inputs.push(handle.check::<Program>()?.core.clone());
+        let input = handle.check::<Program>()?.core.clone();
+        context.core.check_owns(&input.context, "a program")?;
+        inputs.push(input);
     }
 
     let (linked, result) = core::Program::link(&context.core, &devices, &options.text(), &inputs)?;

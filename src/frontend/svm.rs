@@ -1,5 +1,7 @@
 //! Shared virtual memory, on devices that share the host's address space. Any host memory is then
 //! as good as an allocation, and mapping has nothing to do.
+//!
+//! `COMMAND` is an event's type, which differs under `cl_arm_shared_virtual_memory`.
 
 use super::context::Context;
 use super::enqueue::Enqueue;
@@ -78,7 +80,7 @@ pub(super) fn clSVMFree(context: Ref<Context>, svm_pointer: Out<c_void>) -> Resu
     Ok(Void)
 }
 
-pub(super) fn clEnqueueSVMFree(
+pub(super) fn clEnqueueSVMFree<const COMMAND: cl_command_type>(
     command_queue: &Held<Queue>,
     num_svm_pointers: cl_uint,
     svm_pointers: Out<*mut c_void>,
@@ -102,16 +104,14 @@ pub(super) fn clEnqueueSVMFree(
         .collect();
     if let Some(free) = pfn_free_func.get() {
         let queue = command_queue.clone();
-        return enqueue.submit_action(CL_COMMAND_SVM_FREE, move || {
+        return enqueue.submit_action(COMMAND, move || {
             let pointers = addresses.as_mut_ptr().cast();
             // SAFETY: the application gave the callback for this queue, pointers and data.
             unsafe { free(queue.raw(), num_svm_pointers, pointers, user_data.get()) }
         });
     }
     let context = &command_queue.core.context;
-    enqueue.submit_observed(CL_COMMAND_SVM_FREE, |event| {
-        context.svm_free_after(event, addresses)
-    })
+    enqueue.submit_observed(COMMAND, |event| context.svm_free_after(event, addresses))
 }
 
 pub(super) fn memcpy_command(
@@ -128,7 +128,7 @@ pub(super) fn memcpy_command(
     src_ptr.copy_to(layout, dst_ptr.location(layout, extent)?, extent)
 }
 
-pub(super) fn clEnqueueSVMMemcpy(
+pub(super) fn clEnqueueSVMMemcpy<const COMMAND: cl_command_type>(
     command_queue: &Held<Queue>,
     blocking_copy: cl_bool,
     dst_ptr: Out<c_void>,
@@ -145,9 +145,7 @@ pub(super) fn clEnqueueSVMMemcpy(
         event,
     )?;
     let command = memcpy_command(command_queue, dst_ptr, src_ptr, size)?;
-    enqueue
-        .blocking(blocking_copy)
-        .submit(CL_COMMAND_SVM_MEMCPY, command)
+    enqueue.blocking(blocking_copy).submit(COMMAND, command)
 }
 
 pub(super) fn fill_command(
@@ -165,7 +163,7 @@ pub(super) fn fill_command(
     Command::fill(to, svm_ptr.address(), size, pattern)
 }
 
-pub(super) fn clEnqueueSVMMemFill(
+pub(super) fn clEnqueueSVMMemFill<const COMMAND: cl_command_type>(
     command_queue: &Held<Queue>,
     svm_ptr: Out<c_void>,
     pattern: In<c_void>,
@@ -182,10 +180,10 @@ pub(super) fn clEnqueueSVMMemFill(
         event,
     )?;
     let command = fill_command(command_queue, svm_ptr, pattern, pattern_size, size)?;
-    enqueue.submit(CL_COMMAND_SVM_MEMFILL, command)
+    enqueue.submit(COMMAND, command)
 }
 
-pub(super) fn clEnqueueSVMMap(
+pub(super) fn clEnqueueSVMMap<const COMMAND: cl_command_type>(
     command_queue: &Held<Queue>,
     blocking_map: cl_bool,
     flags: cl_map_flags,
@@ -207,10 +205,10 @@ pub(super) fn clEnqueueSVMMap(
     map_access(flags)?;
     enqueue
         .blocking(blocking_map)
-        .submit(CL_COMMAND_SVM_MAP, Command::Marker)
+        .submit(COMMAND, Command::Marker)
 }
 
-pub(super) fn clEnqueueSVMUnmap(
+pub(super) fn clEnqueueSVMUnmap<const COMMAND: cl_command_type>(
     command_queue: &Held<Queue>,
     svm_ptr: Out<c_void>,
     num_events_in_wait_list: cl_uint,
@@ -225,7 +223,7 @@ pub(super) fn clEnqueueSVMUnmap(
         event,
     )?;
     check_range(command_queue, svm_ptr.address(), 0)?;
-    enqueue.submit(CL_COMMAND_SVM_UNMAP, Command::Marker)
+    enqueue.submit(COMMAND, Command::Marker)
 }
 
 pub(super) fn clEnqueueSVMMigrateMem(

@@ -201,6 +201,7 @@ workarounds! {
     fence_host_access: true,
     fences_need_context: false,
     globals_in_compute_state: true,
+    miswraps_buffer_views: false,
     rebind_globals: true,
     split_long_batches: true,
     state_info_binds: true,

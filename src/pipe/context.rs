@@ -35,6 +35,13 @@ pub struct Sampler {
     pub linear: bool,
 }
 
+impl Sampler {
+    /// OpenCL leaves repeating undefined without normalised coordinates.
+    pub(crate) fn repeats(self) -> bool {
+        self.normalized && self.addressing == Addressing::Repeat
+    }
+}
+
 /// The part of a buffer that holds an image's pixels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

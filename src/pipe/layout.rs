@@ -49,6 +49,8 @@ pub enum Input {
     SamplerMode(usize),
     /// One dword: 1 if a sampler takes normalised coordinates, and otherwise 0.
     SamplerNormalized(usize),
+    /// One dword: 1 if a sampler has `CL_ADDRESS_REPEAT`, and otherwise 0.
+    SamplerRepeats(usize),
 }
 
 /// How a slot's value becomes bytes.
@@ -268,7 +270,8 @@ fn footprint(signature: &Signature, abi: &Abi, input: Input) -> Option<Footprint
         | Input::ImageFormat(_)
         | Input::ImageOrder(_)
         | Input::SamplerMode(_)
-        | Input::SamplerNormalized(_) => unsigned(1, 4),
+        | Input::SamplerNormalized(_)
+        | Input::SamplerRepeats(_) => unsigned(1, 4),
         Input::ImageSize(_) | Input::EnqueuedBlock => unsigned(3, 4),
         Input::GlobalOffset | Input::GroupOffset | Input::GroupCount | Input::GlobalSize => {
             unsigned(3, address)
@@ -313,6 +316,7 @@ pub(crate) fn describe(signature: &Signature, input: Input) -> String {
         Input::ImageOrder(index) => format!("hidden: channel order of {}", name(index)),
         Input::SamplerMode(index) => format!("hidden: mode of {}", name(index)),
         Input::SamplerNormalized(index) => format!("hidden: whether {} is normalised", name(index)),
+        Input::SamplerRepeats(index) => format!("hidden: whether {} repeats", name(index)),
         Input::ConstantData => "hidden: constant data".into(),
         Input::ProgramGlobals => "hidden: program globals".into(),
         Input::PrintfBuffer => "hidden: printf buffer".into(),

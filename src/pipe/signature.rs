@@ -16,6 +16,10 @@ pub struct Signature {
     pub required_block: Option<[u32; 3]>,
     /// Its attributes as OpenCL C spells them, separated by spaces.
     pub attributes: String,
+    /// SPIR-V's `SubgroupSize`.
+    pub(crate) required_subgroup_size: Option<u32>,
+    /// SPIR-V's `SubgroupsPerWorkgroup`.
+    pub(crate) required_subgroups: Option<u32>,
 }
 
 impl Signature {
@@ -41,6 +45,10 @@ pub struct Arg {
     pub qualifiers: Qualifiers,
     /// What it takes.
     pub kind: ArgKind,
+    /// Whether it is an image that must have the order `CL_DEPTH`.
+    pub(crate) is_depth_image: bool,
+    /// The most bytes that a pointer may be given, from SPIR-V's `MaxByteOffset`.
+    pub(crate) max_size: Option<u64>,
 }
 
 impl Arg {
@@ -51,6 +59,8 @@ impl Arg {
             type_name: type_name.into(),
             qualifiers: Qualifiers::default(),
             kind,
+            is_depth_image: false,
+            max_size: None,
         }
     }
 }

@@ -19,6 +19,9 @@ pub(crate) struct Abilities {
     pub only_gl_compute: bool,
     pub int64: bool,
     pub variable_blocks: bool,
+    pub shuffles: bool,
+    /// It rotates whole sub-groups, and clusters too.
+    pub rotates: bool,
 }
 
 pub(crate) struct Lowering {
@@ -103,6 +106,11 @@ lowerings! {
         effect: "Kernels become compute shaders.",
         native: "`MESA_SHADER_KERNEL`",
     }
+    ROTATE {
+        needed: |driver| driver.shuffles && !driver.rotates,
+        effect: "A sub-group's rotation becomes a shuffle.",
+        native: "`PIPE_SHADER_SUBGROUP_FEATURE_ROTATE` and `_ROTATE_CLUSTERED`",
+    }
 }
 
 impl Lowerings {
@@ -137,6 +145,10 @@ pub(crate) struct LoweringChoice {
 impl LoweringChoice {
     pub fn apply(self, needed: Lowerings) -> Lowerings {
         (needed | self.forced) - self.withheld
+    }
+
+    pub fn forces(self, lowering: Lowerings) -> bool {
+        self.apply(Lowerings::empty()).contains(lowering)
     }
 }
 

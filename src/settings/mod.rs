@@ -257,7 +257,8 @@ impl Settings {
             bail!(InvalidValue, "Trefoil has no variable {name}");
         };
         let value = value.trim();
-        if value.is_empty() {
+        // As for Mesa's own frontend, an empty list of drivers enables none.
+        if value.is_empty() && name != "RUSTICL_ENABLE" {
             return Ok(());
         }
         parse(self, value).map_err(|reason| {

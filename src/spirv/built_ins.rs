@@ -5,6 +5,21 @@ use std::collections::{HashMap, HashSet};
 use super::{BuiltIn, Capability, Decoration, Op, Spirv};
 
 impl Spirv {
+    /// Whether the module has a built-in variable or an instruction that may depend on sub-groups.
+    pub(crate) fn may_use_subgroups(&self) -> bool {
+        let is_of_subgroups = |name: String| name.contains("Subgroup") || name.starts_with("Group");
+        let built_ins = self.decorations().into_iter().filter_map(|decorate| {
+            let is_built_in = decorate.decoration == Decoration::BuiltIn;
+            BuiltIn::from_u32(*decorate.operands.first().filter(|_| is_built_in)?)
+        });
+        let body = self.instructions().skip_while(|it| it.op != Op::Function);
+        let opcodes: HashSet<Op> = body.map(|instruction| instruction.op).collect();
+        let names = built_ins.map(|built_in| format!("{built_in:?}"));
+        names
+            .chain(opcodes.iter().map(|op| format!("{op:?}")))
+            .any(is_of_subgroups)
+    }
+
     /// Whether a kernel reads no built-in variable other than its global id.
     ///
     /// Any operand that equals an id counts as a use of it, so a literal can only make this false.

@@ -54,14 +54,8 @@ const UNIFORM_GROUPS: &str = "cl-uniform-work-group-size";
 #[derive(Clone)]
 pub struct Spirv {
     words: Arc<[u32]>,
-    launch_rules: Arc<OnceLock<LaunchRules>>,
-}
-
-/// What is asked of a module for each of its kernels, and so is read only once.
-struct LaunchRules {
-    allows_non_uniform_groups: bool,
-    /// By the kernel's name.
-    subgroup_sizes: HashMap<String, u32>,
+    /// This is asked for each kernel, and read only once.
+    allows_non_uniform_groups: Arc<OnceLock<bool>>,
 }
 
 impl PartialEq for Spirv {
@@ -100,7 +94,7 @@ impl Spirv {
     fn adopt(words: Arc<[u32]>) -> Self {
         Self {
             words,
-            launch_rules: Arc::default(),
+            allows_non_uniform_groups: Arc::default(),
         }
     }
 
@@ -201,44 +195,20 @@ impl Spirv {
         })
     }
 
-    fn read_launch_rules(&self) -> LaunchRules {
-        let mark = encode_string(UNIFORM_GROUPS);
-        let mut is_uniform = false;
-        let mut sizes = HashMap::new();
-        for instruction in self.before(Section::Declarations) {
-            match (instruction.op, instruction.operands) {
-                (Op::Source, &[language, version, ..]) => {
-                    is_uniform |=
-                        language == SourceLanguage::OpenCL_C as u32 && version < OPENCL_C_2_0;
-                }
-                (Op::SourceExtension, name) => is_uniform |= name == mark,
-                (Op::ExecutionMode, &[function, mode, size])
-                    if mode == ExecutionMode::SubgroupSize as u32 =>
-                {
-                    sizes.insert(function, size);
-                }
-                _ => {}
-            }
-        }
-        let with_size = |(name, function)| Some((name, *sizes.get(&function)?));
-        LaunchRules {
-            allows_non_uniform_groups: !is_uniform,
-            subgroup_sizes: self.entry_points().filter_map(with_size).collect(),
-        }
-    }
-
-    fn launch_rules(&self) -> &LaunchRules {
-        self.launch_rules.get_or_init(|| self.read_launch_rules())
-    }
-
-    pub(crate) fn required_subgroup_size(&self, kernel: &str) -> Option<u32> {
-        self.launch_rules().subgroup_sizes.get(kernel).copied()
-    }
-
     /// Whether a global size need not be a multiple of the local size. A linked module has the
     /// sources and source extensions of all its parts, and any one of them can forbid it.
     pub(crate) fn allows_non_uniform_groups(&self) -> bool {
-        self.launch_rules().allows_non_uniform_groups
+        *self.allows_non_uniform_groups.get_or_init(|| {
+            let mark = encode_string(UNIFORM_GROUPS);
+            let forbids = |found: Instruction<'_>| match (found.op, found.operands) {
+                (Op::Source, &[language, version, ..]) => {
+                    language == SourceLanguage::OpenCL_C as u32 && version < OPENCL_C_2_0
+                }
+                (Op::SourceExtension, name) => name == mark,
+                _ => false,
+            };
+            !self.before(Section::Declarations).any(forbids)
+        })
     }
 
     /// As the header has it: 0x1_0400 is SPIR-V 1.4.
@@ -303,17 +273,6 @@ mod tests {
         let targets: Vec<u32> = decorations.iter().map(|found| found.target).collect();
         assert_eq!(targets, ["group", "a", "b"].map(|name| module.id(name)));
         assert!(decorations.iter().all(|found| found.operands == [8]));
-    }
-
-    #[test]
-    fn a_sub_group_size_belongs_to_one_kernel() {
-        let module = assemble(
-            r#"OpEntryPoint Kernel %long "kernel_two"
-               OpEntryPoint Kernel %short "kernel"
-               OpExecutionMode %long SubgroupSize 16"#,
-        );
-        assert_eq!(module.spirv.required_subgroup_size("kernel_two"), Some(16));
-        assert_eq!(module.spirv.required_subgroup_size("kernel"), None);
     }
 
     #[test]

@@ -39,8 +39,19 @@ fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// As shader-db does. No thread is running yet that could be reading the environment.
+fn ask_drivers_to_report() {
+    // Several drivers say nothing about a shader that they find in their cache.
+    std::env::set_var("MESA_SHADER_CACHE_DISABLE", "true");
+    for name in ["FD_MESA_DEBUG", "ZINK_DEBUG"] {
+        let flags = std::env::var(name).unwrap_or_default();
+        std::env::set_var(name, format!("shaderdb,{flags}"));
+    }
+}
+
 impl Options {
     pub fn run(self, drivers: Drivers) -> Result<Verdict> {
+        ask_drivers_to_report();
         let mut files = Vec::new();
         for path in &self.paths {
             files.extend(files_in(path)?);
@@ -82,7 +93,8 @@ impl Options {
             fail!("{failures} of {} files did not compile", files.len());
         }
         if lines == 0 {
-            fail!("{} gave no statistics", screen.caps().driver);
+            let driver = &screen.caps().driver;
+            fail!("{driver} gave no statistics: it sent no SHADER_INFO to its debug callback");
         }
         Ok(Verdict::Pass)
     }

@@ -6,6 +6,7 @@
 /* From cl_ext_buffer_device_address, which Debian 12's headers lack. */
 #define MEM_DEVICE_PRIVATE_ADDRESS 0x5000
 #define MEM_DEVICE_ADDRESS 0x5001
+#define KERNEL_EXEC_INFO_DEVICE_PTRS 0x5002
 
 /* `unfixed` is as on asahi, freedreno, nouveau, panfrost and v3d. */
 ALSO_AS("unfixed", "llvmpipe", "TREFOIL_LAYERS=fault,validate",
@@ -63,10 +64,50 @@ CASE(a_device_address_is_only_for_a_pointer_to_global_memory)
       for (int i = 0; i < 3; i++)
          EQ(set_address(k, index, values[i]), CL_INVALID_ARG_INDEX);
    }
-   EQ(set_address(k, 0, 0x15465), CL_INVALID_VALUE);
+   OK(set_address(k, 0, 0x15465));
 
    k = kernel("kernel void k(global int *o, global int *g, constant int *c) { *o = *g + *c; }");
    OK(set_address(k, 1, address));
    OK(set_address(k, 2, address + 4));
    EQ(result_of(k), 43);
+}
+
+static cl_ulong
+address_of_ints(const int *values, size_t count, cl_command_queue writer)
+{
+   const cl_mem_properties properties[] = {MEM_DEVICE_PRIVATE_ADDRESS, CL_TRUE, 0};
+   cl_mem buffer = CREATE(clCreateBufferWithProperties, context, properties, 0, 4 * count, NULL);
+   OK(clEnqueueWriteBuffer(writer, buffer, CL_TRUE, 0, 4 * count, values, NO_EVENTS));
+   cl_ulong addresses[2];
+   OK(clGetMemObjectInfo(buffer, MEM_DEVICE_ADDRESS, sizeof(addresses), addresses, NULL));
+   return addresses[0];
+}
+
+/* With two devices, a buffer that a launch does not bind has old contents. */
+static cl_command_queue
+last_device_s_queue(void)
+{
+   return CREATE(clCreateCommandQueue, context, devices[1] ?: devices[0], 0);
+}
+
+ALSO_AS("two_devices", "zink,llvmpipe")
+CASE(a_kernel_reads_back_from_the_end_of_a_buffer)
+{
+   cl_int (*set_address)(cl_kernel, cl_uint, cl_ulong) =
+      clGetExtensionFunctionAddressForPlatform(platform, "clSetKernelArgDevicePointerEXT");
+   cl_kernel k = kernel("kernel void k(global int *o, global int *end) { *o = end[-1]; }");
+   OK(set_address(k, 1, address_of_ints((int[]){3, 40}, 2, last_device_s_queue()) + 8));
+   EQ(result_of(k), 40);
+}
+
+ALSO_AS("two_devices", "zink,llvmpipe")
+CASE(a_list_of_usm_pointers_leaves_the_list_of_device_addresses)
+{
+   const cl_ulong address = address_of_ints(&(int){7}, 1, last_device_s_queue());
+   void *unrelated = CREATE(FUNCTION(clDeviceMemAllocINTEL), context, devices[0], NULL, 4, 0);
+   cl_kernel k = kernel("kernel void k(global int *o, ulong p) { *o = *(global int *)p; }");
+   ARG(k, 1, address);
+   OK(clSetKernelExecInfo(k, KERNEL_EXEC_INFO_DEVICE_PTRS, sizeof(address), &address));
+   OK(clSetKernelExecInfo(k, CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL, sizeof(unrelated), &unrelated));
+   EQ(result_of(k), 7);
 }

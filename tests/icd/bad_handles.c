@@ -234,7 +234,16 @@ CASE(objects_of_another_context)
    EQ(clEnqueueMarkerWithWaitList(foreign, 1, (cl_event[]){objects[EVENT]}, NULL),
       CL_INVALID_CONTEXT);
    EQ(clEnqueueCopyBuffer(queue, buffer, stranger, 0, 0, 4, NO_EVENTS), CL_INVALID_CONTEXT);
-   EQ(clSetKernelArg(k, 0, sizeof(stranger), &stranger), CL_INVALID_MEM_OBJECT);
+   EQ(clSetKernelArg(k, 0, sizeof(stranger), &stranger), CL_INVALID_CONTEXT);
    HAS(reason, "another context");
+
+   const char *source = "kernel void k(sampler_t s) {}", *name = "unused.h";
+   cl_sampler far = CREATE(clCreateSampler, other, 0, CL_ADDRESS_NONE, CL_FILTER_NEAREST);
+   EQ(clSetKernelArg(kernel(source), 0, sizeof(far), &far), CL_INVALID_CONTEXT);
+   cl_program own = CREATE(clCreateProgramWithSource, context, 1, &source, NULL);
+   cl_program theirs = CREATE(clCreateProgramWithSource, other, 1, &source, NULL);
+   EQ(clCompileProgram(own, 0, NULL, "", 1, &theirs, &name, NULL, NULL), CL_INVALID_CONTEXT);
+   OK(clCompileProgram(theirs, 0, NULL, "", 0, NULL, NULL, NULL, NULL));
+   REFUSED(CL_INVALID_CONTEXT, clLinkProgram, context, 0, NULL, "", 1, &theirs, NULL, NULL);
    check_usable();
 }

@@ -332,7 +332,7 @@ CASE(svm_is_filled_and_copied_when_the_commands_run)
    CHECK(host[0] == 7 && host[1] == 8 && host[2] == 1);
 }
 
-CASE(an_update_changes_the_number_of_dimensions)
+CASE(an_update_keeps_the_dimensions_and_the_uniformity)
 {
    cl_kernel k = kernel(adds);
    cl_mem sum = zeroed(4);
@@ -343,12 +343,32 @@ CASE(an_update_changes_the_number_of_dimensions)
    OK(record_launch(buffer, NULL, NULL, k, 2, NULL, SIZES(4, 3), SIZES(2, 3), NO_POINTS, &command));
    OK(finalize(buffer));
 
-   /* A dimension that is added has one work-item, whatever it had before. */
-   const cl_uint work_dims[] = {1, 3};
-   for (int i = 0; i < 2; i++) {
-      OK(update(buffer, (struct config){command, .work_dim = work_dims[i]}));
+   EQ(update(buffer, (struct config){command, .work_dim = 1}), CL_INVALID_OPERATION);
+   EQ(update(buffer, (struct config){command, .global = SIZES(5, 3)}), CL_INVALID_OPERATION);
+   EQ(update(buffer, (struct config){command, .local = SIZES(2, 2)}), CL_INVALID_OPERATION);
+   OK(update(buffer, (struct config){command, .work_dim = 2, .global = SIZES(6, 3)}));
+   OK(enqueue(0, NULL, buffer, NO_EVENTS));
+   EQ(read_int(sum, 0), 18);
+}
+
+ALSO_AS("two_devices", "zink,llvmpipe")
+CASE(indirect_access_reaches_an_allocation_that_is_made_after_recording)
+{
+   cl_kernel k = kernel("kernel void k(global ulong *o) { *o = *(global int *)*o; }");
+   cl_mem table = zeroed(8);
+   ARG(k, 0, table);
+   OK(clSetKernelExecInfo(k, CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL, sizeof(cl_bool),
+                          &(cl_bool){CL_TRUE}));
+   void *buffer = new_buffer(0);
+   OK(record_launch(buffer, NULL, NULL, k, 1, NULL, SIZES(1), NULL, NO_POINTS, NULL));
+   OK(finalize(buffer));
+
+   cl_command_queue other = CREATE(clCreateCommandQueue, context, devices[1] ?: devices[0], 0);
+   for (int value = 7; value < 9; value++) {
+      void *late = CREATE(FUNCTION(clDeviceMemAllocINTEL), context, devices[0], NULL, 4, 0);
+      OK(FUNCTION(clEnqueueMemcpyINTEL)(other, CL_TRUE, late, &value, 4, NO_EVENTS));
+      OK(clEnqueueWriteBuffer(queue, table, CL_TRUE, 0, 8, &(cl_ulong){(uintptr_t)late}, NO_EVENTS));
       OK(enqueue(0, NULL, buffer, NO_EVENTS));
-      EQ(read_int(sum, 0), 4 * (i + 1));
+      EQ(read_int(table, 0), value);
    }
-   EQ(update(buffer, (struct config){command, .work_dim = 4}), CL_INVALID_WORK_DIMENSION);
 }

@@ -97,7 +97,9 @@ CASE(arm_s_shared_virtual_memory_is_the_core_one)
    OK(FUNCTION(clEnqueueSVMMapARM)(queue, CL_TRUE, CL_MAP_READ, shared, 16, NO_EVENTS));
    EQ(shared[1], 42);
    OK(FUNCTION(clEnqueueSVMUnmapARM)(queue, shared, NO_EVENTS));
-   OK(FUNCTION(clEnqueueSVMMemcpyARM)(queue, CL_TRUE, copy, shared, sizeof(copy), NO_EVENTS));
+   cl_event copied;
+   OK(FUNCTION(clEnqueueSVMMemcpyARM)(queue, CL_TRUE, copy, shared, sizeof(copy), 0, NULL, &copied));
+   EQ(INFO(cl_uint, clGetEventInfo, copied, CL_EVENT_COMMAND_TYPE), CL_COMMAND_SVM_MEMCPY_ARM);
    EQ(copy[1], 42);
    FUNCTION(clSVMFreeARM)(context, shared);
 }

@@ -256,3 +256,19 @@ CASE(far_coordinates_with_a_constant_sampler)
       }
    }
 }
+
+CASE(an_argument_takes_only_its_own_kind_of_image)
+{
+   cl_kernel k = kernel_3_0("kernel void k(image2d_t colours, image2d_depth_t depths) {}");
+   const cl_image_format format = {CL_RGBA, CL_FLOAT};
+   cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 4, .image_height = 4};
+   cl_mem colours = CREATE(clCreateImage, context, 0, &format, &shape, NULL);
+   cl_mem depths = CREATE(clCreateImage, context, 0, &((cl_image_format){CL_DEPTH, CL_FLOAT}), &shape, NULL);
+   shape.image_type = CL_MEM_OBJECT_IMAGE1D;
+   cl_mem line = CREATE(clCreateImage, context, 0, &format, &shape, NULL);
+   EQ(clSetKernelArg(k, 1, sizeof(cl_mem), &colours), CL_INVALID_MEM_OBJECT);
+   EQ(clSetKernelArg(k, 0, sizeof(cl_mem), &line), CL_INVALID_MEM_OBJECT);
+   EQ(clSetKernelArg(k, 0, sizeof(cl_mem), NULL), CL_INVALID_MEM_OBJECT);
+   ARG(k, 0, colours);
+   ARG(k, 1, depths);
+}

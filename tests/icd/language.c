@@ -81,3 +81,21 @@ CASE(sub_groups)
                                 CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, sizeof(items), &items));
    }
 }
+
+CASE(no_local_size_is_suggested_before_the_arguments_are_set)
+{
+   size_t local_size;
+   EQ(FUNCTION(clGetKernelSuggestedLocalWorkSizeKHR)(queue, kernel("kernel void k(int n) {}"), 1,
+                                                     NULL, SIZES(64), &local_size),
+      CL_INVALID_KERNEL_ARGS);
+}
+
+CASE(exact_division_is_promised_only_by_a_device_that_has_it)
+{
+   const char *source = "kernel void k() {}";
+   const cl_bitfield floats =
+      INFO(cl_bitfield, clGetDeviceInfo, devices[0], CL_DEVICE_SINGLE_FP_CONFIG);
+   cl_program program = CREATE(clCreateProgramWithSource, context, 1, &source, NULL);
+   EQ(clBuildProgram(program, 0, NULL, "-cl-fp32-correctly-rounded-divide-sqrt", NULL, NULL),
+      floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT ? CL_SUCCESS : CL_BUILD_PROGRAM_FAILURE);
+}

@@ -140,3 +140,25 @@ CASE(work_items_exchange_values_at_many_barriers)
    }
    expect(v);
 }
+
+ALSO_AS("softpipe", "softpipe")
+CASE(a_kernel_has_more_values_than_16_bits_can_number)
+{
+   enum { STEPS = 100, CALLS = 90 };
+   text = open_memstream(&source, &source_size);
+   ADD("uint mix_up(uint v, uint n) {");
+   for (int i = 0; i < STEPS; i++)
+      ADD("v = (v ^ v >> 7) * 5 + n;");
+   ADD("return v; }"
+       "kernel void k(global uint *o, uint n) { const uint id = get_local_id(0); uint v = id;");
+   for (int i = 0; i < CALLS; i++)
+      ADD("v = mix_up(v, n + %d);", i);
+
+   cl_uint expected[ITEMS];
+   for (cl_uint id = 0; id < ITEMS; id++) {
+      expected[id] = id;
+      for (int i = 0; i < STEPS * CALLS; i++)
+         expected[id] = (expected[id] ^ expected[id] >> 7) * 5 + i / STEPS;
+   }
+   expect(expected);
+}

@@ -37,7 +37,8 @@ pass(cl_kernel k, cl_uint index, const void *pointer)
 static int
 shares_host_memory(void)
 {
-   return INFO(cl_bitfield, clGetDeviceInfo, devices[0], CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL);
+   return INFO(cl_bitfield, clGetDeviceInfo, devices[0],
+               CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL);
 }
 
 #define ABOUT(type, pointer, name) INFO(type, FUNCTION(clGetMemAllocInfoINTEL), context, pointer, name)
@@ -127,8 +128,6 @@ CASE(mistakes_are_refused)
    EQ(FUNCTION(clEnqueueMemFillINTEL)(queue, ints + 1, host, 8, 8, NO_EVENTS), CL_INVALID_VALUE);
    EQ(FUNCTION(clEnqueueMemAdviseINTEL)(queue, ints, 4, 1, NO_EVENTS), CL_INVALID_VALUE);
    OK(FUNCTION(clEnqueueMigrateMemINTEL)(queue, ints, 4, 0, NO_EVENTS));
-   if (!shares_host_memory())
-      REFUSED(CL_INVALID_OPERATION, FUNCTION(clSharedMemAllocINTEL), context, devices[0], NULL, 4, 0);
 }
 
 CASE(a_blocking_free_waits_for_every_queue)
@@ -185,6 +184,7 @@ CASE(an_allocation_that_is_never_freed_does_not_keep_its_context)
    static atomic_int destroyed;
    cl_context own = CREATE(clCreateContext, NULL, 1, devices, NULL, NULL);
    CREATE(FUNCTION(clDeviceMemAllocINTEL), own, devices[0], NULL, 64, 0);
+   CREATE(FUNCTION(clHostMemAllocINTEL), own, NULL, 64, 0);
    OK(clSetContextDestructorCallback(own, note_destruction, &destroyed));
    OK(clReleaseContext(own));
    EQ(destroyed, 1);
@@ -192,20 +192,74 @@ CASE(an_allocation_that_is_never_freed_does_not_keep_its_context)
 
 CASE(the_host_reaches_host_and_shared_memory)
 {
-   SKIP_UNLESS(shares_host_memory(), "zink zink,llvmpipe");
    int *host = CREATE(FUNCTION(clHostMemAllocINTEL), context, NULL, 4, 0);
    int *shared = CREATE(FUNCTION(clSharedMemAllocINTEL), context, NULL, NULL, 4, 0), plain = 3;
    *host = 4;
+   *shared = plain;
    cl_kernel k =
       kernel("kernel void k(global int *o, global int *a, global int *b) { *o = *a * *b; }");
    pass(k, 0, shared);
    pass(k, 1, host);
-   pass(k, 2, &plain);
+   pass(k, 2, shares_host_memory() ? &plain : shared);
    launch(k, 1);
    OK(clFinish(queue));
    EQ(*shared, 12);
    EQ(ABOUT(cl_uint, host, CL_MEM_ALLOC_TYPE_INTEL), CL_MEM_TYPE_HOST_INTEL);
    EQ(ABOUT(cl_uint, shared, CL_MEM_ALLOC_TYPE_INTEL), CL_MEM_TYPE_SHARED_INTEL);
+}
+
+static void
+reach_all_usm(cl_kernel k)
+{
+   for (cl_uint name = CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL;
+        name <= CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL; name++)
+      OK(clSetKernelExecInfo(k, name, sizeof(cl_bool), &(cl_bool){CL_TRUE}));
+}
+
+CASE(a_list_that_the_host_links_is_walked_and_then_copied)
+{
+   struct node {
+      struct node *next;
+      cl_long value;
+   } *head = NULL;
+   for (int i = 1; i <= 20; i++) {
+      struct node *node =
+         i % 2 ? CREATE(FUNCTION(clHostMemAllocINTEL), context, NULL, sizeof(*node), 0)
+               : CREATE(FUNCTION(clSharedMemAllocINTEL), context, devices[0], NULL, sizeof(*node), 0);
+      *node = (struct node){head, i};
+      head = node;
+   }
+   cl_kernel k = kernel(SOURCE(kernel void k(ulong head) {
+      for (global long *node = (global long *)head; node; node = (global long *)*node)
+         ((global long *)head)[1] += node != (global long *)head ? node[1] : 0;
+   }));
+   ARG(k, 0, (cl_ulong)(uintptr_t)head);
+   reach_all_usm(k);
+   launch(k, 1);
+
+   /* The copy must wait for the launch, although it reads only host memory. */
+   int *on_device = device_ints(1);
+   OK(FUNCTION(clEnqueueMemcpyINTEL)(queue, CL_FALSE, on_device, &head->value, 4, NO_EVENTS));
+   EQ(peek(on_device), 210);
+   while (head) {
+      struct node *next = head->next;
+      OK(FUNCTION(clMemBlockingFreeINTEL)(context, head));
+      head = next;
+   }
+}
+
+ALSO_AS("device_only", "llvmpipe", "TREFOIL_LAYERS=fault",
+        "TREFOIL_FAULT=hide=synchronous,hide=system_svm,hide=resource_from_user_memory")
+CASE(what_sycl_asks_of_every_kernel_is_accepted)
+{
+   cl_kernel k = kernel("kernel void k(global int *o, global int *a, global int *b) { *o = b - a; }");
+   reach_all_usm(k);
+   OK(clSetKernelExecInfo(k, CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, sizeof(cl_bool),
+                          &(cl_bool){CL_FALSE}));
+   int *ints = device_ints(100);
+   pass(k, 1, ints);
+   pass(k, 2, ints + 100);
+   EQ(result_of(k), 100);
 }
 
 CASE(the_host_and_a_running_kernel_count_together)

@@ -2,13 +2,12 @@
 
 use serde_json::Value;
 
-use crate::{baseline, run, Shell};
+use crate::{run, Shell};
 
-/// Climbs the whole ladder, which must have only the known failures, and gives what it skipped.
+/// Climbs the whole ladder, which must pass, and gives what it skipped.
 fn skipped_by(variables: &str, driver: &str) -> Vec<String> {
     let shell = Shell::new();
-    let baseline = baseline(variables, driver);
-    let line = format!("{variables} trefoil check -d {driver} {baseline} --json j");
+    let line = format!("{variables} trefoil check -d {driver} --json j");
     shell.run(&line).expect(0, &["Pass"]);
     let report: Value = serde_json::from_str(&shell.read("j")).unwrap();
     let checks = report["checks"].as_array().unwrap();
@@ -20,25 +19,40 @@ fn skipped_by(variables: &str, driver: &str) -> Vec<String> {
 }
 
 #[test]
-fn llvmpipe_has_only_its_known_bugs() {
+fn llvmpipe_passes_the_ladder() {
     let unclaimed = ["context.priorities", "image.write-rgb-unorm565"];
     assert_eq!(skipped_by("", "llvmpipe"), unclaimed);
 }
 
 #[test]
-fn zink_has_only_its_known_bugs_and_trefoil_keeps_the_contract() {
+fn zink_passes_the_ladder_and_trefoil_keeps_the_contract() {
     // Newer lavapipes may claim more, but none may lose a check that Debian 12's runs.
     let unclaimed = [
         "context.priorities",
-        "image.write-rgb-unorm565",
+        "image.*-unorm565",
+        "sampler.*5[56]5",
         "image.from-buffer",
         "image.repeat-from-buffer",
         "language.exact-divide-sqrt",
         "language.float-denormals",
     ];
-    for check in skipped_by("TREFOIL_LAYERS=validate", "zink") {
-        assert!(unclaimed.contains(&check.as_str()), "{check} was skipped");
+    let doubles = "constant.double2 alu.fp64* atomic.*-fp64 convert.double-* convert.op-*2f64 \
+                   library.*-double";
+    let patterns = unclaimed.into_iter().chain(doubles.split_whitespace());
+    let patterns = Vec::from_iter(patterns.map(|text| glob::Pattern::new(text).unwrap()));
+    for check in skipped_by("TREFOIL_QUIRKS= TREFOIL_LAYERS=validate", "zink") {
+        let is_expected = patterns.iter().any(|pattern| pattern.matches(&check));
+        assert!(is_expected, "{check} was skipped");
     }
+}
+
+#[test]
+fn zink_gets_doubles_right_but_for_their_denormals() {
+    let checks = "'*64*' '*double*' '*.op-f*' -x alu.fp64-denormals";
+    run(&format!(
+        "TREFOIL_QUIRKS=no_flushes_doubles_below trefoil check -d zink {checks}"
+    ))
+    .expect(0, &["Pass"]);
 }
 
 #[test]
@@ -48,9 +62,8 @@ fn a_bug_that_trefoil_works_round_shows_without_quirks() {
 }
 
 fn assert_lowest_broken(bug: &str, rung: &str) {
-    // The known bugs are left out, and so is what takes long and is not at issue.
-    let options = "--fail-fast -x sampler.precision-565 -x image.repeat-from-buffer \
-                   -x library -x limit.max_mem_alloc_size";
+    // What takes long and is not at issue is left out.
+    let options = "--fail-fast -x library -x limit.max_mem_alloc_size";
     let timeout = if bug.ends_with("hangs") { 10 } else { 120 };
     let line = format!("PLANTED_BUG={bug} trefoil check -d planted {options} --timeout {timeout}");
     run(&line).expect(1, &[&format!("Lowest broken rung: {rung} ")]);

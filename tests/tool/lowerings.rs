@@ -18,15 +18,15 @@ const SKIPS: &[(&[&str], &str)] = &[
     (&["softpipe", "virgl"], "constant.half alu.fp16 convert.*-to-half convert.op-*2f16*"),
     (&["softpipe", "virgl"], "image.read-write image.*from-buffer subgroup.*"),
     (&["softpipe", "virgl"], "language.clock-device language.exact-divide-sqrt"),
-    (&["softpipe"], "language.clock-subgroup"),
-    (&["virgl"], "global.many"),
+    (&["softpipe"], "language.clock-subgroup image.write-buffer"),
+    (&["virgl"], "global.many image.*-unorm565 sampler.*5[56]5"),
 ];
 
 /// Runs the ladder, which must have exactly the known failures and skips.
 fn climb(driver: &str, lowering: &str, options: &str) {
     let shell = Shell::new();
     let variables = format!("TREFOIL_LOWER={lowering}");
-    let baseline = baseline(&variables, driver);
+    let baseline = baseline(driver);
     let line = format!("{variables} trefoil check -d {driver} {baseline} --json j {options}");
     shell.run(&line).expect(0, &["Pass"]);
 
@@ -43,7 +43,7 @@ fn climb(driver: &str, lowering: &str, options: &str) {
 }
 
 #[test]
-fn softpipe_has_only_its_known_bugs() {
+fn softpipe_passes() {
     climb("softpipe", "", "");
 }
 
@@ -89,6 +89,23 @@ forced_alone!(
     samplers,
     stage
 );
+
+#[test]
+fn rotation_is_built_from_a_shuffle() {
+    climb("llvmpipe", "rotate", "subgroup");
+    let output =
+        run("TREFOIL_LOWER=rotate trefoil requirements -d llvmpipe --check 'subgroup.rotate*'");
+    assert!(output.out.contains("shuffle") && !output.out.contains(" rotate"));
+}
+
+#[test]
+fn zink_works_without_the_addresses_of_buffers() {
+    let checks = "launch global shared constant scratch -x alu.fp64-denormals";
+    run(&format!(
+        "TREFOIL_QUIRKS=lacks_global_memory trefoil check -d zink {checks}"
+    ))
+    .expect(0, &["Pass"]);
+}
 
 #[test]
 fn such_a_driver_is_listed_only_by_name() {

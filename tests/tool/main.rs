@@ -106,15 +106,10 @@ fn run(line: &str) -> Output {
     Shell::new().run(line)
 }
 
-/// The option that names a driver's known failures under these variables, if it has any.
-fn baseline(variables: &str, driver: &str) -> String {
-    let as_compute_shader = ["TREFOIL_LOWER=all", "TREFOIL_LOWER=stage"].contains(&variables);
-    let samples_as_opencl = mesa_sys::TREFOIL_LLVMPIPE_SAMPLES_AS_OPENCL != 0 && !as_compute_shader;
-    let wraps_buffer_views = mesa_sys::TREFOIL_LLVMPIPE_WRAPS_BUFFER_VIEWS != 0;
-    let name = match driver {
-        "llvmpipe" if samples_as_opencl => return String::new(),
-        "llvmpipe" if wraps_buffer_views => "llvmpipe-stage",
-        _ => driver,
-    };
-    format!("--baseline '{TESTS}/tool/{name}-fails.txt'")
+/// The option that names a driver's known failures. Only virgl has any.
+fn baseline(driver: &str) -> String {
+    match driver {
+        "virgl" => format!("--baseline '{TESTS}/tool/virgl-fails.txt'"),
+        _ => String::new(),
+    }
 }

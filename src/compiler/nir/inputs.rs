@@ -46,6 +46,7 @@ fn numbered(num_args: usize) -> Vec<(usize, Input)> {
                 sys::TREFOIL_ARG_SAMPLER_NORMALIZED,
                 Input::SamplerNormalized(arg),
             ),
+            (sys::TREFOIL_ARG_SAMPLER_REPEATS, Input::SamplerRepeats(arg)),
         ];
         all.extend(properties.map(|(which, input)| (arg_number(arg, which), input)));
     }

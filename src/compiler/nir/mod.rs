@@ -84,6 +84,13 @@ impl Lowered {
     }
 }
 
+/// What a kernel requires of its work-groups. Zero stands for no requirement.
+pub(super) struct ExecutionModes {
+    pub block: [u32; 3],
+    pub subgroup_size: u32,
+    pub subgroups: u32,
+}
+
 impl Nir {
     fn adopt(screen: &Arc<RawScreen>, raw: NonNull<sys::nir_shader>) -> Self {
         Self {
@@ -132,6 +139,17 @@ impl Nir {
             let text = string(raw);
             sys::ralloc_free(raw.cast());
             text
+        }
+    }
+
+    /// For a shader straight from [`Self::translate`].
+    pub fn execution_modes(&self) -> ExecutionModes {
+        // SAFETY: the shader is ours.
+        let info = unsafe { &self.raw.as_ref().info };
+        ExecutionModes {
+            block: info.workgroup_size.map(u32::from),
+            subgroup_size: info.api_subgroup_size.into(),
+            subgroups: info.num_subgroups.into(),
         }
     }
 

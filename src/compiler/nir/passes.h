@@ -107,6 +107,21 @@ bool trefoil_swizzle_image_loads(nir_shader *nir);
 /* Replaces a sampler's huge coordinates by small ones that select the same texels. */
 bool trefoil_limit_coordinates(nir_shader *nir);
 
+/* Reduces a repeating sampler's coordinates to their fractions, as OpenCL's formula does. */
+bool trefoil_repeat_coordinates(nir_shader *nir);
+
+/* Runs the kernel only in the lanes that are within a row of its workgroup. */
+bool trefoil_skip_padding_lanes(nir_shader *nir);
+
+/* In a long kernel, moves the values that stay within a block to a few NIR registers. */
+bool trefoil_reuse_temporaries(nir_shader *nir);
+
+/* Gives a divisor of 1 to the integer divisions that would trap on a CPU. */
+bool trefoil_guard_divisions(nir_shader *nir);
+
+/* Takes a double's absolute value by clearing its sign bit. */
+bool trefoil_lower_fabs64(nir_shader *nir);
+
 /* Builds trunc, floor, ceil, fract and rint of doubles from other operations. */
 bool trefoil_lower_double_rounding(nir_shader *nir);
 

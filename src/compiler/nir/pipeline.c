@@ -188,6 +188,8 @@ lower_images(nir_shader *nir, const struct trefoil_target *target, unsigned num_
    NIR_PASS(_, nir, nir_lower_readonly_images_to_tex, true);
    if (target->quirks.overflows_coordinates)
       NIR_PASS(_, nir, trefoil_limit_coordinates);
+   if (target->quirks.repeats_after_scaling)
+      NIR_PASS(_, nir, trefoil_repeat_coordinates);
    if (combines || target->quirks.normalizes_3d_depth)
       NIR_PASS(_, nir, trefoil_normalize_samplers, !combines);
 
@@ -310,7 +312,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    lower_system_values(nir, options);
 
    /* GLSL lets a driver approximate them without saying so. A software driver divides exactly. */
-   if (trefoil_approximates_div_sqrt64(nir->options) ||
+   if (trefoil_approximates_div_sqrt64(nir->options) || target->quirks.approximates_doubles ||
        (target->lower & TREFOIL_LOWER_OPCODES && !target->quirks.software))
       NIR_PASS(_, nir, trefoil_lower_div_sqrt64);
    if (!target->quirks.software)
@@ -364,6 +366,8 @@ void
 trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
                    const struct trefoil_blob_layout *blob)
 {
+   if (target->lower & TREFOIL_LOWER_ROTATE)
+      NIR_PASS(_, nir, trefoil_lower_rotate);
    if (target->quirks.serial_subgroups) {
       NIR_PASS(_, nir, trefoil_lower_serial_ids, target->screen->compute_caps.subgroup_sizes,
                target->quirks.narrows_on_request);
@@ -388,7 +392,8 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, trefoil_widen_half_reductions);
    if (trefoil_needs_double_rounding(target))
       NIR_PASS(_, nir, trefoil_lower_double_rounding);
-   NIR_PASS(_, nir, nir_lower_int64);
+   if (!nir->options->late_lower_int64)
+      NIR_PASS(_, nir, nir_lower_int64);
    trefoil_optimize(nir);
    NIR_PASS(_, nir, trefoil_remove_unroll_hints);
    NIR_PASS(_, nir, trefoil_remove_repeated_barriers);
@@ -420,6 +425,12 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
 {
    if (target->quirks.shares_store_indices)
       NIR_PASS(_, nir, trefoil_lower_array_stores);
+   if (target->quirks.runs_padding_lanes)
+      NIR_PASS(_, nir, trefoil_skip_padding_lanes);
+   if (target->quirks.traps_on_division)
+      NIR_PASS(_, nir, trefoil_guard_divisions);
+   if (target->quirks.keeps_sign_of_zero)
+      NIR_PASS(_, nir, trefoil_lower_fabs64);
    if (target->quirks.unmasked_loads_below)
       NIR_PASS(_, nir, trefoil_hide_uniform_addresses);
    if (target->quirks.folds_special_floats || target->quirks.folds_zero_terms)
@@ -445,4 +456,6 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_move_out_dominating_branches);
    if (target->quirks.unmasked_uniform_loads)
       NIR_PASS(_, nir, trefoil_guard_uniform_loads);
+   if (target->quirks.overflows_temporaries)
+      NIR_PASS(_, nir, trefoil_reuse_temporaries);
 }

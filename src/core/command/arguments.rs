@@ -14,8 +14,10 @@ pub(crate) enum Value<'a> {
     Null,
     /// An image, or a buffer from some offset on.
     Memory(&'a Arc<Memory>, usize),
-    /// A host address, on a device that shares the host's.
+    /// A host address, which the device must be able to reach.
     Svm(usize),
+    /// An address in no known allocation, such as the end of one.
+    Address(u64),
     /// This many bytes of local memory.
     Local(usize),
     Sampler(Sampler),
@@ -30,8 +32,27 @@ pub(crate) enum Stored<M> {
     Null,
     Memory(M, usize),
     Svm(usize),
+    Address(u64),
     Local(usize),
     Sampler(Sampler),
+}
+
+bitflags::bitflags! {
+    /// The kinds of memory of which a launch may use any, without naming it.
+    #[derive(Clone, Copy, Default)]
+    pub(crate) struct Reach: u8 {
+        const HOST_USM = 1;
+        const SHARED_USM = 1 << 1;
+        const DEVICE_USM = 1 << 2;
+        /// Host or shared USM that an argument or a list points into.
+        const NAMED_HOST_MEMORY = 1 << 3;
+        /// The buffers of `cl_ext_buffer_device_address`.
+        const PUBLISHED = 1 << 4;
+        const SVM = 1 << 5;
+
+        const HOST_MEMORY =
+            Self::HOST_USM.bits() | Self::SHARED_USM.bits() | Self::NAMED_HOST_MEMORY.bits();
+    }
 }
 
 /// A kernel object refers to memory weakly. A launch holds it.
@@ -43,6 +64,10 @@ pub(crate) struct Arguments<M> {
     pub indirect: Vec<M>,
     /// Whether the application has enabled indirect access to any memory.
     pub follows_addresses: bool,
+    /// What is added to `indirect` as the launch is enqueued.
+    pub reach: Reach,
+    /// Whether any of `indirect` stands for host memory.
+    pub has_mirrors: bool,
 }
 
 impl<M> Default for Arguments<M> {
@@ -52,6 +77,8 @@ impl<M> Default for Arguments<M> {
             bytes: Vec::new(),
             indirect: Vec::new(),
             follows_addresses: false,
+            reach: Reach::empty(),
+            has_mirrors: false,
         }
     }
 }
@@ -62,6 +89,7 @@ impl<M> Arguments<M> {
         self.values.clear();
         self.bytes.clear();
         self.indirect.clear();
+        self.has_mirrors = false;
     }
 
     /// Places the `local` arguments after `start` bytes of shared memory, telling `place` the index
@@ -94,6 +122,7 @@ impl Arguments<Weak<Memory>> {
     pub fn snapshot(&self, signature: &Signature, into: &mut Arguments<Arc<Memory>>) -> Result<()> {
         into.bytes.extend_from_slice(&self.bytes);
         into.follows_addresses = self.follows_addresses;
+        into.reach = self.reach;
         into.values.reserve(self.values.len());
         into.indirect
             .extend(self.indirect.iter().filter_map(Weak::upgrade));
@@ -116,7 +145,14 @@ impl Arguments<Weak<Memory>> {
                         arg()
                     ),
                 },
-                Stored::Svm(address) => Stored::Svm(address),
+                Stored::Svm(address) => {
+                    into.reach |= Reach::NAMED_HOST_MEMORY;
+                    Stored::Svm(address)
+                }
+                Stored::Address(address) => {
+                    into.reach |= Reach::HOST_MEMORY | Reach::DEVICE_USM | Reach::PUBLISHED;
+                    Stored::Address(address)
+                }
                 Stored::Local(size) => Stored::Local(size),
                 Stored::Sampler(sampler) => Stored::Sampler(sampler),
             });

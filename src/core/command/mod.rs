@@ -4,6 +4,7 @@
 //! has been checked, so it can be run on any of its context's devices, stored, or written out.
 
 pub(super) mod arguments;
+mod buffer_views;
 pub(super) mod ndrange;
 pub(super) mod recording;
 
@@ -40,6 +41,7 @@ pub(crate) enum Command {
     Recorded(Arc<Vec<Arc<Step>>>),
 }
 
+#[derive(Clone)]
 pub(crate) struct Launch {
     pub code: Arc<DeviceKernel>,
     pub range: NdRange,
@@ -274,9 +276,8 @@ impl Command {
         };
         let part = |range| {
             Self::Launch(Launch {
-                code: launch.code.clone(),
                 range,
-                arguments: launch.arguments.clone(),
+                ..launch.clone()
             })
         };
         Self::Sequence(parts.map(part).into())
@@ -288,6 +289,28 @@ impl Command {
         match self {
             Self::Launch(launch) => launch.code.variant_for(&launch.range).map(drop),
             _ => Ok(()),
+        }
+    }
+
+    /// Gives each launch the allocations that it may use without naming them, as they are now.
+    #[inline]
+    pub(super) fn add_reachable(&mut self) {
+        match self {
+            Self::Launch(launch) if !launch.arguments.reach.is_empty() => {
+                let Launch {
+                    code, arguments, ..
+                } = launch;
+                code.context.add_reachable(code.device_index, arguments);
+            }
+            Self::Sequence(commands) => commands.iter_mut().for_each(Self::add_reachable),
+            Self::Recorded(steps) => {
+                for index in 0..steps.len() {
+                    if let Some(step) = steps[index].with_reachable() {
+                        Arc::make_mut(steps)[index] = Arc::new(step);
+                    }
+                }
+            }
+            _ => {}
         }
     }
 

@@ -78,12 +78,10 @@ impl NdRange {
             );
         }
 
-        let name = &code.signature.name;
+        let signature = &*code.signature;
+        let name = &signature.name;
         let limits = code.limits()?;
-        let required = code
-            .signature
-            .required_block
-            .map(|block| block.map(u64::from));
+        let required = signature.required_block.map(|block| block.map(u64::from));
         let block = match (request.local.map(|local| padded(local, 1)), required) {
             (Some(local), Some(required)) if local != required => {
                 bail!(
@@ -92,14 +90,20 @@ impl NdRange {
                 )
             }
             (Some(block), _) | (None, Some(block)) => check_block(block, limits, caps)?,
-            // By the driver's own caps, since `RUSTICL_DEVICE_TYPE` changes only what is reported.
-            (None, None) => choose_block(
-                global,
-                code.allows_non_uniform,
-                limits,
-                code.device().screen.caps(),
-            ),
+            (None, None) => match signature.required_subgroups {
+                Some(count) => check_block(code.block_of_subgroups(count)?, limits, caps)?,
+                // By the driver's own caps: `RUSTICL_DEVICE_TYPE` changes only what is reported.
+                None => choose_block(
+                    global,
+                    code.allows_non_uniform,
+                    limits,
+                    code.device().screen.caps(),
+                ),
+            },
         };
+        if signature.required_subgroup_size.is_some() || signature.required_subgroups.is_some() {
+            code.check_subgroups(block)?;
+        }
         let range = Self::new(dims as u32, offset, global, block);
         if !range.is_uniform() && !code.allows_non_uniform {
             let axis = range.rest.iter().take_while(|&&rest| rest == 0).count();

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::base::{bail, ensure, Result};
+use crate::core::command::Launch;
 use crate::core::exec::Plan;
 use crate::core::Command;
 
@@ -24,6 +25,26 @@ impl Step {
             None
         };
         Ok(Self { plan, command })
+    }
+
+    /// A copy of a launch with the allocations that it now reaches, if there are any.
+    pub(super) fn with_reachable(&self) -> Option<Self> {
+        let Command::Launch(launch) = &self.command else {
+            return None;
+        };
+        let Launch {
+            code, arguments, ..
+        } = launch;
+        let context = &code.context;
+        if !context.has_reachable(code.device_index, arguments.reach) {
+            return None;
+        }
+        let mut command = Command::Launch(launch.clone());
+        command.add_reachable();
+        Some(Self {
+            plan: None,
+            command,
+        })
     }
 }
 

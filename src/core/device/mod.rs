@@ -3,10 +3,11 @@
 mod extensions;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::base::sync::Lock;
 use crate::base::{ensure, rlimit, Result};
+use crate::core::memory::mirror;
 use crate::pipe::*;
 use crate::settings::Settings;
 
@@ -17,6 +18,7 @@ pub(crate) struct Device {
     /// For work that belongs to no queue: first contents, moves between devices, and kernel limits.
     helper: Mutex<Option<Box<dyn PipeContext>>>,
     lost: AtomicBool,
+    mirrors_host_memory: OnceLock<bool>,
 }
 
 impl Device {
@@ -55,6 +57,7 @@ impl Device {
             settings: settings.clone(),
             helper: Mutex::new(None),
             lost: false.into(),
+            mirrors_host_memory: OnceLock::new(),
         }))
     }
 
@@ -117,6 +120,12 @@ impl Device {
         }
         let share = (allowed / 16).max(Self::MIN_PRINTF_BUFFER_SIZE.into());
         wanted.min(share).min(self.caps.max_mem_alloc_size) as u32
+    }
+
+    /// Whether it can be given allocations of host memory, although it does not share it all.
+    pub fn mirrors_host_memory(&self) -> bool {
+        let probe = || !self.caps.system_svm && mirror::works_on(self);
+        *self.mirrors_host_memory.get_or_init(probe)
     }
 
     /// Whether the host and kernels may use atomics on the same memory at once.

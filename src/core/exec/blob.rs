@@ -62,6 +62,7 @@ impl Values<'_> {
                 one(u64::from(sampler.normalized) | u64::from(sampler.linear) << 1)
             }
             Input::SamplerNormalized(index) => one(self.sampler(index).normalized.into()),
+            Input::SamplerRepeats(index) => one(self.sampler(index).repeats().into()),
             // These are `set` as the launch runs.
             Input::GroupOffset
             | Input::ConstantData

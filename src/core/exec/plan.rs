@@ -186,6 +186,10 @@ impl Plan {
                             self.resolved[index] = address as u64;
                             self.untracked = true;
                         }
+                        Stored::Address(address) => {
+                            self.resolved[index] = address;
+                            self.untracked |= launch.code.device().caps.system_svm;
+                        }
                         _ => {}
                     }
                     continue;
@@ -200,6 +204,7 @@ impl Plan {
             }
         }
 
+        self.untracked |= launch.arguments.has_mirrors;
         for buffer in &launch.arguments.indirect {
             self.add_buffer(device, buffer, 0, true, None)?;
         }

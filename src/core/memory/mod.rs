@@ -3,6 +3,7 @@
 pub(super) mod color;
 pub(super) mod image;
 pub(super) mod map;
+pub(super) mod mirror;
 mod owners;
 pub(super) mod storage;
 

@@ -55,6 +55,16 @@ pub(crate) struct DeviceCopy {
 }
 
 impl DeviceCopy {
+    fn new(resource: Resource, host: Option<HostMemory>, template: ResourceTemplate) -> Self {
+        Self {
+            resource,
+            host,
+            template,
+            bound: AtomicBool::new(false),
+            valid: Mutex::new(None),
+        }
+    }
+
     /// The resource, for a queue that will keep it bound or keep views of it.
     pub fn for_binding(&self) -> &Resource {
         self.bound.store(true, Ordering::Relaxed);
@@ -117,6 +127,18 @@ impl Storage {
             current: Mutex::default(),
             user: AtomicUsize::new(Self::NO_QUEUE),
         })
+    }
+
+    /// Storage for one device, which has made its buffer already.
+    pub(super) fn adopt(
+        context: &Arc<Context>,
+        index: usize,
+        resource: Resource,
+        template: ResourceTemplate,
+    ) -> Arc<Self> {
+        let storage = Self::new(context, template, template.size[0] as usize, None);
+        storage.copies[index].get_or_init(|| DeviceCopy::new(resource, None, template));
+        storage
     }
 
     pub fn is_texture(&self) -> bool {
@@ -203,13 +225,7 @@ impl Storage {
                 Error::from(error).with_kind(ErrorKind::MemObjectAllocationFailure)
             })?,
         };
-        let copy = DeviceCopy {
-            resource,
-            host,
-            template,
-            bound: AtomicBool::new(false),
-            valid: Mutex::new(None),
-        };
+        let copy = DeviceCopy::new(resource, host, template);
         self.log(
             index,
             format_args!("allocated {:?} {:?}", template.target, template.size),

@@ -47,6 +47,7 @@ pub(crate) struct DeviceKernel {
     /// Whether the device and the program both allow a range's last work-groups to be smaller.
     pub allows_non_uniform: bool,
     sees_only_global_ids: OnceLock<bool>,
+    may_use_subgroups: OnceLock<bool>,
     generic: OnceLock<Compiled>,
     non_uniform: OnceLock<Compiled>,
     limits: OnceLock<ComputeStateInfo>,
@@ -75,6 +76,7 @@ impl DeviceKernel {
             source: OnceLock::new(),
             allows_non_uniform,
             sees_only_global_ids: OnceLock::new(),
+            may_use_subgroups: OnceLock::new(),
             generic: OnceLock::new(),
             non_uniform: OnceLock::new(),
             limits: OnceLock::new(),
@@ -91,7 +93,14 @@ impl DeviceKernel {
     /// Whether its work-items cannot tell one range from several that add up to it.
     pub fn sees_only_global_ids(&self) -> bool {
         let ask = || self.spirv.sees_only_global_ids(&self.signature.name);
-        self.signature.required_block.is_none() && *self.sees_only_global_ids.get_or_init(ask)
+        let is_free =
+            self.signature.required_block.is_none() && self.signature.required_subgroups.is_none();
+        is_free && *self.sees_only_global_ids.get_or_init(ask)
+    }
+
+    pub(super) fn may_use_subgroups(&self) -> bool {
+        let ask = || self.spirv.may_use_subgroups();
+        *self.may_use_subgroups.get_or_init(ask)
     }
 
     /// The variant that serves any launch of full work-groups.

@@ -1,15 +1,21 @@
 //! A kernel object: a kernel's code on each device, and the arguments that are set so far.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use crate::base::sync::Lock;
 use crate::base::{bail, ensure, Error, ErrorKind, Result};
-use crate::core::command::arguments::{Arguments, Stored};
+use crate::core::command::arguments::{Arguments, Reach, Stored};
 use crate::core::command::ndrange::NdRange;
 use crate::core::command::Launch;
 use crate::core::{Command, Device, DeviceKernel, Memory, Program, Queue, RangeRequest, Value};
-use crate::pipe::{Arg, ArgKind, Signature};
+use crate::pipe::{Arg, ArgKind, ChannelOrder, Signature};
+
+/// A list of buffers that a kernel reaches through addresses in memory. Each is set by itself.
+#[derive(Clone, Copy)]
+pub(crate) enum IndirectList {
+    DevicePointers,
+    Usm,
+}
 
 pub(crate) struct Kernel {
     pub program: Arc<Program>,
@@ -21,14 +27,13 @@ pub(crate) struct Kernel {
     /// Where each argument's bytes start.
     offsets: Arc<[usize]>,
     arguments: Mutex<Arguments<Weak<Memory>>>,
-    /// Whether the kernel has indirect access to SVM.
-    reaches_svm: AtomicBool,
-    /// The same for any device allocation of unified shared memory.
-    reaches_device_allocations: AtomicBool,
+    /// By [`IndirectList`]. `arguments` has them joined, and is locked after this.
+    indirect: Mutex<[Vec<Weak<Memory>>; 2]>,
 }
 
 impl Clone for Kernel {
     fn clone(&self) -> Self {
+        let indirect = self.indirect.locked();
         Self {
             program: self.program.clone(),
             signature: self.signature.clone(),
@@ -36,11 +41,7 @@ impl Clone for Kernel {
             _attached: self._attached.clone(),
             offsets: self.offsets.clone(),
             arguments: Mutex::new(self.arguments.locked().clone()),
-            reaches_svm: self.reaches_svm.load(Ordering::Relaxed).into(),
-            reaches_device_allocations: self
-                .reaches_device_allocations
-                .load(Ordering::Relaxed)
-                .into(),
+            indirect: Mutex::new(indirect.clone()),
         }
     }
 }
@@ -69,8 +70,7 @@ impl Kernel {
             _attached: attached,
             offsets: offsets.into(),
             arguments: arguments.into(),
-            reaches_svm: AtomicBool::new(false),
-            reaches_device_allocations: AtomicBool::new(false),
+            indirect: Mutex::default(),
         }
     }
 
@@ -115,13 +115,14 @@ impl Kernel {
     pub fn set_arg(&self, index: usize, value: Value<'_>) -> Result<()> {
         use ErrorKind::*;
         let reject = |kind, problem: &str| Err(self.arg_error(kind, index, problem));
+        let arg = self.arg(index)?;
         if let Value::Memory(memory, _) = value {
             if !Arc::ptr_eq(memory.context(), &self.program.context) {
-                return reject(InvalidMemObject, "was given an object of another context");
+                return reject(InvalidContext, "was given an object of another context");
             }
         }
 
-        let stored = match (&self.arg(index)?.kind, value) {
+        let stored = match (&arg.kind, value) {
             (ArgKind::Value(value_type), Value::Bytes(bytes)) => {
                 self.check_arg_size(index, value_type.size, bytes.len())?;
                 let start = self.offsets[index];
@@ -129,6 +130,9 @@ impl Kernel {
             }
             (ArgKind::Global | ArgKind::Constant, Value::Null) => Stored::Null,
             (ArgKind::Global | ArgKind::Constant, Value::Svm(address)) => Stored::Svm(address),
+            (ArgKind::Global | ArgKind::Constant, Value::Address(address)) => {
+                Stored::Address(address)
+            }
             (ArgKind::Global | ArgKind::Constant, Value::Memory(memory, offset)) => {
                 match memory.image {
                     None => Stored::Memory(Arc::downgrade(memory), offset),
@@ -139,9 +143,12 @@ impl Kernel {
                 None => return reject(InvalidMemObject, "takes an image, got a buffer"),
                 Some(image) if image.target != target => {
                     return reject(
-                        InvalidArgValue,
+                        InvalidMemObject,
                         &format!("takes a {target:?}, got a {:?}", image.target),
                     );
+                }
+                Some(image) if arg.is_depth_image && image.format.order != ChannelOrder::Depth => {
+                    return reject(InvalidMemObject, "takes a depth image, got one of colours");
                 }
                 Some(_) if !memory.access.allows(access) => {
                     return reject(
@@ -166,22 +173,19 @@ impl Kernel {
         Ok(())
     }
 
-    /// Names the buffers that the kernel reaches through addresses in memory.
-    pub fn set_indirect(&self, buffers: &[Arc<Memory>]) {
-        self.arguments.locked().indirect = buffers.iter().map(Arc::downgrade).collect();
+    /// Replaces one list of the buffers that the kernel reaches through addresses in memory.
+    pub fn set_indirect(&self, list: IndirectList, buffers: &[Arc<Memory>]) {
+        let mut lists = self.indirect.locked();
+        lists[list as usize] = buffers.iter().map(Arc::downgrade).collect();
+        self.arguments.locked().indirect = lists.concat();
     }
 
     pub fn note_indirect_access(&self) {
         self.arguments.locked().follows_addresses = true;
     }
 
-    pub fn set_reaches_svm(&self, reaches_svm: bool) {
-        self.reaches_svm.store(reaches_svm, Ordering::Relaxed);
-    }
-
-    pub fn set_reaches_device_allocations(&self, reaches: bool) {
-        self.reaches_device_allocations
-            .store(reaches, Ordering::Relaxed);
+    pub fn set_reach(&self, kind: Reach, is_reached: bool) {
+        self.arguments.locked().reach.set(kind, is_reached);
     }
 
     pub fn lacks_arguments(&self) -> bool {
@@ -241,19 +245,25 @@ impl Kernel {
     }
 
     /// An argument is accepted if any device of the context can use it, which `device` may not.
-    fn check_usable_on(&self, device: &Device, arguments: &Arguments<Arc<Memory>>) -> Result<()> {
+    fn check_usable_on(
+        &self,
+        code: &DeviceKernel,
+        arguments: &Arguments<Arc<Memory>>,
+    ) -> Result<()> {
+        let device = code.device();
         let name = &device.caps.name;
         let has_svm = device.caps.system_svm;
         ensure!(
-            has_svm || !self.reaches_svm.load(Ordering::Relaxed),
+            has_svm || !arguments.reach.contains(Reach::SVM),
             InvalidOperation,
             "kernel {} reaches SVM, which {name} does not have",
             self.signature.name
         );
+        let is_mirrored = |address| code.context.is_mirrored(code.device_index, address);
         for (index, value) in arguments.values.iter().enumerate() {
             match value {
-                Stored::Svm(_) if !has_svm => {
-                    let problem = format!("is an SVM pointer, and {name} has no SVM");
+                &Stored::Svm(address) if !has_svm && !is_mirrored(address) => {
+                    let problem = format!("points to host memory that {name} cannot reach");
                     return Err(self.arg_error(ErrorKind::InvalidOperation, index, problem));
                 }
                 Stored::Memory(memory, _) => {
@@ -277,13 +287,8 @@ impl Kernel {
         self.arguments
             .locked()
             .snapshot(&self.signature, &mut arguments)?;
-        if self.reaches_device_allocations.load(Ordering::Relaxed) {
-            queue
-                .context
-                .list_device_allocations(code.device_index, &mut arguments.indirect);
-        }
         if queue.context.devices.len() > 1 {
-            self.check_usable_on(queue.device(), &arguments)?;
+            self.check_usable_on(code, &arguments)?;
         }
         code.limits_from(|generic| queue.state_info(generic))?;
         let range = NdRange::resolve(request, code)?;
@@ -306,7 +311,7 @@ impl Kernel {
                     );
                     return Err(self.arg_error(ErrorKind::OutOfResources, index, problem));
                 }
-                Stored::Svm(_) => {
+                Stored::Svm(_) | Stored::Address(_) => {
                     return Err(self.arg_error(
                         ErrorKind::InvalidKernelArgs,
                         index,
@@ -316,15 +321,19 @@ impl Kernel {
                 _ => {}
             }
         }
-        Ok(if range.is_empty() {
-            Command::Marker
-        } else {
-            Command::Launch(Launch {
-                code: code.clone(),
-                range,
-                arguments,
-            })
-        })
+        if range.is_empty() {
+            return Ok(Command::Marker);
+        }
+        let launch = Launch {
+            code: code.clone(),
+            range,
+            arguments,
+        };
+        let usage = &shader.layout.usage;
+        if code.device().caps.workarounds.miswraps_buffer_views && !usage.samplers.is_empty() {
+            return launch.with_textures_for_repeat(usage);
+        }
+        Ok(Command::Launch(launch))
     }
 }
 
@@ -334,7 +343,7 @@ fn describe(value: Value<'_>) -> &'static str {
         Value::Null => "null",
         Value::Memory(memory, _) if memory.image.is_some() => "an image",
         Value::Memory(..) => "a buffer",
-        Value::Svm(_) => "an SVM pointer",
+        Value::Svm(_) | Value::Address(_) => "a pointer",
         Value::Local(_) => "local memory",
         Value::Sampler(_) => "a sampler",
     }

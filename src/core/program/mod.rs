@@ -280,6 +280,13 @@ impl Program {
         headers: &[(String, Arc<[u8]>)],
         log: &mut String,
     ) -> Result<Spirv, String> {
+        let has_option = |name: &str| options.iter().any(|option| option == name);
+        if has_option(options::EXACT_DIV_SQRT) && !device.caps.floats.exact_div_sqrt {
+            return Err(format!(
+                "{} needs CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, which the device does not have\n",
+                options::EXACT_DIV_SQRT
+            ));
+        }
         let compiler = device.screen.compiler();
         let spirv = match &self.origin {
             Origin::Source(text) => {
@@ -319,10 +326,7 @@ impl Program {
                     .spirv
             }
         };
-        let uniform = options
-            .iter()
-            .any(|option| option == options::UNIFORM_GROUPS);
-        Ok(if uniform {
+        Ok(if has_option(options::UNIFORM_GROUPS) {
             spirv.with_uniform_groups()
         } else {
             spirv
@@ -410,7 +414,7 @@ impl Program {
             return Ok(None);
         }
         let module = device.screen.compiler().inspect(&binary.spirv)?;
-        check_subgroup_sizes(device, &binary.spirv, &module.kernels)?;
+        check_subgroup_sizes(device, &module.kernels)?;
         let as_log = |error: Error| format!("{error}\n");
         let index = self.context.index_of(device).map_err(as_log)?;
         let globals = globals::allocate(&self.context, &module).map_err(as_log)?;
@@ -495,17 +499,14 @@ impl Program {
     }
 }
 
-fn check_subgroup_sizes(
-    device: &Device,
-    spirv: &Spirv,
-    kernels: &[Arc<Signature>],
-) -> Result<(), String> {
+/// `cl_intel_required_subgroup_size` has the build fail. Without it, only the launch does.
+fn check_subgroup_sizes(device: &Device, kernels: &[Arc<Signature>]) -> Result<(), String> {
     let Some(own) = device.requirable_subgroup_size() else {
         return Ok(());
     };
     for kernel in kernels {
         let name = &kernel.name;
-        let size = spirv.required_subgroup_size(name).unwrap_or(own);
+        let size = kernel.required_subgroup_size.unwrap_or(own);
         if size != own {
             return Err(format!(
                 "kernel {name} requires sub-groups of {size}, and the device's are of {own}\n"

@@ -1,6 +1,6 @@
 //! How large a kernel's work-groups may be, and how they divide into sub-groups.
 
-use crate::base::Result;
+use crate::base::{bail, ensure, Result};
 use crate::core::DeviceKernel;
 
 impl DeviceKernel {
@@ -41,6 +41,42 @@ impl DeviceKernel {
             }
         }
         Ok(None)
+    }
+
+    /// The work-group of a kernel that requires a number of sub-groups, and was given no size.
+    #[cold]
+    pub fn block_of_subgroups(&self, count: u32) -> Result<[u64; 3]> {
+        match self.local_size_for_subgroup_count(count as usize)? {
+            Some(size) => Ok(size.map(|items| items as u64)),
+            None => bail!(
+                InvalidWorkGroupSize,
+                "kernel {} requires {count} sub-groups, which no work-group of the device has",
+                self.signature.name
+            ),
+        }
+    }
+
+    /// Fails if a work-group would not have the sub-groups that the kernel requires.
+    #[cold]
+    pub fn check_subgroups(&self, block: [u32; 3]) -> Result<()> {
+        let name = &self.signature.name;
+        let size = self.subgroup_size(block)?;
+        if let Some(required) = self.signature.required_subgroup_size {
+            ensure!(
+                required == size || !self.may_use_subgroups(),
+                InvalidWorkGroupSize,
+                "kernel {name} requires sub-groups of {required}, and the device's are of {size}"
+            );
+        }
+        if let Some(required) = self.signature.required_subgroups {
+            let count = block.iter().product::<u32>().div_ceil(size);
+            ensure!(
+                required == count,
+                InvalidWorkGroupSize,
+                "kernel {name} requires {required} sub-groups, and {block:?} work-items make {count}"
+            );
+        }
+        Ok(())
     }
 }
 

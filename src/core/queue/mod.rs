@@ -157,10 +157,11 @@ impl Queue {
     pub fn enqueue(
         &self,
         call: &'static str,
-        command: Command,
+        mut command: Command,
         waits: &[Arc<Event>],
         event: Option<&Arc<Event>>,
     ) {
+        command.add_reachable();
         if self.tracks_sharing {
             command.add_user(Arc::as_ptr(&self.scheduler).addr());
         }

@@ -189,6 +189,7 @@ impl Recorder {
                     }
                 }
             }
+            Stored::Address(_) => return Ok(Err("points outside any allocation".into())),
             Stored::Svm(address) => {
                 let context = &launch.code.context;
                 let Some(allocation) = context.svm_at(address) else {

@@ -1,7 +1,7 @@
 //! `cl_ext_buffer_device_address`: buffers whose addresses the application may use.
 
 use super::Function;
-use crate::core::{Memory, Value};
+use crate::core::{IndirectList, Memory, Value};
 use crate::frontend::ffi::returning;
 use crate::frontend::kernel::Kernel;
 use crate::frontend::prelude::*;
@@ -33,30 +33,24 @@ pub(crate) fn publish(buffer: &Arc<Memory>) -> Result<Vec<cl_mem_device_address_
     Ok(addresses)
 }
 
-/// The buffer that an address lies in, and the offset there.
-fn resolve(kernel: &core::Kernel, address: u64) -> Result<(Arc<Memory>, usize)> {
-    let context = &kernel.program.context;
-    check_support(context)?;
-    match context.resolve_address(address) {
-        Some(found) => Ok(found),
-        None => bail!(
-            InvalidValue,
-            "{address:#x} is in no buffer that was created to have a device address"
-        ),
-    }
-}
-
 /// Sets `CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT`.
 pub(crate) fn set_indirect(
     kernel: &core::Kernel,
     addresses: impl Iterator<Item = cl_mem_device_address_ext>,
 ) -> Result<()> {
+    let context = &kernel.program.context;
+    check_support(context)?;
     let mut buffers = Vec::new();
     for address in addresses.filter(|&address| address != 0) {
-        let (buffer, _) = resolve(kernel, address)?;
+        let Some((buffer, _)) = context.resolve_address(address) else {
+            bail!(
+                InvalidValue,
+                "{address:#x} is in no buffer that was created to have a device address"
+            );
+        };
         buffers.push(buffer);
     }
-    kernel.set_indirect(&buffers);
+    kernel.set_indirect(IndirectList::DevicePointers, &buffers);
     Ok(())
 }
 
@@ -71,9 +65,11 @@ fn clSetKernelArgDevicePointerEXT(
         let problem = "is not a pointer to global memory";
         return Err(kernel.arg_error(ErrorKind::InvalidArgIndex, index, problem));
     }
-    if arg_value == 0 {
-        return kernel.set_arg(index, Value::Null);
+    let context = &kernel.program.context;
+    check_support(context)?;
+    match context.resolve_address(arg_value) {
+        Some((buffer, offset)) => kernel.set_arg(index, Value::Memory(&buffer, offset)),
+        None if arg_value == 0 => kernel.set_arg(index, Value::Null),
+        None => kernel.set_arg(index, Value::Address(arg_value)),
     }
-    let (buffer, offset) = resolve(kernel, arg_value)?;
-    kernel.set_arg(index, Value::Memory(&buffer, offset))
 }

@@ -26,9 +26,10 @@ mod record;
 mod semaphore;
 pub(super) mod unified_shared_memory;
 
-use super::ffi::DISPATCH;
+use super::ffi::{returning, DISPATCH};
 use super::platform::Platform;
 use super::prelude::*;
+use super::svm;
 
 pub(super) struct Function {
     /// The function's name, followed by `_fn`.
@@ -52,11 +53,11 @@ static EXTENSIONS: &[&[Function]] = &[
 // These four only give other names to core functions.
 
 static ARM_SHARED_VIRTUAL_MEMORY: &[Function] = functions! {
-    clEnqueueSVMFreeARM_fn = DISPATCH.clEnqueueSVMFree,
-    clEnqueueSVMMapARM_fn = DISPATCH.clEnqueueSVMMap,
-    clEnqueueSVMMemcpyARM_fn = DISPATCH.clEnqueueSVMMemcpy,
-    clEnqueueSVMMemFillARM_fn = DISPATCH.clEnqueueSVMMemFill,
-    clEnqueueSVMUnmapARM_fn = DISPATCH.clEnqueueSVMUnmap,
+    clEnqueueSVMFreeARM_fn = returning(svm::clEnqueueSVMFree::<CL_COMMAND_SVM_FREE_ARM>),
+    clEnqueueSVMMapARM_fn = returning(svm::clEnqueueSVMMap::<CL_COMMAND_SVM_MAP_ARM>),
+    clEnqueueSVMMemcpyARM_fn = returning(svm::clEnqueueSVMMemcpy::<CL_COMMAND_SVM_MEMCPY_ARM>),
+    clEnqueueSVMMemFillARM_fn = returning(svm::clEnqueueSVMMemFill::<CL_COMMAND_SVM_MEMFILL_ARM>),
+    clEnqueueSVMUnmapARM_fn = returning(svm::clEnqueueSVMUnmap::<CL_COMMAND_SVM_UNMAP_ARM>),
     clSetKernelArgSVMPointerARM_fn = DISPATCH.clSetKernelArgSVMPointer,
     clSetKernelExecInfoARM_fn = DISPATCH.clSetKernelExecInfo,
     clSVMAllocARM_fn = DISPATCH.clSVMAlloc,

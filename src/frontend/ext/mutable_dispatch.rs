@@ -67,24 +67,25 @@ impl Dispatch {
 
     fn update_sizes(&mut self, config: &MutableDispatchConfig) -> Result<()> {
         let old = self.sizes;
-        let work_dim = match config.work_dim {
-            0 => old.work_dim,
-            work_dim => WorkSizes::check_work_dim(work_dim)?,
-        };
-        // A dimension that is dropped does not come back with its old size.
-        let keep = |mut sizes: [usize; 3], padding: usize| {
-            sizes[work_dim..].fill(padding);
-            sizes
-        };
-        let offset = config.global_work_offset.sizes(work_dim, 0).or(old.offset);
+        let work_dim = old.work_dim;
+        ensure!(
+            [0, work_dim].contains(&(config.work_dim as usize)),
+            InvalidOperation,
+            "the command was recorded with {work_dim} dimensions, not {}",
+            config.work_dim
+        );
         let global = config.global_work_size.sizes(work_dim, 1);
-        let local = config.local_work_size.sizes(work_dim, 1).or(old.local);
         self.sizes = WorkSizes {
             work_dim,
-            offset: offset.map(|offset| keep(offset, 0)),
-            global: keep(global.unwrap_or(old.global), 1),
-            local: local.map(|local| keep(local, 1)),
+            offset: config.global_work_offset.sizes(work_dim, 0).or(old.offset),
+            global: global.unwrap_or(old.global),
+            local: config.local_work_size.sizes(work_dim, 1).or(old.local),
         };
+        ensure!(
+            self.sizes.is_uniform() == old.is_uniform(),
+            InvalidOperation,
+            "the new sizes change whether the local size divides the global size"
+        );
         Ok(())
     }
 }

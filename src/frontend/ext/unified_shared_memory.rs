@@ -1,10 +1,11 @@
 //! `cl_intel_unified_shared_memory`, which SYCL runs on.
 //!
-//! On a device that shares the host's memory, every kind of allocation is host memory. Any other
-//! device has only device allocations, which are buffers that are named by their addresses.
+//! On a device that shares the host's memory, every kind of allocation is host memory. On any
+//! other, a device allocation is a buffer that is named by its address, and the other kinds are
+//! host memory that the driver has imported.
 
 use super::Function;
-use crate::core::{Command, Location, Strided, Usm, UsmKind, Value};
+use crate::core::{Command, IndirectList, Location, Reach, Strided, Usm, UsmKind, Value};
 use crate::frontend::context::Context;
 use crate::frontend::device::Device;
 use crate::frontend::enqueue::Enqueue;
@@ -41,7 +42,9 @@ pub(crate) fn capabilities(device: &core::Device, kind: UsmKind) -> cl_bitfield 
     if device.caps.shares_host_memory() {
         own | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL
             | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL
-    } else if kind == UsmKind::Device && device.caps.fixed_addresses {
+    } else if device.caps.fixed_addresses
+        && (kind == UsmKind::Device || device.mirrors_host_memory())
+    {
         own
     } else {
         0
@@ -229,20 +232,29 @@ fn clSetKernelArgMemPointerINTEL(
     let value = match &buffer {
         Some((buffer, offset)) => Value::Memory(buffer, *offset),
         None if address == 0 => Value::Null,
-        None => Value::Svm(address),
+        None if context.svm_at(address).is_some() => Value::Svm(address),
+        None => Value::Address(address as u64),
     };
     kernel.core.set_arg(arg_index as usize, value)
 }
 
-/// Sets `CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL`. Host memory is reached whether or not it is listed.
+/// Sets `CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL`.
 pub(crate) fn set_indirect(
     kernel: &core::Kernel,
     addresses: impl Iterator<Item = usize>,
 ) -> Result<()> {
     let context = &kernel.program.context;
     check_support(&context.devices, UsmKind::Device)?;
-    let found = addresses.filter_map(|address| context.usm_buffer_at(address as u64));
-    kernel.set_indirect(&Vec::from_iter(found.map(|(buffer, _)| buffer)));
+    let mut buffers = Vec::new();
+    let mut has_host_memory = false;
+    for address in addresses {
+        match context.usm_buffer_at(address as u64) {
+            Some((buffer, _)) => buffers.push(buffer),
+            None => has_host_memory = true,
+        }
+    }
+    kernel.set_indirect(IndirectList::Usm, &buffers);
+    kernel.set_reach(Reach::NAMED_HOST_MEMORY, has_host_memory);
     Ok(())
 }
 

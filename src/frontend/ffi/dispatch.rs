@@ -3,6 +3,10 @@
 use std::mem::offset_of;
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::{
+    CL_COMMAND_SVM_FREE, CL_COMMAND_SVM_MAP, CL_COMMAND_SVM_MEMCPY, CL_COMMAND_SVM_MEMFILL,
+    CL_COMMAND_SVM_UNMAP,
+};
 
 use super::entry::{absent, creating, returning};
 use super::handle::Raw;
@@ -186,11 +190,11 @@ dispatch_table! {
     clGetPipeInfo: returning(absent::clGetPipeInfo),
     clSVMAlloc: returning(svm::clSVMAlloc),
     clSVMFree: returning(svm::clSVMFree),
-    clEnqueueSVMFree: returning(svm::clEnqueueSVMFree),
-    clEnqueueSVMMemcpy: returning(svm::clEnqueueSVMMemcpy),
-    clEnqueueSVMMemFill: returning(svm::clEnqueueSVMMemFill),
-    clEnqueueSVMMap: returning(svm::clEnqueueSVMMap),
-    clEnqueueSVMUnmap: returning(svm::clEnqueueSVMUnmap),
+    clEnqueueSVMFree: returning(svm::clEnqueueSVMFree::<CL_COMMAND_SVM_FREE>),
+    clEnqueueSVMMemcpy: returning(svm::clEnqueueSVMMemcpy::<CL_COMMAND_SVM_MEMCPY>),
+    clEnqueueSVMMemFill: returning(svm::clEnqueueSVMMemFill::<CL_COMMAND_SVM_MEMFILL>),
+    clEnqueueSVMMap: returning(svm::clEnqueueSVMMap::<CL_COMMAND_SVM_MAP>),
+    clEnqueueSVMUnmap: returning(svm::clEnqueueSVMUnmap::<CL_COMMAND_SVM_UNMAP>),
     clCreateSamplerWithProperties: creating(sampler::clCreateSamplerWithProperties),
     clSetKernelArgSVMPointer: returning(kernel::clSetKernelArgSVMPointer),
     clSetKernelExecInfo: returning(kernel::clSetKernelExecInfo),

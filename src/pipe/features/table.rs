@@ -238,11 +238,6 @@ features! {
             Gallium(member!(pipe_compute_caps::subgroup_sizes)),
             Gallium(member!(pipe_compute_caps::max_subgroups)),
         ],
-        // It is called only if there are several sizes.
-        hooks: [member!("pipe_context::get_compute_state_subgroup_size", |screen, pipe| {
-            screen.compute_caps.subgroup_sizes.count_ones() < 2
-                || pipe.is_none_or(|pipe| pipe.get_compute_state_subgroup_size.is_some())
-        })],
         extensions: [v1("cl_khr_subgroup_extended_types")],
         c_features: [v3("__opencl_c_subgroups")],
         spirv_capabilities: [Groups, SubgroupDispatch],
@@ -278,7 +273,11 @@ features! {
         spirv_capabilities: [GroupNonUniformShuffleRelative],
     }
     SUBGROUP_ROTATE "cl_khr_subgroup_rotate" {
-        needs: [Gallium(member!(PIPE_SHADER_SUBGROUP_FEATURE_ROTATE)), Has(Features::SUBGROUPS)],
+        needs: [
+            Gallium(member!(PIPE_SHADER_SUBGROUP_FEATURE_ROTATE)),
+            Gallium(member!(PIPE_SHADER_SUBGROUP_FEATURE_ROTATE_CLUSTERED)),
+            Has(Features::SUBGROUPS),
+        ],
         extensions: [v1("cl_khr_subgroup_rotate")],
         spirv_extensions: [c"SPV_KHR_subgroup_rotate"],
         spirv_capabilities: [GroupNonUniformRotateKHR],
@@ -382,7 +381,7 @@ features! {
         needs: [Cap("pipe_screen::resource_get_address", |caps| {
             caps.fixed_addresses || caps.shares_host_memory()
         })],
-        extensions: [Named::new("cl_intel_unified_shared_memory", [1, 1, 0])],
+        extensions: [Named::new("cl_intel_unified_shared_memory", [1, 2, 0])],
     }
 
     // Work-groups and linking.

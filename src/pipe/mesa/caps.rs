@@ -30,12 +30,16 @@ pub(super) fn corrected(raw: &RawScreen, quirks: Quirks) -> sys::pipe_screen {
     // SAFETY: it only reads the screen.
     let has_doubles = unsafe { sys::trefoil_has_native_fp64(&screen) };
     let caps = &mut screen.caps;
-    caps.doubles = has_doubles && !quirks.compute_flushes_denormals;
+    caps.doubles =
+        has_doubles && !quirks.compute_flushes_denormals && !quirks.flushes_doubles_below;
     caps.shader_atomic_int64 |= quirks.int64_atomics;
     caps.shader_realtime_clock |= quirks.one_clock;
     if quirks.linear_images_need_modifiers {
         caps.linear_image_pitch_alignment = 0;
         caps.linear_image_base_address_alignment = 0;
+    }
+    if quirks.subgroups_need_features {
+        screen.compute_caps.max_subgroups = 0;
     }
     screen
 }

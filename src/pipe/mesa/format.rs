@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use mesa_sys as sys;
 
+use super::quirks::Quirks;
 use super::string;
 use crate::pipe::{Bind, ChannelOrder, ChannelType, Format, Target};
 
@@ -32,6 +33,15 @@ fn name(format: Format) -> String {
         _ => "UNORM",
     };
     format!("PIPE_FORMAT_{channels}_{kind}")
+}
+
+/// Whether a quirk takes away a format that the driver may claim.
+pub(super) fn is_withheld(format: Format, target: Target, bind: Bind, quirks: Quirks) -> bool {
+    let is_555 = format.channel_type == ChannelType::Unorm555;
+    let is_buffer = target == Target::Buffer;
+    quirks.samples_565_in_8_bits && (is_555 || format.channel_type == ChannelType::Unorm565)
+        || quirks.loses_555_alpha && is_555 && is_buffer
+        || quirks.stores_buffers_as_bytes && is_buffer && bind.contains(Bind::SHADER_IMAGE)
 }
 
 /// The format of a resource, or of a shader image. Few drivers can store to Gallium's intensity and

@@ -11,6 +11,7 @@
 #include "util/xmlconfig.h"
 
 #ifdef GALLIUM_LLVMPIPE
+#include "gallivm/lp_bld_debug.h"
 #include "gallivm/lp_bld_init.h"
 #if TREFOIL_LLVMPIPE_HAS_OPENCL_ONLY
 #include "gallivm/lp_bld_kernel.h"
@@ -31,6 +32,16 @@ opt_in_to_patches(void)
 #endif
 #if defined(GALLIUM_ZINK) && TREFOIL_ZINK_CAN_KEEP_FFMA
    zink_keep_ffma = true;
+#endif
+}
+
+void
+trefoil_llvmpipe_sample_in_floats(void)
+{
+#ifdef GALLIUM_LLVMPIPE
+   /* The first call reads the flags from the environment. */
+   lp_build_init();
+   gallivm_perf |= GALLIVM_PERF_NO_AOS_SAMPLING;
 #endif
 }
 

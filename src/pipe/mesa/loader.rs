@@ -26,18 +26,20 @@ pub(super) struct LoaderDevice {
 }
 
 impl LoaderDevice {
-    /// The DRM render nodes under their native drivers, then each again under zink.
-    fn probe() -> Vec<Self> {
+    /// The DRM render nodes under the drivers that Mesa chooses for them, and each again under
+    /// zink. Mesa chooses zink too, for a GPU that has no Gallium driver.
+    fn probe() -> [Vec<Self>; 2] {
         let mut devices = [ptr::null_mut(); 128];
         // SAFETY: the loader fills at most as many entries as it is told there are.
         unsafe { sys::pipe_loader_probe(devices.as_mut_ptr(), devices.len() as i32, true) };
-        let devices = devices
-            .into_iter()
-            .filter_map(NonNull::new)
-            .map(|raw| Self { raw });
-        devices
-            .filter(|device| device.driver() != "swrast")
-            .collect()
+        let devices = devices.into_iter().filter_map(NonNull::new);
+        let mut native = Vec::from_iter(devices.map(|raw| Self { raw }));
+
+        // The software devices lie between the two.
+        let is_software = |device: &Self| device.driver() == "swrast";
+        let mut zink = native.split_off(native.iter().take_while(|it| !is_software(it)).count());
+        zink.retain(|device| !is_software(device));
+        [native, zink]
     }
 
     fn driver(&self) -> String {
@@ -48,6 +50,7 @@ impl LoaderDevice {
             "msm" | "kgsl" => "freedreno".into(),
             "panthor" => "panfrost".into(),
             "virtio_gpu" => "virgl".into(),
+            "vmwgfx" => "svga".into(),
             _ => name,
         }
     }
@@ -127,10 +130,9 @@ fn other_nodeless_drivers() -> impl Iterator<Item = &'static str> {
 /// The driver of each device that may be there, whether or not its screen can be created.
 #[cfg(feature = "tool")]
 pub fn candidates() -> Vec<String> {
-    let mut names: Vec<String> = LoaderDevice::probe()
-        .iter()
-        .map(LoaderDevice::driver)
-        .collect();
+    let [mut native, zink] = LoaderDevice::probe();
+    native.retain(|device| device.driver() != "zink");
+    let mut names = Vec::from_iter(native.iter().chain(&zink).map(LoaderDevice::driver));
     let nodeless = ["zink", "llvmpipe"].into_iter();
     for driver in nodeless.chain(other_nodeless_drivers()) {
         if !names.iter().any(|name| name == driver) {
@@ -159,9 +161,9 @@ pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScr
         screens.iter().any(|screen| screen.caps().driver == driver)
     };
 
-    let (zink, native) = LoaderDevice::probe()
-        .into_iter()
-        .partition(|device| device.driver() == "zink");
+    let [mut native, zink] = LoaderDevice::probe();
+    // By name, zink has every node.
+    native.retain(|device| !by_name || device.driver() != "zink");
     let open_nodes = |devices: Vec<LoaderDevice>| {
         let mut counts = HashMap::<String, usize>::new();
         let wanted = devices.into_iter().filter(|device| {
@@ -177,7 +179,8 @@ pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScr
     };
     let mut screens = open_nodes(native);
     // Programs that have always had another first device must not get one of these instead.
-    screens.retain(|screen| by_name || !screen.has_only_gl_compute);
+    let is_listed = |screen: &MesaScreen| by_name || !screen.has_only_gl_compute;
+    screens.retain(is_listed);
 
     // Unless it is named, zink is used only where no native driver works.
     let software = std::env::var("GALLIUM_DRIVER")
@@ -202,6 +205,7 @@ pub(super) fn open(settings: &Settings, compiler: CreateCompiler) -> Vec<MesaScr
                 compiler,
             ));
         }
+        screens.retain(is_listed);
     }
 
     for driver in other_nodeless_drivers() {

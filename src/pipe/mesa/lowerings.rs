@@ -6,12 +6,20 @@ use super::quirks::Quirks;
 use crate::settings::{Abilities, Lowerings};
 
 /// Whether the driver has compute as GL needs it, and not yet as OpenCL does.
-pub(super) fn has_only_gl_compute(context: Option<&sys::pipe_context>) -> bool {
+pub(super) fn has_only_gl_compute(context: Option<&sys::pipe_context>, quirks: Quirks) -> bool {
+    let lacks_hook = |hooks: &sys::pipe_context| {
+        hooks.set_global_binding.is_none() && hooks.set_shader_buffers.is_some()
+    };
     // NIR's passes over memory take it to be little-endian.
     cfg!(target_endian = "little")
-        && context.is_some_and(|hooks| {
-            hooks.set_global_binding.is_none() && hooks.set_shader_buffers.is_some()
-        })
+        && (quirks.lacks_global_memory || context.is_some_and(lacks_hook))
+}
+
+const ROTATE: u32 =
+    sys::PIPE_SHADER_SUBGROUP_FEATURE_ROTATE | sys::PIPE_SHADER_SUBGROUP_FEATURE_ROTATE_CLUSTERED;
+
+fn has_subgroup_features(caps: &sys::pipe_caps, features: u32) -> bool {
+    caps.shader_subgroup_supported_features & features == features
 }
 
 /// The lowerings that the driver's caps and hooks call for.
@@ -20,6 +28,8 @@ pub(super) fn needed(screen: &sys::pipe_screen, only_gl_compute: bool) -> Loweri
         only_gl_compute,
         int64: screen.caps.int64,
         variable_blocks: screen.compute_caps.max_variable_threads_per_block != 0,
+        shuffles: has_subgroup_features(&screen.caps, sys::PIPE_SHADER_SUBGROUP_FEATURE_SHUFFLE),
+        rotates: has_subgroup_features(&screen.caps, ROTATE),
     })
 }
 
@@ -57,6 +67,11 @@ pub(super) fn apply(lowerings: Lowerings, screen: &mut sys::pipe_screen) {
         screen.resource_from_user_memory = None;
     }
     caps.int64 |= lowerings.contains(Lowerings::INT64);
+    if lowerings.contains(Lowerings::ROTATE)
+        && has_subgroup_features(caps, sys::PIPE_SHADER_SUBGROUP_FEATURE_SHUFFLE)
+    {
+        caps.shader_subgroup_supported_features |= ROTATE;
+    }
     if lowerings.contains(Lowerings::SAMPLERS) {
         shader.max_sampler_views = shader.max_texture_samplers;
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use mesa_sys as sys;
 
 use super::context::MesaContext;
-use super::format::{pipe_bind, pipe_format, pipe_target, sampled_format};
+use super::format::{is_withheld, pipe_bind, pipe_format, pipe_target, sampled_format};
 use super::loader::LoaderDevice;
 use super::quirks::{Driver, Quirks};
 use super::resource::{MesaFence, MesaResource};
@@ -150,27 +150,32 @@ impl MesaScreen {
         let mut raw = unsafe { RawScreen::adopt(screen, device) };
         // These have every hook, and a context would add a quarter to their start-up.
         let is_known = matches!(driver, "llvmpipe" | "zink");
-        let hooks = (!is_known).then(|| raw.context_hooks()).flatten();
-        let has_only_gl_compute = lowerings::has_only_gl_compute(hooks.as_ref());
+        let hooks = (!is_known).then(|| raw.context_hooks());
         let screen = &raw.snapshot();
-        let needed = lowerings::needed(screen, has_only_gl_compute);
         let description = Driver {
             name: driver,
             // SAFETY: the hook takes the screen and returns a C string.
             device: &unsafe { string(hook!(raw.as_ptr(), get_name)) },
             screen,
-            gets_compute_shaders: settings.lower.apply(needed).contains(Lowerings::STAGE),
+            forces_compute_shaders: settings.lower.forces(Lowerings::STAGE),
         };
         let mut quirks = Quirks::of(&description, settings);
+        let has_only_gl_compute =
+            lowerings::has_only_gl_compute(hooks.as_ref().and_then(Option::as_ref), quirks);
+        let needed = lowerings::needed(screen, has_only_gl_compute);
         raw.lowerings = settings.lower.apply(needed | lowerings::for_quirks(quirks));
         let raw = Arc::new(raw);
 
         if quirks.shares_one_socket {
             global_lock::enable();
         }
+        if quirks.filters_in_8_bits {
+            // SAFETY: it only sets a flag of gallivm's, before the screen has compiled anything.
+            unsafe { sys::trefoil_llvmpipe_sample_in_floats() };
+        }
         let mut caps = caps::read(&raw, driver, quirks);
         if let Some(hooks) = &hooks {
-            let missing = context::missing(hooks, raw.lowerings);
+            let missing = context::missing(hooks.as_ref(), raw.lowerings);
             caps.missing.extend(missing.into_iter().map(String::from));
         }
         // Gallium's own trace does not see what is written through a map.
@@ -214,6 +219,9 @@ impl PipeScreen for MesaScreen {
     }
 
     fn is_format_supported(&self, format: Format, target: Target, bind: Bind) -> bool {
+        if is_withheld(format, target, bind, self.quirks) {
+            return false;
+        }
         let screen = self.raw.as_ptr();
         // SAFETY: the screen is alive. `doctor` asks even a driver that lacks the hook.
         let hook = unsafe { (*screen).is_format_supported };

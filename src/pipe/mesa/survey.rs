@@ -25,16 +25,11 @@ pub(super) fn examine(raw: &RawScreen, quirks: Quirks) -> Survey {
         ..Survey::default()
     };
 
+    let missing = context::missing(pipe.as_ref(), lowerings);
+    survey.missing.extend(missing.into_iter().map(String::from));
     let Some(pipe) = &pipe else {
-        let context = "a context from pipe_screen::context_create with PIPE_CONTEXT_COMPUTE_ONLY";
-        survey.missing.push(context.into());
         return survey;
     };
-    survey.missing.extend(
-        context::missing(pipe, lowerings)
-            .into_iter()
-            .map(String::from),
-    );
     let optional = missing_hooks!(pipe, "pipe_context", [get_device_reset_status]);
     survey.absent.extend(optional.map(String::from));
     if screen.caps.prefer_real_buffer_in_constbuf0 && pipe.const_uploader.is_null() {

@@ -35,13 +35,29 @@ impl Baseline {
             let mut fields = line.split(',').map(str::trim);
             let name = fields.next().unwrap_or(&line);
             let status = fields.next().unwrap_or_default();
-            let status = [Status::Fail, Status::Crash, Status::Timeout]
+            let is = |known: &Status| format!("{known:?}").eq_ignore_ascii_case(status);
+            let failure = [Status::Fail, Status::Crash, Status::Timeout]
                 .into_iter()
-                .find(|known| format!("{known:?}").eq_ignore_ascii_case(status));
-            let Some(status) = status else {
-                return Err(format!(
-                    "line {number}: '{line}' is not NAME,Fail or NAME,Crash or NAME,Timeout"
-                ));
+                .find(is);
+            // Those results serve as a baseline too, in which only the failures count.
+            let is_no_failure = [
+                Status::Pass,
+                Status::Skip,
+                Status::Flake,
+                Status::KnownFlake,
+            ]
+            .iter()
+            .chain(&[Status::UnexpectedPass, Status::UnexpectedSkip])
+            .any(is);
+            let status = match failure {
+                Some(failure) => failure,
+                None if is(&Status::ExpectedFail) => Status::Fail,
+                None if is_no_failure || status.starts_with("UnexpectedImprovement") => continue,
+                None => {
+                    return Err(format!(
+                        "line {number}: '{line}' is not NAME,Fail or NAME,Crash or NAME,Timeout"
+                    ))
+                }
             };
             failures.insert(name.into(), status);
         }
@@ -63,6 +79,7 @@ impl Baseline {
         match (self.failures.get(&finding.check.name), finding.status) {
             (Some(&known), status) if known == status => Status::ExpectedFail,
             (Some(_), Status::Pass) => Status::UnexpectedPass,
+            (Some(_), Status::Skip) => Status::UnexpectedSkip,
             (_, status) => status,
         }
     }
@@ -95,6 +112,12 @@ mod tests {
             Baseline::parse(&saved.replace('\n', "")),
             Baseline::parse(saved)
         );
+    }
+
+    #[test]
+    fn the_results_of_deqp_runner_give_their_failures() {
+        let results = "a,Pass,0.1\nb,ExpectedFail,0.1\nc,UnexpectedImprovement(Pass),0\nd,Skip,0";
+        assert_eq!(Baseline::parse(results).unwrap().to_string(), "b,Fail\n");
     }
 
     #[test]

@@ -23,6 +23,14 @@ impl List {
     fn add(&mut self, text: &str) -> Result<(), String> {
         for (number, line) in super::baseline::lines(text) {
             let refusal = |error| format!("line {number}: '{line}': {error}");
+            if [",Fail", ",Crash", ",Timeout"]
+                .iter()
+                .any(|end| line.ends_with(end))
+            {
+                return Err(format!(
+                    "line {number}: '{line}' has a status, as only a baseline does"
+                ));
+            }
             self.0.push(Regex::new(&line).map_err(refusal)?);
         }
         Ok(())
@@ -46,5 +54,6 @@ mod tests {
         assert!(list.has("limit.max_grid_size-x") && list.has("buffer.clear-16"));
         assert!(!list.has("buffer.clear-1"));
         assert!(list.add("\n(").unwrap_err().starts_with("line 2: '('"));
+        assert!(list.add("a.b,Fail").unwrap_err().contains("baseline"));
     }
 }

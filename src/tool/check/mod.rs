@@ -102,7 +102,8 @@ impl std::str::FromStr for Shard {
     }
 }
 
-/// The names are those of deqp-runner, which Mesa's CI uses.
+/// The names are those of deqp-runner, which Mesa's CI uses. It has the two unexpected ones as
+/// `UnexpectedImprovement`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Status {
     Pass,
@@ -112,6 +113,7 @@ pub(super) enum Status {
     Skip,
     ExpectedFail,
     UnexpectedPass,
+    UnexpectedSkip,
     Flake,
     KnownFlake,
 }
@@ -122,7 +124,7 @@ impl Status {
     }
 
     fn is_surprise(self) -> bool {
-        self.is_failure() || self == Self::UnexpectedPass
+        self.is_failure() || matches!(self, Self::UnexpectedPass | Self::UnexpectedSkip)
     }
 }
 

@@ -11,9 +11,12 @@ fn values(element: Element, bytes: &[u8]) -> String {
     let scalars = bytes
         .chunks_exact(element.stride())
         .flat_map(|one| element.components(one));
-    let texts: Vec<String> = scalars
-        .map(|scalar| element.scalar.show(scalar).to_lowercase())
-        .collect();
+    let text = |bytes| match (element.scalar.class, element.scalar.size) {
+        // piglit reads a double and truncates it to a half, so only the exact value will do.
+        (Class::Float, 2) => format!("{:?}", element.scalar.to_f64(bytes)),
+        _ => element.scalar.show(bytes),
+    };
+    let texts = Vec::from_iter(scalars.map(|scalar| text(scalar).to_lowercase()));
     texts
         .chunks(16)
         .map(|row| row.join(" "))
@@ -39,13 +42,17 @@ pub fn test(case: &Case, ulp: u64) -> Result<String> {
         return Err(refusal("a name or build options with */ or # in them").into());
     }
 
+    if source.contains("!*/") {
+        return Err(refusal("a source with !*/ in it").into());
+    }
+
     let mut text = format!("/*!\n[config]\nname: {name}\n");
     if !case.options.trim().is_empty() {
         writeln!(text, "build_options: {}", case.options.replace('\n', " "))?;
     }
     writeln!(
         text,
-        "\n[test]\nkernel_name: {name}\ndimensions: {}",
+        "\n[test]\nname: {name}\nkernel_name: {name}\ndimensions: {}",
         launch.dimensions
     )?;
     for (key, [x, y, z]) in [

@@ -221,6 +221,14 @@ fn doubles(rung: &mut Builder) {
     rung.expression("fp64-sqrt", suspect, "sqrt(x)")
         .equals(&radicands, |[x]| x.sqrt());
 
+    let tiny = [[1, 2], [1 << 52, 1 << 63 | 1]].map(|pair| pair.map(f64::from_bits));
+    rung.expression(
+        "fp64-denormals",
+        "FLOAT_CONTROLS_DENORM_PRESERVE_FP64",
+        "x + y",
+    )
+    .equals(&tiny, |[x, y]| x + y);
+
     let large = [2.5, -2.5, 1e9 + 0.5, -1e12 - 0.25, 1e15 + 0.75].map(|x: f64| [x]);
     rung.expression("fp64-trunc", "64-bit ftrunc", "trunc(x)")
         .equals(&large, |[x]| x.trunc());

@@ -85,6 +85,17 @@ pub(super) fn flow(rung: &mut Builder) {
         [3, 2, 9, 7, 9][i as usize % 5]
     });
 
+    let suspect = "lanes that pad a workgroup's row, which must not run";
+    rung.add("loop-in-odd-row", suspect, |fx| {
+        let body = "
+            uint sum = 0;
+            for (size_t n = l; n != get_global_size(0); n++) sum += n * n;
+            out[i] = sum;";
+        fx.each_work_item(WorkSize::linear(5, 5), body, |_, l| {
+            (l..5).map(|n| n * n).sum()
+        })
+    });
+
     rung.add("deep-nest", "nir_if, nested 100 deep", |fx| {
         // Each early return puts all that follows it one level deeper. Within one function a nest
         // is kept shallow, so this one comes of inlining.

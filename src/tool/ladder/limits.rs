@@ -92,7 +92,9 @@ fn indirect_buffers(fx: &Fixture<'_>) -> Outcome {
         table.push(fx.context()?.core.publish_address(0, &buffer)?);
         buffers.push(buffer);
     }
-    kernel.core.set_indirect(&buffers);
+    kernel
+        .core
+        .set_indirect(crate::core::IndirectList::DevicePointers, &buffers);
     fx.launch(&kernel, WorkSize::linear(COUNT, 1), &[&fx.buffer(&table)?])?;
     let mut stored = Vec::new();
     for buffer in &buffers {

@@ -158,6 +158,17 @@ pub(super) fn sampler(rung: &mut Builder) {
         )?;
         equal(&sample(fx, &image, repeat, &points)?, [1.0f32; 4])
     });
+    let suspect = "PIPE_TEX_WRAP_REPEAT, which OpenCL defines by a fraction in floats";
+    rung.add("repeat-below-zero", suspect, |fx| {
+        let repeat = Sampler {
+            normalized: true,
+            addressing: Addressing::Repeat,
+            linear: false,
+        };
+        let points = [-1e-9, -0.25 - 3e-8, -1e-3];
+        let values = sample(fx, &ramp(fx)?, repeat, &points)?;
+        equal(&values, [1.0f32, 4.0, 4.0])
+    });
     rung.add(
         "other-axes",
         "pipe_sampler_state::wrap_t and wrap_r",

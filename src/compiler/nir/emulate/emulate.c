@@ -50,7 +50,7 @@ const nir_shader_compiler_options *
 trefoil_nir_options(const struct pipe_screen *screen, uint32_t lower)
 {
    const nir_shader_compiler_options *own = screen->nir_options[MESA_SHADER_COMPUTE];
-   if (!own || !lower)
+   if (!own || !(lower & ~TREFOIL_LOWER_ROTATE))
       return NULL;
 
    nir_shader_compiler_options *options = ralloc_memdup(NULL, own, sizeof(*own));

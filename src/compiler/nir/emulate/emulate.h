@@ -31,3 +31,5 @@ void trefoil_combine_samplers(nir_shader *nir, const struct pipe_caps *caps,
 
 /* Runs those of these passes that the target asks for, on a kernel that is otherwise finished. */
 void trefoil_emulate(nir_shader *nir, const struct trefoil_target *target);
+
+bool trefoil_lower_rotate(nir_shader *nir);

@@ -168,6 +168,37 @@ clear_range_base(nir_builder *b, nir_intrinsic_instr *intr, void *data)
    return true;
 }
 
+static void
+set_image_type(nir_variable *image, enum glsl_base_type component)
+{
+   if (glsl_get_sampler_result_type(image->type) == GLSL_TYPE_VOID) {
+      image->type = glsl_image_type(glsl_get_sampler_dim(image->type),
+                                    glsl_sampler_type_is_array(image->type), component);
+   }
+}
+
+static bool
+type_accessed_image(nir_builder *b, nir_intrinsic_instr *intr, void *data)
+{
+   const bool is_store = intr->intrinsic == nir_intrinsic_image_deref_store;
+   if (is_store || intr->intrinsic == nir_intrinsic_image_deref_load) {
+      const nir_alu_type type =
+         is_store ? nir_intrinsic_src_type(intr) : nir_intrinsic_dest_type(intr);
+      set_image_type(nir_intrinsic_get_var(intr, 0), nir_get_glsl_base_type_for_nir_type(type));
+   }
+   return false;
+}
+
+/* GLSL's images have a type of component, and DXIL needs one. Each gets that of its first access. */
+static void
+type_images(nir_shader *nir)
+{
+   nir_shader_intrinsics_pass(nir, type_accessed_image, nir_metadata_all, NULL);
+   nir_foreach_image_variable(image, nir)
+      set_image_type(image, GLSL_TYPE_FLOAT);
+   nir_fixup_deref_types(nir);
+}
+
 void
 trefoil_combine_samplers(nir_shader *nir, const struct pipe_caps *caps, struct trefoil_lowered *out)
 {
@@ -188,6 +219,7 @@ trefoil_combine_samplers(nir_shader *nir, const struct pipe_caps *caps, struct t
 
    NIR_PASS(_, nir, nir_opt_dce);
    NIR_PASS(_, nir, nir_remove_dead_variables, nir_var_uniform, NULL);
+   type_images(nir);
    NIR_PASS(_, nir, nir_lower_cl_images, !caps->nir_images_as_deref, false);
    nir_shader_intrinsics_pass(nir, clear_range_base, nir_metadata_all, NULL);
 

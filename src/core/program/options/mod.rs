@@ -19,11 +19,12 @@ const PERMISSIONS: &[&str] = &[
     "-cl-no-signed-zeroes",
 ];
 
+pub(crate) const EXACT_DIV_SQRT: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
 pub(crate) const UNIFORM_GROUPS: &str = "-cl-uniform-work-group-size";
 
 /// Taken by the compiler, and passed to clang.
 const FOR_CLANG: &[&str] = &[
-    "-cl-fp32-correctly-rounded-divide-sqrt",
+    EXACT_DIV_SQRT,
     "-cl-kernel-arg-info",
     "-cl-mad-enable",
     "-cl-single-precision-constant",

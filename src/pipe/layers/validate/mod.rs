@@ -123,7 +123,7 @@ impl PipeScreen for Screen {
     ) -> Option<Resource> {
         // If the application cannot tell the difference, prefer a buffer that has guard bands.
         self.check_template(template).ok()?;
-        if memory.is_own() {
+        if memory.is_own() && memory.pages().is_none() {
             return None;
         }
         Some(Tracked::unguarded(

@@ -73,7 +73,10 @@ fn object_of(state: &ComputeState) -> &Object {
 
 /// The hooks that OpenCL cannot do without, and that a context lacks.
 #[rustfmt::skip]
-pub(super) fn missing(pipe: &sys::pipe_context, lowerings: Lowerings) -> Vec<&'static str> {
+pub(super) fn missing(pipe: Option<&sys::pipe_context>, lowerings: Lowerings) -> Vec<&'static str> {
+    let Some(pipe) = pipe else {
+        return vec!["a context from pipe_screen::context_create with PIPE_CONTEXT_COMPUTE_ONLY"];
+    };
     let mut missing = Vec::from_iter(missing_hooks!(pipe, "pipe_context", [
         create_compute_state, bind_compute_state, delete_compute_state, set_constant_buffer,
         resource_release, launch_grid, memory_barrier, flush, buffer_map, buffer_unmap,
@@ -130,7 +133,7 @@ impl MesaContext {
             blob: Vec::new(),
         };
         // SAFETY: the context is new, so the driver is not changing it.
-        let missing = missing(unsafe { context.raw.as_ref() }, screen.lowerings());
+        let missing = missing(Some(unsafe { context.raw.as_ref() }), screen.lowerings());
         if !missing.is_empty() {
             return Err(PipeError::Failed(format!(
                 "the driver lacks {}",

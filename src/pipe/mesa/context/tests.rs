@@ -28,7 +28,7 @@ fn posing_as(name: &str, screen: &MesaScreen, patch: fn(&mut sys::pipe_context))
         name,
         device: name,
         screen: &screen.raw.snapshot(),
-        gets_compute_shaders: false,
+        forces_compute_shaders: false,
     };
     let quirks = Quirks::of(&driver, &Settings::default());
     let mut context = MesaContext::new(&screen.raw, Priority::Medium, quirks).unwrap();

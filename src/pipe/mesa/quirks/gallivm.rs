@@ -86,6 +86,17 @@ quirks! {
         effect: "Trefoil substitutes small ones that select the same texels.",
         check: Ladder("sampler.huge-coordinates"),
     }
+    repeats_after_scaling {
+        kind: Bug,
+        applies: |driver| {
+            let is_fixed = patched(driver, sys::TREFOIL_LLVMPIPE_REPEATS_AS_OPENCL);
+            gallivm(driver) && !is_fixed || matches!(driver.name, "softpipe" | "virgl")
+        },
+        cause: "Without the patches, a repeating coordinate just below zero reads the last texel, \
+                as on softpipe and virgl.",
+        effect: "Trefoil wraps coordinates by OpenCL's formula.",
+        check: Ladder("sampler.repeat-below-zero"),
+    }
     hoists_every_constant {
         kind: Tuning,
         applies: gallivm,

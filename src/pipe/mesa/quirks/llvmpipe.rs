@@ -40,7 +40,7 @@ quirks! {
     }
     compute_flushes_denormals {
         kind: MissingCap,
-        applies: |driver| llvmpipe(driver) && driver.gets_compute_shaders,
+        applies: |driver| llvmpipe(driver) && driver.forces_compute_shaders,
         cause: "It flushes fp64 denormals in compute shaders.",
         effect: "Trefoil offers no fp64 under `TREFOIL_LOWER=stage`.",
         check: Kernel,
@@ -79,6 +79,20 @@ quirks! {
         cause: "On 32-bit ARM, unaligned global accesses can raise `SIGBUS`.",
         effect: "Trefoil splits them.",
         check: Ladder("global.unaligned"),
+    }
+    filters_in_8_bits {
+        kind: Bug,
+        applies: |driver| llvmpipe(driver) && !patched(driver, sys::TREFOIL_LLVMPIPE_SAMPLES_AS_OPENCL),
+        cause: "Without the patches, it samples small formats with 8-bit texels and weights.",
+        effect: "Trefoil sets gallivm's `no_aos_sampling`.",
+        check: Ladder("sampler.precision-565"),
+    }
+    miswraps_buffer_views {
+        kind: Bug,
+        applies: |driver| llvmpipe(driver) && sys::TREFOIL_LLVMPIPE_WRAPS_BUFFER_VIEWS == 0,
+        cause: "Without the patches, a 2D image over a buffer repeats by the buffer's size.",
+        effect: "Trefoil samples a copy of the image if a sampler repeats.",
+        check: Ladder("image.repeat-from-buffer"),
     }
     globals_in_compute_state {
         kind: Precaution,

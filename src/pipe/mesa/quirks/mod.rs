@@ -35,7 +35,7 @@ macro_rules! files {
 
 files! {
     gallivm, llvmpipe, softpipe, virgl, zink,
-    asahi, freedreno, iris, nouveau, panfrost, radeonsi, v3d,
+    asahi, freedreno, iris, nouveau, panfrost, r600, radeonsi, v3d,
 }
 
 struct Quirk {
@@ -84,8 +84,8 @@ pub(super) struct Driver<'a> {
     /// The result of `get_name`.
     pub device: &'a str,
     pub screen: &'a sys::pipe_screen,
-    /// Whether the `stage` lowering gives it compute shaders in place of kernels.
-    pub gets_compute_shaders: bool,
+    /// Whether `TREFOIL_LOWER` gives it compute shaders in place of kernels.
+    pub forces_compute_shaders: bool,
 }
 
 fn any(_: &Driver<'_>) -> bool {
@@ -99,7 +99,7 @@ fn llvmpipe(driver: &Driver<'_>) -> bool {
 /// llvmpipe with the patch that this probe of `mesa_config.h` found. Trefoil relies on a patch
 /// only for kernels.
 fn patched(driver: &Driver<'_>, probe: u32) -> bool {
-    llvmpipe(driver) && probe != 0 && !driver.gets_compute_shaders
+    llvmpipe(driver) && probe != 0 && !driver.forces_compute_shaders
 }
 
 fn zink(driver: &Driver<'_>) -> bool {
@@ -109,6 +109,12 @@ fn zink(driver: &Driver<'_>) -> bool {
 /// zink's device name includes Vulkan's, and lavapipe calls its device llvmpipe.
 fn lavapipe(driver: &Driver<'_>) -> bool {
     zink(driver) && driver.device.contains("llvmpipe")
+}
+
+/// The name ends with the `VkDriverId`, such as `MESA_RADV`, in parentheses.
+fn zink_over(driver: &Driver<'_>, ids: &[&str]) -> bool {
+    let is_below = |id: &&str| driver.device.ends_with(&format!("({id}))"));
+    zink(driver) && ids.iter().any(is_below)
 }
 
 fn gallivm(driver: &Driver<'_>) -> bool {
@@ -247,7 +253,7 @@ mod tests {
             name,
             device,
             screen,
-            gets_compute_shaders: false,
+            forces_compute_shaders: false,
         };
         Quirks::of(&driver, &settings.unwrap())
     }
@@ -261,12 +267,21 @@ mod tests {
 
     #[test]
     fn a_driver_is_known_by_its_name_and_zink_by_its_device() {
-        for name in ["mypipe", "svga", "d3d12"] {
+        for name in ["mypipe", "d3d12"] {
             assert_eq!(in_force(name, name, ""), [""; 0]);
         }
         let has_gallivm = |device| in_force("zink", device, "").contains(&"limited_nesting".into());
         assert!(has_gallivm("zink Vulkan 1.4(llvmpipe (LLVM 15.0.6))"));
         assert!(!has_gallivm("zink Vulkan 1.3(SwiftShader Device)"));
+    }
+
+    #[test]
+    fn zink_is_trusted_only_over_the_drivers_that_are_known() {
+        let over = |id| quirks("zink", &format!("zink Vulkan 1.4(GPU ({id}))"), "");
+        assert!(over("MESA_NVK").approximates_doubles);
+        assert!(!over("NVIDIA_PROPRIETARY").approximates_doubles);
+        assert!(over("MESA_PANVK").separates_shared_widths);
+        assert!(!over("MESA_RADV").separates_shared_widths);
     }
 
     #[test]

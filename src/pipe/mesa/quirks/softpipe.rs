@@ -24,4 +24,39 @@ quirks! {
         effect: "Trefoil pads buffers and shared memory by 16 bytes.",
         check: Ladder("scratch.from-buffer-end"),
     }
+    runs_padding_lanes {
+        kind: Bug,
+        applies: |driver| driver.name == "softpipe",
+        cause: "It pads a workgroup's rows to four lanes, and the extra ones can loop forever.",
+        effect: "Trefoil makes them skip the kernel.",
+        check: Ladder("flow.loop-in-odd-row"),
+    }
+    traps_on_division {
+        kind: Bug,
+        applies: |driver| matches!(driver.name, "softpipe" | "virgl"),
+        cause: "It and virgl's server die of dividing the least integer by -1.",
+        effect: "Trefoil divides by 1 instead.",
+        check: Ladder("alu.op-irem"),
+    }
+    overflows_temporaries {
+        kind: Bug,
+        applies: |driver| matches!(driver.name, "softpipe" | "virgl"),
+        cause: "`nir_to_tgsi` gives each value a 16-bit number, and crashes when they run out.",
+        effect: "In a long kernel, Trefoil keeps values in registers that it reuses.",
+        check: Unchecked("It takes a very long kernel, which tests/icd/long_kernels.c has."),
+    }
+    keeps_sign_of_zero {
+        kind: Bug,
+        applies: |driver| driver.name == "softpipe",
+        cause: "The absolute value of a double -0 is -0.",
+        effect: "Trefoil clears the sign bit.",
+        check: Ladder("alu.op-fabs"),
+    }
+    stores_buffers_as_bytes {
+        kind: Bug,
+        applies: |driver| driver.name == "softpipe",
+        cause: "It stores to a buffer image in the buffer's own format, which is R8.",
+        effect: "Trefoil offers no writable buffer images.",
+        check: Ladder("image.write-buffer"),
+    }
 }

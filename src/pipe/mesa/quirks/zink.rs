@@ -68,11 +68,11 @@ quirks! {
     }
     separates_shared_widths {
         kind: Bug,
-        applies: |driver| zink(driver) && driver.screen.caps.accelerated == 0,
+        applies: |driver| zink(driver) && !zink_over(driver, HAVE_EXPLICIT_LAYOUT),
         cause: "Without `VK_KHR_workgroup_memory_explicit_layout`, each bit size gets its own \
                 shared memory.",
-        effect: "On CPU devices, Trefoil lowers mixed sizes to dwords.",
-        check: Ladder("shared.mixed-widths"),
+        effect: "Unless the driver is known to have it, Trefoil lowers mixed sizes to dwords.",
+        check: LadderOn("shared.mixed-widths", "llvmpipe"),
     }
     mishandles_imod {
         kind: Bug,
@@ -101,6 +101,45 @@ quirks! {
         cause: "NVIDIA miscompiles 16-bit byte swaps, and some divisions by constants.",
         effect: "Trefoil hides the constants, and skips `nir_opt_idiv_const`.",
         check: Ladder("alu.op-urol"),
+    }
+    approximates_doubles {
+        kind: Bug,
+        applies: |driver| {
+            zink(driver) && !lavapipe(driver) && !zink_over(driver, &["NVIDIA_PROPRIETARY"])
+        },
+        cause: "Vulkan lets fp64 division and square roots be inexact, as Mesa's GPU drivers are.",
+        effect: "Trefoil builds exact ones.",
+        check: Unchecked("It needs such a GPU."),
+    }
+    flushes_doubles_below {
+        kind: Bug,
+        applies: lavapipe,
+        cause: "lavapipe flushes fp64 denormals, which OpenCL requires.",
+        effect: "Trefoil offers no fp64.",
+        check: Ladder("alu.fp64-denormals"),
+    }
+    subgroups_need_features {
+        kind: Bug,
+        applies: |driver| zink(driver) && driver.screen.caps.shader_subgroup_supported_features == 0,
+        cause: "It reports sub-group sizes even when it supports no sub-group operation.",
+        effect: "Trefoil offers no sub-groups.",
+        check: Unchecked("It needs a Vulkan driver without fp64."),
+    }
+    samples_565_in_8_bits {
+        kind: Bug,
+        applies: |driver| {
+            lavapipe(driver) || zink_over(driver, &["NVIDIA_PROPRIETARY"]) || driver.name == "virgl"
+        },
+        cause: "On lavapipe, NVIDIA and virgl, 565 and 555 pixels pass through 8 bits.",
+        effect: "Trefoil does not offer those formats.",
+        check: Ladder("sampler.precision-565"),
+    }
+    loses_555_alpha {
+        kind: Bug,
+        applies: zink,
+        cause: "A 555 pixel that is read from a buffer has an alpha of 0.",
+        effect: "Trefoil offers no buffer images of that format.",
+        check: Unchecked("`sampler.buffer-555` shows it, without `samples_565_in_8_bits` too."),
     }
     rebind_globals {
         kind: Precaution,
@@ -133,3 +172,14 @@ quirks! {
 }
 
 const NVIDIA: u32 = 0x10de;
+
+/// lavapipe 25.0 lacks it, so it is not among these.
+const HAVE_EXPLICIT_LAYOUT: &[&str] = &[
+    "INTEL_OPEN_SOURCE_MESA",
+    "MESA_HONEYKRISP",
+    "MESA_NVK",
+    "MESA_RADV",
+    "MESA_TURNIP",
+    "MESA_V3DV",
+    "NVIDIA_PROPRIETARY",
+];

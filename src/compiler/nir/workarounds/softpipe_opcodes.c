@@ -1,0 +1,51 @@
+/* For TGSI's interpreter, up to Mesa 26.2 at least, and for the hosts of virgl.
+ *
+ * OpenCL lets a division by zero, or of the least integer by -1, give any value but not trap.
+ */
+
+#include "passes.h"
+
+static bool
+guard_division(nir_builder *b, nir_alu_instr *alu, void *data)
+{
+   const bool is_signed =
+      alu->op == nir_op_idiv || alu->op == nir_op_imod || alu->op == nir_op_irem;
+   if (!is_signed && alu->op != nir_op_udiv && alu->op != nir_op_umod)
+      return false;
+
+   b->cursor = nir_before_instr(&alu->instr);
+   const unsigned bits = alu->def.bit_size;
+   nir_def *x = nir_ssa_for_alu_src(b, alu, 0);
+   nir_def *y = nir_ssa_for_alu_src(b, alu, 1);
+   nir_def *traps = nir_ieq_imm(b, y, 0);
+   if (is_signed) {
+      nir_def *overflows = nir_iand(b, nir_ieq_imm(b, x, u_intN_min(bits)), nir_ieq_imm(b, y, -1));
+      traps = nir_ior(b, traps, overflows);
+   }
+   y = nir_bcsel(b, traps, nir_imm_intN_t(b, 1, bits), y);
+   nir_def_replace(&alu->def, nir_build_alu2(b, alu->op, x, y));
+   return true;
+}
+
+bool
+trefoil_guard_divisions(nir_shader *nir)
+{
+   return nir_shader_alu_pass(nir, guard_division, nir_metadata_control_flow, NULL);
+}
+
+static bool
+lower_fabs(nir_builder *b, nir_alu_instr *alu, void *data)
+{
+   if (alu->op != nir_op_fabs || alu->def.bit_size != 64)
+      return false;
+
+   b->cursor = nir_before_instr(&alu->instr);
+   nir_def_replace(&alu->def, nir_iand_imm(b, nir_ssa_for_alu_src(b, alu, 0), INT64_MAX));
+   return true;
+}
+
+bool
+trefoil_lower_fabs64(nir_shader *nir)
+{
+   return nir_shader_alu_pass(nir, lower_fabs, nir_metadata_control_flow, NULL);
+}
