@@ -8,4 +8,12 @@ fn main() {
     if let Ok(build) = std::env::var("TREFOIL_MESA_BUILD") {
         println!("cargo:rustc-link-arg=@{build}/link-args");
     }
+    // See tests/tool/planted/accelerator.rs.
+    for function in [
+        "loader_open_device",
+        "loader_get_kernel_driver_name",
+        "pipe_loader_create_screen",
+    ] {
+        println!("cargo:rustc-link-arg-bin=planted=-Wl,--wrap={function}");
+    }
 }

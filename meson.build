@@ -6,10 +6,11 @@ subdir('include/trefoil')
 # never named in the option, and nor is the llvmpipe that lavapipe brings.
 trefoil_drivers = []
 foreach name : gallium_drivers + ['kmsro', 'llvmpipe']
-  if is_variable('driver_' + name.underscorify())
-    trefoil_drivers += get_variable('driver_' + name.underscorify())
+  trefoil_variable = 'driver_' + name.underscorify().replace('_experimental', '')
+  if is_variable(trefoil_variable)
+    trefoil_drivers += get_variable(trefoil_variable)
   else
-    warning('Trefoil leaves out @0@, since the tree declares no driver_@0@'.format(name))
+    warning('Trefoil leaves out @0@, since the tree declares no @1@'.format(name, trefoil_variable))
   endif
 endforeach
 

@@ -6,8 +6,14 @@
 #include <stdint.h>
 
 struct pipe_context;
+struct pipe_loader_device;
 struct pipe_screen;
 struct pipe_transfer;
+
+/* Fills at most `count` entries with the accel nodes that have a driver, as pipe_loader_probe does
+ * with render nodes.
+ */
+void trefoil_probe_accelerators(struct pipe_loader_device **devices, int count);
 
 /* Opens a driver that needs no DRM node: llvmpipe, softpipe or zink. With `inferred`, the user did
  * not ask for it by name, so it fails quietly.

@@ -57,7 +57,6 @@ pub enum ErrorKind {
     InvalidCompilerOptions = -66,
     InvalidLinkerOptions = -67,
     InvalidSpecId = -71,
-    MaxSizeRestrictionExceeded = -72,
     InvalidCommandBuffer = -1138,
     InvalidSyncPointWaitList = -1139,
     InvalidMutableCommand = -1141,

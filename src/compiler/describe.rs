@@ -18,7 +18,6 @@ use crate::spirv::{Decoration, Definitions, FunctionParameterAttribute, Op};
 struct Parameter {
     signed: bool,
     align: Option<u32>,
-    max_size: Option<u64>,
     is_depth_image: bool,
 }
 
@@ -32,15 +31,7 @@ fn parameters(spirv: &Spirv, function: u32) -> Vec<Parameter> {
                 parameter.signed |= attribute == FunctionParameterAttribute::Sext as u32;
             }
             (Decoration::Alignment, &[align]) => parameter.align = parameter.align.or(Some(align)),
-            (Decoration::MaxByteOffset, &[offset]) => parameter.max_size = Some(offset.into()),
             _ => {}
-        }
-    }
-    for instruction in spirv.instructions().filter(|it| it.op == Op::DecorateId) {
-        if let &[target, decoration, offset] = instruction.operands {
-            if decoration == Decoration::MaxByteOffsetId as u32 {
-                decorated.entry(target).or_default().max_size = definitions.literal(offset);
-            }
         }
     }
     let parameter = |id| {
@@ -122,7 +113,6 @@ fn signature(spirv: &Spirv, function: u32, nir: &Nir) -> Result<Signature, Strin
             },
             kind: kind(arg, parameter, layout, components),
             is_depth_image: parameter.is_depth_image,
-            max_size: parameter.max_size,
         });
     }
     // clc has only literal sizes, and NIR has only their low 16 bits.

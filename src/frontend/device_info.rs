@@ -277,6 +277,7 @@ impl Device {
                 Answer::flag(caps.uma || self.core.screen.caps().device_type == DeviceType::Cpu)
             }
             CL_DEVICE_LOCAL_MEM_SIZE => Answer::ulong(caps.max_local_size.into()),
+            CL_DEVICE_LOCAL_MEM_TYPE if caps.max_local_size == 0 => Answer::uint(CL_NONE),
             CL_DEVICE_LOCAL_MEM_TYPE => Answer::uint(if caps.device_type == DeviceType::Cpu {
                 CL_GLOBAL
             } else {

@@ -110,19 +110,11 @@ pub(super) fn set_arg(
     let index = arg_index as usize;
     let reject = |kind, problem: &str| Err(kernel.arg_error(kind, index, problem));
     let arg = kernel.arg(index)?;
-    let check_size = |size: usize| match arg.max_size {
-        Some(limit) if size as u64 > limit => {
-            let problem = format!("takes at most {limit} bytes, got {size}");
-            reject(ErrorKind::MaxSizeRestrictionExceeded, &problem)
-        }
-        _ => Ok(()),
-    };
     match &arg.kind {
         ArgKind::Local { .. } if arg_size == 0 && Platform::version() < [3, 1, 0] => {
             reject(ErrorKind::InvalidArgSize, "cannot have 0 bytes")
         }
         ArgKind::Local { .. } if arg_value.is_null() => {
-            check_size(arg_size)?;
             kernel.set_arg(index, Value::Local(arg_size))
         }
         ArgKind::Local { .. } => reject(InvalidArgValue, "takes a size and a null value"),
@@ -134,7 +126,6 @@ pub(super) fn set_arg(
                 let problem = "is not const, and was given an immutable buffer";
                 return reject(InvalidArgValue, problem);
             }
-            check_size(buffer.core.size)?;
             kernel.set_arg(index, Value::Memory(&buffer.core, 0))
         }
         ArgKind::Value(_) if arg_value.is_null() => {

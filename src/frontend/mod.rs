@@ -47,7 +47,8 @@ mod prelude {
     pub(super) use crate::base::{bail, ensure, Error, ErrorKind, Result};
     pub(super) use crate::core;
 
-    /// `opencl-sys` has this one wrong.
+    // `opencl-sys` has these wrong.
+    pub(super) const CL_COMMAND_SVM_UNMAP_ARM: cl_command_type = 0x40BE;
     pub(super) const CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR:
         cl_command_buffer_properties_khr = 0x12B7;
 

@@ -202,6 +202,7 @@ workarounds! {
     fences_need_context: false,
     globals_in_compute_state: true,
     miswraps_buffer_views: false,
+    moves_globals: false,
     rebind_globals: true,
     split_long_batches: true,
     state_info_binds: true,

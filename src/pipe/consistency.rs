@@ -32,6 +32,9 @@ impl Caps {
         if !self.features.contains(Features::INT64) {
             lacks.push("pipe_caps::int64".into());
         }
+        if self.max_local_size == 0 {
+            lacks.push("pipe_compute_caps::max_local_size".into());
+        }
         for Minimum { name, of, least } in FULL_PROFILE_IMAGES {
             if self.features.contains(Features::IMAGES) && of(self) < *least {
                 lacks.push(format!("{name} of {least}"));
@@ -55,7 +58,7 @@ impl Caps {
                 "max_mem_alloc_size, {allocation}, is over max_global_size, {global}"
             ));
         }
-        if let size @ ..1024 = self.max_local_size {
+        if let size @ 1..1024 = self.max_local_size {
             problems.push(format!(
                 "max_local_size is {size}, and OpenCL's minimum is 1024"
             ));

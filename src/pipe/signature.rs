@@ -47,8 +47,6 @@ pub struct Arg {
     pub kind: ArgKind,
     /// Whether it is an image that must have the order `CL_DEPTH`.
     pub(crate) is_depth_image: bool,
-    /// The most bytes that a pointer may be given, from SPIR-V's `MaxByteOffset`.
-    pub(crate) max_size: Option<u64>,
 }
 
 impl Arg {
@@ -60,7 +58,6 @@ impl Arg {
             qualifiers: Qualifiers::default(),
             kind,
             is_depth_image: false,
-            max_size: None,
         }
     }
 }

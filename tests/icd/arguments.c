@@ -48,7 +48,7 @@ CASE(each_mistake_has_its_code)
       {2, 4, &k, CL_INVALID_ARG_VALUE},
       {3, handle, &none, CL_INVALID_MEM_OBJECT},
       {3, handle, &buffer, CL_INVALID_MEM_OBJECT},
-      {3, handle, &volume, CL_INVALID_ARG_VALUE},
+      {3, handle, &volume, CL_INVALID_MEM_OBJECT},
       {3, handle, &writable, CL_INVALID_ARG_VALUE},
       {4, handle, &readable, CL_INVALID_ARG_VALUE},
       {5, handle, &buffer, CL_INVALID_SAMPLER},

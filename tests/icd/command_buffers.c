@@ -182,7 +182,7 @@ CASE(updates_take_effect_together_or_not_at_all)
 
    const struct config *configs[] = {&(struct config){command, .global = SIZES(8)},
                                      &(struct config){command, .global = SIZES(7)}};
-   EQ(update_all(buffer, 2, (cl_uint[]){0, 0}, configs), CL_INVALID_WORK_GROUP_SIZE);
+   EQ(update_all(buffer, 2, (cl_uint[]){0, 0}, configs), CL_INVALID_OPERATION);
    EQ(update(buffer, (struct config){command, .local = SIZES(4)}), CL_INVALID_OPERATION);
    EQ(update(buffer, (struct config){foreign, .global = SIZES(2)}), INVALID_COMMAND);
    OK(enqueue(0, NULL, buffer, NO_EVENTS));

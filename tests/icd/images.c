@@ -112,18 +112,16 @@ check_grey(cl_channel_order order)
    FOR_EACH_SHAPE(shape) {
       cl_mem image = try_image(shape, (cl_image_format){order, CL_FLOAT}, pixels);
       if (!image) {
-         /* zink can neither sample a buffer in such a format nor swizzle one. */
-         CHECK(!takes_sampler(shape) && runs_on("zink"));
+         /* zink cannot sample a buffer in such a format, and softpipe cannot store to one. */
+         CHECK(!takes_sampler(shape) && (runs_on("zink") || runs_on("softpipe")));
          continue;
       }
       check_texel(shape, image, "read_only", "*o = read_imagef(im, at)", GREY(7));
       if (takes_sampler(shape))
          check_texel(shape, image, "read_only", "*o = read_imagef(im, s, -at)", GREY(0));
-      /* softpipe stores to no buffer image correctly, and has no read_write images. */
-      if (!takes_sampler(shape) && runs_on("softpipe"))
-         continue;
       check_texel(shape, image, "write_only", "write_imagef(im, at, (float4)(3, 4, 5, 6))", TEXEL(0));
       check_texel(shape, image, "read_only", "*o = read_imagef(im, at)", GREY(3));
+      /* softpipe has no read_write images. */
       if (!runs_on("softpipe"))
          check_texel(shape, image, "read_write", "*o = read_imagef(im, at)", GREY(3));
       OK(clEnqueueFillImage(queue, image, TEXEL(9, 8, 7, 6), SIZES(1, 0, 0), SIZES(1, 1, 1), NO_EVENTS));

@@ -190,11 +190,10 @@ CASE(a_kernel_never_sees_sub_groups_of_another_size_than_it_requires)
    EQ(result_of_groups(k, 64, 64), 64 / size);
 }
 
-CASE(a_buffer_is_no_larger_than_its_argument_allows)
+/* LLVM's translator makes MaxByteOffset of `dereferenceable`, which is a least size. */
+CASE(a_buffer_may_be_larger_than_its_max_byte_offset)
 {
    cl_kernel k = built(assemble(WORDS(OP(Decorate, OUT, 45, 16)), WORDS(),
                                 WORDS(OP(CopyObject, UINT, RESULT, SEVEN))));
-   cl_mem large = zeroed(17);
-   EQ(clSetKernelArg(k, 0, sizeof(large), &large), CL_MAX_SIZE_RESTRICTION_EXCEEDED);
-   ARG(k, 0, zeroed(16));
+   EQ(result_of_groups(k, 4, 4), 7);
 }

@@ -19,7 +19,7 @@ CASE(an_svm_argument_needs_a_device_with_svm)
    int *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 4, 0);
    OK(clSetKernelArgSVMPointer(k, 0, shared));
    EQ(run_on(0, k), CL_INVALID_OPERATION);
-   HAS(reason, "argument 0 (global int* p) of kernel k is an SVM pointer");
+   HAS(reason, "argument 0 (global int* p) of kernel k points to host memory");
    OK(run_on(1, k));
    EQ(*shared, 7);
 

@@ -61,7 +61,10 @@ CASE(the_table_suggests_a_local_size)
 {
    const clGetKernelSuggestedLocalWorkSizeKHR_fn suggest = (*(void ***)queue)[SUGGESTED_SIZE_SLOT];
    size_t size = 0;
-   OK(suggest(queue, kernel(versions), 1, NULL, SIZES(7), &size));
+   cl_kernel k = kernel("kernel void k(int n) {}");
+   EQ(suggest(queue, k, 1, NULL, SIZES(7), &size), CL_INVALID_KERNEL_ARGS);
+   ARG(k, 0, 1);
+   OK(suggest(queue, k, 1, NULL, SIZES(7), &size));
    CHECK(size == 1 || size == 7);
 }
 

@@ -100,7 +100,7 @@ fn rotation_is_built_from_a_shuffle() {
 
 #[test]
 fn zink_works_without_the_addresses_of_buffers() {
-    let checks = "launch global shared constant scratch -x alu.fp64-denormals";
+    let checks = "launch global shared constant scratch";
     run(&format!(
         "TREFOIL_QUIRKS=lacks_global_memory trefoil check -d zink {checks}"
     ))

@@ -2,6 +2,7 @@
 
 #![cfg(all(feature = "mesa", feature = "tool"))]
 
+mod accelerator;
 mod blame;
 mod captures;
 mod check;

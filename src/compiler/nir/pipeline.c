@@ -295,6 +295,13 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
    if (!check_args(nir, options->num_args, logger))
       return false;
 
+   /* A kernel may require a sub-group size that the device lacks, if it never uses sub-groups. */
+   if (nir->info.api_subgroup_size & ~target->screen->compute_caps.subgroup_sizes) {
+      nir->info.api_subgroup_size = 0;
+      nir->info.min_subgroup_size = 1;
+      nir->info.max_subgroup_size = 128;
+   }
+
    NIR_PASS(_, nir, trefoil_lower_opcode_calls);
    NIR_PASS(_, nir, trefoil_lower_rare_opcodes, target);
    NIR_PASS(_, nir, trefoil_read_unroll_hints);
@@ -441,6 +448,8 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_type_atomic_operands);
    if (target->quirks.misfolds_constants)
       NIR_PASS(_, nir, trefoil_hide_misfolded_constants);
+   if (target->quirks.flushes_roots)
+      NIR_PASS(_, nir, trefoil_scale_denormal_roots);
    if (target->quirks.expects_opt_intrinsics)
       NIR_PASS(_, nir, nir_opt_intrinsics);
    if (target->quirks.serial_subgroups)

@@ -127,6 +127,10 @@ impl Bindings {
         if caps.workarounds.globals_in_compute_state {
             self.bind_globals(&[], &[])?;
         }
+        if caps.workarounds.moves_globals {
+            self.bind_blob(&[])?;
+            self.bind_constants(&[])?;
+        }
         let (pipe, state) = self.state_of(compiled, static_shared)?;
         pipe.bind_compute_state(Some(state));
         self.state = Some(key);

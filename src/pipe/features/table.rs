@@ -392,7 +392,7 @@ features! {
         })],
     }
     GROUP_COLLECTIVES "work-group collectives" {
-        needs: [Compiler],
+        needs: [Compiler, Cap("pipe_compute_caps::max_local_size", |caps| caps.max_local_size != 0)],
         c_features: [v3("__opencl_c_work_group_collective_functions")],
         beyond_clc: ["__opencl_c_work_group_collective_functions"],
         spirv_capabilities: [Groups],

@@ -6,7 +6,7 @@ use mesa_sys as sys;
 
 use super::quirks::Quirks;
 use super::screen::RawScreen;
-use super::{hook, missing_hooks, string};
+use super::{missing_hooks, string};
 use crate::pipe::caps::FloatCaps;
 use crate::pipe::features::{Feature, FEATURES};
 use crate::pipe::{Abi, ByteOrder, Caps, DeviceType, Features};
@@ -40,6 +40,11 @@ pub(super) fn corrected(raw: &RawScreen, quirks: Quirks) -> sys::pipe_screen {
     }
     if quirks.subgroups_need_features {
         screen.compute_caps.max_subgroups = 0;
+    }
+    // Such a driver leaves the limit to each kernel's `get_compute_state_info`.
+    let compute = &mut screen.compute_caps;
+    if compute.max_threads_per_block == 0 {
+        compute.max_threads_per_block = compute.max_block_size.into_iter().fold(0, u32::max);
     }
     screen
 }
@@ -80,8 +85,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
 
     Caps {
         driver: driver.into(),
-        // SAFETY: the hook takes the screen and returns a C string.
-        name: unsafe { string(hook!(raw.as_ptr(), get_name)) },
+        name: raw.name().unwrap_or_else(|| driver.into()),
         vendor: screen
             .get_device_vendor
             .or(screen.get_vendor)
@@ -174,7 +178,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
             u32::MAX
         },
         floats: FloatCaps {
-            denormals: quirks.ieee_floats
+            denormals: (quirks.ieee_floats || quirks.keeps_denormals)
                 && !quirks.neon_flushes_denormals
                 && !raw.lowerings().contains(Lowerings::STAGE),
             // SAFETY: it only reads the host's features.
@@ -224,10 +228,6 @@ fn missing(screen: &sys::pipe_screen) -> Vec<String> {
         !compute.max_block_size.contains(&0),
     );
     need(
-        "pipe_compute_caps::max_threads_per_block",
-        compute.max_threads_per_block != 0,
-    );
-    need(
         "pipe_compute_caps::max_global_size",
         compute.max_global_size != 0,
     );
@@ -242,7 +242,7 @@ fn missing(screen: &sys::pipe_screen) -> Vec<String> {
         [
             context_create,
             resource_create,
-            is_format_supported,
+            resource_destroy,
             fence_reference,
             fence_finish
         ]

@@ -1,5 +1,6 @@
 //! The buffers that a `pipe_context` has bound as global memory.
 
+use std::collections::HashMap;
 use std::ptr;
 use std::sync::Arc;
 
@@ -111,6 +112,28 @@ impl Globals {
         }
         Ok(())
     }
+}
+
+/// Has `bind` bind each buffer once and with no offset, so that all pointers into it agree.
+pub(super) fn bind_each_once(
+    resources: &[Resource],
+    handles: &mut [u64],
+    bind: impl FnOnce(&[Resource], &mut [u64]) -> PipeResult<()>,
+) -> PipeResult<()> {
+    let mut distinct = Vec::new();
+    let mut slots = HashMap::new();
+    for resource in resources {
+        slots.entry(resource.id()).or_insert_with(|| {
+            distinct.push(resource.clone());
+            distinct.len() - 1
+        });
+    }
+    let mut addresses = vec![0; distinct.len()];
+    bind(&distinct, &mut addresses)?;
+    for (resource, handle) in resources.iter().zip(handles) {
+        *handle += addresses[slots[&resource.id()]];
+    }
+    Ok(())
 }
 
 #[cold]

@@ -3,6 +3,7 @@
 #include "target-helpers/drm_helper.h"
 #include "target-helpers/sw_helper.h"
 
+#include "pipe-loader/pipe_loader.h"
 #include "sw/null/null_sw_winsys.h"
 #include "trefoil/gallium.h"
 #include "trefoil/mesa_config.h"
@@ -42,6 +43,14 @@ trefoil_llvmpipe_sample_in_floats(void)
    /* The first call reads the flags from the environment. */
    lp_build_init();
    gallivm_perf |= GALLIVM_PERF_NO_AOS_SAMPLING;
+#endif
+}
+
+void
+trefoil_probe_accelerators(struct pipe_loader_device **devices, int count)
+{
+#ifdef HAVE_LIBDRM
+   pipe_loader_accel_probe(devices, count);
 #endif
 }
 

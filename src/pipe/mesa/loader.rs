@@ -20,25 +20,29 @@ use crate::settings::Settings;
 ///
 /// # Invariants
 ///
-/// The pointer came from `pipe_loader_probe`, and this is its only owner.
+/// The pointer came from one of the loader's probes, and this is its only owner.
 pub(super) struct LoaderDevice {
     raw: NonNull<sys::pipe_loader_device>,
 }
 
 impl LoaderDevice {
-    /// The DRM render nodes under the drivers that Mesa chooses for them, and each again under
-    /// zink. Mesa chooses zink too, for a GPU that has no Gallium driver.
+    /// The DRM render and accel nodes under the drivers that Mesa chooses for them, and the render
+    /// nodes again under zink. Mesa chooses zink too, for a GPU that has no Gallium driver.
     fn probe() -> [Vec<Self>; 2] {
-        let mut devices = [ptr::null_mut(); 128];
+        let [mut render, mut accel] = [[ptr::null_mut(); 128]; 2];
         // SAFETY: the loader fills at most as many entries as it is told there are.
-        unsafe { sys::pipe_loader_probe(devices.as_mut_ptr(), devices.len() as i32, true) };
-        let devices = devices.into_iter().filter_map(NonNull::new);
-        let mut native = Vec::from_iter(devices.map(|raw| Self { raw }));
+        unsafe {
+            sys::pipe_loader_probe(render.as_mut_ptr(), render.len() as i32, true);
+            sys::trefoil_probe_accelerators(accel.as_mut_ptr(), accel.len() as i32);
+        }
+        let adopt = |raw| NonNull::new(raw).map(|raw| Self { raw });
+        let mut native = Vec::from_iter(render.into_iter().filter_map(adopt));
 
         // The software devices lie between the two.
         let is_software = |device: &Self| device.driver() == "swrast";
         let mut zink = native.split_off(native.iter().take_while(|it| !is_software(it)).count());
         zink.retain(|device| !is_software(device));
+        native.extend(accel.into_iter().filter_map(adopt));
         [native, zink]
     }
 

@@ -114,6 +114,13 @@ impl RawScreen {
             Some(hooks)
         }
     }
+
+    /// The device's name, if the driver has `get_name`.
+    pub(super) fn name(&self) -> Option<String> {
+        let screen = self.as_ptr();
+        // SAFETY: the screen is alive, and the hook returns a C string.
+        unsafe { (*screen).get_name.map(|get_name| string(get_name(screen))) }
+    }
 }
 
 impl Drop for RawScreen {
@@ -154,8 +161,7 @@ impl MesaScreen {
         let screen = &raw.snapshot();
         let description = Driver {
             name: driver,
-            // SAFETY: the hook takes the screen and returns a C string.
-            device: &unsafe { string(hook!(raw.as_ptr(), get_name)) },
+            device: &raw.name().unwrap_or_default(),
             screen,
             forces_compute_shaders: settings.lower.forces(Lowerings::STAGE),
         };
@@ -175,7 +181,7 @@ impl MesaScreen {
         }
         let mut caps = caps::read(&raw, driver, quirks);
         if let Some(hooks) = &hooks {
-            let missing = context::missing(hooks.as_ref(), raw.lowerings);
+            let missing = context::missing(hooks.as_ref(), &raw);
             caps.missing.extend(missing.into_iter().map(String::from));
         }
         // Gallium's own trace does not see what is written through a map.
@@ -223,7 +229,7 @@ impl PipeScreen for MesaScreen {
             return false;
         }
         let screen = self.raw.as_ptr();
-        // SAFETY: the screen is alive. `doctor` asks even a driver that lacks the hook.
+        // SAFETY: the screen is alive.
         let hook = unsafe { (*screen).is_format_supported };
         let formats = (pipe_format(format), sampled_format(format, target));
         let (Some(hook), (Some(stored), Some((sampled, _)))) = (hook, formats) else {

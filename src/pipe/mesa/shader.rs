@@ -10,7 +10,7 @@ use mesa_sys as sys;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::screen::RawScreen;
-use super::{string, take_bytes};
+use super::take_bytes;
 use crate::pipe::{PipeError, PipeResult};
 
 /// A hash of the binary that holds Trefoil, NIR and the drivers, if it can be identified.
@@ -21,12 +21,9 @@ pub(crate) static BUILD_ID: LazyLock<Option<[u8; 32]>> = LazyLock::new(|| {
 });
 
 fn checksum(screen: &RawScreen, nir: &[u8]) -> [u8; 16] {
-    let raw = screen.as_ptr();
-    // SAFETY: the screen is alive, and the hook returns a C string.
-    let device = unsafe { (*raw).get_name.map(|get_name| string(get_name(raw))) };
     let mut hasher = Xxh3::new();
     hasher.update(&BUILD_ID.unwrap_or_default());
-    hasher.update(device.unwrap_or_default().as_bytes());
+    hasher.update(screen.name().unwrap_or_default().as_bytes());
     hasher.update(nir);
     hasher.digest128().to_le_bytes()
 }

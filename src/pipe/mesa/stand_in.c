@@ -20,7 +20,7 @@ struct stand_in {
 void *
 trefoil_describe_screen(struct pipe_screen *screen, size_t *size)
 {
-   const char *name = screen->get_name(screen);
+   const char *name = screen->get_name ? screen->get_name(screen) : "";
    *size = sizeof(struct stand_in) + strlen(name) + 1;
    struct stand_in *description = calloc(1, *size);
    if (!description)

@@ -12,7 +12,6 @@ use crate::pipe::features::FEATURES;
 use crate::pipe::{PipeError, PipeResult, Shader};
 
 pub(super) fn examine(raw: &RawScreen, quirks: Quirks) -> Survey {
-    let lowerings = raw.lowerings();
     let screen = caps::corrected(raw, quirks);
     let pipe = raw.context_hooks();
     let members = FEATURES
@@ -25,7 +24,7 @@ pub(super) fn examine(raw: &RawScreen, quirks: Quirks) -> Survey {
         ..Survey::default()
     };
 
-    let missing = context::missing(pipe.as_ref(), lowerings);
+    let missing = context::missing(pipe.as_ref(), raw);
     survey.missing.extend(missing.into_iter().map(String::from));
     let Some(pipe) = &pipe else {
         return survey;

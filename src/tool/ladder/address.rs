@@ -152,6 +152,7 @@ pub(super) fn shared(rung: &mut Builder) {
         let (name, size) = (scalar.name(), scalar.size);
         let suspect = "load_shared and store_shared, at large and constant offsets";
         rung.add(format!("offsets-{name}"), suspect, move |fx| {
+            fx.needs_shared_memory()?;
             let bytes = 1 << fx.caps().max_local_size.min(1 << 16).ilog2();
             let array = format!("local {name} s[{}], *p = s + l", bytes / size);
             let (body, places) = fill_and_sum(name, size, bytes, &array);

@@ -87,6 +87,10 @@ impl Fixture<'_> {
         need(self.caps().features.reports(name), name)
     }
 
+    pub(super) fn needs_shared_memory(&self) -> Outcome {
+        need(self.caps().max_local_size != 0, "shared memory")
+    }
+
     pub(super) fn screen(&self) -> &dyn PipeScreen {
         &*self.device.0.screen
     }
@@ -161,6 +165,9 @@ impl Fixture<'_> {
             .filter(|&(word, _)| uses(word) && !(word == "half" && uses("_half")));
         let features: Features = needed.map(|(_, feature)| feature).collect();
         self.needs(features)?;
+        if uses("local ") {
+            self.needs_shared_memory()?;
+        }
         let pragma = features
             .contains(Features::FP16)
             .then_some("#pragma OPENCL EXTENSION cl_khr_fp16 : enable");

@@ -156,7 +156,12 @@ pub(super) fn sampler(rung: &mut Builder) {
             &sample(fx, &image, NEAREST, &points)?,
             [4.0f32, 1.0, 4.0, 4.0],
         )?;
-        equal(&sample(fx, &image, repeat, &points)?, [1.0f32; 4])
+        let mirror = Sampler {
+            addressing: Addressing::MirroredRepeat,
+            ..repeat
+        };
+        equal(&sample(fx, &image, repeat, &points)?, [1.0f32; 4])?;
+        equal(&sample(fx, &image, mirror, &points)?, [1.0f32; 4])
     });
     let suspect = "PIPE_TEX_WRAP_REPEAT, which OpenCL defines by a fraction in floats";
     rung.add("repeat-below-zero", suspect, |fx| {

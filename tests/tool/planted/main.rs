@@ -4,6 +4,7 @@
 #[macro_use(forward)]
 extern crate trefoil;
 
+mod accelerator;
 mod compiler;
 mod context;
 

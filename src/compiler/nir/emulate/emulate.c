@@ -164,6 +164,8 @@ trefoil_emulate(nir_shader *nir, const struct trefoil_target *target)
    }
    if (lower & TREFOIL_LOWER_STAGE) {
       nir->info.stage = MESA_SHADER_COMPUTE;
+      /* As from GLSL. zink chooses its addressing model by this. */
+      nir->info.cs.ptr_size = 0;
       NIR_PASS(_, nir, nir_shader_instructions_pass, narrow_image_deref, nir_metadata_all, NULL);
    }
    nir->options = given;

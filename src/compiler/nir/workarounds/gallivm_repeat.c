@@ -1,4 +1,4 @@
-/* For softpipe, and gallivm without the patches, up to Mesa 26.2 at least.
+/* For softpipe, NVIDIA, and gallivm without the patches, up to Mesa 26.2 at least.
  *
  * They scale a repeating coordinate and then wrap the integer. OpenCL wraps first, in floats, whose
  * rounding can select the next texel: a coordinate just below zero reads the first, not the last.

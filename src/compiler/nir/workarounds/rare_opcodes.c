@@ -32,10 +32,12 @@ sign(nir_builder *b, nir_def *x)
    return nir_bcsel(b, nir_flt(b, zero, x), nir_imm_floatN_t(b, 1, x->bit_size), rest);
 }
 
+/* Not from irem, for which NVIDIA gives a neighbouring irem's result in 64 bits. */
 static nir_def *
 modulo(nir_builder *b, nir_def *x, nir_def *y)
 {
-   nir_def *rest = nir_irem(b, x, y);
+   nir_def *size = nir_umod(b, nir_iabs(b, x), nir_iabs(b, y));
+   nir_def *rest = nir_bcsel(b, nir_ilt_imm(b, x, 0), nir_ineg(b, size), size);
    nir_def *has_other_sign = nir_iand(b, nir_i2b(b, rest), nir_ilt_imm(b, nir_ixor(b, rest, y), 0));
    return nir_bcsel(b, has_other_sign, nir_iadd(b, rest, y), rest);
 }

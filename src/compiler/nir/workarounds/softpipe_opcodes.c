@@ -1,4 +1,4 @@
-/* For TGSI's interpreter, up to Mesa 26.2 at least, and for the hosts of virgl.
+/* For TGSI's interpreter, up to Mesa 26.2 at least.
  *
  * OpenCL lets a division by zero, or of the least integer by -1, give any value but not trap.
  */
@@ -14,16 +14,15 @@ guard_division(nir_builder *b, nir_alu_instr *alu, void *data)
       return false;
 
    b->cursor = nir_before_instr(&alu->instr);
-   const unsigned bits = alu->def.bit_size;
    nir_def *x = nir_ssa_for_alu_src(b, alu, 0);
    nir_def *y = nir_ssa_for_alu_src(b, alu, 1);
-   nir_def *traps = nir_ieq_imm(b, y, 0);
-   if (is_signed) {
-      nir_def *overflows = nir_iand(b, nir_ieq_imm(b, x, u_intN_min(bits)), nir_ieq_imm(b, y, -1));
-      traps = nir_ior(b, traps, overflows);
-   }
-   y = nir_bcsel(b, traps, nir_imm_intN_t(b, 1, bits), y);
-   nir_def_replace(&alu->def, nir_build_alu2(b, alu->op, x, y));
+   nir_def *negates = is_signed ? nir_ieq_imm(b, y, -1) : nir_imm_false(b);
+   nir_def *may_trap = nir_ior(b, negates, nir_ieq_imm(b, y, 0));
+   nir_def *one = nir_imm_intN_t(b, 1, alu->def.bit_size);
+   nir_def *result = nir_build_alu2(b, alu->op, x, nir_bcsel(b, may_trap, one, y));
+   if (alu->op == nir_op_idiv)
+      result = nir_bcsel(b, negates, nir_ineg(b, x), result);
+   nir_def_replace(&alu->def, result);
    return true;
 }
 

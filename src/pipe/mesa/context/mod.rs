@@ -8,7 +8,7 @@ use std::sync::{Arc, MutexGuard};
 
 use mesa_sys as sys;
 
-use super::globals::Globals;
+use super::globals::{self, Globals};
 use super::images::Images;
 use super::layered::Gathered;
 use super::live_blob::LiveBlob;
@@ -73,16 +73,19 @@ fn object_of(state: &ComputeState) -> &Object {
 
 /// The hooks that OpenCL cannot do without, and that a context lacks.
 #[rustfmt::skip]
-pub(super) fn missing(pipe: Option<&sys::pipe_context>, lowerings: Lowerings) -> Vec<&'static str> {
+pub(super) fn missing(pipe: Option<&sys::pipe_context>, screen: &RawScreen) -> Vec<&'static str> {
     let Some(pipe) = pipe else {
         return vec!["a context from pipe_screen::context_create with PIPE_CONTEXT_COMPUTE_ONLY"];
     };
     let mut missing = Vec::from_iter(missing_hooks!(pipe, "pipe_context", [
         create_compute_state, bind_compute_state, delete_compute_state, set_constant_buffer,
-        resource_release, launch_grid, memory_barrier, flush, buffer_map, buffer_unmap,
-        buffer_subdata, resource_copy_region,
+        launch_grid, memory_barrier, flush, buffer_map, buffer_unmap, buffer_subdata,
+        resource_copy_region,
     ]));
-    if lowerings.contains(Lowerings::GLOBAL) {
+    if screen.snapshot().caps.prefer_real_buffer_in_constbuf0 {
+        missing.extend(missing_hooks!(pipe, "pipe_context", [resource_release]));
+    }
+    if screen.lowerings().contains(Lowerings::GLOBAL) {
         missing.extend(missing_hooks!(pipe, "pipe_context", [set_shader_buffers]));
     } else {
         missing.extend(missing_hooks!(pipe, "pipe_context", [set_global_binding]));
@@ -133,7 +136,7 @@ impl MesaContext {
             blob: Vec::new(),
         };
         // SAFETY: the context is new, so the driver is not changing it.
-        let missing = missing(Some(unsafe { context.raw.as_ref() }), screen.lowerings());
+        let missing = missing(Some(unsafe { context.raw.as_ref() }), screen);
         if !missing.is_empty() {
             return Err(PipeError::Failed(format!(
                 "the driver lacks {}",
@@ -450,15 +453,18 @@ impl PipeContext for MesaContext {
             }
             return buffers.offer(&self.screen, resources, handles);
         }
-        // SAFETY: by the invariant, and a compute state is bound.
-        unsafe {
-            self.globals.bind(
-                self.raw.as_ptr(),
-                &self.screen,
-                &self.quirks,
-                resources,
-                handles,
-            )
+        let mut bind = |resources: &[Resource], handles: &mut [u64]| {
+            let pipe = self.raw.as_ptr();
+            // SAFETY: by the invariant, and a compute state is bound.
+            unsafe {
+                self.globals
+                    .bind(pipe, &self.screen, &self.quirks, resources, handles)
+            }
+        };
+        if self.quirks.moves_globals {
+            globals::bind_each_once(resources, handles, bind)
+        } else {
+            bind(resources, handles)
         }
     }
 

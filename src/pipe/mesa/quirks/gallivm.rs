@@ -90,10 +90,12 @@ quirks! {
         kind: Bug,
         applies: |driver| {
             let is_fixed = patched(driver, sys::TREFOIL_LLVMPIPE_REPEATS_AS_OPENCL);
-            gallivm(driver) && !is_fixed || matches!(driver.name, "softpipe" | "virgl")
+            gallivm(driver) && !is_fixed
+                || nvidia(driver)
+                || matches!(driver.name, "softpipe" | "virgl")
         },
         cause: "Without the patches, a repeating coordinate just below zero reads the last texel, \
-                as on softpipe and virgl.",
+                as on softpipe, virgl and NVIDIA.",
         effect: "Trefoil wraps coordinates by OpenCL's formula.",
         check: Ladder("sampler.repeat-below-zero"),
     }

@@ -35,7 +35,7 @@ macro_rules! files {
 
 files! {
     gallivm, llvmpipe, softpipe, virgl, zink,
-    asahi, freedreno, iris, nouveau, panfrost, r600, radeonsi, v3d,
+    accelerators, asahi, freedreno, iris, nouveau, panfrost, r600, radeonsi, v3d,
 }
 
 struct Quirk {
@@ -56,7 +56,7 @@ enum Kind {
     MissingCap,
     /// The driver breaks Gallium's contract.
     Bug,
-    /// One driver's bug, whose workaround is cheap and legal anywhere, so every driver gets it.
+    /// One driver's bug, whose workaround is cheap and legal anywhere, so others get it too.
     Precaution,
     /// Only speed depends on it.
     Tuning,
@@ -115,6 +115,10 @@ fn lavapipe(driver: &Driver<'_>) -> bool {
 fn zink_over(driver: &Driver<'_>, ids: &[&str]) -> bool {
     let is_below = |id: &&str| driver.device.ends_with(&format!("({id}))"));
     zink(driver) && ids.iter().any(is_below)
+}
+
+fn nvidia(driver: &Driver<'_>) -> bool {
+    zink_over(driver, &["NVIDIA_PROPRIETARY"])
 }
 
 fn gallivm(driver: &Driver<'_>) -> bool {

@@ -33,8 +33,8 @@ quirks! {
     }
     traps_on_division {
         kind: Bug,
-        applies: |driver| matches!(driver.name, "softpipe" | "virgl"),
-        cause: "It and virgl's server die of dividing the least integer by -1.",
+        applies: |driver| driver.name == "softpipe",
+        cause: "It dies of dividing the least integer by -1.",
         effect: "Trefoil divides by 1 instead.",
         check: Ladder("alu.op-irem"),
     }

@@ -97,16 +97,28 @@ quirks! {
     }
     misfolds_constants {
         kind: Bug,
-        applies: |driver| zink(driver) && driver.screen.caps.vendor_id == NVIDIA,
+        applies: nvidia,
         cause: "NVIDIA miscompiles 16-bit byte swaps, and some divisions by constants.",
         effect: "Trefoil hides the constants, and skips `nir_opt_idiv_const`.",
         check: Ladder("alu.op-urol"),
     }
+    keeps_denormals {
+        kind: MissingCap,
+        applies: nvidia,
+        cause: "NVIDIA keeps denormal floats, and Vulkan can neither say so nor flush them.",
+        effect: "Trefoil reports them.",
+        check: Unchecked("It only corrects what the device reports."),
+    }
+    flushes_roots {
+        kind: Bug,
+        applies: nvidia,
+        cause: "NVIDIA's square roots take a denormal float for zero.",
+        effect: "Trefoil scales it first.",
+        check: Ladder("alu.op-fsqrt"),
+    }
     approximates_doubles {
         kind: Bug,
-        applies: |driver| {
-            zink(driver) && !lavapipe(driver) && !zink_over(driver, &["NVIDIA_PROPRIETARY"])
-        },
+        applies: |driver| zink(driver) && !lavapipe(driver) && !nvidia(driver),
         cause: "Vulkan lets fp64 division and square roots be inexact, as Mesa's GPU drivers are.",
         effect: "Trefoil builds exact ones.",
         check: Unchecked("It needs such a GPU."),
@@ -116,7 +128,7 @@ quirks! {
         applies: lavapipe,
         cause: "lavapipe flushes fp64 denormals, which OpenCL requires.",
         effect: "Trefoil offers no fp64.",
-        check: Ladder("alu.fp64-denormals"),
+        check: Unchecked("lavapipe 25.0 lacks the bug, so tests/quirks.rs tries it on llvmpipe."),
     }
     subgroups_need_features {
         kind: Bug,
@@ -127,9 +139,7 @@ quirks! {
     }
     samples_565_in_8_bits {
         kind: Bug,
-        applies: |driver| {
-            lavapipe(driver) || zink_over(driver, &["NVIDIA_PROPRIETARY"]) || driver.name == "virgl"
-        },
+        applies: |driver| lavapipe(driver) || nvidia(driver) || driver.name == "virgl",
         cause: "On lavapipe, NVIDIA and virgl, 565 and 555 pixels pass through 8 bits.",
         effect: "Trefoil does not offer those formats.",
         check: Ladder("sampler.precision-565"),
@@ -170,8 +180,6 @@ quirks! {
         check: Unchecked("Only speed on a GPU depends on it."),
     }
 }
-
-const NVIDIA: u32 = 0x10de;
 
 /// lavapipe 25.0 lacks it, so it is not among these.
 const HAVE_EXPLICIT_LAYOUT: &[&str] = &[
