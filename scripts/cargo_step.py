@@ -78,7 +78,10 @@ def rust_target(rust: list[str], cc: list[str]) -> str:
         return named[1]
     # The first also follows flags such as -m32, but a compiler may have no answer to it.
     questions = ("-print-multiarch", "-dumpmachine")
-    answers = (subprocess.run([*cc, flag], capture_output=True, text=True) for flag in questions)
+    answers = (
+        subprocess.run([*cc, flag], check=False, capture_output=True, text=True)
+        for flag in questions
+    )
     cpu, *_, abi = next(it.stdout.strip() for it in answers if it.stdout.strip()).split("-")
     abi = "gnu" if abi == "linux" else abi
     return f"{RUST_CPUS.get(cpu, cpu)}-unknown-linux-{abi}"

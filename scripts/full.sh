@@ -40,7 +40,7 @@ run_part() {
 
 # test_fully [PART...]: each part is a ./dev of its own, so that one which fails ends only itself.
 test_fully() {
-  local part width series summary=() status=0
+  local part width name summary=() status=0
   (($#)) || set -- "${FULL_PARTS[@]}"
   for part; do
     [[ " ${FULL_PARTS[*]} " == *" $part "* ]] || die "$part is not one of ${FULL_PARTS[*]}"
@@ -53,7 +53,7 @@ test_fully() {
       for width in $(vector_widths); do run_part "width-$width" test_vector_width "$width"; done
       ;;
     series)
-      for series in "${SERIES[@]}"; do run_part "series-$series" test_series "$series"; done
+      for name in "${SERIES[@]}"; do run_part "series-$name" test_series "$name"; done
       ;;
     apps) run_part apps "$ROOT/dev" apps ;;
     llvm-22) run_part llvm-22 env TREFOIL_LLVM=22 "$ROOT/dev" test --no-fail-fast ;;

@@ -66,7 +66,6 @@ trefoil_compiler_files = files(
   'nir/workarounds/nir_saturated_nan.c',
   'nir/workarounds/nir_vector_casts.c',
   'nir/workarounds/nvidia_constants.c',
-  'nir/workarounds/nvidia_roots.c',
   'nir/workarounds/rare_opcodes.c',
   'nir/workarounds/softpipe_array_stores.c',
   'nir/workarounds/softpipe_opcodes.c',

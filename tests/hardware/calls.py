@@ -139,7 +139,10 @@ def main() -> int:
     args = parser.parse_args()
 
     left_out = left_out_on(args.gpu)
-    parts = {"ladder": climb_ladder(left_out), "C and kernel tests": run_c_tests(args.folder, left_out)}
+    parts = {
+        "ladder": climb_ladder(left_out),
+        "C and kernel tests": run_c_tests(args.folder, left_out),
+    }
     status = 0
     for title, outcomes in parts.items():
         crashes = {name: output for name, output in outcomes.items() if output is not None}

@@ -10,7 +10,7 @@ pub fn screen(driver: &str) -> Arc<dyn PipeScreen> {
     static SCREENS: Mutex<BTreeMap<String, Arc<dyn PipeScreen>>> = Mutex::new(BTreeMap::new());
     let open = || {
         let settings = Settings::default().with("RUSTICL_ENABLE", driver).unwrap();
-        // As in `./dev test`, so that lavapipe has doubles.
+        // As in `./dev test`, so that any lavapipe has doubles.
         let settings = settings.with("TREFOIL_QUIRKS", "no_flushes_doubles_below");
         trefoil::mesa_screens(&settings.unwrap())
             .pop()

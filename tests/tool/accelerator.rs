@@ -26,7 +26,10 @@ fn an_accelerator_passes_the_checks_of_what_it_has() {
 #[test]
 fn an_accelerator_needs_each_buffer_bound_once() {
     run("PLANTED_BUG=accelerator TREFOIL_QUIRKS=no_moves_globals trefoil check -d rocket global")
-        .expect(1, &["Fail: global.same-buffer-twice", "Fail: global.offset"]);
+        .expect(
+            1,
+            &["Fail: global.same-buffer-twice", "Fail: global.offset"],
+        );
 }
 
 #[test]

@@ -212,11 +212,10 @@ bool trefoil_widen_libclc_tables(nir_shader *libclc);
 /* Gives a size to shared or scratch memory that is accessed and has none. */
 void trefoil_reserve_accessed_memory(nir_shader *nir);
 
-/* Hides the constant in a division of bytes, shorts or halves, and in a left shift of a short. */
+/* Hides the constant in a division of bytes or shorts, and in a left shift of a short. Divides a
+ * constant zero without fdiv.
+ */
 bool trefoil_hide_misfolded_constants(nir_shader *nir);
-
-/* Scales a denormal float before fsqrt or frsq takes it. */
-bool trefoil_scale_denormal_roots(nir_shader *nir);
 
 /* Hides constant zeros in fdiv, or in fadd, fsub and fmul, as the quirks ask. */
 bool trefoil_hide_special_floats(nir_shader *nir, const struct trefoil_quirks *quirks);

@@ -448,8 +448,6 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_type_atomic_operands);
    if (target->quirks.misfolds_constants)
       NIR_PASS(_, nir, trefoil_hide_misfolded_constants);
-   if (target->quirks.flushes_roots)
-      NIR_PASS(_, nir, trefoil_scale_denormal_roots);
    if (target->quirks.expects_opt_intrinsics)
       NIR_PASS(_, nir, nir_opt_intrinsics);
    if (target->quirks.serial_subgroups)

@@ -138,7 +138,7 @@ impl<W: Work> Scheduler<W> {
     }
 
     fn serve_until<'a>(self: &Arc<Self>, state: Locked<'a, W>, goal: u64) -> Locked<'a, W> {
-        state.as_waiter(|mut state| {
+        state.serve_as_waiter(|mut state| {
             while state.progress().retired < goal {
                 state = match self.next_step(&mut state, goal) {
                     Some(step) => self.take(state, step),
@@ -151,7 +151,7 @@ impl<W: Work> Scheduler<W> {
 
     /// The body of the worker's thread, which returns once the queue is closed and idle.
     pub(super) fn run_worker(self: &Arc<Self>) {
-        let mut state = self.monitor.lock().as_worker(|mut state| {
+        let mut state = self.monitor.lock().serve_as_worker(|mut state| {
             while !self.work.is_halted() {
                 let Some(step) = self.next_step(&mut state, u64::MAX) else {
                     break;

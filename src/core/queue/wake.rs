@@ -155,7 +155,7 @@ impl<P: Parts> Locked<'_, P> {
 
     /// Runs `serve` as one of the waiters, to whom the worker leaves the work.
     #[inline]
-    pub fn as_waiter(mut self, serve: impl FnOnce(Self) -> Self) -> Self {
+    pub fn serve_as_waiter(mut self, serve: impl FnOnce(Self) -> Self) -> Self {
         self.threads().waiters += 1;
         self = serve(self);
         self.threads().waiters -= 1;
@@ -181,7 +181,7 @@ impl<P: Parts> Locked<'_, P> {
     }
 
     /// Runs `serve` whenever there may be work that no waiter is doing, until the queue is over.
-    pub fn as_worker(mut self, mut serve: impl FnMut(Self) -> Self) -> Self {
+    pub fn serve_as_worker(mut self, mut serve: impl FnMut(Self) -> Self) -> Self {
         loop {
             let had_waiter = std::mem::take(&mut self.threads().had_waiter);
             if self.threads().waiters == 0 && !had_waiter {

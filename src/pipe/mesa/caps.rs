@@ -22,7 +22,6 @@ const LARGEST_BUFFER: u64 = if usize::BITS > 32 {
 const COMPUTE: usize = sys::MESA_SHADER_COMPUTE as usize;
 
 type TextHook = unsafe extern "C" fn(*mut sys::pipe_screen) -> *const c_char;
-type UuidHook = unsafe extern "C" fn(*mut sys::pipe_screen, *mut c_char);
 
 /// A copy of the screen, with its caps corrected by its lowerings and quirks.
 pub(super) fn corrected(raw: &RawScreen, quirks: Quirks) -> sys::pipe_screen {
@@ -64,12 +63,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
 
     // SAFETY: these hooks take the screen and return a C string.
     let text = |hook: TextHook| unsafe { string(hook(raw.as_ptr())) };
-    let uuid = |hook: UuidHook| {
-        let mut uuid = [0u8; sys::PIPE_UUID_SIZE as usize];
-        // SAFETY: these hooks take the screen and write PIPE_UUID_SIZE bytes.
-        unsafe { hook(raw.as_ptr(), uuid.as_mut_ptr().cast()) };
-        uuid
-    };
+    let uuid = |hook| raw.uuid(hook);
     let pci = [
         caps.pci_group,
         caps.pci_bus,
@@ -178,7 +172,7 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
             u32::MAX
         },
         floats: FloatCaps {
-            denormals: (quirks.ieee_floats || quirks.keeps_denormals)
+            denormals: quirks.ieee_floats
                 && !quirks.neon_flushes_denormals
                 && !raw.lowerings().contains(Lowerings::STAGE),
             // SAFETY: it only reads the host's features.

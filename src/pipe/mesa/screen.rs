@@ -115,6 +115,14 @@ impl RawScreen {
         }
     }
 
+    /// Calls the screen's own `get_device_uuid` or `get_driver_uuid`.
+    pub(super) fn uuid(&self, hook: UuidHook) -> [u8; 16] {
+        let mut uuid = [0u8; sys::PIPE_UUID_SIZE as usize];
+        // SAFETY: these hooks take the screen and write PIPE_UUID_SIZE bytes.
+        unsafe { hook(self.as_ptr(), uuid.as_mut_ptr().cast()) };
+        uuid
+    }
+
     /// The device's name, if the driver has `get_name`.
     pub(super) fn name(&self) -> Option<String> {
         let screen = self.as_ptr();
@@ -122,6 +130,8 @@ impl RawScreen {
         unsafe { (*screen).get_name.map(|get_name| string(get_name(screen))) }
     }
 }
+
+type UuidHook = unsafe extern "C" fn(*mut sys::pipe_screen, *mut std::ffi::c_char);
 
 impl Drop for RawScreen {
     fn drop(&mut self) {
@@ -162,6 +172,7 @@ impl MesaScreen {
         let description = Driver {
             name: driver,
             device: &raw.name().unwrap_or_default(),
+            uuid: screen.get_device_uuid.map(|hook| raw.uuid(hook)),
             screen,
             forces_compute_shaders: settings.lower.forces(Lowerings::STAGE),
         };

@@ -27,6 +27,7 @@ fn posing_as(name: &str, screen: &MesaScreen, patch: fn(&mut sys::pipe_context))
     let driver = Driver {
         name,
         device: name,
+        uuid: None,
         screen: &screen.raw.snapshot(),
         forces_compute_shaders: false,
     };

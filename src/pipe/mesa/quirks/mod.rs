@@ -83,6 +83,8 @@ pub(super) struct Driver<'a> {
     pub name: &'a str,
     /// The result of `get_name`.
     pub device: &'a str,
+    /// The result of `get_device_uuid`.
+    pub uuid: Option<[u8; 16]>,
     pub screen: &'a sys::pipe_screen,
     /// Whether `TREFOIL_LOWER` gives it compute shaders in place of kernels.
     pub forces_compute_shaders: bool,
@@ -256,6 +258,7 @@ mod tests {
         let driver = Driver {
             name,
             device,
+            uuid: None,
             screen,
             forces_compute_shaders: false,
         };
@@ -286,6 +289,22 @@ mod tests {
         assert!(!over("NVIDIA_PROPRIETARY").approximates_doubles);
         assert!(over("MESA_PANVK").separates_shared_widths);
         assert!(!over("MESA_RADV").separates_shared_widths);
+    }
+
+    #[test]
+    fn only_a_lavapipe_that_is_known_to_be_old_has_doubles() {
+        let flushes = |uuid: Option<&[u8; 16]>| {
+            let driver = Driver {
+                name: "zink",
+                device: "llvmpipe",
+                uuid: uuid.copied(),
+                screen: &sys::pipe_screen::default(),
+                forces_compute_shaders: false,
+            };
+            Quirks::of(&driver, &Settings::default()).flushes_doubles_below
+        };
+        assert!(!flushes(Some(b"mesa25.0.7-2~bp\0")));
+        assert!(flushes(Some(b"mesa26.1.0-devel")) && flushes(Some(&[0; 16])) && flushes(None));
     }
 
     #[test]

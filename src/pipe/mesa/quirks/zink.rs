@@ -98,23 +98,9 @@ quirks! {
     misfolds_constants {
         kind: Bug,
         applies: nvidia,
-        cause: "NVIDIA miscompiles 16-bit byte swaps, and some divisions by constants.",
+        cause: "NVIDIA miscompiles 16-bit byte swaps, and some divisions with constants.",
         effect: "Trefoil hides the constants, and skips `nir_opt_idiv_const`.",
         check: Ladder("alu.op-urol"),
-    }
-    keeps_denormals {
-        kind: MissingCap,
-        applies: nvidia,
-        cause: "NVIDIA keeps denormal floats, and Vulkan can neither say so nor flush them.",
-        effect: "Trefoil reports them.",
-        check: Unchecked("It only corrects what the device reports."),
-    }
-    flushes_roots {
-        kind: Bug,
-        applies: nvidia,
-        cause: "NVIDIA's square roots take a denormal float for zero.",
-        effect: "Trefoil scales it first.",
-        check: Ladder("alu.op-fsqrt"),
     }
     approximates_doubles {
         kind: Bug,
@@ -125,10 +111,10 @@ quirks! {
     }
     flushes_doubles_below {
         kind: Bug,
-        applies: lavapipe,
-        cause: "lavapipe flushes fp64 denormals, which OpenCL requires.",
+        applies: |driver| lavapipe(driver) && !is_older_than_26_1(driver),
+        cause: "From 26.1 on, lavapipe flushes fp64 denormals, which OpenCL requires.",
         effect: "Trefoil offers no fp64.",
-        check: Unchecked("lavapipe 25.0 lacks the bug, so tests/quirks.rs tries it on llvmpipe."),
+        check: Unchecked("`alu.fp64-denormals` shows it, with such a lavapipe."),
     }
     subgroups_need_features {
         kind: Bug,
@@ -179,6 +165,11 @@ quirks! {
         effect: "Trefoil chooses local sizes as for a large GPU.",
         check: Unchecked("Only speed on a GPU depends on it."),
     }
+}
+
+/// lavapipe's device UUID is `mesa` and then its version.
+fn is_older_than_26_1(driver: &Driver<'_>) -> bool {
+    driver.uuid.is_some_and(|uuid| (&b"mesa1"[..]..&b"mesa26.1"[..]).contains(&&uuid[..]))
 }
 
 /// lavapipe 25.0 lacks it, so it is not among these.
