@@ -44,6 +44,28 @@ CASE(a_host_pointer_is_where_maps_land)
    EQ(read_int(buffer, 5), 42);
 }
 
+/* So many that a search of them all for each one would be noticed. */
+CASE(many_outstanding_maps_are_unmapped_in_any_order)
+{
+   enum { COUNT = 1 << 17, STRIDE = 40503 };
+   static int *mapped[COUNT];
+   cl_mem buffer = zeroed(COUNT * sizeof(int));
+   for (size_t i = 0; i < COUNT; i++) {
+      mapped[i] = CREATE(clEnqueueMapBuffer, queue, buffer, CL_FALSE,
+                         CL_MAP_WRITE_INVALIDATE_REGION, i * sizeof(int), sizeof(int), NO_EVENTS);
+   }
+   OK(clFinish(queue));
+   EQ(INFO(cl_uint, clGetMemObjectInfo, buffer, CL_MEM_MAP_COUNT), COUNT);
+   for (size_t n = 0; n < COUNT; n++) {
+      const size_t i = n * STRIDE % COUNT;
+      *mapped[i] = i;
+      OK(clEnqueueUnmapMemObject(queue, buffer, mapped[i], NO_EVENTS));
+   }
+   EQ(INFO(cl_uint, clGetMemObjectInfo, buffer, CL_MEM_MAP_COUNT), 0);
+   for (size_t i = 0; i < COUNT; i += 9973)
+      EQ(read_int(buffer, i), i);
+}
+
 CASE(rectangles_and_long_patterns)
 {
    int pattern[16], out[2][2];
