@@ -25,7 +25,6 @@ run(const char *folder, const char *name, const char *variable)
    EQ(status, 0);
 }
 
-/* Nothing is launched, so the entries are all Trefoil's. */
 CASE(a_build)
 {
    build("kernel void k(global float *o) { *o = 1; }", "");
@@ -43,11 +42,17 @@ CASE(two_builds_that_need_libclc)
 
 static int num_files;
 
+/* An entry's header names its cache. The driver's do not count, since exit can cut them short. */
 static int
-count_file(const char *, const struct stat *, int type, struct FTW *)
+count_file(const char *path, const struct stat *, int type, struct FTW *)
 {
-   num_files += type == FTW_F;
-   return 0;
+   if (type != FTW_F)
+      return 0;
+   char header[128];
+   FILE *file = fopen(path, "r");
+   CHECK(file);
+   num_files += memmem(header, fread(header, 1, sizeof(header), file), "trefoil", 7) != NULL;
+   return fclose(file);
 }
 
 static int

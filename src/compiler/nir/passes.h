@@ -176,6 +176,9 @@ bool trefoil_pin_constants_in_loops(nir_shader *nir);
 /* Leaves no value that is computed within an `if` and used after it without a phi. */
 bool trefoil_move_out_dominating_branches(nir_shader *nir);
 
+/* Makes each value that leaves a loop from within an `if` look as if it varied in that loop. */
+bool trefoil_hide_escaping_invariants(nir_shader *nir);
+
 /* Keeps scratch alive across barriers for the functions that a kernel calls. Needs gathered info. */
 bool trefoil_keep_scratch_for_callees(nir_shader *nir);
 

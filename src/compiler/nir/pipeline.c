@@ -461,6 +461,8 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_keep_scratch_for_callees);
    if (target->quirks.skips_dominating_branches)
       NIR_PASS(_, nir, trefoil_move_out_dominating_branches);
+   if (target->quirks.loses_invariants_below)
+      NIR_PASS(_, nir, trefoil_hide_escaping_invariants);
    if (target->quirks.unmasked_uniform_loads)
       NIR_PASS(_, nir, trefoil_guard_uniform_loads);
    if (target->quirks.overflows_temporaries)

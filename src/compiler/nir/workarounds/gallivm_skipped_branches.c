@@ -107,3 +107,60 @@ trefoil_move_out_dominating_branches(nir_shader *nir)
       progress |= move_in_function(impl);
    return progress;
 }
+
+/* A condition that is always true, but that seems to depend on the loop's iteration. */
+static nir_def *
+varying_true(nir_builder *b, nir_loop *loop)
+{
+   b->cursor = nir_before_cf_node(&loop->cf_node);
+   nir_def *zero = nir_decl_reg(b, 1, 32, 0);
+   nir_store_reg(b, nir_ushr_imm(b, nir_channel(b, nir_load_workgroup_id(b), 2), 31), zero);
+
+   b->cursor = nir_after_phis(nir_loop_first_block(loop));
+   nir_def *value = nir_load_reg(b, zero);
+   nir_store_reg(b, nir_imul(b, value, value), zero);
+   return nir_ieq_imm(b, value, 0);
+}
+
+static bool
+hide_if_escaping(nir_builder *b, nir_instr *instr, void *data)
+{
+   nir_def *def = nir_instr_def(instr);
+   if (!def || nir_def_is_const(def) || nir_def_is_undef(def) || nir_def_is_deref(def) ||
+       instr->pass_flags)
+      return false;
+
+   nir_if *nif = NULL;
+   nir_loop *loop = NULL;
+   for (nir_cf_node *node = instr->block->cf_node.parent; node; node = node->parent) {
+      if (!nif && node->type == nir_cf_node_if)
+         nif = nir_cf_node_as_if(node);
+      if (!loop && node->type == nir_cf_node_loop)
+         loop = nir_cf_node_as_loop(node);
+   }
+   if (!nif || !loop || last_block_to_use(def) < block_after(nif)->index)
+      return false;
+
+   nir_def *condition = varying_true(b, loop);
+   b->cursor = nir_after_block_before_jump(instr->block);
+   nir_def *hidden = nir_bcsel(b, condition, def, nir_imm_zero(b, 1, def->bit_size));
+   nir_def_instr(hidden)->pass_flags = true;
+   nir_foreach_use_including_if_safe(use, def) {
+      if (nir_src_get_block(use)->index >= block_after(nif)->index)
+         nir_src_rewrite(use, hidden);
+   }
+   return true;
+}
+
+/* A value can also leave an `if` that has all of its loop's breaks. gallivm passes it through a
+ * register, but in 25.0 not if it is loop-invariant. lavapipe would remove a phi that we added.
+ */
+bool
+trefoil_hide_escaping_invariants(nir_shader *nir)
+{
+   nir_foreach_function_impl(impl, nir)
+      nir_metadata_require(impl, nir_metadata_block_index);
+   nir_shader_clear_pass_flags(nir);
+   return nir_shader_instructions_pass(nir, hide_if_escaping, nir_metadata_control_flow, NULL) &&
+          nir_lower_reg_intrinsics_to_ssa(nir);
+}

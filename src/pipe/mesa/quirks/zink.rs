@@ -88,6 +88,13 @@ quirks! {
         effect: "Trefoil makes addresses look divergent.",
         check: Unchecked("lavapipe 25.0 lacks the bug, so tests/quirks.rs tries it on llvmpipe."),
     }
+    loses_invariants_below {
+        kind: Bug,
+        applies: |driver| lavapipe(driver) && is_older_than(driver, "mesa26.1"),
+        cause: "In lavapipe 25.0, an invariant that leaves a loop from an `if` gives invalid IR.",
+        effect: "Trefoil makes it look as if it varied.",
+        check: Unchecked("LLVM may survive it. `address_used_after_its_loop.cl` crashes LLVM 15."),
+    }
     folds_zero_terms {
         kind: Bug,
         applies: lavapipe,
@@ -111,7 +118,7 @@ quirks! {
     }
     flushes_doubles_below {
         kind: Bug,
-        applies: |driver| lavapipe(driver) && !is_older_than_26_1(driver),
+        applies: |driver| lavapipe(driver) && !is_older_than(driver, "mesa26.1"),
         cause: "From 26.1 on, lavapipe flushes fp64 denormals, which OpenCL requires.",
         effect: "Trefoil offers no fp64.",
         check: Unchecked("`alu.fp64-denormals` shows it, with such a lavapipe."),
@@ -168,8 +175,8 @@ quirks! {
 }
 
 /// lavapipe's device UUID is `mesa` and then its version.
-fn is_older_than_26_1(driver: &Driver<'_>) -> bool {
-    driver.uuid.is_some_and(|uuid| (&b"mesa1"[..]..&b"mesa26.1"[..]).contains(&&uuid[..]))
+fn is_older_than(driver: &Driver<'_>, release: &str) -> bool {
+    driver.uuid.is_some_and(|uuid| (&b"mesa1"[..]..release.as_bytes()).contains(&&uuid[..]))
 }
 
 /// lavapipe 25.0 lacks it, so it is not among these.
