@@ -296,6 +296,9 @@ bool trefoil_inline_functions(nir_shader *nir, const struct clc_logger *logger);
 /* Makes one call in a loop of each run of calls to a function. */
 bool trefoil_loop_calls(nir_function_impl *impl, const nir_function *callee);
 
+/* nir_opt_copy_prop_vars, where that is safe. */
+bool trefoil_opt_copy_prop_vars(nir_shader *nir);
+
 /* nir_opt_dead_write_vars, where that is safe. */
 bool trefoil_opt_dead_writes(nir_shader *nir);
 

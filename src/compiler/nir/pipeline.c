@@ -43,7 +43,7 @@ optimize_with(nir_shader *nir, bool unroll)
       NIR_PASS(_, nir, nir_split_var_copies);
       NIR_PASS(progress, nir, nir_split_struct_vars, nir_var_function_temp);
       NIR_PASS(progress, nir, nir_lower_vars_to_ssa);
-      NIR_PASS(progress, nir, nir_opt_copy_prop_vars);
+      NIR_PASS(progress, nir, trefoil_opt_copy_prop_vars);
       NIR_PASS(progress, nir, trefoil_opt_dead_writes);
       if (nir->options->lower_to_scalar) {
          NIR_PASS(_, nir, nir_lower_alu_to_scalar, nir->options->lower_to_scalar_filter, NULL);
