@@ -13,6 +13,7 @@ pub(crate) struct Layout {
     pub size: u64,
     pub align: u64,
     pub shape: Shape,
+    pub has_pointer: bool,
 }
 
 pub(crate) enum Shape {
@@ -51,6 +52,7 @@ impl Layout {
         Self {
             size,
             align: size.max(1),
+            has_pointer: matches!(shape, Shape::Pointer),
             shape,
         }
     }
@@ -115,6 +117,7 @@ impl<'a> Types<'a> {
                     size: self.size(element)?.saturating_mul(count),
                     align: self.layout(element)?.align,
                     shape: Shape::Sequence { element, count },
+                    has_pointer: self.layout(element)?.has_pointer,
                 }
             }
             _ => return None,
@@ -125,6 +128,7 @@ impl<'a> Types<'a> {
         let mut members = Vec::new();
         let mut end = 0;
         let mut align = 1;
+        let mut has_pointer = false;
         for &type_id in member_types {
             let member = self.layout(type_id)?;
             let member_align = if is_packed { 1 } else { member.align };
@@ -132,11 +136,13 @@ impl<'a> Types<'a> {
             members.push(Part { type_id, offset });
             end = offset.saturating_add(member.size);
             align = align.max(member_align);
+            has_pointer |= member.has_pointer;
         }
         Some(Layout {
             size: align_up(end, align),
             align,
             shape: Shape::Struct(members),
+            has_pointer,
         })
     }
 

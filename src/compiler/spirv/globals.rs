@@ -8,7 +8,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::addresses::{Addressing, Computation};
-use super::tables::MAX_SMALL_SIZE;
+use super::tables::keeps_initializer;
 use super::NAME_GLOBAL_AT;
 use crate::pipe::Module;
 use crate::spirv::constants::{for_each_field, Field};
@@ -138,9 +138,7 @@ fn redeclare(
         editor.rename(variable.id, &format!("{NAME_GLOBAL_AT}{offset}"));
         // printf reads its strings from their initialisers.
         let may_be_string = variable.storage == StorageClass::UniformConstant
-            && types
-                .place(variable.id, 0)
-                .is_some_and(|bytes| bytes.end <= MAX_SMALL_SIZE)
+            && keeps_initializer(types, variable.id)
             && !variable
                 .initializer
                 .is_some_and(|value| addressing.has_address(value));

@@ -1,4 +1,5 @@
-//! Large `constant` variables, for which `spirv_to_nir` (Mesa 26.1) would take 200 bytes an element.
+//! `constant` variables that `spirv_to_nir` (Mesa 26.1) cannot take. For a large one it would need
+//! 200 bytes an element, and for a null aggregate that holds a pointer it makes invalid NIR.
 //!
 //! Such a variable loses its initialiser, and its bytes go past `spirv_to_nir` in `UserSemantic`
 //! decorations, which that ignores. Each has an offset and then the bytes there, and zeros are left
@@ -12,8 +13,7 @@ use crate::spirv::grammar::Section;
 use crate::spirv::types::Types;
 use crate::spirv::{Decoration, Editor, Op, StorageClass};
 
-/// A variable of up to this size keeps its initialiser, from which NIR can fold loads.
-pub(super) const MAX_SMALL_SIZE: u64 = 8 << 10;
+const MAX_SMALL_SIZE: u64 = 8 << 10;
 
 /// The bytes in one decoration. `tables.c` needs a multiple of 128.
 const PIECE_SIZE: usize = 4 << 10;
@@ -58,12 +58,19 @@ pub(super) fn pack(editor: &mut Editor<'_>, address_size: u64) {
     }
 }
 
-/// The bytes of a large variable, in whole pieces. `None` leaves the variable as it is.
+/// Whether a variable is left with its initialiser, from which NIR can fold loads.
+pub(super) fn keeps_initializer(types: &Types<'_>, variable: u32) -> bool {
+    let type_id = types.definitions.pointee(variable);
+    let layout = type_id.and_then(|type_id| types.layout(type_id));
+    layout.is_some_and(|layout| layout.size <= MAX_SMALL_SIZE && !layout.has_pointer)
+}
+
+/// The bytes of a variable, in whole pieces. `None` leaves the variable as it is.
 fn contents(types: &Types<'_>, variable: u32, initializer: u32) -> Option<Vec<u8>> {
-    let size = types.place(variable, 0)?.end;
-    if size <= MAX_SMALL_SIZE {
+    if keeps_initializer(types, variable) {
         return None;
     }
+    let size = types.place(variable, 0)?.end;
     let mut bytes = vec![0; (size as usize).next_multiple_of(PIECE_SIZE)];
     for_each_field(types, initializer, &mut |field: Field| {
         let is_number = field.value.variable.is_none();

@@ -1,4 +1,4 @@
-/* Gives the large constant variables of spirv/tables.rs their initialisers back.
+/* Gives the constant variables of spirv/tables.rs their initialisers back.
  *
  * A nir_constant is as large for one char as for a vector of 128 bytes. So each of these variables
  * becomes an array of such vectors, and is cast to its own type where it is used.
