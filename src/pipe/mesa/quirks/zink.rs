@@ -111,10 +111,10 @@ quirks! {
     }
     approximates_doubles {
         kind: Bug,
-        applies: |driver| zink(driver) && !lavapipe(driver) && !nvidia(driver),
-        cause: "Vulkan lets fp64 division and square roots be inexact, as Mesa's GPU drivers are.",
+        applies: |driver| zink(driver) && !lavapipe(driver),
+        cause: "Vulkan lets fp64 division and square roots be inexact, and on GPUs they are.",
         effect: "Trefoil builds exact ones.",
-        check: Unchecked("It needs such a GPU."),
+        check: LadderOn("alu.op-fdiv", "NVIDIA"),
     }
     flushes_doubles_below {
         kind: Bug,
