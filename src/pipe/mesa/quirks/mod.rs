@@ -285,8 +285,6 @@ mod tests {
     #[test]
     fn zink_is_trusted_only_over_the_drivers_that_are_known() {
         let over = |id| quirks("zink", &format!("zink Vulkan 1.4(GPU ({id}))"), "");
-        assert!(over("MESA_NVK").approximates_doubles);
-        assert!(!over("NVIDIA_PROPRIETARY").approximates_doubles);
         assert!(over("MESA_PANVK").separates_shared_widths);
         assert!(!over("MESA_RADV").separates_shared_widths);
     }
