@@ -87,7 +87,8 @@ To build, with your own drivers in the list and in a new directory:
 
   cd $tree
   $meson setup build-trefoil --native-file $ini \\
-    -Dgallium-drivers=llvmpipe -Dvulkan-drivers= -Dplatforms= -Dopengl=false -Dglx=disabled
+    -Dgallium-drivers=llvmpipe,softpipe -Dvulkan-drivers= -Dplatforms= \\
+    -Dopengl=false -Dglx=disabled
   ninja -C build-trefoil trefoil
   $meson devenv -C build-trefoil trefoil doctor
 END
