@@ -28,10 +28,12 @@ mesa_archive_is_intact() {
   [[ -f $MESA_ARCHIVE && $(sha256sum <"$MESA_ARCHIVE") == "$MESA_SHA256 "* ]]
 }
 
+# Debian's pool has the archive for as long as any of its suites has that version.
 download_mesa() {
+  local mirror in_pool=pool/main/m/mesa/mesa_$MESA_VERSION.orig.tar.xz
   mkdir -p "${MESA_ARCHIVE%/*}"
-  if have_apt && debian_source_archive trixie-backports mesa "$MESA_ARCHIVE"; then
-    mesa_archive_is_intact && return
+  if have_apt && mirror=$(debian_mirror); then
+    curl -fsSL --retry 3 -o "$MESA_ARCHIVE" "$mirror/$in_pool" && mesa_archive_is_intact && return
   fi
   curl -fsSL --retry 3 -o "$MESA_ARCHIVE" "https://archive.mesa3d.org/mesa-$MESA_VERSION.tar.xz"
   mesa_archive_is_intact || die "$MESA_ARCHIVE does not have the SHA-256 $MESA_SHA256"

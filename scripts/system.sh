@@ -135,6 +135,14 @@ need_system_packages() {
     die "install these with your distribution's tools, then run this again:"$'\n'"$unmet"
 }
 
+debian_mirror() {
+  local mirror
+  # shellcheck disable=SC2016 # apt's placeholder, not the shell's
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+  [[ -n $mirror ]] || { echo "apt names no Debian mirror" >&2 && return 1; }
+  echo "${mirror%/}"
+}
+
 # debian_download SUITE DIRECTORY APT-GET-ARGUMENT...
 # Runs apt-get on another Debian suite, through the system's mirror but with private lists, so that
 # the system's own apt set-up stays as it is. With FOR_ARCH it acts for an empty system of that
@@ -142,9 +150,7 @@ need_system_packages() {
 debian_download() {
   local suite=$1 directory=$2 state=$CACHE/apt/$1${FOR_ARCH:+-$FOR_ARCH} mirror
   shift 2
-  # shellcheck disable=SC2016 # apt's placeholder, not the shell's
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
-  [[ -n $mirror ]] || { echo "apt names no Debian mirror" >&2 && return 1; }
+  mirror=$(debian_mirror) || return
   mkdir -p "$state"/{lists/partial,cache/archives/partial} "$directory"
   printf '%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n' \
     deb "$mirror" "$suite" deb-src "$mirror" "$suite" >"$state/sources.list"
