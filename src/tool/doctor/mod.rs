@@ -3,6 +3,7 @@
 mod output;
 mod report;
 
+use std::mem::replace;
 use std::path::PathBuf;
 
 use anstream::println;
@@ -50,6 +51,10 @@ struct Diagnosis {
 }
 
 impl Diagnosis {
+    fn is_absent(&self) -> bool {
+        matches!(self.report, Ok(None))
+    }
+
     fn works(&self) -> bool {
         let is_sound = |it: &Report| it.missing.is_empty() && it.inconsistent.is_empty();
         matches!(&self.report, Ok(Some(report)) if is_sound(report)) && self.failure.is_none()
@@ -142,17 +147,22 @@ impl Options {
             Some(driver) => vec![driver.clone()],
             None => self.candidates()?,
         };
+        let mut gap = "";
+        let mut print = |it: &Diagnosis| println!("{}{}", replace(&mut gap, "\n"), it.text());
         let mut diagnoses = Vec::new();
         for driver in drivers {
             let diagnosis = self.examine(&driver)?;
-            let gap = if diagnoses.is_empty() { "" } else { "\n" };
-            println!("{gap}{}", diagnosis.text());
+            if !diagnosis.is_absent() {
+                print(&diagnosis);
+            }
             diagnoses.push(diagnosis);
         }
+        // A driver without a device asks nothing of the reader, so it comes last.
+        diagnoses.iter().filter(|it| it.is_absent()).for_each(print);
         if let Some(path) = &self.json {
             std::fs::write(path, output::json(&diagnoses)).map_err(about(path))?;
         }
-        if self.driver.is_some() && matches!(diagnoses[0].report, Ok(None)) {
+        if self.driver.is_some() && diagnoses[0].is_absent() {
             let candidates = self.candidates()?.join(", ");
             fail!("no device to examine; this build may have {candidates}");
         }
