@@ -17,6 +17,7 @@ const FUNCTIONS: &[&str] = &[
     "spv(BinaryParse|ContextCreate|ContextDestroy|DiagnosticDestroy)",
     "trefoil_.*",
     "u_default_clear_(buffer|texture)",
+    "util_clear_texture_sw",
 ];
 const TYPES: &str = "pipe_.*|clc_.*|trefoil_.*";
 const OPAQUE: &str = "nir_shader_compiler_options|pipe_(draw|video|blend|rasterizer|depth|ml)_.*";

@@ -170,6 +170,18 @@ impl MesaResource {
         !self.is_buffer() || self.has_been_viewed.load(Ordering::Relaxed)
     }
 
+    pub fn is_renderable(&self) -> bool {
+        let screen = self.screen.as_ptr();
+        let bind = sys::PIPE_BIND_RENDER_TARGET;
+        // SAFETY: the screen and the resource are alive, and neither field ever changes.
+        unsafe {
+            let (format, target) = ((*self.as_ptr()).format(), (*self.as_ptr()).target());
+            (*screen)
+                .is_format_supported
+                .is_some_and(|hook| hook(screen, format, target, 0, 0, bind))
+        }
+    }
+
     pub fn pixel_size(&self) -> usize {
         self.template.format.map_or(1, Format::pixel_size)
     }

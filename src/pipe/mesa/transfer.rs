@@ -214,7 +214,7 @@ impl<'a> Transfers<'a> {
         }
     }
 
-    pub fn clear_texture(&self, texture: &Resource, region: Region, pixel: &[u8]) {
+    pub fn clear_texture(&self, texture: &Resource, region: Region, pixel: &[u8], by_map: bool) {
         let texture = MesaResource::of(texture, self.screen);
         assert!(!texture.is_buffer() && pixel.len() == texture.pixel_size());
         let area = texture.pipe_box(region);
@@ -222,9 +222,11 @@ impl<'a> Transfers<'a> {
         let _guard = global_lock::take();
         // SAFETY: the box lies within the texture, and the value holds one of its pixels.
         unsafe {
-            let clear = (*self.pipe)
-                .clear_texture
-                .unwrap_or(sys::u_default_clear_texture);
+            let clear = match (*self.pipe).clear_texture {
+                _ if by_map => sys::util_clear_texture_sw,
+                Some(hook) => hook,
+                None => sys::u_default_clear_texture,
+            };
             clear(self.pipe, texture.as_ptr(), 0, &area, value.as_ptr().cast());
         }
     }

@@ -619,8 +619,9 @@ impl PipeContext for MesaContext {
         region: Region,
         pixel: &[u8],
     ) -> PipeResult<()> {
+        let by_map = self.quirks.clears_by_rendering && !self.resource(texture).is_renderable();
         self.transfers(&[texture])
-            .clear_texture(texture, region, pixel);
+            .clear_texture(texture, region, pixel, by_map);
         Ok(())
     }
 

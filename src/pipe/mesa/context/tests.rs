@@ -120,6 +120,56 @@ fn freedreno_is_not_asked_to_discard_a_buffer() {
 }
 
 #[test]
+fn zink_is_not_asked_to_clear_a_texture_that_it_cannot_render_to() {
+    extern "C" fn supports(
+        _: *mut sys::pipe_screen,
+        format: sys::pipe_format,
+        _: sys::pipe_texture_target,
+        _: c_uint,
+        _: c_uint,
+        bind: c_uint,
+    ) -> bool {
+        bind & sys::PIPE_BIND_RENDER_TARGET == 0 || format != sys::PIPE_FORMAT_B8G8R8A8_SINT
+    }
+    extern "C" fn clear(
+        _: *mut sys::pipe_context,
+        _: *mut sys::pipe_resource,
+        _: c_uint,
+        _: *const sys::pipe_box,
+        _: *const c_void,
+    ) {
+        SEEN.set(SEEN.get() + 1);
+    }
+    let screen = llvmpipe();
+    // SAFETY: no other thread has this screen.
+    unsafe { (*screen.raw.as_ptr()).is_format_supported = Some(supports) };
+    let mut context = posing_as("zink", &screen, |hooks| hooks.clear_texture = Some(clear));
+    let region = Region {
+        origin: [0; 3],
+        extent: [2, 1, 1],
+    };
+    let pixel = [1, 0x80, 0x7f, 0xfe];
+    let mut cleared = |order| {
+        let format = Format::new(order, ChannelType::Sint8);
+        let template =
+            ResourceTemplate::texture(Target::Texture2d, format, region.extent, Bind::SHADER_IMAGE);
+        let texture = screen.resource_create(&template).unwrap();
+        context.clear_texture(&texture, region, &pixel).unwrap();
+        texture
+    };
+
+    cleared(ChannelOrder::Rgba);
+    assert_eq!(SEEN.get(), 1);
+    let texture = cleared(ChannelOrder::Bgra);
+    assert_eq!(SEEN.get(), 1);
+    let mut bytes = Vec::new();
+    context
+        .map_read(&texture, region, &mut |map| bytes = map.bytes.to_vec())
+        .unwrap();
+    assert_eq!(bytes, pixel.repeat(2));
+}
+
+#[test]
 fn only_freedreno_outlives_an_innocent_reset() {
     extern "C" fn status(_: *mut sys::pipe_context) -> sys::pipe_reset_status {
         SEEN.get()

@@ -116,6 +116,13 @@ quirks! {
         effect: "Trefoil builds exact ones.",
         check: LadderOn("alu.op-fdiv", "NVIDIA"),
     }
+    clears_by_rendering {
+        kind: Bug,
+        applies: zink,
+        cause: "`clear_texture` renders, even to a format that Vulkan cannot render to.",
+        effect: "Trefoil fills such a texture through a map.",
+        check: Unchecked("It needs a Vulkan driver with such a format."),
+    }
     flushes_doubles_below {
         kind: Bug,
         applies: |driver| lavapipe(driver) && !is_older_than(driver, "mesa26.1"),
