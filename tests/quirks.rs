@@ -136,6 +136,11 @@ fn the_row_for_lavapipe_s_uniform_loads_can_replace_that_of_llvmpipe() {
 }
 
 #[test]
+fn the_row_for_turnip_s_conversions_gives_right_results_on_lavapipe() {
+    assert!(Driver("zink", &[]).passes("converts_towards_zero", &["convert"]));
+}
+
+#[test]
 fn an_unknown_name_is_refused() {
     let output = LLVMPIPE.run("no_limited_nests", &["check", "flow.deep-nest"]);
     assert_eq!(output.status.code(), Some(2));

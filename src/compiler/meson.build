@@ -74,6 +74,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/tgsi_temporaries.c',
   'nir/workarounds/volatile_access.c',
   'nir/workarounds/zink_broadcasts.c',
+  'nir/workarounds/zink_conversions.c',
   'nir/workarounds/zink_types.c',
   'process/main.c',
 )

@@ -2,6 +2,8 @@
 
 #include "harness.h"
 
+#include "nir_conversion_builder.h"
+
 CASE(lower_double_rounding_is_right_for_large_values_and_zeros)
 {
    store(nir_ffloor(b, nir_imm_double(b, 0x1p40 + 0.5)));
@@ -156,6 +158,49 @@ CASE(broadcast_dwords_moves_both_halves)
       nir_def_replace(&intr->def, intr->src[0].ssa);
    }
    EQ(result(0, 0), 0x1122334455667788);
+}
+
+static bool
+convert_towards_zero(nir_builder *b, nir_alu_instr *alu, void *data)
+{
+   const nir_op_info *info = &nir_op_infos[alu->op];
+   if (!info->is_conversion)
+      return false;
+
+   b->cursor = nir_before_instr(&alu->instr);
+   nir_def *x = nir_ssa_for_alu_src(b, alu, 0);
+   nir_def_replace(&alu->def, nir_convert_with_rounding(b, x, info->input_types[0],
+                                                        info->output_type, nir_rounding_mode_rtz,
+                                                        false));
+   return true;
+}
+
+CASE(round_before_converting_needs_no_rounding_mode)
+{
+   const struct {
+      nir_op op;
+      uint32_t input, expected;
+   } rows[] = {
+      {nir_op_u2f32, UINT32_MAX, fui(0x1p32f)},
+      {nir_op_i2f32, -0x1000003, fui(-0x1000004)},
+      {nir_op_i2f32, 0x1000001, fui(0x1000000)},
+      {nir_op_i2f16, -2051, 0xe802},
+      {nir_op_u2f16, 65520, 0x7c00},
+      {nir_op_f2f16, fui(1 + 0x1.8p-11f), 0x3c01},
+      {nir_op_f2f16, fui(65519.0f), 0x7bff},
+      {nir_op_f2f16, fui(0x1.8p-24f), 0x0002},
+      {nir_op_f2f16, fui(-0x1p-26f), 0x8000},
+      {nir_op_f2f16, fui(-INFINITY), 0xfc00},
+   };
+   for (unsigned i = 0; i < ARRAY_SIZE(rows); i++) {
+      start_kernel();
+      store(nir_build_alu1(b, rows[i].op, unknown()));
+
+      RUN(trefoil_round_before_converting);
+      nir_shader_alu_pass(b->shader, convert_towards_zero, nir_metadata_none, NULL);
+      set_unknown(rows[i].input);
+      EQ(result(0, 0), rows[i].expected);
+   }
 }
 
 CASE(hide_uniform_addresses_leaves_a_load_that_always_runs)

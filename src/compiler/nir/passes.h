@@ -197,6 +197,9 @@ bool trefoil_lower_array_stores(nir_shader *nir);
 /* Has read_invocation and read_first_invocation move only dwords. */
 bool trefoil_broadcast_dwords(nir_shader *nir);
 
+/* Leaves only conversions to float and half whose result does not depend on the rounding mode. */
+bool trefoil_round_before_converting(nir_shader *nir);
+
 /* Keeps a 64-bit constant from being used both as a double and as an index. */
 bool trefoil_hide_double_zeros(nir_shader *nir);
 

@@ -446,6 +446,8 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_hide_double_zeros);
    if (target->quirks.mistypes_float_atomics)
       NIR_PASS(_, nir, trefoil_type_atomic_operands);
+   if (target->quirks.converts_towards_zero)
+      NIR_PASS(_, nir, trefoil_round_before_converting);
    if (target->quirks.misfolds_constants)
       NIR_PASS(_, nir, trefoil_hide_misfolded_constants);
    if (target->quirks.expects_opt_intrinsics)

@@ -116,6 +116,13 @@ quirks! {
         effect: "Trefoil builds exact ones.",
         check: LadderOn("alu.op-fdiv", "NVIDIA"),
     }
+    converts_towards_zero {
+        kind: Bug,
+        applies: |driver| zink_over(driver, &["MESA_TURNIP"]),
+        cause: "It names no rounding mode, so turnip converts to float and half towards zero.",
+        effect: "Trefoil rounds with an addition first.",
+        check: Unchecked("It needs an Adreno. The bug is known from the two drivers' source."),
+    }
     clears_by_rendering {
         kind: Bug,
         applies: zink,
