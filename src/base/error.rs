@@ -65,7 +65,11 @@ pub enum ErrorKind {
 
 /// An error, which displays as its reason.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
+pub struct Error(Box<Details>);
+
+/// These are boxed, so that the result of a call that succeeds fits in a register.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
     kind: ErrorKind,
     reason: Box<str>,
 }
@@ -76,10 +80,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, reason: impl Into<Box<str>>) -> Self {
-        Self {
-            kind,
-            reason: reason.into(),
-        }
+        let reason = reason.into();
+        Self(Box::new(Details { kind, reason }))
     }
 
     /// Runs `work`, and makes an error of a panic, which is a bug in Trefoil or in a Rust driver.
@@ -102,18 +104,18 @@ impl Error {
 
     /// The same reason, where the call's specification wants another code for it.
     pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
-        Self { kind, ..self }
+        Self::new(kind, self.0.reason)
     }
 
     /// What kind of error it is.
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.kind
     }
 }
 
 impl std::fmt::Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.reason)
+        f.write_str(&self.0.reason)
     }
 }
 

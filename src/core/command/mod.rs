@@ -45,7 +45,8 @@ pub(crate) enum Command {
 pub(crate) struct Launch {
     pub code: Arc<DeviceKernel>,
     pub range: NdRange,
-    pub arguments: Arguments<Arc<Memory>>,
+    /// Boxed, because a command is moved several times on its way through a queue.
+    pub arguments: Box<Arguments<Arc<Memory>>>,
 }
 
 /// The first corner of a box of data.
@@ -360,7 +361,7 @@ impl Command {
     }
 
     /// Releases all that it holds, and returns a launch's storage for its arguments, empty.
-    pub(super) fn into_spare_arguments(self) -> Option<Arguments<Arc<Memory>>> {
+    pub(super) fn into_spare_arguments(self) -> Option<Box<Arguments<Arc<Memory>>>> {
         let Self::Launch(Launch { mut arguments, .. }) = self else {
             return None;
         };

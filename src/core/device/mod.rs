@@ -211,10 +211,12 @@ impl Device {
 
     /// Passes a driver's result on, remembering a lost device.
     pub fn watch<T>(&self, result: PipeResult<T>) -> Result<T> {
-        if matches!(result, Err(PipeError::DeviceLost)) {
-            self.lost.store(true, Ordering::Relaxed);
-        }
-        Ok(result?)
+        result.map_err(|error| {
+            if matches!(error, PipeError::DeviceLost) {
+                self.lost.store(true, Ordering::Relaxed);
+            }
+            error.into()
+        })
     }
 
     pub fn check_alive(&self) -> Result<()> {

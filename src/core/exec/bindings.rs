@@ -111,6 +111,7 @@ impl Bindings {
         Ok(pipe.get_compute_state_info(state))
     }
 
+    #[inline]
     pub fn bind_state(
         &mut self,
         compiled: &Compiled,

@@ -110,7 +110,7 @@ impl Executor {
         self.launch(&Launch {
             code,
             range,
-            arguments,
+            arguments: Box::new(arguments),
         })
         .map(|()| len)
     }

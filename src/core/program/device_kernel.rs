@@ -150,6 +150,7 @@ impl DeviceKernel {
     }
 
     /// The best variant for a launch.
+    #[inline]
     pub fn variant_for(&self, range: &NdRange) -> Result<&Compiled> {
         if !range.is_uniform() {
             return self.fill(&self.non_uniform, || self.compile(Launches::NonUniform));

@@ -24,6 +24,7 @@ pub(crate) struct Job {
 }
 
 impl Job {
+    #[inline]
     pub fn new(
         call: &'static str,
         command: Command,

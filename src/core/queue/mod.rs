@@ -138,7 +138,7 @@ impl Queue {
     }
 
     /// Empty storage for a launch's arguments, from an earlier launch if one has finished.
-    pub(super) fn spare_arguments(&self) -> Arguments<Arc<Memory>> {
+    pub(super) fn spare_arguments(&self) -> Box<Arguments<Arc<Memory>>> {
         self.scheduler.work.spare_arguments()
     }
 
@@ -220,6 +220,7 @@ impl Queue {
         self.add(after, Constraints::default());
     }
 
+    #[inline]
     fn add(&self, job: Job, constraints: Constraints) {
         worker::resume_for_exit_handler();
         for wait in &job.waits {

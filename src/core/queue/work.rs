@@ -21,14 +21,17 @@ const BACKLOG: usize = (BACKLOG_BATCHES * PipeWork::BATCH) as usize;
 pub(crate) type Scheduler = scheduler::Scheduler<PipeWork>;
 
 /// Empty storage for the arguments of a launch.
-type Snapshot = Arguments<Arc<Memory>>;
+type Snapshot = Box<Arguments<Arc<Memory>>>;
 
 pub(crate) struct PipeWork {
     pub device: Arc<Device>,
     pub device_index: usize,
     hooks: Hooks,
     pub(super) callbacks: Arc<CallbackThread>,
-    /// What retired launches have left for the next.
+    /// What retired launches have left for later ones.
+    returned: Padded<Mutex<Vec<Snapshot>>>,
+    /// What launches take from. It is refilled only when empty, so that the thread that enqueues
+    /// and the one that retires seldom share a cache line.
     spare: Padded<Mutex<Vec<Snapshot>>>,
 }
 
@@ -152,13 +155,17 @@ impl PipeWork {
     }
 
     fn keep_spare(&self, snapshots: impl Iterator<Item = Snapshot>) {
-        let mut spare = self.spare.locked();
-        spare.extend(snapshots);
-        spare.truncate(2 * BACKLOG);
+        let mut returned = self.returned.locked();
+        returned.extend(snapshots);
+        returned.truncate(2 * BACKLOG);
     }
 
     pub(super) fn spare_arguments(&self) -> Snapshot {
-        self.spare.locked().pop().unwrap_or_default()
+        let mut spare = self.spare.locked();
+        if spare.is_empty() {
+            spare.append(&mut self.returned.locked());
+        }
+        spare.pop().unwrap_or_default()
     }
 }
 
@@ -177,6 +184,7 @@ impl Scheduler {
             device_index: executor.device_index,
             hooks,
             callbacks: Arc::default(),
+            returned: Padded::default(),
             spare: Padded::default(),
         };
         Self::new(work, mode, Box::new(executor))
