@@ -7,6 +7,12 @@
 #include "util/u_inlines.h"
 
 void
+trefoil_resource_ref(struct pipe_resource *resource)
+{
+   pipe_reference(NULL, &resource->reference);
+}
+
+void
 trefoil_resource_unref(struct pipe_resource *resource)
 {
    pipe_resource_reference(&resource, NULL);

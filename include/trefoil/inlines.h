@@ -7,6 +7,7 @@
 
 struct nir_shader;
 
+void trefoil_resource_ref(struct pipe_resource *resource);
 void trefoil_resource_unref(struct pipe_resource *resource);
 const char *trefoil_format_name(enum pipe_format format);
 

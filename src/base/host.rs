@@ -26,8 +26,16 @@ pub struct HostMemory {
 }
 
 enum Allocation {
-    Heap { base: NonNull<u8>, layout: Layout },
+    Heap {
+        base: NonNull<u8>,
+        layout: Layout,
+    },
     Pages(Pages),
+    /// A driver's buffer, which stays mapped for as long as this is kept.
+    #[cfg(feature = "mesa")]
+    Map {
+        _owner: Box<dyn Send + Sync>,
+    },
 }
 
 // SAFETY: plain bytes belong to no thread, and by the invariant accesses to them do not race.
@@ -87,11 +95,28 @@ impl HostMemory {
         }
     }
 
+    /// # Safety
+    ///
+    /// `len` bytes at `start` are readable and writable until `owner` is dropped.
+    #[cfg(feature = "mesa")]
+    pub(crate) unsafe fn from_map(
+        start: NonNull<u8>,
+        len: usize,
+        owner: Box<dyn Send + Sync>,
+    ) -> Self {
+        // INVARIANT: the caller's promise.
+        Self {
+            start,
+            len,
+            owner: Some(Arc::new(Allocation::Map { _owner: owner })),
+        }
+    }
+
     /// The pages that it was made from, if any.
     pub(crate) fn pages(&self) -> Option<&Pages> {
         match self.owner.as_deref()? {
             Allocation::Pages(pages) => Some(pages),
-            Allocation::Heap { .. } => None,
+            _ => None,
         }
     }
 
@@ -118,9 +143,9 @@ impl HostMemory {
         self.len
     }
 
-    /// Whether Trefoil allocated it, so that the application cannot know it as a buffer's storage.
+    /// Whether it is on Trefoil's heap, so that the application cannot know it as a buffer's storage.
     pub(crate) fn is_own(&self) -> bool {
-        self.owner.is_some()
+        matches!(self.owner.as_deref(), Some(Allocation::Heap { .. }))
     }
 
     /// Tells later whether Trefoil's allocation still exists, without keeping it.

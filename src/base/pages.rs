@@ -18,10 +18,13 @@ unsafe impl Sync for Pages {}
 impl Pages {
     /// At least `len` bytes of zeros.
     pub fn new(len: usize) -> Option<Self> {
+        Self::map(null_mut(), Self::round_up(len)?, 0)
+    }
+
+    pub fn round_up(len: usize) -> Option<usize> {
         // SAFETY: it has no preconditions.
         let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) };
-        let len = len.checked_next_multiple_of(page_size.try_into().ok()?)?;
-        Self::map(null_mut(), len, 0)
+        len.checked_next_multiple_of(page_size.try_into().ok()?)
     }
 
     fn map(address: *mut u8, len: usize, flags: i32) -> Option<Self> {

@@ -9,7 +9,6 @@ use crate::base::sync::Lock;
 use crate::base::{bail, ensure, Result};
 use crate::core::command::arguments::{Arguments, Reach, Stored};
 use crate::core::command::Launch;
-use crate::core::memory::mirror;
 use crate::core::{Command, Contents, Context, Event, Location, Memory, Status};
 use crate::pipe::{Access, HostMemory};
 
@@ -157,58 +156,81 @@ impl Context {
         all.values().map(range).collect()
     }
 
-    fn allocate_on_host(&self, size: usize, align: usize, usm: Option<Usm>) -> Result<HostMemory> {
-        Memory::check_buffer_size(self, size)?;
-        let Some(memory) = HostMemory::zeroed(size, align.max(HostMemory::ALIGN)) else {
-            bail!(OutOfHostMemory, "the host could not allocate {size} bytes");
-        };
-        let allocation = Allocation {
-            start: memory.address() as u64,
-            size,
-            usm,
-            backing: Backing::Host(memory.clone()),
-        };
-        self.addresses.insert(Space::Host, allocation);
-        Ok(memory)
-    }
-
-    fn allocate_mirrored(
+    /// Host memory that each of `users` reaches at the host's own address, if it has SVM.
+    fn allocate_on_host(
         self: &Arc<Self>,
         size: usize,
-        usm: Usm,
-        devices: &[usize],
-    ) -> Result<u64> {
-        Memory::check_buffer_size(self, size)?;
-        let (memory, mirrors) = mirror::allocate(self, devices, size)?;
-        let start = memory.address() as u64;
+        align: usize,
+        usm: Option<Usm>,
+        users: Range<usize>,
+    ) -> Result<HostMemory> {
+        let apart =
+            Vec::from_iter(users.filter(|&index| self.devices[index].mirrors_host_memory()));
+        let mirror = (!apart.is_empty()).then(|| Memory::mirrored(self, &apart, size));
+        let mirror = mirror.transpose()?;
+        let memory = if let Some(mirror) = &mirror {
+            mirror.storage.host()?.slice(0, size)
+        } else {
+            Memory::check_buffer_size(self, size)?;
+            let Some(memory) = HostMemory::zeroed(size, align.max(HostMemory::ALIGN)) else {
+                bail!(OutOfHostMemory, "the host could not allocate {size} bytes");
+            };
+            memory
+        };
+        ensure!(
+            memory.address() % align.max(1) == 0,
+            InvalidValue,
+            "the devices cannot align memory to {align} bytes"
+        );
+
         let allocation = |usm, backing| Allocation {
-            start,
+            start: memory.address() as u64,
             size,
             usm,
             backing,
         };
-        for (&device, mirror) in devices.iter().zip(mirrors) {
-            let mirror = allocation(None, Backing::Mirror(mirror));
+        for (&device, mirror) in apart.iter().zip(mirror.iter().cycle()) {
+            let mirror = allocation(None, Backing::Mirror(mirror.clone()));
             self.addresses.insert(Space::Device(device), mirror);
         }
-        let on_host = allocation(Some(usm), Backing::Host(memory));
+        let on_host = allocation(usm, Backing::Host(memory.clone()));
         self.addresses.insert(Space::Host, on_host);
-        Ok(start)
+        Ok(memory)
     }
 
-    /// Whether a device without SVM reaches the host memory at an address.
+    /// The buffer that mirrors the allocation which some host memory lies in, and the offset there.
+    pub(super) fn mirror_at(&self, memory: &HostMemory) -> Option<(Arc<Memory>, usize)> {
+        let address = memory.address() as u64;
+        self.allocations_at(address)
+            .find_map(|found| match found.backing {
+                Backing::Mirror(mirror) => Some((mirror, (address - found.start) as usize)),
+                _ => None,
+            })
+    }
+
+    fn free_mirrors(&self, address: u64) {
+        let is_mirror = |found: &Allocation| matches!(found.backing, Backing::Mirror(_));
+        for space in self.spaces() {
+            self.addresses.remove_if((space, address), is_mirror);
+        }
+    }
+
+    /// Whether a device without `system_svm` reaches the host memory at an address.
     pub fn is_mirrored(&self, device: usize, address: usize) -> bool {
         let found = self.addresses.find(Space::Device(device), address as u64);
         found.is_some_and(|found| matches!(found.backing, Backing::Mirror(_)))
     }
 
-    pub fn svm_alloc(&self, size: usize, align: usize) -> Result<HostMemory> {
-        self.allocate_on_host(size, align, None)
+    pub fn svm_alloc(self: &Arc<Self>, size: usize, align: usize) -> Result<HostMemory> {
+        self.allocate_on_host(size, align, None, 0..self.devices.len())
     }
 
     pub fn svm_free(&self, address: usize) {
         let key = (Space::Host, address as u64);
-        self.addresses.remove_if(key, |found| found.usm.is_none());
+        let is_svm = |found: &Allocation| found.usm.is_none();
+        if self.addresses.remove_if(key, is_svm).is_some() {
+            self.free_mirrors(address as u64);
+        }
     }
 
     /// Frees allocations once an event has completed.
@@ -247,11 +269,7 @@ impl Context {
             .filter(|_| usm.kind == UsmKind::Device)
         else {
             let users = usm.device.map_or(0..self.devices.len(), |one| one..one + 1);
-            let mirrors = |&index: &usize| self.devices[index].mirrors_host_memory();
-            return match Vec::from_iter(users.filter(mirrors))[..] {
-                [] => Ok(self.allocate_on_host(size, 0, Some(usm))?.address() as u64),
-                ref devices => self.allocate_mirrored(size, usm, devices),
-            };
+            return Ok(self.allocate_on_host(size, 0, Some(usm), users)?.address() as u64);
         };
         let limit = self.devices[device].max_buffer_size();
         ensure!(
@@ -290,10 +308,7 @@ impl Context {
                 "{address:#x} is not the start of an allocation of unified shared memory"
             );
         };
-        let is_mirror = |found: &Allocation| matches!(found.backing, Backing::Mirror(_));
-        for space in self.spaces() {
-            self.addresses.remove_if((space, address), is_mirror);
-        }
+        self.free_mirrors(address);
         Ok(())
     }
 
@@ -335,7 +350,6 @@ impl Context {
             }
             if let Backing::Mirror(mirror) = &allocation.backing {
                 arguments.indirect.push(mirror.clone());
-                arguments.has_mirrors = true;
             }
             arguments.indirect.extend(allocation.buffer());
         }

@@ -197,9 +197,7 @@ impl Device {
             | CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT
             | CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT
             | CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT;
-        let svm = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
-            | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
-            | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
+        let fine_svm = CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
 
         Some(Answer::ulong(match param_name {
             CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
@@ -234,7 +232,9 @@ impl Device {
                 ) | with(Features::DEVICE_KERNEL_CLOCK, wide)
             }
             CL_DEVICE_SVM_CAPABILITIES | CL_DEVICE_SVM_CAPABILITIES_ARM => {
-                with(Features::SVM, svm) | bits(device.has_svm_atomics(), CL_DEVICE_SVM_ATOMICS)
+                with(Features::SVM, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)
+                    | bits(caps.system_svm, fine_svm)
+                    | bits(device.has_svm_atomics(), CL_DEVICE_SVM_ATOMICS)
             }
             CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL => usm(UsmKind::Device),
             CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL => usm(UsmKind::Host),

@@ -6,7 +6,7 @@ use super::platform::Platform;
 use super::prelude::*;
 use super::program::Program;
 use super::sampler::Sampler;
-use super::svm::check_svm;
+use super::svm::{check_svm, has_fine_grain};
 use crate::core::{Reach, UsmKind, Value};
 use crate::pipe::ArgKind;
 
@@ -208,16 +208,18 @@ pub(super) fn set_exec_info(
         flag().map(|is_reached| kernel.set_reach(kind, is_reached))
     };
     match param_name {
-        // Devices with SVM reach all host memory, whatever is listed.
+        // The kernel then reaches every allocation, whatever is listed.
         CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM => {
             check_svm(devices)?;
             kernel.set_reach(Reach::SVM, count_addresses(size_of::<Raw>())? != 0);
         }
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
         | CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM => {
-            if flag()? {
-                check_svm(devices)?;
-            }
+            ensure!(
+                !flag()? || has_fine_grain(devices),
+                InvalidOperation,
+                "the device has no fine-grained system SVM"
+            );
         }
         // DPC++ sets all three on any device with USM, and gives up at an error.
         CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => reach_usm(Reach::HOST_USM)?,

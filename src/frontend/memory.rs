@@ -307,8 +307,10 @@ pub(super) fn clGetMemObjectInfo(
         CL_MEM_FLAGS => Answer::ulong(memobj.flags.bits),
         CL_MEM_HOST_PTR => Answer::size(memobj.host_address),
         CL_MEM_MAP_COUNT => Answer::uint(core.map_count() as u32),
-        CL_MEM_OFFSET if core.image.is_some() => Answer::size(0),
-        CL_MEM_OFFSET => Answer::size(core.offset),
+        CL_MEM_OFFSET => Answer::size(match &core.parent {
+            Some(parent) if core.is_sub_buffer => core.offset - parent.offset,
+            _ => 0,
+        }),
         CL_MEM_PROPERTIES => memobj.properties.answer(),
         CL_MEM_REFERENCE_COUNT => Answer::uint(memobj.references()),
         CL_MEM_SIZE => Answer::size(core.size),

@@ -1,5 +1,5 @@
-//! Shared virtual memory, on devices that share the host's address space. Any host memory is then
-//! as good as an allocation, and mapping has nothing to do.
+//! Shared virtual memory. An allocation is host memory that the devices reach directly, so mapping
+//! has nothing to do. With `system_svm`, any host memory is as good as an allocation.
 //!
 //! `COMMAND` is an event's type, which differs under `cl_arm_shared_virtual_memory`.
 
@@ -10,16 +10,21 @@ use super::memory::{check_migration_flags, map_access, KERNEL_ACCESS};
 use super::prelude::*;
 use super::queue::Queue;
 use crate::core::{Command, Strided};
+use crate::pipe::Features;
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
 
 pub(super) fn check_svm(devices: &[Arc<core::Device>]) -> Result<()> {
     ensure!(
-        devices.iter().any(|device| device.caps.system_svm),
+        devices.iter().any(|device| device.has(Features::SVM)),
         InvalidOperation,
         "the device has no shared virtual memory"
     );
     Ok(())
+}
+
+pub(super) fn has_fine_grain(devices: &[Arc<core::Device>]) -> bool {
+    devices.iter().any(|device| device.caps.system_svm)
 }
 
 fn check_queue(queue: &Queue) -> Result<()> {
@@ -52,7 +57,10 @@ pub(super) fn clSVMAlloc(
     alignment: cl_uint,
 ) -> Result<Raw> {
     check_svm(&context.core.devices)?;
-    let mut known = KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    let mut known = KERNEL_ACCESS;
+    if has_fine_grain(&context.core.devices) {
+        known |= CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    }
     let has_atomics = context
         .core
         .devices

@@ -18,6 +18,7 @@ pub mod layers;
 mod layout;
 #[cfg(feature = "mesa")]
 pub(crate) mod mesa;
+pub(crate) mod mirror;
 mod screen;
 mod signature;
 

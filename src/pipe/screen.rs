@@ -109,6 +109,16 @@ pub trait PipeScreen: Send + Sync {
         memory: &HostMemory,
     ) -> Option<Resource>;
 
+    /// Allocates a buffer that stays mapped, and that kernels see at the address of that map, as
+    /// Gallium's `alloc_vm` allows. Its size is a whole number of pages, and its contents are
+    /// undefined. `None` is not an error.
+    fn resource_create_at_host_address(
+        &self,
+        _template: &ResourceTemplate,
+    ) -> Option<(Resource, HostMemory)> {
+        None
+    }
+
     /// The address that kernels see for a buffer, if [`Caps::fixed_addresses`] is set.
     fn resource_get_address(&self, resource: &Resource) -> Option<u64>;
 

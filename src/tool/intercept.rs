@@ -95,6 +95,14 @@ impl PipeScreen for Screen {
         made.inspect(|resource| self.note_size(resource, template))
     }
 
+    fn resource_create_at_host_address(
+        &self,
+        template: &ResourceTemplate,
+    ) -> Option<(Resource, HostMemory)> {
+        let made = self.inner.resource_create_at_host_address(template);
+        made.inspect(|(resource, _)| self.note_size(resource, template))
+    }
+
     fn resource_from_user_memory(
         &self,
         template: &ResourceTemplate,

@@ -311,10 +311,7 @@ CASE(svm_is_filled_and_copied_when_the_commands_run)
 {
    static int host[4];
    void *buffer = new_buffer(0);
-   const int has_svm = INFO(cl_ulong, clGetDeviceInfo, devices[0], CL_DEVICE_SVM_CAPABILITIES);
-   EQ(record_svm_fill(buffer, NULL, NULL, host, &(int){1}, 4, 16, NO_POINTS, NULL),
-      has_svm ? CL_SUCCESS : CL_INVALID_OPERATION);
-   SKIP_UNLESS(has_svm, "zink");
+   OK(record_svm_fill(buffer, NULL, NULL, host, &(int){1}, 4, 16, NO_POINTS, NULL));
 
    int *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 16, 0);
    OK(record_svm_fill(buffer, NULL, NULL, shared, &(int){7}, 4, 8, NO_POINTS, NULL));

@@ -83,9 +83,7 @@ CASE(a_module_with_no_wrap_decorations_runs)
 
 CASE(arm_s_shared_virtual_memory_is_the_core_one)
 {
-   const int has_svm = has_extension("cl_arm_shared_virtual_memory");
-   EQ(!!FUNCTION(clSVMAllocARM)(context, 0, 16, 0), has_svm);
-   SKIP_UNLESS(has_svm, "zink");
+   CHECK(has_extension("cl_arm_shared_virtual_memory"));
    cl_kernel k = kernel("kernel void k(global int *p) { p[1] += p[0]; }");
    int *shared = FUNCTION(clSVMAllocARM)(context, CL_MEM_READ_WRITE, 16, 0);
    int copy[2];
@@ -113,7 +111,6 @@ note_freed(cl_command_queue own, cl_uint count, void *pointers[], void *last)
 
 CASE(arm_s_shared_virtual_memory_is_freed_in_order)
 {
-   SKIP_UNLESS(has_extension("cl_arm_shared_virtual_memory"), "zink");
    void *pointer = FUNCTION(clSVMAllocARM)(context, CL_MEM_READ_WRITE, 16, 0);
    void *given = NULL;
    OK(FUNCTION(clEnqueueSVMFreeARM)(queue, 1, &pointer, note_freed, &given, NO_EVENTS));

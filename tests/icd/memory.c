@@ -247,9 +247,10 @@ CASE(shared_virtual_memory_holds_pointers)
 {
    cl_kernel k = kernel("kernel void k(global ulong *list) { *(global int *)list[1] += 1; }");
    cl_ulong *list = clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0);
-   if (!INFO(cl_ulong, clGetDeviceInfo, devices[0], CL_DEVICE_SVM_CAPABILITIES)) {
-      CHECK(!list);
-      EQ(clSetKernelArgSVMPointer(k, 0, NULL), CL_INVALID_OPERATION);
+   const cl_bitfield svm = INFO(cl_bitfield, clGetDeviceInfo, devices[0], CL_DEVICE_SVM_CAPABILITIES);
+   if (!(svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)) {
+      EQ(!!list, !!svm);
+      EQ(clSetKernelArgSVMPointer(k, 0, NULL), svm ? CL_SUCCESS : CL_INVALID_OPERATION);
       return;
    }
    int on_stack = 41;

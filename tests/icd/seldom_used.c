@@ -111,8 +111,6 @@ CASE(opencl_1_0_makes_a_queue_out_of_order)
 
 CASE(svm_migrates_within_its_allocations)
 {
-   const int has_svm = INFO(cl_ulong, clGetDeviceInfo, devices[0], CL_DEVICE_SVM_CAPABILITIES);
-   SKIP_UNLESS(has_svm, "zink");
    int *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 16, 0);
    const void *pointers[] = {shared, shared + 2};
    cl_event migrated;

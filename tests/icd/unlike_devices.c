@@ -1,8 +1,9 @@
 /* In a context of two devices, a launch is refused on the one that cannot use an argument. */
 #include "harness.h"
 
-/* The first device is zink, which has no SVM. */
-RUN_ON("zink,llvmpipe")
+/* The first device is zink, which then has no SVM. */
+RUN_AS("apart", "zink,llvmpipe", "TREFOIL_LAYERS=fault",
+       "TREFOIL_FAULT=hide=resource_from_user_memory")
 
 static cl_int
 run_on(int device, cl_kernel k)

@@ -41,3 +41,11 @@ fn doctor_names_what_an_unfinished_accelerator_lacks() {
     ];
     run("PLANTED_BUG=accelerator-unfinished trefoil doctor -d rocket").expect(1, &lacks);
 }
+
+#[test]
+fn a_driver_with_alloc_vm_has_svm_at_the_addresses_of_its_maps() {
+    let check = "PLANTED_BUG=accelerator-vm trefoil check -d rocket --no-fork global.host-address";
+    for layers in ["", "TREFOIL_LAYERS=validate"] {
+        run(&format!("{layers} {check}")).expect(0, &["1 Pass", "free_vm of 4096 bytes"]);
+    }
+}

@@ -3,7 +3,7 @@
 use glob::Pattern;
 use serde_json::Value;
 
-use crate::{baseline, run, Shell};
+use crate::{run, Shell};
 
 /// The checks that may and must be skipped, by the lowering or the driver that lacks their feature.
 #[rustfmt::skip]
@@ -26,8 +26,7 @@ const SKIPS: &[(&[&str], &str)] = &[
 fn climb(driver: &str, lowering: &str, options: &str) {
     let shell = Shell::new();
     let variables = format!("TREFOIL_LOWER={lowering}");
-    let baseline = baseline(driver);
-    let line = format!("{variables} trefoil check -d {driver} {baseline} --json j {options}");
+    let line = format!("{variables} trefoil check -d {driver} --json j {options}");
     shell.run(&line).expect(0, &["Pass"]);
 
     let applies = |users: &[&str]| users.contains(&driver) || users.contains(&lowering);

@@ -106,11 +106,3 @@ impl Shell {
 fn run(line: &str) -> Output {
     Shell::new().run(line)
 }
-
-/// The option that names a driver's known failures. Only virgl has any.
-fn baseline(driver: &str) -> String {
-    match driver {
-        "virgl" => format!("--baseline '{TESTS}/tool/virgl-fails.txt'"),
-        _ => String::new(),
-    }
-}

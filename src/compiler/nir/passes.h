@@ -119,6 +119,21 @@ bool trefoil_reuse_temporaries(nir_shader *nir);
 /* Gives a divisor of 1 to the integer divisions that would trap on a CPU. */
 bool trefoil_guard_divisions(nir_shader *nir);
 
+/* Builds each signed atomic minimum and maximum from compare-and-swap. */
+bool trefoil_lower_signed_atomics(nir_shader *nir);
+
+/* Works out the upper half of each product with -1 without multiplying. */
+bool trefoil_fold_mul_high_by_all_ones(nir_shader *nir);
+
+/* Makes an ffma of each sum and product of floats, if the driver has that. */
+bool trefoil_flush_sums_and_products(nir_shader *nir);
+
+/* Has each id, and the size of the grid, pass through an operation that changes nothing. */
+bool trefoil_copy_ids(nir_shader *nir);
+
+/* Leaves of each sub-group barrier only its ordering of memory. */
+bool trefoil_drop_subgroup_barriers(nir_shader *nir);
+
 /* Takes a double's absolute value by clearing its sign bit. */
 bool trefoil_lower_fabs64(nir_shader *nir);
 

@@ -436,6 +436,12 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_skip_padding_lanes);
    if (target->quirks.traps_on_division)
       NIR_PASS(_, nir, trefoil_guard_divisions);
+   if (target->quirks.compares_atomics_unsigned)
+      NIR_PASS(_, nir, trefoil_lower_signed_atomics);
+   if (target->quirks.misfolds_mul_high)
+      NIR_PASS(_, nir, trefoil_fold_mul_high_by_all_ones);
+   if (target->quirks.mistypes_ids)
+      NIR_PASS(_, nir, trefoil_copy_ids);
    if (target->quirks.keeps_sign_of_zero)
       NIR_PASS(_, nir, trefoil_lower_fabs64);
    if (target->quirks.unmasked_loads_below)
@@ -450,10 +456,14 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_round_before_converting);
    if (target->quirks.misfolds_constants)
       NIR_PASS(_, nir, trefoil_hide_misfolded_constants);
+   if (target->quirks.keeps_some_denormals)
+      NIR_PASS(_, nir, trefoil_flush_sums_and_products);
    if (target->quirks.expects_opt_intrinsics)
       NIR_PASS(_, nir, nir_opt_intrinsics);
    if (target->quirks.serial_subgroups)
       NIR_PASS(_, nir, trefoil_relax_serial_barriers);
+   if (target->quirks.suspends_at_subgroup_barriers)
+      NIR_PASS(_, nir, trefoil_drop_subgroup_barriers);
    if (target->quirks.ignores_volatile)
       NIR_PASS(_, nir, trefoil_fence_volatile_access, target->quirks.serial_subgroups);
    NIR_PASS(_, nir, trefoil_weaken_claimed_ffma);

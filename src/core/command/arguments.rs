@@ -44,14 +44,15 @@ bitflags::bitflags! {
         const HOST_USM = 1;
         const SHARED_USM = 1 << 1;
         const DEVICE_USM = 1 << 2;
-        /// Host or shared USM that an argument or a list points into.
+        /// Host memory that an argument or a list points into.
         const NAMED_HOST_MEMORY = 1 << 3;
         /// The buffers of `cl_ext_buffer_device_address`.
         const PUBLISHED = 1 << 4;
         const SVM = 1 << 5;
 
         const HOST_MEMORY =
-            Self::HOST_USM.bits() | Self::SHARED_USM.bits() | Self::NAMED_HOST_MEMORY.bits();
+            Self::HOST_USM.bits() | Self::SHARED_USM.bits() | Self::NAMED_HOST_MEMORY.bits()
+                | Self::SVM.bits();
     }
 }
 
@@ -66,8 +67,6 @@ pub(crate) struct Arguments<M> {
     pub follows_addresses: bool,
     /// What is added to `indirect` as the launch is enqueued.
     pub reach: Reach,
-    /// Whether any of `indirect` stands for host memory.
-    pub has_mirrors: bool,
 }
 
 impl<M> Default for Arguments<M> {
@@ -78,7 +77,6 @@ impl<M> Default for Arguments<M> {
             indirect: Vec::new(),
             follows_addresses: false,
             reach: Reach::empty(),
-            has_mirrors: false,
         }
     }
 }
@@ -89,7 +87,6 @@ impl<M> Arguments<M> {
         self.values.clear();
         self.bytes.clear();
         self.indirect.clear();
-        self.has_mirrors = false;
     }
 
     /// Places the `local` arguments after `start` bytes of shared memory, telling `place` the index

@@ -3,11 +3,10 @@
 mod extensions;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use crate::base::sync::Lock;
 use crate::base::{ensure, rlimit, Result};
-use crate::core::memory::mirror;
 use crate::pipe::*;
 use crate::settings::Settings;
 
@@ -18,7 +17,6 @@ pub(crate) struct Device {
     /// For work that belongs to no queue: first contents, moves between devices, and kernel limits.
     helper: Mutex<Option<Box<dyn PipeContext>>>,
     lost: AtomicBool,
-    mirrors_host_memory: OnceLock<bool>,
 }
 
 impl Device {
@@ -57,7 +55,6 @@ impl Device {
             settings: settings.clone(),
             helper: Mutex::new(None),
             lost: false.into(),
-            mirrors_host_memory: OnceLock::new(),
         }))
     }
 
@@ -124,8 +121,18 @@ impl Device {
 
     /// Whether it can be given allocations of host memory, although it does not share it all.
     pub fn mirrors_host_memory(&self) -> bool {
-        let probe = || !self.caps.system_svm && mirror::works_on(self);
-        *self.mirrors_host_memory.get_or_init(probe)
+        self.has(Features::SVM) && !self.caps.system_svm
+    }
+
+    /// The ways in which a buffer may come to be bound, besides those that it is made for.
+    pub fn buffer_bind(&self) -> Bind {
+        let mut bind = Bind::empty();
+        bind.set(
+            Bind::SAMPLER_VIEW | Bind::SHADER_IMAGE,
+            self.has(Features::IMAGES),
+        );
+        bind.set(Bind::CONSTANT_BUFFER, self.caps.abi.constant_slots);
+        bind
     }
 
     /// Whether the host and kernels may use atomics on the same memory at once.

@@ -42,7 +42,12 @@ fn as_argument(location: &Location, len: usize) -> Option<Arc<Memory>> {
         Location::Bytes(memory, layout)
             if (memory.offset + layout.offset) % BYTES_PER_ITEM == 0 =>
         {
-            Some(memory.part(layout.offset, len, Access::ReadWrite, None))
+            Some(Arc::new(memory.part(
+                layout.offset,
+                len,
+                Access::ReadWrite,
+                None,
+            )))
         }
         _ => None,
     }

@@ -101,7 +101,10 @@ impl Plan {
         if memory.context().devices.len() > 1 {
             self.shared_objects.push((memory.clone(), access));
         }
-        Ok(memory.storage.copy_on(device)?.for_binding())
+        let copy = memory.storage.copy_on(device)?;
+        // A command may reach the same bytes through a pointer.
+        self.untracked |= copy.host.is_some();
+        Ok(copy.for_binding())
     }
 
     fn gather_images(&mut self, launch: &Launch, layout: &Layout) -> Result<()> {
@@ -204,7 +207,6 @@ impl Plan {
             }
         }
 
-        self.untracked |= launch.arguments.has_mirrors;
         for buffer in &launch.arguments.indirect {
             self.add_buffer(device, buffer, 0, true, None)?;
         }

@@ -73,12 +73,7 @@ impl Executor {
     ) -> Result<Endpoint<'a>> {
         let is_async = !self.device.caps.synchronous;
         match location {
-            Location::Host(memory, layout) => {
-                if self.unfinished.may_use_host_memory() {
-                    self.finish()?;
-                }
-                Ok(Endpoint::Host(memory, *layout))
-            }
+            Location::Host(memory, layout) => self.on_host(memory, *layout),
             Location::Bytes(memory, layout) => {
                 let layout = Strided {
                     offset: memory.offset + layout.offset,
@@ -93,7 +88,7 @@ impl Executor {
                 let copy = memory.storage.acquire(self.device_index, rows, intent)?;
                 self.barrier_for_transfer(&copy.resource, false, access);
                 if let Some(host) = &copy.host {
-                    return Ok(Endpoint::Host(host, layout));
+                    return self.on_host(host, layout);
                 }
                 let span = Span {
                     copy,
@@ -120,6 +115,13 @@ impl Executor {
                 Ok(Endpoint::Texture(span, region))
             }
         }
+    }
+
+    fn on_host<'a>(&mut self, memory: &'a HostMemory, layout: Strided) -> Result<Endpoint<'a>> {
+        if self.unfinished.may_use_host_memory() {
+            self.finish()?;
+        }
+        Ok(Endpoint::Host(memory, layout))
     }
 
     /// Has the device clear `to`, or copy to it.

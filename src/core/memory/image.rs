@@ -266,7 +266,7 @@ impl Memory {
                 "a row pitch of {row} pixels is too large"
             );
         }
-        Ok(self.part(0, size, access, Some(image)))
+        Ok(Arc::new(self.part(0, size, access, Some(image))))
     }
 
     pub fn as_image(&self) -> Result<&Image> {

@@ -3,7 +3,6 @@
 pub(super) mod color;
 pub(super) mod image;
 pub(super) mod map;
-pub(super) mod mirror;
 mod owners;
 pub(super) mod storage;
 
@@ -55,6 +54,8 @@ pub(crate) struct Memory {
     /// Where binding put a program's variables, if they hold pointers and addresses are not fixed.
     pub(super) bound_address: OnceLock<u64>,
     pub(super) maps: Mutex<Maps>,
+    /// A buffer that was made over SVM may have a parent without being one.
+    pub is_sub_buffer: bool,
     pub destructors: Destructors,
     pub parent: Option<Arc<Memory>>,
 }
@@ -74,6 +75,7 @@ impl Memory {
             image,
             bound_address: OnceLock::new(),
             maps: Mutex::default(),
+            is_sub_buffer: false,
             destructors: Destructors::default(),
             parent: None,
         }
@@ -85,13 +87,12 @@ impl Memory {
         size: usize,
         access: Access,
         image: Option<Image>,
-    ) -> Arc<Self> {
-        let part = Self::whole(self.storage.clone(), size, access, image);
-        Arc::new(Self {
+    ) -> Self {
+        Self {
             offset: self.offset + offset,
             parent: Some(self.clone()),
-            ..part
-        })
+            ..Self::whole(self.storage.clone(), size, access, image)
+        }
     }
 
     pub fn check_buffer_size(context: &Context, size: usize) -> Result<()> {
@@ -113,6 +114,10 @@ impl Memory {
         staging: bool,
     ) -> Result<Arc<Self>> {
         Self::check_buffer_size(context, size)?;
+        let home = contents.home();
+        if let Some((mirror, offset)) = home.as_ref().and_then(|home| context.mirror_at(home)) {
+            return Ok(Arc::new(mirror.part(offset, size, access, None)));
+        }
         let template = ResourceTemplate {
             target: Target::Buffer,
             format: None,
@@ -120,7 +125,7 @@ impl Memory {
             bind: Bind::GLOBAL,
             staging,
         };
-        let storage = Storage::new(context, template, size, contents.home());
+        let storage = Storage::new(context, template, size, home);
         let first = context
             .devices
             .iter()
@@ -131,6 +136,22 @@ impl Memory {
             None => _ = storage.copy_on(first)?,
         }
         Ok(Arc::new(Self::whole(storage, size, access, None)))
+    }
+
+    /// A buffer in host memory that each of `devices` reaches at the host's own address.
+    pub(super) fn mirrored(
+        context: &Arc<Context>,
+        devices: &[usize],
+        size: usize,
+    ) -> Result<Arc<Self>> {
+        Self::check_buffer_size(context, size)?;
+        let storage = Storage::mirrored(context, devices, size)?;
+        Ok(Arc::new(Self::whole(
+            storage,
+            size,
+            Access::ReadWrite,
+            None,
+        )))
     }
 
     /// A buffer for the state tracker's own data.
@@ -174,7 +195,7 @@ impl Memory {
         access: Access,
     ) -> Result<Arc<Self>> {
         ensure!(
-            self.image.is_none() && self.parent.is_none(),
+            self.image.is_none() && !self.is_sub_buffer,
             InvalidMemObject,
             "only a whole buffer has sub-buffers"
         );
@@ -186,7 +207,10 @@ impl Memory {
             MisalignedSubBufferOffset,
             "origin {offset} is not a multiple of {align}"
         );
-        Ok(self.part(offset, size, access, None))
+        Ok(Arc::new(Self {
+            is_sub_buffer: true,
+            ..self.part(offset, size, access, None)
+        }))
     }
 
     pub fn context(&self) -> &Arc<Context> {

@@ -9,6 +9,7 @@ use super::owners::Owners;
 use crate::base::sync::Lock;
 use crate::base::{bail, ensure, Error, ErrorKind, Result};
 use crate::core::{slow_path, Context, DeferredDestroy, Memory};
+use crate::pipe::mirror::Mirror;
 use crate::pipe::*;
 
 /// Ranges that are further apart than this are fetched from another device one by one.
@@ -45,7 +46,7 @@ pub(crate) fn staging_template(size: u32, bind: Bind) -> ResourceTemplate {
 /// The storage on one device.
 pub(crate) struct DeviceCopy {
     pub resource: Resource,
-    /// The resource's own memory, if it is the host's.
+    /// The resource's own memory, if it is the host's. The host then does its transfers.
     pub host: Option<HostMemory>,
     template: ResourceTemplate,
     bound: AtomicBool,
@@ -129,16 +130,46 @@ impl Storage {
         })
     }
 
-    /// Storage for one device, which has made its buffer already.
-    pub(super) fn adopt(
+    /// Storage in host memory that each of `devices` reaches at the host's own address.
+    pub(super) fn mirrored(
         context: &Arc<Context>,
-        index: usize,
-        resource: Resource,
-        template: ResourceTemplate,
-    ) -> Arc<Self> {
-        let storage = Self::new(context, template, template.size[0] as usize, None);
-        storage.copies[index].get_or_init(|| DeviceCopy::new(resource, None, template));
-        storage
+        devices: &[usize],
+        size: usize,
+    ) -> Result<Arc<Self>> {
+        let first = &context.devices[devices[0]];
+        let name = &first.caps.name;
+        let Some(mirror) = Mirror::new(&*first.screen, size, Bind::GLOBAL | first.buffer_bind())
+        else {
+            bail!(
+                OutOfResources,
+                "{name} could not share {size} bytes of host memory"
+            );
+        };
+        let memory = &mirror.memory;
+        let storage = Self::new(
+            context,
+            mirror.template,
+            memory.size(),
+            Some(memory.clone()),
+        );
+        for &index in devices {
+            let device = &context.devices[index];
+            let resource = if index == devices[0] {
+                mirror.resource.clone()
+            } else if let Some(resource) = mirror.extend_to(&*device.screen) {
+                resource
+            } else {
+                bail!(
+                    OutOfResources,
+                    "{name} and {} cannot have host memory at one address",
+                    device.caps.name
+                );
+            };
+            let copy = DeviceCopy::new(resource, Some(memory.clone()), mirror.template);
+            storage.copies[index].get_or_init(|| copy);
+        }
+        storage.initialize(devices[0], memory, [0; 2])?;
+        Ok(storage)
     }
 
     pub fn is_texture(&self) -> bool {
@@ -195,13 +226,7 @@ impl Storage {
         let mut template = self.template;
         if !self.is_texture() {
             template.size[0] = template.size[0].min(device.caps.max_mem_alloc_size as u32);
-            template.bind.set(
-                Bind::SAMPLER_VIEW | Bind::SHADER_IMAGE,
-                device.has(Features::IMAGES),
-            );
-            template
-                .bind
-                .set(Bind::CONSTANT_BUFFER, device.caps.abi.constant_slots);
+            template.bind |= device.buffer_bind();
         }
 
         let host = if device.caps.shares_host_memory() && !self.is_texture() {

@@ -8,7 +8,7 @@ use crate::core::command::arguments::{Arguments, Reach, Stored};
 use crate::core::command::ndrange::NdRange;
 use crate::core::command::Launch;
 use crate::core::{Command, Device, DeviceKernel, Memory, Program, Queue, RangeRequest, Value};
-use crate::pipe::{Arg, ArgKind, ChannelOrder, Signature};
+use crate::pipe::{Arg, ArgKind, ChannelOrder, Features, Signature};
 
 /// A list of buffers that a kernel reaches through addresses in memory. Each is set by itself.
 #[derive(Clone, Copy)]
@@ -252,17 +252,22 @@ impl Kernel {
     ) -> Result<()> {
         let device = code.device();
         let name = &device.caps.name;
-        let has_svm = device.caps.system_svm;
         ensure!(
-            has_svm || !arguments.reach.contains(Reach::SVM),
+            device.has(Features::SVM) || !arguments.reach.contains(Reach::SVM),
             InvalidOperation,
             "kernel {} reaches SVM, which {name} does not have",
             self.signature.name
         );
-        let is_mirrored = |address| code.context.is_mirrored(code.device_index, address);
+        // A pointer that is in no allocation, such as one past an end, is legal if it is not followed.
+        let context = &code.context;
+        let is_reached = |address| {
+            device.caps.system_svm
+                || context.is_mirrored(code.device_index, address)
+                || device.has(Features::SVM) && context.svm_at(address).is_none()
+        };
         for (index, value) in arguments.values.iter().enumerate() {
             match value {
-                &Stored::Svm(address) if !has_svm && !is_mirrored(address) => {
+                &Stored::Svm(address) if !is_reached(address) => {
                     let problem = format!("points to host memory that {name} cannot reach");
                     return Err(self.arg_error(ErrorKind::InvalidOperation, index, problem));
                 }

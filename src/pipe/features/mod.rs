@@ -46,6 +46,8 @@ pub(crate) enum Need {
     Compiler,
     /// A test of [`Caps`], under its name in Gallium.
     Cap(&'static str, fn(&Caps) -> bool),
+    /// Something that only trying shows.
+    Trial(&'static str, fn(&dyn PipeScreen) -> bool),
     Setting(&'static str, fn(&Settings) -> bool),
     Image(Format, Target, Bind),
     /// An earlier row.
@@ -55,9 +57,10 @@ pub(crate) enum Need {
 impl fmt::Display for Need {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Gallium(Member { name, .. }) | Self::Cap(name, _) | Self::Setting(name, _) => {
-                f.write_str(name)
-            }
+            Self::Gallium(Member { name, .. })
+            | Self::Cap(name, _)
+            | Self::Trial(name, _)
+            | Self::Setting(name, _) => f.write_str(name),
             Self::Compiler => f.write_str("Trefoil's compiler"),
             Self::Image(format, target, _) => {
                 let (order, channel_type) = (format.order, format.channel_type);
@@ -108,6 +111,7 @@ impl Feature {
         self.needs.iter().filter(move |need| !match **need {
             Need::Gallium(_) | Need::Compiler => caps.features.contains(self.bit),
             Need::Cap(_, is_met) => is_met(caps),
+            Need::Trial(_, works) => works(screen),
             Need::Setting(_, is_met) => is_met(settings),
             Need::Image(format, target, bind) => screen.is_format_supported(format, target, bind),
             Need::Has(bit) => earlier.contains(bit),

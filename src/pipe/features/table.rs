@@ -2,8 +2,9 @@
 
 use spirv::Capability::*;
 
-use super::Need::{Cap, Compiler, Gallium, Has, Image, Setting};
+use super::Need::{Cap, Compiler, Gallium, Has, Image, Setting, Trial};
 use super::{Feature, Member, Named};
+use crate::pipe::mirror::Mirror;
 use crate::pipe::ChannelOrder::{Abgr, Depth, Rgba};
 use crate::pipe::ChannelType::{Float, Unorm16, Unorm2101010, Unorm8};
 use crate::pipe::Target::{Texture2d, Texture3d};
@@ -373,8 +374,12 @@ features! {
         extensions: [Named::new("cl_ext_buffer_device_address", [1, 0, 2])],
     }
     SVM "shared virtual memory" {
-        needs: [Cap("pipe_caps::system_svm", |caps| caps.system_svm)],
-        hooks: [member!(pipe_screen::resource_from_user_memory)],
+        needs: [Trial("system_svm, alloc_vm or resource_from_user_memory", |screen| {
+            screen.caps().system_svm || Mirror::works_on(screen)
+        })],
+        hooks: [member!("pipe_screen::resource_from_user_memory", |screen, _| {
+            !screen.caps.system_svm || screen.resource_from_user_memory.is_some()
+        })],
         extensions: [v1("cl_arm_shared_virtual_memory")],
     }
     USM "cl_intel_unified_shared_memory" {

@@ -36,6 +36,11 @@ macro_rules! forward {
             template: &ResourceTemplate, memory: &HostMemory
         ) -> Option<Resource>);
     };
+    (resource_create_at_host_address) => {
+        $crate::forward!(@screen resource_create_at_host_address(
+            template: &ResourceTemplate
+        ) -> Option<(Resource, HostMemory)>);
+    };
     (resource_get_address) => {
         $crate::forward!(@screen resource_get_address(resource: &Resource) -> Option<u64>);
     };

@@ -10,6 +10,7 @@ mod context;
 mod format;
 mod global_lock;
 mod globals;
+mod host_address;
 mod images;
 mod layered;
 mod live_blob;

@@ -17,6 +17,15 @@ use crate::settings::Lowerings;
 const SERIALS: u32 = (1 << 30) - 1;
 static CREATED: AtomicU32 = AtomicU32::new(0);
 
+/// Where a new resource's memory comes from.
+#[derive(Clone, Copy)]
+pub(super) enum Origin<'a> {
+    Driver,
+    User(&'a HostMemory),
+    /// The driver's, to be mapped for good, and with no address until `resource_assign_vma`.
+    Unplaced,
+}
+
 /// # Invariants
 ///
 /// It owns one reference to `raw`, which `screen` made from `template`.
@@ -30,7 +39,7 @@ pub(super) struct MesaResource {
     /// Held while Rust has a slice of a map, since two contexts may be given the same bytes.
     pub slices: RwLock<()>,
     screen: Arc<RawScreen>,
-    _user_memory: Option<HostMemory>,
+    host_memory: Option<HostMemory>,
 }
 
 // SAFETY: a resource's count is atomic, and a screen destroys it from any thread.
@@ -43,9 +52,13 @@ impl MesaResource {
     pub fn create(
         screen: &Arc<RawScreen>,
         template: &ResourceTemplate,
-        memory: Option<&HostMemory>,
+        origin: Origin<'_>,
         quirks: Quirks,
     ) -> Option<Self> {
+        let memory = match origin {
+            Origin::User(memory) => Some(memory),
+            Origin::Driver | Origin::Unplaced => None,
+        };
         let [width, height, depth] = template.size;
         if !is_well_formed(template) {
             return None;
@@ -76,6 +89,12 @@ impl MesaResource {
         } else {
             sys::PIPE_USAGE_DEFAULT
         });
+
+        if matches!(origin, Origin::Unplaced) {
+            pipe.flags = sys::PIPE_RESOURCE_FLAG_FRONTEND_VM
+                | sys::PIPE_RESOURCE_FLAG_MAP_PERSISTENT
+                | sys::PIPE_RESOURCE_FLAG_MAP_COHERENT;
+        }
 
         let lowerings = screen.lowerings();
         if template.target == Target::Buffer && memory.is_none() && !lowerings.is_empty() {
@@ -118,8 +137,14 @@ impl MesaResource {
             has_been_viewed: AtomicBool::new(false),
             slices: RwLock::new(()),
             screen: screen.clone(),
-            _user_memory: memory.cloned(),
+            host_memory: memory.cloned(),
         })
+    }
+
+    /// Has it keep the map that its address depends on.
+    pub fn over(mut self, memory: HostMemory) -> Self {
+        self.host_memory = Some(memory);
+        self
     }
 
     /// Panics unless `screen` made the resource.

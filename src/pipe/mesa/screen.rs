@@ -2,16 +2,17 @@
 
 use std::ptr;
 use std::ptr::NonNull;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use mesa_sys as sys;
 
 use super::context::MesaContext;
 use super::format::{is_withheld, pipe_bind, pipe_format, pipe_target, sampled_format};
+use super::host_address::Mapper;
 use super::loader::LoaderDevice;
 use super::quirks::{Driver, Quirks};
-use super::resource::{MesaFence, MesaResource};
+use super::resource::{MesaFence, MesaResource, Origin};
 use super::{
     caps, context, global_lock, hook, lowerings, string, survey, take_bytes, CreateCompiler,
 };
@@ -148,6 +149,7 @@ pub(super) struct MesaScreen {
     caps: Caps,
     compiler: Box<dyn Compiler>,
     quirks: Quirks,
+    mapper: OnceLock<Option<Arc<Mapper>>>,
     /// Whether it is usable only because Trefoil emulates `set_global_binding`.
     pub has_only_gl_compute: bool,
 }
@@ -202,6 +204,7 @@ impl MesaScreen {
             raw,
             caps,
             quirks,
+            mapper: OnceLock::new(),
             has_only_gl_compute,
         }
     }
@@ -267,7 +270,7 @@ impl PipeScreen for MesaScreen {
     }
 
     fn resource_create(&self, template: &ResourceTemplate) -> PipeResult<Resource> {
-        MesaResource::create(&self.raw, template, None, self.quirks)
+        MesaResource::create(&self.raw, template, Origin::Driver, self.quirks)
             .map(Resource::new)
             .ok_or(PipeError::OutOfMemory("resource_create"))
     }
@@ -277,7 +280,17 @@ impl PipeScreen for MesaScreen {
         template: &ResourceTemplate,
         memory: &HostMemory,
     ) -> Option<Resource> {
-        MesaResource::create(&self.raw, template, Some(memory), self.quirks).map(Resource::new)
+        MesaResource::create(&self.raw, template, Origin::User(memory), self.quirks)
+            .map(Resource::new)
+    }
+
+    fn resource_create_at_host_address(
+        &self,
+        template: &ResourceTemplate,
+    ) -> Option<(Resource, HostMemory)> {
+        let mapper = self.mapper.get_or_init(|| Mapper::new(&self.raw));
+        let (buffer, memory) = mapper.as_ref()?.create(template, self.quirks)?;
+        Some((Resource::new(buffer), memory))
     }
 
     fn resource_get_address(&self, resource: &Resource) -> Option<u64> {

@@ -76,6 +76,10 @@ pub(super) fn grid(rung: &mut Builder) {
     rung.add("group-id", GRID, |fx| {
         function(fx, "get_group_id", BOX, |id, axis| id / BOX.local[axis])
     });
+    rung.add("signed-id", "signed operations on system values", |fx| {
+        let size = WorkSize::linear(16, 8);
+        fx.each_work_item(size, "out[i] = (int)l >> (i & 1);", |i, l| l >> (i & 1))
+    });
     rung.add("local-size", "load_workgroup_size", |fx| {
         function(fx, "get_local_size", BOX, |_, axis| BOX.local[axis])
     });

@@ -3,6 +3,8 @@
 use super::fixture::{noise, WorkSize};
 use super::outcome::{equal, need, require};
 use super::Builder;
+use crate::core::Reach;
+use crate::pipe::Features;
 use crate::tool::values::element::Number;
 use crate::{Argument, Bytes, Null};
 
@@ -143,6 +145,26 @@ pub(super) fn global(rung: &mut Builder) {
             format!("{claimed:#x}"),
             format_args!("{seen:#x}"),
         )
+    });
+    let suspect = "alloc_vm and resource_assign_vma, or else resource_from_user_memory";
+    rung.add("host-address", suspect, |fx| {
+        fx.needs(Features::SVM)?;
+        let context = &fx.context()?.core;
+        let shared = context.svm_alloc(8, 0)?;
+        shared.write(0, &41u32.to_ne_bytes());
+        let kernel = fx.kernel(
+            "global uint *out, uint low, uint high",
+            "global uint *shared = (global uint *)((size_t)high << 16 << 16 | low);
+*out = shared[0];
+shared[1] = 42;",
+        )?;
+        kernel.core.set_reach(Reach::SVM, true);
+        kernel.core.note_indirect_access();
+        let address = shared.address() as u64;
+        let read = fx.run_single(&kernel, 1, &[&(address as u32), &((address >> 32) as u32)]);
+        context.svm_free(shared.address());
+        let written = shared.with_bytes(4, 4, bytemuck::pod_read_unaligned);
+        equal(&[read?[0], written], [41u32, 42])
     });
 }
 

@@ -295,6 +295,15 @@ pub(super) fn subgroup(rung: &mut Builder) {
         indices.sort_unstable();
         equal(&indices, 0..WORK_ITEMS as u32)
     });
+    let suspect = "barriers of sub-group scope, which other sub-groups need not reach";
+    rung.add("uneven-barriers", suspect, |fx| {
+        fx.needs(Features::SUBGROUPS)?;
+        let body = "
+            for (uint n = get_sub_group_id() + 1; n < get_num_sub_groups(); n++)
+                sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
+            out[i] = i;";
+        fx.each_work_item(WORK_GROUP, body, |i, _| i)
+    });
     for operation in OPERATIONS {
         rung.add(operation.name, operation.suspect, |fx| operation.check(fx));
     }

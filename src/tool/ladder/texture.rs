@@ -2,9 +2,10 @@
 
 use super::fixture::{noise, Fixture};
 use super::image::{ImageType, IMAGE_TYPES, R32_UINT};
-use super::outcome::{equal, need, Outcome};
+use super::outcome::{equal, need, require, Outcome};
 use super::Builder;
 use crate::pipe::*;
+use crate::tool::values::literal::format_name;
 
 /// A context, and a texture of dwords that was filled with `texture_subdata`.
 struct Filled {
@@ -104,6 +105,59 @@ impl Filled {
     }
 }
 
+/// The bits of a pixel that are not padding.
+fn channel_bits(format: Format) -> Vec<u8> {
+    let size = format.pixel_size();
+    let Some(fields) = format.packing() else {
+        let bits = |letter| vec![if letter == 'X' { 0 } else { 0xff }; format.channel_type.size()];
+        return format.order.letters().chars().flat_map(bits).collect();
+    };
+    let channels = fields.iter().filter(|(letter, _)| *letter != 'X');
+    let bits = u32::MAX >> (32 - channels.map(|(_, width)| width).sum::<u32>());
+    match size {
+        2 => (bits as u16).to_ne_bytes().into(),
+        _ => bits.to_ne_bytes().into(),
+    }
+}
+
+/// Clears the middle one of three pixels. No channel is a NaN, a denormal or the least of a signed
+/// normalised type, so a driver may unpack the pixel and pack it again.
+fn clear_in_format(fx: &Fixture<'_>, pipe: &mut dyn PipeContext, format: Format) -> Outcome {
+    let size = format.pixel_size();
+    let pixel = Vec::from_iter((0..size as u8).map(|n| (0x21 + n) | u8::from(n % 3 == 1) << 7));
+    let texture = fx.screen().resource_create(&ResourceTemplate {
+        target: Target::Texture2d,
+        format: Some(format),
+        size: [3, 1, 1],
+        bind: Bind::SAMPLER_VIEW,
+        staging: false,
+    })?;
+    let pixels = |first, count| Region {
+        origin: [first, 0, 0],
+        extent: [count, 1, 1],
+    };
+    let mut expected = vec![0; 3 * size];
+    let zeros = Mapping {
+        bytes: &expected[..],
+        strides: [3 * size; 2],
+    };
+    pipe.texture_subdata(&texture, pixels(0, 3), zeros)?;
+    pipe.clear_texture(&texture, pixels(1, 1), &pixel)?;
+    expected[size..2 * size].copy_from_slice(&pixel);
+
+    let mut actual = Vec::new();
+    pipe.map_read(&texture, pixels(0, 3), &mut |mapped| {
+        actual = mapped.bytes[..3 * size].to_vec()
+    })?;
+    let bits = channel_bits(format).repeat(3);
+    require(
+        (0..3 * size).all(|index| (actual[index] ^ expected[index]) & bits[index] == 0),
+        &format!("the bytes of {} are wrong", format_name(format)),
+        format!("{expected:?}"),
+        actual,
+    )
+}
+
 pub(super) fn texture(rung: &mut Builder) {
     for ImageType {
         target, name, size, ..
@@ -143,4 +197,12 @@ pub(super) fn texture(rung: &mut Builder) {
             filled.verify_all()
         });
     }
+    rung.add("clear-formats", "clear_texture", |fx| {
+        fx.needs(Features::IMAGES)?;
+        let device = &fx.device.0;
+        let mut pipe = fx.pipe()?;
+        Format::all()
+            .filter(|&format| device.supports_format(format, Target::Texture2d, Access::Read))
+            .try_for_each(|format| clear_in_format(fx, &mut *pipe, format))
+    });
 }

@@ -1,6 +1,4 @@
 // run: k --options=-cl-std=CL3.0 -g 64 -l 32 zeros:65 32 --expect o=64
-// virglrenderer turns it into GLSL that does not compile.
-// fails on virgl: expected 64, got 0
 kernel void k(global int *o, local int *given) {
    local int shared[32];
    int own[2] = {0, 0};

@@ -28,7 +28,7 @@ extern "C" {
 }
 
 fn is_present() -> bool {
-    bug("accelerator") || bug("accelerator-unfinished")
+    bug("accelerator") || bug("accelerator-unfinished") || bug("accelerator-vm")
 }
 
 #[no_mangle]
@@ -52,6 +52,9 @@ unsafe extern "C" fn __wrap_pipe_loader_create_screen(
     is_inferred: bool,
 ) -> *mut pipe_screen {
     if is_present() && CStr::from_ptr((*device).driver_name) == DRIVER {
+        if bug("accelerator-vm") {
+            return crate::vm::create_screen();
+        }
         return create_screen();
     }
     __real_pipe_loader_create_screen(device, is_inferred)

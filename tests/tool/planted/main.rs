@@ -7,6 +7,7 @@ extern crate trefoil;
 mod accelerator;
 mod compiler;
 mod context;
+mod vm;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -101,6 +101,15 @@ impl PipeScreen for Screen {
         Ok(resource)
     }
 
+    fn resource_create_at_host_address(
+        &self,
+        template: &ResourceTemplate,
+    ) -> Option<(Resource, HostMemory)> {
+        let (resource, memory) = self.inner.resource_create_at_host_address(template)?;
+        self.imitation.valid.locked().remove(&resource.id());
+        Some((resource, memory))
+    }
+
     fn resource_from_user_memory(
         &self,
         template: &ResourceTemplate,

@@ -73,6 +73,7 @@ impl PipeScreen for Screen {
         survey,
         compiler,
         is_format_supported,
+        resource_create_at_host_address,
         resource_get_address,
         fence_finish,
         get_timestamp

@@ -117,6 +117,20 @@ impl PipeScreen for Screen {
             .ok()
     }
 
+    fn resource_create_at_host_address(
+        &self,
+        template: &ResourceTemplate,
+    ) -> Option<(Resource, HostMemory)> {
+        // Most drivers lack the hooks, and so are not called.
+        let (buffer, memory) = self.inner.resource_create_at_host_address(template)?;
+        let (size, address) = (memory.size(), memory.address());
+        let named = self.log.create(
+            format_args!("resource_assign_vma({size} bytes, {address:#x})"),
+            || Ok::<_, ()>(buffer),
+        );
+        Some((named.ok()?, memory))
+    }
+
     fn resource_get_address(&self, resource: &Resource) -> Option<u64> {
         let _span = self.log.call(format_args!(
             "resource_get_address({})",

@@ -123,7 +123,7 @@ impl PipeScreen for Screen {
     ) -> Option<Resource> {
         // If the application cannot tell the difference, prefer a buffer that has guard bands.
         self.check_template(template).ok()?;
-        if memory.is_own() && memory.pages().is_none() {
+        if memory.is_own() {
             return None;
         }
         Some(Tracked::unguarded(
@@ -131,6 +131,15 @@ impl PipeScreen for Screen {
             template,
             self.inner.resource_from_user_memory(template, memory)?,
         ))
+    }
+
+    fn resource_create_at_host_address(
+        &self,
+        template: &ResourceTemplate,
+    ) -> Option<(Resource, HostMemory)> {
+        self.check_template(template).ok()?;
+        let (buffer, memory) = self.inner.resource_create_at_host_address(template)?;
+        Some((Tracked::unguarded(&self.shared, template, buffer), memory))
     }
 
     fn resource_get_address(&self, resource: &Resource) -> Option<u64> {

@@ -619,7 +619,10 @@ impl PipeContext for MesaContext {
         region: Region,
         pixel: &[u8],
     ) -> PipeResult<()> {
-        let by_map = self.quirks.clears_by_rendering && !self.resource(texture).is_renderable();
+        let own = self.resource(texture);
+        let by_map = self.quirks.clears_by_rendering && !own.is_renderable()
+            || self.quirks.misreads_1d_array_clears
+                && own.template.target == Target::Texture1dArray;
         self.transfers(&[texture])
             .clear_texture(texture, region, pixel, by_map);
         Ok(())

@@ -41,8 +41,8 @@ quirks! {
     }
     folds_special_floats {
         kind: Bug,
-        applies: gallivm,
-        cause: "With a constant zero, `0 / x` becomes 0 and `x / 0` undefined.",
+        applies: |driver| gallivm(driver) || virgl(driver),
+        cause: "With a constant zero, `0 / x` becomes 0 and `x / 0` undefined, also on virgl.",
         effect: "Trefoil hides the constant.",
         check: Ladder("alu.op-fdiv"),
     }
@@ -68,6 +68,13 @@ quirks! {
         effect: "Trefoil computes it after the `if`.",
         check: Unchecked("What LLVM makes of invalid IR depends on the CPU, and is often right."),
     }
+    suspends_at_subgroup_barriers {
+        kind: Bug,
+        applies: gallivm,
+        cause: "A sub-group that passes more sub-group barriers than the last one never finishes.",
+        effect: "Trefoil keeps only their ordering of memory.",
+        check: LadderOn("subgroup.uneven-barriers", "zink"),
+    }
     ignores_volatile {
         kind: Bug,
         applies: |driver| {
@@ -80,7 +87,7 @@ quirks! {
     }
     overflows_coordinates {
         kind: Bug,
-        applies: |driver| gallivm(driver) || matches!(driver.name, "softpipe" | "virgl"),
+        applies: |driver| gallivm(driver) || tgsi(driver),
         cause: "Huge sampler coordinates overflow before they are clamped, also on softpipe and \
                 virgl.",
         effect: "Trefoil substitutes small ones that select the same texels.",
@@ -90,9 +97,7 @@ quirks! {
         kind: Bug,
         applies: |driver| {
             let is_fixed = patched(driver, sys::TREFOIL_LLVMPIPE_REPEATS_AS_OPENCL);
-            gallivm(driver) && !is_fixed
-                || nvidia(driver)
-                || matches!(driver.name, "softpipe" | "virgl")
+            gallivm(driver) && !is_fixed || nvidia(driver) || tgsi(driver)
         },
         cause: "Without the patches, a repeating coordinate just below zero reads the last texel, \
                 as on softpipe, virgl and NVIDIA.",

@@ -104,6 +104,14 @@ fn patched(driver: &Driver<'_>, probe: u32) -> bool {
     llvmpipe(driver) && probe != 0 && !driver.forces_compute_shaders
 }
 
+fn virgl(driver: &Driver<'_>) -> bool {
+    driver.name == "virgl"
+}
+
+fn tgsi(driver: &Driver<'_>) -> bool {
+    driver.name == "softpipe" || virgl(driver)
+}
+
 fn zink(driver: &Driver<'_>) -> bool {
     driver.name == "zink"
 }

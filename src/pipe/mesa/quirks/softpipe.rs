@@ -5,10 +5,10 @@ use super::*;
 quirks! {
     lacks_double_rounding {
         kind: Bug,
-        applies: |driver| driver.name == "softpipe",
-        cause: "It aborts on `trunc`, `ceil` and `rint` of doubles.",
+        applies: tgsi,
+        cause: "It aborts on `trunc`, `ceil` and `rint` of doubles. On virgl they lose a zero's sign.",
         effect: "Trefoil lowers them.",
-        check: Ladder("alu.fp64-trunc"),
+        check: Ladder("alu.op-ftrunc"),
     }
     shares_store_indices {
         kind: Bug,
@@ -33,14 +33,14 @@ quirks! {
     }
     traps_on_division {
         kind: Bug,
-        applies: |driver| driver.name == "softpipe",
-        cause: "It dies of dividing the least integer by -1.",
+        applies: tgsi,
+        cause: "It dies of dividing the least integer by -1, as does virgl's server on llvmpipe.",
         effect: "Trefoil divides by 1 instead.",
         check: Ladder("alu.op-irem"),
     }
     overflows_temporaries {
         kind: Bug,
-        applies: |driver| matches!(driver.name, "softpipe" | "virgl"),
+        applies: tgsi,
         cause: "`nir_to_tgsi` gives each value a 16-bit number, and crashes when they run out.",
         effect: "In a long kernel, Trefoil keeps values in registers that it reuses.",
         check: Unchecked("It takes a very long kernel, which tests/icd/long_kernels.c has."),

@@ -5,14 +5,42 @@ use super::*;
 quirks! {
     reads_back_one_layer {
         kind: Bug,
-        applies: |driver| driver.name == "virgl",
+        applies: virgl,
         cause: "A map of several layers shows the host's writes only in the first.",
         effect: "Trefoil maps each layer separately.",
         check: Ladder("image.write-3d"),
     }
+    misreads_1d_array_clears {
+        kind: Bug,
+        applies: virgl,
+        cause: "virglrenderer clears a 1D array with its layers along z, and drops the client.",
+        effect: "Trefoil fills such a texture through a map.",
+        check: Ladder("texture.clear-1d-array"),
+    }
+    compares_atomics_unsigned {
+        kind: Bug,
+        applies: virgl,
+        cause: "virglrenderer takes a signed atomic minimum or maximum for an unsigned one.",
+        effect: "Trefoil builds them from compare-and-swap.",
+        check: Ladder("atomic.global-edges-32"),
+    }
+    misfolds_mul_high {
+        kind: Bug,
+        applies: virgl,
+        cause: "On Mesa 22.3, its server gets the upper half of a product with a constant -1 wrong.",
+        effect: "Trefoil works it out without multiplying.",
+        check: Ladder("alu.op-imul_high"),
+    }
+    mistypes_ids {
+        kind: Bug,
+        applies: virgl,
+        cause: "A signed shift of an id becomes GLSL that does not compile, and nothing runs.",
+        effect: "Trefoil copies each id to a temporary.",
+        check: Ladder("grid.signed-id"),
+    }
     shares_one_socket {
         kind: Bug,
-        applies: |driver| driver.name == "virgl",
+        applies: virgl,
         cause: "Its threads share the test server's socket without a lock.",
         effect: "Trefoil calls it from one thread at a time.",
         check: RACE,

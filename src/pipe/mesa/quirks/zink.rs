@@ -97,8 +97,8 @@ quirks! {
     }
     folds_zero_terms {
         kind: Bug,
-        applies: lavapipe,
-        cause: "lavapipe folds `-0 + 0` to -0.",
+        applies: |driver| lavapipe(driver) || virgl(driver),
+        cause: "lavapipe, and GLSL below virgl, fold `-0 + 0` to -0.",
         effect: "Trefoil hides the constant.",
         check: Ladder("alu.op-fadd"),
     }
@@ -108,6 +108,13 @@ quirks! {
         cause: "NVIDIA miscompiles 16-bit byte swaps, and some divisions with constants.",
         effect: "Trefoil hides the constants, and skips `nir_opt_idiv_const`.",
         check: Ladder("alu.op-urol"),
+    }
+    keeps_some_denormals {
+        kind: Bug,
+        applies: nvidia,
+        cause: "NVIDIA keeps denormal floats in sums and products, and flushes them in all else.",
+        effect: "Where zink has `ffma`, Trefoil adds and multiplies with that.",
+        check: Unchecked("The CTS's `erf` and `contractions` show it."),
     }
     approximates_doubles {
         kind: Bug,
@@ -128,7 +135,7 @@ quirks! {
         applies: zink,
         cause: "`clear_texture` renders, even to a format that Vulkan cannot render to.",
         effect: "Trefoil fills such a texture through a map.",
-        check: Unchecked("It needs a Vulkan driver with such a format."),
+        check: LadderOn("texture.clear-formats", "NVIDIA"),
     }
     flushes_doubles_below {
         kind: Bug,
@@ -146,7 +153,7 @@ quirks! {
     }
     samples_565_in_8_bits {
         kind: Bug,
-        applies: |driver| lavapipe(driver) || nvidia(driver) || driver.name == "virgl",
+        applies: |driver| lavapipe(driver) || nvidia(driver) || virgl(driver),
         cause: "On lavapipe, NVIDIA and virgl, 565 and 555 pixels pass through 8 bits.",
         effect: "Trefoil does not offer those formats.",
         check: Ladder("sampler.precision-565"),

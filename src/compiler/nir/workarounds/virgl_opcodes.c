@@ -1,0 +1,70 @@
+/* For virglrenderer 0.10, and the GLSL compiler of Mesa 22.3 below it. */
+
+#include "passes.h"
+
+static bool
+ignores_sign(const nir_instr *instr, const void *data)
+{
+   const nir_atomic_op op = nir_intrinsic_atomic_op(nir_instr_as_intrinsic(instr));
+   return op != nir_atomic_op_imin && op != nir_atomic_op_imax;
+}
+
+/* virglrenderer gives GLSL's atomicMin and atomicMax unsigned operands. */
+bool
+trefoil_lower_signed_atomics(nir_shader *nir)
+{
+   return nir_lower_atomics(nir, ignores_sign);
+}
+
+static bool
+fold_mul_high(nir_builder *b, nir_alu_instr *alu, void *data)
+{
+   if ((alu->op != nir_op_imul_high && alu->op != nir_op_umul_high) || alu->def.num_components != 1)
+      return false;
+
+   for (unsigned i = 0; i < 2; i++) {
+      const nir_alu_src *factor = &alu->src[i];
+      if (!nir_src_is_const(factor->src) ||
+          nir_src_comp_as_int(factor->src, factor->swizzle[0]) != -1)
+         continue;
+
+      b->cursor = nir_before_instr(&alu->instr);
+      nir_def *x = nir_ssa_for_alu_src(b, alu, !i);
+      nir_def *high =
+         alu->op == nir_op_umul_high
+            ? nir_isub(b, x, nir_b2iN(b, nir_ine_imm(b, x, 0), x->bit_size))
+            : nir_ineg(b, nir_b2iN(b, nir_igt_imm(b, x, 0), x->bit_size));
+      nir_def_replace(&alu->def, high);
+      return true;
+   }
+   return false;
+}
+
+/* umulExtended and imulExtended are wrong, or crash, if a factor is a constant with every bit set. */
+bool
+trefoil_fold_mul_high_by_all_ones(nir_shader *nir)
+{
+   return nir_shader_alu_pass(nir, fold_mul_high, nir_metadata_control_flow, NULL);
+}
+
+static bool
+copy_id(nir_builder *b, nir_intrinsic_instr *intr, void *data)
+{
+   if (intr->intrinsic != nir_intrinsic_load_local_invocation_id &&
+       intr->intrinsic != nir_intrinsic_load_workgroup_id &&
+       intr->intrinsic != nir_intrinsic_load_num_workgroups)
+      return false;
+
+   /* A mov would be propagated. No id or count reaches 2^31, but NIR cannot see that. */
+   b->cursor = nir_after_instr(&intr->instr);
+   nir_def *copy = nir_iand_imm(b, &intr->def, INT32_MAX);
+   nir_def_rewrite_uses_after(&intr->def, copy);
+   return true;
+}
+
+/* virglrenderer casts a temporary for a signed operation, but not a system value. */
+bool
+trefoil_copy_ids(nir_shader *nir)
+{
+   return nir_shader_intrinsics_pass(nir, copy_id, nir_metadata_control_flow, NULL);
+}
