@@ -395,7 +395,7 @@ CASE(opt_if_peels_a_loop_that_stores_through_the_source_of_a_phi)
    CHECK(nir_src_as_deref(find(nir_intrinsic_store_deref, 1)->src[0]));
 }
 
-CASE(flush_sums_and_products_keeps_values_and_the_sign_of_zero)
+CASE(flush_denormals_keeps_values_and_the_sign_of_zero)
 {
    trefoil_claim_ffma32(&options);
    b->fp_math_ctrl = nir_fp_no_fast_math;
@@ -403,7 +403,7 @@ CASE(flush_sums_and_products_keeps_values_and_the_sign_of_zero)
    store(nir_fadd(b, nir_imm_float(b, -0.0), nir_imm_float(b, -0.0)));
    store(nir_fsub(b, nir_imm_float(b, 5), nir_imm_float(b, 3)));
 
-   RUN(trefoil_flush_sums_and_products);
+   RUN(trefoil_flush_denormals);
    EQ(count_alu(nir_op_ffma), 3);
    nir_intrinsic_instr *grid = find(nir_intrinsic_load_num_workgroups, 0);
    b->cursor = nir_before_instr(&grid->instr);

@@ -198,7 +198,7 @@ is_denormal(real x)
 static bool
 is_right(real actual, real expected, double ulps, bool keeps_denormals)
 {
-   if (expected == ANYTHING)
+   if (expected == ANYTHING || (!keeps_denormals && actual == 0 && is_denormal(expected)))
       return true;
    if (isnan(expected) || isnan(actual))
       return isnan(expected) && isnan(actual);
@@ -208,11 +208,51 @@ is_right(real actual, real expected, double ulps, bool keeps_denormals)
       return actual == expected;
    if (isinf(actual))
       return fabsl(expected) + ulps * ulp(largest()) >= largest() + ulp(largest());
-   return fabsl(actual - expected) <= ulps * ulp(expected) ||
-          (!keeps_denormals && actual == 0 && is_denormal(expected));
+   return fabsl(actual - expected) <= ulps * ulp(expected);
 }
 
-/* Doubles carry the arguments and results, since they hold every value of each type. */
+/* A device without denormals may take either argument for a zero, of either sign. */
+static bool
+is_right_if_flushed(real actual, real x, real y, int n, size_t row)
+{
+   for (int choice = 0; choice < 9 && (is_denormal(x) || is_denormal(y)); choice++) {
+      const real xs[] = {x, 0.0, -0.0}, ys[] = {y, 0.0, -0.0};
+      real references[COUNT(rows)];
+      compute_references(is_denormal(x) ? xs[choice % 3] : x, is_denormal(y) ? ys[choice / 3] : y, n,
+                         references);
+      if (actual == references[row] || is_right(actual, references[row], rows[row].ulps, false))
+         return true;
+   }
+   return false;
+}
+
+/* Floats carry the arguments and results, unless those are doubles. */
+static bool
+carries_doubles(void)
+{
+   return type.digits > FLOAT.digits;
+}
+
+static cl_mem
+buffer_of(const double *values, size_t count)
+{
+   float floats[count];
+   for (size_t i = 0; i < count; i++)
+      floats[i] = values[i];
+   return CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, count * (carries_doubles() ? 8 : 4),
+                 carries_doubles() ? (void *)values : floats);
+}
+
+static void
+read_values(cl_mem buffer, double *values, size_t count)
+{
+   void *read = malloc(count * sizeof(double));
+   OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, count * sizeof(double), read, NO_EVENTS));
+   for (size_t i = 0; i < count; i++)
+      values[i] = carries_doubles() ? ((double *)read)[i] : ((float *)read)[i];
+   free(read);
+}
+
 static cl_kernel
 sweeping_kernel(void)
 {
@@ -220,12 +260,13 @@ sweeping_kernel(void)
    size_t size;
    FILE *stream = open_memstream(&source, &size);
    fprintf(stream,
-           "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
-           "kernel void k(global double *out, global double *values, global int *integers) {"
+           "%s typedef %s carrier;"
+           "kernel void k(global carrier *out, global carrier *values, global int *integers) {"
            "   %s x = values[get_global_id(0)], y = values[get_global_id(1)], t;"
            "   int n = integers[get_global_id(1)], i;"
            "   out += (get_global_id(0) * get_global_size(1) + get_global_id(1)) * %zu;",
-           type.name, COUNT(rows));
+           type.digits == HALF.digits ? "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" : "",
+           carries_doubles() ? "double" : "float", type.name, COUNT(rows));
    for (size_t row = 0; row < COUNT(rows); row++)
       fprintf(stream, "out[%zu] = %s;\n", row, rows[row].expression);
    fputs("}", stream);
@@ -241,7 +282,7 @@ sweep(struct type swept, bool keeps_denormals)
    const double magnitudes[] = {
       0, INFINITY, 1, 0.25, 0.5, 1.5, 2, 2.5, 3, 4, 0x1.8p14, 1 - ulp(0.5), 1 + ulp(1),
       all_even / 2 - 0.5, all_even - 1, all_even, least, largest(), largest() / 2,
-      keeps_denormals ? ulp(0) : 5, keeps_denormals ? least - ulp(0) : 6,
+      ulp(0), least - ulp(0), 1.5 * least,
    };
    enum { VALUES = 2 * COUNT(magnitudes) + 1 };
    const int exponents[] = {0, 1, -1, 2, -2, 3, -3, 4, 100, -101, INT_MAX, INT_MIN};
@@ -256,10 +297,10 @@ sweep(struct type swept, bool keeps_denormals)
    cl_kernel k = sweeping_kernel();
    cl_mem out = zeroed(sizeof(results));
    ARG(k, 0, out);
-   ARG(k, 1, CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, sizeof(values), values));
+   ARG(k, 1, buffer_of(values, VALUES));
    ARG(k, 2, CREATE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, sizeof(integers), integers));
    OK(clEnqueueNDRangeKernel(queue, k, 2, NULL, SIZES(VALUES, VALUES), NULL, NO_EVENTS));
-   OK(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof(results), results, NO_EVENTS));
+   read_values(out, (double *)results, sizeof(results) / sizeof(double));
 
    int wrong[COUNT(rows)] = {0}, total = 0;
    for (int i = 0; i < VALUES; i++) {
@@ -271,6 +312,9 @@ sweep(struct type swept, bool keeps_denormals)
             if (j > 0 && !strstr(expression, "y") && !strstr(expression, " n)"))
                continue;
             if (is_right(results[i][j][row], references[row], rows[row].ulps, keeps_denormals))
+               continue;
+            if (!keeps_denormals &&
+                is_right_if_flushed(results[i][j][row], values[i], values[j], integers[j], row))
                continue;
             total++;
             if (wrong[row]++ < 8)
@@ -295,6 +339,7 @@ CASE(halves)
 }
 
 ALSO_AS("unfused", "llvmpipe", "GALLIUM_OVERRIDE_CPU_CAPS=sse4.1")
+ALSO_AS("flushing", "llvmpipe", "TREFOIL_LOWER=stage")
 CASE(floats)
 {
    sweep(FLOAT, reports_denormals(CL_DEVICE_SINGLE_FP_CONFIG));

@@ -122,11 +122,11 @@ bool trefoil_guard_divisions(nir_shader *nir);
 /* Builds each signed atomic minimum and maximum from compare-and-swap. */
 bool trefoil_lower_signed_atomics(nir_shader *nir);
 
-/* Works out the upper half of each product with -1 without multiplying. */
-bool trefoil_fold_mul_high_by_all_ones(nir_shader *nir);
+/* Works out the upper half of each product with -1, 0 or 1 without multiplying. */
+bool trefoil_fold_trivial_mul_high(nir_shader *nir);
 
-/* Makes an ffma of each sum and product of floats, if the driver has that. */
-bool trefoil_flush_sums_and_products(nir_shader *nir);
+/* Makes an ffma of each sum and product of floats, and of what is compared, if the driver has that. */
+bool trefoil_flush_denormals(nir_shader *nir);
 
 /* Has each id, and the size of the grid, pass through an operation that changes nothing. */
 bool trefoil_copy_ids(nir_shader *nir);

@@ -324,6 +324,9 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, trefoil_lower_div_sqrt64);
    if (!target->quirks.software)
       NIR_PASS(_, nir, nir_scale_fdiv);
+   /* Before virgl's options make x - fract(x) of a floor, which is a NaN for an infinity. */
+   if (target->quirks.lacks_double_rounding)
+      NIR_PASS(_, nir, trefoil_lower_double_rounding);
    NIR_PASS(_, nir, trefoil_widen_half_texels);
    NIR_PASS(_, nir, trefoil_lower_double_to_half);
    NIR_PASS(_, nir, trefoil_keep_roundings);
@@ -439,7 +442,7 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
    if (target->quirks.compares_atomics_unsigned)
       NIR_PASS(_, nir, trefoil_lower_signed_atomics);
    if (target->quirks.misfolds_mul_high)
-      NIR_PASS(_, nir, trefoil_fold_mul_high_by_all_ones);
+      NIR_PASS(_, nir, trefoil_fold_trivial_mul_high);
    if (target->quirks.mistypes_ids)
       NIR_PASS(_, nir, trefoil_copy_ids);
    if (target->quirks.keeps_sign_of_zero)
@@ -457,7 +460,7 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
    if (target->quirks.misfolds_constants)
       NIR_PASS(_, nir, trefoil_hide_misfolded_constants);
    if (target->quirks.keeps_some_denormals)
-      NIR_PASS(_, nir, trefoil_flush_sums_and_products);
+      NIR_PASS(_, nir, trefoil_flush_denormals);
    if (target->quirks.expects_opt_intrinsics)
       NIR_PASS(_, nir, nir_opt_intrinsics);
    if (target->quirks.serial_subgroups)

@@ -135,7 +135,7 @@ impl Call<'_> {
                 ]
             }
             // `spirv_to_nir` gives the first of two zeros.
-            (nextafter, _, &[x, y]) => [test(editor, Op::FOrdEqual, &[x, y]), y],
+            (nextafter, 16 | 64, &[x, y]) => [test(editor, Op::FOrdEqual, &[x, y]), y],
             _ => return None,
         })
     }
@@ -161,10 +161,12 @@ impl Call<'_> {
             | (exp | log | tgamma, 32 | 64) => {
                 replace_by(unary(&format!("{scalar}, {}", own(self.function))))
             }
-            (pow | powr, 32) | (fmod | remainder, 32 | 64) => replace_by(binary(&format!(
-                "{scalar}, {scalar}, {scalar}, {}",
-                own(self.function)
-            ))),
+            (maxmag | minmag | nextafter | pow | powr, 32) | (fmod | remainder, 32 | 64) => {
+                replace_by(binary(&format!(
+                    "{scalar}, {scalar}, {scalar}, {}",
+                    own(self.function)
+                )))
+            }
             (ldexp | rootn, 32) => replace_by(binary(&format!(
                 "float, float, int, {}",
                 own(self.function)

@@ -1,4 +1,4 @@
-//! Maps of several layers of a texture, for a driver that reads back only one at a time.
+//! Maps and copies of several layers of a texture, for a driver that manages only one at a time.
 
 use super::transfer::Transfers;
 use crate::pipe::{Mapping, PipeResult, Region, Resource};
@@ -10,6 +10,15 @@ pub(super) struct Gathered {
 }
 
 impl Transfers<'_> {
+    pub fn copy_layers(&self, to: &Resource, [x, y, z]: [u32; 3], from: &Resource, region: Region) {
+        for layer in 0..region.extent[2] {
+            let mut one = region;
+            one.origin[2] += layer;
+            one.extent[2] = 1;
+            self.copy_region(to, [x, y, z + layer], from, one);
+        }
+    }
+
     pub fn gather_layers(
         &self,
         texture: &Resource,

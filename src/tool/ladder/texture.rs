@@ -197,6 +197,29 @@ pub(super) fn texture(rung: &mut Builder) {
             filled.verify_all()
         });
     }
+    rung.add("copy-layers", "resource_copy_region", |fx| {
+        let size = [4, 2, 40];
+        let mut source = Filled::new(fx, Target::Texture2dArray, size)?;
+        // Reading it also waits for its upload, which another context is to see.
+        source.verify_all()?;
+        let mut filled = Filled::new(fx, Target::Texture2dArray, size)?;
+        for layers in 1..40 {
+            let from = Region {
+                origin: [layers % 2, 0, 40 - layers],
+                extent: [3, 2, layers],
+            };
+            let origin = [0; 3];
+            filled
+                .pipe
+                .resource_copy_region(&filled.texture, origin, &source.texture, from)?;
+            let targets = filled.indices(Region { origin, ..from });
+            for (target, index) in targets.into_iter().zip(filled.indices(from)) {
+                filled.model[target] = source.model[index];
+            }
+            filled.verify_all()?;
+        }
+        Ok(())
+    });
     rung.add("clear-formats", "clear_texture", |fx| {
         fx.needs(Features::IMAGES)?;
         let device = &fx.device.0;

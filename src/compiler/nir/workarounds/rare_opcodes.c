@@ -27,7 +27,9 @@ static nir_def *
 sign(nir_builder *b, nir_def *x)
 {
    nir_def *zero = nir_imm_floatN_t(b, 0, x->bit_size);
-   nir_def *rest = nir_bcsel(b, nir_feq(b, x, zero), x, zero);
+   /* Not x itself, which may be a denormal that the comparison takes for zero. */
+   nir_def *signed_zero = nir_iand_imm(b, x, BITFIELD64_BIT(x->bit_size - 1));
+   nir_def *rest = nir_bcsel(b, nir_feq(b, x, zero), signed_zero, zero);
    rest = nir_bcsel(b, nir_flt(b, x, zero), nir_imm_floatN_t(b, -1, x->bit_size), rest);
    return nir_bcsel(b, nir_flt(b, zero, x), nir_imm_floatN_t(b, 1, x->bit_size), rest);
 }

@@ -16,6 +16,18 @@ trefoil_lower_signed_atomics(nir_shader *nir)
    return nir_lower_atomics(nir, ignores_sign);
 }
 
+static nir_def *
+upper_half(nir_builder *b, bool is_signed, nir_def *x, int64_t factor)
+{
+   if (factor == -1 && is_signed)
+      return nir_ineg(b, nir_b2iN(b, nir_igt_imm(b, x, 0), x->bit_size));
+   if (factor == -1)
+      return nir_isub(b, x, nir_b2iN(b, nir_ine_imm(b, x, 0), x->bit_size));
+   if (factor == 1 && is_signed)
+      return nir_ishr_imm(b, x, x->bit_size - 1);
+   return nir_imm_intN_t(b, 0, x->bit_size);
+}
+
 static bool
 fold_mul_high(nir_builder *b, nir_alu_instr *alu, void *data)
 {
@@ -23,26 +35,23 @@ fold_mul_high(nir_builder *b, nir_alu_instr *alu, void *data)
       return false;
 
    for (unsigned i = 0; i < 2; i++) {
-      const nir_alu_src *factor = &alu->src[i];
-      if (!nir_src_is_const(factor->src) ||
-          nir_src_comp_as_int(factor->src, factor->swizzle[0]) != -1)
+      if (!nir_src_is_const(alu->src[i].src))
+         continue;
+      const int64_t factor = nir_src_comp_as_int(alu->src[i].src, alu->src[i].swizzle[0]);
+      if (factor < -1 || factor > 1)
          continue;
 
       b->cursor = nir_before_instr(&alu->instr);
       nir_def *x = nir_ssa_for_alu_src(b, alu, !i);
-      nir_def *high =
-         alu->op == nir_op_umul_high
-            ? nir_isub(b, x, nir_b2iN(b, nir_ine_imm(b, x, 0), x->bit_size))
-            : nir_ineg(b, nir_b2iN(b, nir_igt_imm(b, x, 0), x->bit_size));
-      nir_def_replace(&alu->def, high);
+      nir_def_replace(&alu->def, upper_half(b, alu->op == nir_op_imul_high, x, factor));
       return true;
    }
    return false;
 }
 
-/* umulExtended and imulExtended are wrong, or crash, if a factor is a constant with every bit set. */
+/* umulExtended and imulExtended are wrong, or crash, if a factor is a constant -1, 0 or 1. */
 bool
-trefoil_fold_mul_high_by_all_ones(nir_shader *nir)
+trefoil_fold_trivial_mul_high(nir_shader *nir)
 {
    return nir_shader_alu_pass(nir, fold_mul_high, nir_metadata_control_flow, NULL);
 }

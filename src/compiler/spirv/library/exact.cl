@@ -5,7 +5,8 @@ static float ldexp_float(float x, int n)
    int exponent;
    const float significand = split_float(fabs(x), 1, &exponent);
    const float result = scale_float(significand, clamp(exponent + clamp(n, -512, 512), -250, 250));
-   return x == 0 || !isfinite(x) ? x : copysign(result, x);
+   /* Doubling flushes a denormal that the device has taken for zero. */
+   return x == 0 || !isfinite(x) ? 2 * x : copysign(result, x);
 }
 
 /* Only these two roots can be denormal. */
@@ -14,31 +15,65 @@ static float rootn_float(float x, int n)
    return n == 1 ? x : n == -1 ? 1 / x : rootn(x, n);
 }
 
-/* Long division of magnitudes, which gives the remainder and the quotient's lowest bits. */
-static float divide_float(float x, float y, uint *quotient)
+/* These three compare bits, since a comparison of floats may take a denormal for zero. */
+static float nextafter_float(float x, float y)
+{
+   const int from = as_int(fabs(x)), to = as_int(fabs(y));
+   const bool grows = to > from && signbit(x) == signbit(y);
+   if (isunordered(x, y))
+      return x + y;
+   if (as_int(x) == as_int(y) || (from | to) == 0)
+      return y;
+   return from == 0 ? copysign(as_float(1), y) : as_float(as_int(x) + (grows ? 1 : -1));
+}
+
+static float maxmag_float(float x, float y)
+{
+   const int a = as_int(fabs(x)), b = as_int(fabs(y));
+   return isunordered(x, y) || a == b ? fmax(x, y) : a > b ? x : y;
+}
+
+static float minmag_float(float x, float y)
+{
+   const int a = as_int(fabs(x)), b = as_int(fabs(y));
+   return isunordered(x, y) || a == b ? fmin(x, y) : a < b ? x : y;
+}
+
+/* Whether the next quotient is nearer, or is as near and even. */
+#define ROUNDS_UP(rest, divisor, quotient)                                       \
+   (rest > divisor - rest || (rest == divisor - rest && quotient & 1))
+
+/* Long division of magnitudes, which gives the remainder and the quotient's lowest bits. It rounds
+ * the quotient before it scales the remainder, which the device may then flush.
+ */
+static float divide_float(float x, float y, bool to_nearest, uint *quotient)
 {
    *quotient = 0;
    if (!isfinite(x) || !(y > 0))
       return NAN;
-   if (x < y)
-      return x;
+   if (x == 0)
+      return 0;
 
    int exponent_x, exponent_y;
    float rest = split_float(x, 1, &exponent_x) / 2;
    const float divisor = split_float(y, 1, &exponent_y);
+   if (isinf(y) || exponent_x < exponent_y - 1)
+      return x;
    for (int i = exponent_y; i <= exponent_x; i++) {
       rest += rest;
       *quotient += *quotient + (rest >= divisor);
       rest -= rest >= divisor ? divisor : 0;
    }
-   return scale_float(rest, exponent_y);
+   const bool rounds_up = to_nearest && ROUNDS_UP(rest, divisor, *quotient);
+   *quotient += rounds_up;
+   return scale_float(rounds_up ? rest - divisor : rest, exponent_y);
 }
 
 /* The same, with 23 bits of the quotient in each step. A digit's products with both parts of the
  * divisor are exact, and since it is the nearest digit, so are the differences. libclc 15's
  * overflows near the top of the range.
  */
-static double divide_double(double x, double y, uint *quotient)
+static double divide_double(double x, double y, bool to_nearest, uint *quotient)
 {
    int exponent_x, exponent_y;
    double rest = split_double(x, 1, &exponent_x);
@@ -59,34 +94,30 @@ static double divide_double(double x, double y, uint *quotient)
    *quotient = divides ? digits - (rest < 0) : 0;
    rest = (rest < 0 ? rest + divisor : rest) * power_of_two(exponent_y >> 1) *
           power_of_two(exponent_y - (exponent_y >> 1));
-   return divides ? rest : is_defined ? x : NAN;
+   rest = divides ? rest : is_defined ? x : NAN;
+
+   const bool rounds_up = to_nearest && ROUNDS_UP(rest, y, *quotient);
+   *quotient += rounds_up;
+   return rounds_up ? rest - y : rest;
 }
 
 /* `quotient` is the second result of remquo. */
 #define REMAINDERS(T)                                                            \
-   /* Takes the nearest quotient, or the even one of two. */                     \
-   static T divide_to_nearest_##T(T x, T y, uint *quotient)                      \
-   {                                                                             \
-      const T rest = divide_##T(x, y, quotient);                                 \
-      const bool rounds_up = rest > y - rest || (rest == y - rest && *quotient & 1); \
-      *quotient += rounds_up;                                                    \
-      return rounds_up ? rest - y : rest;                                        \
-   }                                                                             \
    static T fmod_##T(T x, T y)                                                   \
    {                                                                             \
       uint quotient;                                                             \
-      return copysign(divide_##T(fabs(x), fabs(y), &quotient), x);               \
+      return copysign(divide_##T(fabs(x), fabs(y), false, &quotient), x);        \
    }                                                                             \
    static T remainder_##T(T x, T y)                                              \
    {                                                                             \
       uint quotient;                                                             \
-      const T rest = divide_to_nearest_##T(fabs(x), fabs(y), &quotient);         \
+      const T rest = divide_##T(fabs(x), fabs(y), true, &quotient);              \
       return signbit(x) ? -rest : rest;                                          \
    }                                                                             \
    static int quotient_##T(T x, T y)                                             \
    {                                                                             \
       uint quotient;                                                             \
-      divide_to_nearest_##T(fabs(x), fabs(y), &quotient);                        \
+      divide_##T(fabs(x), fabs(y), true, &quotient);                             \
       return signbit(x) == signbit(y) ? quotient & 127 : -(quotient & 127);      \
    }
 

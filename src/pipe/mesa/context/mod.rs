@@ -635,8 +635,17 @@ impl PipeContext for MesaContext {
         from: &Resource,
         region: Region,
     ) -> PipeResult<()> {
-        self.transfers(&[to, from])
-            .copy_region(to, origin, from, region);
+        let is_array = |resource| {
+            let target = self.resource(resource).template.target;
+            matches!(target, Target::Texture1dArray | Target::Texture2dArray)
+        };
+        let by_layer = self.quirks.miscounts_copied_layers && is_array(to) && is_array(from);
+        let transfers = self.transfers(&[to, from]);
+        if by_layer {
+            transfers.copy_layers(to, origin, from, region);
+        } else {
+            transfers.copy_region(to, origin, from, region);
+        }
         Ok(())
     }
 

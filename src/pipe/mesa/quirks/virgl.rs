@@ -27,7 +27,7 @@ quirks! {
     misfolds_mul_high {
         kind: Bug,
         applies: virgl,
-        cause: "On Mesa 22.3, its server gets the upper half of a product with a constant -1 wrong.",
+        cause: "On Mesa 22.3, its server misfolds the upper half of a product with -1, 0 or 1.",
         effect: "Trefoil works it out without multiplying.",
         check: Ladder("alu.op-imul_high"),
     }

@@ -112,9 +112,16 @@ quirks! {
     keeps_some_denormals {
         kind: Bug,
         applies: nvidia,
-        cause: "NVIDIA keeps denormal floats in sums and products, and flushes them in all else.",
-        effect: "Where zink has `ffma`, Trefoil adds and multiplies with that.",
+        cause: "NVIDIA keeps denormal floats in sums, products and comparisons, but not in `fma`.",
+        effect: "Where zink has `ffma`, Trefoil flushes them everywhere with that.",
         check: Unchecked("The CTS's `erf` and `contractions` show it."),
+    }
+    miscounts_copied_layers {
+        kind: Bug,
+        applies: nvidia,
+        cause: "When NVIDIA copies some numbers of layers, such as 23, it reads a wrong one.",
+        effect: "Trefoil copies arrays a layer at a time.",
+        check: Ladder("texture.copy-layers"),
     }
     approximates_doubles {
         kind: Bug,
