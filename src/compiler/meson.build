@@ -65,6 +65,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/nir_long_sums.c',
   'nir/workarounds/nir_narrowing.c',
   'nir/workarounds/nir_saturated_nan.c',
+  'nir/workarounds/nir_scaled_division.c',
   'nir/workarounds/nir_stale_copies.c',
   'nir/workarounds/nir_vector_casts.c',
   'nir/workarounds/nvidia_constants.c',

@@ -120,6 +120,26 @@ CASE(fixup_saturated_nan_converts_zero_in_its_place)
    EQ(result(3, 0), bits_of(-7.5));
 }
 
+CASE(scale_fdiv_lets_only_fast_math_fold_a_division_of_zero)
+{
+   options.lower_fdiv = true;
+   for (unsigned bits = 16; bits <= 32; bits *= 2) {
+      nir_def *zero = nir_imm_zero(b, 1, bits);
+      b->fp_math_ctrl = nir_fp_preserve_sz_inf_nan;
+      store(nir_f2f64(b, nir_fdiv(b, zero, nir_u2uN(b, unknown(), bits))));
+      b->fp_math_ctrl = nir_fp_fast_math;
+      store(nir_f2f64(b, nir_fdiv(b, zero, nir_u2uN(b, unknown(), bits))));
+   }
+
+   RUN(trefoil_scale_fdiv);
+   trefoil_optimize(b->shader);
+   set_unknown(0);
+   for (unsigned i = 0; i < 4; i += 2) {
+      CHECK(isnan((nir_const_value){.u64 = result(i, 0)}.f64));
+      EQ(result(i + 1, 0), bits_of(0));
+   }
+}
+
 CASE(widen_libclc_tables_leaves_no_load_that_depends_on_byte_order)
 {
    nir_variable *table = nir_variable_create(b->shader, nir_var_mem_constant,

@@ -90,6 +90,9 @@ bool trefoil_fixup_narrowing_to_zero(nir_shader *nir);
 /* Has each saturating conversion to an integer make 0 of a NaN, and of what is below its range. */
 bool trefoil_fixup_saturated_nan(nir_shader *nir);
 
+/* nir_scale_fdiv, but each division still preserves the special values that it did. */
+bool trefoil_scale_fdiv(nir_shader *nir);
+
 /* Has each conversion of a double to a half go through a float that is rounded to odd. */
 bool trefoil_lower_double_to_half(nir_shader *nir);
 

@@ -323,7 +323,7 @@ trefoil_nir_lower(nir_shader *nir, const struct trefoil_target *target,
        (target->lower & TREFOIL_LOWER_OPCODES && !target->quirks.software))
       NIR_PASS(_, nir, trefoil_lower_div_sqrt64);
    if (!target->quirks.software)
-      NIR_PASS(_, nir, nir_scale_fdiv);
+      NIR_PASS(_, nir, trefoil_scale_fdiv);
    /* Before virgl's options make x - fract(x) of a floor, which is a NaN for an infinity. */
    if (target->quirks.lacks_double_rounding)
       NIR_PASS(_, nir, trefoil_lower_double_rounding);
