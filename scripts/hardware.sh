@@ -2,14 +2,16 @@
 # Hardware drivers with no hardware: Mesa's drm-shim stands in for their kernels.
 # See docs/how-to/drm-shim.md.
 
-# Each GPU's driver, its drm-shim within the build, and what chooses the GPU if it is not the shim's
-# default.
+# Each GPU's driver, its drm-shim within the build, and the variables that choose the GPU if it is not
+# the shim's default. To Mesa's loader, the radeon shim is always an r300.
 declare -rA GPUS=(
   [asahi]='asahi src/asahi/drm-shim/libasahi_noop_drm_shim.so'
   [freedreno]='freedreno src/freedreno/drm-shim/libfreedreno_noop_drm_shim.so'
   [iris]='iris src/intel/tools/libintel_noop_drm_shim.so INTEL_STUB_GPU_PLATFORM=tgl'
   [nouveau]='nouveau src/nouveau/drm-shim/libnouveau_noop_drm_shim.so'
   [panfrost]='panfrost src/panfrost/drm-shim/libpanfrost_noop_drm_shim.so'
+  [r600]='r600 src/amd/drm-shim/libradeon_noop_drm_shim.so RADEON_GPU_ID=CYPRESS
+    MESA_LOADER_DRIVER_OVERRIDE=r600'
   [radeonsi]='radeonsi src/amd/drm-shim/libamdgpu_noop_drm_shim.so AMDGPU_GPU_ID=navi21'
   [v3d]='v3d src/broadcom/drm-shim/libv3d_noop_drm_shim.so'
   [valhall]='panfrost src/panfrost/drm-shim/libpanfrost_noop_drm_shim.so PAN_GPU_ID=9093'
@@ -37,11 +39,11 @@ build_hardware() {
   if ! pkg-config --atleast-version=2.4.121 libdrm_amdgpu; then
     once libdrm "Fetching the libdrm that radeonsi needs" unpack_backported_libdrm
   fi
-  build_trefoil hardware -Dgallium-drivers=asahi,freedreno,iris,nouveau,panfrost,radeonsi,v3d \
+  build_trefoil hardware -Dgallium-drivers=asahi,freedreno,iris,nouveau,panfrost,r600,radeonsi,v3d \
     -Dtools=drm-shim,intel -Dexpat=enabled -Damd-use-llvm=false -Dintel-elk=false \
     -Dpkg_config_path="$CACHE/libdrm/pkgconfig,${PKG_CONFIG_PATH//:/,}" \
     -Doptimization=1 -Db_ndebug=false -Dstatic-libclc=all -Dmesa-clc-bundle-headers=auto
-  mapfile -t shims < <(printf '%s\n' "${GPUS[@]}" | cut -d ' ' -f 2)
+  mapfile -t shims < <(printf '%s\n' "${GPUS[@]//$'\n'/}" | cut -d ' ' -f 2)
   step "Building drm-shim" ninja -C "$CACHE/build-hardware" "${shims[@]}"
   cc -shared -fPIC -I"$TREE/include" "$ROOT/tests/hardware/complete_shim.c" \
     -o "$OUT/complete_shim.so"
@@ -49,9 +51,9 @@ build_hardware() {
 
 # on_shim GPU COMMAND...
 on_shim() (
-  local driver shim choice
-  read -r driver shim choice <<<"${GPUS[$1]}"
-  [[ -z $choice || -v ${choice%=*} ]] || export "${choice?}"
+  local driver shim choices choice
+  read -r driver shim choices <<<"${GPUS[$1]//$'\n'/}"
+  for choice in $choices; do [[ -v ${choice%=*} ]] || export "${choice?}"; done
   RUSTICL_ENABLE=$driver OCL_ICD_VENDORS=$OUT/ PATH=$OUT:$PATH \
     LD_PRELOAD=$OUT/complete_shim.so:$CACHE/build-hardware/$shim "${@:2}" 9>&-
 )

@@ -1,22 +1,28 @@
 """Makes the calls of the ladder and of the C tests on a driver that computes nothing.
 
 Every result is wrong there, so only a crash or a hang counts. `left-out.txt` lists what is not run,
-each as a pattern of GPUs and one of names.
+each as a pattern of GPUs and one of names. What needs no result is checked in full: the version that
+the device reports, and `doctor`'s judgement of its caps and hooks.
 """
 
 import argparse
+import csv
 import fnmatch
 import json
 import os
+import re
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
 ICD = HERE.parent / "icd"
 KERNELS = HERE.parent / "kernels"
+RESULTS = HERE.parent / "results" / "drm-shim.csv"
 TIMEOUT_SECONDS = 60
+FIRST_CHECK_OF_A_RESULT = "global.store"
 
 # The other files test the frontend alone, choose their own drivers, or take minutes.
 FILES = [
@@ -38,6 +44,8 @@ KERNEL_DIRECTORIES = ["atomics", "generic", "globals", "groups", "pointers", "ro
 
 # What each name's process printed if it crashed or hung, or else None.
 Outcomes = dict[str, str | None]
+# One device in the JSON of `trefoil doctor`.
+Diagnosis = dict[str, Any]
 
 
 def run_checks(options: list[str], quirks: str = "") -> list[dict[str, str]]:
@@ -52,16 +60,39 @@ def run_checks(options: list[str], quirks: str = "") -> list[dict[str, str]]:
     return checks
 
 
-def needless_quirks(gpu: str) -> list[str]:
-    """The quirks whose check ends in the same way without them."""
+def run_doctor() -> Diagnosis:
     with tempfile.NamedTemporaryFile() as report:
         # It fails here, since its kernels give no results.
         command = ["trefoil", "doctor", f"--driver={os.environ['RUSTICL_ENABLE']}"]
         subprocess.run([*command, f"--json={report.name}"], capture_output=True, check=False)
-        quirks = json.load(report)["devices"][0]["quirks"]
+        diagnosis: Diagnosis = json.load(report)["devices"][0]
+    return diagnosis
+
+
+def objections(diagnosis: Diagnosis) -> list[str]:
+    """What `doctor` would hold against the driver even if its kernels gave results."""
+    found = [f"doctor misses {name}" for name in diagnosis["missing"]]
+    found += [f"doctor finds that {text}" for text in diagnosis["inconsistent"]]
+    if diagnosis["failed_check"] != FIRST_CHECK_OF_A_RESULT:
+        found.append(f"doctor stops at {diagnosis['failed_check']}, not {FIRST_CHECK_OF_A_RESULT}")
+    return found
+
+
+def wrong_version(gpu: str) -> list[str]:
+    """A complaint if the device does not report the version of OpenCL that is recorded for it."""
+    with RESULTS.open(newline="") as file:
+        recorded = {row["gpu"]: row["opencl"] for row in csv.DictReader(file)}[gpu]
+    properties = subprocess.check_output(["clinfo", "--raw"], text=True)
+    reported = re.findall(r"CL_DEVICE_VERSION +OpenCL (\S+)", properties)
+    print("OpenCL version:", *reported)
+    return [] if reported == [recorded] else [f"it should report OpenCL {recorded}"]
+
+
+def needless_quirks(gpu: str, diagnosis: Diagnosis) -> list[str]:
+    """A complaint for each quirk whose check ends in the same way without it."""
     return [
-        quirk["name"]
-        for quirk in quirks
+        f"it no longer needs the quirk {quirk['name']}"
+        for quirk in diagnosis["quirks"]
         if quirk["check"]
         and quirk["check_on"] in (None, gpu)
         and run_checks([quirk["check"]])[0]["message"]
@@ -150,9 +181,11 @@ def main() -> int:
             status = 1
             print(f"{name}:", *output.splitlines()[-16:], sep="\n    ")
         print(f"{title}: {len(outcomes)} ran, {len(crashes)} crashed")
-    for name in needless_quirks(args.gpu):
+    diagnosis = run_doctor()
+    complaints = wrong_version(args.gpu) + objections(diagnosis)
+    for complaint in complaints + needless_quirks(args.gpu, diagnosis):
         status = 1
-        print(f"{args.gpu} no longer needs the quirk {name}")
+        print(f"{args.gpu}: {complaint}")
     return status
 
 

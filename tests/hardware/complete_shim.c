@@ -9,6 +9,7 @@
 #define ioctl variadic_ioctl
 
 #include "drm-uapi/msm_drm.h"
+#include "drm-uapi/radeon_drm.h"
 #include "drm-uapi/v3d_drm.h"
 #undef ioctl
 
@@ -16,6 +17,7 @@ int
 ioctl(int fd, unsigned long request, void *data)
 {
    switch (request) {
+   case DRM_IOCTL_RADEON_GEM_BUSY:
    case DRM_IOCTL_V3D_SUBMIT_CSD:
       return 0;
    case DRM_IOCTL_SYNCOBJ_HANDLE_TO_FD:
