@@ -70,6 +70,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/nir_vector_casts.c',
   'nir/workarounds/nvidia_constants.c',
   'nir/workarounds/nvidia_denormals.c',
+  'nir/workarounds/r600_shared_addresses.c',
   'nir/workarounds/rare_opcodes.c',
   'nir/workarounds/softpipe_array_stores.c',
   'nir/workarounds/softpipe_opcodes.c',

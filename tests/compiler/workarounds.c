@@ -128,7 +128,7 @@ CASE(scale_fdiv_lets_only_fast_math_fold_a_division_of_zero)
       b->fp_math_ctrl = nir_fp_preserve_sz_inf_nan;
       store(nir_f2f64(b, nir_fdiv(b, zero, nir_u2uN(b, unknown(), bits))));
       b->fp_math_ctrl = nir_fp_fast_math;
-      store(nir_f2f64(b, nir_fdiv(b, zero, nir_u2uN(b, unknown(), bits))));
+      store(nir_f2f64(b, nir_fdiv(b, zero, nir_u2uN(b, nir_ushr_imm(b, unknown(), 1), bits))));
    }
 
    RUN(trefoil_scale_fdiv);
@@ -266,6 +266,19 @@ CASE(unify_shared_widths_leaves_a_kernel_of_one_width)
    nir_store_shared(b, unknown(), nir_imm_int(b, 0));
    RUN(trefoil_unify_shared_widths);
    EQ(find(nir_intrinsic_load_shared, 0)->def.bit_size, 32);
+}
+
+CASE(compute_shared_addresses_keeps_the_address_but_not_as_a_constant)
+{
+   nir_def *twenty = nir_imm_int(b, 20);
+   nir_intrinsic_instr *shared = nir_store_shared(b, twenty, twenty);
+
+   RUN(trefoil_compute_shared_addresses);
+   trefoil_optimize(b->shader);
+   CHECK(!nir_src_is_const(shared->src[1]));
+   set_system_value(nir_intrinsic_load_workgroup_id, 0, 0, 65535);
+   optimize();
+   EQ(nir_src_as_uint(shared->src[1]), 20);
 }
 
 CASE(lower_array_stores_writes_only_the_element_at_the_index)

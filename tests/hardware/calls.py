@@ -36,6 +36,7 @@ FILES = [
     "memory",
     "ordering",
     "seldom_used",
+    "svm",
     "transfers",
     "unaligned",
     "variables",

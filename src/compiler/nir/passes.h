@@ -203,6 +203,9 @@ bool trefoil_keep_scratch_for_callees(nir_shader *nir);
 /* If there are many atomics on shared memory, has them share their code. Runs after explicit I/O. */
 bool trefoil_share_atomics(nir_shader *nir);
 
+/* Adds a zero that the driver cannot see to the address of each shared store and atomic. */
+bool trefoil_compute_shared_addresses(nir_shader *nir);
+
 /* Makes one term of the constants in a long chain of sums and products, before nir_opt_algebraic. */
 bool trefoil_gather_constant_terms(nir_shader *nir);
 

@@ -461,6 +461,8 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_hide_misfolded_constants);
    if (target->quirks.keeps_some_denormals)
       NIR_PASS(_, nir, trefoil_flush_denormals);
+   if (target->quirks.loses_shared_addresses)
+      NIR_PASS(_, nir, trefoil_compute_shared_addresses);
    if (target->quirks.expects_opt_intrinsics)
       NIR_PASS(_, nir, nir_opt_intrinsics);
    if (target->quirks.serial_subgroups)

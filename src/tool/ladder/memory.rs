@@ -59,6 +59,17 @@ pub(super) fn shared(rung: &mut Builder) {
         let expected = u32::from_ne_bytes([0x22, 0x11, 0x11, 0x11]);
         fx.each_work_item(WORK_GROUPS, body, |_, _| expected)
     });
+    let suspect = "store_shared, with one constant as both its value and its offset";
+    rung.add("own-address", suspect, |fx| {
+        let body = "
+            volatile local uint s[32];
+            if (l == 5)
+                s[5] = 20;
+            else
+                s[l] = 1;
+            out[i] = s[l];";
+        fx.each_work_item(WORK_GROUPS, body, |_, l| if l == 5 { 20 } else { 1 })
+    });
 
     rung.add("none", "load_shared, with no shared memory", |fx| {
         never_reached(fx, "local")

@@ -14,4 +14,11 @@ quirks! {
         effect: "Trefoil takes the driver for one with only GL compute.",
         check: Unchecked("It needs such a device. tests/tool/lowerings.rs forces it on zink."),
     }
+    loses_shared_addresses {
+        kind: Bug,
+        applies: |driver| driver.name == "r600",
+        cause: "It loses the address of a shared store whose value is the same constant.",
+        effect: "Trefoil computes each such address at run time.",
+        check: Ladder("shared.own-address"),
+    }
 }

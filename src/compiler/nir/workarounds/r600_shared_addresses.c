@@ -1,0 +1,29 @@
+/* For r600, in Mesa 26.1 at least.
+ *
+ * If one copy is both the address and an operand of a shared store or atomic, as in s[5] = 20, its
+ * back end propagates the copy into the operand, and then deletes it although the address needs it.
+ */
+
+#include "passes.h"
+
+/* The driver cannot see that no workgroup has so high an id, so the address is no longer a copy. */
+static bool
+compute_address(nir_builder *b, nir_intrinsic_instr *intr, void *data)
+{
+   if (intr->intrinsic != nir_intrinsic_store_shared &&
+       intr->intrinsic != nir_intrinsic_shared_atomic &&
+       intr->intrinsic != nir_intrinsic_shared_atomic_swap)
+      return false;
+
+   b->cursor = nir_before_instr(&intr->instr);
+   nir_def *zero = nir_ushr_imm(b, nir_channel(b, nir_load_workgroup_id(b), 2), 31);
+   nir_src *address = nir_get_io_offset_src(intr);
+   nir_src_rewrite(address, nir_iadd(b, address->ssa, zero));
+   return true;
+}
+
+bool
+trefoil_compute_shared_addresses(nir_shader *nir)
+{
+   return nir_shader_intrinsics_pass(nir, compute_address, nir_metadata_control_flow, NULL);
+}
