@@ -428,6 +428,32 @@ CASE(opt_if_peels_a_loop_that_stores_through_the_source_of_a_phi)
    CHECK(nir_src_as_deref(find(nir_intrinsic_store_deref, 1)->src[0]));
 }
 
+CASE(unroll_loops_keeps_a_pointer_that_a_later_phi_takes)
+{
+   options.max_unroll_iterations = 32;
+   nir_variable *var = nir_local_variable_create(b->impl, glsl_uint_type(), "var");
+   nir_variable *counter = nir_local_variable_create(b->impl, glsl_uint_type(), "counter");
+   nir_def *null = nir_imm_int64(b, 0);
+
+   nir_push_if(b, nir_i2b(b, unknown()));
+   nir_store_var(b, counter, nir_imm_int(b, 0), 0x1);
+   nir_push_loop(b);
+   nir_deref_instr *pointer = nir_build_deref_var(b, var);
+   nir_store_var(b, counter, nir_iadd_imm(b, nir_load_var(b, counter), 1), 0x1);
+   nir_break_if(b, nir_uge_imm(b, nir_load_var(b, counter), 2));
+   nir_pop_loop(b, NULL);
+   nir_pop_if(b, NULL);
+   store(nir_if_phi(b, &pointer->def, null));
+   nir_lower_vars_to_ssa(b->shader);
+   nir_opt_copy_prop(b->shader);
+
+   RUN(trefoil_unroll_loops);
+   EQ(count_loops(), 0);
+   set_unknown(1);
+   optimize();
+   CHECK(nir_src_as_deref(find(nir_intrinsic_store_global, 0)->src[0]));
+}
+
 CASE(flush_denormals_keeps_values_and_the_sign_of_zero)
 {
    trefoil_claim_ffma32(&options);

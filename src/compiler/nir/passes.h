@@ -283,6 +283,9 @@ bool trefoil_keeps_address(const nir_deref_instr *deref);
 /* nir_opt_if, for a shader that uses derefs as values. */
 bool trefoil_opt_if(nir_shader *nir);
 
+/* nir_opt_loop_unroll, which this keeps from losing a deref that a phi after the loop takes. */
+bool trefoil_opt_loop_unroll(nir_shader *nir);
+
 /* Keeps nir_opt_deref from the casts of vectors that it would crash on. */
 bool trefoil_hide_vector_casts(nir_shader *nir);
 

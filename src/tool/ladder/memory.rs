@@ -63,10 +63,7 @@ pub(super) fn shared(rung: &mut Builder) {
     rung.add("own-address", suspect, |fx| {
         let body = "
             volatile local uint s[32];
-            if (l == 5)
-                s[5] = 20;
-            else
-                s[l] = 1;
+            if (l == 5) { s[5] = 20; } else { s[l] = 1; }
             out[i] = s[l];";
         fx.each_work_item(WORK_GROUPS, body, |_, l| if l == 5 { 20 } else { 1 })
     });

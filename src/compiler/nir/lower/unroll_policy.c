@@ -197,7 +197,7 @@ trefoil_unroll_loops(nir_shader *nir)
       }
    }
 
-   const bool progress = nir_opt_loop_unroll(nir);
+   const bool progress = trefoil_opt_loop_unroll(nir);
    nir_foreach_function_impl(impl, nir) {
       nir_foreach_block(block, impl) {
          nir_loop *loop = loop_headed_by(block);

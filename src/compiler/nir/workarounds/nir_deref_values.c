@@ -1,8 +1,9 @@
-/* For nir_opt_if, in Mesa 26.1, on every driver.
+/* For nir_opt_if and nir_opt_loop_unroll, in Mesa 26.1, on every driver.
  *
- * It treats a deref like any other value, and leaves loads and stores with an address that is not a
- * deref. Within `if (p == NULL)` it replaces p by zero, and when it peels the start of a loop it
- * puts the sources of phis in registers. So while it runs, comparisons and phis use moves.
+ * The first treats a deref like any other value, and leaves loads and stores with an address that
+ * is not a deref. Within `if (p == NULL)` it replaces p by zero, and when it peels the start of a
+ * loop it puts the sources of phis in registers. The second leaves a later phi an undefined value
+ * in place of a deref from within the loop. So while they run, comparisons and phis use moves.
  */
 
 #include "passes.h"
@@ -39,6 +40,16 @@ trefoil_opt_if(nir_shader *nir)
 {
    const bool moved = nir_shader_instructions_pass(nir, move_deref, nir_metadata_control_flow, NULL);
    const bool progress = nir_opt_if(nir, nir_opt_if_optimize_phi_true_false);
+   if (moved)
+      nir_opt_copy_prop(nir);
+   return progress;
+}
+
+bool
+trefoil_opt_loop_unroll(nir_shader *nir)
+{
+   const bool moved = nir_shader_instructions_pass(nir, move_deref, nir_metadata_control_flow, NULL);
+   const bool progress = nir_opt_loop_unroll(nir);
    if (moved)
       nir_opt_copy_prop(nir);
    return progress;
