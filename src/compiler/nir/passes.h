@@ -286,6 +286,12 @@ bool trefoil_opt_if(nir_shader *nir);
 /* nir_opt_loop_unroll, which this keeps from losing a deref that a phi after the loop takes. */
 bool trefoil_opt_loop_unroll(nir_shader *nir);
 
+/* Hides the counters of each loop whose trip count NIR gets wrong. */
+bool trefoil_hide_miscounted_loops(nir_shader *nir);
+
+/* Keeps nir_opt_algebraic from three changes to floats that it takes for exact. */
+bool trefoil_hide_from_inexact_rules(nir_shader *nir);
+
 /* Keeps nir_opt_deref from the casts of vectors that it would crash on. */
 bool trefoil_hide_vector_casts(nir_shader *nir);
 
@@ -383,4 +389,19 @@ static inline bool
 trefoil_is_opaque(const glsl_type *type)
 {
    return glsl_type_is_image(type) || glsl_type_is_texture(type) || glsl_type_is_sampler(type);
+}
+
+/* The same value, of which a compiler knows nothing. None sees that no workgroup has so high an id.
+ * Doubles are changed by halves, so that a driver needs no 64-bit integers.
+ */
+static inline nir_def *
+trefoil_hide_value(nir_builder *b, nir_def *value)
+{
+   if (value->bit_size == 64) {
+      return nir_pack_64_2x32_split(b, trefoil_hide_value(b, nir_unpack_64_2x32_split_x(b, value)),
+                                    trefoil_hide_value(b, nir_unpack_64_2x32_split_y(b, value)));
+   }
+   nir_def *zero = nir_ushr_imm(b, nir_channel(b, nir_load_workgroup_id(b), 2), 31);
+   return nir_ior(b, value,
+                  value->bit_size == 1 ? nir_i2b(b, zero) : nir_u2uN(b, zero, value->bit_size));
 }

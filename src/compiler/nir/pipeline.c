@@ -59,8 +59,10 @@ optimize_with(nir_shader *nir, bool unroll)
       NIR_PASS(progress, nir, nir_opt_constant_folding);
       NIR_PASS(progress, nir, trefoil_shift_signed_divisions);
       NIR_PASS(_, nir, trefoil_gather_constant_terms);
+      NIR_PASS(_, nir, trefoil_hide_from_inexact_rules);
       NIR_PASS(progress, nir, nir_opt_algebraic);
       NIR_PASS(progress, nir, nir_opt_undef);
+      NIR_PASS(_, nir, trefoil_hide_miscounted_loops);
       if (unroll)
          NIR_PASS(progress, nir, trefoil_unroll_loops);
    } while (progress && ++rounds < MAX_ROUNDS);
@@ -449,7 +451,8 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_lower_fabs64);
    if (target->quirks.unmasked_loads_below)
       NIR_PASS(_, nir, trefoil_hide_uniform_addresses);
-   if (target->quirks.folds_special_floats || target->quirks.folds_zero_terms)
+   if (target->quirks.folds_special_floats || target->quirks.folds_zero_terms ||
+       target->quirks.lacks_double_idioms)
       NIR_PASS(_, nir, trefoil_hide_special_floats, &target->quirks);
    if (target->quirks.mistypes_double_zeros)
       NIR_PASS(_, nir, trefoil_hide_double_zeros);

@@ -32,6 +32,8 @@ lower_opencl_opcodes(nir_shader_compiler_options *options)
                                    nir_lower_find_lsb64 | nir_lower_iadd_sat64 |
                                    nir_lower_imul_high64 | nir_lower_uadd_sat64 |
                                    nir_lower_ufind_msb64 | nir_lower_usub_sat64;
+   /* Or NIR would make one of a double's comparisons with zero. */
+   options->lower_doubles_options |= nir_lower_dsign;
    trefoil_distrust_ffma(options);
 }
 

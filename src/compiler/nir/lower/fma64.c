@@ -41,6 +41,11 @@ weaken(nir_builder *b, nir_alu_instr *alu, void *data)
    if (alu->op != nir_op_ffma)
       return false;
 
+   /* LLVM would fold a product of two constants, and round it. */
+   if (nir_src_is_const(alu->src[0].src) && nir_src_is_const(alu->src[1].src)) {
+      b->cursor = nir_before_instr(&alu->instr);
+      nir_src_rewrite(&alu->src[0].src, trefoil_hide_value(b, alu->src[0].src.ssa));
+   }
    alu->op = nir_op_ffma_weak;
    return true;
 }
@@ -50,7 +55,7 @@ bool
 trefoil_weaken_claimed_ffma(nir_shader *nir)
 {
    return nir->options == &host_options &&
-          nir_shader_alu_pass(nir, weaken, nir_metadata_all, NULL);
+          nir_shader_alu_pass(nir, weaken, nir_metadata_control_flow, NULL);
 }
 
 /* Rounds to 26 bits, which leaves a rest of 26 bits too. */

@@ -277,8 +277,11 @@ lay_out_params(nir_function *function, struct util_dynarray *values)
       }
    }
 
-   for (unsigned i = 0; i < num_params; i++)
-      params[i].num_components = nir_round_up_components(params[i].num_components);
+   /* NIR has vectors of five, but gallivm does not. */
+   for (unsigned i = 0; i < num_params; i++) {
+      if (params[i].num_components > 4)
+         params[i].num_components = util_next_power_of_two(params[i].num_components);
+   }
    function->params = params;
    function->num_params = num_params;
 }

@@ -1,7 +1,7 @@
 /* For gallivm (llvmpipe and lavapipe), up to Mesa 26.2 at least.
  *
  * If the zero is a constant, it folds 0 / x to 0, and x / 0 to an undefined value. lavapipe also
- * folds -0 + 0 to -0.
+ * folds -0 + 0 to -0. nir_to_tgsi makes fsat and fsign of a double's comparisons with zero.
  */
 
 #include "passes.h"
@@ -46,6 +46,10 @@ lower(nir_builder *b, nir_alu_instr *alu, void *data)
              hide_zeros(b, alu);
    case nir_op_fdiv:
       return quirks->folds_special_floats && hide_zeros(b, alu);
+   case nir_op_flt:
+   case nir_op_fge:
+      return quirks->lacks_double_idioms && nir_src_bit_size(alu->src[0].src) == 64 &&
+             hide_zeros(b, alu);
    default:
       return false;
    }

@@ -6,7 +6,6 @@
 
 #include "passes.h"
 
-/* The driver cannot see that no workgroup has so high an id, so the address is no longer a copy. */
 static bool
 compute_address(nir_builder *b, nir_intrinsic_instr *intr, void *data)
 {
@@ -16,9 +15,8 @@ compute_address(nir_builder *b, nir_intrinsic_instr *intr, void *data)
       return false;
 
    b->cursor = nir_before_instr(&intr->instr);
-   nir_def *zero = nir_ushr_imm(b, nir_channel(b, nir_load_workgroup_id(b), 2), 31);
    nir_src *address = nir_get_io_offset_src(intr);
-   nir_src_rewrite(address, nir_iadd(b, address->ssa, zero));
+   nir_src_rewrite(address, trefoil_hide_value(b, address->ssa));
    return true;
 }
 

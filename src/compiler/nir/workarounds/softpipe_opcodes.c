@@ -39,7 +39,9 @@ lower_fabs(nir_builder *b, nir_alu_instr *alu, void *data)
       return false;
 
    b->cursor = nir_before_instr(&alu->instr);
-   nir_def_replace(&alu->def, nir_iand_imm(b, nir_ssa_for_alu_src(b, alu, 0), INT64_MAX));
+   /* With a mask that NIR could see, it would make an fabs of this again. */
+   nir_def *mask = trefoil_hide_value(b, nir_imm_int64(b, INT64_MAX));
+   nir_def_replace(&alu->def, nir_iand(b, nir_ssa_for_alu_src(b, alu, 0), mask));
    return true;
 }
 

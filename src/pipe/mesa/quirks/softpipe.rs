@@ -45,6 +45,13 @@ quirks! {
         effect: "In a long kernel, Trefoil keeps values in registers that it reuses.",
         check: Unchecked("It takes a very long kernel, which tests/icd/long_kernels.c has."),
     }
+    lacks_double_idioms {
+        kind: Bug,
+        applies: tgsi,
+        cause: "`nir_to_tgsi` makes `fsat` and `fsign` of comparisons of doubles, and neither works.",
+        effect: "Trefoil hides the zero that they are compared with.",
+        check: Unchecked("`double_between_zero_and_one.cl` and `sign_of_a_double.cl` show it."),
+    }
     keeps_sign_of_zero {
         kind: Bug,
         applies: |driver| driver.name == "softpipe",

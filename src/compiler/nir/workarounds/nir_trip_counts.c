@@ -1,0 +1,159 @@
+/* For nir_loop_analyze, in Mesa 26.1 at least, on every driver.
+ *
+ * It estimates a loop's trip count by a division, and tries only the iterations next to that. So it
+ * misses the end of a counter that wraps round, or of a float that is rounded at each step. Drivers
+ * run it too, and so the counters of such a loop are hidden from it for good.
+ */
+
+#include "nir_constant_expressions.h"
+#include "passes.h"
+
+/* No loop that is longer than this is unrolled. */
+#define MAX_ITERATIONS 1024
+#define MAX_COUNTERS   8
+#define MAX_DEPTH      8
+
+struct counter {
+   nir_phi_instr *phi;
+   nir_src *first;
+   nir_src *next;
+   nir_const_value value;
+   bool is_known;
+};
+
+struct simulation {
+   struct counter counters[MAX_COUNTERS];
+   unsigned num_counters;
+   unsigned float_controls;
+};
+
+/* Fails for a value that depends on more than constants and the counters. */
+static bool
+evaluate(const struct simulation *simulation, nir_scalar scalar, unsigned depth,
+         nir_const_value *result)
+{
+   scalar = nir_scalar_chase_movs(scalar);
+   if (nir_scalar_is_const(scalar)) {
+      *result = nir_scalar_as_const_value(scalar);
+      return true;
+   }
+   for (unsigned i = 0; i < simulation->num_counters; i++) {
+      if (scalar.def == &simulation->counters[i].phi->def) {
+         *result = simulation->counters[i].value;
+         return simulation->counters[i].is_known;
+      }
+   }
+   if (!nir_scalar_is_alu(scalar) || depth == MAX_DEPTH)
+      return false;
+
+   const nir_op op = nir_scalar_alu_op(scalar);
+   const nir_op_info *info = &nir_op_infos[op];
+   nir_const_value values[NIR_ALU_MAX_INPUTS], *sources[NIR_ALU_MAX_INPUTS];
+   unsigned bit_size = nir_alu_type_get_type_size(info->output_type) ? 0 : scalar.def->bit_size;
+   for (unsigned i = 0; i < info->num_inputs; i++) {
+      if (info->output_size || info->input_sizes[i])
+         return false;
+      const nir_scalar source = nir_scalar_chase_alu_src(scalar, i);
+      if (!evaluate(simulation, source, depth + 1, &values[i]))
+         return false;
+      sources[i] = &values[i];
+      if (!bit_size && !nir_alu_type_get_type_size(info->input_types[i]))
+         bit_size = source.def->bit_size;
+   }
+   uint16_t poison = 0;
+   nir_eval_const_opcode(op, result, &poison, 1, bit_size ?: 32, sources,
+                         simulation->float_controls);
+   return true;
+}
+
+static bool
+depends_on(nir_def *def, const nir_phi_instr *phi, unsigned depth)
+{
+   const nir_alu_instr *alu = nir_def_is_alu(def) ? nir_def_as_alu(def) : NULL;
+   for (unsigned i = 0; alu && depth < MAX_DEPTH && i < nir_op_infos[alu->op].num_inputs; i++) {
+      if (depends_on(alu->src[i].src.ssa, phi, depth + 1))
+         return true;
+   }
+   return def == &phi->def;
+}
+
+/* Those that the condition reads, and that start at a constant. */
+static void
+find_counters(nir_loop *loop, nir_def *condition, struct simulation *simulation)
+{
+   nir_block *before = nir_cf_node_as_block(nir_cf_node_prev(&loop->cf_node));
+   nir_foreach_phi(phi, nir_loop_first_block(loop)) {
+      if (phi->def.num_components != 1 || exec_list_length(&phi->srcs) != 2 ||
+          simulation->num_counters == MAX_COUNTERS || !depends_on(condition, phi, 0))
+         continue;
+
+      struct counter counter = {.phi = phi};
+      nir_foreach_phi_src(source, phi)
+         *(source->pred == before ? &counter.first : &counter.next) = &source->src;
+      counter.is_known = evaluate(simulation, nir_get_scalar(counter.first->ssa, 0), 0, &counter.value);
+      if (counter.is_known)
+         simulation->counters[simulation->num_counters++] = counter;
+   }
+}
+
+static bool
+is_miscounted(const nir_loop_info *info, struct simulation *simulation)
+{
+   const nir_loop_terminator *end = info->limiting_terminator;
+   const nir_scalar condition = nir_get_scalar(end->nif->condition.ssa, 0);
+   for (unsigned trips = 0; trips <= MAX_ITERATIONS; trips++) {
+      nir_const_value holds;
+      if (!evaluate(simulation, condition, 0, &holds))
+         return false;
+      const bool ends = holds.b != end->continue_from_then;
+      if (ends || trips == info->max_trip_count)
+         return !ends || trips != info->max_trip_count;
+
+      struct simulation before = *simulation;
+      for (unsigned i = 0; i < simulation->num_counters; i++) {
+         struct counter *counter = &simulation->counters[i];
+         counter->is_known =
+            evaluate(&before, nir_get_scalar(counter->next->ssa, 0), 0, &counter->value);
+      }
+   }
+   return false;
+}
+
+static bool
+check_loop(nir_function_impl *impl, nir_loop *loop)
+{
+   if (!loop->info->limiting_terminator)
+      return false;
+
+   const nir_shader *nir = impl->function->shader;
+   struct simulation simulation = {.float_controls = nir->info.float_controls_execution_mode};
+   find_counters(loop, loop->info->limiting_terminator->nif->condition.ssa, &simulation);
+   if (!simulation.num_counters || !is_miscounted(loop->info, &simulation))
+      return false;
+
+   nir_builder b = nir_builder_at(nir_before_cf_node(&loop->cf_node));
+   for (unsigned i = 0; i < simulation.num_counters; i++) {
+      nir_src *first = simulation.counters[i].first;
+      nir_src_rewrite(first, trefoil_hide_value(&b, first->ssa));
+   }
+   return true;
+}
+
+bool
+trefoil_hide_miscounted_loops(nir_shader *nir)
+{
+   bool progress = false;
+   nir_foreach_function_impl(impl, nir) {
+      nir_metadata_require(impl, nir_metadata_loop_analysis, nir->options->force_indirect_unrolling,
+                           (int)nir->options->force_indirect_unrolling_sampler);
+      bool changed = false;
+      nir_foreach_block(block, impl) {
+         nir_cf_node *parent = block->cf_node.parent;
+         if (parent->type == nir_cf_node_loop &&
+             block == nir_loop_first_block(nir_cf_node_as_loop(parent)))
+            changed |= check_loop(impl, nir_cf_node_as_loop(parent));
+      }
+      progress |= nir_progress(changed, impl, nir_metadata_control_flow);
+   }
+   return progress;
+}
