@@ -22,6 +22,8 @@ ICD = HERE.parent / "icd"
 KERNELS = HERE.parent / "kernels"
 RESULTS = HERE.parent / "results" / "drm-shim.csv"
 TIMEOUT_SECONDS = 60
+# iris takes most of a minute of CPU time to compile the checks of division.
+CHECK_TIMEOUT_SECONDS = 300
 FIRST_CHECK_OF_A_RESULT = "global.store"
 
 # The other files test the frontend alone, choose their own drivers, or take minutes.
@@ -102,7 +104,8 @@ def needless_quirks(gpu: str, diagnosis: Diagnosis) -> list[str]:
 
 
 def climb_ladder(left_out: list[str]) -> Outcomes:
-    checks = run_checks([f"--exclude={pattern}" for pattern in left_out])
+    excluded = [f"--exclude={pattern}" for pattern in left_out]
+    checks = run_checks([f"--timeout={CHECK_TIMEOUT_SECONDS}", *excluded])
     return {
         check["name"]: f"{check['message']}\n{check['output']}"
         if check["status"] in ("Crash", "Timeout")
