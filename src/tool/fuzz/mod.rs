@@ -1,28 +1,19 @@
 //! `trefoil fuzz`: random, well-defined kernels against a model of what they must give.
 
-mod generate;
-mod kernel;
-mod model;
-mod print;
-mod shrink;
+pub(super) mod kernel;
 
 use std::time::{Duration, Instant};
 
 use anstream::println;
-use generate::generate;
-use kernel::Kernel;
+use kernel::{Case, Kernel, Target};
 use serde::{Deserialize, Serialize};
 
 use super::drivers::{Choice, Drivers};
 use super::worker::{Timeout, Worker};
 use super::{command_line, indented, Job, Result, Verdict};
 use crate::base::child::Channel;
-use crate::pipe::Features;
-use crate::{Context, Queue};
+use crate::Context;
 
-/// Global and local sizes: one that gets a variant of its own, and one whose sub-groups are not full.
-const RANGES: [[usize; 2]; 2] = [[4096, kernel::MAX_GROUP_SIZE], [60, 20]];
-const MAX_OBJECTS: usize = 3;
 /// Each attempt at a smaller kernel is a compile, and perhaps a hang.
 const SHRINKING_TIME: Duration = Duration::from_secs(120);
 
@@ -40,7 +31,7 @@ pub(super) struct Options {
     /// Run at most this many kernels
     #[arg(long, value_name = "N")]
     count: Option<u64>,
-    /// Print the first kernel, as a device with doubles would get it, instead of running any
+    /// Print the first kernel, as a device with every feature would get it, instead of running any
     #[arg(long)]
     print: bool,
     #[command(flatten)]
@@ -50,39 +41,28 @@ pub(super) struct Options {
 #[derive(Serialize, Deserialize)]
 struct Opened {
     name: String,
-    has_doubles: bool,
+    target: Target,
 }
 
-/// Each work-item's result in each of [`RANGES`], or why there is none.
-type Results = Result<Vec<Vec<u64>>, String>;
+/// What a kernel gave, or why it gave nothing.
+type Results = Result<kernel::Results, String>;
 
-fn launch(context: &Context, queue: &Queue, source: &str) -> crate::Result<Vec<Vec<u64>>> {
-    let program = context.build(source, "-w")?;
-    let table = context.buffer(&kernel::table())?;
-    let run = |[global, local]: [usize; 2]| {
-        let out = context.buffer(&vec![0u64; global])?;
-        let memory = context.buffer(&vec![0u8; global * MAX_OBJECTS * kernel::OBJECT_SIZE])?;
-        let mut kernel = program.kernel("k")?.global([global]).local([local]);
-        kernel.run(queue, (&out, &memory, &table, kernel::ROUNDS))?;
-        queue.read(&out)
-    };
-    RANGES.into_iter().map(run).collect()
-}
-
-/// The worker's side: says which device it has, and then runs each source that the parent sends.
+/// The worker's side: says which device it has, and then runs each case that the parent sends.
 pub(super) fn serve(drivers: Drivers, driver: Option<&str>, parent: Channel) -> Result<()> {
     let device = Drivers::settings(driver).and_then(|settings| drivers.open(&settings));
     let opened = device.as_ref().map(|device| Opened {
         name: device.caps().name.clone(),
-        has_doubles: device.caps().features.contains(Features::FP64),
+        target: Target::of(device),
     });
     parent.send(&opened.map_err(ToString::to_string))?;
     let device = device?;
     let context = Context::new(&[&device])?;
     let queue = context.queue(&device)?;
     loop {
-        let source: String = parent.receive()?;
-        let results: Results = launch(&context, &queue, &source).map_err(|error| error.to_string());
+        let case: Case = parent.receive()?;
+        let results: Results = case
+            .run(&context, &queue)
+            .map_err(|error| error.to_string());
         parent.send(&results)?;
     }
 }
@@ -118,11 +98,7 @@ impl Runner<'_> {
             self.start()?;
         }
         let mut worker = self.worker.take().expect("it has just been started");
-        worker.send(&kernel.to_string());
-        let table = kernel::table();
-        let ids = 0..RANGES[0][0] as u32;
-        let expected = Vec::from_iter(ids.map(|id| model::result(kernel, &table, id)));
-
+        worker.send(&kernel.case());
         let results = worker.receive::<Results>();
         let output = worker.take_output();
         let results = match results {
@@ -132,29 +108,16 @@ impl Runner<'_> {
         self.worker = Some(worker);
         Ok(results.map_or_else(
             |error| Some(Failure::Refused(error)),
-            |it| compare(&it, &expected),
+            |it| kernel.compare(&it).map(Failure::Wrong),
         ))
     }
-}
-
-fn compare(results: &[Vec<u64>], expected: &[u64]) -> Option<Failure> {
-    results
-        .iter()
-        .zip(RANGES)
-        .find_map(|(actual, [global, local])| {
-            let id = (0..global).find(|&id| actual[id] != expected[id])?;
-            Some(Failure::Wrong(format!(
-                "work-item {id} of {global}, in work-groups of {local}, gave {:#x} and not {:#x}",
-                actual[id], expected[id]
-            )))
-        })
 }
 
 impl Options {
     fn report(&self, runner: &mut Runner<'_>, seed: u64, kernel: Kernel, mut failure: Failure) {
         eprintln!("trefoil: kernel {seed} failed, and is being shrunk");
         let start = Instant::now();
-        let kernel = shrink::shrink(kernel, |smaller| {
+        let kernel = kernel.shrink(|smaller| {
             let outcome = (start.elapsed() < SHRINKING_TIME).then(|| runner.run(smaller));
             let kind = std::mem::discriminant(&failure);
             match outcome {
@@ -181,7 +144,7 @@ impl Options {
 
     pub fn run(self) -> Result<Verdict> {
         if self.print {
-            println!("{}", generate(self.seed, true));
+            println!("{}", Kernel::generate(self.seed, &Target::full()));
             return Ok(Verdict::Pass);
         }
         let mut runner = Runner {
@@ -196,7 +159,7 @@ impl Options {
         let mut count = 0;
         while self.count.is_none_or(|most| count < most) && start.elapsed().as_secs() < seconds {
             let seed = self.seed.wrapping_add(count);
-            let kernel = generate(seed, device.has_doubles);
+            let kernel = Kernel::generate(seed, &device.target);
             if let Some(failure) = runner.run(&kernel)? {
                 self.report(&mut runner, seed, kernel, failure);
                 return Ok(Verdict::Fail);

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::kernel::*;
+use super::tree::*;
 use crate::tool::indented;
 use crate::tool::values::element::{Class, Number, Scalar};
 

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::kernel::*;
+use super::tree::*;
 use crate::tool::values::element::{Class, Number, Scalar};
 
 const VARIABLES: usize = 6;

@@ -1,6 +1,6 @@
 //! Shrinking a kernel for as long as it fails.
 
-use super::kernel::*;
+use super::tree::*;
 
 /// Makes the Nth of all the small changes that a kernel allows.
 struct Change {
@@ -99,7 +99,6 @@ fn changed(kernel: &Kernel, number: usize) -> Option<Kernel> {
     (change.skip < 0).then_some(kernel)
 }
 
-/// Gives a kernel that `fails`, and in which no small change keeps it so.
 pub(super) fn shrink(mut kernel: Kernel, mut fails: impl FnMut(&Kernel) -> bool) -> Kernel {
     loop {
         let before = kernel.clone();

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::kernel::*;
+use super::tree::*;
 use crate::pipe::ByteOrder;
 use crate::tool::values::element::{Number, Scalar};
 

@@ -170,16 +170,16 @@ pub(super) struct Loop {
 }
 
 #[derive(Clone, PartialEq)]
-pub(super) struct Kernel {
+pub(in crate::tool) struct Kernel {
     /// They start as the table's first values, but for the last, which is the work-item's id.
-    pub variables: Vec<Scalar>,
-    pub objects: Vec<Object>,
+    pub(super) variables: Vec<Scalar>,
+    pub(super) objects: Vec<Object>,
     /// It runs [`ROUNDS`] times, and `break` or `continue` ends a round.
-    pub body: Block,
+    pub(super) body: Block,
     /// Whether a barrier ends each round. Then the body has no `return`.
-    pub has_barrier: bool,
+    pub(super) has_barrier: bool,
     /// What runs after the last round.
-    pub ending: Block,
+    pub(super) ending: Block,
 }
 
 pub(super) fn table() -> Vec<u32> {
