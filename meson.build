@@ -88,12 +88,22 @@ trefoil_launcher = executable(
   dependencies : dep_dl,
 )
 
+# The patterns of this tree's algebraic rules, for the command's kernel generator.
+trefoil_algebraic_rules = custom_target(
+  input : [
+    'scripts/algebraic_rules.py',
+    meson.project_source_root() / 'src/compiler/nir/nir_opt_algebraic.py',
+  ],
+  output : 'algebraic_rules.txt',
+  command : [prog_python, '@INPUT@', '@OUTPUT@'],
+)
+
 # Cargo knows what its results depend on, so both of its steps always run.
 libtrefoil_icd = custom_target(
   'trefoil_icd',
   output : 'libtrefoil_icd.a',
   command : [trefoil_cargo_step, 'library'],
-  depends : [libtrefoil_c, trefoil_launcher],
+  depends : [libtrefoil_c, trefoil_algebraic_rules, trefoil_launcher],
   build_always_stale : true,
 )
 

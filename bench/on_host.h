@@ -1,6 +1,4 @@
-/* Enough of OpenCL C to run a kernel's own source on the host, which gives its expected results.
- * tests/tool/host.c uses this too.
- */
+/* Enough of OpenCL C to run a kernel's own source on the host, which gives its expected results. */
 #pragma once
 
 #include <pthread.h>

@@ -18,6 +18,7 @@ const SKIPS: &[(&[&str], &str)] = &[
     (&["softpipe", "virgl"], "constant.half alu.fp16 convert.*-to-half convert.op-*2f16*"),
     (&["softpipe", "virgl"], "image.read-write image.*from-buffer subgroup.*"),
     (&["softpipe", "virgl"], "language.clock-device language.exact-divide-sqrt"),
+    (&["softpipe", "virgl"], "generated.subgroups-*"),
     (&["softpipe"], "language.clock-subgroup image.write-buffer"),
     (&["virgl"], "global.many image.*-unorm565 sampler.*5[56]5"),
 ];
@@ -64,8 +65,8 @@ macro_rules! forced_alone {
         mod forced_alone {$(
             #[test]
             fn $lowering() {
-                // No lowering touches transfers, and the limits take as long as all the rest.
-                let mut options = String::from("-x buffer -x texture -x limit");
+                // No lowering touches transfers, and the last rungs take as long as all the rest.
+                let mut options = String::from("-x buffer -x texture -x limit -x generated");
                 if !super::OF_ARITHMETIC.contains(&stringify!($lowering)) {
                     options += " -x '*.op-*'";
                 }

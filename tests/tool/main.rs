@@ -9,6 +9,7 @@ mod check;
 mod commands;
 mod features;
 mod fuzz;
+mod generated;
 mod interrupts;
 mod layers;
 mod lowerings;

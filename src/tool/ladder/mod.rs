@@ -10,6 +10,7 @@ mod divergence;
 mod fixture;
 mod flow;
 mod foundation;
+mod generated;
 mod grid;
 mod image;
 mod inputs;
@@ -49,7 +50,7 @@ const fn rung(name: &'static str, parts: Parts, subject: &'static str) -> Rung {
     }
 }
 
-pub(super) static RUNGS: [Rung; 25] = [
+pub(super) static RUNGS: [Rung; 26] = [
     rung("context", &[foundation::context], "creating contexts"),
     rung(
         "buffer",
@@ -150,6 +151,11 @@ pub(super) static RUNGS: [Rung; 25] = [
         )
     },
     rung("limit", &[limits::limit], "the limits that the caps claim"),
+    rung(
+        "generated",
+        &[generated::generated],
+        "generated kernels that combine the rungs below",
+    ),
 ];
 
 pub(super) struct Check {

@@ -15,7 +15,7 @@ pub enum Leeway {
     Any,
 }
 
-fn to_f64(bits: u64, bit_size: u32) -> f64 {
+pub fn to_f64(bits: u64, bit_size: u32) -> f64 {
     match bit_size {
         16 => f16::from_bits(bits as u16).into(),
         32 => f32::from_bits(bits as u32).into(),

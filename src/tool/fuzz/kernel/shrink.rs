@@ -1,9 +1,37 @@
 //! Shrinking a kernel for as long as it fails.
 
+use super::floats::encode;
 use super::tree::*;
+use super::types::Base;
 
-/// Makes the Nth of all the small changes that a kernel allows.
+/// The kinds of change. Those that can take the most away are tried first.
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    /// Takes this many statements out of a block.
+    Remove(usize),
+    /// Puts a block in place of the statement that it is in, or takes a part out of a graph or a switch.
+    Flatten,
+    /// Puts an operand or a constant in place of a value.
+    Simplify,
+}
+
+const STEPS: [Step; 8] = {
+    use Step::*;
+    [
+        Remove(64),
+        Remove(16),
+        Remove(8),
+        Remove(4),
+        Remove(2),
+        Remove(1),
+        Flatten,
+        Simplify,
+    ]
+};
+
+/// Makes the Nth of all the changes of one kind that a kernel allows.
 struct Change {
+    step: Step,
     /// How many to pass over first. It is negative once the change has been made.
     skip: isize,
 }
@@ -14,103 +42,129 @@ impl Change {
         self.skip == -1
     }
 
-    fn in_real(&mut self, real: &mut Real) {
-        let operands = match &mut real.kind {
-            RealKind::FromInteger(_, value) => return self.in_value(value),
-            RealKind::Sum(terms) | RealKind::Difference(terms) => &mut terms[..],
-            RealKind::Scaled(value, _) => std::slice::from_mut(&mut **value),
-        };
-        match operands.iter().find(|_| self.is_next()) {
-            Some(operand) => *real = operand.clone(),
-            None => operands
-                .iter_mut()
-                .for_each(|operand| self.in_real(operand)),
+    /// `keeps_type` is false for a value that any scalar can replace.
+    fn in_value(&mut self, value: &mut Value, keeps_type: bool) {
+        if self.step != Step::Simplify || matches!(value.kind, Kind::Constant(_)) {
+            return;
+        }
+        let ty = value.ty;
+        if self.is_next() {
+            let one = if ty.base == Base::Float {
+                encode(1.0, ty.bits)
+            } else {
+                1
+            };
+            return *value = Value::constant(ty, one);
+        }
+        let fits = |it: &&mut Value| it.ty == ty || !keeps_type && it.ty.width == 1;
+        let operand = value
+            .operands()
+            .into_iter()
+            .filter(fits)
+            .find(|_| self.is_next());
+        match operand.cloned() {
+            Some(operand) => *value = operand,
+            None => value
+                .operands()
+                .into_iter()
+                .for_each(|it| self.in_value(it, true)),
         }
     }
 
-    fn in_value(&mut self, value: &mut Value) {
-        if !matches!(value, Value::Constant(_)) && self.is_next() {
-            *value = Value::Constant(1);
-        }
-        let operands = match value {
-            Value::Table(operand) | Value::Convert(_, operand) => {
-                std::slice::from_mut(&mut **operand)
+    /// Gives the block that is to replace the statement, if that is the change.
+    fn flatten(&mut self, statement: &mut Statement) -> Option<Block> {
+        match statement {
+            Statement::Loop(this) => {
+                let jumps = [Jump::Break, Jump::Continue].map(|jump| jump(this.header.counter));
+                if jumps.into_iter().any(|jump| has_jump(&this.body, jump)) {
+                    return None;
+                }
             }
-            Value::Load(place) => std::slice::from_mut(&mut place.index),
-            Value::Binary(_, _, operands) => &mut operands[..],
-            Value::Select(_, operands) => &mut operands[..],
-            Value::Truncate(real) | Value::Bits(real) => return self.in_real(real),
-            _ => return,
-        };
-        match operands.iter().find(|_| self.is_next()) {
-            Some(operand) => *value = operand.clone(),
-            None => operands
-                .iter_mut()
-                .for_each(|operand| self.in_value(operand)),
+            Statement::Switch(_, cases) => {
+                if let Some(index) = (0..cases.len()).find(|_| self.is_next()) {
+                    cases.remove(index);
+                }
+            }
+            Statement::Graph(Graph { nodes, .. }) => {
+                if let Some(index) = (0..nodes.len()).find(|_| self.is_next()) {
+                    nodes.remove(index);
+                    let successors = nodes.iter_mut().flat_map(|node| &mut node.successors);
+                    successors.for_each(|next| *next -= usize::from(*next > index));
+                }
+            }
+            _ => {}
         }
+        let (_, blocks) = statement.parts();
+        blocks
+            .into_iter()
+            .filter(|it| !it.is_empty())
+            .find(|_| self.is_next())
+            .cloned()
     }
 
     fn in_block(&mut self, block: &mut Block) {
-        if let Some(index) = (0..block.len()).find(|_| self.is_next()) {
-            block.remove(index);
+        if let Step::Remove(count) = self.step {
+            // A run that is no more than half as long is left to a later step.
+            let starts = (0..block.len().saturating_sub(count / 2)).step_by(count);
+            if let Some(start) = starts.rev().find(|_| self.is_next()) {
+                block.drain(start..block.len().min(start + count));
+            }
         }
         for index in 0..block.len() {
-            let (values, blocks) = parts(&mut block[index]);
-            if let Some(inner) = blocks.iter().find(|_| self.is_next()).cloned() {
-                block.splice(index..=index, inner);
-                return;
+            if self.step == Step::Flatten {
+                if let Some(inner) = self.flatten(&mut block[index]) {
+                    block.splice(index..=index, inner);
+                    return;
+                }
             }
-            blocks.iter_mut().for_each(|inner| self.in_block(inner));
-            values.into_iter().for_each(|value| self.in_value(value));
+            let keeps_types = !matches!(block[index], Statement::Emit(..));
+            let (values, blocks) = block[index].parts();
+            blocks.into_iter().for_each(|inner| self.in_block(inner));
+            values
+                .into_iter()
+                .for_each(|value| self.in_value(value, keeps_types));
         }
     }
 }
 
-fn parts(statement: &mut Statement) -> (Vec<&mut Value>, &mut [Block]) {
-    use Statement::*;
-    match statement {
-        Store(place, value) => (vec![&mut place.index, value], &mut []),
-        Copy(places) => (
-            places.iter_mut().map(|place| &mut place.index).collect(),
-            &mut [],
-        ),
-        Point(_, index) => (index.iter_mut().collect(), &mut []),
-        If(test, blocks) => (vec![test], blocks),
-        Switch(value, cases) => (vec![value], cases),
-        Loop(this) => (vec![&mut this.limit], std::slice::from_mut(&mut this.body)),
-        Assign(_, value)
-        | StoreThrough(_, value)
-        | Emit(value)
-        | BreakIf(value)
-        | ContinueIf(value)
-        | ReturnIf(value) => (vec![value], &mut []),
+/// Kernels with the same source are equal, whatever functions they no longer call.
+impl PartialEq for Kernel {
+    fn eq(&self, other: &Self) -> bool {
+        self.to_string() == other.to_string()
     }
 }
 
-/// `None` if the kernel does not allow so many.
-fn changed(kernel: &Kernel, number: usize) -> Option<Kernel> {
-    let mut kernel = kernel.clone();
-    let mut change = Change {
-        skip: number as isize,
-    };
-    kernel.has_barrier &= !(kernel.has_barrier && change.is_next());
-    change.in_block(&mut kernel.body);
-    change.in_block(&mut kernel.ending);
-    (change.skip < 0).then_some(kernel)
-}
-
-pub(super) fn shrink(mut kernel: Kernel, mut fails: impl FnMut(&Kernel) -> bool) -> Kernel {
-    loop {
-        let before = kernel.clone();
-        let mut number = 0;
-        while let Some(smaller) = changed(&kernel, number) {
-            match fails(&smaller) {
-                true => kernel = smaller,
-                false => number += 1,
+impl Kernel {
+    /// `None` if the kernel does not allow so many.
+    fn changed(&self, number: usize) -> Option<Self> {
+        let mut kernel = self.clone();
+        let mut skip = number as isize;
+        for step in STEPS {
+            let mut change = Change { step, skip };
+            change.in_block(&mut kernel.body);
+            for function in kernel.functions.iter_mut().rev() {
+                change.in_block(&mut function.body);
+                change.in_value(&mut function.result, true);
             }
+            skip = change.skip;
         }
-        if kernel == before {
-            return kernel;
+        (skip < 0).then_some(kernel)
+    }
+
+    /// Gives a kernel that `fails`, and in which no small change keeps it so.
+    pub fn shrink(mut self, mut fails: impl FnMut(&Self) -> bool) -> Self {
+        loop {
+            let before = self.clone();
+            let mut number = 0;
+            while let Some(smaller) = self.changed(number) {
+                match smaller != self && fails(&smaller) {
+                    true => self = smaller,
+                    false => number += 1,
+                }
+            }
+            if self == before {
+                return self;
+            }
         }
     }
 }
