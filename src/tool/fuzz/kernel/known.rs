@@ -4,7 +4,6 @@
 //! the generator keeps clear of these. Each has a reproducer in `tests/kernels/known` that must fail
 //! on its drivers. When it no longer does, delete the row.
 
-use super::atomics::Atomic;
 use super::floats::decode;
 use super::memory::Space;
 use super::target::Target;
@@ -26,7 +25,10 @@ enum Trigger {
     Evaluation(fn(&Evaluation<'_>) -> bool),
     /// No loop has such a header, with these values of its counter.
     Loop(fn(&Header, &[u64]) -> bool),
-    Atomic(fn(&Atomic, Space, Type) -> bool),
+    /// No atomic has this type in this address space.
+    Atomic(fn(Space, Type) -> bool),
+    /// No loop has this many iterations.
+    Iterations(fn(usize) -> bool),
     /// No function has this many parameters.
     Parameters(fn(usize) -> bool),
 }
@@ -49,7 +51,7 @@ const fn row(name: &'static str, drivers: &'static [&'static str], trigger: Trig
 }
 
 #[rustfmt::skip]
-pub static FAULTS: [Fault; 15] = [
+pub static FAULTS: [Fault; 13] = [
     row("counter_that_wraps", &[], Trigger::Loop(wraps_round)),
     row("float_counter_that_rounds", &[], Trigger::Loop(gathers_error)),
     row("sum_with_a_fraction", &[], Trigger::Expression(|it| {
@@ -68,7 +70,7 @@ pub static FAULTS: [Fault; 15] = [
         let is_input = |it: &Value| operands(it).is_empty() && !matches!(it.kind, Kind::Constant(_));
         is(it, &["ffma"]) && operands(it)[..2].iter().all(|it| count(it, &is_input) == 0)
     })),
-    row("long_atomic_among_dwords", &["zink"], Trigger::Atomic(|_, space, ty| {
+    row("long_atomic_among_dwords", &["zink"], Trigger::Atomic(|space, ty| {
         space == Space::Local && ty.bits == 64
     })),
     row("loose_floats", &["virgl", "zink"], Trigger::Evaluation(|it| {
@@ -86,16 +88,7 @@ pub static FAULTS: [Fault; 15] = [
         let compares_doubles = |it: &Value| is(it, &["flt"]) && operands(it)[0].ty.bits == 64;
         is(it, &["iadd", "isub", "fadd", "fsub"]) && count(it, &compares_doubles) >= 2
     })),
-    row("signed_work_item_id", &["virgl"], Trigger::Expression(|it| {
-        let is_signed = matches!(it.kind, Kind::Alu(opcode, _) if opcode.signs()[0]);
-        is_signed && it.ty.base != Base::Bool && count(it, &|it| matches!(it.kind, Kind::Query(..))) > 0
-    })),
-    row("long_product_with_a_constant", &["virgl"], Trigger::Expression(|it| {
-        is(it, &["imul", "imul_high", "umul_high", "idiv", "udiv", "irem", "umod"])
-            && it.ty.component() == Type::int(64)
-            && operands(it).iter().any(|it| matches!(it.kind, Kind::Constant(1000..)))
-    })),
-    row("signed_atomic_minimum", &["virgl"], Trigger::Atomic(|it, _, _| it.is_signed())),
+    row("many_iterations", &["virgl"], Trigger::Iterations(|count| count > 65_000)),
 ];
 
 fn is(value: &Value, names: &[&str]) -> bool {
@@ -166,9 +159,14 @@ impl Target {
             .any(|it| matches!(it, Trigger::Loop(test) if test(header, terms)))
     }
 
-    pub(super) fn fails_on_atomic(&self, atomic: &Atomic, space: Space, ty: Type) -> bool {
+    pub(super) fn fails_on_atomic(&self, space: Space, ty: Type) -> bool {
         self.triggers()
-            .any(|it| matches!(it, Trigger::Atomic(test) if test(atomic, space, ty)))
+            .any(|it| matches!(it, Trigger::Atomic(test) if test(space, ty)))
+    }
+
+    pub(super) fn fails_on_iterations(&self, count: usize) -> bool {
+        self.triggers()
+            .any(|it| matches!(it, Trigger::Iterations(test) if test(count)))
     }
 
     pub(super) fn fails_on_parameters(&self, count: usize) -> bool {

@@ -68,7 +68,7 @@ impl Generator {
             } else {
                 self.below(ATOMICS.len())
             }];
-            if accepts(function) && !self.declared.target.fails_on_atomic(function, space, ty) {
+            if accepts(function) && !self.declared.target.fails_on_atomic(space, ty) {
                 return (function, ty);
             }
         }

@@ -162,7 +162,9 @@ impl Generator {
 
     /// Some back ends end any loop after 65,535 iterations.
     fn long_loop(&mut self) -> Block {
-        let trips = [66_000, 300, 1_100, 4_200][(self.number % 4) as usize];
+        let mut counts = vec![66_000, 300, 1_100, 4_200];
+        counts.retain(|&count| !self.declared.target.fails_on_iterations(count));
+        let trips = counts[(self.number % counts.len() as u64) as usize];
         self.declared.range = Range::linear(3, 3.min(self.declared.target.max_threads));
         self.program_in_range(0, &[], |it| {
             it.counted_loop(trips, |it| {
