@@ -9,6 +9,7 @@ use super::memory::Space;
 use super::target::Target;
 use super::tree::{Header, Kind, Value};
 use super::types::{Base, Type};
+use crate::pipe::{Addressing, Format, Sampler};
 
 /// An operation on floats, with those of its operands and its result that are floats.
 pub struct Evaluation<'a> {
@@ -29,6 +30,8 @@ enum Trigger {
     Atomic(fn(Space, Type) -> bool),
     /// No loop has this many iterations.
     Iterations(fn(usize) -> bool),
+    /// No image of this format is read with this sampler.
+    Sampling(fn(Format, Sampler) -> bool),
     /// No function has this many parameters.
     Parameters(fn(usize) -> bool),
 }
@@ -51,7 +54,7 @@ const fn row(name: &'static str, drivers: &'static [&'static str], trigger: Trig
 }
 
 #[rustfmt::skip]
-pub static FAULTS: [Fault; 13] = [
+pub static FAULTS: [Fault; 14] = [
     row("counter_that_wraps", &[], Trigger::Loop(wraps_round)),
     row("float_counter_that_rounds", &[], Trigger::Loop(gathers_error)),
     row("sum_with_a_fraction", &[], Trigger::Expression(|it| {
@@ -61,8 +64,8 @@ pub static FAULTS: [Fault; 13] = [
     row("maximum_with_negative_zero", &[], Trigger::Evaluation(|it| {
         matches!(it.name, "fmin" | "fmax") && it.result.is_some_and(is_negative_zero)
     })),
-    row("root_of_negative_zero", &[], Trigger::Evaluation(|it| {
-        it.name == "fsqrt" && it.result.is_some_and(is_negative_zero)
+    row("absolute_negative_zero", &[], Trigger::Evaluation(|it| {
+        it.name == "fabs" && is_negative_zero(it.operands[0])
     })),
     // Which values are packed together depends on what the function's callers pass.
     row("five_packed_parameters", &["llvmpipe"], Trigger::Parameters(|count| count > 22)),
@@ -87,6 +90,9 @@ pub static FAULTS: [Fault; 13] = [
     row("sign_of_a_double", &["softpipe"], Trigger::Expression(|it| {
         let compares_doubles = |it: &Value| is(it, &["flt"]) && operands(it)[0].ty.bits == 64;
         is(it, &["iadd", "isub", "fadd", "fsub"]) && count(it, &compares_doubles) >= 2
+    })),
+    row("border_without_alpha", &["softpipe"], Trigger::Sampling(|format, sampler| {
+        sampler.addressing == Addressing::Clamp && !format.order.letters().contains('A')
     })),
     row("many_iterations", &["virgl"], Trigger::Iterations(|count| count > 65_000)),
 ];
@@ -167,6 +173,11 @@ impl Target {
     pub(super) fn fails_on_iterations(&self, count: usize) -> bool {
         self.triggers()
             .any(|it| matches!(it, Trigger::Iterations(test) if test(count)))
+    }
+
+    pub(super) fn fails_on_sampling(&self, format: Format, sampler: Sampler) -> bool {
+        self.triggers()
+            .any(|it| matches!(it, Trigger::Sampling(test) if test(format, sampler)))
     }
 
     pub(super) fn fails_on_parameters(&self, count: usize) -> bool {

@@ -6,6 +6,7 @@ use super::images::{self, Kind};
 use super::known;
 use super::types::{Base, Type};
 use crate::pipe::{Access, Features};
+use crate::settings::Lowerings;
 use crate::Device;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -15,6 +16,8 @@ pub(in crate::tool) struct Target {
     pub(super) has_denormals: bool,
     pub(super) has_fused_fma: bool,
     pub(super) has_exact_div_sqrt: bool,
+    /// Without it, each private array costs a selection for each of its elements at each access.
+    pub(super) has_scratch: bool,
     pub(super) max_block_size: [usize; 3],
     pub(super) max_threads: usize,
     pub(super) max_local_size: usize,
@@ -37,6 +40,7 @@ impl Target {
             has_denormals: caps.floats.denormals,
             has_fused_fma: caps.floats.fused,
             has_exact_div_sqrt: caps.floats.exact_div_sqrt,
+            has_scratch: !caps.lowerings.contains(Lowerings::SCRATCH),
             max_block_size: caps.max_block_size.map(|size| size as usize),
             max_threads: caps.max_threads_per_block as usize,
             max_local_size: caps.max_local_size as usize,
@@ -54,6 +58,7 @@ impl Target {
             has_denormals: true,
             has_fused_fma: true,
             has_exact_div_sqrt: true,
+            has_scratch: true,
             max_block_size: [1024; 3],
             max_threads: 1024,
             max_local_size: 32 << 10,

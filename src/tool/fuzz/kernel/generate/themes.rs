@@ -263,7 +263,7 @@ impl Generator {
             counts.retain(|&count| !it.declared.target.fails_on_parameters(count));
             let parameters = counts[(it.number % counts.len() as u64) as usize];
             let function = it.add_function(parameters, &[space], |it| {
-                if it.chance(50) {
+                if it.chance(50) && it.declared.target.has_scratch {
                     it.add_objects(&[Private]);
                 }
                 it.statements(
