@@ -213,9 +213,6 @@ impl Generator {
 
     /// Observes a chain, and at times a value within it, which then has two uses.
     pub(super) fn observe_chain(&mut self, mut value: Value, may_share: bool) -> Block {
-        if self.declared.target.fails_on_expression(&value) {
-            return Vec::new();
-        }
         let mut inner = Vec::new();
         for operand in value.operands() {
             operand

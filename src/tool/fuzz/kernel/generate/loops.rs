@@ -17,15 +17,14 @@ impl Generator {
         let target = &self.declared.target;
         let count = |span: usize| {
             let with = |counter| [(extent, span as u64), (header.counter, counter)];
-            let mut terms = vec![header.start.fold(&with(0), target)?];
+            let mut counter = header.start.fold(&with(0), target)?;
             for trips in 0..=most {
-                let counter = terms[trips as usize];
-                terms.push(header.next.fold(&with(counter), target)?);
                 if (trips > 0 || !header.tests_last)
                     && header.test.fold(&with(counter), target)? == 0
                 {
-                    return (!target.fails_on_loop(header, &terms)).then_some(trips);
+                    return Some(trips);
                 }
+                counter = header.next.fold(&with(counter), target)?;
             }
             None
         };

@@ -259,9 +259,7 @@ impl Generator {
         let space = self.one_of(&[Local, Global]);
         self.program(8, &[space], |it| {
             let space = it.declared.objects[0].space;
-            let mut counts = vec![36, 22, 5, 29, 12];
-            counts.retain(|&count| !it.declared.target.fails_on_parameters(count));
-            let parameters = counts[(it.number % counts.len() as u64) as usize];
+            let parameters = [36, 12, 5, 29][(it.number % 4) as usize];
             let function = it.add_function(parameters, &[space], |it| {
                 if it.chance(50) && it.declared.target.has_scratch {
                     it.add_objects(&[Private]);

@@ -87,10 +87,7 @@ impl Generator {
         };
         let operands = types.iter().zip(opcode.letters()).enumerate().map(operand);
         let kind = Kind::Alu(opcode, operands.collect());
-        match (Value { ty, kind }) {
-            value if self.declared.target.fails_on_expression(&value) => self.variable(ty),
-            value => value,
-        }
+        Value { ty, kind }
     }
 
     /// An integer made of the bytes of one with another bit size.

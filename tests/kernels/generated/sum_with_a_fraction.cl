@@ -1,4 +1,3 @@
 // nir_opt_algebraic makes b + floor(a) of a + (b - fract(a)), though the sums may not be changed.
 // run: k zeros:1 0xbeffffff --expect o=0xb3000000 --ulp 0
-// fails on llvmpipe softpipe virgl zink: expected -2.9802322e-8
 kernel void k(global float *o, float a) { *o = a + (1.0f + -(a - floor(a))); }

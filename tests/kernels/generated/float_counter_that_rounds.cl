@@ -1,6 +1,5 @@
 // nir_loop_analyze multiplies a float's step, where the loop adds it and rounds each time.
 // run: k zeros:1 --expect o=10
-// fails on llvmpipe softpipe zink: expected 10, got 11
 kernel void k(global uint *o)
 {
     uint trips = 0;

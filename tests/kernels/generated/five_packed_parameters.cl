@@ -1,7 +1,6 @@
 // A function that is kept gets its many parameters packed in vectors, here one of five shorts.
 // gallivm has no case for vec5, and crashes.
 // run: k 1 --expect o=1661087745
-// fails on llvmpipe: signal
 #define TWICE(x) x x
 #define MANY(x) TWICE(TWICE(TWICE(TWICE(x))))
 #define FIVE(F, x) F(x##0) F(x##1) F(x##2) F(x##3) F(x##4)

@@ -1,6 +1,5 @@
 // nir_loop_analyze tests only the iterations next to its estimate, and so misses an earlier end.
 // run: k zeros:1 --expect o=8
-// fails on llvmpipe softpipe virgl zink: expected 8, got 13
 kernel void k(global uint *o)
 {
     uint trips = 0;
