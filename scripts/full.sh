@@ -10,11 +10,12 @@ vector_widths() {
   if grep -qw avx512f /proc/cpuinfo; then echo 512; fi
 }
 
-# The C tests of each file that has a long form.
+# The C tests of each file that has a long form, and then more of `trefoil fuzz`.
 test_long_forms() {
   local filters
   mapfile -t filters < <(grep -l TREFOIL_TEST_FULL "$ROOT"/tests/icd/*.c | sed 's|.*/||; s/\.c$/::/')
-  TREFOIL_TEST_FULL=1 "$ROOT/dev" test --test icd -- "${filters[@]}"
+  TREFOIL_TEST_FULL=1 "$ROOT/dev" test --no-fail-fast --test icd --test tool -- \
+    "${filters[@]}" with_the_model
 }
 
 # The tests that run kernels on llvmpipe, which include the ladder of `trefoil check`.

@@ -1,9 +1,11 @@
 //! Image formats, in OpenCL's terms.
 
+use serde::{Deserialize, Serialize};
+
 macro_rules! cl_enum {
     ($(#[$attribute:meta])* $name:ident { $($variant:ident = $code:literal,)* }) => {
         $(#[$attribute])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[non_exhaustive]
         #[expect(missing_docs, reason = "OpenCL's own names")]
         pub enum $name {
@@ -89,6 +91,11 @@ impl ChannelOrder {
         }
     }
 
+    #[cfg(any(feature = "mesa", feature = "tool"))]
+    pub(crate) fn has_alpha(self) -> bool {
+        self.letters().contains(['A', 'I'])
+    }
+
     pub(crate) fn is_srgb(self) -> bool {
         matches!(self, Self::Srgb | Self::Srgbx | Self::Srgba | Self::Sbgra)
     }
@@ -118,7 +125,7 @@ impl ChannelType {
 }
 
 /// An image format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Format {
     /// Which channels there are.
     pub order: ChannelOrder,

@@ -68,6 +68,15 @@ impl Drivers {
         }
     }
 
+    /// A device for each driver in a list such as `zink,llvmpipe`, or else the first usable one.
+    pub fn open_each(self, drivers: Option<&str>) -> Result<Vec<Device>> {
+        let open = |driver| self.open(&Self::settings(driver)?);
+        match drivers {
+            Some(list) => list.split(',').map(Some).map(open).collect(),
+            None => Ok(vec![open(None)?]),
+        }
+    }
+
     pub fn open(self, settings: &Settings) -> Result<Device> {
         Ok(Device::new(self.screen(settings)?, settings)?)
     }

@@ -83,6 +83,22 @@ impl Worker {
         Ok(worker)
     }
 
+    /// Starts a worker whose first message describes its device, or says why it has none.
+    pub fn open_device<T: DeserializeOwned>(
+        job: &Job,
+        timeout: Timeout,
+        environment: &[(&str, &str)],
+    ) -> Result<(Self, T)> {
+        let mut worker = Self::start_with(job, timeout, environment)?;
+        match worker.receive::<Result<T, String>>() {
+            Ok(device) => Ok((worker, device?)),
+            Err(loss) => fail!(
+                "the driver {loss} while its screen was being created\n{}",
+                worker.take_output()
+            ),
+        }
+    }
+
     pub fn spawn(mut command: Command, timeout: Timeout) -> Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         let channel = Channel::new(ours);
@@ -156,6 +172,32 @@ fn is_timeout(error: &std::io::Error) -> bool {
 pub(super) fn split_output(output: &str) -> (&str, &str) {
     let mut places = output.len().saturating_sub(OUTPUT_BYTES)..;
     output.split_at(places.find(|&at| output.is_char_boundary(at)).unwrap_or(0))
+}
+
+/// Whether a child's output has a message from the validate layer.
+pub(super) fn validation_failed(output: &str) -> bool {
+    output.contains("trefoil: [")
+}
+
+/// What tells one failure's output from another's: the driver's last message, the last pipe call,
+/// and the innermost frames of a backtrace.
+pub(super) fn gist(output: &str) -> Vec<&str> {
+    let lines = output.lines().filter(|line| !line.starts_with(' '));
+    let frames = output.lines().skip_while(|&line| line != "backtrace:");
+    lines.rev().take(3).chain(frames.take(6)).collect()
+}
+
+/// Does `work` in this thread and in others, so that each can keep a worker busy. Gives this
+/// thread's result, unless another has failed.
+pub(super) fn in_threads<T: Send>(count: usize, work: impl Fn() -> Result<T> + Sync) -> Result<T> {
+    std::thread::scope(|scope| {
+        let others = Vec::from_iter((1..count).map(|_| scope.spawn(&work)));
+        let result = work()?;
+        for other in others {
+            other.join().map_err(|_| "a runner panicked")??;
+        }
+        Ok(result)
+    })
 }
 
 impl Drop for Worker {

@@ -20,7 +20,12 @@ fn skipped_by(variables: &str, driver: &str) -> Vec<String> {
 
 #[test]
 fn llvmpipe_passes_the_ladder() {
-    let unclaimed = ["context.priorities", "image.write-rgb-unorm565"];
+    let unclaimed = [
+        "context.priorities",
+        "image.write-a-unorm16",
+        "image.write-ra-unorm8",
+        "image.write-rgb-unorm565",
+    ];
     assert_eq!(skipped_by("", "llvmpipe"), unclaimed);
 }
 
@@ -31,6 +36,8 @@ fn zink_passes_the_ladder_and_trefoil_keeps_the_contract() {
         "context.priorities",
         "image.*-unorm565",
         "sampler.*5[56]5",
+        "image.write-a-unorm16",
+        "image.write-ra-unorm8",
         "image.from-buffer",
         "image.repeat-from-buffer",
         "language.exact-divide-sqrt",

@@ -20,7 +20,8 @@ const SKIPS: &[(&[&str], &str)] = &[
     (&["softpipe", "virgl"], "language.clock-device language.exact-divide-sqrt"),
     (&["softpipe", "virgl"], "generated.subgroups-*"),
     (&["softpipe"], "language.clock-subgroup image.write-buffer"),
-    (&["virgl"], "global.many image.*-unorm565 sampler.*5[56]5"),
+    (&["virgl"], "global.many image.*-unorm565 sampler.*5[56]5 image.read-ra-unorm8"),
+    (&["llvmpipe", "virgl"], "image.write-a-unorm16 image.write-ra-unorm8"),
 ];
 
 /// Runs the ladder, which must have exactly the known failures and skips.
@@ -66,7 +67,7 @@ macro_rules! forced_alone {
             #[test]
             fn $lowering() {
                 // No lowering touches transfers, and the last rungs take as long as all the rest.
-                let mut options = String::from("-x buffer -x texture -x limit -x generated");
+                let mut options = String::from("-x buffer -x texture -x limit -x generated -x stream");
                 if !super::OF_ARITHMETIC.contains(&stringify!($lowering)) {
                     options += " -x '*.op-*'";
                 }

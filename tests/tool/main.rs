@@ -13,9 +13,8 @@ mod generated;
 mod interrupts;
 mod layers;
 mod lowerings;
-#[path = "../support/mesa.rs"]
-mod mesa;
 mod names;
+mod streams;
 
 use std::process::Command;
 

@@ -35,12 +35,28 @@ fn name(format: Format) -> String {
     format!("PIPE_FORMAT_{channels}_{kind}")
 }
 
+/// Whether core OpenGL has buffer textures of the format.
+fn is_gl_buffer_format(format: Format) -> bool {
+    use ChannelOrder::*;
+    matches!(format.order, R | Rg | Rgba)
+        && !matches!(
+            format.channel_type,
+            ChannelType::Snorm8 | ChannelType::Snorm16
+        )
+        && format.packing().is_none()
+}
+
 /// Whether a quirk takes away a format that the driver may claim.
 pub(super) fn is_withheld(format: Format, target: Target, bind: Bind, quirks: Quirks) -> bool {
     let is_555 = format.channel_type == ChannelType::Unorm555;
+    let is_padded = is_555 || format.channel_type == ChannelType::Unorm101010;
     let is_buffer = target == Target::Buffer;
     quirks.samples_565_in_8_bits && (is_555 || format.channel_type == ChannelType::Unorm565)
-        || quirks.loses_555_alpha && is_555 && is_buffer
+        || quirks.loses_555_alpha && is_padded && is_buffer
+        || quirks.stores_red_as_alpha
+            && format.order == ChannelOrder::A
+            && bind.contains(Bind::SHADER_IMAGE)
+        || quirks.overstates_buffer_formats && is_buffer && !is_gl_buffer_format(format)
         || quirks.stores_buffers_as_bytes && is_buffer && bind.contains(Bind::SHADER_IMAGE)
 }
 

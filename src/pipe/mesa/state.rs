@@ -3,8 +3,9 @@
 use mesa_sys as sys;
 
 use super::format::{pipe_format, pipe_target, sampled_format, translate_flags};
+use super::quirks::Quirks;
 use super::resource::MesaResource;
-use crate::pipe::{Access, Addressing, Barrier, Sampler, Target, View, Window};
+use crate::pipe::{Access, Addressing, Barrier, ChannelOrder, Sampler, Target, View, Window};
 
 pub(super) fn sampler_state(sampler: Sampler) -> sys::pipe_sampler_state {
     let wrap = match sampler.addressing {
@@ -74,8 +75,19 @@ fn range(view: &View, resource: &MesaResource) -> Range {
 
 const UNSUPPORTED: &str = "a view in a format that the screen does not support";
 
-pub(super) fn sampler_view(view: &View, resource: &MesaResource) -> sys::pipe_sampler_view {
-    let (format, [r, g, b, a]) = sampled_format(view.format, view.target).expect(UNSUPPORTED);
+pub(super) fn sampler_view(
+    view: &View,
+    resource: &MesaResource,
+    quirks: &Quirks,
+) -> sys::pipe_sampler_view {
+    let (format, [r, mut g, b, mut a]) =
+        sampled_format(view.format, view.target).expect(UNSUPPORTED);
+    if quirks.repeats_alpha_in_green && view.format.order == ChannelOrder::Ra {
+        g = sys::PIPE_SWIZZLE_0;
+    }
+    if quirks.keeps_border_alpha && !view.format.order.has_alpha() {
+        a = sys::PIPE_SWIZZLE_1;
+    }
     let mut template = sys::pipe_sampler_view::default();
     template.set_format(format);
     template.set_target(pipe_target(view.target));

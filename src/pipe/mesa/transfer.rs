@@ -148,14 +148,21 @@ impl<'a> Transfers<'a> {
         unsafe { hook!(self.pipe, buffer_subdata, raw, usage, offset, size, data) };
     }
 
-    pub fn texture_subdata(&self, resource: &Resource, region: Region, data: Mapping<&[u8]>) {
+    pub fn texture_subdata(
+        &self,
+        resource: &Resource,
+        region: Region,
+        data: Mapping<&[u8]>,
+        by_rows: bool,
+    ) {
         let texture = MesaResource::of(resource, self.screen);
         let area = texture.pipe_box(region);
         assert!(!texture.is_buffer());
         assert!(data.bytes.len() >= texture.span(region.extent, data.strides));
 
         let [row, layer] = data.strides;
-        if row <= i32::MAX as usize {
+        // Drivers keep a row's stride in 32 bits.
+        if row <= i32::MAX as usize && !by_rows {
             let raw = texture.as_ptr();
             let usage = sys::PIPE_MAP_WRITE;
             let bytes = data.bytes.as_ptr().cast();
@@ -177,7 +184,6 @@ impl<'a> Transfers<'a> {
             return;
         }
 
-        // Drivers keep a row's stride in 32 bits, so such rows go one by one.
         let [x, y, z] = region.origin;
         let [width, height, depth] = region.extent;
         let strides = [width as usize * texture.pixel_size(); 2];
@@ -188,7 +194,7 @@ impl<'a> Transfers<'a> {
                     origin: [x, y + j, z + k],
                     extent: [width, 1, 1],
                 };
-                self.texture_subdata(resource, one_row, Mapping { bytes, strides });
+                self.texture_subdata(resource, one_row, Mapping { bytes, strides }, false);
             }
         }
     }

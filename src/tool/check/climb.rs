@@ -11,7 +11,7 @@ use super::{Finding, Status};
 use crate::base::sync::Lock;
 use crate::tool::drivers::Drivers;
 use crate::tool::ladder::Check;
-use crate::tool::worker::Timeout;
+use crate::tool::worker::{in_threads, Timeout};
 use crate::tool::Result;
 
 pub(super) struct Climb<'a> {
@@ -143,19 +143,10 @@ impl<'a> Climb<'a> {
         jobs: usize,
     ) -> Result<Results<'a>> {
         self.with_progress(|progress| {
-            let work = || -> Result<String> {
+            in_threads(jobs.min(self.checks.len()), || {
                 let mut runner = Runner::new(driver, timeout)?;
                 self.run_checks(progress, &mut |check| runner.run(check))?;
                 Ok(runner.device)
-            };
-            std::thread::scope(|scope| {
-                let others =
-                    Vec::from_iter((1..jobs.min(self.checks.len())).map(|_| scope.spawn(work)));
-                let device = work()?;
-                for other in others {
-                    other.join().map_err(|_| "a runner panicked")??;
-                }
-                Ok(device)
             })
         })
     }

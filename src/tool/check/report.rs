@@ -7,6 +7,7 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::{Finding, Status};
 use crate::tool::ladder::{Rung, RUNGS};
+use crate::tool::worker::gist;
 use crate::tool::{command_line, indented, Result};
 
 /// The text shows this many of the lowest failures in full. The rest often follow from them.
@@ -29,13 +30,9 @@ impl Finding<'_> {
         )
     }
 
-    /// What tells one failure from another. A backtrace's outer frames do not.
+    /// What tells one failure from another.
     fn gist(&self) -> (&str, &Option<String>, Vec<&str>) {
-        let lines = self.output.lines().filter(|line| !line.starts_with(' '));
-        let frames = self.output.lines().skip_while(|&line| line != "backtrace:");
-        // The driver's last message, the last pipe call, and the innermost frames.
-        let gist = lines.rev().take(3).chain(frames.take(6));
-        (&self.message, &self.actual, gist.collect())
+        (&self.message, &self.actual, gist(&self.output))
     }
 
     /// All that is known of a failure, a field to a paragraph.

@@ -10,7 +10,7 @@ use crate::base::child::Channel;
 use crate::base::crash::flush_c_streams;
 use crate::tool::drivers::Drivers;
 use crate::tool::ladder::{Check, Fixture, Outcome, Problem};
-use crate::tool::worker::{split_output, Loss, Timeout, Worker};
+use crate::tool::worker::{split_output, validation_failed, Loss, Timeout, Worker};
 use crate::tool::{ladder, Job, Result};
 use crate::{Device, Settings};
 
@@ -100,14 +100,8 @@ impl Runner {
     }
 
     fn start(&mut self) -> Result<Worker> {
-        let mut worker = Worker::start(&self.job, self.timeout)?;
-        match worker.receive::<Result<String, String>>() {
-            Ok(device) => self.device = device?,
-            Err(loss) => fail!(
-                "the driver {loss} while its screen was being created\n{}",
-                worker.take_output()
-            ),
-        }
+        let worker;
+        (worker, self.device) = Worker::open_device(&self.job, self.timeout, &[])?;
         Ok(worker)
     }
 
@@ -180,7 +174,7 @@ impl<'a> Finding<'a> {
         let mut expected = None;
         let mut actual = None;
         let (status, message) = match ending {
-            Ok(Ok(())) if output.contains("trefoil: [") => {
+            Ok(Ok(())) if validation_failed(&output) => {
                 (Status::Fail, "the validate layer objected".into())
             }
             Ok(Ok(())) => (Status::Pass, String::new()),

@@ -1,175 +1,221 @@
-//! `trefoil fuzz`: random, well-defined kernels against a model of what they must give.
+//! `trefoil fuzz`: random kernels and streams of commands, against models of what they must give.
 
+mod explain;
+mod findings;
 pub(super) mod kernel;
+mod runner;
+mod shrink;
+pub(super) mod stream;
 
+use std::num::NonZeroUsize;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anstream::println;
-use kernel::{Case, Kernel, Target};
-use serde::{Deserialize, Serialize};
+use clap::builder::PossibleValuesParser;
+use findings::Findings;
+pub(super) use runner::serve;
+use runner::{Runner, Test};
+use stream::{Theme, THEMES};
 
-use super::drivers::{Choice, Drivers};
-use super::worker::{Timeout, Worker};
-use super::{command_line, indented, Job, Result, Verdict};
-use crate::base::child::Channel;
-use crate::Context;
+use super::drivers::Choice;
+use super::worker::{in_threads, Timeout};
+use super::{command_line, Result, Verdict};
+use crate::base::sync::Lock;
 
-/// Each attempt at a smaller kernel is a compile, and perhaps a hang.
-const SHRINKING_TIME: Duration = Duration::from_secs(120);
-
-/// Run random kernels whose results are known, and shrink the first that fails
+/// Run random kernels and streams of commands whose results are known, and reduce those that fail
 #[derive(clap::Args)]
 pub(super) struct Options {
     #[command(flatten)]
     choice: Choice,
-    /// The first kernel. Each later one has the next number
+    /// Run only one kind of test
+    #[arg(long, value_name = "KIND")]
+    only: Option<Kind>,
+    /// Run only streams, and only those of this theme
+    #[arg(long, value_name = "NAME", conflicts_with = "only")]
+    #[arg(value_parser = PossibleValuesParser::new(THEMES.iter().map(|theme| theme.name)))]
+    theme: Option<String>,
+    /// The first kernel and the first stream. Each later one has the next number
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Start no kernel after this long. By default 60, or with --count no limit
+    /// Start no test after this long. By default 60, or with --count no limit
     #[arg(long, value_name = "SECONDS")]
     time: Option<u64>,
-    /// Run at most this many kernels
+    /// Run at most this many tests of each kind
     #[arg(long, value_name = "N")]
     count: Option<u64>,
-    /// Print the first kernel, as a device with every feature would get it, instead of running any
+    /// Run this many tests at once
+    #[arg(short, long, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+    /// Reduce at most this many failures of each kind of test, and only list the rest
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    reduce: usize,
+    /// Start no test after one has failed
+    #[arg(long)]
+    fail_fast: bool,
+    /// Print the first kernel, or with --only the first test of that kind, as a device with every
+    /// feature would get it, instead of running any
     #[arg(long)]
     print: bool,
     #[command(flatten)]
     timeout: Timeout,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Opened {
-    name: String,
-    target: Target,
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+enum Kind {
+    Kernels,
+    Streams,
 }
 
-/// What a kernel gave, or why it gave nothing.
-type Results = Result<kernel::Results, String>;
-
-/// The worker's side: says which device it has, and then runs each case that the parent sends.
-pub(super) fn serve(drivers: Drivers, driver: Option<&str>, parent: Channel) -> Result<()> {
-    let device = Drivers::settings(driver).and_then(|settings| drivers.open(&settings));
-    let opened = device.as_ref().map(|device| Opened {
-        name: device.caps().name.clone(),
-        target: Target::of(device),
-    });
-    parent.send(&opened.map_err(ToString::to_string))?;
-    let device = device?;
-    let context = Context::new(&[&device])?;
-    let queue = context.queue(&device)?;
-    loop {
-        let case: Case = parent.receive()?;
-        let results: Results = case
-            .run(&context, &queue)
-            .map_err(|error| error.to_string());
-        parent.send(&results)?;
+impl Kind {
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Kernels => "kernel",
+            Self::Streams => "stream",
+        }
     }
 }
 
-/// How a kernel failed.
-enum Failure {
-    Wrong(String),
-    Refused(String),
-    Lost(String),
+/// How far the tests of one kind have come.
+struct Progress {
+    kind: Kind,
+    started: u64,
+    next_seed: u64,
+    time: Duration,
 }
 
-struct Runner<'a> {
+/// What the jobs share.
+struct Campaign<'a> {
     options: &'a Options,
-    worker: Option<Worker>,
+    start: Instant,
+    progress: Mutex<Vec<Progress>>,
+    findings: Findings,
 }
 
-impl Runner<'_> {
-    fn start(&mut self) -> Result<Opened> {
-        let job = Job::Fuzz {
-            driver: self.options.choice.driver.clone(),
-        };
-        let worker = self
-            .worker
-            .insert(Worker::start(&job, self.options.timeout)?);
-        match worker.receive::<Result<Opened, String>>() {
-            Ok(opened) => Ok(opened?),
-            Err(loss) => fail!("the driver {loss} while its screen was being created"),
+impl Campaign<'_> {
+    /// The next test, of the kind that has had the least time.
+    fn next(&self) -> Option<(Kind, u64)> {
+        let Options { time, count, .. } = *self.options;
+        let seconds = time.unwrap_or(if count.is_some() { u64::MAX } else { 60 });
+        let has_failed = self.options.fail_fast && self.findings.count() != 0;
+        if has_failed || self.start.elapsed().as_secs() >= seconds {
+            return None;
         }
+        let mut progress = self.progress.locked();
+        let unfinished = progress
+            .iter_mut()
+            .filter(|it| count.is_none_or(|most| it.started < most));
+        let next = unfinished.min_by_key(|it| it.time)?;
+        next.started += 1;
+        let seed = self.options.first_from(next.next_seed);
+        next.next_seed = seed.wrapping_add(1);
+        Some((next.kind, seed))
     }
 
-    fn run(&mut self, kernel: &Kernel) -> Result<Option<Failure>> {
-        if self.worker.is_none() {
-            self.start()?;
+    /// One job. Returns the device's name.
+    fn work(&self) -> Result<String> {
+        let options = self.options;
+        let mut runner = Runner::new(options.choice.driver.as_deref(), options.timeout);
+        let device = runner.start()?;
+        while let Some((kind, seed)) = self.next() {
+            let start = Instant::now();
+            let test = Test::generate(kind, seed, &device.kernels, &device.streams);
+            let failure = runner.run(&test)?;
+            for progress in self.progress.locked().iter_mut() {
+                if progress.kind == kind {
+                    progress.time += start.elapsed();
+                }
+            }
+            let Some(failure) = failure else {
+                continue;
+            };
+            // The failure may have left the driver, or the heap, in any state.
+            runner.stop();
+            if self.findings.add(kind, seed, &failure) {
+                eprintln!(
+                    "trefoil: {} {seed} failed, and is being reduced",
+                    kind.noun()
+                );
+                let explanation = explain::explain(&mut runner, &device, test, failure)?;
+                runner.stop();
+                if self.findings.set_cause(kind, seed, explanation.cause) {
+                    let (noun, repeat) = (kind.noun(), options.repeat(kind, seed));
+                    let heading = noun[..1].to_uppercase() + &noun[1..];
+                    println!(
+                        "{heading} {seed}: {}\n\nTo repeat it: {repeat}\n",
+                        explanation.text
+                    );
+                }
+            }
         }
-        let mut worker = self.worker.take().expect("it has just been started");
-        worker.send(&kernel.case());
-        let results = worker.receive::<Results>();
-        let output = worker.take_output();
-        let results = match results {
-            Ok(results) => results,
-            Err(loss) => return Ok(Some(Failure::Lost(format!("the driver {loss}\n{output}")))),
-        };
-        self.worker = Some(worker);
-        Ok(results.map_or_else(
-            |error| Some(Failure::Refused(error)),
-            |it| kernel.compare(&it).map(Failure::Wrong),
-        ))
+        Ok(device.name)
     }
 }
 
 impl Options {
-    fn report(&self, runner: &mut Runner<'_>, seed: u64, kernel: Kernel, mut failure: Failure) {
-        eprintln!("trefoil: kernel {seed} failed, and is being shrunk");
-        let start = Instant::now();
-        let kernel = kernel.shrink(|smaller| {
-            let outcome = (start.elapsed() < SHRINKING_TIME).then(|| runner.run(smaller));
-            let kind = std::mem::discriminant(&failure);
-            match outcome {
-                Some(Ok(Some(again))) if std::mem::discriminant(&again) == kind => failure = again,
-                _ => return false,
-            }
-            true
-        });
+    /// The first seed from `seed` on that has the wanted theme.
+    fn first_from(&self, mut seed: u64) -> u64 {
+        while self
+            .theme
+            .as_ref()
+            .is_some_and(|name| name != Theme::of(seed).name)
+        {
+            seed = seed.wrapping_add(1);
+        }
+        seed
+    }
 
-        let (Failure::Wrong(problem) | Failure::Refused(problem) | Failure::Lost(problem)) =
-            failure;
-        let seed = seed.to_string();
-        let mut words = vec!["fuzz", "--seed", &seed, "--count", "1"];
-        words.extend(
-            self.choice
-                .driver
-                .iter()
-                .flat_map(|driver| ["--driver", driver]),
-        );
-        println!("Kernel {seed}: {}\n", problem.trim_end());
-        println!("{}\n", indented(&kernel.to_string(), 4));
-        println!("To repeat it: {}", command_line(words));
+    /// The command that runs one test again.
+    fn repeat(&self, kind: Kind, seed: u64) -> String {
+        let (only, seed) = (format!("{}s", kind.noun()), seed.to_string());
+        let driver = self.choice.driver.iter().flat_map(|it| ["--driver", it]);
+        let words = ["fuzz", "--only", &only, "--seed", &seed, "--count", "1"];
+        command_line(words.into_iter().chain(driver))
     }
 
     pub fn run(self) -> Result<Verdict> {
+        let only = self
+            .theme
+            .as_ref()
+            .map_or(self.only, |_| Some(Kind::Streams));
         if self.print {
-            println!("{}", Kernel::generate(self.seed, &Target::full()));
+            let kind = only.unwrap_or(Kind::Kernels);
+            let (kernels, streams) = (kernel::Target::full(), stream::Limits::full());
+            println!(
+                "{}",
+                Test::generate(kind, self.first_from(self.seed), &kernels, &streams)
+            );
             return Ok(Verdict::Pass);
         }
-        let mut runner = Runner {
-            options: &self,
-            worker: None,
+        let kinds = [Kind::Kernels, Kind::Streams].into_iter();
+        let kinds = kinds.filter(|&kind| only.is_none_or(|only| only == kind));
+        let begin = |kind| Progress {
+            kind,
+            started: 0,
+            next_seed: self.seed,
+            time: Duration::ZERO,
         };
-        let device = runner.start()?;
-        let seconds = self
-            .time
-            .unwrap_or(if self.count.is_some() { u64::MAX } else { 60 });
-        let start = Instant::now();
-        let mut count = 0;
-        while self.count.is_none_or(|most| count < most) && start.elapsed().as_secs() < seconds {
-            let seed = self.seed.wrapping_add(count);
-            let kernel = Kernel::generate(seed, &device.target);
-            if let Some(failure) = runner.run(&kernel)? {
-                self.report(&mut runner, seed, kernel, failure);
-                return Ok(Verdict::Fail);
-            }
-            count += 1;
-        }
-        println!(
-            "{}: {count} kernels from seed {} gave their results",
-            device.name, self.seed
+        let campaign = Campaign {
+            options: &self,
+            start: Instant::now(),
+            progress: Mutex::new(kinds.map(begin).collect()),
+            findings: Findings::new(self.reduce),
+        };
+        let device = in_threads(self.jobs.get(), || campaign.work())?;
+
+        let progress = campaign.progress.locked();
+        let counts = progress
+            .iter()
+            .map(|it| format!("{} {}s", it.started, it.kind.noun()));
+        let tests = format!(
+            "{} from seed {}",
+            Vec::from_iter(counts).join(" and "),
+            self.seed
         );
-        Ok(Verdict::Pass)
+        match campaign.findings.count() {
+            0 => println!("{device}: {tests} gave their results"),
+            count => println!("{}{device}: {count} failed, of {tests}", campaign.findings),
+        }
+        Ok(Verdict::of(campaign.findings.count() == 0))
     }
 }

@@ -91,6 +91,12 @@ impl Fixture<'_> {
         need(self.caps().max_local_size != 0, "shared memory")
     }
 
+    /// Says what the check is about to run, which a report shows as its kernel. It also restarts
+    /// the time limit.
+    pub(super) fn announce(&self, kernel: &str) {
+        (self.announce)(kernel);
+    }
+
     pub(super) fn screen(&self) -> &dyn PipeScreen {
         &*self.device.0.screen
     }
@@ -126,7 +132,7 @@ impl Fixture<'_> {
     /// that the driver does not claim.
     pub(super) fn program(&self, preamble: &str, parameters: &str, body: &str) -> Outcome<Kernel> {
         let source = self.source(preamble, parameters, body)?;
-        (self.announce)(&source);
+        self.announce(&source);
         self.build(&source)
     }
 

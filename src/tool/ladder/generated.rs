@@ -15,7 +15,7 @@ fn run(fx: &Fixture<'_>, theme: &Theme, seed: u64) -> Outcome {
     match kernel.compare(&results) {
         None => Ok(()),
         Some(problem) => Err(Problem::Error(format!(
-            "{problem}\n`trefoil fuzz --seed {seed} --count 1` shrinks the kernel"
+            "{problem}\n`trefoil fuzz --only kernels --seed {seed} --count 1` shrinks the kernel"
         ))),
     }
 }

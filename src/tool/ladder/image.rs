@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::fixture::{noise, Fixture, WorkSize};
-use super::outcome::{compare, equal, need, Outcome};
+use super::outcome::{compare, equal, need, require, Outcome};
 use super::Builder;
 use crate::core::Memory;
 use crate::pipe::ChannelOrder::*;
@@ -125,6 +125,8 @@ fn pixels() -> Vec<Pixel> {
         row(Rgba, Unorm8, vec![51, 102, 255, 0], [0.2, 0.4, 1.0, 0.0]),
         row(Bgra, Unorm8, vec![51, 102, 255, 0], [1.0, 0.4, 0.2, 0.0]),
         row(R, Unorm8, vec![51], [0.2, 0.0, 0.0, 1.0]),
+        row(A, Unorm16, bytes(&[13107u16]), [0.0, 0.0, 0.0, 0.2]),
+        row(Ra, Unorm8, vec![51, 102], [0.2, 0.0, 0.0, 0.4]),
         row(Rg, Unorm16, bytes(&[13107u16, 65535]), [0.2, 1.0, 0.0, 1.0]),
         row(
             Rgba,
@@ -274,6 +276,8 @@ pub(super) fn image(rung: &mut Builder) {
         let sizes = fx.run_single(&kernel, 2, &[&image(Access::Read)?, &image(Access::Write)?])?;
         equal(&sizes, [[5, 3, 4, 0]; 2])
     });
+    let suspect = "is_format_supported, for PIPE_BUFFER";
+    rung.add("buffer-formats", suspect, buffer_formats);
     let suspect = "image_load with no format in the shader, image_load_formatted";
     rung.add("read-write", suspect, |fx| {
         fx.needs(Features::READ_WRITE_IMAGES)?;
@@ -299,6 +303,30 @@ pub(super) fn image(rung: &mut Builder) {
     rung.add("repeat-from-buffer", suspect, |fx| {
         read_from_buffer(fx, "repeat, (float2)(1.3f, 1.5f)", [1, 1])
     });
+}
+
+/// Each of the formats of floats must give the same colour from a buffer as from a texture.
+fn buffer_formats(fx: &Fixture<'_>) -> Outcome {
+    let kernel = fx.kernel(
+        "global float4 *out, image1d_buffer_t buffer, image1d_t texture",
+        "out[0] = read_imagef(buffer, 0), out[1] = read_imagef(texture, 0);",
+    )?;
+    let targets = [Target::Buffer, Target::Texture1d];
+    let is_supported = |format| {
+        let mut targets = targets.iter();
+        targets.all(|&target| fx.device.0.supports_format(format, target, Access::Read))
+    };
+    for format in Format::all().filter(|&it| accessor(it).0 == "f" && is_supported(it)) {
+        let pixel = core::pack_color(format, [0.2f32, 0.4, 0.6, 1.0 / 3.0].map(f32::to_bits));
+        let [buffer, texture] =
+            targets.map(|it| fx.image(it, format, [1; 3], Access::Read, &pixel));
+        let colours: Vec<[f32; 4]> = fx.run_single(&kernel, 2, &[&buffer?, &texture?])?;
+        let agree =
+            (0..4).all(|channel| are_close(0.01)(&colours[0][channel], &colours[1][channel]));
+        let what = format!("{} differs in a buffer", format_name(format));
+        require(agree, &what, format!("{:?}", colours[1]), colours[0])?;
+    }
+    Ok(())
 }
 
 /// Reads a pixel of a 5 by 3 image over a buffer, with these arguments after the image.

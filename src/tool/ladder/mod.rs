@@ -21,6 +21,7 @@ mod outcome;
 mod pressure;
 mod sampler;
 mod sequence;
+mod stream;
 mod subgroup;
 mod sweep;
 mod texture;
@@ -50,7 +51,7 @@ const fn rung(name: &'static str, parts: Parts, subject: &'static str) -> Rung {
     }
 }
 
-pub(super) static RUNGS: [Rung; 26] = [
+pub(super) static RUNGS: [Rung; 27] = [
     rung("context", &[foundation::context], "creating contexts"),
     rung(
         "buffer",
@@ -156,6 +157,14 @@ pub(super) static RUNGS: [Rung; 26] = [
         &[generated::generated],
         "generated kernels that combine the rungs below",
     ),
+    Rung {
+        keeps_bindings: true,
+        ..rung(
+            "stream",
+            &[stream::stream],
+            "state that lasts over many launches and transfers",
+        )
+    },
 ];
 
 pub(super) struct Check {

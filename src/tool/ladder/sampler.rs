@@ -143,6 +143,23 @@ pub(super) fn sampler(rung: &mut Builder) {
             compare(&values, reading.expected, are_close(0.02))
         });
     }
+    let suspect = "the border colour, whose alpha is 1 in a format that has none";
+    rung.add("border-alpha", suspect, |fx| {
+        let parameters = "global uint4 *out, read_only image2d_t image, sampler_t s";
+        let kernel = fx.kernel(
+            parameters,
+            "*out = read_imageui(image, s, (float2)(-2, 0));",
+        )?;
+        let image = fx.image(Target::Texture2d, R32_UINT, [1; 3], Access::Read, &[7u32])?;
+        let sampler = Sampler {
+            addressing: Addressing::Clamp,
+            ..NEAREST
+        };
+        equal(
+            &fx.run_single(&kernel, 4, &[&image, &sampler])?,
+            [0u32, 0, 0, 1],
+        )
+    });
     let suspect = "coordinates that overflow as integers before they are clamped or wrapped";
     rung.add("huge-coordinates", suspect, |fx| {
         let points = [i32::MAX as f32, i32::MIN as f32, 1e30, 33_554_436.0];

@@ -269,6 +269,23 @@ fn shared_size_alone_grows(fx: &Fixture<'_>) -> Outcome {
     equal(&fx.read(&counts)?, [0, 0])
 }
 
+fn view_after_upload(fx: &Fixture<'_>) -> Outcome {
+    let body = "*out = read_imageui(image, (int2)0).x;";
+    let kernel = fx.kernel("global uint *out, read_only image2d_t image", body)?;
+    let image = fx.image(Target::Texture2d, R32_UINT, [1; 3], Access::Read, &[1u32])?;
+    let out = fx.output::<u32>(1)?;
+    fx.launch(&kernel, WorkSize::SINGLE, &[&out, &image])?;
+
+    let (to, extent) = image.0.everything()?;
+    let from = Location::Host(Memory::stage(&2u32.to_ne_bytes())?, Strided::tight(extent));
+    let other_queue = fx.context()?.queue(fx.device)?;
+    other_queue
+        .submit("write", Command::Copy { from, to, extent }, &[])
+        .wait()?;
+    fx.launch(&kernel, WorkSize::SINGLE, &[&out, &image])?;
+    equal(&fx.read(&out)?, [2])
+}
+
 pub(super) fn rebind(rung: &mut Builder) {
     let suspect = "launch_grid, which must leave all bindings in place";
     rung.add("nothing", suspect, |fx| {
@@ -313,6 +330,8 @@ pub(super) fn rebind(rung: &mut Builder) {
     );
     let suspect = "set_shader_images, which must forget what unbind_num_trailing_slots covers";
     rung.add("no-image-after-image", suspect, no_image_after_image);
+    let suspect = "a sampler view that stays bound while another context writes its texture";
+    rung.add("view-after-upload", suspect, view_after_upload);
     let suspect = "get_compute_state_info, which must not bind the state";
     rung.add("launch-after-query", suspect, launch_after_query);
     let suspect =

@@ -25,6 +25,7 @@ use crate::tool::export;
 use crate::tool::replay::case::Case;
 use crate::tool::replay::job::Task;
 use crate::tool::replay::protocol::{follow, Message};
+use crate::tool::worker::Timeout;
 use crate::tool::{about, Result, Verdict};
 
 /// Inputs are not worth shortening below this many bytes.
@@ -76,6 +77,35 @@ impl Failure {
             .iter()
             .all(|start| self.text.starts_with(start) == other.text.starts_with(start))
     }
+}
+
+/// What the search of a kernel's NIR has found.
+pub struct Culprit {
+    /// The passes without which it is right, or else the instruction that goes wrong, if known.
+    pub summary: Option<String>,
+    pub report: String,
+}
+
+/// Shrinks the kernel of a capture's first launch to the instruction that the driver gets wrong.
+/// An interpreter judges the results, so it needs no reference. Fails with the reason if no
+/// instruction is at fault.
+#[cfg(feature = "mesa")]
+pub fn find_instruction(
+    file: &Path,
+    driver: &str,
+    timeout: Timeout,
+    deadline: Instant,
+) -> Result<Culprit> {
+    let search = shrink::Search::run(file, driver, timeout, deadline)?;
+    Ok(Culprit {
+        summary: search.summary(),
+        report: search.to_string(),
+    })
+}
+
+#[cfg(not(feature = "mesa"))]
+pub fn find_instruction(_: &Path, _: &str, _: Timeout, _: Instant) -> Result<Culprit> {
+    fail!("the driver's compiler is not Trefoil's")
 }
 
 /// Keeps a change to a case if the case still fails with it, and says whether it was kept.
@@ -209,14 +239,13 @@ impl Reduction {
             case.signature.name, failure.text
         );
 
-        #[cfg(feature = "mesa")]
-        match shrink::Search::run(
+        match find_instruction(
             &scratch,
             &self.sides.driver,
             self.sides.timeout,
             start + time,
         ) {
-            Ok(search) => println!("{search}"),
+            Ok(culprit) => println!("{}", culprit.report),
             Err(reason) => println!("The kernel stays as it is, since {reason}"),
         }
         self.export(&case)

@@ -318,6 +318,15 @@ impl<'a> Search<'a> {
         Some((ask(&mut worker, &again).1, worker.take_all_output()))
     }
 
+    /// What it has in common with another kernel that fails for the same reason.
+    pub fn summary(&self) -> Option<String> {
+        match (self.cures.as_deref(), &self.outcome) {
+            (Some(passes @ [_, ..]), _) => Some(passes.join(" or ")),
+            (_, Outcome::Judged(Finding::Wrong { suspect, .. })) => Some(suspect.clone()?.1),
+            _ => None,
+        }
+    }
+
     fn find_cures(&mut self) -> Option<Vec<String>> {
         self.worker = None;
         // Rust has assertions if Mesa has, and NIR ignores both variables without them.

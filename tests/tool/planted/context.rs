@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use trefoil::pipe::*;
 
 use crate::bug;
+use crate::narrow::Narrow;
 
 /// The buffers that the host has written, in any context. Holding them keeps their ids apart.
 static VALID: Mutex<Vec<Resource>> = Mutex::new(Vec::new());
@@ -22,7 +23,7 @@ fn is_taken_as_empty(buffer: &Resource) -> bool {
     is_new
 }
 
-fn assertion_failed(hook: &str) -> ! {
+pub fn assertion_failed(hook: &str) -> ! {
     eprintln!("{hook}: Assertion `implemented' failed.");
     std::process::abort();
 }
@@ -53,7 +54,7 @@ struct CacheLine {
 impl Context {
     pub fn new(inner: Box<dyn PipeContext>) -> Self {
         Self {
-            inner,
+            inner: Box::new(Narrow::new(inner)),
             has_blob: false,
             globals: Vec::new(),
             addresses: Vec::new(),

@@ -7,6 +7,7 @@ extern crate trefoil;
 mod accelerator;
 mod compiler;
 mod context;
+mod narrow;
 mod vm;
 
 use std::sync::Arc;

@@ -229,6 +229,13 @@ impl MesaContext {
         matters.then(|| self.screen.images.locked())
     }
 
+    /// Whether the driver has views and images bound only for the duration of a launch.
+    fn lends_images(&self) -> bool {
+        self.quirks.shares_bind_counts
+            || self.quirks.loses_texture_bindings
+            || self.quirks.caches_texture_tiles
+    }
+
     fn set_blob(&mut self, bytes: &[u8]) -> PipeResult<()> {
         if let Some(live) = &mut self.live_blob {
             if live.set(bytes) {
@@ -390,7 +397,7 @@ impl PipeContext for MesaContext {
 
     fn create_sampler_view(&mut self, view: &View) -> PipeResult<SamplerView> {
         let resource = self.viewed(view);
-        let template = state::sampler_view(view, resource);
+        let template = state::sampler_view(view, resource, &self.quirks);
         // SAFETY: the template lies within the resource, to which the view takes a reference.
         let raw = unsafe {
             hook!(
@@ -409,7 +416,7 @@ impl PipeContext for MesaContext {
         self.gather(views.iter().map(|view| view.get()));
         // INVARIANT: `gather` has checked them, and none can be released while it is in this list.
         self.images.views.clone_from(&self.pointers);
-        if !self.quirks.shares_bind_counts {
+        if !self.lends_images() {
             // SAFETY: by the invariant.
             unsafe { self.images.bind_views(self.raw.as_ptr(), views.len()) }
         }
@@ -431,7 +438,7 @@ impl PipeContext for MesaContext {
             self.images.kept.push(view.resource.clone());
             self.images.images.push(raw);
         }
-        if !self.quirks.shares_bind_counts {
+        if !self.lends_images() {
             // SAFETY: by the invariant.
             unsafe {
                 self.images
@@ -525,7 +532,7 @@ impl PipeContext for MesaContext {
         }
         // SAFETY: a compute state is bound, and `globals` keeps the resources alive.
         let launch = || unsafe { hook!(pipe, launch_grid, &info) };
-        if self.quirks.shares_bind_counts && !self.images.is_empty() {
+        if self.lends_images() && !self.images.is_empty() {
             let _guard = self.screen.images.locked();
             // SAFETY: by the invariant.
             unsafe { self.images.lend(pipe, &self.quirks, launch) };
@@ -556,8 +563,13 @@ impl PipeContext for MesaContext {
         region: Region,
         data: Mapping<&[u8]>,
     ) -> PipeResult<()> {
+        let [row, layer] = data.strides;
+        let [_, height, depth] = region.extent;
+        let is_odd = height * depth > 1 && row % self.resource(texture).pixel_size() != 0
+            || depth > 1 && layer % row.max(1) != 0;
+        let by_rows = self.quirks.rounds_upload_pitches && is_odd;
         self.transfers(&[texture])
-            .texture_subdata(texture, region, data);
+            .texture_subdata(texture, region, data, by_rows);
         Ok(())
     }
 

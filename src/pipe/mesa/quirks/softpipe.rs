@@ -59,6 +59,20 @@ quirks! {
         effect: "Trefoil clears the sign bit.",
         check: Ladder("alu.op-fabs"),
     }
+    caches_texture_tiles {
+        kind: Bug,
+        applies: |driver| driver.name == "softpipe",
+        cause: "A texture that stays bound does not show what another context writes to it.",
+        effect: "Trefoil binds images again for each launch.",
+        check: Ladder("rebind.view-after-upload"),
+    }
+    keeps_border_alpha {
+        kind: Bug,
+        applies: |driver| driver.name == "softpipe",
+        cause: "The border of an image that has no alpha has an alpha of 0.",
+        effect: "Trefoil swizzles it to 1.",
+        check: Ladder("sampler.border-alpha"),
+    }
     stores_buffers_as_bytes {
         kind: Bug,
         applies: |driver| driver.name == "softpipe",

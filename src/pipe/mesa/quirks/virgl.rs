@@ -3,6 +3,27 @@
 use super::*;
 
 quirks! {
+    loses_texture_bindings {
+        kind: Bug,
+        applies: virgl,
+        cause: "An upload to one texture makes virglrenderer's next launch sample that instead.",
+        effect: "Trefoil binds images again for each launch.",
+        check: Ladder("stream.bound-memory"),
+    }
+    overstates_buffer_formats {
+        kind: Bug,
+        applies: virgl,
+        cause: "It claims buffer images in formats that OpenGL lacks, and its server then fails.",
+        effect: "Trefoil offers only OpenGL's.",
+        check: Ladder("image.buffer-formats"),
+    }
+    stores_red_as_alpha {
+        kind: Bug,
+        applies: virgl,
+        cause: "A store to an image that has only alpha writes the colour's red.",
+        effect: "Trefoil offers no writable `CL_A` images.",
+        check: Ladder("image.write-a-unorm16"),
+    }
     reads_back_one_layer {
         kind: Bug,
         applies: virgl,

@@ -38,6 +38,20 @@ quirks! {
         effect: "Trefoil normalises them.",
         check: Ladder("sampler.pixels-3d"),
     }
+    rounds_upload_pitches {
+        kind: Bug,
+        applies: zink,
+        cause: "With `VK_EXT_host_image_copy`, it rounds an upload's pitches to pixels and rows.",
+        effect: "Trefoil uploads such a box row by row.",
+        check: LadderOn("stream.textures", "llvmpipe"),
+    }
+    repeats_alpha_in_green {
+        kind: Bug,
+        applies: zink,
+        cause: "It keeps an RA texture as RG, and samples its alpha as green too.",
+        effect: "Trefoil swizzles green to 0.",
+        check: Ladder("image.read-ra-unorm8"),
+    }
     shares_bind_counts {
         kind: Bug,
         applies: zink,
@@ -168,9 +182,9 @@ quirks! {
     loses_555_alpha {
         kind: Bug,
         applies: zink,
-        cause: "A 555 pixel that is read from a buffer has an alpha of 0.",
-        effect: "Trefoil offers no buffer images of that format.",
-        check: Unchecked("`sampler.buffer-555` shows it, without `samples_565_in_8_bits` too."),
+        cause: "A 555 or 101010 pixel that is read from a buffer has an alpha of 0.",
+        effect: "Trefoil offers no buffer images of those formats.",
+        check: LadderOn("image.buffer-formats", "llvmpipe"),
     }
     rebind_globals {
         kind: Precaution,

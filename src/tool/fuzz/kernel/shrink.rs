@@ -152,19 +152,7 @@ impl Kernel {
     }
 
     /// Gives a kernel that `fails`, and in which no small change keeps it so.
-    pub fn shrink(mut self, mut fails: impl FnMut(&Self) -> bool) -> Self {
-        loop {
-            let before = self.clone();
-            let mut number = 0;
-            while let Some(smaller) = self.changed(number) {
-                match smaller != self && fails(&smaller) {
-                    true => self = smaller,
-                    false => number += 1,
-                }
-            }
-            if self == before {
-                return self;
-            }
-        }
+    pub fn shrink(self, fails: impl FnMut(&Self) -> bool) -> Self {
+        crate::tool::fuzz::shrink::shrink(self, Self::changed, fails)
     }
 }
