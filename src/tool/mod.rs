@@ -92,6 +92,9 @@ enum Command {
     Manual(manual::Options),
     #[command(hide = true)]
     Worker,
+    /// deqp-runner cannot pass a subcommand's name, so the first option chooses this.
+    #[command(skip)]
+    Gtest(check::gtest::Options),
 }
 
 /// Work that a driver may crash or hang, and that is therefore done in a process of its own.
@@ -135,7 +138,13 @@ pub fn main(discover: fn(&Settings) -> Vec<Arc<dyn PipeScreen>>) -> ExitCode {
         return ExitCode::from(2);
     }
     let drivers = Drivers(discover);
-    let verdict = match Command::parse_from(std::env::args_os().map(shield_number)) {
+    let arguments = Vec::from_iter(std::env::args_os().map(shield_number));
+    let is_gtest = |first: &std::ffi::OsString| first.as_encoded_bytes().starts_with(b"--gtest_");
+    let command = match arguments.get(1).is_some_and(is_gtest) {
+        true => Command::Gtest(check::gtest::Options::parse_from(arguments)),
+        false => Command::parse_from(arguments),
+    };
+    let verdict = match command {
         Command::Doctor(options) => options.run(),
         Command::Check(options) => options.run(drivers),
         Command::Fuzz(options) => options.run(),
@@ -150,6 +159,7 @@ pub fn main(discover: fn(&Settings) -> Vec<Arc<dyn PipeScreen>>) -> ExitCode {
         Command::Reduce(options) => options.run(),
         Command::Blame(options) => options.run(),
         Command::Manual(options) => options.run(),
+        Command::Gtest(options) => options.run(drivers),
         Command::Worker => work(drivers),
     };
     match verdict {

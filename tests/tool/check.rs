@@ -261,6 +261,59 @@ fn shards_share_the_ladder_out() {
     assert!(whole.len() >= 150 && whole == shards);
 }
 
+/// The lines are those that deqp-runner's `gtest_command.rs` reads.
+#[test]
+fn deqp_runner_can_list_and_run_the_checks() {
+    let listed = run("trefoil --gtest_list_tests").expect(0, &[]).out;
+    let mut group = "";
+    let mut names = String::new();
+    for line in listed.lines() {
+        match line.strip_prefix("  ") {
+            Some(name) if !name.contains('.') => names += &format!("{group}{name}\n"),
+            _ => group = line,
+        }
+    }
+    assert_eq!(names, run("trefoil check --list").out);
+
+    let filter = "--gtest_filter=context.priorities:grid.block-y:grid.block-z";
+    let output = run(&format!(
+        "RUSTICL_ENABLE=planted PLANTED_BUG=block-depth-ignored trefoil {filter}"
+    ))
+    .expect(1, &["suspect   pipe_grid_info::block"]);
+    let statuses = output.out.lines().filter(|line| line.starts_with('['));
+    let expected = [
+        "[ RUN      ] context.priorities",
+        "[  SKIPPED ] context.priorities",
+        "[ RUN      ] grid.block-y",
+        "[       OK ] grid.block-y",
+        "[ RUN      ] grid.block-z",
+        "[   FAILED ] grid.block-z",
+    ];
+    assert_eq!(Vec::from_iter(statuses), expected);
+
+    // deqp-runner takes a check that has no status for a crash.
+    let output = run(
+        "RUSTICL_ENABLE=planted PLANTED_BUG=deep-grid-asserts trefoil --gtest_filter=grid.groups-z",
+    );
+    assert_eq!(output.out, "[ RUN      ] grid.groups-z\n");
+}
+
+/// deqp-runner calls it `UnexpectedImprovement(Skip)`.
+#[test]
+fn a_known_failure_that_is_skipped_fails_the_run() {
+    let shell = Shell::new();
+    shell
+        .write("fails", "context.priorities,Fail\n")
+        .write("skips", "priorities\n");
+    let check = "trefoil check context.priorities --baseline fails";
+    shell
+        .run(check)
+        .expect(1, &["context.priorities,UnexpectedSkip"]);
+    shell
+        .run(&format!("{check} --skips skips"))
+        .expect(0, &["1 Skip"]);
+}
+
 #[test]
 fn mistakes_are_explained() {
     run("trefoil check --shard 4/3").expect(2, &["I from 1 to N"]);

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod climb;
+pub(super) mod gtest;
 mod lists;
 mod report;
 mod runner;
