@@ -8,7 +8,6 @@ use super::floats::decode;
 use super::memory::Space;
 use super::target::Target;
 use super::types::{Base, Type};
-use crate::pipe::{Addressing, Format, Sampler};
 
 /// An operation on floats, with those of its operands and its result that are floats.
 pub struct Evaluation<'a> {
@@ -24,8 +23,6 @@ enum Trigger {
     Atomic(fn(Space, Type) -> bool),
     /// No loop has this many iterations.
     Iterations(fn(usize) -> bool),
-    /// No image of this format is read with this sampler.
-    Sampling(fn(Format, Sampler) -> bool),
 }
 
 pub struct Fault {
@@ -46,7 +43,7 @@ const fn row(name: &'static str, drivers: &'static [&'static str], trigger: Trig
 }
 
 #[rustfmt::skip]
-pub static FAULTS: [Fault; 5] = [
+pub static FAULTS: [Fault; 4] = [
     row("absolute_negative_zero", &[], Trigger::Evaluation(|it| {
         it.name == "fabs" && it.operands[0] == 0.0 && it.operands[0].is_sign_negative()
     })),
@@ -56,9 +53,6 @@ pub static FAULTS: [Fault; 5] = [
     row("loose_floats", &["virgl", "zink"], Trigger::Evaluation(|it| {
         it.operands.iter().any(|&it| it != 0.0 && !it.is_normal())
             || it.result.is_some_and(|it| !it.is_normal())
-    })),
-    row("border_without_alpha", &["softpipe"], Trigger::Sampling(|format, sampler| {
-        sampler.addressing == Addressing::Clamp && !format.order.letters().contains('A')
     })),
     row("many_iterations", &["virgl"], Trigger::Iterations(|count| count > 65_000)),
 ];
@@ -83,11 +77,6 @@ impl Target {
     pub(super) fn fails_on_iterations(&self, count: usize) -> bool {
         self.triggers()
             .any(|it| matches!(it, Trigger::Iterations(test) if test(count)))
-    }
-
-    pub(super) fn fails_on_sampling(&self, format: Format, sampler: Sampler) -> bool {
-        self.triggers()
-            .any(|it| matches!(it, Trigger::Sampling(test) if test(format, sampler)))
     }
 
     /// `first` is the type of the first operand.

@@ -57,13 +57,7 @@ impl Generator {
         let may_filter =
             image.kind.can_be_filtered() && image.size.iter().all(|it| it.is_power_of_two());
         let samplers = self.declared.samplers.iter().map(|it| it.state).enumerate();
-        let samplers = Vec::from_iter(samplers.filter(|&(_, state)| {
-            (may_filter || !state.linear)
-                && !self
-                    .declared
-                    .target
-                    .fails_on_sampling(image.kind.format(), state)
-        }));
+        let samplers = Vec::from_iter(samplers.filter(|(_, state)| may_filter || !state.linear));
         let (sampler, state) = self.any(samplers).filter(|_| self.chance(80)).unzip();
         let coordinate =
             |&axis: &usize| self.index(image.size[axis] + 2 * image.margin(axis, state));
