@@ -43,9 +43,12 @@ const fn row(name: &'static str, drivers: &'static [&'static str], trigger: Trig
 }
 
 #[rustfmt::skip]
-pub static FAULTS: [Fault; 4] = [
+pub static FAULTS: [Fault; 5] = [
     row("absolute_negative_zero", &[], Trigger::Evaluation(|it| {
         it.name == "fabs" && it.operands[0] == 0.0 && it.operands[0].is_sign_negative()
+    })),
+    row("fraction_of_a_fraction", &[], Trigger::Evaluation(|it| {
+        it.name == "ffloor" && it.operands[0] == 1.0
     })),
     row("long_atomic_among_dwords", &["zink"], Trigger::Atomic(|space, ty| {
         space == Space::Local && ty.bits == 64
