@@ -2,7 +2,8 @@
  *
  * It gets 0 from (x << 8) | (x >> 8) in 16 bits, and from a division of bytes or shorts by some
  * constants. Both are right when the second operand is a variable. It also folds a float 0 / x to 0,
- * which is what nir_scale_fdiv makes of a half's.
+ * which is what nir_scale_fdiv makes of a half's. It drops a float's conversion to a narrower type
+ * and back, and misses the overflow of a narrow sum that is compared with one of its terms.
  */
 
 #include "passes.h"
@@ -36,6 +37,30 @@ divide_constant(nir_builder *b, nir_alu_instr *alu)
    nir_def_replace(&alu->def, nir_bcsel(b, nir_feq_imm(b, x, 0), of_zero, nir_fdiv(b, x, y)));
 }
 
+/* The driver knows the range of each id, but not the size of the grid. */
+static void
+hide_source(nir_builder *b, nir_alu_instr *alu, unsigned index)
+{
+   nir_def *zero = nir_ushr_imm(b, nir_channel(b, nir_load_num_workgroups(b), 0), 31);
+   nir_def *value = alu->src[index].src.ssa;
+   nir_src_rewrite(&alu->src[index].src, nir_ior(b, value, nir_u2uN(b, zero, value->bit_size)));
+}
+
+static bool
+is_conversion(nir_op op)
+{
+   return op == nir_op_f2f16 || op == nir_op_f2f16_rtne || op == nir_op_f2f32 || op == nir_op_f2f64;
+}
+
+static bool
+misfolds_with_source(const nir_alu_instr *alu, const nir_alu_instr *source)
+{
+   if (is_conversion(alu->op))
+      return is_conversion(source->op) && source->def.bit_size < alu->def.bit_size;
+   return (alu->op == nir_op_ult || alu->op == nir_op_uge) && source->op == nir_op_iadd &&
+          source->def.bit_size < 32;
+}
+
 static bool
 hide(nir_builder *b, nir_alu_instr *alu, void *data)
 {
@@ -44,14 +69,17 @@ hide(nir_builder *b, nir_alu_instr *alu, void *data)
       divide_constant(b, alu);
       return true;
    }
-   if (!is_misfolded(alu) || !nir_src_is_const(alu->src[1].src))
-      return false;
 
-   /* The driver knows the range of each id, but not the size of the grid. */
-   nir_def *zero = nir_ushr_imm(b, nir_channel(b, nir_load_num_workgroups(b), 0), 31);
-   nir_def *constant = alu->src[1].src.ssa;
-   nir_src_rewrite(&alu->src[1].src, nir_ior(b, constant, nir_u2uN(b, zero, constant->bit_size)));
-   return true;
+   bool progress = false;
+   for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++) {
+      const nir_alu_instr *source = nir_src_as_alu(alu->src[i].src);
+      if (source ? misfolds_with_source(alu, source)
+                 : i == 1 && is_misfolded(alu) && nir_src_is_const(alu->src[i].src)) {
+         hide_source(b, alu, i);
+         progress = true;
+      }
+   }
+   return progress;
 }
 
 bool

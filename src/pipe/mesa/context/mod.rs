@@ -647,11 +647,13 @@ impl PipeContext for MesaContext {
         from: &Resource,
         region: Region,
     ) -> PipeResult<()> {
-        let is_array = |resource| {
-            let target = self.resource(resource).template.target;
-            matches!(target, Target::Texture1dArray | Target::Texture2dArray)
+        let by_layer = match [from, to].map(|end| self.resource(end).template.target) {
+            [Target::Texture2dArray, Target::Texture3d] => self.quirks.copies_one_layer_to_3d,
+            [Target::Texture1dArray | Target::Texture2dArray, _] => {
+                self.quirks.miscounts_copied_layers
+            }
+            _ => false,
         };
-        let by_layer = self.quirks.miscounts_copied_layers && is_array(to) && is_array(from);
         let transfers = self.transfers(&[to, from]);
         if by_layer {
             transfers.copy_layers(to, origin, from, region);

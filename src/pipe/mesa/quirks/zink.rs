@@ -119,8 +119,9 @@ quirks! {
     misfolds_constants {
         kind: Bug,
         applies: nvidia,
-        cause: "NVIDIA miscompiles 16-bit byte swaps, and some divisions with constants.",
-        effect: "Trefoil hides the constants, and skips `nir_opt_idiv_const`.",
+        cause: "NVIDIA miscompiles 16-bit byte swaps, some divisions with constants, a narrow \
+                sum's overflow, and a float's conversion to a half and back.",
+        effect: "Trefoil hides the operands, and skips `nir_opt_idiv_const`.",
         check: Ladder("alu.op-urol"),
     }
     keeps_some_denormals {
@@ -136,6 +137,13 @@ quirks! {
         cause: "When NVIDIA copies some numbers of layers, such as 23, it reads a wrong one.",
         effect: "Trefoil copies arrays a layer at a time.",
         check: Ladder("texture.copy-layers"),
+    }
+    copies_one_layer_to_3d {
+        kind: Bug,
+        applies: zink,
+        cause: "It gives Vulkan a depth of 1 for a copy from an array to a 3D image.",
+        effect: "Trefoil copies a layer at a time.",
+        check: LadderOn("stream.textures", "NVIDIA"),
     }
     approximates_doubles {
         kind: Bug,

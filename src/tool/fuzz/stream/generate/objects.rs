@@ -131,8 +131,8 @@ impl Generator<'_> {
                 .min(pixels)
                 .min(300 + self.random.size(1 << 17)),
         };
+        size = std::array::from_fn(|axis| if axis == long { size[axis] } else { 1 });
         for &axis in axes.iter().filter(|&&axis| axis != long) {
-            size[axis] = 1;
             let room = pixels / size.iter().product::<usize>();
             size[axis] = self.random.part(room.min(limits[axis]).min(300));
         }
