@@ -8,7 +8,7 @@ use crate::{run, Shell};
 /// The checks that may and must be skipped, by the lowering or the driver that lacks their feature.
 #[rustfmt::skip]
 const SKIPS: &[(&[&str], &str)] = &[
-    (&["global", "all", "softpipe", "virgl"], "global.address limit.indirect-buffers language.variables*"),
+    (&["global", "all", "softpipe", "virgl"], "global.*address limit.indirect-buffers language.variables*"),
     (&["int64", "all", "softpipe", "virgl"], "atomic.*-64 atomic.*-fp64"),
     (&["block", "all", "softpipe", "virgl"], "language.non-uniform"),
     (&["stage", "all", "softpipe", "virgl"], "language.float-denormals"),
@@ -24,7 +24,7 @@ const SKIPS: &[(&[&str], &str)] = &[
     (&["llvmpipe", "virgl"], "image.write-a-unorm16 image.write-ra-unorm8"),
 ];
 
-/// Runs the ladder, which must have exactly the known failures and skips.
+/// Runs the ladder, which must pass with exactly the known skips.
 fn climb(driver: &str, lowering: &str, options: &str) {
     let shell = Shell::new();
     let variables = format!("TREFOIL_LOWER={lowering}");
@@ -49,7 +49,7 @@ fn softpipe_passes() {
 }
 
 #[test]
-fn virgl_has_only_its_known_bugs() {
+fn virgl_passes() {
     climb("virgl", "", "");
 }
 

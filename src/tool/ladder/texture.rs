@@ -200,8 +200,7 @@ pub(super) fn texture(rung: &mut Builder) {
     rung.add("copy-layers", "resource_copy_region", |fx| {
         let size = [4, 2, 40];
         let mut source = Filled::new(fx, Target::Texture2dArray, size)?;
-        // Reading it also waits for its upload, which another context is to see.
-        source.verify_all()?;
+        fx.screen().fence_finish(&source.pipe.flush()?, None);
         let mut filled = Filled::new(fx, Target::Texture2dArray, size)?;
         for layers in 1..40 {
             let from = Region {

@@ -33,8 +33,8 @@ quirks! {
     }
     traps_on_division {
         kind: Bug,
-        applies: tgsi,
-        cause: "It dies of dividing the least integer by -1, as does virgl's server on llvmpipe.",
+        applies: |driver| driver.name == "softpipe",
+        cause: "It dies of dividing the least integer by -1.",
         effect: "Trefoil divides by 1 instead.",
         check: Ladder("alu.op-irem"),
     }
