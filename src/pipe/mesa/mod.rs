@@ -12,7 +12,6 @@ mod global_lock;
 mod globals;
 mod host_address;
 mod images;
-mod layered;
 mod live_blob;
 mod loader;
 mod lowerings;
@@ -24,6 +23,7 @@ mod shader_buffers;
 mod state;
 mod survey;
 mod transfer;
+mod transfer_workarounds;
 
 use std::ffi::{c_char, c_void, CStr};
 use std::sync::Arc;

@@ -6,6 +6,7 @@ use std::sync::{Arc, MutexGuard, PoisonError};
 
 use mesa_sys as sys;
 
+use super::quirks::Quirks;
 use super::resource::MesaResource;
 use super::screen::RawScreen;
 use super::{global_lock, hook};
@@ -17,6 +18,7 @@ use crate::pipe::{Mapping, PipeError, PipeResult, Region, Resource};
 pub(super) struct Transfers<'a> {
     pipe: *mut sys::pipe_context,
     screen: &'a Arc<RawScreen>,
+    pub quirks: &'a Quirks,
     /// The screen's lock on images, if these transfers need it.
     _guard: Option<MutexGuard<'a, ()>>,
 }
@@ -55,13 +57,19 @@ impl<'a> Transfers<'a> {
     pub unsafe fn new(
         pipe: NonNull<sys::pipe_context>,
         screen: &'a Arc<RawScreen>,
+        quirks: &'a Quirks,
         guard: Option<MutexGuard<'a, ()>>,
     ) -> Self {
         Self {
             pipe: pipe.as_ptr(),
             screen,
+            quirks,
             _guard: guard,
         }
+    }
+
+    pub fn resource<'r>(&self, resource: &'r Resource) -> &'r MesaResource {
+        MesaResource::of(resource, self.screen)
     }
 
     fn map(&self, resource: &MesaResource, region: Region, usage: u32) -> PipeResult<Mapped> {
@@ -104,7 +112,7 @@ impl<'a> Transfers<'a> {
         region: Region,
         read: &mut dyn FnMut(Mapping<&[u8]>),
     ) -> PipeResult<()> {
-        let resource = MesaResource::of(resource, self.screen);
+        let resource = self.resource(resource);
         let mapped = self.map(resource, region, sys::PIPE_MAP_READ)?;
         let _shared = resource
             .slices
@@ -125,7 +133,7 @@ impl<'a> Transfers<'a> {
         region: Region,
         write: &mut dyn FnMut(Mapping<&mut [u8]>),
     ) -> PipeResult<()> {
-        let resource = MesaResource::of(resource, self.screen);
+        let resource = self.resource(resource);
         let mapped = self.map(resource, region, sys::PIPE_MAP_READ | sys::PIPE_MAP_WRITE)?;
         let _unique = resource
             .slices
@@ -148,55 +156,30 @@ impl<'a> Transfers<'a> {
         unsafe { hook!(self.pipe, buffer_subdata, raw, usage, offset, size, data) };
     }
 
-    pub fn texture_subdata(
-        &self,
-        resource: &Resource,
-        region: Region,
-        data: Mapping<&[u8]>,
-        by_rows: bool,
-    ) {
-        let texture = MesaResource::of(resource, self.screen);
+    pub fn texture_subdata(&self, texture: &Resource, region: Region, data: Mapping<&[u8]>) {
+        let texture = self.resource(texture);
         let area = texture.pipe_box(region);
         assert!(!texture.is_buffer());
         assert!(data.bytes.len() >= texture.span(region.extent, data.strides));
 
         let [row, layer] = data.strides;
-        // Drivers keep a row's stride in 32 bits.
-        if row <= i32::MAX as usize && !by_rows {
-            let raw = texture.as_ptr();
-            let usage = sys::PIPE_MAP_WRITE;
-            let bytes = data.bytes.as_ptr().cast();
-            let row = row as u32;
-            // SAFETY: the box lies within both the texture and the data, which is copied at once.
-            unsafe {
-                hook!(
-                    self.pipe,
-                    texture_subdata,
-                    raw,
-                    0,
-                    usage,
-                    &area,
-                    bytes,
-                    row,
-                    layer
-                )
-            };
-            return;
-        }
-
-        let [x, y, z] = region.origin;
-        let [width, height, depth] = region.extent;
-        let strides = [width as usize * texture.pixel_size(); 2];
-        for k in 0..depth {
-            for j in 0..height {
-                let bytes = &data.bytes[j as usize * row + k as usize * layer..];
-                let one_row = Region {
-                    origin: [x, y + j, z + k],
-                    extent: [width, 1, 1],
-                };
-                self.texture_subdata(resource, one_row, Mapping { bytes, strides }, false);
-            }
-        }
+        let row = i32::try_from(row).expect("`upload` packs such rows") as u32;
+        let (raw, usage) = (texture.as_ptr(), sys::PIPE_MAP_WRITE);
+        let bytes = data.bytes.as_ptr().cast();
+        // SAFETY: the box lies within both the texture and the data, which is copied at once.
+        unsafe {
+            hook!(
+                self.pipe,
+                texture_subdata,
+                raw,
+                0,
+                usage,
+                &area,
+                bytes,
+                row,
+                layer
+            )
+        };
     }
 
     pub fn clear_buffer(&self, buffer: &Resource, offset: u32, size: u32, pattern: &[u8]) {
@@ -221,7 +204,7 @@ impl<'a> Transfers<'a> {
     }
 
     pub fn clear_texture(&self, texture: &Resource, region: Region, pixel: &[u8], by_map: bool) {
-        let texture = MesaResource::of(texture, self.screen);
+        let texture = self.resource(texture);
         assert!(!texture.is_buffer() && pixel.len() == texture.pixel_size());
         let area = texture.pipe_box(region);
         let value = aligned(pixel);
@@ -238,8 +221,8 @@ impl<'a> Transfers<'a> {
     }
 
     pub fn copy_region(&self, to: &Resource, origin: [u32; 3], from: &Resource, region: Region) {
-        let to = MesaResource::of(to, self.screen);
-        let from = MesaResource::of(from, self.screen);
+        let to = self.resource(to);
+        let from = self.resource(from);
         assert_eq!(to.template.format, from.template.format);
         assert_eq!(to.is_buffer(), from.is_buffer());
         to.pipe_box(Region { origin, ..region });

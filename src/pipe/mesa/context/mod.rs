@@ -10,7 +10,6 @@ use mesa_sys as sys;
 
 use super::globals::{self, Globals};
 use super::images::Images;
-use super::layered::Gathered;
 use super::live_blob::LiveBlob;
 use super::quirks::Quirks;
 use super::resource::{MesaFence, MesaResource};
@@ -193,7 +192,7 @@ impl MesaContext {
         }
         let guard = self.lock_images(resources);
         // SAFETY: by the invariant, and `self` stays borrowed.
-        unsafe { Transfers::new(self.raw, &self.screen, guard) }
+        unsafe { Transfers::new(self.raw, &self.screen, &self.quirks, guard) }
     }
 
     /// How much shared memory a kernel touches when it uses `size` bytes.
@@ -203,21 +202,6 @@ impl MesaContext {
         } else {
             size
         }
-    }
-
-    /// `None` if the driver can map the region as it is.
-    fn gather_layers(
-        &mut self,
-        resource: &Resource,
-        region: Region,
-    ) -> PipeResult<Option<Gathered>> {
-        if !self.quirks.reads_back_one_layer || region.extent[2] == 1 {
-            return Ok(None);
-        }
-        let pixel_size = self.resource(resource).pixel_size();
-        self.transfers(&[resource])
-            .gather_layers(resource, region, pixel_size)
-            .map(Some)
     }
 
     /// Keeps other contexts from binding any of these resources meanwhile, if that matters.
@@ -563,13 +547,7 @@ impl PipeContext for MesaContext {
         region: Region,
         data: Mapping<&[u8]>,
     ) -> PipeResult<()> {
-        let [row, layer] = data.strides;
-        let [_, height, depth] = region.extent;
-        let is_odd = height * depth > 1 && row % self.resource(texture).pixel_size() != 0
-            || depth > 1 && layer % row.max(1) != 0;
-        let by_rows = self.quirks.rounds_upload_pitches && is_odd;
-        self.transfers(&[texture])
-            .texture_subdata(texture, region, data, by_rows);
+        self.transfers(&[texture]).upload(texture, region, data);
         Ok(())
     }
 
@@ -579,14 +557,7 @@ impl PipeContext for MesaContext {
         region: Region,
         read: &mut dyn FnMut(Mapping<&[u8]>),
     ) -> PipeResult<()> {
-        if let Some(Gathered { bytes, strides }) = self.gather_layers(resource, region)? {
-            read(Mapping {
-                bytes: &bytes,
-                strides,
-            });
-            return Ok(());
-        }
-        self.transfers(&[resource]).map_read(resource, region, read)
+        self.transfers(&[resource]).read(resource, region, read)
     }
 
     fn map_write(
@@ -595,22 +566,7 @@ impl PipeContext for MesaContext {
         region: Region,
         write: &mut dyn FnMut(Mapping<&mut [u8]>),
     ) -> PipeResult<()> {
-        if let Some(Gathered { mut bytes, strides }) = self.gather_layers(resource, region)? {
-            write(Mapping {
-                bytes: &mut bytes,
-                strides,
-            });
-            return self.texture_subdata(
-                resource,
-                region,
-                Mapping {
-                    bytes: &bytes,
-                    strides,
-                },
-            );
-        }
-        self.transfers(&[resource])
-            .map_write(resource, region, write)
+        self.transfers(&[resource]).write(resource, region, write)
     }
 
     fn clear_buffer(
@@ -631,12 +587,7 @@ impl PipeContext for MesaContext {
         region: Region,
         pixel: &[u8],
     ) -> PipeResult<()> {
-        let own = self.resource(texture);
-        let by_map = self.quirks.clears_by_rendering && !own.is_renderable()
-            || self.quirks.misreads_1d_array_clears
-                && own.template.target == Target::Texture1dArray;
-        self.transfers(&[texture])
-            .clear_texture(texture, region, pixel, by_map);
+        self.transfers(&[texture]).fill(texture, region, pixel);
         Ok(())
     }
 
@@ -647,19 +598,7 @@ impl PipeContext for MesaContext {
         from: &Resource,
         region: Region,
     ) -> PipeResult<()> {
-        let by_layer = match [from, to].map(|end| self.resource(end).template.target) {
-            [Target::Texture2dArray, Target::Texture3d] => self.quirks.copies_one_layer_to_3d,
-            [Target::Texture1dArray | Target::Texture2dArray, _] => {
-                self.quirks.miscounts_copied_layers
-            }
-            _ => false,
-        };
-        let transfers = self.transfers(&[to, from]);
-        if by_layer {
-            transfers.copy_layers(to, origin, from, region);
-        } else {
-            transfers.copy_region(to, origin, from, region);
-        }
+        self.transfers(&[to, from]).copy(to, origin, from, region);
         Ok(())
     }
 
