@@ -202,6 +202,11 @@ impl Bindings {
         self.globals_are_dirty = true;
     }
 
+    /// Whether a kernel may have read the resource through a sampler view.
+    pub fn has_sampler_view(&self, resource: &Resource) -> bool {
+        self.sampler_views.contains_key(&resource.id())
+    }
+
     pub fn has_global(&self, resource: &Resource) -> bool {
         self.globals.contains(resource)
     }
