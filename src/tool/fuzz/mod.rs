@@ -132,14 +132,13 @@ impl Campaign<'_> {
             // The failure may have left the driver, or the heap, in any state.
             runner.stop();
             if self.findings.add(kind, seed, &failure) {
-                eprintln!(
-                    "trefoil: {} {seed} failed, and is being reduced",
-                    kind.noun()
-                );
+                let (noun, problem) = (kind.noun(), failure.message.lines().next());
+                let problem = problem.unwrap_or_default();
+                eprintln!("trefoil: {noun} {seed} failed, and is being reduced: {problem}");
                 let explanation = explain::explain(&mut runner, &device, test, failure)?;
                 runner.stop();
                 if self.findings.set_cause(kind, seed, explanation.cause) {
-                    let (noun, repeat) = (kind.noun(), options.repeat(kind, seed));
+                    let repeat = options.repeat(kind, seed);
                     let heading = noun[..1].to_uppercase() + &noun[1..];
                     println!(
                         "{heading} {seed}: {}\n\nTo repeat it: {repeat}\n",
