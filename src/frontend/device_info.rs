@@ -321,9 +321,10 @@ impl Device {
             CL_DEVICE_IMAGE2D_MAX_HEIGHT | CL_DEVICE_IMAGE2D_MAX_WIDTH => {
                 size(caps.max_texture_2d_size)
             }
-            CL_DEVICE_IMAGE3D_MAX_DEPTH
-            | CL_DEVICE_IMAGE3D_MAX_HEIGHT
-            | CL_DEVICE_IMAGE3D_MAX_WIDTH => size(caps.max_texture_3d_size),
+            CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_WIDTH => {
+                size(caps.max_texture_3d_size)
+            }
+            CL_DEVICE_IMAGE3D_MAX_DEPTH => size(caps.max_texture_3d_extent()[2]),
             CL_DEVICE_MAX_READ_IMAGE_ARGS => count(caps.max_sampler_views),
             CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
                 count(if self.core.has(Features::READ_WRITE_IMAGES) {

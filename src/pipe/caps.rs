@@ -127,6 +127,8 @@ pub struct Caps {
     pub max_shader_images: u32,
     pub max_texture_2d_size: u32,
     pub max_texture_3d_size: u32,
+    /// A further limit on the depth alone.
+    pub(crate) max_texture_3d_depth: u32,
     pub max_texture_array_layers: u32,
     pub max_texel_buffer_elements: u32,
     pub linear_image_pitch_alignment: u32,
@@ -171,6 +173,11 @@ pub(crate) struct FloatCaps {
 }
 
 impl Caps {
+    pub(crate) fn max_texture_3d_extent(&self) -> [u32; 3] {
+        let size = self.max_texture_3d_size;
+        [size, size, size.min(self.max_texture_3d_depth)]
+    }
+
     /// Whether a buffer can simply be host memory, which transfers and maps then reach directly.
     pub(crate) fn shares_host_memory(&self) -> bool {
         self.system_svm && self.synchronous
@@ -241,6 +248,7 @@ impl Default for Caps {
             max_shader_images: 0,
             max_texture_2d_size: 0,
             max_texture_3d_size: 0,
+            max_texture_3d_depth: u32::MAX,
             max_texture_array_layers: 0,
             max_texel_buffer_elements: 0,
             linear_image_pitch_alignment: 0,

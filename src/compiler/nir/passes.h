@@ -119,8 +119,8 @@ bool trefoil_skip_padding_lanes(nir_shader *nir);
 /* In a long kernel, moves the values that stay within a block to a few NIR registers. */
 bool trefoil_reuse_temporaries(nir_shader *nir);
 
-/* Gives a divisor of 1 to the integer divisions that would trap on a CPU. */
-bool trefoil_guard_divisions(nir_shader *nir);
+/* Builds idiv and irem of at least this size from udiv and umod. */
+bool trefoil_lower_signed_division(nir_shader *nir, unsigned min_bit_size);
 
 /* Builds each signed atomic minimum and maximum from compare-and-swap. */
 bool trefoil_lower_signed_atomics(nir_shader *nir);
@@ -209,7 +209,7 @@ bool trefoil_compute_shared_addresses(nir_shader *nir);
 /* Makes one term of the constants in a long chain of sums and products, before nir_opt_algebraic. */
 bool trefoil_gather_constant_terms(nir_shader *nir);
 
-/* Has a kernel that reaches shared memory in several widths reach it only in dwords. */
+/* Has a kernel that reaches shared memory in several widths reach it in only one. */
 bool trefoil_unify_shared_widths(nir_shader *nir);
 
 /* Leaves only constant indices in stores to arrays. */
@@ -239,15 +239,25 @@ bool trefoil_widen_libclc_tables(nir_shader *libclc);
 /* Gives a size to shared or scratch memory that is accessed and has none. */
 void trefoil_reserve_accessed_memory(nir_shader *nir);
 
-/* Hides the constant in a division of bytes or shorts, and in a left shift of a short. Divides a
- * constant zero without fdiv.
- */
+/* Hides an operand of each instruction that NVIDIA's compiler would fold wrongly. */
 bool trefoil_hide_misfolded_constants(nir_shader *nir);
 
-/* Hides constant zeros in fdiv, or in fadd, fsub and fmul, as the quirks ask. */
+/* Does the arithmetic of bytes and shorts in 32 bits, between conversions. Halves stay. */
+bool trefoil_widen_narrow_integers(nir_shader *nir);
+
+/* Hides the step of each loop counter that is narrow, or has to wrap round to end its loop. */
+bool trefoil_hide_wrapping_counters(nir_shader *nir);
+
+/* Builds 64-bit divisions and remainders from floats and multiplications. */
+bool trefoil_lower_long_division(nir_shader *nir);
+
+/* Hides the operands with which a compiler for graphics would lose a NaN or the sign of a zero. */
+bool trefoil_hide_from_loose_folding(nir_shader *nir);
+
+/* Hides the constant zeros and ones that the quirks say are misfolded. */
 bool trefoil_hide_special_floats(nir_shader *nir, const struct trefoil_quirks *quirks);
 
-/* Lowers 64-bit bitfield operations, and fsign, imod and 64-bit hadd if the quirks ask. */
+/* Lowers 64-bit bitfield operations, and a few others if the quirks or the lowerings ask. */
 bool trefoil_lower_rare_opcodes(nir_shader *nir, const struct trefoil_target *target);
 
 /* Reshapes a lowered kernel for the driver's limits, or logs the one that it cannot meet. */
@@ -289,7 +299,7 @@ bool trefoil_opt_loop_unroll(nir_shader *nir);
 /* Hides the counters of each loop whose trip count NIR gets wrong. */
 bool trefoil_hide_miscounted_loops(nir_shader *nir);
 
-/* Keeps nir_opt_algebraic from three changes to floats that it takes for exact. */
+/* Keeps nir_opt_algebraic from the changes to floats that it takes for exact. */
 bool trefoil_hide_from_inexact_rules(nir_shader *nir);
 
 /* Keeps nir_opt_deref from the casts of vectors that it would crash on. */
@@ -391,17 +401,55 @@ trefoil_is_opaque(const glsl_type *type)
    return glsl_type_is_image(type) || glsl_type_is_texture(type) || glsl_type_is_sampler(type);
 }
 
-/* The same value, of which a compiler knows nothing. None sees that no workgroup has so high an id.
- * Doubles are changed by halves, so that a driver needs no 64-bit integers.
+/* A 32-bit zero that neither NIR nor LLVM knows, since no workgroup has so high an id. */
+static inline nir_def *
+trefoil_hidden_zero(nir_builder *b)
+{
+   return nir_ushr_imm(b, nir_channel(b, nir_load_workgroup_id(b), 2), 31);
+}
+
+/* NVIDIA's compiler knows the range of each id, but not the size of the grid. It also follows
+ * single bits, so each bit of this is unknown.
  */
+static inline nir_def *
+trefoil_zero_hidden_from_nvidia(nir_builder *b)
+{
+   return nir_ishr_imm(b, nir_channel(b, nir_load_num_workgroups(b), 0), 31);
+}
+
+/* The same value, of which a compiler knows no more than of `zero`. Doubles are changed by halves,
+ * so that a driver needs no 64-bit integers.
+ */
+static inline nir_def *
+trefoil_hide_with(nir_builder *b, nir_def *value, nir_def *zero)
+{
+   if (value->bit_size == 64) {
+      return nir_pack_64_2x32_split(b, nir_ixor(b, nir_unpack_64_2x32_split_x(b, value), zero),
+                                    nir_ixor(b, nir_unpack_64_2x32_split_y(b, value), zero));
+   }
+   return nir_ixor(b, value,
+                   value->bit_size == 1 ? nir_i2b(b, zero) : nir_u2uN(b, zero, value->bit_size));
+}
+
 static inline nir_def *
 trefoil_hide_value(nir_builder *b, nir_def *value)
 {
-   if (value->bit_size == 64) {
-      return nir_pack_64_2x32_split(b, trefoil_hide_value(b, nir_unpack_64_2x32_split_x(b, value)),
-                                    trefoil_hide_value(b, nir_unpack_64_2x32_split_y(b, value)));
-   }
-   nir_def *zero = nir_ushr_imm(b, nir_channel(b, nir_load_workgroup_id(b), 2), 31);
-   return nir_ior(b, value,
-                  value->bit_size == 1 ? nir_i2b(b, zero) : nir_u2uN(b, zero, value->bit_size));
+   return trefoil_hide_with(b, value, trefoil_hidden_zero(b));
+}
+
+/* Whether a source is a constant that has just the bits of this float in some component. */
+static inline bool
+trefoil_has_float(const nir_alu_instr *alu, unsigned index, double value)
+{
+   const nir_alu_src *source = &alu->src[index];
+   const unsigned bit_size = nir_src_bit_size(source->src);
+   if (!nir_src_is_const(source->src) || bit_size < 16)
+      return false;
+
+   const uint64_t bits =
+      nir_const_value_as_uint(nir_const_value_for_float(value, bit_size), bit_size);
+   bool found = false;
+   for (unsigned c = 0; c < alu->def.num_components; c++)
+      found |= nir_src_comp_as_uint(source->src, source->swizzle[c]) == bits;
+   return found;
 }

@@ -396,9 +396,7 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
       NIR_PASS(_, nir, trefoil_widen_global_access);
    if (target->quirks.broadcasts_only_dwords)
       NIR_PASS(_, nir, trefoil_broadcast_dwords);
-   /* NVIDIA miscompiles the multiplication that this makes of a 64-bit udiv. */
-   if (!target->quirks.misfolds_constants)
-      NIR_PASS(_, nir, nir_opt_idiv_const, 32);
+   NIR_PASS(_, nir, nir_opt_idiv_const, 32);
    NIR_PASS(_, nir, nir_lower_alu);
    if (target->quirks.miscompiles_half_reductions)
       NIR_PASS(_, nir, trefoil_widen_half_reductions);
@@ -439,12 +437,14 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_lower_array_stores);
    if (target->quirks.runs_padding_lanes)
       NIR_PASS(_, nir, trefoil_skip_padding_lanes);
-   if (target->quirks.traps_on_division)
-      NIR_PASS(_, nir, trefoil_guard_divisions);
+   if (target->quirks.traps_on_division || target->quirks.miscompiles_beside_division)
+      NIR_PASS(_, nir, trefoil_lower_signed_division, target->quirks.traps_on_division ? 32 : 64);
    if (target->quirks.compares_atomics_unsigned)
       NIR_PASS(_, nir, trefoil_lower_signed_atomics);
    if (target->quirks.misfolds_mul_high)
       NIR_PASS(_, nir, trefoil_fold_trivial_mul_high);
+   if (target->quirks.folds_floats_loosely)
+      NIR_PASS(_, nir, trefoil_hide_from_loose_folding);
    if (target->quirks.mistypes_ids)
       NIR_PASS(_, nir, trefoil_copy_ids);
    if (target->quirks.keeps_sign_of_zero)
@@ -460,6 +460,12 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_type_atomic_operands);
    if (target->quirks.converts_towards_zero)
       NIR_PASS(_, nir, trefoil_round_before_converting);
+   if (target->quirks.miscounts_wrapping_loops)
+      NIR_PASS(_, nir, trefoil_hide_wrapping_counters);
+   if (target->quirks.overflows_narrow_integers)
+      NIR_PASS(_, nir, trefoil_widen_narrow_integers);
+   if (target->quirks.miscompiles_beside_division)
+      NIR_PASS(_, nir, trefoil_lower_long_division);
    if (target->quirks.misfolds_constants)
       NIR_PASS(_, nir, trefoil_hide_misfolded_constants);
    if (target->quirks.keeps_some_denormals)

@@ -147,6 +147,11 @@ pub(super) fn read(raw: &RawScreen, driver: &str, quirks: Quirks) -> Caps {
             .max_texture_3d_levels
             .checked_sub(1)
             .map_or(0, |level| 1 << level.min(14)),
+        max_texture_3d_depth: if quirks.overstates_3d_depth {
+            2048
+        } else {
+            u32::MAX
+        },
         max_texture_array_layers: caps.max_texture_array_layers.min(i16::MAX as u32),
         max_texel_buffer_elements: caps.max_texel_buffer_elements,
         linear_image_pitch_alignment: caps.linear_image_pitch_alignment,

@@ -148,6 +148,14 @@ pub(super) fn alu(rung: &mut Builder) {
     .equals(&longs, |[x, y]| x.wrapping_mul(y).wrapping_add(x));
     rung.expression("int64-div", "64-bit idiv, lower_int64_options", "x / y")
         .equals(&longs, |[x, y]| x / y);
+    rung.expression(
+        "int64-div-beside",
+        "8-bit iabs and 16-bit bit_count in a shader that has a 64-bit idiv",
+        "x / y + (char)abs((char)x) + popcount((ushort)x)",
+    )
+    .equals(&[[0x8080, 3], [i64::MIN + 0x8080, 1 << 33]], |[x, y]| {
+        x / y - 128 + 2
+    });
     rung.expression("int64-shift", "64-bit ishr, lower_int64_options", "x >> y")
         .equals(&longs, |[x, y]| x.wrapping_shr(y as u32));
     rung.expression("fadd", "fadd", "x + y")
@@ -158,6 +166,14 @@ pub(super) fn alu(rung: &mut Builder) {
         .equals(&floats, |[x, y]| x.floor() - y.ceil());
     rung.expression("rint", "fround_even", "rint(y)")
         .equals(&floats, |[_, y]| y.round_ties_even());
+    rung.expression(
+        "negative-zero",
+        "bcsel of a constant -0, which is not b2f",
+        "as_uint(select(-0.0f, 1.0f, x < y))",
+    )
+    .equals(&floats, |[x, y]| {
+        f32::to_bits(if x < y { 1.0 } else { -0.0 })
+    });
     let nans = [[f32::NAN, 1.0], [2.0, f32::NAN], [3.0, 3.0]];
     rung.expression(
         "nan-compare",

@@ -198,7 +198,7 @@ pub(super) fn limit(rung: &mut Builder) {
     });
     let suspect = "pipe_caps::max_texture_3d_levels";
     rung.add("max_texture_3d_levels", suspect, |fx| {
-        let size = fx.caps().max_texture_3d_size as usize;
+        let size = fx.caps().max_texture_3d_extent()[2] as usize;
         far_corner(
             fx,
             Target::Texture3d,

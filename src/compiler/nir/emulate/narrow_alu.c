@@ -176,6 +176,21 @@ widen(nir_builder *b, nir_instr *instr, void *data)
    return true;
 }
 
+static unsigned
+integer_bit_size(const nir_instr *instr, void *data)
+{
+   if (!arithmetic_bit_size(instr, data))
+      return 0;
+   const nir_op_info *info = &nir_op_infos[nir_instr_as_alu(instr)->op];
+   return nir_alu_type_get_base_type(info->input_types[0]) == nir_type_float ? 0 : 32;
+}
+
+bool
+trefoil_widen_narrow_integers(nir_shader *nir)
+{
+   return nir_lower_bit_size(nir, integer_bit_size, NULL);
+}
+
 bool
 trefoil_lower_narrow_alu(nir_shader *nir)
 {

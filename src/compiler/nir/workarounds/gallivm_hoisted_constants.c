@@ -72,9 +72,8 @@ add_changing_zero(nir_builder *b, nir_loop *loop)
 {
    nir_variable *var = nir_local_variable_create(b->impl, glsl_uint_type(), "zero");
 
-   /* Neither NIR nor LLVM can see that no workgroup has so high an id. */
    b->cursor = nir_before_cf_node(&loop->cf_node);
-   nir_def *first = nir_ushr_imm(b, nir_channel(b, nir_load_workgroup_id(b), 2), 31);
+   nir_def *first = trefoil_hidden_zero(b);
    nir_store_var(b, var, first, 1);
 
    b->cursor = nir_after_phis(nir_loop_first_block(loop));

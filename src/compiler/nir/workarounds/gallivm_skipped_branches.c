@@ -114,7 +114,7 @@ varying_true(nir_builder *b, nir_loop *loop)
 {
    b->cursor = nir_before_cf_node(&loop->cf_node);
    nir_def *zero = nir_decl_reg(b, 1, 32, 0);
-   nir_store_reg(b, nir_ushr_imm(b, nir_channel(b, nir_load_workgroup_id(b), 2), 31), zero);
+   nir_store_reg(b, trefoil_hidden_zero(b), zero);
 
    b->cursor = nir_after_phis(nir_loop_first_block(loop));
    nir_def *value = nir_load_reg(b, zero);

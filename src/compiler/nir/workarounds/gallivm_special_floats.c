@@ -1,27 +1,18 @@
 /* For gallivm (llvmpipe and lavapipe), up to Mesa 26.2 at least.
  *
  * If the zero is a constant, it folds 0 / x to 0, and x / 0 to an undefined value. lavapipe also
- * folds -0 + 0 to -0. nir_to_tgsi makes fsat and fsign of a double's comparisons with zero.
+ * folds -0 + 0 to -0. nir_to_tgsi makes fsat and fsign of a double's comparisons with 0 and 1.
  */
 
 #include "passes.h"
 
-static bool
-has_zero(const nir_alu_instr *alu, unsigned index)
-{
-   bool found = false;
-   for (unsigned c = 0; nir_src_is_const(alu->src[index].src) && c < alu->def.num_components; c++)
-      found |= nir_src_comp_as_float(alu->src[index].src, alu->src[index].swizzle[c]) == 0;
-   return found;
-}
-
 /* Neither NIR nor gallivm can see that no workgroup has so high an id. */
 static bool
-hide_zeros(nir_builder *b, nir_alu_instr *alu)
+hide_constant(nir_builder *b, nir_alu_instr *alu, double value)
 {
    bool progress = false;
    for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++) {
-      if (!has_zero(alu, i))
+      if (!trefoil_has_float(alu, i, value) && !trefoil_has_float(alu, i, -value))
          continue;
       nir_def *constant = alu->src[i].src.ssa;
       nir_def *is_true = nir_ige_imm(b, nir_channel(b, nir_load_workgroup_id(b), 2), 0);
@@ -43,13 +34,15 @@ lower(nir_builder *b, nir_alu_instr *alu, void *data)
    case nir_op_fsub:
    case nir_op_fmul:
       return quirks->folds_zero_terms && nir_alu_instr_is_signed_zero_preserve(alu) &&
-             hide_zeros(b, alu);
+             hide_constant(b, alu, 0);
    case nir_op_fdiv:
-      return quirks->folds_special_floats && hide_zeros(b, alu);
+      return quirks->folds_special_floats && hide_constant(b, alu, 0);
    case nir_op_flt:
    case nir_op_fge:
       return quirks->lacks_double_idioms && nir_src_bit_size(alu->src[0].src) == 64 &&
-             hide_zeros(b, alu);
+             hide_constant(b, alu, 0);
+   case nir_op_fmin:
+      return quirks->lacks_double_idioms && alu->def.bit_size == 64 && hide_constant(b, alu, 1);
    default:
       return false;
    }

@@ -1,12 +1,11 @@
 /* For nir_opt_algebraic, in Mesa 26.1 at least, on every driver.
  *
- * Three of its rules change a result that has to be exact. Drivers run it too, and so what those
+ * Some of its rules change a result that has to be exact. Drivers run it too, and so what those
  * rules look for is hidden for good.
  */
 
 #include "passes.h"
-
-#define MAX_DEPTH 5
+#include "nir_range_analysis.h"
 
 static void
 hide_source(nir_builder *b, nir_alu_instr *alu, unsigned index)
@@ -15,59 +14,12 @@ hide_source(nir_builder *b, nir_alu_instr *alu, unsigned index)
    nir_src_rewrite(&alu->src[index].src, trefoil_hide_value(b, alu->src[index].src.ssa));
 }
 
-/* fmax(x, -0) -> fmax(x, 0). Either of two zeros may be the maximum, but x need not be a zero. */
 static bool
-hide_negative_zero(nir_builder *b, nir_alu_instr *alu)
+hide_constant(nir_builder *b, nir_alu_instr *alu, double value)
 {
    bool progress = false;
    for (unsigned i = 0; i < 2; i++) {
-      const nir_alu_src *source = &alu->src[i];
-      for (unsigned c = 0; nir_src_is_const(source->src) && c < alu->def.num_components; c++) {
-         if (nir_src_comp_as_uint(source->src, source->swizzle[c]) ==
-             BITFIELD64_BIT(alu->def.bit_size - 1)) {
-            hide_source(b, alu, i);
-            progress = true;
-         }
-      }
-   }
-   return progress;
-}
-
-static bool
-comes_from_root(const nir_alu_instr *alu, unsigned depth)
-{
-   for (unsigned i = 0; depth < MAX_DEPTH && i < nir_op_infos[alu->op].num_inputs; i++) {
-      const nir_alu_instr *source = nir_src_as_alu(alu->src[i].src);
-      if (source && source->op != nir_op_ior &&
-          (source->op == nir_op_fsqrt || source->op == nir_op_frsq ||
-           comes_from_root(source, depth + 1)))
-         return true;
-   }
-   return false;
-}
-
-/* fabs(sqrt(x)) -> sqrt(x), although the root of -0 is -0. */
-static bool
-hide_root(nir_builder *b, nir_alu_instr *alu)
-{
-   if (!comes_from_root(alu, 0))
-      return false;
-   hide_source(b, alu, 0);
-   return true;
-}
-
-/* x + (y - (x - floor(x))) -> y + floor(x). `sums` counts those from the outermost to `alu`. */
-static bool
-hide_floor_of(nir_builder *b, const nir_def *x, nir_alu_instr *alu, unsigned sums, unsigned depth)
-{
-   bool progress = false;
-   for (unsigned i = 0; depth < MAX_DEPTH && i < nir_op_infos[alu->op].num_inputs; i++) {
-      nir_alu_instr *source = nir_src_as_alu(alu->src[i].src);
-      const nir_op op = source ? source->op : nir_num_opcodes;
-      if (op == nir_op_fadd || op == nir_op_fsub || op == nir_op_fneg) {
-         progress |= hide_floor_of(b, x, source, sums + (op != nir_op_fneg), depth + 1);
-      } else if (((op == nir_op_ffloor && sums >= 3) || (op == nir_op_ffract && sums >= 2)) &&
-                 source->src[0].src.ssa == x) {
+      if (trefoil_has_float(alu, i, value)) {
          hide_source(b, alu, i);
          progress = true;
       }
@@ -75,26 +27,105 @@ hide_floor_of(nir_builder *b, const nir_def *x, nir_alu_instr *alu, unsigned sum
    return progress;
 }
 
+/* x - floor(x) -> fract(x). Hardware keeps that below 1, and other rules take it to be, although
+ * the difference is rounded to 1 if x is just below 0.
+ */
+static bool
+hide_fraction(nir_builder *b, nir_alu_instr *floor)
+{
+   if (!nir_alu_instr_is_nan_preserve(floor) || nir_src_is_const(floor->src[0].src))
+      return false;
+
+   nir_foreach_use(use, floor->src[0].src.ssa) {
+      nir_instr *user = nir_src_use_instr(use);
+      const nir_alu_instr *sum = user->type == nir_instr_type_alu ? nir_instr_as_alu(user) : NULL;
+      if (sum && (sum->op == nir_op_fadd || sum->op == nir_op_fsub)) {
+         hide_source(b, floor, 0);
+         return true;
+      }
+   }
+   return false;
+}
+
+/* (float)(double)x -> (float)x, although a long is rounded by each conversion. */
+static bool
+hide_first_rounding(nir_builder *b, nir_alu_instr *alu)
+{
+   const nir_alu_instr *source = nir_src_as_alu(alu->src[0].src);
+   if (!source || (source->op != nir_op_i2f64 && source->op != nir_op_u2f64) ||
+       nir_src_bit_size(source->src[0].src) != 64)
+      return false;
+   hide_source(b, alu, 0);
+   return true;
+}
+
 static bool
 hide(nir_builder *b, nir_alu_instr *alu, void *data)
 {
    switch (alu->op) {
+   /* fmax(x, -0) -> fmax(x, 0). The maximum of two zeros may be either, but x need not be one. */
    case nir_op_fmin:
    case nir_op_fmax:
-      return hide_negative_zero(b, alu);
-   case nir_op_fabs:
-      return hide_root(b, alu);
+      return hide_constant(b, alu, -0.0);
+   /* fmin(inf + x, inf + y) -> inf + fmin(x, y), although only one of the sums may be a NaN. */
    case nir_op_fadd:
-   case nir_op_fsub:
-      return hide_floor_of(b, alu->src[0].src.ssa, alu, 1, 0) ||
-             hide_floor_of(b, alu->src[1].src.ssa, alu, 1, 0);
+      return hide_constant(b, alu, INFINITY) || hide_constant(b, alu, -INFINITY);
+   case nir_op_ffloor:
+      return hide_fraction(b, alu);
+   case nir_op_f2f32:
+      return hide_first_rounding(b, alu);
    default:
       return false;
    }
 }
 
+/* Whether the absolute value of this source is taken, or will be once a mask has become an fabs. */
+static bool
+loses_sign(const nir_alu_instr *alu, unsigned index)
+{
+   if (alu->op != nir_op_iand && alu->op != nir_op_ior)
+      return alu->op == nir_op_fabs;
+
+   const nir_alu_src *mask = &alu->src[!index];
+   const uint64_t sign = BITFIELD64_BIT(alu->def.bit_size - 1);
+   return alu->def.bit_size >= 16 && nir_src_is_const(mask->src) &&
+          nir_src_comp_as_uint(mask->src, mask->swizzle[0]) == sign - (alu->op == nir_op_iand);
+}
+
+/* fabs(x) -> x if x is never below zero, or -x if it is never above. But a zero has a sign. */
+static bool
+hide_absolute_zero(nir_builder *b, nir_alu_instr *alu, unsigned index,
+                   nir_fp_analysis_state *analysis)
+{
+   if (!loses_sign(alu, index) || nir_src_is_const(alu->src[index].src))
+      return false;
+   const fp_class_mask classes = nir_analyze_fp_class(analysis, alu->src[index].src.ssa);
+   if ((classes & (FP_CLASS_ANY_NEG | FP_CLASS_NEG_ZERO)) != FP_CLASS_NEG_ZERO &&
+       (classes & (FP_CLASS_ANY_POS | FP_CLASS_POS_ZERO)) != FP_CLASS_POS_ZERO)
+      return false;
+
+   hide_source(b, alu, index);
+   nir_invalidate_fp_analysis_state(analysis);
+   return true;
+}
+
 bool
 trefoil_hide_from_inexact_rules(nir_shader *nir)
 {
-   return nir_shader_alu_pass(nir, hide, nir_metadata_control_flow, NULL);
+   bool progress = nir_shader_alu_pass(nir, hide, nir_metadata_control_flow, NULL);
+   nir_foreach_function_impl(impl, nir) {
+      nir_fp_analysis_state analysis = nir_create_fp_analysis_state(impl);
+      nir_builder b = nir_builder_create(impl);
+      bool changed = false;
+      nir_foreach_block(block, impl) {
+         nir_foreach_instr(instr, block) {
+            nir_alu_instr *alu = instr->type == nir_instr_type_alu ? nir_instr_as_alu(instr) : NULL;
+            for (unsigned i = 0; alu && i < nir_op_infos[alu->op].num_inputs; i++)
+               changed |= hide_absolute_zero(&b, alu, i, &analysis);
+         }
+      }
+      nir_free_fp_analysis_state(&analysis);
+      progress |= nir_progress(changed, impl, nir_metadata_control_flow);
+   }
+   return progress;
 }

@@ -1,85 +1,117 @@
 /* For NVIDIA's Vulkan below zink, up to driver 580 at least.
  *
- * It gets 0 from (x << 8) | (x >> 8) in 16 bits, and from a division of bytes or shorts by some
- * constants. Both are right when the second operand is a variable. It also folds a float 0 / x to 0,
- * which is what nir_scale_fdiv makes of a half's. It drops a float's conversion to a narrower type
- * and back, and misses the overflow of a narrow sum that is compared with one of its terms.
+ * It folds some instructions wrongly with a constant, or with the instruction that feeds them. Each
+ * is right when that operand is hidden.
  */
 
 #include "passes.h"
 
-static bool
-is_misfolded(const nir_alu_instr *alu)
+static nir_def *
+hidden(nir_builder *b, nir_def *value)
 {
-   switch (alu->op) {
-   case nir_op_idiv:
-   case nir_op_imod:
-   case nir_op_irem:
-   case nir_op_udiv:
-   case nir_op_umod:
-      return alu->def.bit_size < 32;
-   case nir_op_ishl:
-      return alu->def.bit_size == 16;
-   default:
-      return false;
-   }
-}
-
-static void
-divide_constant(nir_builder *b, nir_alu_instr *alu)
-{
-   b->fp_math_ctrl = nir_fp_no_fast_math;
-   nir_def *x = nir_ssa_for_alu_src(b, alu, 0);
-   nir_def *y = nir_ssa_for_alu_src(b, alu, 1);
-   nir_def *gives_zero = nir_fgt_imm(b, nir_fabs(b, y), 0);
-   nir_def *zero = nir_iand_imm(b, nir_ixor(b, x, y), 0x80000000);
-   nir_def *of_zero = nir_bcsel(b, gives_zero, zero, nir_imm_float(b, NAN));
-   nir_def_replace(&alu->def, nir_bcsel(b, nir_feq_imm(b, x, 0), of_zero, nir_fdiv(b, x, y)));
-}
-
-/* The driver knows the range of each id, but not the size of the grid. */
-static void
-hide_source(nir_builder *b, nir_alu_instr *alu, unsigned index)
-{
-   nir_def *zero = nir_ushr_imm(b, nir_channel(b, nir_load_num_workgroups(b), 0), 31);
-   nir_def *value = alu->src[index].src.ssa;
-   nir_src_rewrite(&alu->src[index].src, nir_ior(b, value, nir_u2uN(b, zero, value->bit_size)));
+   return trefoil_hide_with(b, value, trefoil_zero_hidden_from_nvidia(b));
 }
 
 static bool
-is_conversion(nir_op op)
+converts_floats(nir_op op)
 {
    return op == nir_op_f2f16 || op == nir_op_f2f16_rtne || op == nir_op_f2f32 || op == nir_op_f2f64;
 }
 
 static bool
-misfolds_with_source(const nir_alu_instr *alu, const nir_alu_instr *source)
+is_misfolded_with_constant(const nir_alu_instr *alu, unsigned index)
 {
-   if (is_conversion(alu->op))
-      return is_conversion(source->op) && source->def.bit_size < alu->def.bit_size;
-   return (alu->op == nir_op_ult || alu->op == nir_op_uge) && source->op == nir_op_iadd &&
-          source->def.bit_size < 32;
+   const nir_alu_src *constant = &alu->src[index];
+   const nir_alu_instr *other = nir_op_infos[alu->op].num_inputs == 2
+                                   ? nir_src_as_alu(alu->src[!index].src)
+                                   : NULL;
+   switch (alu->op) {
+   /* It folds 0 / x to 0, which is what nir_scale_fdiv makes of a half's. */
+   case nir_op_fdiv:
+      return index == 0 && alu->def.bit_size == 32;
+   /* It takes what comes from an absolute value to be at least 0, though it may be a NaN. */
+   case nir_op_fge:
+   case nir_op_flt:
+      return other && nir_src_comp_as_float(constant->src, constant->swizzle[0]) <= 0;
+   /* It makes (long)x << 31 a signed multiplication by 0x80000000. */
+   case nir_op_ishl:
+      return other && other->op == nir_op_i2i64 && index == 1 &&
+             nir_src_comp_as_uint(constant->src, constant->swizzle[0]) % 64 == 31;
+   default:
+      return false;
+   }
+}
+
+static bool
+is_misfolded_with(const nir_alu_instr *alu, const nir_alu_instr *source)
+{
+   /* It drops a float's conversion to a narrower type and back. */
+   if (converts_floats(source->op))
+      return converts_floats(alu->op) && source->def.bit_size < alu->def.bit_size;
+
+   /* It takes the negation of the least integer for a positive number. */
+   return source->op == nir_op_ineg && alu->op != nir_op_iadd;
+}
+
+static bool
+is_misfolded_with_any_use(const nir_alu_instr *alu)
+{
+   switch (alu->op) {
+   /* It narrows the arithmetic that follows, and gets 0 from a short's byte swap, for one. */
+   case nir_op_i2i32:
+   case nir_op_u2u32:
+   case nir_op_u2u64:
+      return nir_src_bit_size(alu->src[0].src) < 32;
+   /* For the lower dword of these, it converts straight to 32 bits, and so saturates. */
+   case nir_op_f2i64:
+   case nir_op_f2u64:
+      return true;
+   default:
+      return false;
+   }
+}
+
+static bool
+hide_operands(nir_builder *b, nir_alu_instr *alu)
+{
+   bool progress = false;
+   for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++) {
+      nir_src *operand = &alu->src[i].src;
+      const nir_alu_instr *source = nir_src_as_alu(*operand);
+      if (source ? is_misfolded_with(alu, source)
+                 : nir_src_is_const(*operand) && is_misfolded_with_constant(alu, i)) {
+         nir_src_rewrite(operand, hidden(b, operand->ssa));
+         progress = true;
+      }
+   }
+   return progress;
 }
 
 static bool
 hide(nir_builder *b, nir_alu_instr *alu, void *data)
 {
    b->cursor = nir_before_instr(&alu->instr);
-   if (alu->op == nir_op_fdiv && alu->def.bit_size == 32 && nir_src_is_const(alu->src[0].src)) {
-      divide_constant(b, alu);
+
+   /* It takes the absolute value of the least integer for a positive number too. */
+   if (alu->op == nir_op_iabs) {
+      nir_def *x = nir_ssa_for_alu_src(b, alu, 0);
+      nir_def *sign = nir_ishr(b, x, hidden(b, nir_imm_int(b, x->bit_size - 1)));
+      nir_def_replace(&alu->def, nir_ixor(b, nir_iadd(b, x, sign), sign));
       return true;
    }
 
-   bool progress = false;
-   for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++) {
-      const nir_alu_instr *source = nir_src_as_alu(alu->src[i].src);
-      if (source ? misfolds_with_source(alu, source)
-                 : i == 1 && is_misfolded(alu) && nir_src_is_const(alu->src[i].src)) {
-         hide_source(b, alu, i);
-         progress = true;
-      }
+   if (is_misfolded_with_any_use(alu)) {
+      b->cursor = nir_after_instr(&alu->instr);
+      /* It also computes a half in both halves of a register, and leaves the upper one there. */
+      const bool masks = alu->op == nir_op_u2u32 || alu->op == nir_op_u2u64;
+      const uint64_t mask = BITFIELD64_MASK(nir_src_bit_size(alu->src[0].src));
+      nir_def *result =
+         masks ? nir_iand(b, &alu->def, hidden(b, nir_imm_intN_t(b, mask, alu->def.bit_size)))
+               : hidden(b, &alu->def);
+      nir_def_rewrite_uses_after(&alu->def, result);
+      return true;
    }
-   return progress;
+   return hide_operands(b, alu);
 }
 
 bool

@@ -15,12 +15,11 @@ struct identities {
    nir_def *minus_zero;
 };
 
-/* NIR would fold these away if it knew that no grid has 2^31 workgroups. */
 static void
 hide_identities(nir_function_impl *impl, struct identities *out)
 {
    nir_builder b = nir_builder_at(nir_before_impl(impl));
-   nir_def *zero = nir_ushr_imm(&b, nir_channel(&b, nir_load_num_workgroups(&b), 0), 31);
+   nir_def *zero = trefoil_zero_hidden_from_nvidia(&b);
    out->impl = impl;
    out->one = nir_ior(&b, zero, nir_imm_float(&b, 1.0f));
    out->minus_zero = nir_ior(&b, zero, nir_imm_float(&b, -0.0f));

@@ -9,10 +9,10 @@
 static nir_def *
 extract(nir_builder *b, nir_def *x, nir_def *offset, nir_def *count, bool is_signed)
 {
-   nir_def *spare = nir_isub_imm(b, 64, count);
+   nir_def *spare = nir_isub_imm(b, x->bit_size, count);
    nir_def *top = nir_ishl(b, x, nir_isub(b, spare, offset));
    nir_def *field = is_signed ? nir_ishr(b, top, spare) : nir_ushr(b, top, spare);
-   return nir_bcsel(b, nir_i2b(b, count), field, nir_imm_int64(b, 0));
+   return nir_bcsel(b, nir_i2b(b, count), field, nir_imm_intN_t(b, 0, x->bit_size));
 }
 
 static nir_def *
@@ -34,7 +34,6 @@ sign(nir_builder *b, nir_def *x)
    return nir_bcsel(b, nir_flt(b, zero, x), nir_imm_floatN_t(b, 1, x->bit_size), rest);
 }
 
-/* Not from irem, for which NVIDIA gives a neighbouring irem's result in 64 bits. */
 static nir_def *
 modulo(nir_builder *b, nir_def *x, nir_def *y)
 {
@@ -67,8 +66,12 @@ needs_lowering(const nir_alu_instr *alu, const struct trefoil_target *target)
    switch (alu->op) {
    case nir_op_ibitfield_extract:
    case nir_op_ubitfield_extract:
+      return is_wide || target->quirks.misfolds_constants;
    case nir_op_bitfield_insert:
       return is_wide;
+   case nir_op_fisfinite:
+      /* NIR would do this too late to merge its fabs with an fneg, and nir_to_tgsi loses that. */
+      return target->lower & TREFOIL_LOWER_OPCODES;
    case nir_op_fsign:
       return target->quirks.mishandles_fsign;
    case nir_op_imod:
@@ -94,6 +97,8 @@ lower(nir_builder *b, nir_alu_instr *alu, void *target)
    nir_def *result;
    if (alu->op == nir_op_fsign)
       result = sign(b, x[0]);
+   else if (alu->op == nir_op_fisfinite)
+      result = nir_flt_imm(b, nir_fabs(b, x[0]), INFINITY);
    else if (alu->op == nir_op_imod)
       result = modulo(b, x[0], x[1]);
    else if (is_hadd(alu->op))

@@ -1,35 +1,33 @@
 /* For TGSI's interpreter, up to Mesa 26.2 at least.
  *
- * OpenCL lets a division by zero, or of the least integer by -1, give any value but not trap.
+ * It traps on a division of the least integer by -1, even in a lane that is inactive and holds what
+ * an earlier instruction left. OpenCL lets that give any value, but not trap.
  */
 
 #include "passes.h"
 
 static bool
-guard_division(nir_builder *b, nir_alu_instr *alu, void *data)
+divide_magnitudes(nir_builder *b, nir_alu_instr *alu, void *min_bit_size)
 {
-   const bool is_signed =
-      alu->op == nir_op_idiv || alu->op == nir_op_imod || alu->op == nir_op_irem;
-   if (!is_signed && alu->op != nir_op_udiv && alu->op != nir_op_umod)
+   if ((alu->op != nir_op_idiv && alu->op != nir_op_irem) ||
+       alu->def.bit_size < *(unsigned *)min_bit_size)
       return false;
 
    b->cursor = nir_before_instr(&alu->instr);
    nir_def *x = nir_ssa_for_alu_src(b, alu, 0);
    nir_def *y = nir_ssa_for_alu_src(b, alu, 1);
-   nir_def *negates = is_signed ? nir_ieq_imm(b, y, -1) : nir_imm_false(b);
-   nir_def *may_trap = nir_ior(b, negates, nir_ieq_imm(b, y, 0));
-   nir_def *one = nir_imm_intN_t(b, 1, alu->def.bit_size);
-   nir_def *result = nir_build_alu2(b, alu->op, x, nir_bcsel(b, may_trap, one, y));
-   if (alu->op == nir_op_idiv)
-      result = nir_bcsel(b, negates, nir_ineg(b, x), result);
-   nir_def_replace(&alu->def, result);
+   const bool divides = alu->op == nir_op_idiv;
+   nir_def *size =
+      nir_build_alu2(b, divides ? nir_op_udiv : nir_op_umod, nir_iabs(b, x), nir_iabs(b, y));
+   nir_def *is_negative = nir_ilt_imm(b, divides ? nir_ixor(b, x, y) : x, 0);
+   nir_def_replace(&alu->def, nir_bcsel(b, is_negative, nir_ineg(b, size), size));
    return true;
 }
 
 bool
-trefoil_guard_divisions(nir_shader *nir)
+trefoil_lower_signed_division(nir_shader *nir, unsigned min_bit_size)
 {
-   return nir_shader_alu_pass(nir, guard_division, nir_metadata_control_flow, NULL);
+   return nir_shader_alu_pass(nir, divide_magnitudes, nir_metadata_control_flow, &min_bit_size);
 }
 
 static bool

@@ -76,7 +76,7 @@ impl Screen {
             Target::Texture1dArray => [plane, 1, layers],
             Target::Texture2d => [plane, plane, 1],
             Target::Texture2dArray => [plane, plane, layers],
-            Target::Texture3d => [caps.max_texture_3d_size; 3],
+            Target::Texture3d => caps.max_texture_3d_extent(),
         };
         let fits = size
             .iter()

@@ -35,7 +35,7 @@ quirks! {
         kind: Bug,
         applies: |driver| driver.name == "softpipe",
         cause: "It dies of dividing the least integer by -1.",
-        effect: "Trefoil divides by 1 instead.",
+        effect: "Trefoil divides the magnitudes.",
         check: Ladder("alu.op-irem"),
     }
     overflows_temporaries {

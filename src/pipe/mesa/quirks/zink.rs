@@ -42,7 +42,7 @@ quirks! {
         kind: Bug,
         applies: zink,
         cause: "With `VK_EXT_host_image_copy`, it rounds an upload's pitches to pixels and rows.",
-        effect: "Trefoil uploads such a box row by row.",
+        effect: "Trefoil packs such a box first.",
         check: LadderOn("stream.textures", "llvmpipe"),
     }
     repeats_alpha_in_green {
@@ -85,7 +85,7 @@ quirks! {
         applies: |driver| zink(driver) && !zink_over(driver, HAVE_EXPLICIT_LAYOUT),
         cause: "Without `VK_KHR_workgroup_memory_explicit_layout`, each bit size gets its own \
                 shared memory.",
-        effect: "Unless the driver is known to have it, Trefoil lowers mixed sizes to dwords.",
+        effect: "Unless the driver is known to have it, Trefoil lowers mixed sizes to one.",
         check: LadderOn("shared.mixed-widths", "llvmpipe"),
     }
     mishandles_imod {
@@ -116,13 +116,41 @@ quirks! {
         effect: "Trefoil hides the constant.",
         check: Ladder("alu.op-fadd"),
     }
+    folds_floats_loosely {
+        kind: Bug,
+        applies: |driver| zink(driver) || virgl(driver),
+        cause: "The compilers below them lose a -0 or a NaN in some selections, sums and clamps.",
+        effect: "Trefoil hides the operands.",
+        check: Ladder("alu.negative-zero"),
+    }
+    miscompiles_beside_division {
+        kind: Bug,
+        applies: nvidia,
+        cause: "In a kernel with a 64-bit division, NVIDIA gets `add_sat`, `abs` and others wrong.",
+        effect: "Trefoil divides with floats and multiplications.",
+        check: Ladder("alu.int64-div-beside"),
+    }
+    overflows_narrow_integers {
+        kind: Bug,
+        applies: nvidia,
+        cause: "NVIDIA's sums, negations, shifts and divisions of bytes and shorts do not wrap.",
+        effect: "Trefoil computes them in 32 bits.",
+        check: Ladder("alu.op-urol"),
+    }
+    miscounts_wrapping_loops {
+        kind: Bug,
+        applies: nvidia,
+        cause: "NVIDIA may never end a loop whose counter wraps round.",
+        effect: "Trefoil hides the counter's step.",
+        check: Unchecked("A check would hang the GPU. `wrapping_counters.cl` has such loops."),
+    }
     misfolds_constants {
         kind: Bug,
         applies: nvidia,
-        cause: "NVIDIA miscompiles 16-bit byte swaps, some divisions with constants, a narrow \
-                sum's overflow, and a float's conversion to a half and back.",
-        effect: "Trefoil hides the operands, and skips `nir_opt_idiv_const`.",
-        check: Ladder("alu.op-urol"),
+        cause: "NVIDIA folds some pairs of instructions wrongly, such as `(long)x << 31`, or a \
+                conversion to a half and back.",
+        effect: "Trefoil hides the operands.",
+        check: Ladder("generated.floats-1"),
     }
     keeps_some_denormals {
         kind: Bug,
@@ -137,6 +165,13 @@ quirks! {
         cause: "When NVIDIA copies some numbers of layers, such as 23, it reads a wrong one.",
         effect: "Trefoil copies arrays a layer at a time.",
         check: Ladder("texture.copy-layers"),
+    }
+    overstates_3d_depth {
+        kind: Bug,
+        applies: nvidia,
+        cause: "NVIDIA loses the device in transfers to a 3D image that is 16,384 deep.",
+        effect: "Trefoil limits the depth to the 2,048 layers of a framebuffer.",
+        check: Unchecked("A check would fault the GPU. The `large` streams of `fuzz` show it."),
     }
     copies_one_layer_to_3d {
         kind: Bug,

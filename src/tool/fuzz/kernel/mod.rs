@@ -12,7 +12,6 @@ mod compare;
 mod floats;
 mod generate;
 mod images;
-mod known;
 mod memory;
 mod model;
 mod opcodes;

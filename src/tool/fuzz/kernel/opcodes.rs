@@ -380,11 +380,7 @@ impl Opcode {
             Meaning::Select => [sources[2 - sources[0]? as usize]?, 0, 0, 0],
             _ => [sources[0]?, sources[1]?, sources[2]?, sources[3]?],
         };
-        let bits = self.compute(first, result, sources, target)?;
-        let has_floats = first.base == Base::Float || result.base == Base::Float;
-        let is_doubtful =
-            has_floats && target.fails_on_floats(self.name, (first, sources), (result, bits));
-        (!is_doubtful).then_some(bits)
+        self.compute(first, result, sources, target)
     }
 
     fn compute(&self, first: Type, result: Type, sources: [u64; 4], target: &Target) -> Bits {

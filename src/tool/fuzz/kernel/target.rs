@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::images::{self, Kind};
-use super::known;
 use super::types::{Base, Type};
 use crate::pipe::{Access, Features};
 use crate::settings::Lowerings;
@@ -24,8 +23,8 @@ pub(in crate::tool) struct Target {
     pub(super) least_subgroup_size: u32,
     pub(super) readable_images: Vec<Kind>,
     pub(super) has_canvas: bool,
-    /// The numbers of its known faults.
-    pub(super) faults: Vec<usize>,
+    /// No frontend can lift the limit that `tests/kernels/known/many_iterations.cl` shows.
+    pub(super) most_iterations: usize,
 }
 
 impl Target {
@@ -47,7 +46,11 @@ impl Target {
             least_subgroup_size: caps.subgroup_sizes & caps.subgroup_sizes.wrapping_neg(),
             readable_images: Vec::from_iter(Kind::all().filter(|&it| supports(it, Access::Read))),
             has_canvas: supports(images::CANVAS, Access::Write),
-            faults: known::of(&caps.driver),
+            most_iterations: if caps.driver == "virgl" {
+                65_000
+            } else {
+                usize::MAX
+            },
         }
     }
 
@@ -65,7 +68,7 @@ impl Target {
             least_subgroup_size: 8,
             readable_images: Kind::all().collect(),
             has_canvas: true,
-            faults: known::of(""),
+            most_iterations: usize::MAX,
         }
     }
 

@@ -1,7 +1,5 @@
 //! The generator and the model, without a device.
 
-use std::collections::BTreeSet;
-
 use super::case::Results;
 use super::model::Seat;
 use super::*;
@@ -94,22 +92,9 @@ fn a_kernel_shrinks_to_what_fails() {
 }
 
 #[test]
-fn each_known_fault_has_a_reproducer_and_is_in_the_manual() {
-    let directory = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/kernels/known");
-    let files = std::fs::read_dir(directory)
-        .unwrap()
-        .map(|it| it.unwrap().file_name());
-    let rows = known::FAULTS
-        .iter()
-        .map(|fault| format!("{}.cl", fault.name).into());
-    assert_eq!(BTreeSet::from_iter(files), rows.collect());
-
+fn each_theme_is_in_the_manual() {
     let manual = include_str!("../../../../docs/reference/generators.md");
-    let names = known::FAULTS
-        .iter()
-        .map(|it| it.name)
-        .chain(THEMES.iter().map(|it| it.name));
-    for name in names {
+    for Theme { name, .. } in &THEMES {
         assert!(manual.contains(&format!("`{name}`")), "{name}");
     }
 }

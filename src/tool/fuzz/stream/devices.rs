@@ -87,7 +87,7 @@ impl Devices {
             threads_per_block: least(&|caps| caps.max_threads_per_block),
             local_size: least(&|caps| caps.max_local_size),
             texture_2d_size: least(&|caps| caps.max_texture_2d_size),
-            texture_3d_size: least(&|caps| caps.max_texture_3d_size),
+            texture_3d_extent: [0, 1, 2].map(|it| least(&|caps| caps.max_texture_3d_extent()[it])),
             array_layers: least(&|caps| caps.max_texture_array_layers),
             texel_buffer_elements: least(&|caps| caps.max_texel_buffer_elements),
             images_per_kernel: least(&|caps| {
@@ -130,7 +130,7 @@ pub struct Limits {
     pub(super) threads_per_block: usize,
     pub(super) local_size: usize,
     pub(super) texture_2d_size: usize,
-    pub(super) texture_3d_size: usize,
+    pub(super) texture_3d_extent: [usize; 3],
     pub(super) array_layers: usize,
     pub(super) texel_buffer_elements: usize,
     pub(super) images_per_kernel: usize,
@@ -154,7 +154,7 @@ impl Limits {
             threads_per_block: 1024,
             local_size: 32 << 10,
             texture_2d_size: 16384,
-            texture_3d_size: 2048,
+            texture_3d_extent: [2048; 3],
             array_layers: 2048,
             texel_buffer_elements: 1 << 27,
             images_per_kernel: 8,
@@ -174,7 +174,7 @@ impl Limits {
             Target::Texture1dArray => [plane, 1, self.array_layers],
             Target::Texture2d => [plane, plane, 1],
             Target::Texture2dArray => [plane, plane, self.array_layers],
-            Target::Texture3d => [self.texture_3d_size; 3],
+            Target::Texture3d => self.texture_3d_extent,
         }
     }
 }

@@ -54,11 +54,7 @@ impl Generator {
     }
 
     /// A function that passes a test, and the type to use it on.
-    fn atomic_function(
-        &mut self,
-        space: Space,
-        accepts: impl Fn(&Atomic) -> bool,
-    ) -> (&'static Atomic, Type) {
+    fn atomic_function(&mut self, accepts: impl Fn(&Atomic) -> bool) -> (&'static Atomic, Type) {
         loop {
             let is_long = self.has(Features::INT64_ATOMICS) && self.chance(25);
             let ty = if is_long { Type::int(64) } else { Type::UINT };
@@ -68,7 +64,7 @@ impl Generator {
             } else {
                 self.below(ATOMICS.len())
             }];
-            if accepts(function) && !self.declared.target.fails_on_atomic(space, ty) {
+            if accepts(function) {
                 return (function, ty);
             }
         }
@@ -91,7 +87,7 @@ impl Generator {
         else {
             return Vec::new();
         };
-        let (function, ty) = self.atomic_function(self.declared.space(address), |_| true);
+        let (function, ty) = self.atomic_function(|_| true);
         let place = self.place_in(address, Layout::Array(ty));
         self.scope.places.insert(0, place.clone());
         let mut operands = Vec::from_iter((0..function.operands).map(|_| self.atomic_operand(ty)));
@@ -121,7 +117,7 @@ impl Generator {
     pub(super) fn add_tallies(&mut self, count: usize) {
         self.tallies = self.several(count..count + 1, |this| {
             let space = this.one_of(&[Space::Local, Space::Global]);
-            let (function, ty) = this.atomic_function(space, |it| it.opcode.is_some());
+            let (function, ty) = this.atomic_function(|it| it.opcode.is_some());
             Tally {
                 object: this.new_object(space, true),
                 ty,

@@ -163,7 +163,7 @@ impl Generator {
     /// Some back ends end any loop after 65,535 iterations.
     fn long_loop(&mut self) -> Block {
         let mut counts = vec![66_000, 300, 1_100, 4_200];
-        counts.retain(|&count| !self.declared.target.fails_on_iterations(count));
+        counts.retain(|&count| count <= self.declared.target.most_iterations);
         let trips = counts[(self.number % counts.len() as u64) as usize];
         self.declared.range = Range::linear(3, 3.min(self.declared.target.max_threads));
         self.program_in_range(0, &[], |it| {
