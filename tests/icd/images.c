@@ -155,6 +155,26 @@ CASE(grey_images_of_bytes_can_lie_in_a_buffer)
    check_texel(plane, image, "read_only", "*o = read_imagef(im, at)", TEXEL(1, 1, 1, 1));
 }
 
+CASE(an_image_of_an_srgb_image_is_copied_like_any_other)
+{
+   const cl_image_format srgb = {CL_sRGBA, CL_UNORM_INT8}, linear = {CL_RGBA, CL_UNORM_INT8};
+   const cl_mem_flags flags = CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR;
+   const size_t first[3] = {0}, second[3] = {1}, one[3] = {1, 1, 1}, both[3] = {2, 1, 1};
+   cl_uint pixels[2] = {0x10408020, 0x7f3011c0}, others[2] = {0x01020304, 0x85868788};
+   cl_image_desc desc = {CL_MEM_OBJECT_IMAGE2D, 2, 1};
+   cl_mem other = CREATE(clCreateImage, context, flags, &linear, &desc, others);
+   desc.mem_object = CREATE(clCreateImage, context, flags, &srgb, &desc, pixels);
+   cl_mem view = CREATE(clCreateImage, context, CL_MEM_READ_ONLY, &linear, &desc, NULL);
+
+   OK(clEnqueueCopyImage(queue, view, other, first, first, one, NO_EVENTS));
+   OK(clEnqueueCopyImage(queue, other, view, second, second, one, NO_EVENTS));
+   for (int i = 0; i < 2; i++) {
+      OK(clEnqueueReadImage(queue, i ? other : view, CL_TRUE, first, both, 0, 0, pixels, NO_EVENTS));
+      EQ(pixels[0], 0x10408020);
+      EQ(pixels[1], 0x85868788);
+   }
+}
+
 static const struct mode {
    const char *flags;
    cl_bool normalized;

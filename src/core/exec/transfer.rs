@@ -187,7 +187,9 @@ impl Executor {
                     })
                 })
             }
-            (Endpoint::Texture(source, from), Endpoint::Texture(target, to)) => {
+            (Endpoint::Texture(source, from), Endpoint::Texture(target, to))
+                if source.copy.format() == target.copy.format() =>
+            {
                 self.on_device(Some(source), target, |executor| {
                     let pipe = executor.pipe();
                     pipe.resource_copy_region(
@@ -199,7 +201,9 @@ impl Executor {
                 })
             }
             (from, to) => {
-                let reason = "a copy between a buffer and an image goes through the host";
+                // An image that is made from another has that one's resource, and so its format.
+                let reason = "a copy between a buffer and an image, or between resources of two \
+                              formats, goes through the host";
                 slow_path(&self.device, reason);
                 let between = Memory::scratch(extent.iter().product())?;
                 let layout = Strided::tight(extent);

@@ -72,6 +72,10 @@ impl DeviceCopy {
         &self.resource
     }
 
+    pub fn format(&self) -> Option<Format> {
+        self.template.format
+    }
+
     /// For a resource that a region can be copied to, to be mapped in its place.
     pub fn template_for_copy_of(&self, region: Region) -> ResourceTemplate {
         if self.template.target == Target::Buffer {
