@@ -60,7 +60,7 @@ def link_arguments(build_root: Path, out: Path, rpath: str) -> list[str]:
     words = next(s["parameters"] for s in library["target_sources"] if "linker" in s)
     inputs = [f"-Wl,-rpath,{rpath}"]
     for word in words:
-        if word.startswith(("-l", "-L", "-pthread", "-fsanitize", "-Wl,--wrap=")):
+        if word.startswith(("-l", "-L", "-pthread", "-fsanitize", "--coverage", "-Wl,--wrap=")):
             inputs.append(word)
         elif not word.startswith("-") and not word.endswith(STATIC_LIBRARY):
             path = build_root / word
@@ -164,10 +164,13 @@ def main() -> None:
     flags = compile_flags(args.build_root)
     profile = cargo_profile(flags)
     environment = cargo_environment(args)
+    link_args = link_arguments(args.build_root, args.out, args.rpath)
+    if "--coverage" in link_args:
+        environment["TREFOIL_MESA_COVERAGE"] = "1"
     results = args.out / "target" / environment.get("CARGO_BUILD_TARGET", "")
     results /= "debug" if profile == "dev" else profile
     write_if_changed(args.out / "cflags", [flag for flag in flags if not flag.startswith("-O")])
-    write_if_changed(args.out / "link-args", link_arguments(args.build_root, args.out, args.rpath))
+    write_if_changed(args.out / "link-args", link_args)
     cargo = write_wrapper(args.out, args.cargo, environment, profile)
 
     def build(selection: list[str], products: list[Path]) -> None:

@@ -32,6 +32,7 @@ extern "C" fn report(signal: c_int) {
     let backtrace = Backtrace::force_capture().to_string();
     let frames: String = backtrace.split_inclusive('\n').take(LINES).collect();
     eprint!("last pipe call: {hook}\nbacktrace:\n{frames}");
+    super::coverage::write_counts();
     // SAFETY: as for the alarm. The signal's action is the default again.
     unsafe { libc::raise(signal) };
 }

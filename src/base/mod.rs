@@ -3,6 +3,11 @@
 pub(crate) mod bulk;
 pub(crate) mod call;
 pub(crate) mod child;
+#[cfg_attr(
+    not(all(feature = "mesa", feature = "tool")),
+    allow(dead_code, reason = "it joins Mesa's build to the command")
+)]
+pub(crate) mod coverage;
 pub(crate) mod crash;
 mod error;
 pub(crate) mod exit;

@@ -10,7 +10,7 @@ use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,7 @@ use signal_hook::low_level::signal_name;
 
 use super::{Job, Result};
 use crate::base::child::{command_for, Channel};
+use crate::base::coverage;
 
 /// How much of a child's output is shown, at most.
 const OUTPUT_BYTES: usize = 4096;
@@ -202,6 +203,14 @@ pub(super) fn in_threads<T: Send>(count: usize, work: impl Fn() -> Result<T> + S
 
 impl Drop for Worker {
     fn drop(&mut self) {
+        // A child that is killed writes no counts. It ends by itself once it has no more to read.
+        if coverage::IS_ON {
+            self.channel.close();
+            let deadline = Instant::now() + self.timeout.duration();
+            while self.is_alive() && Instant::now() < deadline {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+        }
         _ = self.child.kill();
         _ = self.child.wait();
     }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::connection::{Message, Setup};
 use crate::base::child::Channel;
+use crate::base::coverage;
 use crate::base::crash::flush_c_streams;
 use crate::compiler::stages::{self, Stages};
 use crate::compiler::target::Target;
@@ -32,6 +33,7 @@ pub(super) unsafe extern "C" fn trefoil_serve_compiles() -> ! {
 
 /// No exit handler runs, since another thread may be deep in LLVM.
 fn exit() -> ! {
+    coverage::write_counts();
     // SAFETY: it has no preconditions.
     unsafe { libc::_exit(0) }
 }
