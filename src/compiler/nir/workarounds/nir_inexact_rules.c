@@ -14,6 +14,20 @@ hide_source(nir_builder *b, nir_alu_instr *alu, unsigned index)
    nir_src_rewrite(&alu->src[index].src, trefoil_hide_value(b, alu->src[index].src.ssa));
 }
 
+static nir_op
+source_op(const nir_alu_instr *alu, unsigned index)
+{
+   const nir_alu_instr *source = nir_src_as_alu(alu->src[index].src);
+   return source ? source->op : nir_num_opcodes;
+}
+
+static const nir_alu_instr *
+user_as_alu(nir_src *use)
+{
+   nir_instr *user = nir_src_use_instr(use);
+   return user->type == nir_instr_type_alu ? nir_instr_as_alu(user) : NULL;
+}
+
 static bool
 hide_constant(nir_builder *b, nir_alu_instr *alu, double value)
 {
@@ -37,8 +51,7 @@ hide_fraction(nir_builder *b, nir_alu_instr *floor)
       return false;
 
    nir_foreach_use(use, floor->src[0].src.ssa) {
-      nir_instr *user = nir_src_use_instr(use);
-      const nir_alu_instr *sum = user->type == nir_instr_type_alu ? nir_instr_as_alu(user) : NULL;
+      const nir_alu_instr *sum = user_as_alu(use);
       if (sum && (sum->op == nir_op_fadd || sum->op == nir_op_fsub)) {
          hide_source(b, floor, 0);
          return true;
@@ -59,6 +72,59 @@ hide_first_rounding(nir_builder *b, nir_alu_instr *alu)
    return true;
 }
 
+/* (0 < x) - (x < 0) -> fsign(x), for which drivers give 1 or -1 if x is a NaN. */
+static bool
+hide_sign(nir_builder *b, nir_alu_instr *is_positive)
+{
+   if (!trefoil_has_float(is_positive, 0, 0) || !nir_alu_instr_is_nan_preserve(is_positive) ||
+       b->shader->options->lower_fsign)
+      return false;
+
+   nir_foreach_use(use, is_positive->src[1].src.ssa) {
+      const nir_alu_instr *other = user_as_alu(use);
+      if (other && other->op == nir_op_flt && trefoil_has_float(other, 1, 0)) {
+         hide_source(b, is_positive, 0);
+         return true;
+      }
+   }
+   return false;
+}
+
+/* c == 0 ? x : y << (32 - c) | x >> c -> shfr(y, x, c), but c may be another multiple of 32. */
+static bool
+hide_funnel_shift(nir_builder *b, nir_alu_instr *selection, unsigned index)
+{
+   if (!b->shader->options->has_shfr32 || source_op(selection, index) != nir_op_ior)
+      return false;
+   const nir_alu_instr *both = nir_src_as_alu(selection->src[index].src);
+   const nir_op first = source_op(both, 0), second = source_op(both, 1);
+   if ((first != nir_op_ishl || second != nir_op_ushr) &&
+       (first != nir_op_ushr || second != nir_op_ishl))
+      return false;
+   hide_source(b, selection, index);
+   return true;
+}
+
+/* min(width, 32 - offset) -> width for a bit field, although the width is taken modulo 32. */
+static bool
+hide_bits_left(nir_builder *b, nir_alu_instr *minimum, unsigned index)
+{
+   const nir_op op = source_op(minimum, index);
+   if ((op != nir_op_iadd && op != nir_op_isub) ||
+       !(b->shader->options->has_bfe || b->shader->options->has_bfm))
+      return false;
+
+   const nir_alu_instr *difference = nir_src_as_alu(minimum->src[index].src);
+   for (unsigned i = 0; i < 2; i++) {
+      const nir_alu_src *term = &difference->src[i];
+      if (nir_src_is_const(term->src) && nir_src_comp_as_uint(term->src, term->swizzle[0]) == 32) {
+         hide_source(b, minimum, index);
+         return true;
+      }
+   }
+   return false;
+}
+
 static bool
 hide(nir_builder *b, nir_alu_instr *alu, void *data)
 {
@@ -70,6 +136,16 @@ hide(nir_builder *b, nir_alu_instr *alu, void *data)
    /* fmin(inf + x, inf + y) -> inf + fmin(x, y), although only one of the sums may be a NaN. */
    case nir_op_fadd:
       return hide_constant(b, alu, INFINITY) || hide_constant(b, alu, -INFINITY);
+   /* (uint)(clamp(i / 127.0, -1, 1) * 127) -> i, although the product may be just below i. */
+   case nir_op_fmul:
+      return (source_op(alu, 0) == nir_op_fmin || source_op(alu, 1) == nir_op_fmin) &&
+             (hide_constant(b, alu, INT8_MAX) || hide_constant(b, alu, INT16_MAX));
+   case nir_op_flt:
+      return hide_sign(b, alu);
+   case nir_op_bcsel:
+      return hide_funnel_shift(b, alu, 1) || hide_funnel_shift(b, alu, 2);
+   case nir_op_umin:
+      return hide_bits_left(b, alu, 0) || hide_bits_left(b, alu, 1);
    case nir_op_ffloor:
       return hide_fraction(b, alu);
    case nir_op_f2f32:
