@@ -161,7 +161,7 @@ CASE(an_image_of_an_srgb_image_is_copied_like_any_other)
    const cl_mem_flags flags = CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR;
    const size_t first[3] = {0}, second[3] = {1}, one[3] = {1, 1, 1}, both[3] = {2, 1, 1};
    cl_uint pixels[2] = {0x10408020, 0x7f3011c0}, others[2] = {0x01020304, 0x85868788};
-   cl_image_desc desc = {CL_MEM_OBJECT_IMAGE2D, 2, 1};
+   cl_image_desc desc = {CL_MEM_OBJECT_IMAGE2D, .image_width = 2, .image_height = 1};
    cl_mem other = CREATE(clCreateImage, context, flags, &linear, &desc, others);
    desc.mem_object = CREATE(clCreateImage, context, flags, &srgb, &desc, pixels);
    cl_mem view = CREATE(clCreateImage, context, CL_MEM_READ_ONLY, &linear, &desc, NULL);
