@@ -2,7 +2,7 @@
 
 #include "passes.h"
 
-/* OpenCL never requires that a denormal be flushed, so the function may give back its argument. */
+/* The function has to flush, since fma() goes on to give any operand but zero a leading 1. */
 void
 trefoil_complete_libclc(nir_shader *libclc)
 {
@@ -14,5 +14,8 @@ trefoil_complete_libclc(nir_shader *libclc)
    nir_builder b = nir_builder_at(nir_before_impl(nir_function_impl_create(flush)));
    nir_deref_instr *result =
       nir_build_deref_cast(&b, nir_load_param(&b, 0), nir_var_function_temp, glsl_float_type(), 0);
-   nir_store_deref(&b, result, nir_load_param(&b, 1), 0x1);
+   nir_def *x = nir_load_param(&b, 1);
+   nir_def *has_exponent = nir_test_mask(&b, x, 0x7f800000);
+   nir_def *zero = nir_iand_imm(&b, x, 0x80000000);
+   nir_store_deref(&b, result, nir_bcsel(&b, has_exponent, x, zero), 0x1);
 }
