@@ -23,6 +23,7 @@ report_coverage() {
 measure_coverage() {
   local build report=$ROOT/build/coverage driver status=0
   set_up
+  if have_apt; then apt_install procps; fi
   once gcovr "Installing gcovr" "$CACHE/venv/bin/pip" install gcovr
   build_trefoil coverage -Db_coverage=true -Doptimization=1
   build=${OUT%/"$FRONTEND"}

@@ -49,7 +49,7 @@ quirks! {
         kind: Bug,
         applies: tgsi,
         cause: "`nir_to_tgsi` makes `fsat` and `fsign` of comparisons of doubles, and neither works.",
-        effect: "Trefoil hides the zero that they are compared with.",
+        effect: "Trefoil hides the 0 or 1 that they are compared with.",
         check: Unchecked("`double_between_zero_and_one.cl` and `sign_of_a_double.cl` show it."),
     }
     keeps_sign_of_zero {
