@@ -32,7 +32,7 @@ pub(super) struct Bindings {
     /// By variant.
     compute_states: HashMap<u64, Vec<SizedState>>,
     sampler_states: HashMap<Sampler, SamplerState>,
-    /// By resource.
+    /// By resource. One that has only been a shader image has an empty entry.
     sampler_views: HashMap<usize, Vec<CachedView>>,
 
     state: Option<StateKey>,
@@ -182,6 +182,9 @@ impl Bindings {
 
     pub fn bind_images(&mut self, images: &[(View, Access)]) {
         if update(&mut self.images, images) {
+            for (view, _) in images {
+                self.sampler_views.entry(view.resource.id()).or_default();
+            }
             self.pipe.set_shader_images(images);
         }
     }
@@ -202,8 +205,8 @@ impl Bindings {
         self.globals_are_dirty = true;
     }
 
-    /// Whether a kernel may have read the resource through a sampler view.
-    pub fn has_sampler_view(&self, resource: &Resource) -> bool {
+    /// Whether a kernel may have used the resource through a sampler view or as a shader image.
+    pub fn has_view(&self, resource: &Resource) -> bool {
         self.sampler_views.contains_key(&resource.id())
     }
 

@@ -72,10 +72,10 @@ impl Executor {
 
     /// Whether every driver orders a clear or copy of these bytes with the context's earlier work.
     pub(super) fn device_orders(&self, span: &Span<'_>, access: Access) -> bool {
-        // On NVIDIA, zink's copy to a buffer can overtake a launch that samples it.
+        // On NVIDIA, zink's copy to a buffer can overtake a launch that reads it as an image.
         let is_tracked = span.is_texture
             || !access.writes()
-            || span.copy.is_valid(&span.bytes) && !self.bindings.has_sampler_view(span.resource());
+            || span.copy.is_valid(&span.bytes) && !self.bindings.has_view(span.resource());
         is_tracked && !span.is_shared
     }
 
