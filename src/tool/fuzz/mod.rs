@@ -7,6 +7,7 @@ mod runner;
 mod shrink;
 pub(super) mod stream;
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -16,7 +17,6 @@ use clap::builder::PossibleValuesParser;
 use findings::Findings;
 pub(super) use runner::serve;
 use runner::{Runner, Test};
-use stream::{Theme, THEMES};
 
 use super::drivers::Choice;
 use super::worker::{in_threads, Timeout};
@@ -31,9 +31,9 @@ pub(super) struct Options {
     /// Run only one kind of test
     #[arg(long, value_name = "KIND")]
     only: Option<Kind>,
-    /// Run only streams, and only those of this theme
+    /// Run only the kernels or streams of this theme
     #[arg(long, value_name = "NAME", conflicts_with = "only")]
-    #[arg(value_parser = PossibleValuesParser::new(THEMES.iter().map(|theme| theme.name)))]
+    #[arg(value_parser = PossibleValuesParser::new(all_themes()))]
     theme: Option<String>,
     /// The first kernel and the first stream. Each later one has the next number
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -68,12 +68,32 @@ enum Kind {
 }
 
 impl Kind {
+    const ALL: [Self; 2] = [Self::Kernels, Self::Streams];
+
+    fn themes(self) -> Vec<&'static str> {
+        match self {
+            Self::Kernels => Vec::from_iter(kernel::THEMES.iter().map(|theme| theme.name)),
+            Self::Streams => Vec::from_iter(stream::THEMES.iter().map(|theme| theme.name)),
+        }
+    }
+
+    fn theme_of(self, seed: u64) -> &'static str {
+        match self {
+            Self::Kernels => kernel::Theme::of(seed).0.name,
+            Self::Streams => stream::Theme::of(seed).name,
+        }
+    }
+
     fn noun(self) -> &'static str {
         match self {
             Self::Kernels => "kernel",
             Self::Streams => "stream",
         }
     }
+}
+
+fn all_themes() -> BTreeSet<&'static str> {
+    Kind::ALL.into_iter().flat_map(Kind::themes).collect()
 }
 
 /// How far the tests of one kind have come.
@@ -107,7 +127,7 @@ impl Campaign<'_> {
             .filter(|it| count.is_none_or(|most| it.started < most));
         let next = unfinished.min_by_key(|it| it.time)?;
         next.started += 1;
-        let seed = self.options.first_from(next.next_seed);
+        let seed = self.options.first_from(next.kind, next.next_seed);
         next.next_seed = seed.wrapping_add(1);
         Some((next.kind, seed))
     }
@@ -153,11 +173,11 @@ impl Campaign<'_> {
 
 impl Options {
     /// The first seed from `seed` on that has the wanted theme.
-    fn first_from(&self, mut seed: u64) -> u64 {
+    fn first_from(&self, kind: Kind, mut seed: u64) -> u64 {
         while self
             .theme
             .as_ref()
-            .is_some_and(|name| name != Theme::of(seed).name)
+            .is_some_and(|name| name != kind.theme_of(seed))
         {
             seed = seed.wrapping_add(1);
         }
@@ -173,21 +193,18 @@ impl Options {
     }
 
     pub fn run(self) -> Result<Verdict> {
-        let only = self
-            .theme
-            .as_ref()
-            .map_or(self.only, |_| Some(Kind::Streams));
+        let mut kinds = Kind::ALL.into_iter().filter(|&kind| {
+            let theme = self.theme.as_deref();
+            self.only.is_none_or(|only| only == kind)
+                && theme.is_none_or(|theme| kind.themes().contains(&theme))
+        });
         if self.print {
-            let kind = only.unwrap_or(Kind::Kernels);
+            let kind = kinds.next().expect("each theme has a kind");
+            let seed = self.first_from(kind, self.seed);
             let (kernels, streams) = (kernel::Target::full(), stream::Limits::full());
-            println!(
-                "{}",
-                Test::generate(kind, self.first_from(self.seed), &kernels, &streams)
-            );
+            println!("{}", Test::generate(kind, seed, &kernels, &streams));
             return Ok(Verdict::Pass);
         }
-        let kinds = [Kind::Kernels, Kind::Streams].into_iter();
-        let kinds = kinds.filter(|&kind| only.is_none_or(|only| only == kind));
         let begin = |kind| Progress {
             kind,
             started: 0,
