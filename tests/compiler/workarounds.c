@@ -471,3 +471,49 @@ CASE(flush_denormals_keeps_values_and_the_sign_of_zero)
    EQ(result(1, 0), 0x80000000);
    EQ(result(2, 0), 0x40000000);
 }
+
+CASE(hide_powers_of_two_leaves_other_factors_and_loose_products)
+{
+   nir_def *x = nir_u2f32(b, unknown());
+   store(nir_fmul_imm(b, x, 4));
+   b->fp_math_ctrl = nir_fp_no_fast_math;
+   store(nir_fmul_imm(b, x, 3));
+   store(nir_fmul_imm(b, x, 0.5));
+   store(nir_fmul_imm(b, x, -2));
+
+   RUN(trefoil_hide_powers_of_two);
+   EQ(count_alu(nir_op_ixor), 1);
+   set_unknown(5);
+   set_system_value(nir_intrinsic_load_workgroup_id, 0, 0, 65535);
+   EQ(result(3, 0), fui(-10));
+}
+
+CASE(gather_subgroups_needs_a_divergent_loop)
+{
+   nir_def *is_first = nir_ieq_imm(b, nir_load_subgroup_invocation(b), 0);
+   store(nir_ballot(b, 4, 32, is_first));
+   CHECK(!trefoil_gather_subgroups(b->shader));
+
+   nir_push_loop(b);
+   nir_break_if(b, is_first);
+   nir_pop_loop(b, NULL);
+   store(nir_ballot(b, 4, 32, is_first));
+   RUN(trefoil_gather_subgroups);
+   CHECK(find(nir_intrinsic_barrier, 1)->instr.block == nir_impl_last_block(b->impl));
+}
+
+CASE(hide_from_inexact_rules_keeps_longs_right_for_intel)
+{
+   options.lower_int64_options = nir_lower_shift64;
+   nir_def *minus_one = unknown();
+   nir_def *least = nir_pack_64_2x32_split(b, nir_inot(b, minus_one), nir_ishl_imm(b, minus_one, 31));
+   store(nir_ishl(b, nir_u2u64(b, minus_one), minus_one));
+   store(nir_idiv(b, nir_ineg(b, least), nir_ineg(b, nir_i2i64(b, nir_iadd_imm(b, minus_one, 3)))));
+
+   RUN(trefoil_hide_from_inexact_rules);
+   nir_opt_algebraic_before_lower_int64(b->shader);
+   set_unknown(-1);
+   set_system_value(nir_intrinsic_load_workgroup_id, 0, 0, 0);
+   EQ(result(0, 0), BITFIELD64_BIT(63));
+   EQ(result(1, 0), BITFIELD64_BIT(62));
+}

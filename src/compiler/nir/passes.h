@@ -134,6 +134,18 @@ bool trefoil_flush_denormals(nir_shader *nir);
 /* Has each id, and the size of the grid, pass through an operation that changes nothing. */
 bool trefoil_copy_ids(nir_shader *nir);
 
+/* Hides each constant that a value of a loop starts from. */
+bool trefoil_hide_initial_values(nir_shader *nir);
+
+/* Hides each power of two in a product of floats that must not be fused. */
+bool trefoil_hide_powers_of_two(nir_shader *nir);
+
+/* Replaces each clustered minimum, maximum, `and` and `or` of a uniform value by that value. */
+bool trefoil_drop_uniform_reductions(nir_shader *nir);
+
+/* In a kernel with a divergent loop, puts sub-group barriers before sub-group operations. */
+bool trefoil_gather_subgroups(nir_shader *nir);
+
 /* Leaves of each sub-group barrier only its ordering of memory. */
 bool trefoil_drop_subgroup_barriers(nir_shader *nir);
 
@@ -224,8 +236,8 @@ bool trefoil_round_before_converting(nir_shader *nir);
 /* Keeps a 64-bit constant from being used both as a double and as an index. */
 bool trefoil_hide_double_zeros(nir_shader *nir);
 
-/* Keeps a float from being the operand of an atomic on integers in global memory. */
-bool trefoil_type_atomic_operands(nir_shader *nir);
+/* Keeps a float from being the operand of a global atomic or a reduction on integers. */
+bool trefoil_type_integer_operands(nir_shader *nir);
 
 /* Reverses the bytes of what is unaligned in shared or scratch memory, for trefoil_align_memory. */
 bool trefoil_reverse_unaligned_values(nir_shader *nir);
@@ -242,7 +254,7 @@ void trefoil_reserve_accessed_memory(nir_shader *nir);
 /* Hides an operand of each instruction that NVIDIA's compiler would fold wrongly. */
 bool trefoil_hide_misfolded_constants(nir_shader *nir);
 
-/* Does the arithmetic of bytes and shorts in 32 bits, between conversions. Halves stay. */
+/* Does the arithmetic of bytes and shorts in 32 bits, between conversions, but not of halves. */
 bool trefoil_widen_narrow_integers(nir_shader *nir);
 
 /* Hides the step of each loop counter that is narrow, or has to wrap round to end its loop. */
@@ -435,6 +447,13 @@ static inline nir_def *
 trefoil_hide_value(nir_builder *b, nir_def *value)
 {
    return trefoil_hide_with(b, value, trefoil_hidden_zero(b));
+}
+
+static inline void
+trefoil_hide_source(nir_builder *b, nir_alu_instr *alu, unsigned index)
+{
+   b->cursor = nir_before_instr(&alu->instr);
+   nir_src_rewrite(&alu->src[index].src, trefoil_hide_value(b, alu->src[index].src.ssa));
 }
 
 /* Whether a source is a constant that has just the bits of this float in some component. */

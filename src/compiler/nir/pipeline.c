@@ -445,6 +445,12 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_fold_trivial_mul_high);
    if (target->quirks.folds_floats_loosely)
       NIR_PASS(_, nir, trefoil_hide_from_loose_folding);
+   if (target->quirks.fuses_powers_of_two)
+      NIR_PASS(_, nir, trefoil_hide_powers_of_two);
+   if (target->quirks.reduces_in_last_lane)
+      NIR_PASS(_, nir, trefoil_drop_uniform_reductions);
+   if (target->quirks.reads_next_counter)
+      NIR_PASS(_, nir, trefoil_hide_initial_values);
    if (target->quirks.mistypes_ids)
       NIR_PASS(_, nir, trefoil_copy_ids);
    if (target->quirks.keeps_sign_of_zero)
@@ -457,11 +463,13 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
    if (target->quirks.mistypes_double_zeros)
       NIR_PASS(_, nir, trefoil_hide_double_zeros);
    if (target->quirks.mistypes_float_atomics)
-      NIR_PASS(_, nir, trefoil_type_atomic_operands);
+      NIR_PASS(_, nir, trefoil_type_integer_operands);
    if (target->quirks.converts_towards_zero)
       NIR_PASS(_, nir, trefoil_round_before_converting);
    if (target->quirks.miscounts_wrapping_loops)
       NIR_PASS(_, nir, trefoil_hide_wrapping_counters);
+   if (target->quirks.stays_apart_after_loops)
+      NIR_PASS(_, nir, trefoil_gather_subgroups);
    if (target->quirks.overflows_narrow_integers)
       NIR_PASS(_, nir, trefoil_widen_narrow_integers);
    if (target->quirks.miscompiles_beside_division)

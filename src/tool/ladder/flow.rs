@@ -55,6 +55,15 @@ pub(super) fn flow(rung: &mut Builder) {
     });
 
     let body = "
+        uint hash = 7, n = i % 6;
+        do hash = hash * 31 ^ n; while ((n += 2) < 7);
+        out[i] = hash;";
+    let suspect = "a value that leaves a loop, after the counter that it is made of has changed";
+    add("do-while", suspect, body, |i| {
+        (i % 6..7).step_by(2).fold(7, |hash, n| (hash * 31) ^ n)
+    });
+
+    let body = "
         uint sum = 0;
         for (uint a = 0; a < i % 7; a++)
             for (uint c = a; c < i % 5; c++) sum += a * 8 + c;

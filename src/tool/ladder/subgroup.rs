@@ -115,6 +115,16 @@ const OPERATIONS: &[Operation] = &[
         model: |id, _| if id % 3 == 0 { 0 } else { 0b1_0110 },
     },
     Operation {
+        name: "ballot-after-loop",
+        needs: Features::SUBGROUP_BALLOT.union(Features::SUBGROUP_CLUSTERED),
+        suspect: "ballot, for which the lanes must have come together again",
+        expression: "({ uint hash = 0xcdcdcdcd;
+            for (uint turn = 0; turn != id / 2 % 3; turn++)
+                hash = hash * 31 ^ sub_group_clustered_reduce_xor(1ul, 2);
+            hash * 31 ^ sub_group_ballot_exclusive_scan(sub_group_ballot(1)); })",
+        model: |id, _| 0xcdcd_cdcd_u32.wrapping_mul(31_u32.pow(id / 2 % 3 + 1)) ^ id,
+    },
+    Operation {
         name: "clustered",
         needs: Features::SUBGROUP_CLUSTERED,
         suspect: "reduce, with cluster_size",

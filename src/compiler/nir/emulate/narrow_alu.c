@@ -179,10 +179,13 @@ widen(nir_builder *b, nir_instr *instr, void *data)
 static unsigned
 integer_bit_size(const nir_instr *instr, void *data)
 {
+   const nir_alu_instr *alu = instr->type == nir_instr_type_alu ? nir_instr_as_alu(instr) : NULL;
+   /* NVIDIA's selection of a half can overwrite an operand that is still in use. */
+   if (alu && alu->op == nir_op_bcsel && alu->def.bit_size == 16)
+      return 32;
    if (!arithmetic_bit_size(instr, data))
       return 0;
-   const nir_op_info *info = &nir_op_infos[nir_instr_as_alu(instr)->op];
-   return nir_alu_type_get_base_type(info->input_types[0]) == nir_type_float ? 0 : 32;
+   return nir_alu_type_get_base_type(nir_op_infos[alu->op].input_types[0]) == nir_type_float ? 0 : 32;
 }
 
 bool

@@ -6,19 +6,15 @@
 
 #include "passes.h"
 
-/* Neither NIR nor gallivm can see that no workgroup has so high an id. */
 static bool
 hide_constant(nir_builder *b, nir_alu_instr *alu, double value)
 {
    bool progress = false;
    for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++) {
-      if (!trefoil_has_float(alu, i, value) && !trefoil_has_float(alu, i, -value))
-         continue;
-      nir_def *constant = alu->src[i].src.ssa;
-      nir_def *is_true = nir_ige_imm(b, nir_channel(b, nir_load_workgroup_id(b), 2), 0);
-      nir_def *other = nir_imm_floatN_t(b, 3, constant->bit_size);
-      nir_src_rewrite(&alu->src[i].src, nir_bcsel(b, is_true, constant, other));
-      progress = true;
+      if (trefoil_has_float(alu, i, value) || trefoil_has_float(alu, i, -value)) {
+         trefoil_hide_source(b, alu, i);
+         progress = true;
+      }
    }
    return progress;
 }
@@ -27,8 +23,6 @@ static bool
 lower(nir_builder *b, nir_alu_instr *alu, void *data)
 {
    const struct trefoil_quirks *quirks = data;
-   b->cursor = nir_before_instr(&alu->instr);
-   b->fp_math_ctrl = nir_fp_no_fast_math;
    switch (alu->op) {
    case nir_op_fadd:
    case nir_op_fsub:

@@ -7,13 +7,6 @@
 #include "passes.h"
 #include "nir_range_analysis.h"
 
-static void
-hide_source(nir_builder *b, nir_alu_instr *alu, unsigned index)
-{
-   b->cursor = nir_before_instr(&alu->instr);
-   nir_src_rewrite(&alu->src[index].src, trefoil_hide_value(b, alu->src[index].src.ssa));
-}
-
 static nir_op
 source_op(const nir_alu_instr *alu, unsigned index)
 {
@@ -34,7 +27,7 @@ hide_constant(nir_builder *b, nir_alu_instr *alu, double value)
    bool progress = false;
    for (unsigned i = 0; i < 2; i++) {
       if (trefoil_has_float(alu, i, value)) {
-         hide_source(b, alu, i);
+         trefoil_hide_source(b, alu, i);
          progress = true;
       }
    }
@@ -53,7 +46,7 @@ hide_fraction(nir_builder *b, nir_alu_instr *floor)
    nir_foreach_use(use, floor->src[0].src.ssa) {
       const nir_alu_instr *sum = user_as_alu(use);
       if (sum && (sum->op == nir_op_fadd || sum->op == nir_op_fsub)) {
-         hide_source(b, floor, 0);
+         trefoil_hide_source(b, floor, 0);
          return true;
       }
    }
@@ -68,7 +61,7 @@ hide_first_rounding(nir_builder *b, nir_alu_instr *alu)
    if (!source || (source->op != nir_op_i2f64 && source->op != nir_op_u2f64) ||
        nir_src_bit_size(source->src[0].src) != 64)
       return false;
-   hide_source(b, alu, 0);
+   trefoil_hide_source(b, alu, 0);
    return true;
 }
 
@@ -83,7 +76,7 @@ hide_sign(nir_builder *b, nir_alu_instr *is_positive)
    nir_foreach_use(use, is_positive->src[1].src.ssa) {
       const nir_alu_instr *other = user_as_alu(use);
       if (other && other->op == nir_op_flt && trefoil_has_float(other, 1, 0)) {
-         hide_source(b, is_positive, 0);
+         trefoil_hide_source(b, is_positive, 0);
          return true;
       }
    }
@@ -101,7 +94,7 @@ hide_funnel_shift(nir_builder *b, nir_alu_instr *selection, unsigned index)
    if ((first != nir_op_ishl || second != nir_op_ushr) &&
        (first != nir_op_ushr || second != nir_op_ishl))
       return false;
-   hide_source(b, selection, index);
+   trefoil_hide_source(b, selection, index);
    return true;
 }
 
@@ -118,11 +111,45 @@ hide_bits_left(nir_builder *b, nir_alu_instr *minimum, unsigned index)
    for (unsigned i = 0; i < 2; i++) {
       const nir_alu_src *term = &difference->src[i];
       if (nir_src_is_const(term->src) && nir_src_comp_as_uint(term->src, term->swizzle[0]) == 32) {
-         hide_source(b, minimum, index);
+         trefoil_hide_source(b, minimum, index);
          return true;
       }
    }
    return false;
+}
+
+/* x << -32 -> x and x >> -32 -> x, even for a long. */
+static bool
+hide_shift_by_half(nir_builder *b, nir_alu_instr *shift)
+{
+   const nir_alu_src *count = &shift->src[1];
+   if (shift->def.bit_size != 64 || !nir_src_is_const(count->src))
+      return false;
+
+   for (unsigned c = 0; c < shift->def.num_components; c++) {
+      if (nir_src_comp_as_int(count->src, count->swizzle[c]) == -32) {
+         trefoil_hide_source(b, shift, 1);
+         return true;
+      }
+   }
+   return false;
+}
+
+/* These are in nir_opt_algebraic_before_lower_int64, which Intel's compiler runs. */
+static bool
+hide_from_int64_rules(nir_builder *b, nir_alu_instr *alu)
+{
+   const nir_op source = source_op(alu, 0);
+   /* (long)x << c is built from two halves, as if c could not be negative. */
+   const bool shifts = alu->op == nir_op_ishl && !nir_src_is_const(alu->src[1].src) &&
+                       (source == nir_op_i2i64 || source == nir_op_u2u64) &&
+                       b->shader->options->lower_int64_options & nir_lower_shift64;
+   /* -x / -y -> x / y, although x may be the least integer. */
+   const bool divides = alu->op == nir_op_idiv && alu->def.bit_size == 64 &&
+                        source == nir_op_ineg && source_op(alu, 1) == nir_op_ineg;
+   if (shifts || divides)
+      trefoil_hide_source(b, alu, 0);
+   return shifts || divides;
 }
 
 static bool
@@ -146,6 +173,12 @@ hide(nir_builder *b, nir_alu_instr *alu, void *data)
       return hide_funnel_shift(b, alu, 1) || hide_funnel_shift(b, alu, 2);
    case nir_op_umin:
       return hide_bits_left(b, alu, 0) || hide_bits_left(b, alu, 1);
+   case nir_op_ishr:
+      return hide_shift_by_half(b, alu);
+   case nir_op_ishl:
+      return hide_shift_by_half(b, alu) || hide_from_int64_rules(b, alu);
+   case nir_op_idiv:
+      return hide_from_int64_rules(b, alu);
    case nir_op_ffloor:
       return hide_fraction(b, alu);
    case nir_op_f2f32:
@@ -168,6 +201,20 @@ loses_sign(const nir_alu_instr *alu, unsigned index)
           nir_src_comp_as_uint(mask->src, mask->swizzle[0]) == sign - (alu->op == nir_op_iand);
 }
 
+/* A driver may yet make a selection of a phi, or leave only one of its sources. */
+static bool
+may_choose_negative_zero(nir_def *value, nir_fp_analysis_state *analysis)
+{
+   if (!nir_def_is_phi(value))
+      return false;
+   nir_foreach_phi_src(source, nir_def_as_phi(value)) {
+      const fp_class_mask classes = nir_analyze_fp_class(analysis, source->src.ssa);
+      if ((classes & (FP_CLASS_ANY_NEG | FP_CLASS_NEG_ZERO)) == FP_CLASS_NEG_ZERO)
+         return true;
+   }
+   return false;
+}
+
 /* fabs(x) -> x if x is never below zero, or -x if it is never above. But a zero has a sign. */
 static bool
 hide_absolute_zero(nir_builder *b, nir_alu_instr *alu, unsigned index,
@@ -177,10 +224,11 @@ hide_absolute_zero(nir_builder *b, nir_alu_instr *alu, unsigned index,
       return false;
    const fp_class_mask classes = nir_analyze_fp_class(analysis, alu->src[index].src.ssa);
    if ((classes & (FP_CLASS_ANY_NEG | FP_CLASS_NEG_ZERO)) != FP_CLASS_NEG_ZERO &&
-       (classes & (FP_CLASS_ANY_POS | FP_CLASS_POS_ZERO)) != FP_CLASS_POS_ZERO)
+       (classes & (FP_CLASS_ANY_POS | FP_CLASS_POS_ZERO)) != FP_CLASS_POS_ZERO &&
+       !may_choose_negative_zero(alu->src[index].src.ssa, analysis))
       return false;
 
-   hide_source(b, alu, index);
+   trefoil_hide_source(b, alu, index);
    nir_invalidate_fp_analysis_state(analysis);
    return true;
 }

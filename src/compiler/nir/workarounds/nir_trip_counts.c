@@ -67,14 +67,14 @@ evaluate(const struct simulation *simulation, nir_scalar scalar, unsigned depth,
 }
 
 static bool
-depends_on(nir_def *def, const nir_phi_instr *phi, unsigned depth)
+depends_on(nir_def *def, const nir_def *source, unsigned depth)
 {
    const nir_alu_instr *alu = nir_def_is_alu(def) ? nir_def_as_alu(def) : NULL;
    for (unsigned i = 0; alu && depth < MAX_DEPTH && i < nir_op_infos[alu->op].num_inputs; i++) {
-      if (depends_on(alu->src[i].src.ssa, phi, depth + 1))
+      if (depends_on(alu->src[i].src.ssa, source, depth + 1))
          return true;
    }
-   return def == &phi->def;
+   return def == source;
 }
 
 /* Those that the condition reads, and that start at a constant. */
@@ -84,7 +84,7 @@ find_counters(nir_loop *loop, nir_def *condition, struct simulation *simulation)
    nir_block *before = nir_cf_node_as_block(nir_cf_node_prev(&loop->cf_node));
    nir_foreach_phi(phi, nir_loop_first_block(loop)) {
       if (phi->def.num_components != 1 || exec_list_length(&phi->srcs) != 2 ||
-          simulation->num_counters == MAX_COUNTERS || !depends_on(condition, phi, 0))
+          simulation->num_counters == MAX_COUNTERS || !depends_on(condition, &phi->def, 0))
          continue;
 
       struct counter counter = {.phi = phi};
@@ -119,15 +119,43 @@ is_miscounted(const nir_loop_info *info, struct simulation *simulation)
    return false;
 }
 
+/* For an unsigned counter that starts anywhere, it takes 0 to give the longest loop. But if the
+ * counter is stepped before it is tested, one that starts just below 0 takes a trip more.
+ */
+static bool
+hide_unknown_start(nir_loop *loop, nir_def *condition)
+{
+   nir_block *before = nir_cf_node_as_block(nir_cf_node_prev(&loop->cf_node));
+   bool progress = false;
+   nir_foreach_phi(phi, nir_loop_first_block(loop)) {
+      if (nir_src_is_const(nir_phi_get_src_from_block(phi, before)->src))
+         continue;
+      nir_foreach_phi_src(next, phi) {
+         if (next->pred == before || !nir_def_is_alu(next->src.ssa) ||
+             !depends_on(condition, next->src.ssa, 0))
+            continue;
+         nir_builder b = nir_builder_at(nir_after_block_before_jump(next->pred));
+         nir_src_rewrite(&next->src, trefoil_hide_value(&b, next->src.ssa));
+         progress = true;
+      }
+   }
+   return progress;
+}
+
 static bool
 check_loop(nir_function_impl *impl, nir_loop *loop)
 {
    if (!loop->info->limiting_terminator)
       return false;
 
+   nir_def *condition = loop->info->limiting_terminator->nif->condition.ssa;
+   if (loop->info->limiting_terminator->exact_trip_count_unknown &&
+       hide_unknown_start(loop, condition))
+      return true;
+
    const nir_shader *nir = impl->function->shader;
    struct simulation simulation = {.float_controls = nir->info.float_controls_execution_mode};
-   find_counters(loop, loop->info->limiting_terminator->nif->condition.ssa, &simulation);
+   find_counters(loop, condition, &simulation);
    if (!simulation.num_counters || !is_miscounted(loop->info, &simulation))
       return false;
 

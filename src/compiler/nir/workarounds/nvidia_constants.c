@@ -45,7 +45,9 @@ is_misfolded_with_constant(const nir_alu_instr *alu, unsigned index)
 static bool
 is_misfolded_with(const nir_alu_instr *alu, const nir_alu_instr *source)
 {
-   /* It drops a float's conversion to a narrower type and back. */
+   /* It drops a float's conversion to a narrower type and back, even round a change of sign. */
+   if ((source->op == nir_op_fabs || source->op == nir_op_fneg) && converts_floats(alu->op))
+      return source->def.bit_size < alu->def.bit_size;
    if (converts_floats(source->op))
       return converts_floats(alu->op) && source->def.bit_size < alu->def.bit_size;
 

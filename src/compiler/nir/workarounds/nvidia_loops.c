@@ -16,16 +16,18 @@ hide(nir_builder *b, nir_src *value)
    nir_src_rewrite(value, trefoil_hide_with(b, value->ssa, trefoil_zero_hidden_from_nvidia(b)));
 }
 
-/* The constant term of a sum. */
+/* How many operations may lie between a counter and the comparison that ends its loop. */
+#define DEEPEST_COUNTER 4
+
+/* The constant by which `next` adds to, multiplies or shifts the counter. */
 static nir_alu_src *
-constant_term(nir_def *value, nir_def **other_term)
+step_of(nir_alu_instr *next, nir_def *counter)
 {
-   nir_alu_instr *sum = nir_def_as_alu_or_null(value);
-   for (unsigned i = 0; sum && sum->op == nir_op_iadd && i < 2; i++) {
-      if (nir_src_is_const(sum->src[i].src)) {
-         *other_term = sum->src[!i].src.ssa;
-         return &sum->src[i];
-      }
+   if (!next || (next->op != nir_op_iadd && next->op != nir_op_imul && next->op != nir_op_ishl))
+      return NULL;
+   for (unsigned i = 0; i < 2; i++) {
+      if (nir_src_is_const(next->src[i].src) && next->src[!i].src.ssa == counter)
+         return &next->src[i];
    }
    return NULL;
 }
@@ -36,22 +38,32 @@ may_wrap(int64_t step, int safe_sign)
    return CLAMP(step, -1, 1) != safe_sign || step > LARGEST_SAFE_STEP || step < -LARGEST_SAFE_STEP;
 }
 
-/* Hides the step of the counter that `value` is, unless the step is small and has this sign. */
+/* Hides the step of each counter that `value` is made of, unless it is small and has this sign.
+ * `user` is the operation by which it reaches the comparison, if there is one.
+ */
 static bool
-hide_step(nir_builder *b, nir_def *value, int safe_sign)
+hide_steps(nir_builder *b, nir_def *value, nir_alu_instr *user, int safe_sign, unsigned depth)
 {
-   constant_term(value, &value);
-   if (!nir_def_is_phi(value))
-      return false;
-
    bool progress = false;
-   nir_foreach_phi_src(source, nir_def_as_phi(value)) {
-      nir_def *counter = NULL;
-      nir_alu_src *step = constant_term(source->src.ssa, &counter);
-      if (counter == value &&
-          may_wrap(nir_src_comp_as_int(step->src, step->swizzle[0]), safe_sign)) {
-         hide(b, &step->src);
-         progress = true;
+   nir_alu_instr *alu = nir_def_as_alu_or_null(value);
+   if (alu && depth < DEEPEST_COUNTER) {
+      if (alu->op != nir_op_iadd && alu->op != nir_op_i2i64 && alu->op != nir_op_u2u64)
+         safe_sign = 0;
+      for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++)
+         progress |= hide_steps(b, alu->src[i].src.ssa, alu, safe_sign, depth + 1);
+   } else if (nir_def_is_phi(value)) {
+      nir_foreach_phi_src(source, nir_def_as_phi(value)) {
+         nir_alu_instr *next = nir_src_as_alu(source->src);
+         nir_alu_src *step = step_of(next, value);
+         if (!step)
+            continue;
+         /* A counter that is stepped before it is tested may start beyond its limit. */
+         const int64_t size = nir_src_comp_as_int(step->src, step->swizzle[0]);
+         if (next->op != nir_op_iadd || may_wrap(size, safe_sign) ||
+             (next == user && size != safe_sign)) {
+            hide(b, &step->src);
+            progress = true;
+         }
       }
    }
    return progress;
@@ -65,6 +77,11 @@ hide_in_condition(nir_builder *b, nir_src condition, bool ends_loop)
    switch (alu ? alu->op : nir_num_opcodes) {
    case nir_op_inot:
       return hide_in_condition(b, alu->src[0].src, !ends_loop);
+   case nir_op_iand:
+   case nir_op_ior: {
+      const bool first = hide_in_condition(b, alu->src[0].src, ends_loop);
+      return hide_in_condition(b, alu->src[1].src, ends_loop) || first;
+   }
    case nir_op_ige:
    case nir_op_uge:
       break;
@@ -82,8 +99,8 @@ hide_in_condition(nir_builder *b, nir_src condition, bool ends_loop)
    default:
       return false;
    }
-   const bool first = hide_step(b, alu->src[0].src.ssa, towards_second);
-   return hide_step(b, alu->src[1].src.ssa, -towards_second) || first;
+   const bool first = hide_steps(b, alu->src[0].src.ssa, NULL, towards_second, 0);
+   return hide_steps(b, alu->src[1].src.ssa, NULL, -towards_second, 0) || first;
 }
 
 static bool

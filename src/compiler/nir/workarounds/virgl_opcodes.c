@@ -77,3 +77,28 @@ trefoil_copy_ids(nir_shader *nir)
 {
    return nir_shader_intrinsics_pass(nir, copy_id, nir_metadata_control_flow, NULL);
 }
+
+static bool
+hide_initial_value(nir_builder *b, nir_phi_instr *phi, void *data)
+{
+   nir_cf_node *node = &phi->instr.block->cf_node;
+   if (node->parent->type != nir_cf_node_loop || !nir_cf_node_is_first(node))
+      return false;
+
+   nir_block *before = nir_cf_node_as_block(nir_cf_node_prev(node->parent));
+   nir_src *initial = &nir_phi_get_src_from_block(phi, before)->src;
+   if (!nir_src_is_const(*initial))
+      return false;
+   b->cursor = nir_after_block(before);
+   nir_src_rewrite(initial, trefoil_hide_value(b, initial->ssa));
+   return true;
+}
+
+/* If a value of a loop starts from a constant, what leaves the loop may be computed from the next
+ * iteration's counter.
+ */
+bool
+trefoil_hide_initial_values(nir_shader *nir)
+{
+   return nir_shader_phi_pass(nir, hide_initial_value, nir_metadata_control_flow, NULL);
+}

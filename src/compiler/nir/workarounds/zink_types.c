@@ -8,13 +8,6 @@
 
 #include "passes.h"
 
-static nir_def *
-or_hidden_zero(nir_builder *b, nir_def *value)
-{
-   nir_def *zero = nir_ushr_imm(b, nir_channel(b, nir_load_local_invocation_id(b), 2), 16);
-   return nir_ior(b, value, nir_u2uN(b, zero, value->bit_size));
-}
-
 static bool
 is_like_an_index(const nir_load_const_instr *constant)
 {
@@ -52,8 +45,7 @@ hide(nir_builder *b, nir_instr *instr, void *data)
          continue;
       if (!hidden) {
          b->cursor = nir_after_instr(instr);
-         hidden = nir_pack_64_2x32_split(b, nir_unpack_64_2x32_split_x(b, constant),
-                                         or_hidden_zero(b, nir_unpack_64_2x32_split_y(b, constant)));
+         hidden = trefoil_hide_value(b, constant);
       }
       nir_src_rewrite(use, hidden);
    }
@@ -71,22 +63,39 @@ trefoil_hide_double_zeros(nir_shader *nir)
           nir_shader_instructions_pass(nir, hide, nir_metadata_control_flow, NULL);
 }
 
-static bool
-make_operands_integers(nir_builder *b, nir_intrinsic_instr *atomic, void *data)
+/* The first of the sources that zink needs as integers and does not cast, or -1. */
+static int
+first_uncast_source(const nir_intrinsic_instr *intr)
 {
-   if (atomic->intrinsic != nir_intrinsic_global_atomic &&
-       atomic->intrinsic != nir_intrinsic_global_atomic_swap)
+   if (intr->intrinsic == nir_intrinsic_global_atomic ||
+       intr->intrinsic == nir_intrinsic_global_atomic_swap)
+      return 1;
+   if (!nir_intrinsic_has_reduction_op(intr) || intr->def.bit_size == 1)
+      return -1;
+
+   const nir_op op = nir_intrinsic_reduction_op(intr);
+   const bool is_bitwise = op == nir_op_iand || op == nir_op_ior || op == nir_op_ixor;
+   return is_bitwise || op == nir_op_iadd || op == nir_op_imul ? 0 : -1;
+}
+
+static bool
+make_operands_integers(nir_builder *b, nir_intrinsic_instr *intr, void *data)
+{
+   const int first = first_uncast_source(intr);
+   if (first < 0)
       return false;
 
-   b->cursor = nir_before_instr(&atomic->instr);
-   for (unsigned i = 1; i < nir_intrinsic_infos[atomic->intrinsic].num_srcs; i++)
-      nir_src_rewrite(&atomic->src[i], or_hidden_zero(b, atomic->src[i].ssa));
+   b->cursor = nir_before_instr(&intr->instr);
+   for (unsigned i = first; i < nir_intrinsic_infos[intr->intrinsic].num_srcs; i++)
+      nir_src_rewrite(&intr->src[i], trefoil_hide_value(b, intr->src[i].ssa));
    return true;
 }
 
-/* zink passes the operands of a global atomic as they are, though they be the bits of a float. */
+/* zink passes the operands of a global atomic or a reduction as they are, though they be the bits of
+ * a float.
+ */
 bool
-trefoil_type_atomic_operands(nir_shader *nir)
+trefoil_type_integer_operands(nir_shader *nir)
 {
    return nir_shader_intrinsics_pass(nir, make_operands_integers, nir_metadata_control_flow, NULL);
 }

@@ -59,6 +59,13 @@ quirks! {
         effect: "Trefoil copies each id to a temporary.",
         check: Ladder("grid.signed-id"),
     }
+    reads_next_counter {
+        kind: Bug,
+        applies: virgl,
+        cause: "On Mesa 22.3, a `do` loop's last iteration can see its counter's next value.",
+        effect: "Trefoil hides the constants that a loop starts from.",
+        check: Ladder("flow.do-while"),
+    }
     shares_one_socket {
         kind: Bug,
         applies: virgl,

@@ -15,13 +15,13 @@ quirks! {
         applies: zink,
         cause: "A constant that is both a double and an index gives invalid SPIR-V.",
         effect: "Trefoil hides the double.",
-        check: Ladder("alu.fp64-zero"),
+        check: LadderOn("alu.fp64-zero", "llvmpipe"),
     }
     mistypes_float_atomics {
         kind: Bug,
         applies: zink,
-        cause: "Its global atomics mix floats and integers without a cast.",
-        effect: "Trefoil uses only integer atomics.",
+        cause: "Its global atomics and its reductions mix floats and integers without a cast.",
+        effect: "Trefoil uses only integer atomics, and hides the operands of both.",
         check: LadderOn("atomic.global-fp32", "NVIDIA"),
     }
     broadcasts_only_dwords {
@@ -36,7 +36,7 @@ quirks! {
         applies: zink,
         cause: "It samples 3D images with unnormalised coordinates, which Vulkan forbids.",
         effect: "Trefoil normalises them.",
-        check: Ladder("sampler.pixels-3d"),
+        check: LadderOn("sampler.pixels-3d", "llvmpipe"),
     }
     rounds_upload_pitches {
         kind: Bug,
@@ -121,14 +121,14 @@ quirks! {
         applies: |driver| zink(driver) || virgl(driver),
         cause: "The compilers below them lose a -0 or a NaN in some selections, sums and clamps.",
         effect: "Trefoil hides the operands.",
-        check: Ladder("alu.negative-zero"),
+        check: LadderOn("alu.negative-zero", "LLVM"),
     }
     miscompiles_beside_division {
         kind: Bug,
         applies: nvidia,
         cause: "In a kernel with a 64-bit division, NVIDIA gets `add_sat`, `abs` and others wrong.",
         effect: "Trefoil divides with floats and multiplications.",
-        check: Ladder("alu.int64-div-beside"),
+        check: Ladder("alu.op-udiv"),
     }
     overflows_narrow_integers {
         kind: Bug,
@@ -143,6 +143,13 @@ quirks! {
         cause: "NVIDIA may never end a loop whose counter wraps round.",
         effect: "Trefoil hides the counter's step.",
         check: Unchecked("A check would hang the GPU. `wrapping_counters.cl` has such loops."),
+    }
+    stays_apart_after_loops {
+        kind: Bug,
+        applies: nvidia,
+        cause: "On NVIDIA, a ballot after a divergent loop can miss lanes.",
+        effect: "Trefoil puts a sub-group barrier before it.",
+        check: Ladder("subgroup.ballot-after-loop"),
     }
     misfolds_constants {
         kind: Bug,
