@@ -65,6 +65,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/nir_dead_writes.c',
   'nir/workarounds/nir_deref_values.c',
   'nir/workarounds/nir_inexact_rules.c',
+  'nir/workarounds/nir_least_integers.c',
   'nir/workarounds/nir_long_sums.c',
   'nir/workarounds/nir_narrowing.c',
   'nir/workarounds/nir_saturated_nan.c',

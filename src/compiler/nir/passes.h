@@ -90,6 +90,9 @@ bool trefoil_fixup_narrowing_to_zero(nir_shader *nir);
 /* Has each saturating conversion to an integer make 0 of a NaN, and of what is below its range. */
 bool trefoil_fixup_saturated_nan(nir_shader *nir);
 
+/* nir_opt_constant_folding, but right for a float just below an integer type's range. */
+bool trefoil_opt_constant_folding(nir_shader *nir);
+
 /* nir_scale_fdiv, but each division still preserves the special values that it did. */
 bool trefoil_scale_fdiv(nir_shader *nir);
 

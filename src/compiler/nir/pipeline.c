@@ -56,7 +56,7 @@ optimize_with(nir_shader *nir, bool unroll)
       NIR_PASS(progress, nir, trefoil_opt_if);
       NIR_PASS(progress, nir, nir_opt_cse);
       NIR_PASS(progress, nir, nir_opt_peephole_select, &peephole);
-      NIR_PASS(progress, nir, nir_opt_constant_folding);
+      NIR_PASS(progress, nir, trefoil_opt_constant_folding);
       NIR_PASS(progress, nir, trefoil_shift_signed_divisions);
       NIR_PASS(_, nir, trefoil_gather_constant_terms);
       NIR_PASS(_, nir, trefoil_hide_from_inexact_rules);
