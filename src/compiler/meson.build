@@ -73,6 +73,7 @@ trefoil_compiler_files = files(
   'nir/workarounds/nir_stale_copies.c',
   'nir/workarounds/nir_trip_counts.c',
   'nir/workarounds/nir_vector_casts.c',
+  'nir/workarounds/nvidia_atomics.c',
   'nir/workarounds/nvidia_constants.c',
   'nir/workarounds/nvidia_convergence.c',
   'nir/workarounds/nvidia_denormals.c',

@@ -468,6 +468,8 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_round_before_converting);
    if (target->quirks.miscounts_wrapping_loops)
       NIR_PASS(_, nir, trefoil_hide_wrapping_counters);
+   if (target->quirks.loses_long_shared_atomics)
+      NIR_PASS(_, nir, trefoil_lower_long_shared_atomics);
    if (target->quirks.stays_apart_after_loops)
       NIR_PASS(_, nir, trefoil_gather_subgroups);
    if (target->quirks.overflows_narrow_integers)

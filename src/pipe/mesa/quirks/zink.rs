@@ -144,6 +144,13 @@ quirks! {
         effect: "Trefoil hides the counter's step.",
         check: Unchecked("A check would hang the GPU. `wrapping_counters.cl` has such loops."),
     }
+    loses_long_shared_atomics {
+        kind: Bug,
+        applies: nvidia,
+        cause: "On NVIDIA, a 64-bit atomic in shared memory can return a wrong value in a loop.",
+        effect: "Trefoil builds it from compare-and-swap.",
+        check: Unchecked("It is rare. `fuzz --only kernels --seed 25669 --count 1` shows it."),
+    }
     stays_apart_after_loops {
         kind: Bug,
         applies: nvidia,
