@@ -146,6 +146,9 @@ bool trefoil_hide_powers_of_two(nir_shader *nir);
 /* Replaces each clustered minimum, maximum, `and` and `or` of a uniform value by that value. */
 bool trefoil_drop_uniform_reductions(nir_shader *nir);
 
+/* Hides each constant factor of a dot product of bytes. */
+bool trefoil_hide_dot_constants(nir_shader *nir);
+
 /* Builds 64-bit atomics in shared memory from compare-and-swap. */
 bool trefoil_lower_long_shared_atomics(nir_shader *nir);
 

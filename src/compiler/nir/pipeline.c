@@ -447,6 +447,8 @@ trefoil_nir_finalize(nir_shader *nir, const struct trefoil_target *target)
       NIR_PASS(_, nir, trefoil_hide_from_loose_folding);
    if (target->quirks.fuses_powers_of_two)
       NIR_PASS(_, nir, trefoil_hide_powers_of_two);
+   if (target->quirks.swizzles_dot_constants)
+      NIR_PASS(_, nir, trefoil_hide_dot_constants);
    if (target->quirks.reduces_in_last_lane)
       NIR_PASS(_, nir, trefoil_drop_uniform_reductions);
    if (target->quirks.reads_next_counter)

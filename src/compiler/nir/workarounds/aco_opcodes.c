@@ -40,6 +40,40 @@ trefoil_hide_powers_of_two(nir_shader *nir)
 }
 
 static bool
+hide_dot_constant(nir_builder *b, nir_alu_instr *alu, void *data)
+{
+   switch (alu->op) {
+   case nir_op_sdot_4x8_iadd:
+   case nir_op_sdot_4x8_iadd_sat:
+   case nir_op_sudot_4x8_iadd:
+   case nir_op_sudot_4x8_iadd_sat:
+   case nir_op_udot_4x8_uadd:
+   case nir_op_udot_4x8_uadd_sat:
+      break;
+   default:
+      return false;
+   }
+
+   bool progress = false;
+   for (unsigned i = 0; i < 2; i++) {
+      if (nir_src_is_const(alu->src[i].src)) {
+         trefoil_hide_source(b, alu, i);
+         progress = true;
+      }
+   }
+   return progress;
+}
+
+/* ACO writes 0x100000 as the inline constant 16 with its halves swapped by OPSEL. RDNA3's manual says
+ * that a dot product of bytes ignores OPSEL on an inline constant.
+ */
+bool
+trefoil_hide_dot_constants(nir_shader *nir)
+{
+   return nir_shader_alu_pass(nir, hide_dot_constant, nir_metadata_control_flow, NULL);
+}
+
+static bool
 drop_reduction(nir_builder *b, nir_intrinsic_instr *intr, void *data)
 {
    if (intr->intrinsic != nir_intrinsic_reduce || !nir_intrinsic_cluster_size(intr) ||

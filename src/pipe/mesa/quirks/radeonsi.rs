@@ -17,6 +17,13 @@ quirks! {
         effect: "Trefoil hides the factor.",
         check: Unchecked("It needs an AMD GPU. `doubling_that_overflows.cl` shows it."),
     }
+    swizzles_dot_constants {
+        kind: Bug,
+        applies: aco,
+        cause: "ACO swaps the halves of a dot product's constant with OPSEL, which RDNA3 ignores.",
+        effect: "Trefoil hides the constant.",
+        check: Unchecked("It needs an AMD GPU. `dot_with_a_constant.cl` shows it."),
+    }
     reduces_in_last_lane {
         kind: Bug,
         applies: aco,
