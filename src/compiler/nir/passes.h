@@ -317,8 +317,10 @@ bool trefoil_opt_if(nir_shader *nir);
 /* nir_opt_loop_unroll, which this keeps from losing a deref that a phi after the loop takes. */
 bool trefoil_opt_loop_unroll(nir_shader *nir);
 
-/* Hides the counters of each loop whose trip count NIR gets wrong. */
-bool trefoil_hide_miscounted_loops(nir_shader *nir);
+/* Hides the counters of each loop whose trip count NIR gets wrong. In a final shader, it also hides
+ * those of each short loop that NIR cannot count.
+ */
+bool trefoil_hide_miscounted_loops(nir_shader *nir, bool is_final);
 
 /* Keeps nir_opt_algebraic from the changes to floats that it takes for exact. */
 bool trefoil_hide_from_inexact_rules(nir_shader *nir);

@@ -62,7 +62,7 @@ optimize_with(nir_shader *nir, bool unroll)
       NIR_PASS(_, nir, trefoil_hide_from_inexact_rules);
       NIR_PASS(progress, nir, nir_opt_algebraic);
       NIR_PASS(progress, nir, nir_opt_undef);
-      NIR_PASS(_, nir, trefoil_hide_miscounted_loops);
+      NIR_PASS(_, nir, trefoil_hide_miscounted_loops, false);
       if (unroll)
          NIR_PASS(progress, nir, trefoil_unroll_loops);
    } while (progress && ++rounds < MAX_ROUNDS);
@@ -405,6 +405,7 @@ trefoil_nir_finish(nir_shader *nir, const struct trefoil_target *target,
    if (!nir->options->late_lower_int64)
       NIR_PASS(_, nir, nir_lower_int64);
    trefoil_optimize(nir);
+   NIR_PASS(_, nir, trefoil_hide_miscounted_loops, true);
    NIR_PASS(_, nir, trefoil_remove_unroll_hints);
    NIR_PASS(_, nir, trefoil_remove_repeated_barriers);
 

@@ -65,17 +65,23 @@ hide_first_rounding(nir_builder *b, nir_alu_instr *alu)
    return true;
 }
 
+static bool
+has_zero(const nir_alu_instr *alu, unsigned index)
+{
+   return trefoil_has_float(alu, index, 0.0) || trefoil_has_float(alu, index, -0.0);
+}
+
 /* (0 < x) - (x < 0) -> fsign(x), for which drivers give 1 or -1 if x is a NaN. */
 static bool
 hide_sign(nir_builder *b, nir_alu_instr *is_positive)
 {
-   if (!trefoil_has_float(is_positive, 0, 0) || !nir_alu_instr_is_nan_preserve(is_positive) ||
+   if (!has_zero(is_positive, 0) || !nir_alu_instr_is_nan_preserve(is_positive) ||
        b->shader->options->lower_fsign)
       return false;
 
    nir_foreach_use(use, is_positive->src[1].src.ssa) {
       const nir_alu_instr *other = user_as_alu(use);
-      if (other && other->op == nir_op_flt && trefoil_has_float(other, 1, 0)) {
+      if (other && other->op == nir_op_flt && has_zero(other, 1)) {
          trefoil_hide_source(b, is_positive, 0);
          return true;
       }

@@ -96,18 +96,19 @@ find_counters(nir_loop *loop, nir_def *condition, struct simulation *simulation)
    }
 }
 
-static bool
-is_miscounted(const nir_loop_info *info, struct simulation *simulation)
+/* How often the loop passes `end`: at most `limit`, or -1 if that is not known. */
+static int
+count_trips(const nir_loop_terminator *end, struct simulation *simulation, unsigned limit)
 {
-   const nir_loop_terminator *end = info->limiting_terminator;
    const nir_scalar condition = nir_get_scalar(end->nif->condition.ssa, 0);
-   for (unsigned trips = 0; trips <= MAX_ITERATIONS; trips++) {
+   for (unsigned trips = 0; trips <= MAX_ITERATIONS && simulation->num_counters; trips++) {
       nir_const_value holds;
+      if (trips == limit)
+         return trips;
       if (!evaluate(simulation, condition, 0, &holds))
-         return false;
-      const bool ends = holds.b != end->continue_from_then;
-      if (ends || trips == info->max_trip_count)
-         return !ends || trips != info->max_trip_count;
+         break;
+      if (holds.b != end->continue_from_then)
+         return trips;
 
       struct simulation before = *simulation;
       for (unsigned i = 0; i < simulation->num_counters; i++) {
@@ -116,7 +117,25 @@ is_miscounted(const nir_loop_info *info, struct simulation *simulation)
             evaluate(&before, nir_get_scalar(counter->next->ssa, 0), 0, &counter->value);
       }
    }
-   return false;
+   return -1;
+}
+
+/* Hides the counters that decide on `end`, if it is not passed as often as NIR expects. */
+static bool
+check_count(nir_shader *nir, nir_loop *loop, const nir_loop_terminator *end, int64_t expected)
+{
+   struct simulation simulation = {.float_controls = nir->info.float_controls_execution_mode};
+   find_counters(loop, end->nif->condition.ssa, &simulation);
+   const int trips = count_trips(end, &simulation, MIN2(expected + 1, UINT_MAX));
+   if (trips < 0 || trips == expected)
+      return false;
+
+   nir_builder b = nir_builder_at(nir_before_cf_node(&loop->cf_node));
+   for (unsigned i = 0; i < simulation.num_counters; i++) {
+      nir_src *first = simulation.counters[i].first;
+      nir_src_rewrite(first, trefoil_hide_value(&b, first->ssa));
+   }
+   return true;
 }
 
 /* For an unsigned counter that starts anywhere, it takes 0 to give the longest loop. But if the
@@ -143,32 +162,27 @@ hide_unknown_start(nir_loop *loop, nir_def *condition)
 }
 
 static bool
-check_loop(nir_function_impl *impl, nir_loop *loop)
+check_loop(nir_shader *nir, nir_loop *loop, bool is_final)
 {
-   if (!loop->info->limiting_terminator)
-      return false;
-
-   nir_def *condition = loop->info->limiting_terminator->nif->condition.ssa;
-   if (loop->info->limiting_terminator->exact_trip_count_unknown &&
-       hide_unknown_start(loop, condition))
-      return true;
-
-   const nir_shader *nir = impl->function->shader;
-   struct simulation simulation = {.float_controls = nir->info.float_controls_execution_mode};
-   find_counters(loop, condition, &simulation);
-   if (!simulation.num_counters || !is_miscounted(loop->info, &simulation))
-      return false;
-
-   nir_builder b = nir_builder_at(nir_before_cf_node(&loop->cf_node));
-   for (unsigned i = 0; i < simulation.num_counters; i++) {
-      nir_src *first = simulation.counters[i].first;
-      nir_src_rewrite(first, trefoil_hide_value(&b, first->ssa));
+   const nir_loop_terminator *limit = loop->info->limiting_terminator;
+   if (limit) {
+      if (limit->exact_trip_count_unknown && hide_unknown_start(loop, limit->nif->condition.ssa))
+         return true;
+      return check_count(nir, loop, limit, loop->info->max_trip_count);
    }
-   return true;
+   if (!is_final)
+      return false;
+
+   /* A driver may reshape a short loop that NIR cannot count now into one that it miscounts. */
+   bool progress = false;
+   list_for_each_entry(nir_loop_terminator, end, &loop->info->loop_terminator_list,
+                       loop_terminator_link)
+      progress |= check_count(nir, loop, end, UINT_MAX);
+   return progress;
 }
 
 bool
-trefoil_hide_miscounted_loops(nir_shader *nir)
+trefoil_hide_miscounted_loops(nir_shader *nir, bool is_final)
 {
    bool progress = false;
    nir_foreach_function_impl(impl, nir) {
@@ -179,7 +193,7 @@ trefoil_hide_miscounted_loops(nir_shader *nir)
          nir_cf_node *parent = block->cf_node.parent;
          if (parent->type == nir_cf_node_loop &&
              block == nir_loop_first_block(nir_cf_node_as_loop(parent)))
-            changed |= check_loop(impl, nir_cf_node_as_loop(parent));
+            changed |= check_loop(nir, nir_cf_node_as_loop(parent), is_final);
       }
       progress |= nir_progress(changed, impl, nir_metadata_control_flow);
    }
