@@ -77,6 +77,18 @@ depends_on(nir_def *def, const nir_def *source, unsigned depth)
    return def == source;
 }
 
+/* Whether the condition reads the phi's value in this iteration, or through another in the next. */
+static bool
+reads(nir_def *condition, nir_phi_instr *phi)
+{
+   nir_foreach_use(use, &phi->def) {
+      nir_instr *user = nir_src_use_instr(use);
+      if (user->type == nir_instr_type_phi && depends_on(condition, nir_instr_def(user), 0))
+         return true;
+   }
+   return depends_on(condition, &phi->def, 0);
+}
+
 /* Those that the condition reads, and that start at a constant. */
 static void
 find_counters(nir_loop *loop, nir_def *condition, struct simulation *simulation)
@@ -84,7 +96,7 @@ find_counters(nir_loop *loop, nir_def *condition, struct simulation *simulation)
    nir_block *before = nir_cf_node_as_block(nir_cf_node_prev(&loop->cf_node));
    nir_foreach_phi(phi, nir_loop_first_block(loop)) {
       if (phi->def.num_components != 1 || exec_list_length(&phi->srcs) != 2 ||
-          simulation->num_counters == MAX_COUNTERS || !depends_on(condition, &phi->def, 0))
+          simulation->num_counters == MAX_COUNTERS || !reads(condition, phi))
          continue;
 
       struct counter counter = {.phi = phi};
