@@ -85,7 +85,7 @@ CASE(hide_double_zeros_leaves_the_index_constant)
    CHECK(!nir_src_is_const(nir_def_as_alu(sum)->src[1].src));
    CHECK(nir_src_is_const(find(nir_intrinsic_store_global, 0)->src[1]));
    set_unknown(3);
-   set_system_value(nir_intrinsic_load_local_invocation_id, 0, 0, 1023);
+   set_system_value(nir_intrinsic_load_workgroup_id, 0, 0, 65535);
    EQ(result(0, 0), bits_of(3));
 }
 

@@ -149,7 +149,7 @@ quirks! {
         applies: nvidia,
         cause: "On NVIDIA, a 64-bit atomic in shared memory can return a wrong value in a loop.",
         effect: "Trefoil builds it from compare-and-swap.",
-        check: Unchecked("It is rare. `fuzz --only kernels --seed 25669 --count 1` shows it."),
+        check: Unchecked("It needs one shape of loop, which `long_atomics_in_one_bank.cl` has."),
     }
     stays_apart_after_loops {
         kind: Bug,
