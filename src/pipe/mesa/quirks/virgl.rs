@@ -64,7 +64,7 @@ quirks! {
         applies: virgl,
         cause: "On Mesa 22.3, a `do` loop's last iteration can see its counter's next value.",
         effect: "Trefoil hides the constants that a loop starts from.",
-        check: Ladder("flow.do-while"),
+        check: Unchecked("It needs one shape of loop, which `counter_after_its_loop.cl` has."),
     }
     shares_one_socket {
         kind: Bug,
