@@ -61,6 +61,15 @@ fn check_quirk_switches() -> std::result::Result<(), String> {
     Ok(())
 }
 
+/// The quirks that any of Mesa's drivers can be given.
+#[cfg(feature = "tool")]
+fn harmless_quirks() -> Vec<&'static str> {
+    #[cfg(feature = "mesa")]
+    return pipe::mesa::quirks::harmless_names();
+    #[cfg(not(feature = "mesa"))]
+    Vec::new()
+}
+
 /// Mesa's driver for each device that may be there, whether or not its screen can be created.
 #[cfg(feature = "tool")]
 fn linked_drivers() -> Vec<String> {

@@ -24,15 +24,15 @@ const MAGIC: &[u8; 8] = if cfg!(target_endian = "big") {
 } else {
     b"TREFCAP\0"
 };
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// Where the file's header has the journal's number and its state, and where the journal starts.
 const JOURNAL_NUMBER: usize = 16;
 const JOURNAL_STATE: usize = 24;
-const HEADER_SIZE: usize = 32;
+pub(crate) const HEADER_SIZE: usize = 32;
 
 /// The most bytes in one [`Data`].
-pub(crate) const CHUNK: usize = 256 << 10;
+const CHUNK: usize = 256 << 10;
 
 /// The start of the checksum of a journal that follows this many blocks of records.
 fn journal_hasher(number: u64) -> crc32fast::Hasher {

@@ -7,11 +7,12 @@ use std::os::unix::fs::FileExt;
 
 use super::block::{BlockKind, Header};
 use super::{
-    block, journal_hasher, Data, Record, HEADER_SIZE, JOURNAL_NUMBER, JOURNAL_STATE, MAGIC, VERSION,
+    block, journal_hasher, volume, Data, HostTransfer, Record, HEADER_SIZE, JOURNAL_NUMBER,
+    JOURNAL_STATE, MAGIC, VERSION,
 };
 
 /// The most bytes of a program's SPIR-V or source.
-const MAX_CHUNKED: usize = 256 << 20;
+const MAX_PROGRAM: u64 = 256 << 20;
 
 /// How a capture stops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -50,6 +51,21 @@ fn damaged(offset: u64) -> impl Fn(&str) -> io::Error {
     }
 }
 
+/// Turns a record of version 1 into today's.
+fn migrate(record: Record) -> Record {
+    let transfer = |at, extent, data| HostTransfer {
+        at,
+        extent,
+        host_strides: [0; 2],
+        data: vec![data],
+    };
+    match record {
+        Record::WriteChunk { to, extent, data } => Record::Write(transfer(to, extent, data)),
+        Record::ExpectChunk { at, extent, data } => Record::Expect(transfer(at, extent, data)),
+        record => record,
+    }
+}
+
 impl Reader {
     /// Whether a file starts as a capture does.
     pub fn recognizes(file: &File) -> bool {
@@ -75,9 +91,9 @@ impl Reader {
             |at: usize| u32::from_le_bytes(bytemuck::pod_read_unaligned(&header[at..at + 4]));
         let [version, capacity, len, checksum] =
             [8, 12, JOURNAL_STATE, JOURNAL_STATE + 4].map(dword);
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(invalid(format!(
-                "the capture has format version {version}, and this release reads {VERSION}"
+                "the capture has format version {version}, and this release reads 1 to {VERSION}"
             )));
         }
         if len > capacity || capacity as usize > block::MAX_SIZE {
@@ -159,6 +175,7 @@ impl Reader {
         let (record, rest) = postcard::take_from_bytes(&self.records[self.position..])
             .map_err(|_| damaged(self.next_block)("a record is invalid"))?;
         self.position = self.records.len() - rest.len();
+        let record = migrate(record);
         if self.has_lost_data_of(&record) {
             self.blocks_before_journal = u64::MAX;
             self.position = self.records.len();
@@ -170,10 +187,11 @@ impl Reader {
 
     /// The journal is at the file's start, so its records can outlive the data that they refer to.
     fn has_lost_data_of(&self, record: &Record) -> bool {
-        let (Record::Write { data, .. } | Record::Expect { data, .. }) = record else {
+        let (Record::Write(transfer) | Record::Expect(transfer)) = record else {
             return false;
         };
-        self.journal.is_none() && matches!(*data, Data::Stored(offset) if offset >= self.next_block)
+        let is_lost = |data: &Data| matches!(*data, Data::Stored(at) if at >= self.next_block);
+        self.journal.is_none() && transfer.data.iter().any(is_lost)
     }
 
     /// Known once every record has been read.
@@ -187,7 +205,7 @@ impl Reader {
         }
     }
 
-    pub fn data(&self, data: &Data) -> io::Result<Vec<u8>> {
+    fn data(&self, data: &Data) -> io::Result<Vec<u8>> {
         match *data {
             Data::Inline(ref bytes) => Ok(bytes.clone()),
             Data::Stored(offset) => match self.block(offset)? {
@@ -199,13 +217,28 @@ impl Reader {
         }
     }
 
-    pub fn chunked(&self, chunks: &[Data]) -> io::Result<Vec<u8>> {
+    fn joined(&self, chunks: &[Data], limit: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         for chunk in chunks {
             bytes.extend(self.data(chunk)?);
-            if bytes.len() > MAX_CHUNKED {
-                return Err(damaged(self.next_block)("a program is too large"));
+            if bytes.len() as u64 > limit {
+                return Err(damaged(self.next_block)("a record has too much data"));
             }
+        }
+        Ok(bytes)
+    }
+
+    /// A program's SPIR-V or source.
+    pub fn chunked(&self, chunks: &[Data]) -> io::Result<Vec<u8>> {
+        self.joined(chunks, MAX_PROGRAM)
+    }
+
+    /// Exactly as many bytes as the box has.
+    pub fn contents(&self, transfer: &HostTransfer) -> io::Result<Vec<u8>> {
+        let size = volume(transfer.extent);
+        let bytes = self.joined(&transfer.data, size)?;
+        if (bytes.len() as u64) < size {
+            return Err(damaged(self.next_block)("a record has too little data"));
         }
         Ok(bytes)
     }

@@ -6,7 +6,6 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::CHUNK;
 use crate::pipe;
 use crate::pipe::{Access, Addressing, Target};
 
@@ -43,18 +42,18 @@ pub(crate) enum Record {
     },
     /// Releasing a program releases its kernels.
     Release(Id),
-    /// `data` has no gaps between rows. An extent is bytes, rows and layers.
-    Write {
+    /// Version 1 has these two in place of `Write` and `Expect`, which a reader turns them into.
+    WriteChunk {
         to: Corner,
         extent: [u64; 3],
         data: Data,
     },
-    /// What the application read.
-    Expect {
+    ExpectChunk {
         at: Corner,
         extent: [u64; 3],
         data: Data,
     },
+    /// An extent is bytes, rows and layers.
     Copy {
         from: Corner,
         to: Corner,
@@ -74,6 +73,20 @@ pub(crate) enum Record {
     },
     /// The application exited.
     End,
+    Write(HostTransfer),
+    /// What the application read.
+    Expect(HostTransfer),
+}
+
+/// A box of an object that went to or from the host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct HostTransfer {
+    pub at: Corner,
+    pub extent: [u64; 3],
+    /// The application's row and slice pitches, of which zero means no gap.
+    pub host_strides: [u64; 2],
+    /// The bytes, without those gaps.
+    pub data: Vec<Data>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -227,14 +240,6 @@ impl ImageDesc {
     }
 }
 
-/// A part of a box that fits one [`Data`].
-pub(crate) struct Piece {
-    pub corner: Corner,
-    /// The piece's first byte, row and layer within the box.
-    pub offset: [usize; 3],
-    pub extent: [usize; 3],
-}
-
 impl Corner {
     pub fn start_of(buffer: Id, offset: u64) -> Self {
         Self::Bytes {
@@ -244,49 +249,72 @@ impl Corner {
         }
     }
 
-    /// Cuts a box into pieces of at most [`CHUNK`] bytes, in the order of memory.
-    pub fn split(self, extent: [usize; 3], pixel_size: usize) -> impl Iterator<Item = Piece> {
-        let [width, height, depth] = extent;
-        let run = width.clamp(1, CHUNK / pixel_size * pixel_size);
-        let rows = if run < width { 1 } else { CHUNK / run };
-        let bands = (0..depth).flat_map(move |z| (0..height).step_by(rows).map(move |y| (y, z)));
-        bands.flat_map(move |(y, z)| {
-            (0..width).step_by(run).map(move |x| Piece {
-                corner: self.moved_by([x, y, z], pixel_size),
-                offset: [x, y, z],
-                extent: [run.min(width - x), rows.min(height - y), 1],
-            })
-        })
-    }
-
-    /// `offset` is bytes, rows and layers.
-    fn moved_by(self, offset: [usize; 3], pixel_size: usize) -> Self {
-        let [x, y, z] = offset.map(|n| n as u64);
-        match self {
-            Self::Bytes {
-                buffer,
-                offset,
-                strides,
-            } => Self::Bytes {
-                buffer,
-                offset: offset + x + y * strides[0] + z * strides[1],
-                strides,
-            },
-            Self::Pixels { texture, origin } => Self::Pixels {
-                texture,
-                origin: [
-                    origin[0] + x / pixel_size as u64,
-                    origin[1] + y,
-                    origin[2] + z,
-                ],
-            },
-        }
-    }
-
     /// The buffer or texture.
     #[cfg(feature = "tool")]
     pub fn object(self) -> Id {
         let (Self::Bytes { buffer: id, .. } | Self::Pixels { texture: id, .. }) = self;
         id
     }
+}
+
+#[cfg(feature = "tool")]
+impl Object {
+    /// The corner and the extent of the whole object.
+    pub fn whole(self, id: Id) -> Result<(Corner, [u64; 3]), String> {
+        Ok(match self {
+            Self::Buffer { size } | Self::Globals { size, .. } => {
+                (Corner::start_of(id, 0), [size, 1, 1])
+            }
+            Self::Texture { shape, .. } => {
+                let [width, height, depth] = shape.size;
+                let row = width.saturating_mul(shape.format()?.pixel_size() as u64);
+                let corner = Corner::Pixels {
+                    texture: id,
+                    origin: [0; 3],
+                };
+                (corner, [row, height, depth])
+            }
+        })
+    }
+}
+
+#[cfg(feature = "tool")]
+impl Record {
+    /// Whether it is a transfer or a launch.
+    pub fn is_command(&self) -> bool {
+        matches!(self, Self::Launch(_) | Self::Expect(_)) || self.destination().is_some()
+    }
+
+    /// The object that a transfer writes, and the extent of what it writes.
+    pub fn destination(&self) -> Option<(Id, [u64; 3])> {
+        match *self {
+            Self::Write(HostTransfer { at: to, extent, .. })
+            | Self::Copy { to, extent, .. }
+            | Self::Fill { to, extent, .. } => Some((to.object(), extent)),
+            _ => None,
+        }
+    }
+
+    /// The objects that a command uses.
+    pub fn objects(&self) -> Vec<Id> {
+        match self {
+            Self::Write(transfer) | Self::Expect(transfer) => vec![transfer.at.object()],
+            Self::Copy { from, to, .. } => vec![from.object(), to.object()],
+            Self::Fill { to, .. } => vec![to.object()],
+            Self::Launch(launch) => {
+                let arguments = launch.args.iter().filter_map(|arg| match *arg {
+                    Arg::Buffer { buffer: id, .. } | Arg::Image { object: id, .. } => Some(id),
+                    _ => None,
+                });
+                arguments.chain(launch.globals).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// The number of bytes in a box.
+#[cfg(feature = "tool")]
+pub(crate) fn volume(extent: [u64; 3]) -> u64 {
+    extent.into_iter().fold(1, u64::saturating_mul)
 }

@@ -19,14 +19,13 @@ fn write(chunks: &[Vec<u8>], journal: usize, ends: bool) -> File {
     let file = tempfile::tempfile().unwrap();
     let mut writer = Writer::new(file.try_clone().unwrap(), journal).unwrap();
     for chunk in chunks {
-        let data = writer.data(chunk).unwrap();
-        writer
-            .record(&Record::Write {
-                to: Corner::start_of(1, 0),
-                extent: [chunk.len() as u64, 1, 1],
-                data,
-            })
-            .unwrap();
+        let transfer = HostTransfer {
+            at: Corner::start_of(1, 0),
+            extent: [chunk.len() as u64, 1, 1],
+            host_strides: [0; 2],
+            data: writer.chunked(chunk).unwrap(),
+        };
+        writer.record(&Record::Write(transfer)).unwrap();
     }
     if ends {
         writer.record(&Record::End).unwrap();
@@ -38,8 +37,8 @@ fn read(file: File) -> io::Result<(Vec<Vec<u8>>, Ending)> {
     let mut reader = Reader::new(file)?;
     let mut chunks = Vec::new();
     while let Some(record) = reader.next()? {
-        if let Record::Write { data, .. } = record {
-            chunks.push(reader.data(&data)?);
+        if let Record::Write(transfer) = record {
+            chunks.push(reader.contents(&transfer)?);
         }
     }
     Ok((chunks, reader.ending()))
@@ -49,6 +48,12 @@ fn read(file: File) -> io::Result<(Vec<Vec<u8>>, Ending)> {
 fn repeats_are_stored_once_and_compressed() {
     let file = write(&vec![vec![7; CHUNK]; 100], 0, true);
     assert!(file.metadata().unwrap().len() < 8000);
+}
+
+#[test]
+fn one_transfer_has_as_many_chunks_as_it_needs() {
+    let long = vec![Vec::from_iter((0..CHUNK * 5 / 2).map(|n| (n % 251) as u8))];
+    assert!(read(write(&long, 64, true)).unwrap() == (long, Ending::Complete));
 }
 
 #[test]
@@ -117,7 +122,7 @@ proptest! {
 
     #[test]
     fn any_bytes_with_a_right_checksum_are_read_or_refused(
-        payload in prop::collection::vec(prop_oneof![0..12u8, any::<u8>()], 0..200),
+        payload in prop::collection::vec(prop_oneof![0..14u8, any::<u8>()], 0..200),
     ) {
         let file = write(&[], 0, false);
         let block = block::encode(block::BlockKind::Records, &payload);
@@ -126,26 +131,5 @@ proptest! {
             Ok((chunks, _)) => prop_assert!(chunks.len() <= payload.len()),
             Err(error) => prop_assert_eq!(error.kind(), io::ErrorKind::InvalidData),
         }
-    }
-
-    #[test]
-    fn pieces_tile_their_box(
-        width in prop_oneof![1..50usize, 200_000..600_000usize],
-        height in 1..9usize,
-        depth in 1..3usize,
-    ) {
-        let strides = [width as u64, (width * height) as u64];
-        let whole = Corner::Bytes { buffer: 1, offset: 0, strides };
-        let mut next = 0;
-        for piece in whole.split([width, height, depth], 1) {
-            let corner = Corner::Bytes { buffer: 1, offset: next as u64, strides };
-            prop_assert_eq!(piece.corner, corner);
-            let [x, y, z] = piece.offset;
-            prop_assert_eq!((z * height + y) * width + x, next);
-            let size = piece.extent[0] * piece.extent[1];
-            prop_assert!(size <= CHUNK);
-            next += size;
-        }
-        prop_assert_eq!(next, width * height * depth);
     }
 }

@@ -118,7 +118,7 @@ impl Writer {
     }
 
     /// Stores at most [`CHUNK`] bytes, unless the file has them already.
-    pub fn data(&mut self, bytes: &[u8]) -> io::Result<Data> {
+    fn data(&mut self, bytes: &[u8]) -> io::Result<Data> {
         if bytes.len() <= INLINE {
             return Ok(Data::Inline(bytes.into()));
         }

@@ -28,7 +28,9 @@ mod manual;
 mod reduce;
 mod replay;
 mod requirements;
+mod rerun;
 mod run;
+mod shrink;
 mod source;
 mod stats;
 mod values;
@@ -54,6 +56,10 @@ type Result<T, E = Box<dyn std::error::Error + Send + Sync>> = std::result::Resu
 enum Verdict {
     Pass,
     Fail,
+    /// It cannot tell, and has said why.
+    Unknown,
+    /// The application is at fault.
+    Application,
 }
 
 impl Verdict {
@@ -64,10 +70,20 @@ impl Verdict {
             Self::Fail
         }
     }
+
+    fn status(self) -> u8 {
+        match self {
+            Self::Pass => 0,
+            Self::Fail => 1,
+            Self::Unknown => 2,
+            Self::Application => 3,
+        }
+    }
 }
 
 const EXIT_STATUS: &str =
-    "Exit status: 0 on success, 1 if the driver failed, 2 if the command could not run.";
+    "Exit status: 0 on success, 1 if the driver failed, 2 if the command could not run or cannot \
+     tell, 3 if the application is at fault.";
 
 /// Finds out what is wrong with a Gallium driver's compute support
 #[derive(Parser)]
@@ -163,8 +179,7 @@ pub fn main(discover: fn(&Settings) -> Vec<Arc<dyn PipeScreen>>) -> ExitCode {
         Command::Worker => work(drivers),
     };
     match verdict {
-        Ok(Verdict::Pass) => ExitCode::SUCCESS,
-        Ok(Verdict::Fail) => ExitCode::from(1),
+        Ok(verdict) => verdict.status().into(),
         Err(error) => {
             eprintln!("trefoil: {error}");
             ExitCode::from(2)

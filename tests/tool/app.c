@@ -254,3 +254,111 @@ CASE(noise)
    cl_mem buffer = zeroed(COUNT * sizeof(*values));
    OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, COUNT * sizeof(*values), values, NO_EVENTS));
 }
+
+/* One of each transfer that a planted bug breaks, among launches that have no part in any. */
+CASE(transfers)
+{
+   enum { ROW = 70000, SLICE = 3 * ROW };
+   unsigned char *host = malloc(4 * SLICE), result[1024];
+   for (int i = 0; i < 4 * SLICE; i++)
+      host[i] = i % 251;
+   const cl_image_format format = {CL_R, CL_UNSIGNED_INT8};
+   const cl_image_desc desc = {CL_MEM_OBJECT_IMAGE3D, 4, 4, 4};
+   cl_mem volume = CREATE(clCreateImage, context, CL_MEM_COPY_HOST_PTR, &format, &desc, host);
+   cl_mem first = counting(256), second = counting(256), other = zeroed(256);
+   cl_kernel k = kernel("kernel void k(global int *p) { p[get_global_id(0)]++; }");
+   ARG(k, 0, other);
+
+   launch(k, 64);
+   OK(clEnqueueFillBuffer(queue, first, &(int){7}, 4, 16, 32, NO_EVENTS));
+   launch(k, 64);
+   OK(clEnqueueWriteBuffer(queue, second, CL_TRUE, 512, 8, host, NO_EVENTS));
+   OK(clEnqueueCopyBuffer(queue, second, first, 513, 600, 7, NO_EVENTS));
+   launch(k, 64);
+   OK(clEnqueueWriteImage(queue, volume, CL_TRUE, SIZES(0, 0, 1), SIZES(2, 2, 2), ROW, SLICE, host,
+                          NO_EVENTS));
+   OK(clEnqueueReadImage(queue, volume, CL_TRUE, SIZES(0, 0, 0), SIZES(4, 4, 4), 0, 0, result,
+                         NO_EVENTS));
+   OK(clEnqueueReadBuffer(queue, first, CL_TRUE, 0, 1024, result, NO_EVENTS));
+}
+
+/* Launch 20 has work-groups as large as those before it, in another shape. */
+CASE(shapes)
+{
+   cl_kernel k = kernel("kernel void k(global int *p) {"
+                        "   p[get_local_id(1) * 8 + get_local_id(0)] += 1; }");
+   ARG(k, 0, zeroed(256));
+   for (int number = 1; number <= 30; number++) {
+      const size_t *size = number == 20 ? SIZES(2, 4) : SIZES(4, 2);
+      OK(clEnqueueNDRangeKernel(queue, k, 2, NULL, size, size, NO_EVENTS));
+   }
+   OK(clFinish(queue));
+}
+
+/* Each work-group takes the next place in a list. Another launch has only one right result. */
+CASE(appending)
+{
+   cl_kernel append = kernel_3_0("kernel void k(global int *list, global int *next) {"
+                                 "   list[atomic_inc(next)] = get_global_linear_id(); }");
+   cl_kernel count = kernel("kernel void k(global int *total) { atomic_inc(total); }");
+   cl_mem list = zeroed(256), total = zeroed(4);
+   ARG(append, 0, list);
+   ARG(append, 1, zeroed(4));
+   ARG(count, 0, total);
+   OK(clEnqueueNDRangeKernel(queue, append, 2, NULL, SIZES(8, 8), SIZES(1, 1), NO_EVENTS));
+   OK(clEnqueueNDRangeKernel(queue, count, 3, NULL, SIZES(8, 1, 2), SIZES(1, 1, 2), NO_EVENTS));
+   read_int(list, 4);
+   EQ(read_int(total, 0), 16);
+}
+
+CASE(endless)
+{
+   cl_kernel k = kernel("kernel void k(volatile global int *p) { while (!*p); }");
+   ARG(k, 0, zeroed(4));
+   launch(k, 1);
+   OK(clFinish(queue));
+}
+
+/* Runs the statements in the variable KERNEL, in work-groups that have depth. */
+CASE(statements)
+{
+   char source[1024];
+   snprintf(source, sizeof(source),
+            "kernel void k(global int *out, global const int *in) {"
+            "   local int tile[64];"
+            "   int i = get_global_linear_id(), l = get_local_linear_id();"
+            "   %s }",
+            getenv("KERNEL"));
+   cl_kernel k = kernel_3_0(source);
+   ARG(k, 0, zeroed(256 * sizeof(int)));
+   ARG(k, 1, counting(256));
+   OK(clEnqueueNDRangeKernel(queue, k, 3, NULL, SIZES(128, 1, 2), SIZES(32, 1, 2), NO_EVENTS));
+   OK(clFinish(queue));
+}
+
+/* The slice pitch is no multiple of the row pitch. */
+CASE(odd_pitches)
+{
+   unsigned char host[256];
+   for (int i = 0; i < 256; i++)
+      host[i] = i;
+   const cl_image_format format = {CL_R, CL_UNSIGNED_INT16};
+   const cl_image_desc desc = {CL_MEM_OBJECT_IMAGE3D, 4, 4, 4};
+   cl_mem volume = CREATE(clCreateImage, context, CL_MEM_COPY_HOST_PTR, &format, &desc, host);
+   OK(clEnqueueWriteImage(queue, volume, CL_TRUE, SIZES(0, 0, 1), SIZES(2, 2, 2), 15, 94, host,
+                          NO_EVENTS));
+}
+
+CASE(filtered)
+{
+   unsigned char pixels[8 * 8 * 4];
+   for (size_t i = 0; i < sizeof(pixels); i++)
+      pixels[i] = i;
+   cl_kernel k = kernel("kernel void k(global float4 *out, read_only image2d_t in, sampler_t s) {"
+                        "   *out = read_imagef(in, s, (float2)(1.25f, 2)); }");
+   ARG(k, 0, zeroed(16));
+   ARG(k, 1, picture(pixels));
+   ARG(k, 2, CREATE(clCreateSampler, context, CL_FALSE, CL_ADDRESS_CLAMP, CL_FILTER_LINEAR));
+   launch(k, 1);
+   OK(clFinish(queue));
+}

@@ -1,12 +1,6 @@
 //! From an application's wrong result to the instruction that gives it.
 
-use crate::{Output, Shell};
-
-fn application() -> Shell {
-    let shell = Shell::new();
-    shell.compile("tool/app.c");
-    shell
-}
+use crate::{application, Output};
 
 #[track_caller]
 fn assert_names(output: &Output, opcode: &str) {
@@ -20,12 +14,9 @@ fn assert_names(output: &Output, opcode: &str) {
 /// softpipe is the reference, since it has no use for LLVM's builder.
 fn assert_reduces_to(case: &str, opcode: &str, asked: &str, given: &str) -> Output {
     let shell = application();
-    let source = format!("'{}/tool/miscompile.c'", crate::TESTS);
-    let calls = format!("-DASKED=LLVMBuild{asked} -DGIVEN=LLVMBuild{given}");
     shell
-        .run(&format!(
-            "cc -shared -fPIC {calls} {source} -o bug.so && trefoil capture -o c -- ./app {case}"
-        ))
+        .miscompile(asked, given)
+        .run(&format!("trefoil capture -o c -- ./app {case}"))
         .expect(0, &[]);
     let output = shell
         .run(
@@ -99,7 +90,9 @@ fn only_the_command_holds_the_interpreter_and_the_debugger() {
 fn one_command_finds_a_real_bug_that_a_quirk_hides() {
     let shell = application();
     let blame = "trefoil blame -d llvmpipe -r softpipe -- ./app formula";
-    shell.run(blame).expect(0, &["No launch differs"]);
+    shell
+        .run(blame)
+        .expect(0, &["Verdict: all 1 launches and "]);
     let output = shell.run(&format!("TREFOIL_DEBUG=no_quirks {blame}_by_zero"));
     assert_names(&output.expect(1, &[]), "fdiv");
 }

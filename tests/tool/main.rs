@@ -15,6 +15,7 @@ mod layers;
 mod lowerings;
 mod names;
 mod streams;
+mod verdicts;
 
 use std::process::Command;
 
@@ -77,6 +78,16 @@ impl Shell {
         self
     }
 
+    /// Builds `bug.so`, which swaps one instruction of LLVM's for another where it is preloaded.
+    fn miscompile(&self, asked: &str, given: &str) -> &Self {
+        let calls = format!("-DASKED=LLVMBuild{asked} -DGIVEN=LLVMBuild{given}");
+        self.run(&format!(
+            "cc -shared -fPIC {calls} '{TESTS}/tool/miscompile.c' -o bug.so"
+        ))
+        .expect(0, &[]);
+        self
+    }
+
     /// Runs a line of shell, in which OpenCL is Trefoil on llvmpipe. `trefoil` is the command that
     /// ships, unless the line sets `PLANTED_BUG`.
     fn run(&self, line: &str) -> Output {
@@ -105,4 +116,11 @@ impl Shell {
 
 fn run(line: &str) -> Output {
     Shell::new().run(line)
+}
+
+/// A shell in which `./app CASE` runs one of `app.c`'s cases.
+fn application() -> Shell {
+    let shell = Shell::new();
+    shell.compile("tool/app.c");
+    shell
 }

@@ -139,6 +139,23 @@ impl Strided {
             (0..height).map(move |y| self.offset + z * self.strides[1] + y * self.strides[0])
         })
     }
+
+    /// The box's bytes, without the gaps.
+    pub fn gather(self, extent: [usize; 3], memory: &HostMemory) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(extent.iter().product());
+        for row in self.rows(extent) {
+            memory.with_bytes(row, extent[0], |row| bytes.extend_from_slice(row));
+        }
+        bytes
+    }
+
+    /// The reverse of `gather`.
+    #[cfg(feature = "tool")]
+    pub fn scatter(self, extent: [usize; 3], memory: &HostMemory, bytes: &[u8]) {
+        for (row, bytes) in self.rows(extent).zip(bytes.chunks(extent[0])) {
+            memory.write(row, bytes);
+        }
+    }
 }
 
 impl Location {

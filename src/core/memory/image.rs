@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::base::{bail, ensure, ErrorKind, Result};
 use crate::core::memory::storage::Storage;
+use crate::core::recorder::Capture;
 use crate::core::{Contents, Context, Device, Location, Memory, Strided};
 use crate::pipe::*;
 
@@ -200,12 +201,9 @@ impl Memory {
             Some(bytes) => storage.initialize(first, bytes, image.strides)?,
             None => _ = storage.copy_on(first)?,
         }
-        Ok(Arc::new(Self::whole(
-            storage,
-            kept.byte_size(),
-            access,
-            Some(kept),
-        )))
+        let texture = Arc::new(Self::whole(storage, kept.byte_size(), access, Some(kept)));
+        Capture::after_create(&texture, &contents, image.strides);
+        Ok(texture)
     }
 
     /// An image of any shape that starts as a copy of `pixels`, which are laid out as `image` says.

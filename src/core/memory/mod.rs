@@ -12,6 +12,7 @@ use crate::base::{bail, ensure, Result};
 use crate::core::context::Destructors;
 use crate::core::memory::map::Maps;
 use crate::core::memory::storage::{DeviceCopy, Intent, Storage};
+use crate::core::recorder::Capture;
 use crate::core::{Context, Device, Image, Queue};
 use crate::pipe::{Access, Bind, HostMemory, ResourceTemplate, Target};
 
@@ -113,6 +114,18 @@ impl Memory {
         contents: Contents,
         staging: bool,
     ) -> Result<Arc<Self>> {
+        let buffer = Self::unrecorded_buffer(context, size, access, &contents, staging)?;
+        Capture::after_create(&buffer, &contents, [0; 2]);
+        Ok(buffer)
+    }
+
+    fn unrecorded_buffer(
+        context: &Arc<Context>,
+        size: usize,
+        access: Access,
+        contents: &Contents,
+        staging: bool,
+    ) -> Result<Arc<Self>> {
         Self::check_buffer_size(context, size)?;
         let home = contents.home();
         if let Some((mirror, offset)) = home.as_ref().and_then(|home| context.mirror_at(home)) {
@@ -163,14 +176,8 @@ impl Memory {
         if bytes.is_empty() {
             return Ok(None);
         }
-        Self::buffer(
-            context,
-            bytes.len(),
-            access,
-            Contents::Copy(Self::stage(bytes)?),
-            false,
-        )
-        .map(Some)
+        let contents = Contents::Copy(Self::stage(bytes)?);
+        Self::unrecorded_buffer(context, bytes.len(), access, &contents, false).map(Some)
     }
 
     /// Host memory that holds a copy of some bytes.

@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use names::Names;
 use transfer::Source;
@@ -24,7 +24,7 @@ use crate::base::Result;
 use crate::capture::{Record, Writer};
 use crate::core::command::Launch;
 use crate::core::exec::Executor;
-use crate::core::{Device, Location};
+use crate::core::{Contents, Device, Location, Memory};
 use crate::settings::CaptureSettings;
 
 /// Why recording has to stop.
@@ -131,6 +131,15 @@ impl Capture {
             Ok(())
         });
         Some(capture)
+    }
+
+    /// Records an object that has just been created, if it starts as a copy of host memory.
+    pub fn after_create(root: &Arc<Memory>, contents: &Contents, strides: [usize; 2]) {
+        if let Contents::Copy(memory) = contents {
+            if let Some(capture) = Self::join(&root.context().devices[0]) {
+                capture.with(|recorder| recorder.create(root, memory, strides));
+            }
+        }
     }
 
     /// A capture that fails stops, and the application goes on.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::addresses::Addresses;
 use super::{Executor, Failure, Recorder};
-use crate::capture::{Corner, Id, Piece, Record};
+use crate::capture::{Corner, HostTransfer, Id, Record};
 use crate::core::{Location, Memory, Strided};
 use crate::pipe::HostMemory;
 
@@ -28,7 +28,6 @@ pub(super) struct HostBox<'a> {
     memory: &'a HostMemory,
     layout: Strided,
     extent: [usize; 3],
-    pixel_size: usize,
 }
 
 impl<'a> HostBox<'a> {
@@ -37,7 +36,6 @@ impl<'a> HostBox<'a> {
             memory,
             layout: Strided::at(0),
             extent: [memory.size(), 1, 1],
-            pixel_size: 1,
         }
     }
 
@@ -63,14 +61,6 @@ fn object(location: &Location) -> Option<&Arc<Memory>> {
     }
 }
 
-/// The size of the units that a place's rows may be cut between.
-fn pixel_size(location: &Location) -> usize {
-    match location {
-        Location::Pixels(memory, _) => memory.image.map_or(1, |image| image.format.pixel_size()),
-        _ => 1,
-    }
-}
-
 impl Recorder {
     /// Records a box as what is written to a place, or as what is expected there.
     pub(super) fn store(
@@ -79,44 +69,33 @@ impl Recorder {
         from: HostBox<'_>,
         purpose: Purpose,
     ) -> Result<(), Failure> {
-        for piece in place.split(from.extent, from.pixel_size) {
-            let Piece {
-                corner: place,
-                offset: [x, y, z],
-                extent,
-            } = piece;
-            let [row, layer] = from.layout.strides;
-            let layout = Strided {
-                offset: from.layout.offset + x + y * row + z * layer,
-                ..from.layout
-            };
-            let store = |bytes: &[u8]| {
-                if layout.is_contiguous(extent) {
-                    return self.writer.data(bytes);
-                }
-                let rows: Vec<_> = (0..extent[1])
-                    .map(|y| &bytes[y * row..][..extent[0]])
-                    .collect();
-                self.writer.data(&rows.concat())
-            };
-            let data = from
-                .memory
-                .with_bytes(layout.offset, layout.span(extent), store)?;
-            let extent = wide(extent);
-            self.writer.record(&match purpose {
-                Purpose::Write => Record::Write {
-                    to: place,
-                    extent,
-                    data,
-                },
-                Purpose::Expect => Record::Expect {
-                    at: place,
-                    extent,
-                    data,
-                },
-            })?;
+        let HostBox {
+            memory,
+            layout,
+            extent,
+        } = from;
+        if extent[0] == 0 {
+            return Ok(());
         }
-        Ok(())
+        let (host_strides, data) = if layout.is_contiguous(extent) {
+            let store = |bytes: &[u8]| self.writer.chunked(bytes);
+            let data = memory.with_bytes(layout.offset, layout.span(extent), store)?;
+            ([0; 2], data)
+        } else {
+            let [row, layer] = layout.strides;
+            let data = self.writer.chunked(&layout.gather(extent, memory))?;
+            ([row, if extent[2] == 1 { 0 } else { layer }], data)
+        };
+        let transfer = HostTransfer {
+            at: place,
+            extent: wide(extent),
+            host_strides: wide(host_strides),
+            data,
+        };
+        Ok(self.writer.record(&match purpose {
+            Purpose::Write => Record::Write(transfer),
+            Purpose::Expect => Record::Expect(transfer),
+        })?)
     }
 
     /// A location in an object, and whether that is known.
@@ -156,7 +135,6 @@ impl Recorder {
             memory: &memory,
             layout,
             extent,
-            pixel_size: pixel_size(&from),
         };
         if contents.holds_any(addresses) {
             return Ok(None);
@@ -165,6 +143,28 @@ impl Recorder {
         *known = !root.lies_in_svm();
         self.store(place, contents, Purpose::Write)
             .map(|()| Some(id))
+    }
+
+    /// Records the contents that an object was created with. A snapshot would have only what the
+    /// driver made of them.
+    pub(super) fn create(
+        &mut self,
+        root: &Arc<Memory>,
+        memory: &HostMemory,
+        strides: [usize; 2],
+    ) -> Result<(), Failure> {
+        let (to, extent) = root.everything()?;
+        let contents = HostBox {
+            memory,
+            layout: Strided { offset: 0, strides },
+            extent,
+        };
+        if !self.wants_transfers() || contents.holds_any(&Addresses::of(root.context())) {
+            return Ok(());
+        }
+        let (place, known) = self.place(&to)?;
+        *known = true;
+        self.store(place, contents, Purpose::Write)
     }
 
     /// Records a transfer into an object, or else forgets what the object holds.
@@ -188,7 +188,6 @@ impl Recorder {
             memory,
             layout: *layout,
             extent,
-            pixel_size: pixel_size(to),
         };
         let is_portable = match source {
             Source::Fill(pattern) => !addresses.occur_in(pattern),
@@ -243,7 +242,6 @@ impl Recorder {
             memory,
             layout,
             extent,
-            pixel_size: pixel_size(from),
         };
         if contents.holds_any(&Addresses::of(source.context())) {
             return Ok(());

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anstream::println;
 use indicatif::HumanBytes;
 
-use crate::capture::{Ending, Id, Reader, Record};
+use crate::capture::{volume, Ending, Id, Reader, Record};
 use crate::tool::replay::protocol::LaunchName;
 use crate::tool::{about, Result, Verdict};
 
@@ -49,10 +49,14 @@ impl Omitted {
         *self.counts.entry((kernel, reason)).or_default() += 1;
     }
 
+    pub fn lines(&self) -> impl Iterator<Item = String> + '_ {
+        self.counts.iter().map(|((kernel, reason), count)| {
+            format!("Left out: {count} launches of {kernel}, because {reason}")
+        })
+    }
+
     pub fn print(&self) {
-        for ((kernel, reason), count) in &self.counts {
-            println!("Left out: {count} launches of {kernel}, because {reason}");
-        }
+        self.lines().for_each(|line| println!("{line}"));
     }
 }
 
@@ -64,17 +68,15 @@ impl Summary {
             ..Self::default()
         };
         let mut names = HashMap::<Id, String>::new();
-        let bytes = |total: u64, extent: [u64; 3]| {
-            total.saturating_add(extent.into_iter().fold(1, u64::saturating_mul))
-        };
+        let bytes = |total: u64, extent| total.saturating_add(volume(extent));
         while let Some(record) = reader.next().map_err(about(path))? {
             match record {
                 Record::Device { name, .. } => summary.devices.push(name),
                 Record::Program { .. } => summary.programs += 1,
                 Record::Kernel { id, name, .. } => _ = names.insert(id, name),
                 Record::Object { .. } => summary.objects += 1,
-                Record::Write { extent, .. } => summary.written = bytes(summary.written, extent),
-                Record::Expect { extent, .. } => summary.read = bytes(summary.read, extent),
+                Record::Write(write) => summary.written = bytes(summary.written, write.extent),
+                Record::Expect(read) => summary.read = bytes(summary.read, read.extent),
                 Record::Copy { .. } | Record::Fill { .. } => summary.transfers += 1,
                 Record::Launch(launch) => {
                     let name = names
@@ -99,7 +101,7 @@ impl Summary {
                     });
                 }
                 Record::Omitted { kernel, reason, .. } => summary.omitted.add(kernel, reason),
-                Record::Release(_) | Record::End => {}
+                _ => {}
             }
         }
         Ok(Self {

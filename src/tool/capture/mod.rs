@@ -1,26 +1,19 @@
 //! `trefoil capture`: running an application with `TREFOIL_CAPTURE` set.
 
+mod application;
 pub mod info;
 
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::Arc;
-use std::time::Duration;
-
-use rustix::process::{kill_process, Pid, Signal};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use std::process::Command;
 
 use crate::capture::Ending;
 use crate::settings::Launches;
+use crate::tool::worker::Timeout;
 use crate::tool::{about, Result, Verdict};
 use info::Summary;
-
-const INTERRUPTS: [i32; 3] = [SIGHUP, SIGINT, SIGTERM];
 
 /// Record an unchanged application
 #[derive(clap::Args)]
@@ -69,18 +62,6 @@ pub fn own_library() -> Result<Option<PathBuf>> {
     Ok(Some(std::fs::read_to_string(icd)?.trim().into()))
 }
 
-/// `None` if this command is interrupted first, which ends the application too.
-fn wait(mut application: Child, is_interrupted: &AtomicBool) -> Result<Option<ExitStatus>> {
-    while !is_interrupted.load(Ordering::Relaxed) {
-        if let Some(status) = application.try_wait()? {
-            return Ok(Some(status).filter(|_| !is_interrupted.load(Ordering::Relaxed)));
-        }
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    _ = kill_process(Pid::from_child(&application), Signal::TERM);
-    Ok(None)
-}
-
 /// The library cannot tell this process that the disk was full, so this tries a write itself.
 fn check_disk_space(capture: &Path) -> std::io::Result<()> {
     let mut file = File::options().append(true).open(capture)?;
@@ -91,8 +72,14 @@ fn check_disk_space(capture: &Path) -> std::io::Result<()> {
 }
 
 impl Recording {
-    /// An application that fails or crashes has still been captured.
-    pub fn make(&self, file: &Path, driver: Option<&str>) -> Result<()> {
+    /// Returns what went wrong with the application, which has then still been captured. `file` is
+    /// in an empty directory. The application is stopped if it runs no command for `timeout`.
+    pub fn make(
+        &self,
+        file: &Path,
+        driver: Option<&str>,
+        timeout: Option<Timeout>,
+    ) -> Result<Option<String>> {
         let Launches(first, last) = self.launches.unwrap_or_default();
         let mut command = Command::new(&self.command[0]);
         command
@@ -103,26 +90,9 @@ impl Recording {
         command.envs(own_vendors()?.map(|vendors| ("OCL_ICD_VENDORS", vendors)));
         command.envs(driver.map(|driver| ("RUSTICL_ENABLE", driver)));
 
-        let is_interrupted = Arc::<AtomicBool>::default();
-        let is_over = Arc::<AtomicBool>::default();
-        for signal in INTERRUPTS {
-            signal_hook::flag::register_conditional_default(signal, is_over.clone())?;
-            signal_hook::flag::register(signal, is_interrupted.clone())?;
-        }
-        let application = command.spawn().map_err(about(self.command[0].as_ref()))?;
-        let status = wait(application, &is_interrupted)?;
-        is_over.store(true, Ordering::Relaxed);
-
-        let signal = status.and_then(|status| status.signal());
-        let Some(status) = status.filter(|_| !signal.is_some_and(|it| INTERRUPTS.contains(&it)))
-        else {
-            fail!("the capture was interrupted");
-        };
-        if signal == Some(SIGXFSZ) {
-            fail!("the capture has reached the limit on a file's size");
-        }
-        if !status.success() {
-            eprintln!("trefoil: the application ended with {status}");
+        let problem = application::run(command, &file.with_file_name(""), timeout)?;
+        if let Some(problem) = &problem {
+            eprintln!("trefoil: {problem}");
         }
         if !file.exists() {
             fail!("nothing was captured: the application made no command queue on Trefoil");
@@ -137,7 +107,7 @@ impl Recording {
         }
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         eprintln!("trefoil: {name}: {}", summary?.headline());
-        Ok(())
+        Ok(problem)
     }
 }
 
@@ -152,7 +122,7 @@ impl Options {
             .tempdir_in(output.with_file_name(""))
             .map_err(about(&self.output))?;
         let new = directory.path().join(name);
-        if let Err(error) = self.recording.make(&new, None) {
+        if let Err(error) = self.recording.make(&new, None, None) {
             let mut partial = self.output.into_os_string();
             partial.push(".partial");
             if info::open(&new).is_err() || std::fs::rename(&new, &partial).is_err() {

@@ -8,7 +8,6 @@ use crate::pipe::PipeScreen;
 use crate::tool::capture::own_library;
 use crate::tool::drivers::Drivers;
 use crate::tool::replay::arithmetic::Arithmetic;
-use crate::tool::replay::peer::Peer;
 use crate::tool::replay::player::Player;
 use crate::tool::values::Tolerance;
 use crate::tool::worker::Timeout;
@@ -51,6 +50,18 @@ impl Opened {
             arithmetic,
         )
     }
+
+    /// A player that carries nothing over from one launch to the next, and may run work-groups in
+    /// reverse.
+    pub fn strict_player(&self, arithmetic: Arithmetic, backwards: bool) -> Result<Player> {
+        let settings = Settings {
+            backwards,
+            no_variants: true,
+            strict: true,
+            ..self.settings.clone()
+        };
+        Player::new(Device::new(self.screen.clone(), &settings)?, arithmetic)
+    }
 }
 
 /// Whether two of `RUSTICL_ENABLE`'s values name one device.
@@ -76,21 +87,13 @@ impl Sides {
         }
     }
 
-    /// The driver that holds the reference's memory. A library has it only during a launch.
-    pub fn memory_driver(&self) -> &str {
+    /// The reference, or the driver under test if the reference is a library.
+    pub fn linked_driver(&self) -> &str {
         if self.has_library() {
             &self.driver
         } else {
             &self.reference
         }
-    }
-
-    pub fn reference_on(&self, opened: &Opened) -> Result<Player> {
-        let mut player = opened.player(self.arithmetic())?;
-        if self.has_library() {
-            player.peer = Some(Peer::start(&self.reference, &self.driver, self.timeout)?);
-        }
-        Ok(player)
     }
 
     pub fn check_distinct(&self) -> Result<()> {

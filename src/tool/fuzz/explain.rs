@@ -1,51 +1,19 @@
 //! From a test that fails to the least that makes it fail: an instruction, or a few pipe calls.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::findings::Cause;
 use super::runner::{Failure, Opened, Runner, Symptom, Test};
 use crate::tool::reduce::{find_instruction, Culprit};
+use crate::tool::rerun::{pipe_calls, utf8, with_item};
 use crate::tool::{indented, Result};
 
 /// How long each of the two stages may take. Each attempt is a compile, and perhaps a hang.
 const SHRINKING_TIME: Duration = Duration::from_secs(120);
-/// At most so many lines from the end of a trace are shown.
-const TRACE_LINES: usize = 200;
 
 pub struct Explanation {
     pub cause: Cause,
     pub text: String,
-}
-
-/// The value of a variable that holds a list, with one more item.
-fn with_item(variable: &str, item: &str) -> String {
-    format!("{item},{}", std::env::var(variable).unwrap_or_default())
-}
-
-fn utf8(path: &Path) -> Result<&str> {
-    Ok(path
-        .to_str()
-        .ok_or("the temporary directory's name is not UTF-8")?)
-}
-
-/// The pipe calls that a stream makes.
-fn trace(runner: &mut Runner, test: &Test) -> Result<String> {
-    let file = tempfile::NamedTempFile::new()?;
-    let layers = with_item("TREFOIL_LAYERS", "trace");
-    let variables = [
-        ("TREFOIL_LAYERS", &*layers),
-        ("TREFOIL_TRACE", utf8(file.path())?),
-    ];
-    runner.run_with(test, &variables)?;
-    let text = std::fs::read_to_string(&file)?;
-    let lines = Vec::from_iter(text.lines());
-    let (skipped, shown) = lines.split_at(lines.len().saturating_sub(TRACE_LINES));
-    let heading = match skipped.len() {
-        0 => "It makes these pipe calls:".into(),
-        count => format!("After {count} more lines, it makes these pipe calls:"),
-    };
-    Ok(format!("{heading}\n\n{}", indented(&shown.join("\n"), 4)))
 }
 
 /// Captures a kernel's launch, and has `reduce` find what goes wrong in it.
@@ -93,7 +61,7 @@ pub fn explain(
     };
     let cause = match &test {
         Test::Stream(stream) => {
-            paragraphs.push(trace(runner, &test)?);
+            paragraphs.push(pipe_calls(|it| runner.run_with(&test, it).map(drop))?);
             let strict = with_item("TREFOIL_DEBUG", "strict");
             if symptom != Symptom::Hang
                 && runner

@@ -4,7 +4,6 @@ mod explain;
 mod findings;
 pub(super) mod kernel;
 mod runner;
-mod shrink;
 pub(super) mod stream;
 
 use std::collections::BTreeSet;

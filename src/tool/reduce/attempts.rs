@@ -3,19 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::candidate::{Candidate, Finding, Role};
+use super::intercepted::Intercepted;
 use super::judge::Recording;
-use super::launch_state::LaunchState;
 use crate::base::child::Channel;
 use crate::base::crash::flush_c_streams;
-use crate::base::sync::Lock;
-use crate::capture::{Reader, Record};
-use crate::compiler::debugger::{Debugger, Edit};
+use crate::capture::Reader;
+use crate::compiler::debugger::Edit;
 use crate::tool::drivers::Drivers;
-use crate::tool::intercept::intercept;
-use crate::tool::replay::arithmetic::Arithmetic;
-use crate::tool::replay::player::Player;
 use crate::tool::Result;
-use crate::Settings;
 
 /// How closely the driver is watched.
 #[derive(Clone, Serialize, Deserialize)]
@@ -53,19 +48,6 @@ pub struct Kernel {
 
 const LONGEST_SHOWN: usize = 200;
 
-/// Plays a case up to its launch.
-fn play(player: &mut Player, reader: &mut Reader) -> Result<()> {
-    while let Some(record) = reader.next()? {
-        player.define(&record, reader)?;
-        player.transfer(&record, reader)?;
-        if let Record::Launch(launch) = record {
-            let prepared = player.prepare(&launch)?;
-            return player.launch(&prepared).map(drop);
-        }
-    }
-    fail!("it has no launch")
-}
-
 /// The edited kernel, unless it is no use or no longer defined.
 fn candidate<'a>(
     current: &Candidate<'a>,
@@ -88,32 +70,14 @@ pub fn serve(
     reader: &mut Reader,
     parent: &Channel,
 ) -> Result<()> {
-    let settings = Settings {
-        strict: true,
-        ..Drivers::settings(Some(driver))?
-    };
-    let screen = drivers.screen(&settings)?;
-    let Some(debugger) = Debugger::of(screen.compiler(), &settings) else {
-        fail!("the driver's compiler is not Trefoil's");
-    };
-    let (device, notes) = intercept(&screen, &settings, Some(debugger.compiler.clone()))?;
-    let mut player = Player::new(device, Arithmetic::AsBuilt)?;
-    play(&mut player, reader)?;
-
-    let notes = std::mem::take(&mut *notes.locked());
-    let (mut state, launch) = LaunchState::new(screen, &debugger, &notes, piece)?;
-    let (shader, _) = notes.launches[piece]
-        .0
-        .shader
-        .as_ref()
-        .ok_or("no kernel is bound")?;
-    let case = debugger.test_case(shader, &launch)?;
+    let intercepted = Intercepted::play(drivers, driver, reader)?;
+    let (mut state, launch, case) = intercepted.set_up(piece)?;
     let mut current = Candidate::new(case, &launch, state.workspace_size as usize);
     if let Finding::Undefined(reason) = current.dry_run() {
         fail!("its result cannot be worked out:\n{reason}");
     }
     let mut may_race = current.has_race();
-    parent.send(&Ok::<usize, String>(notes.launches.len()))?;
+    parent.send(&Ok::<usize, String>(intercepted.pieces()))?;
 
     let mut latest = None;
     loop {

@@ -1,29 +1,61 @@
 //! Cutting one launch out of a capture, as a [`Case`].
 
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
 use crate::capture::{LaunchRecord, Reader, Record};
+use crate::tool::diff::reference::Reference;
 use crate::tool::diff::sides::{Opened, Sides};
 use crate::tool::drivers::Drivers;
 use crate::tool::replay::case::Case;
-use crate::tool::replay::player::Player;
-use crate::tool::replay::protocol::{Message, Reporter, Step};
+use crate::tool::replay::job::Task;
+use crate::tool::replay::protocol::{follow, Message, Reporter, Step};
 use crate::tool::Result;
 
-/// Runs a launch, and keeps what its objects held before and after.
-fn cut(player: &mut Player, launch: &LaunchRecord) -> Result<Case> {
-    let prepared = player.prepare(launch)?;
-    let mut case = Case::before(player, &prepared)?;
+/// When a case is taken. Before the launch it has no results, and cannot crash the reference.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Moment {
+    Before,
+    After,
+}
+
+pub fn case(file: &Path, sides: &Sides, launch: u64, moment: Moment) -> Result<Case> {
+    let mut case = None;
+    let task = Task::Extract {
+        sides: sides.clone(),
+        launch,
+        moment,
+    };
+    follow(file, task, sides.timeout, &[], |_, message| {
+        if let Message::Case(found) = message {
+            case = Some(*found);
+        }
+        case.is_none()
+    })?;
+    Ok(case.ok_or("the reference crashed before it had started")?)
+}
+
+fn cut(reference: &mut Reference, launch: &LaunchRecord, moment: Moment) -> Result<Case> {
+    let prepared = reference.player.prepare(launch)?;
+    let mut case = reference.case(&prepared)?;
     if let Some(id) = launch.globals {
-        if player.points_into(id, &case.objects[&id].before)? {
+        if reference
+            .player
+            .points_into(id, &case.objects[&id].before)?
+        {
             fail!(
                 "the program's variables hold pointers, so the launch cannot be cut from those \
                  before it"
             );
         }
     }
-    player.launch(&prepared)?;
-    for (&id, contents) in &mut case.objects {
-        if let Some(after) = &mut contents.after {
-            *after = player.read_whole(id)?;
+    if moment == Moment::After {
+        reference.launch(&prepared)?;
+        for (&id, contents) in &mut case.objects {
+            if let Some(after) = &mut contents.after {
+                *after = reference.contents(id)?;
+            }
         }
     }
     case.trim();
@@ -35,32 +67,28 @@ pub fn serve(
     drivers: Drivers,
     sides: &Sides,
     number: u64,
+    moment: Moment,
     reader: &mut Reader,
     reporter: &mut Reporter,
 ) -> Result<()> {
-    let mut player = sides.reference_on(&Opened::new(drivers, sides.memory_driver())?)?;
+    let mut reference = Reference::new(sides, &Opened::new(drivers, sides.linked_driver())?)?;
     let mut step = Step {
         is_on_reference: true,
         ..Step::default()
     };
     while let Some(record) = reader.next()? {
-        if let Record::Launch(launch) = &record {
-            step.launch = Some(player.name_of(launch)?);
-        }
-        step.is_past = !matches!(record, Record::Launch(_));
+        step.advance(&record, &reference.player)?;
         reporter.send(Message::Step(step.clone()))?;
-        player.define(&record, reader)?;
-        player.transfer(&record, reader)?;
         match record {
             Record::Launch(launch) if launch.number == number => {
-                let case = cut(&mut player, &launch)?;
+                let case = cut(&mut reference, &launch, moment)?;
                 return reporter.send(Message::Case(case.into()));
             }
             Record::Launch(launch) => {
-                let prepared = player.prepare(&launch)?;
-                player.launch(&prepared)?;
+                let prepared = reference.player.prepare(&launch)?;
+                reference.launch(&prepared)?;
             }
-            _ => {}
+            _ => reference.follow(&record, reader)?,
         }
     }
     fail!("it has no launch {number}")

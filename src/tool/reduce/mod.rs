@@ -1,14 +1,24 @@
-//! `trefoil reduce`: the smallest case that can be found in which a launch still goes wrong.
+//! `trefoil reduce`: the smallest case that can be found in which the driver still goes wrong.
 
 #[cfg(feature = "mesa")]
 pub mod attempts;
 #[cfg(feature = "mesa")]
 mod candidate;
+mod commands;
+mod cures;
+pub mod cut;
+#[cfg(feature = "mesa")]
+mod excuse;
 pub mod extract;
+#[cfg(feature = "mesa")]
+pub mod inspect;
+#[cfg(feature = "mesa")]
+mod intercepted;
 #[cfg(feature = "mesa")]
 mod judge;
 #[cfg(feature = "mesa")]
 mod launch_state;
+mod listing;
 #[cfg(feature = "mesa")]
 mod shrink;
 
@@ -19,24 +29,26 @@ use anstream::println;
 
 use crate::capture::Object;
 use crate::tool::capture::info::sizes;
+use crate::tool::diff::findings::first_failure;
 use crate::tool::diff::sides::Sides;
-use crate::tool::diff::Comparison;
 use crate::tool::export;
 use crate::tool::replay::case::Case;
-use crate::tool::replay::job::Task;
-use crate::tool::replay::protocol::{follow, Message};
+use crate::tool::replay::protocol::Failure;
 use crate::tool::worker::Timeout;
 use crate::tool::{about, Result, Verdict};
+#[cfg(feature = "mesa")]
+pub use excuse::excuse;
+use extract::Moment;
 
 /// Inputs are not worth shortening below this many bytes.
 const SHORT: usize = 256;
 
-/// Cut out a launch that differs, shrink it to the instruction that goes wrong, and export it
+/// Shrink a capture to the instruction or the few commands that go wrong, and export them
 #[derive(clap::Args)]
 pub struct Options {
     /// The capture
     file: PathBuf,
-    /// The launch's number. By default, the first that differs
+    /// The launch's number. By default, the first command that goes wrong is taken
     #[arg(long, value_name = "N")]
     launch: Option<u64>,
     #[command(flatten)]
@@ -52,7 +64,7 @@ pub struct Reduction {
     time: u32,
     /// Write the case as a capture
     #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// Write it as OpenCL C with its arguments and results in a header, for `trefoil run FILE`
     #[arg(long, value_name = "FILE")]
     test: Option<PathBuf>,
@@ -64,19 +76,24 @@ pub struct Reduction {
     c: Option<PathBuf>,
 }
 
-/// What `diff` says of a launch.
-struct Failure {
-    launch: u64,
-    text: String,
+/// Why a launch that goes wrong does not show that the driver is at fault.
+#[cfg_attr(
+    not(feature = "mesa"),
+    expect(dead_code, reason = "it takes the interpreter")
+)]
+pub enum Excuse {
+    /// A fault in the kernel, which explains it.
+    Fault(String),
+    /// Something in the kernel that may explain it.
+    Doubt(String),
 }
 
-impl Failure {
-    /// Whether two failures are of one kind: a difference, a refusal, a crash or a hang.
-    fn is_like(&self, other: &Self) -> bool {
-        ["it differs", "it did not run", "the driver crashed"]
-            .iter()
-            .all(|start| self.text.starts_with(start) == other.text.starts_with(start))
-    }
+/// How far a launch has been reduced.
+#[derive(PartialEq, Eq)]
+pub enum Reduced {
+    NotAlone,
+    ToLaunch,
+    ToInstruction,
 }
 
 /// What the search of a kernel's NIR has found.
@@ -106,6 +123,12 @@ pub fn find_instruction(
 #[cfg(not(feature = "mesa"))]
 pub fn find_instruction(_: &Path, _: &str, _: Timeout, _: Instant) -> Result<Culprit> {
     fail!("the driver's compiler is not Trefoil's")
+}
+
+/// Only Mesa's compiler gives shaders that can be interpreted.
+#[cfg(not(feature = "mesa"))]
+pub fn excuse(_: &Path, _: &Sides, _: u64, _: Option<&Failure>) -> Result<Option<Excuse>> {
+    Ok(None)
 }
 
 /// Keeps a change to a case if the case still fails with it, and says whether it was kept.
@@ -164,91 +187,67 @@ fn shrink_inputs(case: &mut Case, fails: &dyn Fn(&Case) -> bool) {
 }
 
 impl Reduction {
-    /// The first launch that goes wrong.
-    fn first_failure(&self, file: &Path) -> Result<Option<Failure>> {
-        let task = Task::Diff(Comparison {
-            sides: self.sides.clone(),
-            pictures: None,
-        });
-        let mut found = None;
-        follow(file, task, self.sides.timeout, |step, message| {
-            if let (Message::Failure(text), Some(launch)) = (message, &step.launch) {
-                found = Some(Failure {
-                    launch: launch.number,
-                    text,
-                });
+    /// Reduces the launch that has failed, or if it takes more than that, the commands up to it.
+    pub fn reduce(&self, file: &Path, failure: &Failure) -> Result<Reduced> {
+        if let Some(launch) = failure.step.current_launch() {
+            let reduced = self.reduce_launch(file, launch.number)?;
+            if reduced != Reduced::NotAlone {
+                return Ok(reduced);
             }
-            found.is_none()
-        })?;
-        Ok(found)
+            println!("Launch {} does not differ on its own.", launch.number);
+        }
+        let directory = tempfile::tempdir()?;
+        let scratch = directory.path().join("commands");
+        let output = self.output.as_ref().unwrap_or(&scratch);
+        let time = Duration::from_secs(self.time.into());
+        commands::reduce(file, &self.sides, failure, output, time)?;
+        if self.c.is_some() || self.test.is_some() || self.piglit.is_some() {
+            fail!("--c, --test and --piglit can hold only one launch; -o can hold this case");
+        }
+        Ok(Reduced::NotAlone)
     }
 
-    fn extract(&self, file: &Path, launch: u64) -> Result<Case> {
-        let mut case = None;
-        follow(
-            file,
-            Task::Extract {
-                sides: self.sides.clone(),
-                launch,
-            },
-            self.sides.timeout,
-            |_, message| {
-                if let Message::Case(found) = message {
-                    case = Some(*found);
-                }
-                case.is_none()
-            },
-        )?;
-        Ok(case.ok_or("the reference crashed before it had started")?)
-    }
-
-    pub fn first_wrong_launch(&self, file: &Path) -> Result<Option<u64>> {
-        Ok(self.first_failure(file)?.map(|failure| failure.launch))
-    }
-
-    pub fn reduce(&self, file: &Path, number: u64) -> Result<()> {
+    fn reduce_launch(&self, file: &Path, number: u64) -> Result<Reduced> {
         let start = Instant::now();
         let time = Duration::from_secs(self.time.into());
-        let mut case = self.extract(file, number)?;
+        let mut case = extract::case(file, &self.sides, number, Moment::After)?;
         let directory = tempfile::tempdir()?;
         let scratch = directory.path().join("case");
-        let failure_of = |case: &Case| {
+        let failure_of = |case: &Case| -> Result<_> {
             case.save(&scratch)?;
-            self.first_failure(&scratch)
+            let failure = first_failure(&scratch, &self.sides, None)?;
+            Ok(failure.filter(|it| it.step.current_launch().is_some()))
         };
         let Some(failure) = failure_of(&case)? else {
-            fail!(
-                "launch {number} does not differ on its own; if it does in the capture, the \
-                 driver keeps something from an earlier one"
-            );
+            return Ok(Reduced::NotAlone);
         };
         let before = sizes(case.launch.global, case.launch.dimensions);
 
         // A change that makes the reference fail is rejected, like one that hides the bug.
         let fails = |case: &Case| {
             start.elapsed() < time / 2
-                && matches!(failure_of(case), Ok(Some(new)) if new.is_like(&failure))
+                && matches!(failure_of(case), Ok(Some(new)) if new.symptom == failure.symptom)
         };
         shrink_grid(&mut case, &fails);
         shrink_inputs(&mut case, &fails);
         let failure = failure_of(&case)?.unwrap_or(failure);
-        let case = self.extract(&scratch, number)?;
+        let case = extract::case(&scratch, &self.sides, number, Moment::After)?;
         let after = sizes(case.launch.global, case.launch.dimensions);
         println!(
             "launch {number} ({}), reduced from {before} work-items to {after}: {}",
             case.signature.name, failure.text
         );
 
-        match find_instruction(
-            &scratch,
-            &self.sides.driver,
-            self.sides.timeout,
-            start + time,
-        ) {
+        let Sides {
+            driver, timeout, ..
+        } = &self.sides;
+        let culprit = find_instruction(&scratch, driver, *timeout, start + time);
+        match &culprit {
             Ok(culprit) => println!("{}", culprit.report),
             Err(reason) => println!("The kernel stays as it is, since {reason}"),
         }
-        self.export(&case)
+        self.export(&case)?;
+        Ok(culprit.map_or(Reduced::ToLaunch, |_| Reduced::ToInstruction))
     }
 
     fn export(&self, case: &Case) -> Result<()> {
@@ -274,13 +273,24 @@ impl Reduction {
 
 impl Options {
     pub fn run(self) -> Result<Verdict> {
-        self.reduction.sides.check_distinct()?;
-        let number = match self.launch {
-            Some(number) => Some(number),
-            None => self.reduction.first_wrong_launch(&self.file)?,
-        };
-        let number = number.ok_or("no launch differs, so there is nothing to reduce")?;
-        self.reduction.reduce(&self.file, number)?;
+        let Self {
+            file,
+            launch,
+            reduction,
+        } = self;
+        reduction.sides.check_distinct()?;
+        if let Some(number) = launch {
+            if reduction.reduce_launch(&file, number)? != Reduced::NotAlone {
+                return Ok(Verdict::Pass);
+            }
+        }
+        let failure = first_failure(&file, &reduction.sides, None)?;
+        let failed_launch = failure.as_ref().and_then(|it| it.step.current_launch());
+        if let Some(number) = launch.filter(|&it| Some(it) != failed_launch.map(|it| it.number)) {
+            fail!("launch {number} does not differ on its own, and is not the first that differs");
+        }
+        let failure = failure.ok_or("no command differs, so there is nothing to reduce")?;
+        reduction.reduce(&file, &failure)?;
         Ok(Verdict::Pass)
     }
 }

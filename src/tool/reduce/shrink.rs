@@ -83,14 +83,8 @@ fn passes_in(printed: &str) -> Vec<String> {
 }
 
 impl<'a> Search<'a> {
-    /// Fails with the reason if there is no bug to be found in the kernel.
-    pub fn run(
-        file: &'a Path,
-        driver: &'a str,
-        timeout: Timeout,
-        deadline: Instant,
-    ) -> Result<Self> {
-        let mut search = Self {
+    fn new(file: &'a Path, driver: &'a str, timeout: Timeout, deadline: Instant) -> Self {
+        Self {
             file,
             driver,
             timeout,
@@ -103,8 +97,30 @@ impl<'a> Search<'a> {
             kernel: Kernel::default(),
             outcome: Outcome::Nothing,
             cures: None,
+        }
+    }
+
+    /// Whether the driver gives a value that no order of the invocations can explain, if the
+    /// interpreter can tell.
+    pub fn shows_bug(file: &'a Path, driver: &'a str, timeout: Timeout) -> Option<bool> {
+        let mut search = Self::new(file, driver, timeout, Instant::now());
+        search.find_bug().ok().map(|watch| watch.is_some())
+    }
+
+    /// Fails with the reason if there is no bug to be found in the kernel.
+    pub fn run(
+        file: &'a Path,
+        driver: &'a str,
+        timeout: Timeout,
+        deadline: Instant,
+    ) -> Result<Self> {
+        let mut search = Self::new(file, driver, timeout, deadline);
+        let Some(watch) = search.find_bug()? else {
+            fail!(
+                "the driver gives the right result for each of its instructions that does not \
+                 reach an image. So suspect images, bindings, Trefoil's compiler or the reference"
+            );
         };
-        let watch = search.find_bug()?;
         search.first_size = search.kernel.roles.len();
         search.shrink(watch)?;
         search.cures = search.find_cures();
@@ -155,8 +171,8 @@ impl<'a> Search<'a> {
         self.outcome = outcome;
     }
 
-    /// Returns how closely the driver has to be watched for the bug to show.
-    fn find_bug(&mut self) -> Result<Watch> {
+    /// Returns how closely the driver has to be watched for the bug to show, if it does.
+    fn find_bug(&mut self) -> Result<Option<Watch>> {
         let mut last = Outcome::Nothing;
         while self.piece < self.pieces {
             for watch in [Watch::Dense, Watch::Sparse] {
@@ -169,7 +185,7 @@ impl<'a> Search<'a> {
                 if result.1.shows_bug() {
                     let has_crashed = matches!(result.1, Outcome::Crash);
                     self.accept(attempt, result);
-                    return Ok(if has_crashed { Watch::Sparse } else { watch });
+                    return Ok(Some(if has_crashed { Watch::Sparse } else { watch }));
                 }
                 last = result.1;
             }
@@ -180,10 +196,7 @@ impl<'a> Search<'a> {
             Outcome::Judged(Finding::Undefined(reason)) => {
                 fail!("its result cannot be worked out:\n{reason}")
             }
-            Outcome::Judged(_) => fail!(
-                "the driver gives the right result for each of its instructions that does not \
-                 reach an image. So suspect images, bindings, Trefoil's compiler or the reference"
-            ),
+            Outcome::Judged(_) => Ok(None),
             _ => fail!("the driver hangs"),
         }
     }

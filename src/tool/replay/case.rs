@@ -1,13 +1,13 @@
 //! One launch with all that it needs, and the results that the reference gives it.
 
-use std::collections::btree_map::{BTreeMap, Entry};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::player::{Player, Prepared};
-use crate::capture::{Arg, Corner, Id, LaunchRecord, Object, Record, Writer};
+use crate::capture::{Arg, HostTransfer, Id, LaunchRecord, Object, Record, Writer};
 use crate::core::Device;
 use crate::pipe::Signature;
 use crate::tool::values::types::Type;
@@ -36,66 +36,51 @@ pub struct CaseObject {
     pub after: Option<Vec<u8>>,
 }
 
-/// What bytes are to a capture.
-#[derive(Clone, Copy)]
-enum Role {
-    Input,
-    Result,
+/// The transfer of a whole object.
+pub fn whole(writer: &mut Writer, id: Id, object: Object, bytes: &[u8]) -> Result<HostTransfer> {
+    let (at, extent) = object.whole(id)?;
+    Ok(HostTransfer {
+        at,
+        extent,
+        host_strides: [0; 2],
+        data: writer.chunked(bytes)?,
+    })
 }
 
-/// Writes the records that give the whole of an object these bytes, or that expect them of it.
-fn store(writer: &mut Writer, id: Id, object: Object, mut bytes: &[u8], role: Role) -> Result<()> {
-    let pieces = match object {
-        Object::Buffer { size } | Object::Globals { size, .. } => {
-            Corner::start_of(id, 0).split([size as usize, 1, 1], 1)
-        }
-        Object::Texture { shape, .. } => {
-            let pixel_size = shape.format()?.pixel_size();
-            let [width, height, depth] = shape.size.map(|size| size as usize);
-            let corner = Corner::Pixels {
-                texture: id,
-                origin: [0; 3],
-            };
-            corner.split([width * pixel_size, height, depth], pixel_size)
-        }
-    };
-    for piece in pieces {
-        let (own, rest) = bytes.split_at(piece.extent.iter().product());
-        bytes = rest;
-        let data = writer.data(own)?;
-        let extent = piece.extent.map(|size| size as u64);
-        writer.record(&match role {
-            Role::Input => Record::Write {
-                to: piece.corner,
-                extent,
-                data,
-            },
-            Role::Result => Record::Expect {
-                at: piece.corner,
-                extent,
-                data,
-            },
-        })?;
-    }
-    Ok(())
+/// Starts a capture, in place of any file of that name.
+pub fn create(path: &Path) -> Result<Writer> {
+    let file = File::options()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .open(path)
+        .map_err(about(path))?;
+    Ok(Writer::new(file, 0)?)
 }
 
 impl Case {
     /// A launch that has yet to run, so that its outputs are still what they start as.
-    pub fn before(player: &mut Player, launch: &Prepared) -> Result<Self> {
+    pub fn before(
+        player: &Player,
+        launch: &Prepared,
+        mut contents: BTreeMap<Id, Vec<u8>>,
+    ) -> Result<Self> {
         let mut objects = BTreeMap::new();
         let (outputs, inputs): (Vec<_>, Vec<_>) =
             launch.operands.iter().partition(|it| it.is_output());
         // An object that several arguments reach has the type of the first output among them.
         for operand in outputs.into_iter().chain(inputs) {
-            if let Entry::Vacant(entry) = objects.entry(operand.object) {
-                let before = player.read_whole(operand.object)?;
-                entry.insert(CaseObject {
-                    object: player.objects[&operand.object].description,
-                    element_type: (*operand.element_type).clone(),
-                    after: operand.is_output().then(|| before.clone()),
-                    before,
-                });
+            if let Some(before) = contents.remove(&operand.object) {
+                objects.insert(
+                    operand.object,
+                    CaseObject {
+                        object: player.objects[&operand.object].description,
+                        element_type: (*operand.element_type).clone(),
+                        after: operand.is_output().then(|| before.clone()),
+                        before,
+                    },
+                );
             }
         }
         let id = player.kernel_entry(launch.record.kernel)?.program;
@@ -167,15 +152,7 @@ impl Case {
 
     /// Writes the case as a capture.
     pub fn save(&self, path: &Path) -> Result<()> {
-        let file = File::options()
-            .read(true)
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .open(path)
-            .map_err(about(path))?;
-        let mut writer = Writer::new(file, 0)?;
-
+        let mut writer = create(path)?;
         let spirv = writer.chunked(&self.spirv)?;
         let source = writer.chunked(&self.source)?;
         writer.record(&self.device)?;
@@ -195,18 +172,14 @@ impl Case {
                 id,
                 kind: contents.object,
             })?;
-            store(
-                &mut writer,
-                id,
-                contents.object,
-                &contents.before,
-                Role::Input,
-            )?;
+            let before = whole(&mut writer, id, contents.object, &contents.before)?;
+            writer.record(&Record::Write(before))?;
         }
         writer.record(&Record::Launch(self.launch.clone()))?;
         for (&id, contents) in &self.objects {
             if let Some(after) = &contents.after {
-                store(&mut writer, id, contents.object, after, Role::Result)?;
+                let after = whole(&mut writer, id, contents.object, after)?;
+                writer.record(&Record::Expect(after))?;
             }
         }
         Ok(writer.record(&Record::End)?)

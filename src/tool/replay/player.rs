@@ -8,15 +8,16 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::arithmetic::Arithmetic;
-use super::case::Case;
-use super::peer::Peer;
 use super::protocol::LaunchName;
-use crate::capture::{Arg, Corner, Id, ImageDesc, LaunchRecord, Numbered, Object, Reader, Record};
+use super::subgroups;
+use crate::capture::{
+    Arg, Corner, HostTransfer, Id, ImageDesc, LaunchRecord, Numbered, Object, Reader, Record,
+};
 use crate::core::{
     Binary, BinaryKind, Command, Contents, Location, Memory, QueueOptions, RangeRequest, Stage,
     Strided, Value,
 };
-use crate::pipe::{Access, Addressing, ArgKind, Sampler, Spirv, Target};
+use crate::pipe::{Access, Addressing, ArgKind, Features, HostMemory, Sampler, Spirv, Target};
 use crate::tool::values::types::Type;
 use crate::tool::Result;
 use crate::{core, Context, Device, Queue};
@@ -31,7 +32,7 @@ pub struct ProgramEntry {
 
 pub struct KernelEntry {
     pub program: Id,
-    name: String,
+    pub name: String,
     /// A kernel is built for its first launch.
     built: Option<Rc<BuiltKernel>>,
 }
@@ -39,7 +40,7 @@ pub struct KernelEntry {
 pub struct ObjectEntry {
     pub description: Object,
     /// An object is allocated when it is first used.
-    memory: Option<Arc<Memory>>,
+    pub memory: Option<Arc<Memory>>,
 }
 
 /// A kernel, and what each of its pointers points to.
@@ -62,11 +63,19 @@ pub struct Operand {
 
 impl Operand {
     /// Whether this is an argument that the launch may write. Variables have no types to compare
-    /// them by, so an error in them shows only in what a later launch makes of them.
+    /// them by.
     pub fn is_output(&self) -> bool {
         self.is_written && self.arg.is_some()
     }
+
+    /// A kernel can cast `const` away.
+    pub fn may_change(&self) -> bool {
+        self.is_written || self.image.is_none()
+    }
 }
+
+/// The bytes of each of a launch's operands, or `None` for one that takes no part.
+pub type State = [Option<Vec<u8>>];
 
 /// A launch that is ready to run, any number of times.
 pub struct Prepared {
@@ -82,8 +91,6 @@ pub struct Player {
     queue: Queue,
     device: Device,
     arithmetic: Arithmetic,
-    /// What runs the launches, if not the device.
-    pub peer: Option<Peer>,
     /// The latest `Record::Device`.
     pub origin: Option<Record>,
     pub programs: HashMap<Id, ProgramEntry>,
@@ -97,6 +104,22 @@ pub fn narrow<const N: usize>(values: [u64; N]) -> [usize; N] {
 
 fn undefined(id: Id) -> String {
     format!("the capture uses {id} without defining it")
+}
+
+/// Host memory for a box that has these pitches.
+fn host_box(extent: [usize; 3], strides: [u64; 2]) -> Result<(HostMemory, Strided)> {
+    let layout = Strided::new([0; 3], narrow(strides), extent)?;
+    Ok((Memory::scratch(layout.span(extent))?, layout))
+}
+
+fn upload(to: Location, extent: [usize; 3], strides: [u64; 2], bytes: &[u8]) -> Result<Command> {
+    if bytes.len() != extent.iter().product::<usize>() {
+        fail!("{} bytes of data are not a box of {extent:?}", bytes.len());
+    }
+    let (host, layout) = host_box(extent, strides)?;
+    layout.scatter(extent, &host, bytes);
+    let from = Location::Host(host, layout);
+    Ok(Command::Copy { from, to, extent })
 }
 
 impl Player {
@@ -114,7 +137,6 @@ impl Player {
             queue,
             device,
             arithmetic,
-            peer: None,
             origin: None,
             programs: HashMap::new(),
             kernels: HashMap::new(),
@@ -195,6 +217,10 @@ impl Player {
         let context = &self.queue.0.context;
         if let Some(built) = &program.built {
             return Ok(built.clone());
+        }
+        let has_subgroups = self.device.caps().features.contains(Features::SUBGROUPS);
+        if !has_subgroups && subgroups::are_used_by(&program.spirv) {
+            fail!("its program uses sub-groups, which the device does not have");
         }
         let binary = Binary {
             kind: BinaryKind::Executable,
@@ -325,44 +351,81 @@ impl Player {
         Ok((location, extent))
     }
 
-    fn run(&self, command: Command) -> crate::Result<crate::Event> {
-        let event = self.queue.submit("replay", command, &[]);
+    pub fn run(&self, command: Command) -> crate::Result<crate::Event> {
+        let name = match command {
+            Command::Copy {
+                from: Location::Host(..),
+                ..
+            } => "write",
+            Command::Copy {
+                to: Location::Host(..),
+                ..
+            } => "read",
+            Command::Copy { .. } => "copy",
+            Command::Fill { .. } => "fill",
+            _ => "launch",
+        };
+        self.run_as(name, command)
+    }
+
+    /// `name` heads the command's pipe calls in a trace.
+    fn run_as(&self, name: &'static str, command: Command) -> crate::Result<crate::Event> {
+        let event = self.queue.submit(name, command, &[]);
         event.wait().map(|()| event)
     }
 
-    pub fn read(&self, from: &Location, extent: [usize; 3]) -> crate::Result<Vec<u8>> {
-        let host = Memory::scratch(extent.iter().product())?;
+    /// Reads to host memory with these pitches, and gives the bytes without the gaps.
+    fn read_with(&self, from: &Location, extent: [usize; 3], strides: [u64; 2]) -> Result<Vec<u8>> {
+        let (host, layout) = host_box(extent, strides)?;
         self.run(Command::Copy {
             from: from.clone(),
-            to: Location::Host(host.clone(), Strided::tight(extent)),
+            to: Location::Host(host.clone(), layout),
             extent,
         })?;
-        Ok(host.with_bytes(0, host.size(), <[u8]>::to_vec))
+        Ok(layout.gather(extent, &host))
+    }
+
+    pub fn read(&self, from: &Location, extent: [usize; 3]) -> Result<Vec<u8>> {
+        self.read_with(from, extent, [0; 2])
+    }
+
+    /// Makes the read that the application made.
+    pub fn read_again(&mut self, read: &HostTransfer) -> Result<Vec<u8>> {
+        let (from, extent) = self.locate(read.at, read.extent)?;
+        self.read_with(&from, extent, read.host_strides)
     }
 
     pub fn write(&self, to: &Location, extent: [usize; 3], bytes: &[u8]) -> Result<()> {
-        if bytes.len() != extent.iter().product::<usize>() {
-            fail!("{} bytes of data are not a box of {extent:?}", bytes.len());
-        }
-        let from = Location::Host(Memory::stage(bytes)?, Strided::tight(extent));
-        self.run(Command::Copy {
-            from,
-            to: to.clone(),
-            extent,
-        })?;
+        self.run(upload(to.clone(), extent, [0; 2], bytes)?)?;
         Ok(())
     }
 
-    /// Does a `Write`, `Copy` or `Fill`.
+    /// A write that is not the capture's.
+    pub fn restore(&self, to: &Location, extent: [usize; 3], bytes: &[u8]) -> Result<()> {
+        let command = upload(to.clone(), extent, [0; 2], bytes)?;
+        self.run_as("putting the right result in its place", command)?;
+        Ok(())
+    }
+
+    pub fn write_whole(&mut self, id: Id, bytes: &[u8]) -> Result<()> {
+        let (to, extent) = self.memory(id)?.everything()?;
+        self.write(&to, extent, bytes)
+    }
+
+    /// Does a `Write`, `Copy` or `Fill`, and ignores any other record.
     pub fn transfer(&mut self, record: &Record, reader: &Reader) -> Result<()> {
-        let command = match *record {
-            Record::Write {
-                to,
-                extent,
-                ref data,
-            } => {
-                let (to, extent) = self.locate(to, extent)?;
-                return self.write(&to, extent, &reader.data(data)?);
+        if let Some(command) = self.decode(record, reader)? {
+            self.run(command)?;
+        }
+        Ok(())
+    }
+
+    /// The command of a `Write`, `Copy` or `Fill`.
+    pub fn decode(&mut self, record: &Record, reader: &Reader) -> Result<Option<Command>> {
+        Ok(Some(match *record {
+            Record::Write(ref write) => {
+                let (to, extent) = self.locate(write.at, write.extent)?;
+                upload(to, extent, write.host_strides, &reader.contents(write)?)?
             }
             Record::Copy { from, to, extent } => {
                 let (from, _) = self.locate(from, extent)?;
@@ -394,10 +457,8 @@ impl Player {
                     pattern: pattern.clone(),
                 }
             }
-            _ => return Ok(()),
-        };
-        self.run(command)?;
-        Ok(())
+            _ => return Ok(None),
+        }))
     }
 
     /// Sets an argument, and gives the memory that it reaches.
@@ -533,40 +594,51 @@ impl Player {
         })
     }
 
-    pub fn read_whole(&mut self, id: Id) -> Result<Vec<u8>> {
-        let (from, extent) = self.memory(id)?.everything()?;
-        Ok(self.read(&from, extent)?)
-    }
-
-    fn launch_on_peer(&mut self, launch: &Prepared) -> Result<()> {
-        let mut case = Case::before(self, launch)?;
-        self.peer
-            .as_mut()
-            .ok_or("there is no peer")?
-            .run(&mut case)?;
-        for (id, contents) in case.objects {
-            if let Some(after) = contents.after {
-                let (to, extent) = self.memory(id)?.everything()?;
-                self.write(&to, extent, &after)?;
+    pub fn load(&self, launch: &Prepared, state: &State) -> Result<()> {
+        for (operand, bytes) in launch.operands.iter().zip(state) {
+            if let Some(bytes) = bytes {
+                self.write(&operand.location, operand.extent, bytes)?;
             }
         }
         Ok(())
     }
 
-    /// Gives the kernel's time in nanoseconds.
-    pub fn launch(&mut self, launch: &Prepared) -> Result<u64> {
-        if self.peer.is_some() {
-            return self.launch_on_peer(launch).map(|()| 0);
-        }
+    /// Reads the operands that a launch may have changed.
+    pub fn results(&self, launch: &Prepared) -> Result<Box<State>> {
+        let read = |it: &Operand| it.may_change().then(|| self.read(&it.location, it.extent));
+        launch
+            .operands
+            .iter()
+            .map(|it| read(it).transpose())
+            .collect()
+    }
+
+    pub fn run_from(&mut self, record: &LaunchRecord, inputs: &State) -> Result<Box<State>> {
+        let launch = self.prepare(record)?;
+        self.load(&launch, inputs)?;
+        self.launch(&launch)?;
+        self.results(&launch)
+    }
+
+    /// Fails if the launch is beyond the device's limits.
+    pub fn command(&self, launch: &Prepared) -> Result<Command> {
         let range = RangeRequest {
             global: &launch.global,
             local: Some(&launch.local),
             offset: Some(&launch.offset),
         };
-        let command = launch.kernel.core.launch(&self.queue.0, &range)?;
+        Ok(launch.kernel.core.launch(&self.queue.0, &range)?)
+    }
+
+    /// Runs a command, and gives its time in nanoseconds.
+    pub fn time(&self, command: Command) -> Result<u64> {
         command.prepare()?;
         let event = self.run(command)?.0;
         Ok(event.time(Stage::Ended)? - event.time(Stage::Started)?)
+    }
+
+    pub fn launch(&self, launch: &Prepared) -> Result<u64> {
+        self.time(self.command(launch)?)
     }
 
     /// Whether bytes hold the address of one of a program's variables, which another device has

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::element::{Class, Scalar};
+use super::element::{Class, Element, Scalar};
 use super::types::Type;
 use super::Tolerance;
+use crate::core::Location;
 
 /// Where some bytes lie in their object.
 #[derive(Clone, Copy)]
@@ -176,6 +177,32 @@ pub fn difference(
     Some(text)
 }
 
+/// The same for a box of an object. A buffer holds bytes, unless `elements` says otherwise.
+pub fn difference_at(
+    location: &Location,
+    extent: [usize; 3],
+    elements: Option<&Type>,
+    versions: [&[u8]; 2],
+    tolerance: Tolerance,
+) -> Option<String> {
+    match location {
+        Location::Pixels(texture, origin) => {
+            let pixel = Type::pixel(texture.image.expect("a texture is an image").format);
+            let position = Position::Pixels {
+                origin: *origin,
+                width: extent[0] / pixel.stride,
+                height: extent[1],
+            };
+            difference(&pixel, position, versions, tolerance)
+        }
+        Location::Bytes(_, layout) | Location::Host(_, layout) => {
+            let position = Position::Offset(layout.offset);
+            let byte = Element::BYTE.into();
+            difference(elements.unwrap_or(&byte), position, versions, tolerance)
+        }
+    }
+}
+
 /// Whether `actual` is no further from `expected` than built-ins' errors may take it. `skewed` has
 /// runs with those errors, and `plain` one on the same device without them.
 pub fn is_within_errors(
@@ -213,7 +240,6 @@ pub fn is_within_errors(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tool::values::element::Element;
 
     fn compare(
         name: &str,

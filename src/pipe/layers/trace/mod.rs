@@ -393,8 +393,9 @@ impl PipeContext for Context {
         data: Mapping<&[u8]>,
     ) -> PipeResult<()> {
         let _span = self.log.call(format_args!(
-            "texture_subdata({}, {region:?})",
-            self.log.name(texture)
+            "texture_subdata({}, {region:?}, strides {:?})",
+            self.log.name(texture),
+            data.strides
         ));
         self.inner.texture_subdata(texture, region, data)
     }

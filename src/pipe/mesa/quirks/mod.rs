@@ -155,6 +155,13 @@ pub(crate) fn check_switches(settings: &Settings) -> Result<(), String> {
     })
 }
 
+/// The names that `TREFOIL_QUIRKS` can switch on for any driver.
+#[cfg(feature = "tool")]
+pub(crate) fn harmless_names() -> Vec<&'static str> {
+    let harmless = rows().filter(|row| row.is_harmless());
+    harmless.map(|row| row.name).collect()
+}
+
 /// Which rows are in force, with a field for each. The default is Gallium's plain contract.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(from = "Vec<bool>", into = "Vec<bool>")]

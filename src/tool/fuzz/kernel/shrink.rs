@@ -153,6 +153,6 @@ impl Kernel {
 
     /// Gives a kernel that `fails`, and in which no small change keeps it so.
     pub fn shrink(self, fails: impl FnMut(&Self) -> bool) -> Self {
-        crate::tool::fuzz::shrink::shrink(self, Self::changed, fails)
+        crate::tool::shrink::shrink(self, Self::changed, fails)
     }
 }

@@ -1,7 +1,7 @@
 //! The changes that make a stream simpler.
 
 use super::commands::*;
-use crate::tool::fuzz::shrink::shrink;
+use crate::tool::shrink::shrink;
 
 type Change = Box<dyn Fn(&mut Stream)>;
 

@@ -1,4 +1,4 @@
-//! The loop that shrinks a kernel or a stream for as long as it fails.
+//! The loop that shrinks a kernel, a stream or a capture for as long as it fails.
 
 /// Gives a test that `fails`, and in which no small change keeps it so. `changed` makes the Nth of
 /// the changes that a test allows, or gives `None` if there are not so many.
