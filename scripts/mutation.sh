@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# `./dev mutate`: the small changes to llvmpipe and NIR that `trefoil check` and `trefoil fuzz` find.
+# `./dev mutate`: the small changes to llvmpipe and NIR that `check` and `fuzz` find.
 # See docs/how-to/coverage.md.
 
 # run_mutants [ARG...]

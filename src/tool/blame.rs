@@ -23,8 +23,8 @@ pub struct Options {
     recording: Recording,
 }
 
-/// A comparison waits for each command, so it misses a fault that needs several to be under way. The
-/// application has then read something else than a replay on the same driver does.
+/// A comparison waits for each command, so it misses a fault that needs several to be under way.
+/// The application has then read something else than a replay on the same driver does.
 fn unrepeated_read(file: &Path, sides: &Sides) -> Result<Option<Gap>> {
     let driver = Some(sides.driver.clone());
     let mut playback = Playback::of(file, driver, sides.tolerance, sides.timeout, &[])?;

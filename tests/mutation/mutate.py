@@ -1,4 +1,4 @@
-"""Counts the mechanical changes to llvmpipe and NIR that `trefoil check` and `trefoil fuzz` find."""
+"""Counts the mechanical changes to llvmpipe and NIR that `check` and `fuzz` find."""
 
 import argparse
 import contextlib

@@ -1,5 +1,5 @@
-/* Switches on the mutant that MUTANT numbers, and marks each site that is reached in REACHED, a file
- * of one byte for each site. Workers and compile processes inherit both.
+/* Switches on the mutant that MUTANT numbers, and marks each site that is reached in REACHED, a
+ * file of one byte for each site. Workers and compile processes inherit both.
  */
 
 #include <fcntl.h>

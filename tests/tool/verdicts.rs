@@ -140,14 +140,21 @@ fn a_kernels_own_fault_is_laid_on_the_application() {
     let shell = application();
     for (statements, fault) in [
         (
-            "tile[l] = 0; barrier(CLK_LOCAL_MEM_FENCE); tile[l] = i + 1; out[i] = tile[(l + 4) % 64];",
+            "tile[l] = 0; barrier(CLK_LOCAL_MEM_FENCE); tile[l] = i + 1; \
+             out[i] = tile[(l + 4) % 64];",
             "a read races with another work-item",
         ),
         ("out[i] = in[i + (1L << 40)];", "a read is out of bounds"),
         ("out[i + (1L << 40)] = 1;", "a write is out of bounds"),
     ] {
         let variables = format!("KERNEL='{statements}'");
-        blame(&shell, &variables, "-d softpipe -- ./app statements", 3, &[fault]);
+        blame(
+            &shell,
+            &variables,
+            "-d softpipe -- ./app statements",
+            3,
+            &[fault],
+        );
     }
 }
 

@@ -136,13 +136,18 @@ impl Findings {
             },
         )?;
 
-        self.gaps.extend(undecided.into_iter().map(|((_, reason), (first, count))| Gap {
-            what: match count {
-                1 => format!("{first}: {reason}"),
-                _ => format!("{first}, and {} more of that kernel: {reason}", count - 1),
-            },
-            advice: "Try another reference, or `trefoil run --expect` on inputs that have one right result.",
-        }));
+        self.gaps.extend(
+            undecided
+                .into_iter()
+                .map(|((_, reason), (first, count))| Gap {
+                    what: match count {
+                        1 => format!("{first}: {reason}"),
+                        _ => format!("{first}, and {} more of that kernel: {reason}", count - 1),
+                    },
+                    advice: "Try another reference, or `trefoil run --expect` on inputs that have \
+                     one right result.",
+                }),
+        );
         self.gaps.extend(omitted.lines().map(|what| Gap {
             what,
             advice: "Compare the application's own output on the two drivers.",

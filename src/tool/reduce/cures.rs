@@ -6,7 +6,7 @@ use crate::settings::Lowerings;
 use crate::tool::rerun::with_item;
 use crate::tool::Result;
 
-/// Tries `strict`, each lowering and each quirk until the deadline, and says which make `passes` true.
+/// Tries `strict`, each lowering and each quirk until the deadline, and says which pass.
 pub fn find(deadline: Instant, passes: impl Fn(&[(&str, &str)]) -> Result<bool>) -> String {
     let mut settings = vec![("TREFOIL_DEBUG", "strict".to_owned())];
     settings.extend(

@@ -165,7 +165,10 @@ impl Options {
             println!("{remark}");
         }
         if unordered > 0 {
-            println!("{unordered} results depend on a race or the order of atomics, and are not compared");
+            println!(
+                "{unordered} results depend on a race or the order of atomics, and are not \
+                 compared"
+            );
         }
         let (checked, failures) = (playback.checked, playback.failures.len());
         println!("{checked} results are as recorded, and there were {failures} failures");
