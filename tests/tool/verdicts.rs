@@ -180,16 +180,23 @@ fn a_harmless_race_does_not_hide_the_drivers_bug() {
 #[test]
 fn what_is_the_devices_choice_leaves_the_verdict_open() {
     let shell = application();
-    let kernel = "KERNEL='out[i] = get_sub_group_size();'";
-    for (case, bug, choice) in [
+    let (grid, filter) = ("block-depth-ignored", "filter-ignored");
+    for (case, statements, bug, choice) in [
         (
             "statements",
-            "block-depth-ignored",
-            "the size of sub-groups",
+            "out[i] = get_sub_group_size();",
+            grid,
+            "sub-groups",
         ),
-        ("filtered", "filter-ignored", "linear filtering"),
+        (
+            "statements",
+            "atomic_xchg(out + i, 1);",
+            grid,
+            "order of atomics",
+        ),
+        ("filtered", "", filter, "linear filtering"),
     ] {
-        let capture = format!("{kernel} trefoil capture -o c -- ./app {case}");
+        let capture = format!("KERNEL='{statements}' trefoil capture -o c -- ./app {case}");
         shell
             .run(&format!(
                 "{capture} && PLANTED_BUG={bug} trefoil diff c -d planted"

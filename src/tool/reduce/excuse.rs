@@ -2,18 +2,16 @@
 
 use std::path::Path;
 
-use spirv::SamplerFilterMode;
-
 use super::extract::{self, Moment};
 use super::shrink::Search;
 use super::Excuse;
 use crate::capture::Arg;
-use crate::spirv::{Op, Spirv};
+use crate::spirv::Spirv;
 use crate::tool::diff::sides::Sides;
 use crate::tool::replay::case::Case;
 use crate::tool::replay::job::Task;
 use crate::tool::replay::protocol::{follow, Failure, Fault, FaultKind, Message, Symptom};
-use crate::tool::replay::subgroups;
+use crate::tool::replay::uses::Uses;
 use crate::tool::Result;
 
 fn find_fault(case: &Path, sides: &Sides) -> Result<Option<Fault>> {
@@ -36,15 +34,13 @@ fn find_fault(case: &Path, sides: &Sides) -> Result<Option<Fault>> {
 
 /// Something that a launch uses, in which correct devices may differ by any amount.
 fn left_to_the_device(case: &Case) -> Result<Option<&'static str>> {
-    let module = Spirv::from_bytes(&case.spirv)?;
+    let uses = Uses::of(&Spirv::from_bytes(&case.spirv)?, &case.signature.name);
     let is_linear = |arg: &Arg| matches!(arg, Arg::Sampler { linear: true, .. });
-    let has_linear_constant = module.instructions().any(|it| {
-        it.op == Op::ConstantSampler
-            && it.operands.get(4) == Some(&(SamplerFilterMode::Linear as u32))
-    });
-    Ok(if subgroups::are_used_by(&module) {
+    Ok(if uses.subgroups {
         Some("the size of sub-groups")
-    } else if has_linear_constant || case.launch.args.iter().any(is_linear) {
+    } else if uses.atomics {
+        Some("the order of atomics")
+    } else if uses.linear_filter || case.launch.args.iter().any(is_linear) {
         Some("the precision of linear filtering")
     } else {
         None

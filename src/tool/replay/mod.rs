@@ -8,7 +8,7 @@ pub mod peer;
 mod play;
 pub mod player;
 pub mod protocol;
-pub mod subgroups;
+pub mod uses;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::arithmetic::Arithmetic;
 use super::protocol::LaunchName;
-use super::subgroups;
+use super::uses::Uses;
 use crate::capture::{
     Arg, Corner, HostTransfer, Id, ImageDesc, LaunchRecord, Numbered, Object, Reader, Record,
 };
@@ -218,10 +218,6 @@ impl Player {
         if let Some(built) = &program.built {
             return Ok(built.clone());
         }
-        let has_subgroups = self.device.caps().features.contains(Features::SUBGROUPS);
-        if !has_subgroups && subgroups::are_used_by(&program.spirv) {
-            fail!("its program uses sub-groups, which the device does not have");
-        }
         let binary = Binary {
             kind: BinaryKind::Executable,
             spirv: program.spirv.clone(),
@@ -238,7 +234,12 @@ impl Player {
         }
         let program = entry.program;
         let name = entry.name.clone();
-        let core = self.program(program)?.kernel(&name)?;
+        let built = self.program(program)?;
+        let has_subgroups = self.device.caps().features.contains(Features::SUBGROUPS);
+        if !has_subgroups && Uses::of(&self.programs[&program].spirv, &name).subgroups {
+            fail!("it uses sub-groups, which the device does not have");
+        }
+        let core = built.kernel(&name)?;
         let pointee = |(index, arg): (usize, &crate::pipe::Arg)| {
             matches!(arg.kind, ArgKind::Global | ArgKind::Constant).then(|| {
                 Type::pointee(&self.programs[&program].spirv, &core.signature, index).into()
