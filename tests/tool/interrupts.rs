@@ -50,3 +50,13 @@ fn a_killed_diff_leaves_no_worker() {
         kill -KILL $worker; exit 1";
     with_capture().run(line).expect(0, &[]);
 }
+
+#[test]
+fn a_killed_worker_is_not_the_drivers_crash() {
+    let line = "PLANTED_BUG=deep-grid-hangs trefoil diff c -d planted --timeout 600 &
+        until worker=$(cat /proc/$!/task/*/children) && [ -n \"$worker\" ]; do sleep 0.1; done
+        sleep 1; kill -KILL $worker; wait $!";
+    with_capture()
+        .run(line)
+        .expect(2, &["the worker was killed"]);
+}

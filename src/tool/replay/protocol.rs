@@ -1,8 +1,10 @@
 //! What a worker says as it goes through a capture, so that a crash or a hang has a known place.
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use signal_hook::consts::SIGKILL;
 
 use super::case::Case;
 use super::job::{Job, Task};
@@ -199,6 +201,9 @@ pub fn follow(
                 if !listen(&step, message) {
                     return Ok(None);
                 }
+            }
+            Err(Loss::Crash(status)) if status.signal() == Some(SIGKILL) => {
+                fail!("{step}: the worker was killed, perhaps for lack of memory")
             }
             Err(loss) => {
                 let (symptom, advice) = match loss {
