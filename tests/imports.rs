@@ -68,7 +68,7 @@ fn module_of(path: &str) -> &str {
         "Error" | "ErrorKind" | "Result" => "base",
         "Settings" => "settings",
         "forward" => "pipe",
-        "linked_drivers" | "check_quirk_switches" => "tool",
+        "linked_drivers" | "check_quirk_switches" | "harmless_quirks" => "tool",
         "export" | "export_icd" => "frontend",
         name if name.starts_with(char::is_lowercase) => name,
         _ => "api",
